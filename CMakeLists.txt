@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(mjpegd VERSION 0.1.0 LANGUAGES CXX)
+
+option(MJPEGD_SERVER "Build the mjpegd program, which needs Boost and FFmpeg" ON)
+option(MJPEGD_TESTS "Build the tests" OFF)
+option(MJPEGD_BENCH "Build the benchmarks" OFF)
+option(MJPEGD_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(MJPEGD_WERROR "Treat warnings as errors" OFF)
+set(MJPEGD_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+include(cmake/compiler.cmake)
+
+add_subdirectory(encoder)
+add_subdirectory(backends)
+if(MJPEGD_SERVER)
+  add_subdirectory(proto)
+  add_subdirectory(server)
+endif()
+if(MJPEGD_TESTS)
+  enable_testing()
+endif()
+add_subdirectory(tests)

@@ -1,0 +1,2 @@
+add_library(mjpegd_backends INTERFACE)
+target_link_libraries(mjpegd_backends INTERFACE mjpegd_encoder)

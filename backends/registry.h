@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "encoder/backend.h"
+
+namespace mjpegd {
+
+inline constexpr int kMaxThreads = 1024;
+
+struct BackendOptions {
+  std::string name = "auto";  ///< One of backend_names().
+  int threads = 0;            ///< CPU workers, to kMaxThreads; 0 for usable_cpus().
+  /// Hears, on any thread, of a device that failed or was passed over.
+  std::function<void(const std::string&)> warn = [](const std::string&) {};
+};
+
+struct BackendReport {
+  std::string name;
+  bool usable = false;
+  std::string detail;  ///< Why it can't run; else what it runs on, if there is more to say.
+};
+
+/// auto, cpu, scalar, avx2, avx512, neon and cuda, whether or not they run here.
+std::vector<std::string> backend_names();
+
+/// Tries each implementation: all the names but `auto` and `cpu`.
+std::vector<BackendReport> probe_backends();
+
+Result<std::unique_ptr<Backend>> make_backend(const BackendOptions& options);
+
+/// The CPUs that this process may use, by its affinity and its control group's quota.
+int usable_cpus();
+
+}  // namespace mjpegd

@@ -1,0 +1,34 @@
+#pragma once
+
+/// Marks code that the CPU and the GPU share.
+#ifdef __CUDACC__
+#define MJPEGD_SHARED __host__ __device__ __forceinline__
+#else
+#define MJPEGD_SHARED [[gnu::always_inline]] inline
+#endif
+
+namespace mjpegd {
+
+template <class T>
+MJPEGD_SHARED constexpr T divide_up(T value, T divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <class T>
+MJPEGD_SHARED constexpr T round_up(T value, T multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+MJPEGD_SHARED constexpr int shift_up(int value, int shift) {
+  return (value + (1 << shift) - 1) >> shift;
+}
+
+/// Multiplies by `factor` / 32768 and rounds half up: x86's PMULHRSW, Arm's SQRDMULH.
+MJPEGD_SHARED constexpr int multiply_rounded(int value, int factor) {
+  return (value * factor + (1 << 14)) >> 15;
+}
+
+/// Multiplies by `factor` / 65536 and rounds down: x86's PMULHW.
+MJPEGD_SHARED constexpr int multiply_high(int value, int factor) { return (value * factor) >> 16; }
+
+}  // namespace mjpegd

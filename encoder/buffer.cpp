@@ -1,0 +1,95 @@
+#include "encoder/buffer.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <new>
+#include <vector>
+
+#include "encoder/arithmetic.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr std::size_t kPage = 4096;
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+/// The kernel aligns a mapping to huge pages when its length is a multiple of them.
+std::size_t mapped_length(std::size_t capacity, Buffer::Pages pages) {
+  const bool huge = pages == Buffer::Pages::huge && capacity >= kHugePage / 2;
+  return round_up(std::max<std::size_t>(capacity, 1), huge ? kHugePage : kPage);
+}
+
+std::uint8_t* checked(void* mapping) {
+  if (mapping == MAP_FAILED) throw std::bad_alloc();
+  return static_cast<std::uint8_t*>(mapping);
+}
+
+}  // namespace
+
+Buffer::Buffer(std::size_t capacity, Pages pages) : capacity_(mapped_length(capacity, pages)) {
+  data_ = checked(
+      mmap(nullptr, capacity_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  madvise(data_, capacity_, pages == Pages::huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+Buffer::~Buffer() {
+  pin_.reset();
+  munmap(data_, capacity_);
+}
+
+void Buffer::reserve(std::size_t capacity) {
+  if (capacity <= capacity_) return;
+  Buffer larger(std::max(capacity, 2 * capacity_));
+  std::copy_n(data_, capacity_, larger.data_);
+  std::swap(data_, larger.data_);
+  std::swap(capacity_, larger.capacity_);
+}
+
+void Buffer::pin(const std::function<std::shared_ptr<void>()>& lock) {
+  std::call_once(pinned_, [&] { pin_ = lock(); });
+}
+
+struct BufferPool::Shelf {
+  std::size_t limit = 0;
+  std::mutex mutex;
+  std::vector<std::unique_ptr<Buffer>> idle;  ///< Oldest first.
+
+  /// A far larger buffer is passed over: whoever holds it would keep all its pages in use.
+  std::unique_ptr<Buffer> take(std::size_t capacity) {
+    const std::scoped_lock lock(mutex);
+    const auto found = std::find_if(idle.rbegin(), idle.rend(), [&](const auto& buffer) {
+      return buffer->capacity() >= capacity && buffer->capacity() / 4 <= capacity;
+    });
+    if (found == idle.rend()) return nullptr;
+    std::unique_ptr<Buffer> buffer = std::move(*found);
+    idle.erase(std::next(found).base());
+    return buffer;
+  }
+
+  void put(std::unique_ptr<Buffer> buffer) {
+    std::unique_ptr<Buffer> evicted;  // Unmapped after the lock is released.
+    const std::scoped_lock lock(mutex);
+    idle.push_back(std::move(buffer));
+    if (idle.size() > limit) {
+      evicted = std::move(idle.front());
+      idle.erase(idle.begin());
+    }
+  }
+};
+
+BufferPool::BufferPool(std::size_t idle_limit) : shelf_(std::make_shared<Shelf>()) {
+  shelf_->limit = idle_limit;
+  shelf_->idle.reserve(idle_limit + 1);  // So that returning a buffer can't throw.
+}
+
+std::shared_ptr<Buffer> BufferPool::acquire(std::size_t capacity, Buffer::Pages pages) {
+  std::unique_ptr<Buffer> buffer = shelf_->take(std::max(capacity, kPage));
+  if (!buffer) buffer = std::make_unique<Buffer>(capacity, pages);
+  return {buffer.release(), [home = std::weak_ptr(shelf_)](Buffer* returned) {
+            std::unique_ptr<Buffer> owned(returned);
+            if (const auto shelf = home.lock()) shelf->put(std::move(owned));
+          }};
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+namespace mjpegd {
+
+/// Pages straight from the system. They cost memory only once they are written.
+class Buffer {
+ public:
+  enum class Pages : std::uint8_t { small, huge };
+
+  /// Throws std::bad_alloc.
+  explicit Buffer(std::size_t capacity, Pages pages = Pages::small);
+  ~Buffer();
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+
+  [[nodiscard]] std::uint8_t* data() const { return data_; }
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
+
+  /// Makes room for `capacity` bytes and keeps the contents, which may move. Not for a buffer that
+  /// is pinned. Throws std::bad_alloc.
+  void reserve(std::size_t capacity);
+
+  /// Lets a GPU lock the pages in memory: `lock` runs on the first call only, and what it returns
+  /// is destroyed just before the pages are freed.
+  void pin(const std::function<std::shared_ptr<void>()>& lock);
+
+ private:
+  std::uint8_t* data_;
+  std::size_t capacity_;
+  std::once_flag pinned_;
+  std::shared_ptr<void> pin_;
+};
+
+/// Recycles buffers, the most recently used first, since it may still be in cache. Thread-safe.
+/// Buffers may outlive the pool.
+class BufferPool {
+ public:
+  /// At most `idle_limit` buffers wait for reuse; others go back to the system.
+  explicit BufferPool(std::size_t idle_limit);
+
+  /// A buffer of `capacity` bytes or more. Throws std::bad_alloc.
+  std::shared_ptr<Buffer> acquire(std::size_t capacity, Buffer::Pages pages = Buffer::Pages::small);
+
+ private:
+  struct Shelf;
+  std::shared_ptr<Shelf> shelf_;
+};
+
+}  // namespace mjpegd

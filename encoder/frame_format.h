@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "encoder/pixel_format.h"
+#include "encoder/result.h"
+
+namespace mjpegd {
+
+inline constexpr int kMaxSide = 16384;
+inline constexpr int kMaxStride = 1 << 17;
+inline constexpr int kMaxPlaneHeight = 2 * kMaxSide;
+
+enum class Range : std::uint8_t { limited, full };
+enum class Matrix : std::uint8_t { bt601, bt709, bt2020 };
+
+/// Both terms are positive.
+struct Ratio {
+  int numerator = 1;
+  int denominator = 1;
+
+  bool operator==(const Ratio&) const = default;
+};
+
+/// All that is known of a stream's raw frames, with nothing left to guess.
+struct FrameFormat {
+  const PixelFormat* pixels = pixel_formats().data();
+  int width = 0;
+  int height = 0;
+  int stride = 0;        ///< Bytes a row of the first plane, 0 if tight. Chroma is in proportion.
+  int plane_height = 0;  ///< Rows of the first plane, 0 if tight. Chroma is in proportion.
+  Range range = Range::full;
+  Matrix matrix = Matrix::bt601;
+  Ratio rate = {30, 1};  ///< Frames a second.
+  Ratio pixel_aspect;
+
+  bool operator==(const FrameFormat&) const = default;
+};
+
+/// Where the planes of a frame lie in its bytes.
+struct FrameLayout {
+  struct Plane {
+    std::size_t offset = 0;
+    std::size_t stride = 0;
+    std::size_t row_bytes = 0;  ///< Without padding.
+    int rows = 0;               ///< Without padding.
+  };
+
+  std::array<Plane, 3> planes;
+  int plane_count = 0;
+  std::size_t bytes = 0;
+};
+
+/// Lays a format out, or says which of its sizes is impossible.
+Result<FrameLayout> lay_out(const FrameFormat& format);
+
+}  // namespace mjpegd

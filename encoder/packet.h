@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "encoder/buffer.h"
+#include "encoder/frame.h"
+
+namespace mjpegd {
+
+/// An encoded frame. Copies share its bytes, which never change.
+struct Packet {
+  FrameStamp stamp;
+  int quality = 0;  ///< As used: rate control chooses its own.
+  std::span<const std::uint8_t> bytes;
+  std::shared_ptr<const Buffer> buffer;  ///< Holds `bytes`.
+};
+
+}  // namespace mjpegd

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+
+namespace mjpegd {
+
+/// An expected failure. The message is for the user: it names the cause and the cure.
+struct Error {
+  enum class Code : std::uint8_t {
+    bad_option,     ///< An unknown key, or a value that it can't take.
+    bad_header,     ///< A hello or Y4M header that can't be read.
+    bad_size,       ///< Dimensions or padding out of bounds.
+    bad_frame,      ///< A frame marker is not where the header puts it.
+    cut_frame,      ///< The input ended inside a frame.
+    does_not_fit,   ///< No quality meets `max_bytes`.
+    out_of_memory,  ///< The system refused memory.
+    unavailable,    ///< A back end or service can't be used.
+    io,             ///< A file, device or socket failed.
+  };
+
+  Code code;
+  std::string message;
+};
+
+/// A value, or the reason that there is none.
+template <class T = std::monostate>
+class [[nodiscard]] Result {
+ public:
+  Result() = default;
+  Result(T value) : state_(std::move(value)) {}      // NOLINT(google-explicit-constructor)
+  Result(Error error) : state_(std::move(error)) {}  // NOLINT(google-explicit-constructor)
+
+  explicit operator bool() const { return state_.index() == 0; }
+  T& operator*() { return std::get<0>(state_); }
+  const T& operator*() const { return std::get<0>(state_); }
+  T* operator->() { return &**this; }
+  const T* operator->() const { return &**this; }
+  [[nodiscard]] const Error& error() const { return std::get<1>(state_); }
+
+ private:
+  std::variant<T, Error> state_;
+};
+
+}  // namespace mjpegd

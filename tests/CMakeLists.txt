@@ -1,0 +1,6 @@
+if(MJPEGD_TESTS)
+  find_package(GTest REQUIRED)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(turbojpeg REQUIRED IMPORTED_TARGET libturbojpeg)
+  include(GoogleTest)
+endif()
