@@ -1,0 +1,1 @@
+target_sources(mjpegd_encoder PRIVATE pipeline.cpp)
