@@ -7,6 +7,15 @@
 #define MJPEGD_SHARED [[gnu::always_inline]] inline
 #endif
 
+/// Unrolls a loop of up to 64 turns, so that the arrays that it indexes can live in registers.
+#if defined(__CUDA_ARCH__) || defined(__clang__)
+#define MJPEGD_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define MJPEGD_UNROLL
+#else
+#define MJPEGD_UNROLL _Pragma("GCC unroll 64")
+#endif
+
 namespace mjpegd {
 
 template <class T>
@@ -30,5 +39,8 @@ MJPEGD_SHARED constexpr int multiply_rounded(int value, int factor) {
 
 /// Multiplies by `factor` / 65536 and rounds down: x86's PMULHW.
 MJPEGD_SHARED constexpr int multiply_high(int value, int factor) { return (value * factor) >> 16; }
+
+/// Rounds half up: x86's PAVGW, Arm's URHADD.
+MJPEGD_SHARED constexpr int average(int a, int b) { return (a + b + 1) >> 1; }
 
 }  // namespace mjpegd

@@ -20,30 +20,23 @@ std::size_t mapped_length(std::size_t capacity, Buffer::Pages pages) {
   return round_up(std::max<std::size_t>(capacity, 1), huge ? kHugePage : kPage);
 }
 
-std::uint8_t* checked(void* mapping) {
+std::uint8_t* map(std::size_t length) {
+  void* mapping = mmap(nullptr, length, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   return static_cast<std::uint8_t*>(mapping);
 }
 
 }  // namespace
 
-Buffer::Buffer(std::size_t capacity, Pages pages) : capacity_(mapped_length(capacity, pages)) {
-  data_ = checked(
-      mmap(nullptr, capacity_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+Buffer::Buffer(std::size_t capacity, Pages pages)
+    : capacity_(mapped_length(capacity, pages)), data_(map(capacity_)) {
   madvise(data_, capacity_, pages == Pages::huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
 Buffer::~Buffer() {
   pin_.reset();
   munmap(data_, capacity_);
-}
-
-void Buffer::reserve(std::size_t capacity) {
-  if (capacity <= capacity_) return;
-  Buffer larger(std::max(capacity, 2 * capacity_));
-  std::copy_n(data_, capacity_, larger.data_);
-  std::swap(data_, larger.data_);
-  std::swap(capacity_, larger.capacity_);
 }
 
 void Buffer::pin(const std::function<std::shared_ptr<void>()>& lock) {
@@ -85,7 +78,11 @@ BufferPool::BufferPool(std::size_t idle_limit) : shelf_(std::make_shared<Shelf>(
 
 std::shared_ptr<Buffer> BufferPool::acquire(std::size_t capacity, Buffer::Pages pages) {
   std::unique_ptr<Buffer> buffer = shelf_->take(std::max(capacity, kPage));
-  if (!buffer) buffer = std::make_unique<Buffer>(capacity, pages);
+  try {
+    if (!buffer) buffer = std::make_unique<Buffer>(capacity, pages);
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
   return {buffer.release(), [home = std::weak_ptr(shelf_)](Buffer* returned) {
             std::unique_ptr<Buffer> owned(returned);
             if (const auto shelf = home.lock()) shelf->put(std::move(owned));

@@ -22,17 +22,13 @@ class Buffer {
   [[nodiscard]] std::uint8_t* data() const { return data_; }
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
 
-  /// Makes room for `capacity` bytes and keeps the contents, which may move. Not for a buffer that
-  /// is pinned. Throws std::bad_alloc.
-  void reserve(std::size_t capacity);
-
   /// Lets a GPU lock the pages in memory: `lock` runs on the first call only, and what it returns
   /// is destroyed just before the pages are freed.
   void pin(const std::function<std::shared_ptr<void>()>& lock);
 
  private:
-  std::uint8_t* data_;
   std::size_t capacity_;
+  std::uint8_t* data_;
   std::once_flag pinned_;
   std::shared_ptr<void> pin_;
 };
@@ -44,7 +40,7 @@ class BufferPool {
   /// At most `idle_limit` buffers wait for reuse; others go back to the system.
   explicit BufferPool(std::size_t idle_limit);
 
-  /// A buffer of `capacity` bytes or more. Throws std::bad_alloc.
+  /// A buffer of `capacity` bytes or more; null if the system has no memory for it.
   std::shared_ptr<Buffer> acquire(std::size_t capacity, Buffer::Pages pages = Buffer::Pages::small);
 
  private:

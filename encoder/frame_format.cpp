@@ -31,7 +31,8 @@ FrameLayout tight_planes(const FrameFormat& format) {
 
 Result<FrameLayout> lay_out(const FrameFormat& format) {
   using std::to_string;
-  if (std::min(format.width, format.height) < 1 || std::max(format.width, format.height) > kMaxSide) {
+  if (std::min(format.width, format.height) < 1 ||
+      std::max(format.width, format.height) > kMaxSide) {
     return out_of_bounds("size " + to_string(format.width) + "x" + to_string(format.height), "1x1",
                          to_string(kMaxSide) + "x" + to_string(kMaxSide));
   }

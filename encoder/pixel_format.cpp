@@ -12,8 +12,9 @@ using Name = std::string_view;
 
 constexpr PixelFormat planar(Name name, Name aliases, int shift_x, int shift_y, int depth = 8) {
   const int step = depth > 8 ? 2 : 1;
-  return {name, aliases, Family::yuv, shift_x, shift_y,
-          {{{0, 0, step}, {1, 0, step}, {2, 0, step}}}, depth};
+  return {name,    aliases, Family::yuv,
+          shift_x, shift_y, {{{0, 0, step}, {1, 0, step}, {2, 0, step}}},
+          depth};
 }
 
 constexpr PixelFormat gray(Name name, Name aliases, int depth = 8) {
@@ -84,7 +85,8 @@ const PixelFormat* find_pixel_format(std::string_view name) {
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }
   for (const PixelFormat& format : kFormats) {
-    const std::string words = ' ' + std::string(format.name) + ' ' + std::string(format.aliases) + ' ';
+    const std::string words =
+        ' ' + std::string(format.name) + ' ' + std::string(format.aliases) + ' ';
     if (words.find(word) != std::string::npos) return &format;
   }
   return nullptr;

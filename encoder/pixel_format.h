@@ -25,7 +25,7 @@ struct PixelFormat {
   int chroma_shift_y = 0;
   std::array<Channel, 3> channels;  ///< Y, Cb, Cr or R, G, B. Grey has only the first.
   int depth = 8;                    ///< Above 8, samples are little-endian 16-bit words...
-  bool high_bits = false;           ///< ...that hold the value in their low bits, unless this is set.
+  bool high_bits = false;  ///< ...that hold the value in their low bits, unless this is set.
 
   [[nodiscard]] constexpr int channel_count() const { return family == Family::gray ? 1 : 3; }
 };

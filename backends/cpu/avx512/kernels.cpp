@@ -1,0 +1,37 @@
+#include "backends/cpu/simd/prelude.h"
+
+#ifdef __x86_64__
+
+// GCC 12 warns of the undefined vectors that its own intrinsics pass around.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+
+#define MJPEGD_ISA avx512
+MJPEGD_BEGIN_TARGET("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi,bmi2,lzcnt,movbe,popcnt")
+#include "backends/cpu/avx512/vector.h"
+
+#include "backends/cpu/avx512/coder.h"
+#include "backends/cpu/simd/load.h"
+#include "backends/cpu/simd/transform.h"
+MJPEGD_END_TARGET
+
+const mjpegd::cpu::Kernels* mjpegd::cpu::avx512_kernels() {
+  static constexpr Kernels kKernels = {"avx512",        avx512::load, avx512::transform,
+                                       avx512::arrange, avx512::code, avx512::stuff};
+  const bool supported = avx2_kernels() != nullptr && __builtin_cpu_supports("avx512bw") &&
+                         __builtin_cpu_supports("avx512vl") &&
+                         __builtin_cpu_supports("avx512vbmi") &&
+                         __builtin_cpu_supports("avx512vbmi2");
+  return supported ? &kKernels : nullptr;
+}
+
+#else
+
+const mjpegd::cpu::Kernels* mjpegd::cpu::avx512_kernels() { return nullptr; }
+
+#endif

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "encoder/jpeg/bit_writer.h"
+#include "encoder/jpeg/huffman.h"
+#include "encoder/jpeg/merge.h"
+#include "encoder/jpeg/quantizer.h"
+#include "encoder/jpeg/source.h"
+
+namespace mjpegd::cpu {
+
+/// The MCUs of one row that go through the kernels together, few enough to stay in the L1 cache.
+struct Run {
+  static constexpr int kMaxWidth = 256;  ///< Pixels.
+
+  int column = 0;
+  int row = 0;
+  int mcus = 0;
+};
+
+/// A run's blocks. Each component has a range of slots, and fills it in scan order.
+struct alignas(64) Blocks {
+  static constexpr int kFirstChromaSlot = 2 * Run::kMaxWidth / 8;
+  static constexpr std::array<int, 3> kFirstSlot = {0, kFirstChromaSlot, kFirstChromaSlot * 3 / 2};
+  static constexpr int kSlots = 2 * kFirstChromaSlot;
+
+  /// Four slots lie side by side, so that a vector of any width holds one row of whole blocks.
+  static constexpr int kRowStride = 32;
+  static constexpr int kGroupStride = 8 * kRowStride;
+
+  /// Samples; and after the transform, quantized coefficients, with each DC as a difference.
+  std::array<std::int16_t, std::size_t{kSlots} * jpeg::kBlockSize> wide;
+  /// The coefficients again, in zigzag order and saturated.
+  std::array<std::int8_t, std::size_t{kSlots} * jpeg::kBlockSize> narrow;
+  /// Bit k is set if the k-th coefficient in zigzag order is not zero. Bit 0 is always set.
+  std::array<std::uint64_t, kSlots> nonzero;
+
+  /// Where a row of a slot starts in `wide`.
+  static constexpr int offset(int slot, int row) {
+    return slot / 4 * kGroupStride + row * kRowStride + slot % 4 * 8;
+  }
+
+  /// Where in `wide` a component's sample goes, counting from the run's corner.
+  static constexpr int sample_offset(const jpeg::Geometry& geometry, int component, int x, int y) {
+    const bool two_high = component == 0 && geometry.shift_y == 1;
+    const int block = two_high ? x / 16 * 4 + y / 8 * 2 + x / 8 % 2 : x / 8;
+    return offset(kFirstSlot[component] + block, y % 8) + x % 8;
+  }
+
+  [[nodiscard]] int coefficient(int slot, int k) const {
+    return wide[offset(slot, jpeg::kZigzag[k] / 8) + jpeg::kZigzag[k] % 8];
+  }
+};
+
+/// The slots of a run's blocks, in the order of the scan.
+using ScanOrder = std::span<const std::uint8_t>;
+
+/// Huffman codes, and room for an instruction set to arrange them for its own lookups.
+struct Codebook {
+  alignas(64) std::array<std::uint64_t, 10240> arranged;
+  jpeg::Codes codes;
+};
+
+/// One instruction set's stages. The scalar ones define the results; none allocates or throws.
+struct Kernels {
+  std::string_view name;
+
+  /// Converts a run's pixels to samples in `blocks.wide`.
+  void (*load)(const jpeg::Source& source, Run run, Blocks& blocks);
+
+  /// Transforms and quantizes `count` slots from the first of a component, and returns the next DC
+  /// predictor. It may spoil the slots up to the next multiple of four.
+  int (*transform)(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
+                   int predictor);
+
+  /// Fills `arranged` from `codes`.
+  void (*arrange)(Codebook& codebook);
+
+  void (*code)(const Blocks& blocks, ScanOrder order, const Codebook& codebook,
+               jpeg::BitWriter& writer);
+
+  jpeg::Stuff stuff;
+};
+
+const Kernels& scalar_kernels();
+
+// Each is null unless this processor can run it.
+const Kernels* avx2_kernels();
+const Kernels* avx512_kernels();
+const Kernels* neon_kernels();
+
+}  // namespace mjpegd::cpu

@@ -1,0 +1,79 @@
+#include "backends/registry.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "backends/cpu/cpu_backend.h"
+#include "backends/cuda/cuda_backend.h"
+
+namespace mjpegd {
+namespace {
+
+struct InstructionSet {
+  std::string_view name;
+  const cpu::Kernels* kernels;
+  std::string_view needs;
+};
+
+/// The best comes first.
+std::array<InstructionSet, 4> instruction_sets() {
+  return {{{"avx512", cpu::avx512_kernels(),
+            "an x86-64 processor with AVX-512 VBMI2 (Ice Lake, Zen 4 or later)"},
+           {"avx2", cpu::avx2_kernels(),
+            "an x86-64 processor with AVX2 and BMI2 (Haswell, Zen or later)"},
+           {"neon", cpu::neon_kernels(), "a 64-bit Arm processor"},
+           {"scalar", &cpu::scalar_kernels(), ""}}};
+}
+
+Error unavailable(const std::string& name, const std::string& reason) {
+  return {Error::Code::unavailable,
+          "the " + name + " back end can't run: " + reason + "; use --backend auto"};
+}
+
+Result<std::unique_ptr<cpu::CpuBackend>> make_cpu_backend(const BackendOptions& options) {
+  const bool best = options.name == "auto" || options.name == "cpu" || options.name == "cuda";
+  for (const InstructionSet& set : instruction_sets()) {
+    if (best ? set.kernels == nullptr : set.name != options.name) continue;
+    if (set.kernels == nullptr)
+      return unavailable(options.name, "it needs " + std::string(set.needs));
+    const int threads =
+        options.threads > 0 ? std::min(options.threads, kMaxThreads) : usable_cpus();
+    return std::make_unique<cpu::CpuBackend>(*set.kernels, threads);
+  }
+  return Error{Error::Code::bad_option,
+               "there is no such back end: use auto, or see `mjpegd info`"};
+}
+
+}  // namespace
+
+std::vector<std::string> backend_names() {
+  return {"auto", "cpu", "scalar", "avx2", "avx512", "neon", "cuda"};
+}
+
+std::vector<BackendReport> probe_backends() {
+  const Result<std::string> gpus = cuda::probe();
+  std::vector<BackendReport> reports = {
+      {"cuda", static_cast<bool>(gpus), gpus ? *gpus : gpus.error().message}};
+  for (const InstructionSet& set : instruction_sets()) {
+    const bool usable = set.kernels != nullptr;
+    reports.push_back(
+        {std::string(set.name), usable, usable ? "" : "it needs " + std::string(set.needs)});
+  }
+  return reports;
+}
+
+Result<std::unique_ptr<Backend>> make_backend(const BackendOptions& options) {
+  auto workers = make_cpu_backend(options);
+  if (!workers) return workers.error();
+  if (options.name == "cuda" || options.name == "auto") {
+    const auto policy =
+        options.name == "cuda" ? cuda::Policy::every_frame : cuda::Policy::where_it_pays;
+    auto gpu = cuda::make_backend(*workers, policy, options.warn);
+    if (gpu) return gpu;
+    if (policy == cuda::Policy::every_frame) return unavailable("cuda", gpu.error().message);
+  }
+  return std::unique_ptr<Backend>(std::move(*workers));
+}
+
+}  // namespace mjpegd

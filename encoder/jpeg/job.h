@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "encoder/backend.h"
+#include "encoder/jpeg/huffman.h"
+#include "encoder/jpeg/quantizer.h"
+#include "encoder/jpeg/scale_search.h"
+#include "encoder/jpeg/source.h"
+#include "encoder/jpeg/survey.h"
+
+namespace mjpegd::jpeg {
+
+/// One reading of a frame by a back end.
+struct Pass {
+  enum class Kind : std::uint8_t {
+    survey,  ///< Count the symbols of the survey's patches.
+    encode,  ///< Write the header, the scan and EOI.
+  };
+
+  Kind kind = Kind::encode;
+  Quantizers quantizers;
+  std::shared_ptr<const HuffmanTables> huffman;
+  std::vector<std::uint8_t> header;
+};
+
+/// Decides the passes that make a frame's JPEG. Back ends only carry them out, so all that adapts
+/// is the same on each, and a job can move from one to another between any two passes.
+///
+/// Plain encoding is one pass. Fitted tables take a survey first. Rate control surveys until the
+/// predicted size is right, and encodes again if the real one is not.
+class Job {
+ public:
+  Job(std::shared_ptr<const Frame> frame, const Settings& settings, Backend::Completion done);
+
+  [[nodiscard]] const Frame& frame() const { return *frame_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Source& source() const { return source_; }
+  [[nodiscard]] const Pass& pass() const { return pass_; }
+
+  /// MCUs from one reset of the DC predictors to the next.
+  [[nodiscard]] int interval() const {
+    return settings_.restart > 0 ? settings_.restart : source_.mcus();
+  }
+
+  /// No encoding pass writes more, a vector store's overshoot included.
+  [[nodiscard]] std::size_t max_jpeg_bytes() const;
+
+  // Each of these ends a pass. Unless the job is then `finished()`, `pass()` is the next.
+  void surveyed(const Histogram& histogram);
+  void encoded(std::shared_ptr<const Buffer> buffer, std::size_t bytes);
+  void ran_out_of_memory();
+
+  [[nodiscard]] bool finished() const { return result_.has_value(); }
+
+  /// Lets go of the frame and runs the completion. Only for a finished job, and only once.
+  void complete();
+
+ private:
+  void prepare(Pass::Kind kind, Scale scale);
+
+  std::shared_ptr<const Frame> frame_;
+  Settings settings_;
+  Backend::Completion done_;
+  Source source_;
+  Pass pass_;
+  Scale scale_ = 0;
+  std::optional<ScaleSearch::Window> window_;
+  std::optional<ScaleSearch> search_;
+  std::optional<Packet> best_;
+  std::optional<Result<Packet>> result_;
+};
+
+}  // namespace mjpegd::jpeg

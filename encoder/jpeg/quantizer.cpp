@@ -1,0 +1,86 @@
+#include "encoder/jpeg/quantizer.h"
+
+#include <bit>
+
+namespace mjpegd::jpeg {
+namespace {
+
+using Table = std::array<std::uint8_t, kBlockSize>;
+
+// clang-format off
+/// T.81 tables K.1 and K.2, row by row.
+constexpr std::array<Table, kTableClasses> kStandardSteps = {{
+    {16, 11, 10, 16,  24,  40,  51,  61,
+     12, 12, 14, 19,  26,  58,  60,  55,
+     14, 13, 16, 24,  40,  57,  69,  56,
+     14, 17, 22, 29,  51,  87,  80,  62,
+     18, 22, 37, 56,  68, 109, 103,  77,
+     24, 35, 55, 64,  81, 104, 113,  92,
+     49, 64, 78, 87, 103, 121, 120, 101,
+     72, 92, 95, 98, 112, 100, 103,  99},
+    {17, 18, 24, 47, 99, 99, 99, 99,
+     18, 21, 26, 66, 99, 99, 99, 99,
+     24, 26, 56, 99, 99, 99, 99, 99,
+     47, 66, 99, 99, 99, 99, 99, 99,
+     99, 99, 99, 99, 99, 99, 99, 99,
+     99, 99, 99, 99, 99, 99, 99, 99,
+     99, 99, 99, 99, 99, 99, 99, 99,
+     99, 99, 99, 99, 99, 99, 99, 99}}};
+
+constexpr std::array<Table, kTableClasses> kCompactSteps = kStandardSteps;
+// clang-format on
+
+/// In 256ths of a step.
+constexpr int kCompactDeadZone = 36;
+
+/// The factor by which `dct_pass` overstates each frequency, in 65536ths: 2 / cos(k pi / 16) for
+/// the k of its rotation.
+constexpr std::array<std::int64_t, 8> kPassGain = {185364, 133640, 141871, 157639,
+                                                   185364, 157639, 141871, 133640};
+
+/// Between two percentages, the highest frequencies move first.
+int step_at(int k, int base, Scale scale) {
+  return std::clamp((base * ((scale + k) / kBlockSize) + 50) / 100, 1, 255);
+}
+
+}  // namespace
+
+Scale scale_for_quality(int quality) {
+  return kBlockSize * (quality < 50 ? 5000 / quality : 200 - 2 * quality);
+}
+
+int nearest_quality(Scale scale) {
+  int quality = 100;
+  while (quality > 1 && 2 * scale > scale_for_quality(quality) + scale_for_quality(quality - 1)) {
+    --quality;
+  }
+  return quality;
+}
+
+Quantizer::Quantizer(int table_class, Scale scale, Coding coding)
+    : has_dead_zone(coding == Coding::compact) {
+  const Table& base = (coding == Coding::compact ? kCompactSteps : kStandardSteps)[table_class];
+  for (int k = 0; k < kBlockSize; ++k) {
+    const int index = kZigzag[k];
+    const int u = index / 8;
+    const int v = index % 8;
+    int step = step_at(k, base[8 * v + u], scale);
+    // Some viewers cut a frame at the first FF D9, wherever it stands.
+    if (step == 0xD9 && k > 0 && steps[k - 1] == 0xFF) --step;
+    steps[k] = static_cast<std::uint8_t>(step);
+
+    const std::int64_t gain = (kPassGain[u] * kPassGain[v] + (1 << 19)) >> 20;  // In 4096ths.
+    // In 65536ths, and counting the samples' two fractional bits.
+    const auto divisor = static_cast<std::uint64_t>(step * gain * 16 * 4);
+    const int shift = static_cast<int>(std::bit_width(divisor - 1)) - 18;
+    const std::uint64_t dividend = std::uint64_t{1} << (32 + shift);
+    // AC ties go towards zero, which is cheaper. DC ties go away from it, which keeps white white.
+    mantissa[index] =
+        static_cast<std::int16_t>(k == 0 ? dividend / divisor + 1 : (dividend - 1) / divisor);
+    power_of_two[index] = static_cast<std::int16_t>(0x8000 >> shift);
+    dead_zone[index] =
+        static_cast<std::int16_t>(has_dead_zone && k > 0 ? divisor * kCompactDeadZone >> 24 : 0);
+  }
+}
+
+}  // namespace mjpegd::jpeg
