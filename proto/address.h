@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "encoder/result.h"
+
+namespace mjpegd {
+
+struct Address {
+  std::string host;  ///< A name or a number, without brackets.
+  std::uint16_t port = 0;
+};
+
+/// Reads HOST:PORT, [IPV6]:PORT, or a port alone, which is on loopback.
+Result<Address> parse_address(std::string_view text);
+
+std::string to_string(const Address& address);
+
+}  // namespace mjpegd

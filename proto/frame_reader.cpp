@@ -1,0 +1,199 @@
+#include "proto/frame_reader.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "proto/text.h"
+
+namespace mjpegd {
+namespace {
+
+/// Moves rows down to where `to` has them. No row of `to` lies later than its twin in `from`.
+void repack(std::uint8_t* bytes, const FrameLayout& from, const FrameLayout& to) {
+  for (int p = 0; p < to.plane_count; ++p) {
+    const FrameLayout::Plane& source = from.planes[p];
+    const FrameLayout::Plane& target = to.planes[p];
+    if (source.offset == target.offset && source.stride == target.stride) continue;
+    for (int y = 0; y < target.rows; ++y) {
+      std::memmove(bytes + target.offset + y * target.stride,
+                   bytes + source.offset + y * source.stride, target.row_bytes);
+    }
+  }
+}
+
+}  // namespace
+
+std::size_t fill_space(const ReadSpace& space, std::string_view bytes) {
+  std::size_t copied = 0;
+  for (const std::span<std::uint8_t> part : space) {
+    const std::string_view piece = bytes.substr(copied, part.size());
+    std::copy(piece.begin(), piece.end(), part.begin());
+    copied += piece.size();
+  }
+  return copied;
+}
+
+FrameReader::FrameReader(const InputOptions& options, std::size_t max_frame_bytes)
+    : options_(options), max_frame_bytes_(max_frame_bytes) {}
+
+Result<std::shared_ptr<Frame>> FrameReader::next() {
+  for (const auto step : {&FrameReader::read_header, &FrameReader::begin_frame,
+                          &FrameReader::fill_frame, &FrameReader::settle_padding}) {
+    const Result<bool> complete = (this->*step)();
+    if (!complete) return complete.error();
+    if (!*complete) return std::shared_ptr<Frame>();
+  }
+  return release_frame();
+}
+
+ReadSpace FrameReader::space() {
+  if (!pass_.frame) return {overflow_, {}};
+  return {pass_.frame->bytes.first(pass_.wire.bytes).subspan(pass_.filled), overflow_};
+}
+
+void FrameReader::commit(std::size_t count) {
+  const std::size_t placed = pass_.frame ? std::min(count, pass_.wire.bytes - pass_.filled) : 0;
+  pass_.filled += placed;
+  pass_.ahead.append(reinterpret_cast<const char*>(overflow_.data()), count - placed);
+  pass_.ended = count == 0;
+}
+
+void FrameReader::restart() { pass_ = {}; }
+
+Result<bool> FrameReader::read_header() {
+  if (pass_.started) return true;
+  Result<Y4mHeader> header;
+  if (!options_.size) {
+    if (!may_start_with(pass_.ahead, kY4mMagic) || (pass_.ended && pass_.ahead.empty())) {
+      return Error{Error::Code::bad_header,
+                   concat("the input ", pass_.ahead.empty() ? "is empty" : "is not Y4M",
+                          ": send a YUV4MPEG2 header, or give the size of raw frames")};
+    }
+    const auto line = take_line(Error::Code::bad_header, "the Y4M header");
+    if (!line) return line.error();
+    if (!*line) return false;
+    header = parse_y4m_header(**line);
+    if (!header) return header.error();
+  }
+  if (const Result<> started = start(*header); !started) return started.error();
+  return true;
+}
+
+Result<> FrameReader::start(const Y4mHeader& header) {
+  const Result<InputFormat> input = resolve_input(options_, header.tags);
+  if (!input) return input.error();
+  const FrameFormat& format = input->format;
+  if (input->layout.bytes > max_frame_bytes_) {
+    return Error{Error::Code::bad_size,
+                 concat("a frame of ", input->layout.bytes, " bytes is over the limit of ",
+                        max_frame_bytes_, ": send smaller frames, or raise --max-frame-bytes")};
+  }
+
+  pass_.wire = input->layout;
+  if (header.alpha) pass_.wire.bytes += pass_.wire.planes[1].offset;
+  FrameLayout largest = pass_.wire;
+  if (!options_.size && !header.alpha && format.stride == 0 && format.plane_height == 0) {
+    largest = gstreamer_layout(*format.pixels, input->layout);
+    if (largest.bytes != pass_.wire.bytes) pass_.padding = Padding::try_tight;
+  }
+  if (format != input_.format || largest.bytes != pooled_bytes_) {
+    pool_.emplace(format, largest, kIdleFrames);
+    pooled_bytes_ = largest.bytes;
+  }
+  input_ = *input;
+  pass_.like_gstreamer = header.like_gstreamer;
+  pass_.started = true;
+  return {};
+}
+
+Result<bool> FrameReader::begin_frame() {
+  if (pass_.frame) return true;
+  if (pass_.ended && pass_.ahead.empty()) return false;
+  std::optional<std::int64_t> pts;
+  if (!options_.size) {
+    if (!may_start_with(pass_.ahead, "FRAME\n") && !may_start_with(pass_.ahead, "FRAME ")) {
+      return lost_marker(pass_.frames + 1, pass_.wire.bytes);
+    }
+    const auto line = take_line(Error::Code::bad_frame, "a FRAME marker");
+    if (!line) return line.error();
+    if (!*line) return false;
+    pts = parse_y4m_pts(**line);
+  }
+  Result<std::shared_ptr<Frame>> frame = pool_->acquire();
+  if (!frame) return frame.error();
+  pass_.frame = std::move(*frame);
+  pass_.frame->stamp = {.sequence = pass_.frames, .pts = pts};
+  return true;
+}
+
+Result<bool> FrameReader::fill_frame() {
+  const std::size_t copied = fill_space({space()[0], {}}, pass_.ahead);
+  pass_.ahead.erase(0, copied);
+  pass_.filled += copied;
+  if (pass_.filled == pass_.wire.bytes) return true;
+  if (!pass_.ended || (options_.size && pass_.filled == 0)) return false;
+  if (pass_.padding == Padding::try_padded) return lost_marker(2, input_.layout.bytes);
+  return Error{Error::Code::cut_frame, concat("the input ended inside frame ", pass_.frames + 1,
+                                              ", after ", pass_.filled, " of ", pass_.wire.bytes,
+                                              " bytes: check its size and format, and that it is "
+                                              "complete")};
+}
+
+Result<bool> FrameReader::settle_padding() {
+  while (pass_.padding != Padding::settled) {
+    if (may_start_with(pass_.ahead, kY4mMarker)) {
+      // Others than GStreamer may be waiting for this frame's reply before they send any more.
+      const bool paused = pass_.ahead.empty() && !pass_.like_gstreamer;
+      if (pass_.ahead.size() < kY4mMarker.size() && !pass_.ended && !paused) return false;
+      pass_.padding = Padding::settled;
+    } else if (pass_.padding == Padding::try_tight) {
+      pass_.padding = Padding::try_padded;
+      pass_.wire = gstreamer_layout(*input_.format.pixels, input_.layout);
+      if (Result<bool> filled = fill_frame(); !filled || !*filled) return filled;
+    } else {
+      return lost_marker(2, input_.layout.bytes);
+    }
+  }
+  return true;
+}
+
+std::shared_ptr<Frame> FrameReader::release_frame() {
+  Frame& frame = *pass_.frame;
+  repack(frame.bytes.data(), pass_.wire, input_.layout);
+  frame.layout = input_.layout;
+  frame.bytes = frame.bytes.first(input_.layout.bytes);
+  frame.stamp.arrival = std::chrono::system_clock::now();
+  pass_.filled = 0;
+  ++pass_.frames;
+  return std::move(pass_.frame);
+}
+
+/// Nothing while the line is incomplete.
+Result<std::optional<std::string>> FrameReader::take_line(Error::Code code, std::string_view what) {
+  const std::size_t length = std::min(pass_.ahead.find('\n'), pass_.ahead.size());
+  if (length > kMaxY4mLine) {
+    return Error{code, concat(what, " is over ", kMaxY4mLine, " bytes: end it with a line feed")};
+  }
+  std::optional<std::string> line;
+  if (length < pass_.ahead.size()) {
+    line = pass_.ahead.substr(0, length);
+    pass_.ahead.erase(0, length + 1);
+  } else if (pass_.ended) {
+    return Error{pass_.started ? Error::Code::cut_frame : code,
+                 concat("the input ended inside ", what, ": check that it is complete")};
+  }
+  return line;
+}
+
+Error FrameReader::lost_marker(std::uint64_t frame_number, std::size_t frame_bytes) const {
+  const FrameFormat& format = input_.format;
+  const bool ffmpeg_bug = format.pixels->depth > 8 && format.width % 2 == 1;
+  return {Error::Code::bad_frame,
+          concat("frame ", frame_number, " has no FRAME marker; the header promises ", format.width,
+                 "x", format.height, " ", format.pixels->name, ", which is ", frame_bytes,
+                 " bytes a frame: correct it, or give stride and plane_height if there is padding",
+                 ffmpeg_bug ? " (FFmpeg 5 writes deep frames short if their width is odd)" : "")};
+}
+
+}  // namespace mjpegd

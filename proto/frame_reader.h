@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "encoder/frame.h"
+#include "proto/y4m.h"
+
+namespace mjpegd {
+
+/// Two places to read into, in order, as for readv. Either may be empty.
+using ReadSpace = std::array<std::span<std::uint8_t>, 2>;
+
+/// Copies as many of `bytes` as fit, and returns how many.
+std::size_t fill_space(const ReadSpace& space, std::string_view bytes);
+
+/// Cuts a stream of bytes into pooled frames: raw ones if the options have a size, else Y4M. It
+/// does no I/O, so files, sockets and request bodies share it. Its owner calls next() until that
+/// gives no frame, then reads into space(), which is the frame itself, and commits.
+class FrameReader {
+ public:
+  explicit FrameReader(const InputOptions& options, std::size_t max_frame_bytes = SIZE_MAX);
+
+  /// A whole frame; or null if more bytes are needed, or if the input has ended() between frames.
+  /// An error is final.
+  Result<std::shared_ptr<Frame>> next();
+
+  /// What is missing of the frame, then a little more, so that the same read brings the next
+  /// marker.
+  ReadSpace space();
+
+  /// `count` bytes were read into space(). None means the end of the input.
+  void commit(std::size_t count);
+
+  /// Expects the input from its first byte again. The pool is kept.
+  void restart();
+
+  [[nodiscard]] bool ended() const { return pass_.ended; }
+  /// Known from the first frame on.
+  [[nodiscard]] Guesses guessed() const { return input_.guessed; }
+
+ private:
+  /// The first frame shows whether GStreamer has padded the rows: where does the next marker stand?
+  enum class Padding : std::uint8_t { settled, try_tight, try_padded };
+
+  /// How far one reading of the input has come.
+  struct Pass {
+    bool started = false;  ///< The format is known.
+    bool ended = false;
+    bool like_gstreamer = false;
+    Padding padding = Padding::settled;
+    FrameLayout wire;   ///< Of a frame as it arrives.
+    std::string ahead;  ///< Read, and not yet parsed or placed.
+    std::shared_ptr<Frame> frame;
+    std::size_t filled = 0;
+    std::uint64_t frames = 0;
+  };
+
+  // Each step returns whether it is complete.
+  Result<bool> read_header();
+  Result<bool> begin_frame();
+  Result<bool> fill_frame();
+  Result<bool> settle_padding();
+  std::shared_ptr<Frame> release_frame();
+
+  Result<> start(const Y4mHeader& header);
+  Result<std::optional<std::string>> take_line(Error::Code code, std::string_view what);
+  [[nodiscard]] Error lost_marker(std::uint64_t frame_number, std::size_t frame_bytes) const;
+
+  InputOptions options_;
+  std::size_t max_frame_bytes_;
+  InputFormat input_;
+  std::optional<FramePool> pool_;
+  std::size_t pooled_bytes_ = 0;
+  Pass pass_;
+  std::array<std::uint8_t, 512> overflow_{};
+};
+
+}  // namespace mjpegd

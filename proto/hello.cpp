@@ -1,0 +1,74 @@
+#include "proto/hello.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "proto/options.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr std::size_t kMaxName = 64;
+constexpr std::array<std::string_view, 2> kHelloKeys = {"name", "reply"};
+constexpr std::array<std::string_view, 3> kReplyModes = {"none", "mjpeg", "frames"};
+
+bool is_alphanumeric(char c) {
+  return (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
+}
+
+bool is_name_character(char c) { return is_alphanumeric(c) || c == '.' || c == '_' || c == '-'; }
+
+Result<ReplyMode> parse_reply_mode(std::string_view value) {
+  const auto* found = std::find(kReplyModes.begin(), kReplyModes.end(), lower(value));
+  if (found != kReplyModes.end()) return static_cast<ReplyMode>(found - kReplyModes.begin());
+  return Error{Error::Code::bad_option,
+               concat("reply can't be ", quote(value), ": give none, mjpeg or frames")};
+}
+
+}  // namespace
+
+Result<Hello> parse_hello(std::string_view line) {
+  if (const std::string_view magic = take_word(line); magic != kHelloMagic) {
+    return Error{Error::Code::bad_header, concat("the connection starts with ", quote(magic),
+                                                 ": send Y4M, or a hello such "
+                                                 "as '",
+                                                 kHelloMagic, " size=640x480' before raw frames")};
+  }
+  Hello hello;
+  for (Field& field : split_fields(line)) {
+    if (field.key == "name") {
+      if (const Result<> checked = check_stream_name(field.value); !checked) return checked.error();
+      hello.name = std::move(field.value);
+    } else if (field.key == "reply") {
+      const Result<ReplyMode> mode = parse_reply_mode(field.value);
+      if (!mode) return mode.error();
+      hello.reply = *mode;
+    } else {
+      hello.options.push_back(std::move(field));
+    }
+  }
+  if (const auto options = apply_options({}, hello.options, kHelloKeys); !options) {
+    return options.error();
+  }
+  if (hello.name.empty() && hello.reply == ReplyMode::none) hello.name = kDefaultStream;
+  return hello;
+}
+
+std::string hello_line(const Hello& hello) {
+  const std::string reply(kReplyModes[static_cast<std::size_t>(hello.reply)]);
+  return concat(kHelloMagic, join_fields({{"name", hello.name}, {"reply", reply}}),
+                join_fields(hello.options), "\n");
+}
+
+Result<> check_stream_name(std::string_view name) {
+  if (!name.empty() && name.size() <= kMaxName && is_alphanumeric(name.front()) &&
+      std::all_of(name.begin(), name.end(), is_name_character)) {
+    return {};
+  }
+  return Error{Error::Code::bad_option,
+               concat("a stream's name can't be ", quote(name), ": give 1 to ", kMaxName,
+                      " letters, digits, dots, underscores and hyphens, a letter or digit first")};
+}
+
+}  // namespace mjpegd

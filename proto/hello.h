@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "encoder/result.h"
+#include "proto/text.h"
+
+namespace mjpegd {
+
+inline constexpr std::string_view kHelloMagic = "MJPEGD/1";
+inline constexpr std::size_t kMaxHello = 4096;
+inline constexpr std::string_view kDefaultStream = "default";
+
+enum class ReplyMode : std::uint8_t { none, mjpeg, frames };
+
+/// The first line of a TCP connection that is not plain Y4M.
+struct Hello {
+  std::string name;  ///< Empty for a private connection.
+  ReplyMode reply = ReplyMode::none;
+  Fields options;
+};
+
+/// Checks the name and every option. Without a reply or a name, the name is kDefaultStream.
+Result<Hello> parse_hello(std::string_view line);
+
+std::string hello_line(const Hello& hello);
+
+Result<> check_stream_name(std::string_view name);
+
+}  // namespace mjpegd

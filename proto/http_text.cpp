@@ -1,0 +1,53 @@
+#include "proto/http_text.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace mjpegd {
+namespace {
+
+std::string percent_decode(std::string_view text) {
+  std::string decoded;
+  while (!text.empty()) {
+    const bool escaped = text.front() == '%' && text.size() >= 3;
+    const auto byte = escaped ? parse_integer(text.substr(1, 2), 0, 255, 16) : std::nullopt;
+    decoded += byte ? static_cast<char>(*byte) : text.front();
+    text.remove_prefix(byte ? 3 : 1);
+  }
+  return decoded;
+}
+
+std::string unix_seconds(std::chrono::system_clock::time_point time) {
+  const auto micros = time.time_since_epoch() / std::chrono::microseconds(1);
+  const std::string padded_fraction = concat(1'000'000 + micros % 1'000'000).substr(1);
+  return concat(micros / 1'000'000, ".", padded_fraction);
+}
+
+}  // namespace
+
+std::string part_head(const Packet& packet) {
+  return concat("--mjpegd\r\nContent-Type: image/jpeg\r\nContent-Length: ", packet.bytes.size(),
+                "\r\n", stamp_headers(packet.stamp), "\r\n");
+}
+
+std::string stamp_headers(const FrameStamp& stamp) {
+  return concat("X-Timestamp: ", unix_seconds(stamp.arrival), "\r\nX-Sequence: ", stamp.sequence,
+                "\r\n", stamp.pts ? concat("X-Pts: ", *stamp.pts, "\r\n") : "");
+}
+
+Target parse_target(std::string_view target) {
+  Target parsed{.path = percent_decode(take_until(target, '?'))};
+  while (!target.empty()) {
+    std::string_view value = take_until(target, '&');
+    const std::string_view key = take_until(value, '=');
+    if (!key.empty()) parsed.query.push_back({percent_decode(key), percent_decode(value)});
+  }
+  return parsed;
+}
+
+std::optional<std::size_t> parse_chunk_size(std::string_view line) {
+  std::string_view before_extensions = take_until(line, ';');
+  return parse_integer(take_word(before_extensions), 0, INT64_MAX, 16);
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "encoder/packet.h"
+#include "proto/text.h"
+
+namespace mjpegd {
+
+// A stream of JPEGs: each is sent as its part_head(), its bytes and kPartEnd.
+inline constexpr std::string_view kMultipartType = "multipart/x-mixed-replace; boundary=mjpegd";
+inline constexpr std::string_view kPartEnd = "\r\n";
+inline constexpr std::string_view kMultipartEnd = "--mjpegd--\r\n";
+
+std::string part_head(const Packet& packet);
+
+/// The header lines X-Timestamp, X-Sequence and, if the producer gave one, X-Pts.
+std::string stamp_headers(const FrameStamp& stamp);
+
+struct Target {
+  std::string path;
+  Fields query;
+};
+
+/// Splits and decodes a request's target. It refuses nothing, since browsers and cameras leave
+/// characters unescaped that a strict parser would not pass.
+Target parse_target(std::string_view target);
+
+/// The size in a chunk's opening line.
+std::optional<std::size_t> parse_chunk_size(std::string_view line);
+
+}  // namespace mjpegd

@@ -1,0 +1,68 @@
+#include "proto/input_format.h"
+
+#include <climits>
+#include <numeric>
+
+#include "proto/text.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr int kHighDefinitionRows = 720;
+
+template <class T>
+std::optional<T> first_of(const std::optional<T>& preferred, const std::optional<T>& other) {
+  return preferred ? preferred : other;
+}
+
+}  // namespace
+
+Result<InputFormat> resolve_input(const InputOptions& user, const InputOptions& tags) {
+  const InputOptions& shape = tags.size ? tags : user;
+  FrameFormat format;
+  if (shape.pixels != nullptr) format.pixels = shape.pixels;
+  format.width = shape.size.value_or(Size{}).width;
+  format.height = shape.size.value_or(Size{}).height;
+  format.stride = user.stride;
+  format.plane_height = user.plane_height;
+  format.rate = first_of(user.rate, tags.rate).value_or(format.rate);
+  format.pixel_aspect = first_of(user.pixel_aspect, tags.pixel_aspect).value_or(Ratio{});
+
+  const bool yuv = format.pixels->family == PixelFormat::Family::yuv;
+  std::optional<Range> range = first_of(user.range, tags.range);
+  if (!range && shape.named_full_range) range = Range::full;
+  format.range = range.value_or(yuv ? Range::limited : Range::full);
+
+  const std::optional<Matrix> matrix = first_of(user.matrix, tags.matrix);
+  const bool broadcast_hd = format.range == Range::limited && format.height >= kHighDefinitionRows;
+  if (yuv) format.matrix = matrix.value_or(broadcast_hd ? Matrix::bt709 : Matrix::bt601);
+
+  const Result<FrameLayout> layout = lay_out(format);
+  if (!layout) return layout.error();
+  return InputFormat{format, *layout, {.range = !range, .matrix = yuv && !matrix}};
+}
+
+InputOptions spell_out(const FrameFormat& format) {
+  return {.size = Size{format.width, format.height},
+          .pixels = format.pixels,
+          .stride = format.stride,
+          .plane_height = format.plane_height,
+          .rate = format.rate,
+          .pixel_aspect = format.pixel_aspect,
+          .range = format.range,
+          .matrix = format.matrix};
+}
+
+Ratio reduce(Ratio ratio) {
+  const int common = std::gcd(ratio.numerator, ratio.denominator);
+  return {ratio.numerator / common, ratio.denominator / common};
+}
+
+std::optional<Ratio> parse_ratio(std::string_view text, char separator) {
+  const auto numerator = parse_integer(take_until(text, separator), 1, INT_MAX);
+  const auto denominator = parse_integer(text, 1, INT_MAX);
+  if (!numerator || !denominator) return {};
+  return reduce({static_cast<int>(*numerator), static_cast<int>(*denominator)});
+}
+
+}  // namespace mjpegd

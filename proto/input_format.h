@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "encoder/frame_format.h"
+
+namespace mjpegd {
+
+/// How many unused frames a producer keeps for reuse.
+inline constexpr std::size_t kIdleFrames = 8;
+
+struct Size {
+  int width = 0;
+  int height = 0;
+};
+
+/// What a user or a header says of raw frames. What is not set was not said.
+struct InputOptions {
+  std::optional<Size> size;
+  const PixelFormat* pixels = nullptr;
+  bool named_full_range = false;  ///< The format was named as FFmpeg's yuvj420p is.
+  int stride = 0;
+  int plane_height = 0;
+  std::optional<Ratio> rate;
+  std::optional<Ratio> pixel_aspect;
+  std::optional<Range> range;
+  std::optional<Matrix> matrix;
+};
+
+/// What nobody said, though the colours depend on it.
+struct Guesses {
+  bool range = false;
+  bool matrix = false;
+
+  bool operator==(const Guesses&) const = default;
+};
+
+struct InputFormat {
+  FrameFormat format;
+  FrameLayout layout;
+  Guesses guessed;
+};
+
+/// Decides all that is open. The input's own `tags` are trusted for size and pixel format, and the
+/// `user` for the rest.
+Result<InputFormat> resolve_input(const InputOptions& user, const InputOptions& tags = {});
+
+/// The options that resolve to `format`.
+InputOptions spell_out(const FrameFormat& format);
+
+Ratio reduce(Ratio ratio);
+
+/// Nothing unless `text` is two positive integers around `separator`.
+std::optional<Ratio> parse_ratio(std::string_view text, char separator);
+
+}  // namespace mjpegd

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "encoder/result.h"
+#include "encoder/settings.h"
+#include "proto/input_format.h"
+#include "proto/text.h"
+
+namespace mjpegd {
+
+struct Options {
+  InputOptions input;
+  Settings output;
+};
+
+/// A row of the one table behind flags, hellos, queries and status.
+struct Option {
+  enum class Side : std::uint8_t { input, output };
+  enum class Type : std::uint8_t { text, integer };
+
+  std::string_view key;
+  Side side;
+  Type type;
+  std::string_view values;  ///< Completes "give ...".
+  std::string_view help;
+  bool (*parse)(std::string_view lowered, Options& options);
+  std::string (*show)(const Options& options);  ///< Empty if the key is off.
+};
+
+std::span<const Option> option_table();
+
+/// Finds a key spelt with underscores or hyphens. Null if there is none.
+const Option* find_option(std::string_view key);
+
+/// Overrides `options` field by field. `other_keys`, which the caller has taken out already, are
+/// offered too when a key is unknown.
+Result<Options> apply_options(Options options, const Fields& fields,
+                              std::span<const std::string_view> other_keys = {});
+
+/// Every key of one side, in a form that apply_options reads back. Keys that are off have no value.
+Fields show_options(const InputOptions& input);
+Fields show_options(const Settings& output);
+
+/// A line for people: the keys of `format`, and which of them were guessed.
+std::string describe(const FrameFormat& format, Guesses guessed);
+
+}  // namespace mjpegd

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "encoder/packet.h"
+#include "encoder/result.h"
+#include "proto/text.h"
+
+namespace mjpegd {
+
+inline constexpr std::size_t kMaxReplyLine = 4096;
+
+/// The word for a code, in an ERROR line and in HTTP's errors.
+std::string_view error_word(Error::Code code);
+
+// The lines of `reply=frames`, each with its line feed.
+std::string ok_line(const Fields& fields);
+std::string frame_line(std::uint64_t sequence, const Packet& packet);
+std::string end_line(std::uint64_t frames, std::uint64_t bytes);
+std::string error_line(const Error& error);
+
+struct ReplyLine {
+  enum class Kind : std::uint8_t { ok, frame, end };
+
+  Kind kind = Kind::ok;
+  std::size_t bytes = 0;  ///< Of the JPEG that follows a frame's line.
+};
+
+/// An ERROR line comes back as an error that quotes it.
+Result<ReplyLine> parse_reply_line(std::string_view line);
+
+}  // namespace mjpegd

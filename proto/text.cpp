@@ -1,0 +1,136 @@
+#include "proto/text.h"
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+namespace mjpegd {
+namespace {
+
+constexpr std::size_t kMaxQuoted = 48;
+constexpr std::size_t kMaxTypos = 2;
+constexpr std::string_view kBlanks = " \t\r\n";
+constexpr auto kNone = std::string_view::npos;
+
+bool is_control(unsigned char byte) { return byte < ' ' || byte == 0x7F; }
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 0; i < b.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == b[i] ? 0 : 1);
+      diagonal = row[i + 1];
+      row[i + 1] = std::min({replaced, row[i] + 1, row[i + 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string quote(std::string_view text) {
+  constexpr std::string_view kHex = "0123456789abcdef";
+  std::string quoted = "'";
+  for (const char letter : text.substr(0, kMaxQuoted)) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (is_control(byte) || byte > 0x7F) {
+      quoted += {'\\', 'x', kHex[byte >> 4], kHex[byte & 15]};
+    } else {
+      quoted += letter;
+    }
+  }
+  return quoted + (text.size() > kMaxQuoted ? "...'" : "'");
+}
+
+std::string one_line(std::string_view text) {
+  std::string line(text);
+  std::replace_if(line.begin(), line.end(), is_control, '?');
+  return line;
+}
+
+std::string redact(std::string_view text) {
+  std::string safe;
+  for (std::size_t scheme = text.find("://"); scheme != kNone; scheme = text.find("://")) {
+    safe += text.substr(0, scheme + 3);
+    text.remove_prefix(scheme + 3);
+    // People paste passwords unescaped, so all before the last @ is suspect.
+    if (const std::size_t at = text.rfind('@'); at != kNone) {
+      safe += "***";
+      text.remove_prefix(at);
+    }
+    const std::string_view rest = text.substr(0, text.find(' '));
+    const std::size_t query = rest.find('?');
+    safe += query == kNone ? concat(rest) : concat(rest.substr(0, query), "?***");
+    text.remove_prefix(rest.size());
+  }
+  return concat(safe, text);
+}
+
+std::string lower(std::string_view text) {
+  std::string lowered(text);
+  for (char& letter : lowered) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lowered;
+}
+
+bool may_start_with(std::string_view text, std::string_view prefix) {
+  return text.starts_with(prefix) || prefix.starts_with(text);
+}
+
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view front = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(front.size() + 1, text.size()));
+  return front;
+}
+
+std::string_view take_word(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  const std::string_view word = text.substr(0, text.find_first_of(kBlanks));
+  text.remove_prefix(word.size());
+  return word;
+}
+
+Fields split_fields(std::string_view line) {
+  Fields fields;
+  for (std::string_view word = take_word(line); !word.empty(); word = take_word(line)) {
+    const std::string_view key = take_until(word, '=');
+    fields.push_back({std::string(key), std::string(word)});
+  }
+  return fields;
+}
+
+std::string join_fields(const Fields& fields) {
+  std::string line;
+  for (const Field& field : fields) {
+    if (!field.value.empty()) line += concat(" ", field.key, "=", field.value);
+  }
+  return line;
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view text, std::int64_t least,
+                                          std::int64_t most, int base) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  if (error != std::errc() || end != text.end() || value < least || value > most) return {};
+  return value;
+}
+
+std::string suggest(std::string_view word, std::span<const std::string> known) {
+  const std::string typed = lower(word.substr(0, kMaxQuoted));
+  const std::string* nearest = nullptr;
+  std::size_t fewest = kMaxTypos + 1;
+  std::string all;
+  for (const std::string& candidate : known) {
+    if (const std::size_t typos = edit_distance(typed, candidate); typos < fewest) {
+      fewest = typos;
+      nearest = &candidate;
+    }
+    all += concat(" ", candidate);
+  }
+  return nearest != nullptr ? concat("did you mean ", *nearest, "?") : concat("use one of", all);
+}
+
+}  // namespace mjpegd

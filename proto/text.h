@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace mjpegd {
+
+/// One `key=value` of a hello, a reply, a query or a command line.
+struct Field {
+  std::string key;
+  std::string value;
+
+  bool operator==(const Field&) const = default;
+};
+using Fields = std::vector<Field>;
+
+/// Joins texts and integers.
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::string text;
+  const auto append = [&text]<class Part>(const Part& part) {
+    if constexpr (std::is_integral_v<Part>) {
+      text += std::to_string(part);
+    } else {
+      text += part;
+    }
+  };
+  (append(parts), ...);
+  return text;
+}
+
+/// A stranger's text made fit for a message: in quotes, printable ASCII only, and cut short.
+std::string quote(std::string_view text);
+
+/// Replaces control characters, so that the text stays on its line and leaves a terminal alone.
+std::string one_line(std::string_view text);
+
+/// Hides the credentials and the query of every URL in `text`.
+std::string redact(std::string_view text);
+
+std::string lower(std::string_view text);
+
+/// Whether `text` agrees with `prefix` as far as both go.
+bool may_start_with(std::string_view text, std::string_view prefix);
+
+/// Removes and returns what precedes the first `separator`, or all if there is none.
+std::string_view take_until(std::string_view& text, char separator);
+
+/// Removes and returns the next word. Empty when only blanks are left.
+std::string_view take_word(std::string_view& text);
+
+/// Splits a line into words at blanks, and each word at its first `=`.
+Fields split_fields(std::string_view line);
+
+/// Each field as ` key=value`. Those without a value are left out.
+std::string join_fields(const Fields& fields);
+
+/// Nothing unless all of `text` is an integer from `least` to `most`.
+std::optional<std::int64_t> parse_integer(std::string_view text, std::int64_t least,
+                                          std::int64_t most, int base = 10);
+
+/// The cure for a misspelt `word`: the nearest of `known`, or else all of them.
+std::string suggest(std::string_view word, std::span<const std::string> known);
+
+}  // namespace mjpegd
