@@ -1,0 +1,63 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <variant>
+
+#include "backends/registry.h"
+#include "proto/address.h"
+#include "proto/options.h"
+#include "server/net/limits.h"
+#include "server/stream/hub.h"
+
+namespace mjpegd {
+
+struct ServeCommand {
+  Address http;
+  Address tcp;
+  bool demo = false;
+  std::map<std::string, std::string> sources;  ///< Locations by name.
+  HubConfig hub;
+  ConnectionLimits limits;
+  BackendOptions backend;
+  std::string log_level = "info";
+};
+
+struct EncodeCommand {
+  std::string input;
+  std::string output;
+  Options options;
+  int loops = 1;
+  bool verify = false;
+  BackendOptions backend;
+};
+
+struct SendCommand {
+  std::string input;
+  std::string output;  ///< Empty if the JPEGs are not wanted.
+  Address server;
+  std::string name;
+  bool realtime = false;
+  Fields options;  ///< Only those given, so that the server's defaults hold for the rest.
+};
+
+struct InfoCommand {};
+
+Result<> run(const ServeCommand& command);
+Result<> run(const EncodeCommand& command);
+Result<> run(const SendCommand& command);
+Result<> run(const InfoCommand& command);
+
+/// Asks for `text` to be printed, and no more.
+struct HelpCommand {
+  std::string text;
+};
+
+using Command = std::variant<HelpCommand, ServeCommand, EncodeCommand, SendCommand, InfoCommand>;
+
+/// An error is one of usage.
+Result<Command> parse_arguments(int argc, const char* const* argv);
+
+}  // namespace mjpegd

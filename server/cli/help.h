@@ -1,0 +1,35 @@
+#pragma once
+
+/// The examples that close each page of --help.
+namespace mjpegd::help {
+
+inline constexpr const char* kProgram = R"(Examples:
+  mjpegd serve --demo                     then open http://127.0.0.1:8080/
+  mjpegd encode clip.mp4 clip.avi --quality 90
+  mjpegd COMMAND --help                   a command's options, and more examples
+
+Exit status: 0 done, 1 bad input or a failure, 2 bad usage.)";
+
+inline constexpr const char* kServe = R"(Input and output options are the defaults of every stream.
+
+Examples:
+  mjpegd serve --demo
+  mjpegd serve --source door=rtsp://camera.local/main --set door.quality=60
+  mjpegd serve --source desk=/dev/video0 --set desk.size=1280x720 --http 0.0.0.0:8080
+
+Publish to it:
+  ffmpeg -re -i clip.mp4 -pix_fmt yuv420p -f yuv4mpegpipe tcp://127.0.0.1:9000
+Watch:
+  http://127.0.0.1:8080/streams/default/stream.mjpg)";
+
+inline constexpr const char* kEncode = R"(Examples:
+  mjpegd encode clip.y4m clip.mjpeg --quality 90 --verify
+  mjpegd encode clip.mp4 clip.mkv --bitrate 20M --coding compact
+  mjpegd encode camera.yuv frame%04d.jpg --size 1920x1080 --format nv12
+  ffmpeg -i clip.mp4 -f yuv4mpegpipe - | mjpegd encode - - > clip.mjpeg)";
+
+inline constexpr const char* kSend = R"(Examples:
+  mjpegd send clip.y4m --to 127.0.0.1:9000 -o clip.avi --quality 90
+  mjpegd send clip.mp4 --to 127.0.0.1:9000 --name cam --realtime)";
+
+}  // namespace mjpegd::help

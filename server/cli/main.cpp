@@ -1,0 +1,41 @@
+#include <csignal>
+#include <cstdio>
+#include <exception>
+
+#include "server/cli/commands.h"
+#include "server/log.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+Result<> run(const HelpCommand& command) {
+  std::fputs(command.text.c_str(), stdout);
+  return {};
+}
+
+int run_program(int argc, const char* const* argv) {
+  const Result<Command> command = parse_arguments(argc, argv);
+  if (!command) {
+    log::error(command.error().message);
+    return kBadUsage;
+  }
+  const Result<> outcome = std::visit([](const auto& chosen) { return run(chosen); }, *command);
+  if (!outcome) log::error(outcome.error().message);
+  return outcome ? 0 : kFailure;
+}
+
+}  // namespace
+}  // namespace mjpegd
+
+int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);  // A reader that has left is an error like any other.
+  try {
+    return mjpegd::run_program(argc, argv);
+  } catch (const std::exception& exception) {
+    mjpegd::log::error(exception.what());
+    return mjpegd::kFailure;
+  }
+}

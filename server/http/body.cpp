@@ -1,0 +1,61 @@
+#include "server/http/body.h"
+
+#include <algorithm>
+
+namespace mjpegd {
+namespace {
+
+constexpr std::size_t kMaxChunkLine = 1024;
+
+Error cut_body() {
+  return {Error::Code::cut_frame, "the connection closed before the body's end: send all of it"};
+}
+
+Error bad_chunk(std::string_view line) {
+  if (line.empty()) return cut_body();
+  return {Error::Code::bad_frame,
+          concat("the body has ", quote(line), " between two chunks: check their sizes")};
+}
+
+}  // namespace
+
+Body::Body(Connection& connection, const Request& request)
+    : connection_(connection),
+      more_chunks_(request.chunked),
+      bounded_(request.chunked || request.content_length),
+      left_(request.content_length.value_or(0)) {}
+
+Task<Result<std::size_t>> Body::read(ReadSpace space) {
+  if (!bounded_) co_return co_await connection_.read(space);
+  if (left_ == 0 && more_chunks_) {
+    const Result<> opened = co_await open_chunk();
+    if (!opened) co_return opened.error();
+  }
+  if (left_ == 0) co_return std::size_t{0};
+
+  space[0] = space[0].first(std::min<std::uint64_t>(space[0].size(), left_));
+  space[1] = space[1].first(std::min<std::uint64_t>(space[1].size(), left_ - space[0].size()));
+  Result<std::size_t> count = co_await connection_.read(space);
+  if (!count) co_return count;
+  if (*count == 0) co_return cut_body();
+  left_ -= *count;
+  co_return count;
+}
+
+/// Trailers are left unread: the connection ends with this request.
+Task<Result<>> Body::open_chunk() {
+  if (std::exchange(after_chunk_, true)) {
+    const Result<std::string> end = co_await connection_.read_line(2);
+    if (!end) co_return end.error();
+    if (*end != "\r\n") co_return bad_chunk(*end);
+  }
+  const Result<std::string> line = co_await connection_.read_line(kMaxChunkLine);
+  if (!line) co_return line.error();
+  const std::optional<std::size_t> size = parse_chunk_size(*line);
+  if (!size || !line->ends_with('\n')) co_return bad_chunk(*line);
+  left_ = *size;
+  more_chunks_ = left_ > 0;
+  co_return Result<>();
+}
+
+}  // namespace mjpegd

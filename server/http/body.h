@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "server/http/request.h"
+#include "server/net/connection.h"
+
+namespace mjpegd {
+
+/// A request's body, read from the socket straight into its destination. It may be in chunks, have
+/// a length, or have neither and end with the connection.
+class Body final : public ByteSource {
+ public:
+  Body(Connection& connection, const Request& request);
+
+  Task<Result<std::size_t>> read(ReadSpace space) override;
+
+ private:
+  Task<Result<>> open_chunk();
+
+  Connection& connection_;
+  bool more_chunks_;
+  bool bounded_;
+  bool after_chunk_ = false;  ///< The line end that closes a chunk is still to come.
+  std::uint64_t left_;        ///< Of the body or the chunk.
+};
+
+}  // namespace mjpegd

@@ -1,0 +1,74 @@
+#include "server/http/protocol.h"
+
+#include "server/http/routes.h"
+#include "server/log.h"
+
+namespace mjpegd {
+namespace {
+
+/// Short, since FFmpeg ignores a refusal and learns of it only by the close.
+constexpr std::chrono::seconds kHttpLinger{1};
+
+/// Empty if the peer leaves, or stays idle, before a request begins.
+Task<Result<std::string>> read_head(Connection& connection) {
+  const Connection::Clock::time_point deadline = Connection::Clock::now() + kOpeningTimeout;
+  std::string head;
+  while (head.size() < kMaxRequestHead) {
+    const Result<std::string> line =
+        co_await connection.read_line(kMaxRequestHead - head.size(), deadline);
+    if (!line && !head.empty()) co_return line.error();
+    if (!line || line->empty()) co_return head;
+    head += *line;
+    if (*line == "\r\n" || *line == "\n") co_return head;
+  }
+  co_return Error{Error::Code::bad_header,
+                  concat("the request's head is over ", kMaxRequestHead, " bytes: shorten it")};
+}
+
+/// Returns whether the connection may serve another request.
+Task<bool> respond(Connection& connection, const Response& response, bool with_body,
+                   bool keep_alive) {
+  const std::size_t length = response.packet.bytes.size() + response.text.size();
+  const std::string head = response_head(response, length, keep_alive);
+  const std::string_view text = with_body ? std::string_view(response.text) : "";
+  const auto jpeg = response.packet.bytes.first(with_body ? response.packet.bytes.size() : 0);
+  const Result<> written = co_await connection.write(head, jpeg, text);
+  if (written && !keep_alive) co_await connection.linger(kHttpLinger);
+  co_return written&& keep_alive;
+}
+
+Task<> refuse_http(Connection& connection, const Error& error) {
+  log::warn(concat("HTTP ", connection.peer(), ": ", error.message));
+  const Response response = error_response(error);
+  co_await respond(connection, response, true, false);
+}
+
+/// A body may be left unread, or end only with the connection. Nothing can follow it.
+bool may_have_body(const Request& request) {
+  return request.chunked || request.content_length.value_or(0) > 0 || request.method == "POST" ||
+         request.method == "PUT";
+}
+
+Task<> serve_http(Connection& connection, Hub& hub) {
+  for (bool open = true; open;) {
+    const Result<std::string> head = co_await read_head(connection);
+    if (head && head->empty()) co_return;
+    const Result<Request> request = head ? parse_request(*head) : head.error();
+    if (!request) co_return co_await refuse_http(connection, request.error());
+
+    log::debug(concat("HTTP ", connection.peer(), ": ", request->method, " ",
+                      quote(request->target.path)));
+    const std::optional<Response> response = co_await route(connection, *request, hub);
+    if (!response) co_return;
+    const bool keep_alive = request->keep_alive && !may_have_body(*request);
+    open = co_await respond(connection, *response, request->method != "HEAD", keep_alive);
+  }
+}
+
+}  // namespace
+
+Protocol http_protocol(Hub& hub) {
+  return {[&hub](Connection& connection) { return serve_http(connection, hub); }, refuse_http};
+}
+
+}  // namespace mjpegd

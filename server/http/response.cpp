@@ -1,0 +1,42 @@
+#include "server/http/response.h"
+
+#include <utility>
+
+#include "proto/reply.h"
+#include "server/http/json.h"
+#include "server/http/request.h"
+
+namespace mjpegd {
+namespace {
+
+int status_of(Error::Code code) {
+  if (code == Error::Code::unavailable || code == Error::Code::out_of_memory) return 503;
+  return code == Error::Code::does_not_fit ? 422 : 400;
+}
+
+}  // namespace
+
+Response json_response(std::string json) {
+  return {.content_type = "application/json", .text = std::move(json)};
+}
+
+Response error_response(int status, std::string_view word, std::string_view message) {
+  Response response = json_response(error_json(word, message));
+  response.status = status;
+  return response;
+}
+
+Response error_response(const Error& error) {
+  return error_response(status_of(error.code), error_word(error.code), error.message);
+}
+
+std::string response_head(const Response& response, std::optional<std::size_t> content_length,
+                          bool keep_alive) {
+  return concat("HTTP/1.1 ", response.status, " ", reason_phrase(response.status),
+                "\r\nContent-Type: ", response.content_type,
+                "\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n",
+                content_length ? concat("Content-Length: ", *content_length, "\r\n") : "",
+                keep_alive ? "" : "Connection: close\r\n", response.headers, "\r\n");
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "encoder/packet.h"
+#include "encoder/result.h"
+
+namespace mjpegd {
+
+struct Response {
+  int status = 200;
+  std::string_view content_type;
+  std::string headers;  ///< Further lines, each with its CRLF.
+  std::string text;     ///< The body, unless there is a packet.
+  Packet packet;
+};
+
+Response json_response(std::string json);
+
+/// JSON with `error` and `message`.
+Response error_response(int status, std::string_view word, std::string_view message);
+Response error_response(const Error& error);
+
+/// Up to and with the blank line. Without a `content_length`, the body ends with the connection.
+std::string response_head(const Response& response, std::optional<std::size_t> content_length,
+                          bool keep_alive);
+
+}  // namespace mjpegd

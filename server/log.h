@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "proto/text.h"
+
+/// The daemon's log, on standard error. Thread-safe. A message stays on one line, and its URLs lose
+/// their secrets. This front keeps spdlog's templates out of every other file.
+namespace mjpegd::log {
+
+/// Until this is called, messages are plain lines, as suits a command. `level` is one of spdlog's.
+void start_daemon_log(std::string_view level);
+
+void debug(std::string_view message);
+void info(std::string_view message);
+void warn(std::string_view message);
+void error(std::string_view message);
+
+}  // namespace mjpegd::log

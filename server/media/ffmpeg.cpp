@@ -1,0 +1,44 @@
+#include "server/media/ffmpeg.h"
+
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+#include <mutex>
+
+#include "server/log.h"
+
+extern "C" {
+#include <libavdevice/avdevice.h>
+}
+
+namespace mjpegd {
+namespace {
+
+void forward_to_log(void* /*context*/, int level, const char* format, va_list arguments) {
+  if (level > AV_LOG_WARNING) return;
+  std::array<char, 1024> text{};
+  const int length = std::vsnprintf(text.data(), text.size(), format, arguments);
+  // A URL that is cut short may have lost the @ by which its password is known.
+  if (length <= 0 || length >= std::ssize(text)) return;
+  std::string_view lines = text.data();
+  log::debug(concat("FFmpeg: ", take_until(lines, '\n')));
+}
+
+}  // namespace
+
+void start_ffmpeg() {
+  static std::once_flag started;
+  std::call_once(started, [] {
+    av_log_set_callback(forward_to_log);
+    avformat_network_init();
+    avdevice_register_all();
+  });
+}
+
+Error ffmpeg_error(std::string_view what, int result) {
+  std::array<char, AV_ERROR_MAX_STRING_SIZE> reason{};
+  av_strerror(result, reason.data(), reason.size());
+  return {Error::Code::io, concat(what, ": ", reason.data())};
+}
+
+}  // namespace mjpegd

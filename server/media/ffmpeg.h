@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "encoder/result.h"
+
+extern "C" {
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+}
+
+namespace mjpegd {
+
+/// Owns one of FFmpeg's objects, which are freed through a pointer to their pointer.
+template <class T, void (*Free)(T**)>
+struct FfmpegDeleter {
+  void operator()(T* object) const { Free(&object); }
+};
+template <class T, void (*Free)(T**)>
+using FfmpegPtr = std::unique_ptr<T, FfmpegDeleter<T, Free>>;
+
+using AvFramePtr = FfmpegPtr<AVFrame, av_frame_free>;
+using AvPacketPtr = FfmpegPtr<AVPacket, av_packet_free>;
+
+inline constexpr AVRational kMicroseconds = {1, 1'000'000};
+
+/// Registers the devices, and turns FFmpeg's errors into our debug log. Only the first call counts.
+void start_ffmpeg();
+
+/// "`what`: " and the meaning of one of FFmpeg's negative results.
+Error ffmpeg_error(std::string_view what, int result);
+
+}  // namespace mjpegd

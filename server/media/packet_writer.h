@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "encoder/packet.h"
+
+namespace mjpegd {
+
+/// Where a command's JPEGs go.
+class PacketWriter {
+ public:
+  PacketWriter() = default;
+  PacketWriter(const PacketWriter&) = delete;
+  PacketWriter& operator=(const PacketWriter&) = delete;
+  virtual ~PacketWriter() = default;
+
+  /// `format` is that of the packet's raw frame.
+  virtual Result<> write(const Packet& packet, const FrameFormat& format) = 0;
+
+  /// Completes the output. Worth calling after a failure too, to keep what was written.
+  virtual Result<> finish() = 0;
+};
+
+/// Whether the path says what kind of output is meant. Nothing is created.
+Result<> check_output_path(const std::string& path);
+
+/// By its path: JPEGs back to back, numbered files, or a container.
+Result<std::unique_ptr<PacketWriter>> open_writer(const std::string& path);
+
+}  // namespace mjpegd

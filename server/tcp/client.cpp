@@ -1,0 +1,118 @@
+#include "server/tcp/client.h"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "proto/frame_reader.h"
+#include "proto/reply.h"
+
+namespace mjpegd {
+namespace {
+
+Error system_failure(std::string_view what) {
+  const int number = errno == EAGAIN || errno == EINPROGRESS ? ETIMEDOUT : errno;
+  return {Error::Code::io, concat(what, ": ", std::generic_category().message(number))};
+}
+
+void configure_socket(int descriptor) {
+  const int on = 1;
+  const timeval patience{.tv_sec = TcpClient::kPatience.count()};
+  setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<TcpClient>> TcpClient::connect(const Address& address) {
+  const std::string what = concat("can't connect to ", to_string(address));
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const int result =
+      getaddrinfo(address.host.c_str(), concat(address.port).c_str(), &hints, &found);
+  if (result != 0) return Error{Error::Code::io, concat(what, ": ", gai_strerror(result))};
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> candidates(found, freeaddrinfo);
+
+  Error failure{};
+  for (const addrinfo* candidate = found; candidate != nullptr; candidate = candidate->ai_next) {
+    std::unique_ptr<TcpClient> client(new TcpClient(socket(candidate->ai_family, SOCK_STREAM, 0)));
+    configure_socket(client->descriptor_);
+    if (::connect(client->descriptor_, candidate->ai_addr, candidate->ai_addrlen) == 0)
+      return client;
+    failure = system_failure(what);
+  }
+  failure.message += "; is `mjpegd serve` running there, and is that its --tcp port?";
+  return failure;
+}
+
+TcpClient::~TcpClient() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+Result<> TcpClient::send(std::span<const std::uint8_t> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno != EINTR) return system_failure("can't send to the server");
+    if (count > 0) bytes = bytes.subspan(count);
+  }
+  return {};
+}
+
+void TcpClient::finish_sending() const { shutdown(descriptor_, SHUT_WR); }
+
+void TcpClient::abort() const { shutdown(descriptor_, SHUT_RDWR); }
+
+Result<std::optional<Packet>> TcpClient::receive() {
+  while (true) {
+    const Result<std::string> text = receive_line();
+    if (!text) return text.error();
+    const Result<ReplyLine> line = parse_reply_line(*text);
+    if (!line) return line.error();
+    if (line->kind == ReplyLine::Kind::frame) return receive_jpeg(line->bytes);
+    if (line->kind == ReplyLine::Kind::end) return std::optional<Packet>();
+  }
+}
+
+Result<std::size_t> TcpClient::receive_some(std::span<std::uint8_t> space) const {
+  while (true) {
+    const ssize_t count = recv(descriptor_, space.data(), space.size(), 0);
+    if (count > 0) return static_cast<std::size_t>(count);
+    if (count == 0)
+      return Error{Error::Code::io, "the server closed before its reply was complete"};
+    if (errno != EINTR) return system_failure("can't receive from the server");
+  }
+}
+
+Result<std::string> TcpClient::receive_line() {
+  while (ahead_.find('\n') == std::string::npos && ahead_.size() < kMaxReplyLine) {
+    std::array<std::uint8_t, 256> bytes{};
+    const Result<std::size_t> count = receive_some(bytes);
+    if (!count) return count.error();
+    ahead_.append(reinterpret_cast<const char*>(bytes.data()), *count);
+  }
+  std::string line = ahead_.substr(0, ahead_.find('\n'));
+  ahead_.erase(0, line.size() + 1);
+  return line;
+}
+
+Result<std::optional<Packet>> TcpClient::receive_jpeg(std::size_t size) {
+  const std::shared_ptr<Buffer> buffer = buffers_.acquire(size);
+  const std::span jpeg(buffer->data(), size);
+  std::size_t filled = fill_space({jpeg, {}}, ahead_);
+  ahead_.erase(0, filled);
+  while (filled < size) {
+    const Result<std::size_t> count = receive_some(jpeg.subspan(filled));
+    if (!count) return count.error();
+    filled += *count;
+  }
+  return std::optional(Packet{.bytes = jpeg, .buffer = buffer});
+}
+
+}  // namespace mjpegd
