@@ -28,6 +28,19 @@ std::string hyphenated(std::string word) {
   return word;
 }
 
+/// Breaks a help text at spaces, to fit beside its flag.
+std::string wrapped(std::string_view text) {
+  constexpr std::size_t kColumns = 68;
+  std::string lines(take_word(text));
+  std::size_t column = lines.size();
+  for (std::string_view word = take_word(text); !word.empty(); word = take_word(text)) {
+    const bool fits = column + 1 + word.size() <= kColumns;
+    lines += concat(fits ? " " : "\n", word);
+    column = word.size() + (fits ? column + 1 : 0);
+  }
+  return lines;
+}
+
 template <class T>
 void add_count(CLI::App& app, const std::string& flag, T& field, std::int64_t least,
                std::int64_t most, const std::string& help) {
@@ -39,7 +52,7 @@ void add_count(CLI::App& app, const std::string& flag, T& field, std::int64_t le
     }
     field = static_cast<T>(*count);
   };
-  app.add_option_function<std::string>(flag, store, help)->type_name("N");
+  app.add_option_function<std::string>(flag, store, wrapped(help))->type_name("N");
 }
 
 void add_option_table(CLI::App& app, Fields& given) {
@@ -48,7 +61,7 @@ void add_option_table(CLI::App& app, Fields& given) {
     app.add_option_function<std::string>(
            "--" + hyphenated(key),
            [key, &given](const std::string& value) { given.push_back({key, value}); },
-           concat(option.help, "\n  ", option.values))
+           wrapped(concat(option.help, ". Give ", option.values)))
         ->type_name("VALUE")
         ->group(option.side == Option::Side::input ? "Input" : "Output");
   }
@@ -205,7 +218,7 @@ struct SendArguments {
     app.add_option("IN", command.input, kInputHelp)->required()->type_name("");
     app.add_option("--to", server, "The daemon's TCP port")->required()->type_name("HOST:PORT");
     app.add_option("-o,--output", command.output,
-                   concat(kOutputHelp, "\n  By default -, or nowhere with --name"))
+                   wrapped(concat(kOutputHelp, ". By default -, or nowhere with --name")))
         ->type_name("OUT");
     app.add_option("--name", command.name, "Publish as this stream too")->type_name("NAME");
     app.add_flag("--realtime", command.realtime, "Send each frame when it is due, not at once");

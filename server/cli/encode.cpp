@@ -29,10 +29,11 @@ class Encoding {
       }
       Result<std::shared_ptr<Frame>> frame = source.next();
       if (!frame) return frame.error();
-      if (!*frame) return {};
+      if (!*frame) break;
       push(std::move(*frame), source.guessed());
     }
-    return Error{Error::Code::io, "interrupted"};
+    if (stop) return interruption();
+    return {};
   }
 
   /// Writes what is in flight, unless the output has failed already, and completes the output.

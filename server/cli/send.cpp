@@ -40,7 +40,7 @@ class Transfer {
         return Error{Error::Code::bad_frame, "the input changes its format: send each part alone"};
       }
       if (realtime) pacer.wait_for(*frame, stop_);
-      if (stop_) return Error{Error::Code::io, "interrupted"};
+      if (stop_) return interruption();
       remember(frame->stamp);
       if (Result<> sent = client_.send(frame->bytes); !sent) return sent;
       frame.reset();  // The next frame then gets the same memory.

@@ -93,7 +93,7 @@ Result<> Verifier::check(const Frame& frame, const Packet& packet) {
 
 std::string Verifier::summary() const {
   constexpr std::array kNames = {"Y", "Cb", "Cr"};
-  std::string line = concat("verified ", frames_, " frames: PSNR ", decibels(all_.psnr()), " dB (");
+  std::string line = concat("verified: PSNR ", decibels(all_.psnr()), " dB (");
   for (std::size_t c = 0; c < kNames.size() && components_[c].samples > 0; ++c) {
     line += concat(kNames[c], " ", decibels(components_[c].psnr()), ", ");
   }

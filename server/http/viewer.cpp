@@ -11,13 +11,6 @@ constexpr std::chrono::seconds kSnapshotTimeout{5};
 /// Chromium shows a part only when the next begins. So the last frame before a pause is sent twice.
 constexpr std::chrono::milliseconds kRepeatAfter{600};
 
-Task<Result<>> send_part(Connection& connection, const Packet& packet) {
-  const std::string head = part_head(packet);
-  Result<> written = co_await connection.write(head, packet.bytes, kPartEnd);
-  if (!written) co_return written;
-  co_return co_await connection.wait_for_backlog();
-}
-
 Task<Result<>> send_parts(Connection& connection, std::shared_ptr<Rendition> rendition) {
   Wakeup wakeup(connection.executor());
   Rendition::Subscription subscription(std::move(rendition), wakeup.notifier());
@@ -29,6 +22,8 @@ Task<Result<>> send_parts(Connection& connection, std::shared_ptr<Rendition> ren
 
   std::optional<Packet> to_repeat;
   for (bool paused = false; !*gone;) {
+    Result<> written = co_await connection.wait_for_backlog();
+    if (!written) co_return written;
     std::optional<Packet> part;
     if (const std::optional<Result<Packet>> newest = subscription.take(); newest && *newest) {
       part = to_repeat = **newest;
@@ -36,7 +31,8 @@ Task<Result<>> send_parts(Connection& connection, std::shared_ptr<Rendition> ren
       part.swap(to_repeat);
     }
     if (part) {
-      Result<> written = co_await send_part(connection, *part);
+      const std::string head = part_head(*part);
+      written = co_await connection.write(head, part->bytes, kPartEnd);
       if (!written) co_return written;
     }
     if (subscription.ended()) co_return co_await connection.write(kMultipartEnd);
@@ -70,7 +66,6 @@ Task<> play_video(Connection& connection, const Request& request,
   // Without the header, nginx holds a frame back.
   const Response response{.content_type = kMultipartType, .headers = "X-Accel-Buffering: no\r\n"};
   const std::string head = response_head(response, std::nullopt, false);
-  connection.limit_backlog();
   Result<> written = co_await connection.write(head);
   if (written && request.method != "HEAD") {
     written = co_await send_parts(connection, std::move(rendition));

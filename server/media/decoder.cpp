@@ -84,7 +84,7 @@ class Decoder final : public FrameSource {
   [[nodiscard]] Error failure(std::string_view verb, int result) const {
     const std::string what = concat("can't ", verb, " ", redact(input_.url));
     if (result != AVERROR_EXIT) return ffmpeg_error(what, result);
-    if (stop_) return {Error::Code::io, "interrupted"};
+    if (stop_) return interruption();
     return {Error::Code::io, concat(what, ": no picture came in ", kPatience.count(), " s")};
   }
 

@@ -75,7 +75,7 @@ Result<std::size_t> InputFile::read_descriptor(const ReadSpace& space) {
     if (count >= 0) return static_cast<std::size_t>(count);
     if (errno != EINTR) return file_error("read", name_);
   }
-  return Error{Error::Code::io, "interrupted"};
+  return interruption();
 }
 
 Result<std::unique_ptr<OutputFile>> OutputFile::open(const std::string& path) {

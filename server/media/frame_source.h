@@ -12,6 +12,9 @@ namespace mjpegd {
 /// Asks blocking work to give up. Unlike a stop token, a signal handler may set it.
 using StopFlag = std::atomic<bool>;
 
+/// What work that was asked to stop fails with.
+inline Error interruption() { return {Error::Code::io, "interrupted"}; }
+
 /// Frames that are pulled, by calls that block.
 class FrameSource {
  public:

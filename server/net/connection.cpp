@@ -1,7 +1,9 @@
 #include "server/net/connection.h"
 
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -96,7 +98,6 @@ Task<Result<>> Connection::write(std::string_view head, std::span<const std::uin
                                  std::string_view tail) {
   std::array<asio::const_buffer, 3> pieces = {
       asio::buffer(head), asio::buffer(body.data(), body.size()), asio::buffer(tail)};
-  backlogged_ = false;
   while (true) {
     error_code error;
     std::size_t count = socket_->write_some(pieces, error);
@@ -107,19 +108,20 @@ Task<Result<>> Connection::write(std::string_view head, std::span<const std::uin
       count -= sent;
     }
     if (asio::buffer_size(pieces) == 0) co_return Result<>();
-    backlogged_ = true;
     Result<> writable = co_await wait_writable();
     if (!writable) co_return writable;
   }
 }
 
-void Connection::limit_backlog() {
-  set_tcp_option(socket_->native_handle(), TCP_NOTSENT_LOWAT, kBacklogBytes);
-}
-
+/// The low-water mark is set only for the wait: left on, it makes fast peers' writes block too.
 Task<Result<>> Connection::wait_for_backlog() {
-  if (!std::exchange(backlogged_, false)) co_return Result<>();
-  co_return co_await wait_writable();
+  const int descriptor = socket_->native_handle();
+  int unsent = 0;
+  if (ioctl(descriptor, SIOCOUTQNSD, &unsent) != 0 || unsent < kBacklogBytes) co_return Result<>();
+  set_tcp_option(descriptor, TCP_NOTSENT_LOWAT, kBacklogBytes);
+  Result<> writable = co_await wait_writable();
+  set_tcp_option(socket_->native_handle(), TCP_NOTSENT_LOWAT, 0);
+  co_return writable;
 }
 
 void Connection::on_hangup(std::function<void()> gone) {

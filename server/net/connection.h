@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -40,10 +41,7 @@ class Connection final : public ByteSource {
   Task<Result<>> write(std::string_view head, std::span<const std::uint8_t> body = {},
                        std::string_view tail = {});
 
-  /// Keeps the kernel from queueing much that is unsent, where frames would grow old.
-  void limit_backlog();
-
-  /// If the last write had to wait, waits until nearly all of it has left.
+  /// Waits until nearly all that was written has left the kernel, where frames would grow old.
   Task<Result<>> wait_for_backlog();
 
   /// Calls `gone`, on this thread, when the peer closes. Nothing may be read after this.
@@ -76,7 +74,6 @@ class Connection final : public ByteSource {
   std::optional<Error> stopped_;
   Clock::time_point read_deadline_ = Clock::time_point::max();
   Clock::time_point write_deadline_ = Clock::time_point::max();
-  bool backlogged_ = false;
 };
 
 }  // namespace mjpegd
