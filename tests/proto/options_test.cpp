@@ -1,0 +1,88 @@
+#include "proto/options.h"
+
+#include "tests/proto/failure.h"
+
+namespace mjpegd {
+namespace {
+
+Result<Options> options_of(std::string_view words) {
+  return apply_options({}, split_fields(words));
+}
+
+InputFormat resolved(std::string_view words, const InputOptions& tags = {}) {
+  return *resolve_input(options_of(words)->input, tags);
+}
+
+TEST(Options, ReadsBackWhatItShows) {
+  const std::string input =
+      " size=1920x1080 format=nv12 stride=2048 plane_height=1088 rate=30000/1001 "
+      "pixel_aspect=4/3 range=limited matrix=2020";
+  const std::string output =
+      " quality=7 coding=compact bitrate=800000 max_bytes=1500 sampling=444 restart=9";
+  const Options options = *options_of(input + output);
+  EXPECT_EQ(join_fields(show_options(options.input)), input);
+  EXPECT_EQ(join_fields(show_options(options.output)), output);
+  EXPECT_EQ(split_fields(input + output).size(), option_table().size());
+}
+
+TEST(Options, TakesEverySpelling) {
+  const Options options =
+      *options_of("max-bytes=150K bitrate=2.5m coding=COMPACT format=YUY2 size=4X2");
+  EXPECT_EQ(options.output.max_bytes, 150'000);
+  EXPECT_EQ(options.output.bitrate, 2'500'000);
+  EXPECT_EQ(options.output.coding, Coding::compact);
+  EXPECT_EQ(options.input.pixels->name, "yuyv");
+  EXPECT_EQ(options_of("rate=29.97")->input.rate, (Ratio{30000, 1001}));
+  EXPECT_EQ(options_of("rate=12.5")->input.rate, (Ratio{25, 2}));
+}
+
+TEST(Options, OffClearsAKey) {
+  const Options options =
+      *options_of("bitrate=1M size=4x4 range=full bitrate=off size=off range=auto");
+  EXPECT_EQ(options.output, Settings{});
+  EXPECT_EQ(join_fields(show_options(options.input)), "");
+}
+
+TEST(Options, RefusesBadValuesAndNamesTheGoodOnes) {
+  for (const Field& field : split_fields(
+           "quality=0 quality=101 quality=off quality=9x quality= size=0x0 size=16 size=16x16x16 "
+           "size=4294967312x16 size=16385x1 format=jpeg stride=-1 rate=0 rate=1/0 rate=nan "
+           "rate=inf "
+           "rate=-5 range=tv matrix=240 bitrate=k bitrate=1e3 bitrate=-1M bitrate=2000G "
+           "sampling=411 restart=65280 pixel_aspect=0:0")) {
+    EXPECT_TRUE(fails_with(apply_options({}, {field}), Error::Code::bad_option,
+                           find_option(field.key)->values))
+        << field.key << "=" << field.value;
+  }
+}
+
+TEST(Options, HintsAtAMisspeltKey) {
+  EXPECT_TRUE(fails_with(options_of("qualty=3"), Error::Code::bad_option, "did you mean quality?"));
+  EXPECT_TRUE(fails_with(options_of("elephant=3"), Error::Code::bad_option, "one of size format"));
+}
+
+TEST(InputFormat, GuessesWhatNobodySaid) {
+  const auto colours = [](std::string_view words) {
+    const InputFormat input = resolved(words);
+    const std::string line = describe(input.format, input.guessed);
+    return line.substr(line.find("range="));
+  };
+  EXPECT_EQ(colours("size=1280x720"), "range=limited matrix=709 (range and matrix guessed)");
+  EXPECT_EQ(colours("size=1280x719"), "range=limited matrix=601 (range and matrix guessed)");
+  EXPECT_EQ(colours("size=1280x720 range=full"), "range=full matrix=601 (matrix guessed)");
+  EXPECT_EQ(colours("size=1280x720 format=yuvj420p"), "range=full matrix=601 (matrix guessed)");
+  EXPECT_EQ(colours("size=1280x720 format=gray"), "range=full matrix=601 (range guessed)");
+  EXPECT_EQ(colours("size=8x8 range=limited matrix=2020"), "range=limited matrix=2020");
+}
+
+TEST(InputFormat, TheUserOverridesTagsButNotTheShape) {
+  const InputOptions tags = options_of("size=8x8 format=i444 rate=50 range=full matrix=709")->input;
+  const FrameFormat format = resolved("format=nv12 rate=25 range=limited", tags).format;
+  EXPECT_EQ(format.pixels->name, "i444");
+  EXPECT_EQ(format.rate, (Ratio{25, 1}));
+  EXPECT_EQ(format.range, Range::limited);
+  EXPECT_EQ(format.matrix, Matrix::bt709);
+}
+
+}  // namespace
+}  // namespace mjpegd

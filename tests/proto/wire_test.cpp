@@ -1,0 +1,88 @@
+#include <array>
+
+#include "proto/address.h"
+#include "proto/hello.h"
+#include "proto/http_text.h"
+#include "proto/reply.h"
+#include "tests/proto/failure.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr std::array<std::uint8_t, 4> kJpeg = {0xFF, 0xD8, 0xFF, 0xD9};
+
+TEST(Hello, ReadsBackWhatItWrites) {
+  const std::string line = "MJPEGD/1 name=Cam.1 reply=frames size=16x16 quality=90\n";
+  EXPECT_EQ(hello_line(*parse_hello(line)), line);
+}
+
+TEST(Hello, IsPrivateOnlyWithAReply) {
+  EXPECT_EQ(parse_hello("MJPEGD/1\r\n")->name, "default");
+  EXPECT_EQ(parse_hello("MJPEGD/1 reply=MJPEG\r\n")->name, "");
+}
+
+TEST(Hello, NamesItsFault) {
+  using enum Error::Code;
+  EXPECT_TRUE(fails_with(parse_hello("MJPEGD/2\n"), bad_header, "'MJPEGD/2'"));
+  EXPECT_TRUE(fails_with(parse_hello("MJPEGD/1 reply=all\n"), bad_option, "none, mjpeg or frames"));
+  EXPECT_TRUE(fails_with(parse_hello("MJPEGD/1 nmae=a\n"), bad_option, "did you mean name?"));
+  for (const std::string& name : {concat(""), concat("../x"), concat("-a"), std::string(65, 'a')}) {
+    EXPECT_TRUE(fails_with(parse_hello("MJPEGD/1 name=" + name), bad_option, "name")) << name;
+  }
+  EXPECT_TRUE(check_stream_name(std::string(64, 'a')));
+}
+
+TEST(Reply, ReadsBackWhatItWrites) {
+  const std::string line = frame_line(7, {.stamp = {.pts = -40}, .quality = 80, .bytes = kJpeg});
+  EXPECT_EQ(line, "FRAME seq=7 bytes=4 quality=80 pts=-40\n");
+  EXPECT_EQ(parse_reply_line(line)->bytes, 4U);
+  EXPECT_EQ(parse_reply_line(end_line(1, 4))->kind, ReplyLine::Kind::end);
+  EXPECT_EQ(error_line({Error::Code::cut_frame, "a\nb"}), "ERROR code=cut_frame a?b\n");
+  EXPECT_TRUE(fails_with(parse_reply_line("ERROR code=io why"), Error::Code::io, "why"));
+  EXPECT_TRUE(fails_with(parse_reply_line("FRAME bytes=-1"), Error::Code::bad_header, "TCP port"));
+}
+
+TEST(HttpText, WritesAPartsHead) {
+  const std::chrono::system_clock::time_point arrival(
+      std::chrono::microseconds(1'700'000'000'000'042));
+  EXPECT_EQ(part_head({.stamp = {3, arrival, 9}, .bytes = kJpeg}),
+            "--mjpegd\r\nContent-Type: image/jpeg\r\nContent-Length: 4\r\n"
+            "X-Timestamp: 1700000000.000042\r\nX-Sequence: 3\r\nX-Pts: 9\r\n\r\n");
+}
+
+TEST(HttpText, DecodesAnyTarget) {
+  const Target target = parse_target("/streams/a%2Eb?rate=30000%2f1001&&1608856928650&x[]=%zz%4");
+  EXPECT_EQ(target.path, "/streams/a.b");
+  EXPECT_EQ(target.query,
+            (Fields{{"rate", "30000/1001"}, {"1608856928650", ""}, {"x[]", "%zz%4"}}));
+}
+
+TEST(HttpText, ReadsChunkSizes) {
+  EXPECT_EQ(parse_chunk_size("fF;note=1\r\n"), 255U);
+  for (const char* line : {"\r\n", "-1\r\n", "0x10\r\n", "ffffffffffffffffff\r\n"}) {
+    EXPECT_EQ(parse_chunk_size(line), std::nullopt) << line;
+  }
+}
+
+TEST(Address, TakesBothFamiliesAndABarePort) {
+  EXPECT_EQ(to_string(*parse_address("8080")), "127.0.0.1:8080");
+  EXPECT_EQ(parse_address("[::1]:80")->host, "::1");
+  EXPECT_EQ(to_string(*parse_address("[::1]:80")), "[::1]:80");
+  for (const char* text : {"", "host", "host:", ":80", "::1:80", "host:65536"}) {
+    EXPECT_TRUE(fails_with(parse_address(text), Error::Code::bad_option, "HOST:PORT")) << text;
+  }
+}
+
+TEST(Text, QuotesHarmlessly) {
+  EXPECT_EQ(quote("a\r\n\x1b\xff"), R"('a\x0d\x0a\x1b\xff')");
+  EXPECT_LT(quote(std::string(5000, 'a')).size(), 60U);
+}
+
+TEST(Text, RedactsSecretsOfUrls) {
+  EXPECT_EQ(redact("open rtsp://me:p@s/s w?d@cam/a failed"), "open rtsp://***@cam/a failed");
+  EXPECT_EQ(redact("http://cam/a?key=1 and srt://b?pass=2"), "http://cam/a?*** and srt://b?***");
+  EXPECT_EQ(redact("clip@2x.mp4?"), "clip@2x.mp4?");
+}
+
+}  // namespace
+}  // namespace mjpegd
