@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs what they need on Debian 12 or later, or Ubuntu 24.04 or later.
+
+installed() {
+  [[ $(dpkg-query -W -f '${Status}' "$1" 2>/dev/null) == *' installed' ]]
+}
+
+apt_get() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2
+}
+
+# Prints the first name of NAME|NAME|... for which the command CHECK holds.
+first_choice() {
+  local check=$1 name names
+  IFS='|' read -ra names <<<"$2"
+  for name in "${names[@]}"; do
+    if "$check" "$name"; then
+      echo "$name"
+      return
+    fi
+  done
+  return 1
+}
+
+available() {
+  [[ $(LC_ALL=C apt-cache policy "$1") == *'Candidate: '[0-9]* ]]
+}
+
+# Each argument is a package, or the names that releases have for one, as NAME|NAME.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "There is no apt here. Assuming that the likes of these are installed: $*" >&2
+    return
+  fi
+  local choices missing=() names=()
+  for choices; do
+    first_choice installed "$choices" >/dev/null || missing+=("$choices")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  echo "Installing ${missing[*]%%|*}" >&2
+  apt_get update
+  for choices in "${missing[@]}"; do
+    if ! names+=("$(first_choice available "$choices")"); then
+      echo "apt has no $choices: use Debian 12, Ubuntu 24.04 or later" >&2
+      return 1
+    fi
+  done
+  apt_get install -y --no-install-recommends "${names[@]}"
+}
+
+install_build_packages() {
+  install_packages g++ cmake ninja-build ccache pkgconf \
+    'libboost-json1.81-dev|libboost-json1.83-dev|libboost-json-dev' libcli11-dev libspdlog-dev \
+    libavcodec-dev libavdevice-dev libavformat-dev libswscale-dev 'libturbojpeg0-dev|libturbojpeg-dev'
+}
+
+install_test_packages() {
+  install_packages libgtest-dev libgmock-dev libbenchmark-dev ffmpeg python3
+}
+
+install_lint_packages() {
+  install_packages git clang-format-19 clang-tidy-19 shellcheck flake8 mypy eslint
+}
