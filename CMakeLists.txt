@@ -9,11 +9,12 @@ option(MJPEGD_WERROR "Treat warnings as errors" OFF)
 set(MJPEGD_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(cmake/compiler.cmake)
+include(cmake/cuda.cmake)
 
 add_subdirectory(encoder)
 add_subdirectory(backends)
+add_subdirectory(proto)
 if(MJPEGD_SERVER)
-  add_subdirectory(proto)
   add_subdirectory(server)
 endif()
 if(MJPEGD_TESTS)

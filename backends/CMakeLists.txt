@@ -3,10 +3,21 @@ add_library(mjpegd_cpu STATIC
   cpu/avx512/kernels.cpp
   cpu/cpu_backend.cpp
   cpu/neon/kernels.cpp
+  cpu/run_transformer.cpp
   cpu/scalar/kernels.cpp
   cpu/slice_coder.cpp)
 target_link_libraries(mjpegd_cpu PUBLIC mjpegd_encoder)
 
 add_library(mjpegd_backends STATIC registry.cpp usable_cpus.cpp)
 target_link_libraries(mjpegd_backends PUBLIC mjpegd_cpu)
-target_sources(mjpegd_backends PRIVATE cuda/not_built.cpp)
+# The host side of the CUDA back end, which the tests also build against a stand-in runtime.
+add_library(mjpegd_cuda_host INTERFACE)
+target_sources(mjpegd_cuda_host INTERFACE cuda/cuda_backend.cpp cuda/devices.cpp cuda/lane.cpp)
+
+if(MJPEGD_HAS_CUDA)
+  target_sources(mjpegd_backends PRIVATE cuda/launch.cu)
+  # The static runtime looks for a driver only when it is called, so the program runs without one.
+  target_link_libraries(mjpegd_backends PRIVATE mjpegd_cuda_host CUDA::cudart_static)
+else()
+  target_sources(mjpegd_backends PRIVATE cuda/not_built.cpp)
+endif()

@@ -16,7 +16,6 @@ struct InstructionSet {
   std::string_view needs;
 };
 
-/// The best comes first.
 std::array<InstructionSet, 4> instruction_sets() {
   return {{{"avx512", cpu::avx512_kernels(),
             "an x86-64 processor with AVX-512 VBMI2 (Ice Lake, Zen 4 or later)"},
@@ -34,7 +33,7 @@ Error unavailable(const std::string& name, const std::string& reason) {
 Result<std::unique_ptr<cpu::CpuBackend>> make_cpu_backend(const BackendOptions& options) {
   const bool best = options.name == "auto" || options.name == "cpu" || options.name == "cuda";
   for (const InstructionSet& set : instruction_sets()) {
-    if (best ? set.kernels == nullptr : set.name != options.name) continue;
+    if (set.name != (best ? cpu::best_kernels().name : options.name)) continue;
     if (set.kernels == nullptr)
       return unavailable(options.name, "it needs " + std::string(set.needs));
     const int threads =

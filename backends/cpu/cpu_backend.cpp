@@ -43,20 +43,21 @@ CpuBackend::CpuBackend(const Kernels& kernels, int threads)
   try {
     for (int i = 0; i < threads; ++i) workers_.emplace_back([this] { work(); });
   } catch (...) {
-    stop();
+    drain();
     throw;
   }
 }
 
-CpuBackend::~CpuBackend() { stop(); }
+CpuBackend::~CpuBackend() { drain(); }
 
-void CpuBackend::stop() {
+void CpuBackend::drain() {
   {
     const Lock lock(mutex_);
     stopping_ = true;
   }
   wake_.notify_all();
   for (std::thread& worker : workers_) worker.join();
+  workers_.clear();
 }
 
 int CpuBackend::depth() const { return 2 + threads_ / 4; }

@@ -29,6 +29,9 @@ class CpuBackend final : public Backend {
   /// Carries a job on from its current pass.
   void adopt(std::unique_ptr<jpeg::Job> job);
 
+  /// Finishes all that was submitted, and ends the workers.
+  void drain();
+
   [[nodiscard]] int depth() const override;
   [[nodiscard]] std::string status() const override;
 
@@ -44,7 +47,6 @@ class CpuBackend final : public Backend {
   void merge_ready(Task& task, Lock& lock);
   void end_pass(Task& task, Lock& lock);
   void enqueue(std::unique_ptr<jpeg::Job> job, bool first);
-  void stop();
 
   const Kernels& kernels_;
   int threads_;

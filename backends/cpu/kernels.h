@@ -93,4 +93,11 @@ const Kernels* avx2_kernels();
 const Kernels* avx512_kernels();
 const Kernels* neon_kernels();
 
+inline const Kernels& best_kernels() {
+  for (const Kernels* kernels : {avx512_kernels(), avx2_kernels(), neon_kernels()}) {
+    if (kernels != nullptr) return *kernels;
+  }
+  return scalar_kernels();
+}
+
 }  // namespace mjpegd::cpu

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <memory>
 
@@ -33,14 +32,10 @@ class SliceCoder {
   void survey(const jpeg::Job& job, jpeg::McuRange patch, jpeg::Histogram& histogram);
 
  private:
-  /// Transforms the run that starts `mcus`, and takes it off them.
-  ScanOrder transform_next(const jpeg::Job& job, jpeg::McuRange& mcus);
-
   Blocks blocks_{};
   Codebook codebook_{};
   const Kernels& kernels_;
   std::shared_ptr<const jpeg::HuffmanTables> huffman_;  ///< What `codebook_` holds.
-  std::array<int, 3> predictors_{};
 };
 
 }  // namespace mjpegd::cpu

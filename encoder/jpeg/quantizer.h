@@ -30,10 +30,16 @@ struct Quantizer {
   Quantizer() = default;
   Quantizer(int table_class, Scale scale, Coding coding);
 
-  [[nodiscard]] MJPEGD_SHARED int operator()(int index, int coefficient) const {
-    const int zone = dead_zone[index];
-    coefficient -= std::min(std::max(coefficient, -zone), zone);
-    return multiply_rounded(multiply_high(coefficient, mantissa[index]), power_of_two[index]);
+  /// Quantizes a transformed block in place.
+  MJPEGD_SHARED void operator()(int* block) const {
+    if (has_dead_zone) {
+      MJPEGD_UNROLL
+      for (int i = 0; i < kBlockSize; ++i)
+        block[i] -= std::min<int>(std::max(block[i], -dead_zone[i]), dead_zone[i]);
+    }
+    MJPEGD_UNROLL
+    for (int i = 0; i < kBlockSize; ++i)
+      block[i] = multiply_rounded(multiply_high(block[i], mantissa[i]), power_of_two[i]);
   }
 };
 

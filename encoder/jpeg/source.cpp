@@ -64,6 +64,11 @@ std::array<Source::Mix, 3> mixes_for(const FrameFormat& format) {
           static_cast<std::int16_t>(std::lround(512 * (nudged[c] - centre[c])));
       mixes[c].offset = static_cast<std::int16_t>(std::lround(4 * centre[c]));
     }
+    // Luma's gain errs upwards, so that black and white land on the clamps and not just short.
+    if (channel == 0 && format.pixels->family != Family::rgb) {
+      mixes[0].weights[0] =
+          static_cast<std::int16_t>(std::ceil(512 * (nudged[0] - centre[0]) - 0.01));
+    }
   }
   return mixes;
 }

@@ -59,10 +59,11 @@ MJPEGD_SHARED void emit_ac(int run, int value, Emit&& emit) {
 }
 
 /// Calls `emit(symbol, amplitude)` for each symbol of a block. `coefficient(k)` is the k-th in
-/// zigzag order, with the DC already a difference; bit k of `nonzero` says whether it is not zero.
+/// zigzag order, and bit k of `nonzero` says whether it is not zero.
 template <class Coefficient, class Emit>
-MJPEGD_SHARED void emit_block(std::uint64_t nonzero, Coefficient&& coefficient, Emit&& emit) {
-  const Amplitude dc(coefficient(0));
+MJPEGD_SHARED void emit_block(std::uint64_t nonzero, int dc_difference, Coefficient&& coefficient,
+                              Emit&& emit) {
+  const Amplitude dc(dc_difference);
   emit(dc_symbol(dc.size), dc);
   int last = 0;
   for (nonzero &= ~std::uint64_t{1}; nonzero != 0; nonzero &= nonzero - 1) {

@@ -31,7 +31,7 @@ int transform(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& 
     std::array<int, jpeg::kBlockSize> block{};
     for (int i = 0; i < jpeg::kBlockSize; ++i) block[i] = wide(i % 8 * 8 + i / 8);
     jpeg::dct(block.data());
-    for (int i = 0; i < jpeg::kBlockSize; ++i) block[i] = quantizer(i, block[i]);
+    quantizer(block.data());
     block[0] -= predictor;
     predictor += block[0];
 
@@ -54,7 +54,8 @@ void code(const Blocks& blocks, ScanOrder order, const Codebook& codebook,
   for (const int slot : order) {
     const auto& codes = codebook.codes[slot / Blocks::kFirstChromaSlot];
     jpeg::emit_block(
-        blocks.nonzero[slot], [&](int k) { return blocks.coefficient(slot, k); },
+        blocks.nonzero[slot], blocks.coefficient(slot, 0),
+        [&](int k) { return blocks.coefficient(slot, k); },
         [&](int symbol, jpeg::Amplitude amplitude) { writer.put({codes[symbol], amplitude}); });
   }
 }

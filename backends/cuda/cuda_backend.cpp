@@ -1,0 +1,158 @@
+#include "backends/cuda/cuda_backend.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "backends/cuda/devices.h"
+#include "backends/cuda/lane.h"
+
+namespace mjpegd::cuda {
+namespace {
+
+/// Enough that the bus stays busy while other lanes compute, wake and copy their JPEGs out.
+constexpr int kLanesPerDevice = 6;
+constexpr std::size_t kIdlePackets = 32;
+
+/// Below this, encoding a frame costs the CPU less than handing it to a GPU does.
+constexpr int kLeastPixelsThatPay = 640 * 480;
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(std::vector<Device> devices, std::unique_ptr<cpu::CpuBackend> fallback, Policy policy,
+              Warn warn)
+      : fallback_(std::move(fallback)),
+        policy_(policy),
+        warn_(std::move(warn)),
+        devices_(std::move(devices)) {
+    const std::scoped_lock lock(mutex_);
+    for (const Device& device : devices_) {
+      for (int i = 0; i < kLanesPerDevice; ++i)
+        threads_.emplace_back([this, index = device.index] { drive(index); });
+    }
+  }
+
+  ~CudaBackend() override {
+    {
+      const std::scoped_lock lock(mutex_);
+      stopping_ = true;
+    }
+    wake_.notify_all();
+    for (std::thread& thread : threads_) thread.join();
+    fallback_->drain();  // Its completions may still submit to us.
+  }
+
+  void submit(std::shared_ptr<const Frame> frame, const Settings& settings,
+              Completion done) override {
+    const bool pays = policy_ == Policy::every_frame ||
+                      frame->format.width * frame->format.height >= kLeastPixelsThatPay;
+    auto job = std::make_unique<jpeg::Job>(std::move(frame), settings, std::move(done));
+    std::unique_lock lock(mutex_);
+    if (!pays || devices_.empty() || stopping_) {
+      lock.unlock();
+      fallback_->adopt(std::move(job));
+      return;
+    }
+    jobs_.push_back(std::move(job));
+    lock.unlock();
+    wake_.notify_one();
+  }
+
+  [[nodiscard]] int depth() const override {
+    return std::max(static_cast<int>(threads_.size()), fallback_->depth());
+  }
+
+  [[nodiscard]] std::string status() const override {
+    const std::scoped_lock lock(mutex_);
+    std::string text = devices_.empty() ? fallback_->status() : "cuda, " + describe(devices_);
+    if (!devices_.empty() && policy_ == Policy::where_it_pays)
+      text += "; small frames on " + fallback_->status();
+    if (rescued_ > 0)
+      text += "; " + last_failure_ + "; frames moved to the CPU: " + std::to_string(rescued_);
+    return text;
+  }
+
+ private:
+  using JobPointer = std::unique_ptr<jpeg::Job>;
+
+  /// A lane's thread. It makes its lane when it is first needed, and again after running short.
+  void drive(int device) {
+    std::optional<Lane> lane;
+    while (JobPointer job = next_job(device)) {
+      try {
+        if (!lane) lane.emplace(device);
+        lane->upload(job->frame());
+        lane->finish(*job, packets_);
+      } catch (const Failure& failure) {
+        lane.reset();
+        rescue(std::move(job), device, failure);
+        continue;
+      }
+      job->complete();
+    }
+  }
+
+  /// Null when the thread should end.
+  JobPointer next_job(int device) {
+    std::unique_lock lock(mutex_);
+    const auto retired = [&] { return std::ranges::count(devices_, device, &Device::index) == 0; };
+    wake_.wait(lock, [&] { return stopping_ || retired() || !jobs_.empty(); });
+    if (retired() || jobs_.empty()) return nullptr;
+    JobPointer job = std::move(jobs_.front());
+    jobs_.pop_front();
+    return job;
+  }
+
+  /// Memory may come free again, but after any other error a CUDA context can't be trusted.
+  void rescue(JobPointer job, int device, const Failure& failure) {
+    std::deque<JobPointer> jobs;
+    std::string news;
+    {
+      const std::scoped_lock lock(mutex_);
+      const std::string gpu = "GPU " + std::to_string(device);
+      if (failure.out_of_memory()) {
+        if (rescued_ == 0) news = last_failure_ = gpu + " ran out of memory";
+      } else if (std::erase_if(devices_, [&](const Device& d) { return d.index == device; }) > 0) {
+        news = last_failure_ = gpu + " failed (" + failure.what() + ") and is no longer used";
+      }
+      if (devices_.empty()) jobs.swap(jobs_);
+      jobs.push_front(std::move(job));
+      rescued_ += jobs.size();
+    }
+    wake_.notify_all();
+    if (!news.empty()) warn_(news + "; its frames are encoded on the CPU, and none is lost");
+    for (JobPointer& rescued : jobs) fallback_->adopt(std::move(rescued));
+  }
+
+  std::unique_ptr<cpu::CpuBackend> fallback_;
+  Policy policy_;
+  Warn warn_;
+  BufferPool packets_{kIdlePackets};
+
+  mutable std::mutex mutex_;
+  std::condition_variable wake_;
+  std::vector<Device> devices_;  ///< Those that still work.
+  std::deque<JobPointer> jobs_;
+  std::string last_failure_;
+  std::uint64_t rescued_ = 0;
+  bool stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace
+
+Result<std::string> probe() {
+  const auto devices = find_devices([](const std::string& /*warning*/) {});
+  if (!devices) return devices.error();
+  return describe(*devices);
+}
+
+Result<std::unique_ptr<Backend>> make_backend(std::unique_ptr<cpu::CpuBackend>& fallback,
+                                              Policy policy, const Warn& warn) {
+  auto devices = find_devices(warn);
+  if (!devices) return devices.error();
+  return std::unique_ptr<Backend>(
+      std::make_unique<CudaBackend>(std::move(*devices), std::move(fallback), policy, warn));
+}
+
+}  // namespace mjpegd::cuda

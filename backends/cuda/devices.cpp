@@ -1,0 +1,98 @@
+#include "backends/cuda/devices.h"
+
+#include <algorithm>
+#include <future>
+#include <random>
+
+#include "backends/cuda/lane.h"
+
+namespace mjpegd::cuda {
+namespace {
+
+struct Trial {
+  const char* pixels;
+  int width;
+  Settings settings;
+};
+
+/// Between them they use every kernel, both ways of loading, and more than one tile.
+constexpr std::array kTrials = {
+    Trial{"i420", 272, {}},
+    Trial{"rgb24", 45, {.quality = 100, .coding = Coding::compact, .restart = 2}}};
+
+std::shared_ptr<const Frame> noisy_ramp(const Trial& trial, std::vector<std::uint8_t>& bytes) {
+  const FrameFormat format = {
+      find_pixel_format(trial.pixels), trial.width, 24, 0, 0, Range::limited, Matrix::bt709};
+  const FrameLayout layout = *lay_out(format);
+  std::minstd_rand random;  // NOLINT(cert-msc51-cpp,cert-msc32-c): the same test every time.
+  bytes.resize(layout.bytes);
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    bytes[i] = static_cast<std::uint8_t>(i / 3 + random() % 32);
+  return std::make_shared<Frame>(Frame{format, layout, {}, bytes, nullptr});
+}
+
+bool agrees_with_reference(int device) {
+  std::vector<std::uint8_t> bytes;
+  BufferPool packets(1);
+  cpu::CpuBackend reference(cpu::scalar_kernels(), 1);
+  Lane lane(device);
+  return std::ranges::all_of(kTrials, [&](const Trial& trial) {
+    const auto frame = noisy_ramp(trial, bytes);
+    const auto promise = std::make_shared<std::promise<Result<Packet>>>();
+    auto future = promise->get_future();
+    reference.submit(frame, trial.settings,
+                     [promise](Result<Packet> packet) { promise->set_value(std::move(packet)); });
+    const Result<Packet> expected = future.get();
+
+    bool same = false;
+    jpeg::Job job(frame, trial.settings, [&](const Result<Packet>& packet) {
+      same = expected && packet && std::ranges::equal(packet->bytes, expected->bytes);
+    });
+    lane.upload(*frame);
+    lane.finish(job, packets);
+    job.complete();
+    return same;
+  });
+}
+
+}  // namespace
+
+Result<std::vector<Device>> find_devices(const Warn& warn) {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  std::string reason = "CUDA finds no GPU";
+  if (status == cudaErrorInsufficientDriver) {
+    reason = "there is no NVIDIA driver, or it is too old for CUDA " +
+             std::to_string(CUDART_VERSION / 1000);
+  } else if (status != cudaSuccess) {
+    reason += std::string(" (") + cudaGetErrorString(status) + ")";
+  }
+
+  std::vector<Device> devices;
+  for (int index = 0; status == cudaSuccess && index < count; ++index) {
+    std::string fault = "its bytes differ from the reference's";
+    try {
+      cudaDeviceProp properties{};
+      check(cudaGetDeviceProperties(&properties, index));
+      if (agrees_with_reference(index)) {
+        devices.push_back({index, properties.name});
+        continue;
+      }
+    } catch (const Failure& failure) {
+      fault = failure.what();
+    }
+    reason = "GPU " + std::to_string(index) + " failed its start-up check (" + fault + ")";
+    warn(reason + ", so it is not used");
+  }
+  if (devices.empty()) return Error{Error::Code::unavailable, reason};
+  return devices;
+}
+
+std::string describe(const std::vector<Device>& devices) {
+  std::string text = devices.size() > 1 ? std::to_string(devices.size()) + " GPUs: " : "";
+  for (const Device& device : devices)
+    text += (&device == devices.data() ? "" : ", ") + device.name;
+  return text;
+}
+
+}  // namespace mjpegd::cuda

@@ -1,0 +1,144 @@
+#include "backends/cuda/lane.h"
+
+#include <algorithm>
+
+namespace mjpegd::cuda {
+namespace {
+
+bool suits_vector_loads(const jpeg::Source& source, const PixelFormat& pixels) {
+  if (pixels.family == PixelFormat::Family::rgb || source.shift_x != source.channel_shift_x ||
+      source.shift_y != source.channel_shift_y) {
+    return false;
+  }
+  for (int c = 0; c < 3; ++c) {
+    const jpeg::Source::Channel& channel = source.channels[c];
+    const std::size_t width = std::min(source.mcu_width(c) * channel.step, 16);
+    if (reinterpret_cast<std::uintptr_t>(channel.plane) % width != 0 || channel.stride % width != 0)
+      return false;
+  }
+  return true;
+}
+
+/// Locks a pooled buffer for as long as it lives. From then on its producer's socket reads straight
+/// into memory that the GPU can fetch. If that is refused, copies still work, only slower.
+void pin(Buffer& buffer) {
+  buffer.pin([&]() -> std::shared_ptr<void> {
+    if (cudaHostRegister(buffer.data(), buffer.capacity(), cudaHostRegisterPortable) ==
+        cudaSuccess) {
+      return {buffer.data(), Releaser<cudaHostUnregister>()};
+    }
+    cudaGetLastError();
+    return nullptr;
+  });
+}
+
+}  // namespace
+
+Lane::Lane(int device, Wait wait) {
+  check(cudaSetDevice(device));
+  stream_ = make_stream();
+  done_ = make_event(cudaEventDisableTiming | (wait == Wait::asleep ? cudaEventBlockingSync : 0));
+  mailbox_.reserve(1);
+  tables_.reserve(1);
+  histogram_.reserve(1);
+  check(cudaMemsetAsync(arrivals_.reserve(1), 0, sizeof(std::uint32_t), stream()));
+}
+
+Lane::~Lane() {
+  // After a failure, work that uses our memory or the frame's may still be queued.
+  if (cudaStreamSynchronize(stream()) != cudaSuccess) cudaGetLastError();
+}
+
+void Lane::upload(const Frame& frame) {
+  if (frame.buffer) pin(*frame.buffer);
+  const std::size_t bytes = frame.bytes.size();
+  check(cudaMemcpyAsync(pixels_.reserve(bytes), frame.bytes.data(), bytes, cudaMemcpyHostToDevice,
+                        stream()));
+}
+
+void Lane::finish(jpeg::Job& job, BufferPool& packets) {
+  while (!job.finished()) {
+    if (job.pass().kind == jpeg::Pass::Kind::survey) {
+      survey(job);
+    } else {
+      encode(job, packets);
+    }
+  }
+}
+
+void Lane::send_tables(const jpeg::Pass& pass) {
+  Tables& tables = mailbox_.data()->tables;
+  if (pass.header == header_ &&
+      pass.quantizers[0].has_dead_zone == tables.quantizers[0].has_dead_zone)
+    return;
+  header_ = pass.header;
+  tables = {pass.quantizers, pass.huffman->codes};
+  check(cudaMemcpyAsync(tables_.data(), &tables, sizeof tables, cudaMemcpyHostToDevice, stream()));
+}
+
+Work Lane::prepare(const jpeg::Job& job) {
+  send_tables(job.pass());
+  Work work;
+  work.source = jpeg::Source(job.frame(), job.settings().sampling, pixels_.data());
+  work.vector_loads = suits_vector_loads(work.source, *job.frame().format.pixels);
+  work.tables = tables_.data();
+  work.survey = jpeg::Survey(work.source);
+  work.histogram = histogram_.data();
+
+  work.tiling = {work.source.mcus(), job.interval()};
+  const std::size_t tiles = work.tiling.tiles();
+  work.tile_words =
+      divide_up(work.tiling.tile(0).count * work.source.mcu_blocks() * jpeg::kMaxBlockBytes, 4);
+  work.words = words_.reserve(tiles * work.tile_words);
+  work.bits = {sizes_.reserve(2 * tiles), starts_.reserve(2 * (tiles + 1))};
+  work.bytes = {work.bits.sizes + tiles, work.bits.starts + tiles + 1};
+  work.arrivals = arrivals_.data();
+
+  // Pinned memory is dear, so this starts from a bit a sample and grows when it must.
+  work.scan = scan_.reserve(std::size_t{8} * work.source.mcus() * work.source.mcu_blocks());
+  work.capacity = scan_.capacity();
+  work.scan_bytes = &mailbox_.data()->scan_bytes;
+  return work;
+}
+
+void Lane::survey(jpeg::Job& job) {
+  const Work work = prepare(job);
+  jpeg::Histogram& histogram = mailbox_.data()->histogram;
+  check(cudaMemsetAsync(work.histogram, 0, sizeof histogram, stream()));
+  check(launch<SurveyPatches>(work, stream()));
+  check(cudaMemcpyAsync(&histogram, work.histogram, sizeof histogram, cudaMemcpyDeviceToHost,
+                        stream()));
+  wait();
+  job.surveyed(histogram);
+}
+
+void Lane::encode(jpeg::Job& job, BufferPool& packets) {
+  Work work = prepare(job);
+  check(launch<CodeTiles>(work, stream()));
+  check(launch<MeasureTiles>(work, stream()));
+  check(launch<ScatterTiles>(work, stream()));
+  wait();
+  const std::size_t scan_bytes = *work.scan_bytes;
+  if (scan_bytes > work.capacity) {
+    work.scan = scan_.reserve(scan_bytes + scan_bytes / 2);
+    work.capacity = scan_.capacity();
+    check(launch<ScatterTiles>(work, stream()));
+    wait();
+  }
+
+  auto packet = packets.acquire(job.max_jpeg_bytes());
+  if (!packet) {
+    job.ran_out_of_memory();
+    return;
+  }
+  const std::vector<std::uint8_t>& header = job.pass().header;
+  std::copy_n(work.scan, scan_bytes, std::ranges::copy(header, packet->data()).out);
+  job.encoded(std::move(packet), header.size() + scan_bytes);
+}
+
+void Lane::wait() {
+  check(cudaEventRecord(done_.get(), stream()));
+  check(cudaEventSynchronize(done_.get()));
+}
+
+}  // namespace mjpegd::cuda

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "backends/cuda/resources.h"
+#include "backends/cuda/work.h"
+#include "encoder/jpeg/job.h"
+
+namespace mjpegd::cuda {
+
+/// A CUDA stream and the memory for one frame. One thread drives a lane, and waits for it; frames
+/// overlap because there are several. Every member function throws Failure, after which the job is
+/// still at the same pass and the lane is good only for destruction.
+class Lane {
+ public:
+  enum class Wait : std::uint8_t { asleep, spinning };
+
+  /// Also makes `device` the calling thread's.
+  explicit Lane(int device, Wait wait = Wait::asleep);
+  ~Lane();
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+
+  /// Starts copying a frame in. It must live until the next `finish` returns.
+  void upload(const Frame& frame);
+
+  /// Runs all the passes of a job whose frame has been uploaded.
+  void finish(jpeg::Job& job, BufferPool& packets);
+
+  /// The kernels' arguments for the job's current pass, with its tables on their way.
+  Work prepare(const jpeg::Job& job);
+
+  [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
+
+ private:
+  /// Small things that cross the bus, in one pinned allocation.
+  struct Mailbox {
+    Tables tables;
+    jpeg::Histogram histogram;
+    std::uint64_t scan_bytes;
+  };
+
+  void send_tables(const jpeg::Pass& pass);
+  void survey(jpeg::Job& job);
+  void encode(jpeg::Job& job, BufferPool& packets);
+  void wait();
+
+  Stream stream_;
+  Event done_;
+  PinnedArray<Mailbox> mailbox_;
+  PinnedArray<std::uint8_t> scan_;
+  Array<std::uint8_t> pixels_;
+  Array<Tables> tables_;
+  Array<jpeg::Histogram> histogram_;
+  Array<std::uint32_t> words_;
+  Array<std::uint32_t> sizes_;
+  Array<std::uint64_t> starts_;
+  Array<std::uint32_t> arrivals_;
+  std::vector<std::uint8_t>
+      header_;  ///< It spells out what `tables_` holds, but for the dead zone.
+};
+
+}  // namespace mjpegd::cuda

@@ -1,0 +1,39 @@
+#include "backends/cuda/kernels/code.h"
+#include "backends/cuda/kernels/merge.h"
+
+namespace mjpegd::cuda {
+namespace {
+
+struct ThreadBlock {
+  MJPEGD_DEVICE int index() const { return static_cast<int>(blockIdx.x); }
+  MJPEGD_DEVICE int threads() const { return static_cast<int>(blockDim.x); }
+
+  template <class Phase>
+  MJPEGD_DEVICE void each(Phase phase) const {
+    __builtin_assume(threadIdx.x < 1024);
+    phase(static_cast<int>(threadIdx.x));
+    __syncthreads();
+  }
+};
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::kMaxThreads) run(const __grid_constant__ Work work) {
+  // Raw bytes, since shared memory can't have a constructor.
+  __shared__ alignas(Kernel) unsigned char memory[sizeof(Kernel)];
+  reinterpret_cast<Kernel*>(memory)->run(ThreadBlock(), work);
+}
+
+}  // namespace
+
+template <class Kernel>
+cudaError_t launch(const Work& work, cudaStream_t stream) {
+  run<Kernel><<<Kernel::blocks(work), Kernel::threads(work), 0, stream>>>(work);
+  return cudaGetLastError();
+}
+
+template cudaError_t launch<SurveyPatches>(const Work&, cudaStream_t);
+template cudaError_t launch<CodeTiles>(const Work&, cudaStream_t);
+template cudaError_t launch<MeasureTiles>(const Work&, cudaStream_t);
+template cudaError_t launch<ScatterTiles>(const Work&, cudaStream_t);
+
+}  // namespace mjpegd::cuda

@@ -1,0 +1,35 @@
+add_library(bench_support STATIC clip.cpp race.cpp)
+target_link_libraries(bench_support PUBLIC mjpegd_backends mjpegd_proto test_frames)
+
+if(TARGET test_turbo)
+  add_executable(mjpegd-bench cpu_bench.cpp dct_experiment.cpp entropy_experiment.cpp peers.cpp)
+  target_link_libraries(mjpegd-bench PRIVATE bench_support test_turbo)
+  set_source_files_properties(dct_experiment.cpp PROPERTIES
+    COMPILE_OPTIONS "-O2;-fno-tree-vectorize;-fno-tree-slp-vectorize;-fno-strict-aliasing;-ffp-contract=fast;-Wno-psabi")
+
+  pkg_check_modules(bench_ffmpeg IMPORTED_TARGET libavcodec libavutil)
+  if(bench_ffmpeg_FOUND)
+    target_link_libraries(mjpegd-bench PRIVATE PkgConfig::bench_ffmpeg)
+    set_source_files_properties(peers.cpp PROPERTIES COMPILE_DEFINITIONS MJPEGD_BENCH_FFMPEG)
+  endif()
+endif()
+
+if(MJPEGD_HAS_CUDA)
+  add_executable(gpu-bench gpu_bench.cpp gpu_experiments.cu nvjpeg_peer.cpp)
+  target_link_libraries(gpu-bench PRIVATE bench_support CUDA::cudart_static)
+  target_include_directories(gpu-bench SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  # The oldest PTX runs on every GPU, and builds in a quarter of the time.
+  set_target_properties(gpu-bench PROPERTIES CUDA_ARCHITECTURES 75-virtual)
+
+  set(nvjpeg_hints ENV NVJPEG_ROOT ${CUDAToolkit_LIBRARY_DIR}/..)
+  set(nvjpeg_target targets/${CMAKE_SYSTEM_PROCESSOR}-linux)
+  find_path(NVJPEG_INCLUDE_DIR nvjpeg.h HINTS ${nvjpeg_hints} PATH_SUFFIXES include ${nvjpeg_target}/include)
+  find_library(NVJPEG_LIBRARY nvjpeg HINTS ${nvjpeg_hints} PATH_SUFFIXES lib lib64 ${nvjpeg_target}/lib)
+  if(NVJPEG_INCLUDE_DIR AND NVJPEG_LIBRARY)
+    target_include_directories(gpu-bench SYSTEM PRIVATE ${NVJPEG_INCLUDE_DIR})
+    target_link_libraries(gpu-bench PRIVATE ${NVJPEG_LIBRARY})
+    set_source_files_properties(nvjpeg_peer.cpp PROPERTIES COMPILE_DEFINITIONS MJPEGD_BENCH_NVJPEG)
+  else()
+    message(STATUS "gpu-bench will have no nvJPEG to race: set NVJPEG_ROOT to where it is installed")
+  endif()
+endif()

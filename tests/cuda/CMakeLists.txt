@@ -1,0 +1,16 @@
+add_executable(gpu-compare gpu_compare.cpp)
+target_link_libraries(gpu-compare PRIVATE mjpegd_backends test_frames)
+
+if(NOT MJPEGD_TESTS)
+  return()
+endif()
+
+add_test(NAME GpuMatchesTheReference COMMAND gpu-compare)
+set_tests_properties(GpuMatchesTheReference PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
+
+add_executable(cuda-emulated-tests emulated_launch.cpp emulated_test.cpp emulator.cpp)
+target_include_directories(cuda-emulated-tests BEFORE PRIVATE runtime)
+target_link_libraries(cuda-emulated-tests PRIVATE mjpegd_cuda_host test_frames GTest::gtest_main)
+# Kernels read memory through their widest type, as device code does.
+set_source_files_properties(emulated_launch.cpp PROPERTIES COMPILE_OPTIONS "-O1;-fno-strict-aliasing")
+gtest_discover_tests(cuda-emulated-tests PROPERTIES LABELS cuda-emulated DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

@@ -1,0 +1,28 @@
+#include "backends/cpu/simd/prelude.h"
+#include "tests/encoder/instruction_sets.h"
+
+#if defined(__x86_64__) && defined(MJPEGD_EMULATE_AVX512)
+
+#include "tests/encoder/portable_avx512.h"
+
+// Left to itself, the compiler inlines little of this, and so builds it in seconds.
+#undef MJPEGD_INLINE
+#define MJPEGD_INLINE inline
+#define MJPEGD_ISA emulated
+#include "backends/cpu/avx512/vector.h"
+
+#include "backends/cpu/avx512/coder.h"
+#include "backends/cpu/simd/load.h"
+#include "backends/cpu/simd/transform.h"
+
+const mjpegd::cpu::Kernels* mjpegd::test::emulated_avx512_kernels() {
+  using namespace cpu::emulated;
+  static constexpr cpu::Kernels kKernels = {"avx512", load, transform, arrange, code, stuff};
+  return &kKernels;
+}
+
+#else
+
+const mjpegd::cpu::Kernels* mjpegd::test::emulated_avx512_kernels() { return nullptr; }
+
+#endif
