@@ -7,6 +7,8 @@ add_library(mjpegd_cpu STATIC
   cpu/scalar/kernels.cpp
   cpu/slice_coder.cpp)
 target_link_libraries(mjpegd_cpu PUBLIC mjpegd_encoder)
+# It would pack the bit writer's state into a vector register, which doubles its latency.
+target_compile_options(mjpegd_cpu PRIVATE -fno-tree-slp-vectorize)
 
 add_library(mjpegd_backends STATIC registry.cpp usable_cpus.cpp)
 target_link_libraries(mjpegd_backends PUBLIC mjpegd_cpu)

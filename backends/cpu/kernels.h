@@ -59,6 +59,12 @@ struct alignas(64) Blocks {
 /// The slots of a run's blocks, in the order of the scan.
 using ScanOrder = std::span<const std::uint8_t>;
 
+/// Pixels to fetch into cache while blocks are transformed. Loading alone would only wait for them.
+struct Prefetch {
+  const std::uint8_t* from = nullptr;
+  int bytes_per_block = 0;
+};
+
 /// Huffman codes, and room for an instruction set to arrange them for its own lookups.
 struct Codebook {
   alignas(64) std::array<std::uint64_t, 10240> arranged;
@@ -75,7 +81,7 @@ struct Kernels {
   /// Transforms and quantizes `count` slots from the first of a component, and returns the next DC
   /// predictor. It may spoil the slots up to the next multiple of four.
   int (*transform)(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
-                   int predictor);
+                   int predictor, Prefetch prefetch);
 
   /// Fills `arranged` from `codes`.
   void (*arrange)(Codebook& codebook);

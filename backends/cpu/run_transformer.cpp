@@ -27,6 +27,18 @@ ScanOrder scan_order(const jpeg::Geometry& geometry, int mcus) {
       .first(static_cast<std::size_t>(mcus) * geometry.mcu_blocks());
 }
 
+/// A run's share of the next MCU row, taken in the order of memory and not of the picture.
+Prefetch prefetch_for(const jpeg::Source& source, Run run, int component) {
+  const jpeg::Source::Channel& channel = source.channels[component];
+  const bool own_plane = component == 0 || channel.plane != source.channels[component - 1].plane;
+  if (!own_plane || run.row + 2 >= source.mcus_down()) return {};
+  const int rows = source.mcu_height(0) >> (component == 0 ? 0 : source.channel_shift_y);
+  const int mcu_bytes =
+      rows * channel.step * source.mcu_width(0) >> (component == 0 ? 0 : source.channel_shift_x);
+  return {channel.at(0, (run.row + 1) * rows) + static_cast<std::ptrdiff_t>(run.column) * mcu_bytes,
+          component == 0 ? mcu_bytes / source.luma_blocks() : mcu_bytes};
+}
+
 }  // namespace
 
 void RunTransformer::predict_from_previous(Blocks& scratch) {
@@ -50,7 +62,8 @@ void RunTransformer::transform(Run run, Blocks& blocks) {
   for (int c = 0; c < source.components; ++c) {
     const int count = c == 0 ? run.mcus * source.luma_blocks() : run.mcus;
     predictors_[c] = kernels_.transform(blocks, Blocks::kFirstSlot[c], count,
-                                        job_.pass().quantizers[std::min(c, 1)], predictors_[c]);
+                                        job_.pass().quantizers[std::min(c, 1)], predictors_[c],
+                                        prefetch_for(source, run, c));
   }
 }
 

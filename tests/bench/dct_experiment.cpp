@@ -62,7 +62,8 @@ class DctRace {
     entrants_.push_back(
         {"ours, " + std::string(kernels->name) + ", with quantization and zigzag", [=, this] {
            // It works in place, and soon on zeros; but no step depends on the values.
-           for (int i = 0; i < repeats_; ++i) kernels->transform(*blocks, 0, kBlocks, quantizer, 0);
+           for (int i = 0; i < repeats_; ++i)
+             kernels->transform(*blocks, 0, kBlocks, quantizer, 0, {});
            return 1;
          }});
   }

@@ -67,8 +67,8 @@ TEST_P(Kernel, TransformsAtEveryQuality) {
                                     static_cast<Coding>(quality % 3 / 2));
     const int count = between(random, 1, 32);
     const int predictor = between(random, -1024, 1016);
-    ASSERT_EQ(kernels().transform(*actual_, 0, count, quantizer, predictor),
-              reference_.transform(*expected_, 0, count, quantizer, predictor));
+    ASSERT_EQ(kernels().transform(*actual_, 0, count, quantizer, predictor, {}),
+              reference_.transform(*expected_, 0, count, quantizer, predictor, {}));
     ASSERT_EQ(wide_slots(*actual_, 0, count), wide_slots(*expected_, 0, count)) << quality;
     ASSERT_TRUE(std::equal(&actual_->narrow[0], &actual_->narrow[std::size_t{64} * count],
                            expected_->narrow.begin()));

@@ -19,8 +19,7 @@ class ChannelReader {
         shift_y_(index == 0 ? 0 : source.channel_shift_y),
         spare_bits_(source.spare_bits),
         top_(source.channels[index].at((run.column * source.mcu_width(0)) >> shift_x_, 0)),
-        stride_(source.channels[index].stride),
-        ahead_(stride_ * (source.mcu_height(0) >> shift_y_)) {}
+        stride_(source.channels[index].stride) {}
 
   [[nodiscard]] int shift_x() const { return shift_x_; }
 
@@ -35,12 +34,6 @@ class ChannelReader {
     return LowBits ? samples << spare_bits_ : samples;
   }
 
-  /// Asks for the same stretch of the next MCU row: too many rows are read at once for the
-  /// processor to see it coming.
-  MJPEGD_INLINE void prefetch(const std::uint8_t* row, int samples) const {
-    for (int i = 0; i < samples * Step; i += 64) __builtin_prefetch(row + ahead_ + i, 0, 2);
-  }
-
  private:
   Gather<Step> gather_;
   int shift_x_;
@@ -48,7 +41,6 @@ class ChannelReader {
   int spare_bits_;
   const std::uint8_t* top_;
   std::size_t stride_;
-  std::size_t ahead_;
 };
 
 /// jpeg::Source::Mix, a term at a time.
@@ -153,7 +145,6 @@ class Loader {
     if (!source_.converting) {
       for (int y = 0; y < kRows; ++y) {
         const std::uint8_t* row = first_.row(picture_row(y));
-        first_.prefetch(row, width_);
         store_row<TwoHigh>(out(0, y), width_, [&](int x) { return first_(row, x) >> 6; });
       }
       return;
@@ -171,7 +162,6 @@ class Loader {
                     [&](int x) { return mixer.rest(second_(second, x), third_(third, x)); });
       }
       const std::uint8_t* row = first_.row(picture_row(y));
-      first_.prefetch(row, width_);
       store_row<TwoHigh>(out(0, y), width_, [&](int x) {
         return Mixer::clamp(mixer.first(first_(row, x)) + Vec::load(&rest[x]));
       });
@@ -186,8 +176,6 @@ class Loader {
     for (int y = 0; y < 8; ++y) {
       const std::uint8_t* cb = second_.row(picture_row(y << source_.shift_y));
       const std::uint8_t* cr = third_.row(picture_row(y << source_.shift_y));
-      if (OtherStep < 4) second_.prefetch(cb, width);
-      if (OtherStep == FirstStep) third_.prefetch(cr, width);
       if (converting) {
         store_row(out(1, y), width,
                   [&](int x) { return Mixer::clamp(blue.rest(second_(cb, x), third_(cr, x))); });

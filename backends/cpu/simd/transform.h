@@ -32,13 +32,15 @@ MJPEGD_INLINE Vec quantize(Vec row, const jpeg::Quantizer& quantizer, int index)
 
 template <bool DeadZone>
 int transform_blocks(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
-                     int predictor) {
+                     int predictor, Prefetch prefetch) {
   constexpr int kBlocks = Vec::kLanes / 8;
   static constexpr std::array<std::int16_t, 8> kDc = {-1};
   const Vec dc_lanes = Vec::broadcast(kDc.data());
   Vec previous(predictor);
 
   for (int slot = first_slot; slot < first_slot + count; slot += kBlocks) {
+    for (int i = 0; i < kBlocks * prefetch.bytes_per_block; i += 64, prefetch.from += 64)
+      __builtin_prefetch(prefetch.from, 0, 2);
     std::int16_t* wide = &blocks.wide[Blocks::offset(slot, 0)];
     Rows rows;
     MJPEGD_UNROLL
@@ -65,10 +67,10 @@ int transform_blocks(Blocks& blocks, int first_slot, int count, const jpeg::Quan
 }
 
 inline int transform(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
-                     int predictor) {
+                     int predictor, Prefetch prefetch) {
   return quantizer.has_dead_zone
-             ? transform_blocks<true>(blocks, first_slot, count, quantizer, predictor)
-             : transform_blocks<false>(blocks, first_slot, count, quantizer, predictor);
+             ? transform_blocks<true>(blocks, first_slot, count, quantizer, predictor, prefetch)
+             : transform_blocks<false>(blocks, first_slot, count, quantizer, predictor, prefetch);
 }
 
 }  // namespace mjpegd::cpu::MJPEGD_ISA
