@@ -17,7 +17,8 @@ struct ThreadBlock {
 };
 
 template <class Kernel>
-__global__ void __launch_bounds__(Kernel::kMaxThreads) run(const __grid_constant__ Work work) {
+__global__ void __launch_bounds__(Kernel::kMaxThreads, Kernel::kBlocksAtOnce)
+    run(const __grid_constant__ Work work) {
   // Raw bytes, since shared memory can't have a constructor.
   __shared__ alignas(Kernel) unsigned char memory[sizeof(Kernel)];
   reinterpret_cast<Kernel*>(memory)->run(ThreadBlock(), work);

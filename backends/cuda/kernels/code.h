@@ -9,6 +9,7 @@ namespace mjpegd::cuda {
 /// Adds the symbols of each of the survey's patches to the histogram.
 struct SurveyPatches {
   static constexpr int kMaxThreads = kMaxTileThreads;
+  static constexpr int kBlocksAtOnce = 2;  ///< On a multiprocessor: this sets the register budget.
   static int blocks(const Work& work) { return work.survey.patches(); }
   static int threads(const Work& work) { return Tile::threads(work); }
 
@@ -68,6 +69,7 @@ class WordWriter {
 /// Pixels in, each tile's bits out: no sample or coefficient ever reaches device memory.
 struct CodeTiles {
   static constexpr int kMaxThreads = kMaxTileThreads;
+  static constexpr int kBlocksAtOnce = 3;
   static int blocks(const Work& work) { return work.tiling.tiles(); }
   static int threads(const Work& work) { return Tile::threads(work); }
 

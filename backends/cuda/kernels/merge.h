@@ -67,6 +67,7 @@ class TileBytes {
 
 struct MergeKernel {
   static constexpr int kMaxThreads = 256;
+  static constexpr int kBlocksAtOnce = 4;
   static int blocks(const Work& work) { return work.tiling.tiles(); }
   static int threads(const Work& /*work*/) { return kMaxThreads; }
 };
