@@ -68,7 +68,8 @@ foreach(group media coroutine command)
   set_source_files_properties(${${group}_sources} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 # GCC takes a file of a unity build for a header, where private types in a coroutine would be wrong.
-target_compile_options(mjpegd PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+# It also warns that TSan can't see Asio's fences, which only double what its locks do.
+target_compile_options(mjpegd PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-tsan>")
 
 # CLI11 runs once, and optimising it would take longer than all else here.
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)

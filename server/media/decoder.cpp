@@ -61,8 +61,11 @@ class Decoder final : public FrameSource {
       if (result == 0) return import_picture();
       if (result == AVERROR_EOF) break;
       if (result != AVERROR(EAGAIN)) note_damage(result);
-      if (flushing_ && result == AVERROR(EAGAIN)) break;
-      if (!flushing_) feed_codec();
+      if (!flushing_) {
+        feed_codec();
+      } else if (result == AVERROR(EAGAIN)) {
+        break;
+      }
     }
     if (fault_) return *fault_;
     return std::shared_ptr<Frame>();

@@ -11,6 +11,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <vector>
 
 #include "proto/text.h"
 
@@ -151,7 +152,7 @@ void Connection::enforce_deadlines(Clock::time_point now) {
 
 void Connection::close() {
   error_code ignored;
-  socket_->close(ignored);
+  socket_->close(ignored);  // NOLINT(bugprone-unused-return-value): it is `ignored` again.
 }
 
 Task<Result<std::size_t>> Connection::receive(ReadSpace space, Clock::time_point deadline) {

@@ -13,8 +13,8 @@ Stream::Publisher::Publisher(std::shared_ptr<Stream> stream, Producer producer)
 Stream::Publisher::~Publisher() {
   const std::scoped_lock lock(stream_->mutex_);
   if (frames_ > 0) {
-    log::info(concat("stream ", stream_->status_.name, ": ", producer_.origin, " left after ",
-                     frames_, " frames"));
+    log::info(concat("stream ", stream_->status_.name, ": ", producer_.origin, " left after frame ",
+                     frames_));
   }
   if (stream_->publisher_ != this) return;
   stream_->publisher_ = nullptr;
