@@ -27,7 +27,25 @@ constexpr std::array<Table, kTableClasses> kStandardSteps = {{
      99, 99, 99, 99, 99, 99, 99, 99,
      99, 99, 99, 99, 99, 99, 99, 99}}};
 
-constexpr std::array<Table, kTableClasses> kCompactSteps = kStandardSteps;
+/// Those tables made symmetric and flattened, by the powers 0.6 and 0.65. They are scaled so that a
+/// quality gives about the PSNR that it gives with those. Flatter gains PSNR and loses SSIM.
+constexpr std::array<Table, kTableClasses> kCompactSteps = {{
+    {16, 16, 17, 19, 23, 30, 40, 47,
+     16, 17, 18, 21, 25, 37, 45, 49,
+     17, 18, 20, 25, 34, 42, 50, 50,
+     19, 21, 25, 29, 41, 50, 54, 52,
+     23, 25, 34, 41, 48, 58, 61, 57,
+     30, 37, 42, 50, 58, 61, 66, 59,
+     40, 45, 50, 54, 61, 66, 67, 61,
+     47, 49, 50, 52, 57, 59, 61, 60},
+    {19, 23, 27, 42, 69, 69, 69, 69,
+     23, 25, 29, 53, 69, 69, 69, 69,
+     27, 29, 47, 69, 69, 69, 69, 69,
+     42, 53, 69, 69, 69, 69, 69, 69,
+     69, 69, 69, 69, 69, 69, 69, 69,
+     69, 69, 69, 69, 69, 69, 69, 69,
+     69, 69, 69, 69, 69, 69, 69, 69,
+     69, 69, 69, 69, 69, 69, 69, 69}}};
 // clang-format on
 
 /// In 256ths of a step.
@@ -71,12 +89,12 @@ Quantizer::Quantizer(int table_class, Scale scale, Coding coding)
 
     const std::int64_t gain = (kPassGain[u] * kPassGain[v] + (1 << 19)) >> 20;  // In 4096ths.
     // In 65536ths, and counting the samples' two fractional bits.
-    const auto divisor = static_cast<std::uint64_t>(step * gain * 16 * 4);
+    auto divisor = static_cast<std::uint64_t>(step * gain * 16 * 4);
+    // Contrast errs upwards by a 2048th, so that the edges of text land on the decoder's clamps.
+    if (k > 0) divisor -= divisor / 2048;
     const int shift = static_cast<int>(std::bit_width(divisor - 1)) - 18;
-    const std::uint64_t dividend = std::uint64_t{1} << (32 + shift);
-    // AC ties go towards zero, which is cheaper. DC ties go away from it, which keeps white white.
-    mantissa[index] =
-        static_cast<std::int16_t>(k == 0 ? dividend / divisor + 1 : (dividend - 1) / divisor);
+    // Ties go away from zero, which keeps white white.
+    mantissa[index] = static_cast<std::int16_t>((std::uint64_t{1} << (32 + shift)) / divisor + 1);
     power_of_two[index] = static_cast<std::int16_t>(0x8000 >> shift);
     dead_zone[index] =
         static_cast<std::int16_t>(has_dead_zone && k > 0 ? divisor * kCompactDeadZone >> 24 : 0);

@@ -74,9 +74,10 @@ TEST(Reference, GivesTheSameBytesOnEveryMachine) {
       fnv = (fnv ^ byte) * 16777619;
     return fnv;
   };
-  EXPECT_EQ(hash("i420", Range::full, {}), 1U);
-  EXPECT_EQ(hash("yuyv", Range::limited, {.quality = 97, .restart = 5}), 2U);
-  EXPECT_EQ(hash("rgb24", Range::full, {.coding = Coding::compact, .bitrate = 2'000'000}), 3U);
+  EXPECT_EQ(hash("i420", Range::full, {}), 4022541124U);
+  EXPECT_EQ(hash("yuyv", Range::limited, {.quality = 97, .restart = 5}), 3540881266U);
+  EXPECT_EQ(hash("rgb24", Range::full, {.coding = Coding::compact, .bitrate = 2'000'000}),
+            63004040U);
 }
 
 TEST(Registry, RefusesWhatCannotRunWithTheReason) {
