@@ -7,6 +7,8 @@ add_library(mjpegd_cpu STATIC
   cpu/scalar/kernels.cpp
   cpu/slice_coder.cpp)
 target_link_libraries(mjpegd_cpu PUBLIC mjpegd_encoder)
+set_source_files_properties(cpu/avx2/kernels.cpp cpu/avx512/kernels.cpp cpu/neon/kernels.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # It would pack the bit writer's state into a vector register, which doubles its latency.
 target_compile_options(mjpegd_cpu PRIVATE -fno-tree-slp-vectorize)
 
@@ -18,6 +20,7 @@ target_sources(mjpegd_cuda_host INTERFACE cuda/cuda_backend.cpp cuda/devices.cpp
 
 if(MJPEGD_HAS_CUDA)
   target_sources(mjpegd_backends PRIVATE cuda/launch.cu)
+  set_source_files_properties(cuda/launch.cu PROPERTIES COMPILE_OPTIONS -code=${MJPEGD_GPU_CODE})
   # The static runtime looks for a driver only when it is called, so the program runs without one.
   target_link_libraries(mjpegd_backends PRIVATE mjpegd_cuda_host CUDA::cudart_static)
 else()

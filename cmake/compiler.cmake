@@ -8,6 +8,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# A target's files are compiled and linted as one, since headers take longer than our own code.
+option(CMAKE_UNITY_BUILD "Compile each target's files together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
@@ -18,6 +22,10 @@ find_package(Threads REQUIRED)
 include_directories(${PROJECT_SOURCE_DIR})
 
 set(cxx_options -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC takes the files of a unity build for headers, where private types would be wrong.
+  list(APPEND cxx_options -Wno-subobject-linkage)
+endif()
 if(MJPEGD_WERROR)
   list(APPEND cxx_options -Werror)
 endif()

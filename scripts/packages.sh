@@ -58,7 +58,7 @@ install_build_packages() {
 }
 
 install_test_packages() {
-  install_packages libgtest-dev libgmock-dev libbenchmark-dev ffmpeg python3
+  install_packages libgtest-dev libgmock-dev libsimde-dev ffmpeg python3
 }
 
 install_lint_packages() {

@@ -62,14 +62,13 @@ target_compile_definitions(mjpegd PRIVATE MJPEGD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mjpegd PRIVATE
   mjpegd_streams mjpegd_backends Boost::json CLI11::CLI11 PkgConfig::ffmpeg PkgConfig::turbojpeg)
 
-# Files that share heavy headers are compiled together, in a third of the time.
-set_target_properties(mjpegd PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+# Only files that share heavy headers are compiled together.
+set_target_properties(mjpegd PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(group media coroutine command)
   set_source_files_properties(${${group}_sources} PROPERTIES UNITY_GROUP ${group})
 endforeach()
-# GCC takes a file of a unity build for a header, where private types in a coroutine would be wrong.
-# It also warns that TSan can't see Asio's fences, which only double what its locks do.
-target_compile_options(mjpegd PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-tsan>")
+# GCC warns that TSan can't see Asio's fences, which only double what its locks do.
+target_compile_options(mjpegd PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 
 # CLI11 runs once, and optimising it would take longer than all else here.
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -18,8 +18,6 @@ if(MJPEGD_HAS_CUDA)
   add_executable(gpu-bench gpu_bench.cpp gpu_experiments.cu nvjpeg_peer.cpp)
   target_link_libraries(gpu-bench PRIVATE bench_support CUDA::cudart_static)
   target_include_directories(gpu-bench SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  # The oldest PTX runs on every GPU, and builds in a quarter of the time.
-  set_target_properties(gpu-bench PROPERTIES CUDA_ARCHITECTURES 75-virtual)
 
   set(nvjpeg_hints ENV NVJPEG_ROOT ${CUDAToolkit_LIBRARY_DIR}/..)
   set(nvjpeg_target targets/${CMAKE_SYSTEM_PROCESSOR}-linux)

@@ -1,5 +1,4 @@
 add_executable(proto_tests frame_reader_test.cpp options_test.cpp wire_test.cpp)
-set_target_properties(proto_tests PROPERTIES UNITY_BUILD ON)
 target_compile_options(proto_tests PRIVATE -O0)
 target_link_libraries(proto_tests PRIVATE mjpegd_proto GTest::gtest_main)
 add_test(NAME proto COMMAND proto_tests)
