@@ -63,8 +63,12 @@ void FrameReader::restart() { pass_ = {}; }
 
 Result<bool> FrameReader::read_header() {
   if (pass_.started) return true;
+  if (options_.size && !pass_.ahead.starts_with(kY4mMagic)) {
+    if (kY4mMagic.starts_with(pass_.ahead) && !pass_.ended) return false;
+    pass_.raw = true;
+  }
   Result<Y4mHeader> header;
-  if (!options_.size) {
+  if (!pass_.raw) {
     if (!may_start_with(pass_.ahead, kY4mMagic) || (pass_.ended && pass_.ahead.empty())) {
       return Error{Error::Code::bad_header,
                    concat("the input ", pass_.ahead.empty() ? "is empty" : "is not Y4M",
@@ -93,7 +97,7 @@ Result<> FrameReader::start(const Y4mHeader& header) {
   pass_.wire = input->layout;
   if (header.alpha) pass_.wire.bytes += pass_.wire.planes[1].offset;
   FrameLayout largest = pass_.wire;
-  if (!options_.size && !header.alpha && format.stride == 0 && format.plane_height == 0) {
+  if (!pass_.raw && !header.alpha && format.stride == 0 && format.plane_height == 0) {
     largest = gstreamer_layout(*format.pixels, input->layout);
     if (largest.bytes != pass_.wire.bytes) pass_.padding = Padding::try_tight;
   }
@@ -111,7 +115,7 @@ Result<bool> FrameReader::begin_frame() {
   if (pass_.frame) return true;
   if (pass_.ended && pass_.ahead.empty()) return false;
   std::optional<std::int64_t> pts;
-  if (!options_.size) {
+  if (!pass_.raw) {
     if (!may_start_with(pass_.ahead, "FRAME\n") && !may_start_with(pass_.ahead, "FRAME ")) {
       return lost_marker(pass_.frames + 1, pass_.wire.bytes);
     }
@@ -132,8 +136,15 @@ Result<bool> FrameReader::fill_frame() {
   pass_.ahead.erase(0, copied);
   pass_.filled += copied;
   if (pass_.filled == pass_.wire.bytes) return true;
-  if (!pass_.ended || (options_.size && pass_.filled == 0)) return false;
-  if (pass_.padding == Padding::try_padded) return lost_marker(2, input_.layout.bytes);
+  if (!pass_.ended || (pass_.raw && pass_.filled == 0)) return false;
+  if (pass_.padding == Padding::try_padded && !pass_.like_gstreamer) {
+    // It was a tight frame after all, and then something else.
+    const std::span rest = pass_.frame->bytes.first(pass_.filled).subspan(input_.layout.bytes);
+    pass_.ahead.assign(rest.begin(), rest.end());
+    pass_.wire = input_.layout;
+    pass_.padding = Padding::settled;
+    return true;
+  }
   return Error{Error::Code::cut_frame, concat("the input ended inside frame ", pass_.frames + 1,
                                               ", after ", pass_.filled, " of ", pass_.wire.bytes,
                                               " bytes: check its size and format, and that it is "

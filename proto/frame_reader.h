@@ -20,9 +20,9 @@ using ReadSpace = std::array<std::span<std::uint8_t>, 2>;
 /// Copies as many of `bytes` as fit, and returns how many.
 std::size_t fill_space(const ReadSpace& space, std::string_view bytes);
 
-/// Cuts a stream of bytes into pooled frames: raw ones if the options have a size, else Y4M. It
-/// does no I/O, so files, sockets and request bodies share it. Its owner calls next() until that
-/// gives no frame, then reads into space(), which is the frame itself, and commits.
+/// Cuts a stream of bytes into pooled frames: Y4M, or else raw ones of the options' size. It does
+/// no I/O, so files, sockets and request bodies share it. Its owner calls next() until that gives
+/// no frame, then reads into space(), which is the frame itself, and commits.
 class FrameReader {
  public:
   explicit FrameReader(const InputOptions& options, std::size_t max_frame_bytes = SIZE_MAX);
@@ -53,6 +53,7 @@ class FrameReader {
   struct Pass {
     bool started = false;  ///< The format is known.
     bool ended = false;
+    bool raw = false;
     bool like_gstreamer = false;
     Padding padding = Padding::settled;
     FrameLayout wire;   ///< Of a frame as it arrives.

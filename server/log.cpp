@@ -1,31 +1,43 @@
 #include "server/log.h"
 
-#include <spdlog/logger.h>
+#include <spdlog/async.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 
 namespace mjpegd::log {
 namespace {
 
-spdlog::logger& logger() {
-  static spdlog::logger instance = [] {
-    spdlog::logger plain("mjpegd", std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
-    plain.set_pattern("mjpegd: %v");
-    return plain;
-  }();
+constexpr std::size_t kMaxWaitingLines = 1024;
+
+struct Log {
+  std::shared_ptr<spdlog::details::thread_pool> writer;
+  spdlog::sink_ptr sink = std::make_shared<spdlog::sinks::stderr_color_sink_mt>();
+  std::shared_ptr<spdlog::logger> logger = std::make_shared<spdlog::logger>("mjpegd", sink);
+
+  Log() { logger->set_pattern("mjpegd: %v"); }
+};
+
+Log& the_log() {
+  static Log instance;
   return instance;
 }
 
 void write(spdlog::level::level_enum level, std::string_view message) {
-  if (!logger().should_log(level)) return;
+  spdlog::logger& logger = *the_log().logger;
+  if (!logger.should_log(level)) return;
   const std::string line = one_line(redact(message));
-  logger().log(level, spdlog::string_view_t(line));
+  logger.log(level, spdlog::string_view_t(line));
 }
 
 }  // namespace
 
 void start_daemon_log(std::string_view level) {
-  logger().set_pattern("%Y-%m-%d %T.%e %^%-7l%$ %v");
-  logger().set_level(spdlog::level::from_str(std::string(level)));
+  // A reader that stalls must cost lines, and not frames.
+  auto& [writer, sink, logger] = the_log();
+  writer = std::make_shared<spdlog::details::thread_pool>(kMaxWaitingLines, 1);
+  logger = std::make_shared<spdlog::async_logger>("mjpegd", sink, writer,
+                                                  spdlog::async_overflow_policy::overrun_oldest);
+  logger->set_pattern("%Y-%m-%d %T.%e %^%-7l%$ %v");
+  logger->set_level(spdlog::level::from_str(std::string(level)));
 }
 
 void debug(std::string_view message) { write(spdlog::level::debug, message); }

@@ -21,8 +21,8 @@ struct Pipeline::State : std::enable_shared_from_this<State> {
   std::mutex mutex;
   std::condition_variable oldest_finished;
   std::deque<Job> waiting;
-  std::deque<Slot>
-      started;  ///< A deque leaves its elements in place, so completions point at them.
+  /// A deque leaves its elements in place, so completions point at them.
+  std::deque<Slot> started;
 
   [[nodiscard]] bool busy() const { return std::ssize(started) >= backend->depth(); }
   [[nodiscard]] bool ready() const { return !started.empty() && started.front().has_value(); }
@@ -30,9 +30,15 @@ struct Pipeline::State : std::enable_shared_from_this<State> {
   void start_waiting() {
     for (; !waiting.empty() && !busy(); waiting.pop_front()) {
       Job& job = waiting.front();
-      backend->submit(std::move(job.frame), job.settings,
-                      [self = shared_from_this(), slot = &started.emplace_back()](
-                          Result<Packet> outcome) { self->finish(*slot, std::move(outcome)); });
+      Slot& slot = started.emplace_back();
+      try {
+        backend->submit(std::move(job.frame), job.settings,
+                        [self = shared_from_this(), &slot](Result<Packet> outcome) {
+                          self->finish(slot, std::move(outcome));
+                        });
+      } catch (const std::bad_alloc&) {
+        slot = Error{Error::Code::out_of_memory, "out of memory"};
+      }
     }
   }
 

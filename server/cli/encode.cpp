@@ -43,6 +43,7 @@ class Encoding {
     const Result<> finished = writer_.finish();
     progress_.finish();
     if (verifier_ && !failed_ && format_) log::info(verifier_->summary());
+    if (!format_) return Error{Error::Code::io, "the input has no frame to encode"};
     return written ? finished : written;
   }
 
@@ -65,6 +66,9 @@ class Encoding {
     const Result<Packet> packet = pipeline_.pop();
     Result<> outcome = packet ? writer_.write(*packet, oldest.format) : packet.error();
     if (outcome) progress_.add(packet->bytes.size());
+    if (outcome && settings_.bitrate > 0 && packet->quality == 1 && !std::exchange(warned_, true))
+      log::warn(
+          "the bitrate takes the lowest quality, and may be out of reach: raise it, as in 20M");
     if (outcome && verifier_) outcome = verifier_->check(*oldest.frame, *packet);
     failed_ = !outcome;
     return outcome;
@@ -78,6 +82,7 @@ class Encoding {
   std::optional<Verifier> verifier_;
   Progress progress_;
   bool failed_ = false;
+  bool warned_ = false;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "server/http/protocol.h"
 
+#include "proto/hello.h"
 #include "server/http/routes.h"
 #include "server/log.h"
 
@@ -18,6 +19,10 @@ Task<Result<std::string>> read_head(Connection& connection) {
         co_await connection.read_line(kMaxRequestHead - head.size(), deadline);
     if (!line && !head.empty()) co_return line.error();
     if (!line || line->empty()) co_return head;
+    if (head.empty() && (line->starts_with(kY4mMagic) || line->starts_with(kHelloMagic))) {
+      co_return Error{Error::Code::bad_header,
+                      "this is the HTTP port: send video to the --tcp port"};
+    }
     head += *line;
     if (*line == "\r\n" || *line == "\n") co_return head;
   }

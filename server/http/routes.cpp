@@ -68,8 +68,8 @@ Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
   const auto& [connection, request, hub, name] = exchange;
   const Result<Options> options = hub.options_for(name, request.target.query);
   if (!options) co_return options.error();
-  const auto publisher =
-      hub.claim(name, {.origin = connection.peer(), .settings = options->output});
+  const Producer producer{.origin = connection.peer(), .settings = options->output};
+  const auto publisher = co_await claim_stream(hub, name, producer);
   if (!publisher) co_return publisher.error();
   if (request.expects_continue) {
     const Result<> written = co_await connection.write("HTTP/1.1 100 Continue\r\n\r\n");

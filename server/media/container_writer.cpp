@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "proto/text.h"
+#include "server/log.h"
 #include "server/media/ffmpeg.h"
 #include "server/media/timeline.h"
 
@@ -43,7 +44,13 @@ class ContainerWriter final : public PacketWriter {
     }
     const AVRational tick = muxer_->streams[0]->time_base;
     const std::int64_t time = timeline_.place(packet.stamp, format.rate).count();
-    last_tick_ = std::max(av_rescale_q(time, kMicroseconds, tick), last_tick_ + 1);
+    const std::int64_t due = av_rescale_q(time, kMicroseconds, tick);
+    last_tick_ = std::max(due, last_tick_ + 1);
+    if (last_tick_ > due + 1 && !std::exchange(stretched_, true)) {
+      log::warn(concat(path_,
+                       " will play slowly, since frames come faster than their rate: give the true "
+                       "rate, or write MKV"));
+    }
     packet_->pts = packet_->dts = last_tick_;
     packet_->duration = av_rescale_q(1, av_inv_q(rational(format.rate)), tick);
     packet_->flags = AV_PKT_FLAG_KEY;
@@ -56,7 +63,7 @@ class ContainerWriter final : public PacketWriter {
   }
 
   Result<> finish() override {
-    if (!started_) return Error{Error::Code::io, concat("there is no frame to put in ", path_)};
+    if (!started_) return {};
     int result = av_write_trailer(muxer_.get());
     if (result >= 0) result = avio_closep(&muxer_->pb);
     if (result < 0) return failure(result);
@@ -86,6 +93,7 @@ class ContainerWriter final : public PacketWriter {
   FfmpegPtr<AVFormatContext, free_muxer> muxer_;
   AvPacketPtr packet_{av_packet_alloc()};
   bool started_ = false;
+  bool stretched_ = false;
   Timeline timeline_;
   std::int64_t last_tick_ = -1;
 };

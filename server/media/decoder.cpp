@@ -1,11 +1,14 @@
 #include "server/media/decoder.h"
 
+#include <array>
 #include <chrono>
+#include <fstream>
 #include <utility>
 
 #include "proto/text.h"
 #include "server/media/ffmpeg.h"
 #include "server/media/frame_importer.h"
+#include "server/media/timeline.h"
 
 namespace mjpegd {
 namespace {
@@ -76,9 +79,19 @@ class Decoder final : public FrameSource {
     return !input_.pipe && (seekable || demuxer_->duration > 0);
   }
 
+  /// A web server sends a file, or a segment of a live playlist, as fast as it can.
+  [[nodiscard]] bool runs_ahead() const override {
+    return recorded() || (input_.url.starts_with("http") && !untimed());
+  }
+
   [[nodiscard]] Guesses guessed() const override { return importer_.guessed(); }
 
  private:
+  /// Multipart JPEG carries no times, and FFmpeg makes up 25 a second.
+  [[nodiscard]] bool untimed() const {
+    return std::string_view(demuxer_->iformat->name) == "mpjpeg" && !recorded();
+  }
+
   static int should_give_up(void* opaque) {
     const auto* self = static_cast<const Decoder*>(opaque);
     return self->stop_ || (!self->input_.pipe && Clock::now() > self->deadline_) ? 1 : 0;
@@ -141,8 +154,12 @@ class Decoder final : public FrameSource {
 
   /// After a failure to read, the frames inside the codec still come out first.
   void feed_codec() {
+    const int complaints = ffmpeg_complaints();
     const int result =
         should_give_up(this) != 0 ? AVERROR_EXIT : av_read_frame(demuxer_.get(), packet_.get());
+    // Some demuxers tell only the log that a file is cut.
+    if (result == AVERROR_EOF && ffmpeg_complaints() != complaints)
+      note_damage(AVERROR_INVALIDDATA);
     if (result == AVERROR(EAGAIN)) return;
     if (result < 0) {
       if (result != AVERROR_EOF) fault_ = failure("read", result);
@@ -170,13 +187,21 @@ class Decoder final : public FrameSource {
         *picture, {.rate = known_ratio(av_guess_frame_rate(demuxer_.get(), stream_, picture)),
                    .pixel_aspect = known_ratio(
                        av_guess_sample_aspect_ratio(demuxer_.get(), stream_, picture))});
+    if (picture->decode_error_flags != 0) note_damage(AVERROR_INVALIDDATA);
     // A rate given for a recording replaces its timing.
-    const bool timed = picture->best_effort_timestamp != AV_NOPTS_VALUE && !options_.rate;
-    if (frame && timed) {
-      (*frame)->stamp.pts =
-          av_rescale_q(picture->best_effort_timestamp, stream_->time_base, kMicroseconds);
-    }
+    if (frame && !options_.rate) (*frame)->stamp.pts = time_of(*picture, (*frame)->stamp);
     return frame;
+  }
+
+  std::optional<std::int64_t> time_of(const AVFrame& picture, const FrameStamp& stamp) {
+    if (untimed()) return stamp.arrival.time_since_epoch() / std::chrono::microseconds(1);
+    if (picture.best_effort_timestamp == AV_NOPTS_VALUE) return {};
+    const std::int64_t time =
+        av_rescale_q(picture.best_effort_timestamp, stream_->time_base, kMicroseconds);
+    // In a format that may be spliced, a leap is a splice and not a pause.
+    const bool leap = time - std::exchange(last_time_, time).value_or(time) > kLongestPause.count();
+    if (leap && (demuxer_->iformat->flags & AVFMT_TS_DISCONT) != 0) return {};
+    return time;
   }
 
   MediaInput input_;
@@ -191,10 +216,25 @@ class Decoder final : public FrameSource {
   AvPacketPtr packet_{av_packet_alloc()};
   AvFramePtr picture_{av_frame_alloc()};
   bool flushing_ = false;
+  std::optional<std::int64_t> last_time_;
   std::optional<Error> fault_;
 };
 
 }  // namespace
+
+bool is_container_file(const std::string& path) {
+  constexpr int kProbeBytes = 2048;
+  std::array<char, kProbeBytes + AVPROBE_PADDING_SIZE> start{};
+  const auto count = std::ifstream(path, std::ios::binary).read(start.data(), kProbeBytes).gcount();
+  const AVProbeData probe{"", reinterpret_cast<std::uint8_t*>(start.data()),
+                          static_cast<int>(count)};
+  int score = 0;
+  const AVInputFormat* found = av_probe_input_format3(&probe, 1, &score);
+  const AVOutputFormat* named = av_guess_format(nullptr, path.c_str(), nullptr);
+  return found != nullptr && score >= AVPROBE_SCORE_EXTENSION && named != nullptr &&
+         named->video_codec != AV_CODEC_ID_RAWVIDEO &&
+         named->video_codec != AV_CODEC_ID_WRAPPED_AVFRAME;
+}
 
 Result<std::unique_ptr<FrameSource>> open_decoder(MediaInput input, const InputOptions& options,
                                                   const StopFlag& stop) {

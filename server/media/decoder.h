@@ -14,6 +14,9 @@ struct MediaInput {
   std::unique_ptr<InputFile> pipe;  ///< If set, it is read in place of `url`.
 };
 
+/// Whether both the name and the first bytes of a file show it to be one of FFmpeg's containers.
+bool is_container_file(const std::string& path);
+
 /// The best video stream of anything that libavformat opens.
 Result<std::unique_ptr<FrameSource>> open_decoder(MediaInput input, const InputOptions& options,
                                                   const StopFlag& stop);

@@ -1,6 +1,7 @@
 #include "server/media/ffmpeg.h"
 
 #include <array>
+#include <climits>
 #include <cstdarg>
 #include <cstdio>
 #include <mutex>
@@ -14,7 +15,10 @@ extern "C" {
 namespace mjpegd {
 namespace {
 
+thread_local int complaints = 0;
+
 void forward_to_log(void* /*context*/, int level, const char* format, va_list arguments) {
+  if (level <= AV_LOG_ERROR) complaints = complaints % INT_MAX + 1;
   if (level > AV_LOG_WARNING) return;
   std::array<char, 1024> text{};
   const int length = std::vsnprintf(text.data(), text.size(), format, arguments);
@@ -34,6 +38,8 @@ void start_ffmpeg() {
     avdevice_register_all();
   });
 }
+
+int ffmpeg_complaints() { return complaints; }
 
 Error ffmpeg_error(std::string_view what, int result) {
   std::array<char, AV_ERROR_MAX_STRING_SIZE> reason{};

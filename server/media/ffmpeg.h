@@ -28,6 +28,9 @@ inline constexpr AVRational kMicroseconds = {1, 1'000'000};
 /// Registers the devices, and turns FFmpeg's errors into our debug log. Only the first call counts.
 void start_ffmpeg();
 
+/// Changes whenever FFmpeg logs an error on this thread.
+int ffmpeg_complaints();
+
 /// "`what`: " and the meaning of one of FFmpeg's negative results.
 Error ffmpeg_error(std::string_view what, int result);
 

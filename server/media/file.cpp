@@ -17,6 +17,7 @@ namespace {
 
 /// The most that Linux grants by default. A frame then takes 3 reads, not 48.
 constexpr int kPipeBytes = 1 << 20;
+constexpr int kStopCheckMs = 100;
 
 }  // namespace
 
@@ -71,6 +72,9 @@ Result<std::size_t> InputFile::read_descriptor(const ReadSpace& space) {
   const std::array parts = {iovec{space[0].data(), space[0].size()},
                             iovec{space[1].data(), space[1].size()}};
   while (!stop_) {
+    // Another thread may ask for the stop, and that breaks no read.
+    pollfd request{.fd = descriptor_, .events = POLLIN};
+    if (!regular_ && poll(&request, 1, kStopCheckMs) <= 0) continue;
     const ssize_t count = readv(descriptor_, parts.data(), parts.size());
     if (count >= 0) return static_cast<std::size_t>(count);
     if (errno != EINTR) return file_error("read", name_);

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "server/log.h"
 #include "server/media/decoder.h"
 #include "server/media/file.h"
 
@@ -58,10 +59,13 @@ Result<std::unique_ptr<FrameSource>> open_source(const std::string& location,
 
   Result<std::unique_ptr<InputFile>> file = InputFile::open(location, stop);
   if (!file) return file.error();
-  const Result<std::string_view> start = (*file)->peek(options.size ? 0 : kY4mMagic.size());
-  if (!start) return start.error();
-  if (kY4mMagic.starts_with(*start)) {
-    return {std::make_unique<RawSource>(std::move(*file), options)};
+  if (options.size && (*file)->regular() && is_container_file(location)) {
+    log::warn(concat(location, " is not raw frames, so its own size holds"));
+  } else {
+    const Result<std::string_view> start = (*file)->peek(options.size ? 0 : kY4mMagic.size());
+    if (!start) return start.error();
+    if (kY4mMagic.starts_with(*start))
+      return {std::make_unique<RawSource>(std::move(*file), options)};
   }
   // Given the name, FFmpeg can seek; the prefix keeps it from taking a colon for a protocol.
   if ((*file)->regular()) {

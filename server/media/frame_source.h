@@ -32,6 +32,9 @@ class FrameSource {
   /// Whether the frames exist already, so that they can be read at any speed and read again.
   [[nodiscard]] virtual bool recorded() const = 0;
 
+  /// Whether frames may come before they are due, so that playing them takes pacing.
+  [[nodiscard]] virtual bool runs_ahead() const { return recorded(); }
+
   /// Whether next() is likely to wait for a producer.
   [[nodiscard]] virtual bool starved() const { return !recorded(); }
 

@@ -24,6 +24,7 @@ void Pacer::wait_for(const Frame& frame, const StopFlag& stop) {
   const std::chrono::microseconds due = timeline_.place(frame.stamp, frame.format.rate);
   const Clock::time_point now = Clock::now();
   if (!origin_ || now - (*origin_ + due) > kMostBehind) origin_ = now - due;
+  origin_ = std::min(*origin_, now + kLongestPause - due);
   sleep_until(*origin_ + due, stop);
 }
 

@@ -17,15 +17,21 @@ constexpr int kMaxDigits = 20;
 
 class StreamWriter final : public PacketWriter {
  public:
-  explicit StreamWriter(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}
+  explicit StreamWriter(std::string path) : path_(std::move(path)) {}
 
   Result<> write(const Packet& packet, const FrameFormat& /*format*/) override {
+    if (!file_) {
+      Result<std::unique_ptr<OutputFile>> opened = OutputFile::open(path_);
+      if (!opened) return opened.error();
+      file_ = std::move(*opened);
+    }
     return file_->write(packet.bytes);
   }
 
-  Result<> finish() override { return file_->close(); }
+  Result<> finish() override { return file_ ? file_->close() : Result<>(); }
 
  private:
+  std::string path_;
   std::unique_ptr<OutputFile> file_;
 };
 
@@ -91,7 +97,8 @@ bool is_device_or_pipe(const std::string& path) {
 }  // namespace
 
 Result<> check_output_path(const std::string& path) {
-  if (is_jpeg(path) || is_container(path) || is_device_or_pipe(path)) return {};
+  if (is_jpeg(path) || (is_container(path) && !find_pattern(path)) || is_device_or_pipe(path))
+    return {};
   return Error{Error::Code::bad_option,
                concat("can't tell what to write to ", path,
                       ": end its name in .mjpeg, .avi, .mkv or .mov, or give a pattern such as "
@@ -104,9 +111,7 @@ Result<std::unique_ptr<PacketWriter>> open_writer(const std::string& path) {
   if (std::optional<Pattern> pattern = find_pattern(path)) {
     return {std::make_unique<NumberedWriter>(std::move(*pattern))};
   }
-  Result<std::unique_ptr<OutputFile>> file = OutputFile::open(path);
-  if (!file) return file.error();
-  return {std::make_unique<StreamWriter>(std::move(*file))};
+  return {std::make_unique<StreamWriter>(path)};
 }
 
 }  // namespace mjpegd

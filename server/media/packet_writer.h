@@ -25,7 +25,8 @@ class PacketWriter {
 /// Whether the path says what kind of output is meant. Nothing is created.
 Result<> check_output_path(const std::string& path);
 
-/// By its path: JPEGs back to back, numbered files, or a container.
+/// By its path: JPEGs back to back, numbered files, or a container. Nothing is created or
+/// emptied before the first packet.
 Result<std::unique_ptr<PacketWriter>> open_writer(const std::string& path);
 
 }  // namespace mjpegd

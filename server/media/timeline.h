@@ -9,6 +9,9 @@
 
 namespace mjpegd {
 
+/// Between two frames that are played.
+inline constexpr std::chrono::microseconds kLongestPause = std::chrono::seconds(10);
+
 /// When each frame of a recording is due, counted from the first. It follows the producer's
 /// timestamps while they rise, and the nominal rate where there are none or they start over.
 class Timeline {

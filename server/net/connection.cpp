@@ -23,6 +23,7 @@ using boost::system::error_code;
 /// Small, because what follows a line is copied once more on its way to a frame.
 constexpr std::size_t kReadAheadBytes = 512;
 constexpr int kBacklogBytes = 32 << 10;
+constexpr int kMostProbeSeconds = 3600;
 constexpr auto kNever = Connection::Clock::time_point::max();
 
 Error socket_error(const error_code& error) {
@@ -62,6 +63,13 @@ Connection::Connection(const asio::any_io_executor& executor, int descriptor, st
       idle_timeout_(idle_timeout) {
   socket_->non_blocking(true);
   set_tcp_option(descriptor, TCP_NODELAY, 1);
+  // A peer that vanishes while we have nothing to send is found by three probes.
+  const int on = 1;
+  const int third = std::clamp(static_cast<int>(idle_timeout.count() / 3), 1, kMostProbeSeconds);
+  setsockopt(descriptor, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  set_tcp_option(descriptor, TCP_KEEPIDLE, third);
+  set_tcp_option(descriptor, TCP_KEEPINTVL, third);
+  set_tcp_option(descriptor, TCP_KEEPCNT, 3);
 }
 
 Connection::~Connection() { close(); }
@@ -110,7 +118,10 @@ Task<Result<>> Connection::write(std::string_view head, std::span<const std::uin
     }
     if (asio::buffer_size(pieces) == 0) co_return Result<>();
     Result<> writable = co_await wait_writable();
-    if (!writable) co_return writable;
+    if (!writable) {
+      close();  // Whatever followed would seem part of this.
+      co_return writable;
+    }
   }
 }
 

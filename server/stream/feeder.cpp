@@ -33,12 +33,13 @@ bool Feeder::wait_until(std::chrono::steady_clock::time_point deadline) const {
 }
 
 void Feeder::run(const Open& open, Stream::Publisher& publisher) {
-  while (!stop_) {
+  for (std::string logged; !stop_;) {
     const Result<std::unique_ptr<FrameSource>> source = open(stop_);
     const Error error = source ? play(**source, publisher) : source.error();
     if (stop_) return;
     publisher.report(error);
-    if (failures_ == 0) log::warn(concat("stream ", name_, ": ", error.message, "; retrying"));
+    if (std::exchange(logged, error.message) != error.message || failures_ == 0)
+      log::warn(concat("stream ", name_, ": ", error.message, "; retrying"));
     failures_ = std::min(failures_ + 1, kMostRetrySteps);
     sleep_until(std::chrono::steady_clock::now() + failures_ * kRetryStep, stop_);
   }
@@ -54,7 +55,7 @@ Error Feeder::play(FrameSource& source, Stream::Publisher& publisher) {
       if (const Result<> rewound = source.rewind(); !rewound) return rewound.error();
       continue;
     }
-    if (source.recorded()) pacer.wait_for(**frame, stop_);
+    if (source.runs_ahead()) pacer.wait_for(**frame, stop_);
     (*frame)->stamp.arrival = std::chrono::system_clock::now();
     if (const Result<> sent = publisher.publish(*frame, source.guessed()); !sent)
       return sent.error();

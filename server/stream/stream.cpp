@@ -41,7 +41,7 @@ Result<> Stream::Publisher::publish(const std::shared_ptr<Frame>& frame, Guesses
   status.error.clear();
   stream_->last_activity_ = Clock::now();
   stream_->frames_.add(1, stream_->last_activity_);
-  ++frames_;
+  if (frames_++ == 0) stream_->rendition_->configure(producer_.settings);
 
   frame->stamp.sequence = status.frames_in++;
   if (producer_.kind != Producer::Kind::replying) stream_->rendition_->offer(frame);
@@ -73,7 +73,7 @@ Result<std::unique_ptr<Stream::Publisher>> Stream::claim(const std::shared_ptr<S
                  concat("stream ", stream->status_.name,
                         " already has a producer: stop that one, or choose another name")};
   }
-  stream->rendition_->configure(producer.settings);
+
   std::unique_ptr<Publisher> publisher(new Publisher(stream, std::move(producer)));
   stream->publisher_ = publisher.get();
   stream->status_.live = false;

@@ -104,6 +104,8 @@ Result<std::string> TcpClient::receive_line() {
 
 Result<std::optional<Packet>> TcpClient::receive_jpeg(std::size_t size) {
   const std::shared_ptr<Buffer> buffer = buffers_.acquire(size);
+  if (!buffer)
+    return Error{Error::Code::out_of_memory, concat("no memory for a JPEG of ", size, " bytes")};
   const std::span jpeg(buffer->data(), size);
   std::size_t filled = fill_space({jpeg, {}}, ahead_);
   ahead_.erase(0, filled);

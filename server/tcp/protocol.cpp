@@ -39,9 +39,9 @@ Task<Result<>> take_frames(Connection& connection, Hub& hub, const Hello& hello)
   Result<std::unique_ptr<Stream::Publisher>> publisher;
   if (!hello.name.empty()) {
     const bool replying = hello.reply != ReplyMode::none;
-    publisher =
-        hub.claim(hello.name, {replying ? Producer::Kind::replying : Producer::Kind::pushing,
-                               connection.peer(), options->output});
+    const Producer producer{replying ? Producer::Kind::replying : Producer::Kind::pushing,
+                            connection.peer(), options->output};
+    publisher = co_await claim_stream(hub, hello.name, producer);
     if (!publisher) co_return publisher.error();
   }
 
@@ -69,8 +69,7 @@ Task<> serve_tcp(Connection& connection, Hub& hub) {
     co_return;
   }
 
-  // Y4M describes itself, whatever size the defaults give.
-  Result<Hello> hello = Hello{.name = std::string(kDefaultStream), .options = {{"size", "off"}}};
+  Result<Hello> hello = Hello{.name = std::string(kDefaultStream)};
   if (!*plain) hello = co_await read_hello(connection, deadline);
   Result<> outcome = hello ? Result<>() : hello.error();
   if (hello) outcome = co_await take_frames(connection, hub, *hello);

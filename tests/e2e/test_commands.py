@@ -88,6 +88,24 @@ class Encode(Test):
         ]:
             self.assertIn(cause, mjpegd("encode", *arguments, data=data, status=1).stderr)
 
+    def test_y4m_is_not_taken_for_raw_frames(self):
+        self.assertEqual(encode(VIDEO, "--size", "16x16"), encode(VIDEO))
+
+    def test_bad_input_leaves_an_existing_output_alone(self):
+        kept = self.file("kept.mjpeg", b"precious")
+        for data in (b"YUV4MPEG2 W0 H0\n", y4m([])):
+            mjpegd("encode", "-", kept, data=data, status=1)
+        self.assertEqual(kept.read_bytes(), b"precious")
+
+    def test_junk_after_a_frame_that_might_have_been_padded_does_not_lose_it(self):
+        video = y4m(pictures(1, 54, 48), "W54 H48")
+        done = mjpegd("encode", "-", "-", data=video + b"junk", status=1)
+        self.assertEqual(split_jpegs(done.stdout), encode(video))
+
+    def test_a_bitrate_out_of_reach_is_told(self):
+        said = mjpegd("encode", "-", "-", "--bitrate", 20, data=VIDEO).stderr
+        self.assertEqual(said.count("out of reach"), 1)
+
     def test_verify_reports_psnr(self):
         def psnr(quality):
             said = mjpegd("encode", "-", "/dev/null", "--verify", "--quality", quality,
@@ -142,6 +160,20 @@ class Media(Test):
         mjpegd("encode", "-", first, data=stamped)
         mjpegd("encode", first, second)
         self.assertEqual([round(time, 2) for time in probe(second)[1]], [0, 0.1, 0.4, 0.9, 1.6])
+
+    def test_a_container_keeps_its_size_and_fails_if_cut(self):
+        path = self.folder / "clip.mkv"
+        ffmpeg("-i", "-", "-c:v", "ffv1", path, data=VIDEO)
+        whole = mjpegd("encode", path, "-", "--size", "16x16").stdout
+        self.assertEqual(split_jpegs(whole), encode(VIDEO))
+        cut = self.file("cut.mkv", path.read_bytes()[:-3000])
+        self.assertEqual(split_jpegs(mjpegd("encode", cut, "-", status=1).stdout), encode(VIDEO)[:4])
+
+    def test_a_splice_in_a_transport_stream_is_not_a_pause(self):
+        parts = [ffmpeg("-i", "-", "-output_ts_offset", offset, "-f", "mpegts", "-", data=VIDEO)
+                 for offset in (0, 3600)]
+        mjpegd("encode", "-", self.folder / "out.mkv", data=b"".join(parts))
+        self.assertLess(probe(self.folder / "out.mkv")[1][-1], 1)
 
     def test_decoded_frames_keep_their_samples_and_tags(self):
         path = self.folder / "clip.mkv"

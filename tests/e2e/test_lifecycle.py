@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 
 from harness import (SIZE, Test, eventually, exchange, mjpegd, pictures, read_frame, read_part,
                      y4m)
@@ -65,6 +66,19 @@ class Lifecycle(Test):
         reader.close()
         first.close()
         eventually(lambda: daemon.open("/healthz").status == 200)
+
+    def test_a_producer_that_comes_straight_back_loses_nothing(self):
+        daemon = self.serve()
+        for _ in range(10):
+            with socket.create_connection(("127.0.0.1", daemon.tcp)) as connection:
+                connection.sendall(y4m(FRAMES * 30))
+        daemon.await_status("default", frames_in=900)
+
+    def test_a_refused_producer_changes_nothing(self):
+        daemon = self.serve()
+        daemon.open("/streams/cam?quality=90", "POST", y4m(FRAMES))
+        self.assertEqual(daemon.open("/streams/cam?quality=1", "POST", b"junk").status, 400)
+        self.assertEqual(daemon.status("cam")["output"]["quality"], 90)
 
     def test_streams_over_the_limit_are_told_so(self):
         daemon = self.serve("--max-streams", 1, "--demo")

@@ -207,15 +207,18 @@ TEST(FrameReader, NamesWhatIsWrongWithAHeader) {
 
 TEST(FrameReader, ReadsIntoTheSamePooledFrameAfterARestart) {
   FrameReader reader({.size = Size{640, 480}});
-  ASSERT_TRUE(reader.next());
-  const std::uint8_t* memory = reader.space()[0].data();
-  EXPECT_EQ(reader.space()[0].size(), i420_bytes(640, 480));
-  reader.space()[0][0] = 42;
-  reader.commit(i420_bytes(640, 480));
-  EXPECT_EQ((*reader.next())->bytes.data(), memory);
+  const auto begin = [&] {
+    reader.commit(fill_space(reader.space(), "x"));
+    EXPECT_TRUE(reader.next());
+    return reader.space()[0];
+  };
+  const std::span rest = begin();
+  EXPECT_EQ(rest.size(), i420_bytes(640, 480) - 1);
+  rest[0] = 42;
+  reader.commit(rest.size());
+  EXPECT_EQ(&(*reader.next())->bytes[1], rest.data());
   reader.restart();
-  ASSERT_TRUE(reader.next());
-  EXPECT_EQ(reader.space()[0][0], 42) << "a new mapping would be zero";
+  EXPECT_EQ(begin()[0], 42) << "a new mapping would be zero";
 }
 
 }  // namespace
