@@ -41,7 +41,7 @@ struct alignas(64) Blocks {
 
   /// Where a row of a slot starts in `wide`.
   static constexpr int offset(int slot, int row) {
-    return slot / 4 * kGroupStride + row * kRowStride + slot % 4 * 8;
+    return (slot >> 2) * kGroupStride + row * kRowStride + (slot & 3) * 8;
   }
 
   /// Where in `wide` a component's sample goes, counting from the run's corner.
