@@ -8,7 +8,9 @@
 #endif
 
 /// Unrolls a loop of up to 64 turns, so that the arrays that it indexes can live in registers.
-#if defined(__CUDA_ARCH__) || defined(__clang__)
+#ifdef MJPEGD_SANITIZED
+#define MJPEGD_UNROLL
+#elif defined(__CUDA_ARCH__) || defined(__clang__)
 #define MJPEGD_UNROLL _Pragma("unroll")
 #elif defined(__CUDACC__)
 #define MJPEGD_UNROLL

@@ -71,7 +71,7 @@ endforeach()
 target_compile_options(mjpegd PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 
 # CLI11 runs once, and optimising it would take longer than all else here.
-set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -Og)
 
 foreach(asset app.js icon.svg index.html style.css)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS web/${asset})

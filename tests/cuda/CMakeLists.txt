@@ -12,5 +12,9 @@ add_executable(cuda-emulated-tests emulated_launch.cpp emulated_test.cpp emulato
 target_include_directories(cuda-emulated-tests BEFORE PRIVATE runtime)
 target_link_libraries(cuda-emulated-tests PRIVATE mjpegd_cuda_host test_frames GTest::gtest_main)
 # Kernels read memory through their widest type, as device code does.
-set_source_files_properties(emulated_launch.cpp PROPERTIES COMPILE_OPTIONS "-O1;-fno-strict-aliasing")
+set(kernel_options -Og -fno-strict-aliasing)
+if(MJPEGD_SANITIZE MATCHES undefined)
+  list(APPEND kernel_options -fsanitize=alignment)
+endif()
+set_source_files_properties(emulated_launch.cpp PROPERTIES COMPILE_OPTIONS "${kernel_options}")
 gtest_discover_tests(cuda-emulated-tests PROPERTIES LABELS cuda-emulated DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

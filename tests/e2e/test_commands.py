@@ -167,7 +167,8 @@ class Media(Test):
         whole = mjpegd("encode", path, "-", "--size", "16x16").stdout
         self.assertEqual(split_jpegs(whole), encode(VIDEO))
         cut = self.file("cut.mkv", path.read_bytes()[:-3000])
-        self.assertEqual(split_jpegs(mjpegd("encode", cut, "-", status=1).stdout), encode(VIDEO)[:4])
+        kept = mjpegd("encode", cut, "-", status=1).stdout
+        self.assertEqual(split_jpegs(kept), encode(VIDEO)[:4])
 
     def test_a_splice_in_a_transport_stream_is_not_a_pause(self):
         parts = [ffmpeg("-i", "-", "-output_ts_offset", offset, "-f", "mpegts", "-", data=VIDEO)

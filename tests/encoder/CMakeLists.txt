@@ -12,7 +12,7 @@ if(SIMDE_INCLUDE_DIR)
   # SIMDe lets its signed lanes wrap, as the hardware does.
   set_source_files_properties(emulated_avx512.cpp PROPERTIES
     COMPILE_DEFINITIONS MJPEGD_EMULATE_AVX512
-    COMPILE_OPTIONS "-O1;-Wno-psabi;-fno-sanitize=undefined,thread")
+    COMPILE_OPTIONS "-Og;-Wno-psabi;-fno-sanitize=undefined,thread")
 endif()
 gtest_discover_tests(kernel-tests PROPERTIES LABELS encoder DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 

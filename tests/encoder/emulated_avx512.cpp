@@ -8,6 +8,8 @@
 // Left to itself, the compiler inlines little of this, and so builds it in seconds.
 #undef MJPEGD_INLINE
 #define MJPEGD_INLINE inline
+#undef MJPEGD_FLATTEN
+#define MJPEGD_FLATTEN
 #define MJPEGD_ISA emulated
 #include "backends/cpu/avx512/vector.h"
 

@@ -234,8 +234,8 @@ class Loader {
 };
 
 template <int FirstStep, int OtherStep>
-[[gnu::flatten, gnu::noinline]] void load_with_steps(const jpeg::Source& shared, Run run, int width,
-                                                     Blocks& blocks) {
+MJPEGD_FLATTEN void load_with_steps(const jpeg::Source& shared, Run run, int width,
+                                    Blocks& blocks) {
   const jpeg::Source source = shared;  // A vector store could alias the original, forcing reloads.
   Loader<FirstStep, OtherStep>(source, run, width, blocks).load();
 }

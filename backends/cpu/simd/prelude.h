@@ -17,7 +17,14 @@
 
 #include "backends/cpu/kernels.h"
 
+// With a sanitizer's checks in every copy, inlining it all would take minutes.
+#ifdef MJPEGD_SANITIZED
+#define MJPEGD_INLINE inline
+#define MJPEGD_FLATTEN
+#else
 #define MJPEGD_INLINE [[gnu::always_inline]] inline
+#define MJPEGD_FLATTEN [[gnu::flatten, gnu::noinline]]
+#endif
 
 #define MJPEGD_PRAGMA(text) _Pragma(#text)
 #ifdef __clang__
