@@ -64,11 +64,15 @@ void Job::prepare(Pass::Kind kind, Scale scale) {
 
 void Job::surveyed(const Histogram& histogram) {
   if (settings_.coding == Coding::compact) pass_.huffman = HuffmanTables::fitted_to(histogram);
-  if (window_ && search_) {
+  if (std::exchange(predicting_, false) && window_ && search_) {
     const std::int64_t scan =
         pass_.huffman->bits_for(histogram) * source_.mcus() / Survey(source_).mcus() / 8;
     const std::int64_t markers = std::int64_t{divide_up(source_.mcus(), interval())} * 5 / 2;
-    if (search_->step(std::ssize(pass_.header) + scan + markers)) {
+    const std::int64_t predicted = std::ssize(pass_.header) + scan + markers;
+    const bool may_fit_as_asked =
+        scale_ == window_->finest && predicted <= window_->most + window_->most / 8;
+    predicting_ = !may_fit_as_asked && search_->step(predicted);
+    if (predicting_) {
       prepare(Pass::Kind::survey, search_->scale());
       return;
     }
@@ -85,7 +89,9 @@ void Job::encoded(std::shared_ptr<const Buffer> buffer, std::size_t bytes) {
     best_ = Packet{frame_->stamp, nearest_quality(scale_), jpeg, std::move(buffer)};
   }
   if (search_ && search_->step(std::ssize(jpeg))) {
-    prepare(Pass::Kind::encode, search_->scale());
+    // Tables that were fitted at one scale can be very poor at another.
+    prepare(settings_.coding == Coding::compact ? Pass::Kind::survey : Pass::Kind::encode,
+            search_->scale());
   } else if (settings_.max_bytes > 0 && std::ssize(best_->bytes) > settings_.max_bytes) {
     result_ =
         Error{Error::Code::does_not_fit, "a frame takes " + std::to_string(bytes) +

@@ -70,6 +70,7 @@ class Job {
   Scale scale_ = 0;
   std::optional<ScaleSearch::Window> window_;
   std::optional<ScaleSearch> search_;
+  bool predicting_ = true;  ///< The search still goes by surveys, and not by real sizes.
   std::optional<Packet> best_;
   std::optional<Result<Packet>> result_;
 };

@@ -34,10 +34,11 @@ bool ScaleSearch::step(std::int64_t bytes) {
   return true;
 }
 
-/// Keeps clear of the ends, so that the bracket shrinks however the curve bends.
-Scale ScaleSearch::interpolate(Trial fine, Trial coarse) {
+/// Keeps clear of the ends, so that the bracket shrinks however the curve bends; and well clear
+/// once a few trials have shown that it does.
+Scale ScaleSearch::interpolate(Trial fine, Trial coarse) const {
   const std::int64_t span = coarse.scale - fine.scale;
-  const std::int64_t margin = divide_up<std::int64_t>(span, 16);
+  const std::int64_t margin = divide_up<std::int64_t>(span, trials_ < 4 ? 16 : 3);
   const std::int64_t rise = std::max<std::int64_t>(coarse.ease - fine.ease, 1);
   const std::int64_t way = span * (kUnitEase - fine.ease) / rise;
   return fine.scale + static_cast<Scale>(std::clamp(way, margin, span - margin));

@@ -35,7 +35,7 @@ class ScaleSearch {
     std::int64_t ease;
   };
 
-  static Scale interpolate(Trial fine, Trial coarse);
+  [[nodiscard]] Scale interpolate(Trial fine, Trial coarse) const;
   [[nodiscard]] Scale extrapolate(Trial trial) const;
 
   Window window_;

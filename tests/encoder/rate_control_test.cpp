@@ -47,7 +47,7 @@ TEST_F(RateControl, ComesCloseToMaxBytesAndNeverOver) {
 
 TEST_F(RateControl, MaxBytesLeavesAFrameThatFitsAlone) {
   const Bytes plain = outcome(encoded(Picture::scene, {.quality = 60}));
-  for (const std::int64_t cap : {std::ssize(plain) * 11 / 10, 2 * std::ssize(plain)}) {
+  for (const std::int64_t cap : {std::ssize(plain), 2 * std::ssize(plain)}) {
     EXPECT_EQ(outcome(encoded(Picture::scene, {.quality = 60, .max_bytes = cap})), plain) << cap;
   }
 }
@@ -58,6 +58,17 @@ TEST_F(RateControl, MaxBytesFailsOnlyWhereTheLowestQualityCannotFit) {
   const auto refused = encoded(Picture::noise, {.max_bytes = least - 1});
   ASSERT_FALSE(refused);
   EXPECT_EQ(refused.error().code, Error::Code::does_not_fit);
+}
+
+TEST_F(RateControl, FitsTablesAgainWhereTheScaleMovesFar) {
+  const auto frame = guarded_frame(format_of("gray", 1280, 720));
+  paint(*frame, [](int /*channel*/, int x, int y) { return (120 + (x + y) % 2 * 16) << 8; });
+  const std::int64_t least =
+      std::ssize(encode(*backend_, frame, {.quality = 1, .coding = Coding::compact})->bytes);
+  for (const int quality : {80, 100}) {
+    EXPECT_TRUE(encode(*backend_, frame,
+                       {.quality = quality, .coding = Coding::compact, .max_bytes = least * 2}));
+  }
 }
 
 TEST(ScaleSearch, EndsSoonWhateverTheSizes) {
