@@ -35,12 +35,11 @@ Buffer::Buffer(std::size_t capacity, Pages pages)
 }
 
 Buffer::~Buffer() {
-  pin_.reset();
-  munmap(data_, capacity_);
+  if (!unlock_ || unlock_()) munmap(data_, capacity_);
 }
 
-void Buffer::pin(const std::function<std::shared_ptr<void>()>& lock) {
-  std::call_once(pinned_, [&] { pin_ = lock(); });
+void Buffer::pin(const std::function<Unlock()>& lock) {
+  std::call_once(pinned_, [&] { unlock_ = lock(); });
 }
 
 struct BufferPool::Shelf {

@@ -22,15 +22,17 @@ class Buffer {
   [[nodiscard]] std::uint8_t* data() const { return data_; }
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
 
-  /// Lets a GPU lock the pages in memory: `lock` runs on the first call only, and what it returns
-  /// is destroyed just before the pages are freed.
-  void pin(const std::function<std::shared_ptr<void>()>& lock);
+  /// Lets a GPU lock the pages in memory. `lock` runs on the first call only, and what it returns
+  /// runs just before they are freed. If that fails, their addresses are never used again: the GPU
+  /// would go on reading the old pages.
+  using Unlock = std::function<bool()>;
+  void pin(const std::function<Unlock()>& lock);
 
  private:
   std::size_t capacity_;
   std::uint8_t* data_;
   std::once_flag pinned_;
-  std::shared_ptr<void> pin_;
+  Unlock unlock_;
 };
 
 /// Recycles buffers, the most recently used first, since it may still be in cache. Thread-safe.

@@ -9,7 +9,7 @@
 namespace mjpegd {
 
 /// How many unused frames a producer keeps for reuse.
-inline constexpr std::size_t kIdleFrames = 8;
+inline constexpr std::size_t kIdleFrames = 32;
 
 struct Size {
   int width = 0;

@@ -13,6 +13,7 @@ namespace {
 /// Enough that the bus stays busy while other lanes compute, wake and copy their JPEGs out.
 constexpr int kLanesPerDevice = 6;
 constexpr std::size_t kIdlePackets = 32;
+constexpr std::chrono::seconds kKeepIdleLane{30};
 
 /// Below this, encoding a frame costs the CPU less than handing it to a GPU does.
 constexpr int kLeastPixelsThatPay = 640 * 480;
@@ -25,30 +26,26 @@ class CudaBackend final : public Backend {
         policy_(policy),
         warn_(std::move(warn)),
         devices_(std::move(devices)) {
-    const std::scoped_lock lock(mutex_);
-    for (const Device& device : devices_) {
-      for (int i = 0; i < kLanesPerDevice; ++i)
-        threads_.emplace_back([this, index = device.index] { drive(index); });
+    try {
+      const std::scoped_lock lock(mutex_);
+      for (const Device& device : devices_) {
+        for (int i = 0; i < kLanesPerDevice; ++i)
+          threads_.emplace_back([this, index = device.index] { drive(index); });
+      }
+    } catch (...) {
+      drain();
+      throw;
     }
   }
 
-  ~CudaBackend() override {
-    {
-      const std::scoped_lock lock(mutex_);
-      stopping_ = true;
-    }
-    wake_.notify_all();
-    for (std::thread& thread : threads_) thread.join();
-    fallback_->drain();  // Its completions may still submit to us.
-  }
+  ~CudaBackend() override { drain(); }
 
   void submit(std::shared_ptr<const Frame> frame, const Settings& settings,
               Completion done) override {
-    const bool pays = policy_ == Policy::every_frame ||
-                      frame->format.width * frame->format.height >= kLeastPixelsThatPay;
     auto job = std::make_unique<jpeg::Job>(std::move(frame), settings, std::move(done));
     std::unique_lock lock(mutex_);
-    if (!pays || devices_.empty() || stopping_) {
+    if (devices_.empty() || stopping_ || is_shunned(*job) ||
+        (policy_ == Policy::where_it_pays && !pays(*job))) {
       lock.unlock();
       fallback_->adopt(std::move(job));
       return;
@@ -75,10 +72,35 @@ class CudaBackend final : public Backend {
  private:
   using JobPointer = std::unique_ptr<jpeg::Job>;
 
-  /// A lane's thread. It makes its lane when it is first needed, and again after running short.
+  void drain() {
+    {
+      const std::scoped_lock lock(mutex_);
+      stopping_ = true;
+    }
+    wake_.notify_all();
+    for (std::thread& thread : threads_) thread.join();
+    fallback_->drain();  // Its completions may still submit to us.
+  }
+
+  /// Not for small frames, for short restart intervals, which each take a thread block, or while
+  /// every lane has a frame waiting behind it.
+  [[nodiscard]] bool pays(const jpeg::Job& job) const {
+    const FrameFormat& format = job.frame().format;
+    return format.width * format.height >= kLeastPixelsThatPay &&
+           job.interval() >= Tiling::kMcus / 2 && jobs_.size() < devices_.size() * kLanesPerDevice;
+  }
+
+  /// A failed allocation stalls the whole device, so it is not tried again at every frame.
+  bool is_shunned(const jpeg::Job& job) {
+    if (frames_to_shun_ == 0 || job.frame().bytes.size() < too_large_) return false;
+    --frames_to_shun_;
+    return true;
+  }
+
+  /// A lane's thread. It has a lane, and so memory, only while there is work.
   void drive(int device) {
     std::optional<Lane> lane;
-    while (JobPointer job = next_job(device)) {
+    while (JobPointer job = next_job(device, lane)) {
       try {
         if (!lane) lane.emplace(device);
         lane->upload(job->frame());
@@ -87,16 +109,25 @@ class CudaBackend final : public Backend {
         lane.reset();
         rescue(std::move(job), device, failure);
         continue;
+      } catch (const std::bad_alloc&) {
+        lane.reset();
+        job->ran_out_of_memory();
       }
       job->complete();
     }
   }
 
   /// Null when the thread should end.
-  JobPointer next_job(int device) {
+  JobPointer next_job(int device, std::optional<Lane>& lane) {
     std::unique_lock lock(mutex_);
     const auto retired = [&] { return std::ranges::count(devices_, device, &Device::index) == 0; };
-    wake_.wait(lock, [&] { return stopping_ || retired() || !jobs_.empty(); });
+    const auto wanted = [&] { return stopping_ || retired() || !jobs_.empty(); };
+    if (lane && !wake_.wait_for(lock, kKeepIdleLane, wanted)) {
+      lock.unlock();
+      lane.reset();
+      lock.lock();
+    }
+    wake_.wait(lock, wanted);
     if (retired() || jobs_.empty()) return nullptr;
     JobPointer job = std::move(jobs_.front());
     jobs_.pop_front();
@@ -111,6 +142,8 @@ class CudaBackend final : public Backend {
       const std::scoped_lock lock(mutex_);
       const std::string gpu = "GPU " + std::to_string(device);
       if (failure.out_of_memory()) {
+        too_large_ = job->frame().bytes.size();
+        frames_to_shun_ = kFramesBeforeRetry;
         if (rescued_ == 0) news = last_failure_ = gpu + " ran out of memory";
       } else if (std::erase_if(devices_, [&](const Device& d) { return d.index == device; }) > 0) {
         news = last_failure_ = gpu + " failed (" + failure.what() + ") and is no longer used";
@@ -135,6 +168,8 @@ class CudaBackend final : public Backend {
   std::deque<JobPointer> jobs_;
   std::string last_failure_;
   std::uint64_t rescued_ = 0;
+  std::size_t too_large_ = 0;  ///< Bytes of the last frame for which there was no memory.
+  int frames_to_shun_ = 0;
   bool stopping_ = false;
   std::vector<std::thread> threads_;
 };

@@ -14,6 +14,9 @@ enum class Policy : std::uint8_t {
   where_it_pays,  ///< Small frames stay on the CPU, which is done before a GPU has started.
 };
 
+/// After a GPU has had no memory for a frame, so many that are as large go straight to the CPU.
+inline constexpr int kFramesBeforeRetry = 100;
+
 using Warn = std::function<void(const std::string&)>;
 
 /// The names of the GPUs that pass a comparison with the reference, or why there are none.

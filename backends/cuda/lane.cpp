@@ -19,13 +19,24 @@ bool suits_vector_loads(const jpeg::Source& source, const PixelFormat& pixels) {
   return true;
 }
 
+/// Any thread may free a buffer, and that thread's own device may be one that has failed.
+bool unpin(void* memory, int device) {
+  int own = 0;
+  cudaGetDevice(&own);
+  cudaSetDevice(device);
+  const bool unpinned = cudaHostUnregister(memory) == cudaSuccess;
+  cudaSetDevice(own);
+  cudaGetLastError();
+  return unpinned;
+}
+
 /// Locks a pooled buffer for as long as it lives. From then on its producer's socket reads straight
 /// into memory that the GPU can fetch. If that is refused, copies still work, only slower.
-void pin(Buffer& buffer) {
-  buffer.pin([&]() -> std::shared_ptr<void> {
+void pin(Buffer& buffer, int device) {
+  buffer.pin([&]() -> Buffer::Unlock {
     if (cudaHostRegister(buffer.data(), buffer.capacity(), cudaHostRegisterPortable) ==
         cudaSuccess) {
-      return {buffer.data(), Releaser<cudaHostUnregister>()};
+      return [memory = buffer.data(), device] { return unpin(memory, device); };
     }
     cudaGetLastError();
     return nullptr;
@@ -34,7 +45,7 @@ void pin(Buffer& buffer) {
 
 }  // namespace
 
-Lane::Lane(int device, Wait wait) {
+Lane::Lane(int device, Wait wait) : device_(device) {
   check(cudaSetDevice(device));
   stream_ = make_stream();
   done_ = make_event(cudaEventDisableTiming | (wait == Wait::asleep ? cudaEventBlockingSync : 0));
@@ -50,7 +61,7 @@ Lane::~Lane() {
 }
 
 void Lane::upload(const Frame& frame) {
-  if (frame.buffer) pin(*frame.buffer);
+  if (frame.buffer) pin(*frame.buffer, device_);
   const std::size_t bytes = frame.bytes.size();
   check(cudaMemcpyAsync(pixels_.reserve(bytes), frame.bytes.data(), bytes, cudaMemcpyHostToDevice,
                         stream()));

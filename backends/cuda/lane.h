@@ -46,6 +46,7 @@ class Lane {
   void encode(jpeg::Job& job, BufferPool& packets);
   void wait();
 
+  int device_;
   Stream stream_;
   Event done_;
   PinnedArray<Mailbox> mailbox_;
@@ -57,8 +58,8 @@ class Lane {
   Array<std::uint32_t> sizes_;
   Array<std::uint64_t> starts_;
   Array<std::uint32_t> arrivals_;
-  std::vector<std::uint8_t>
-      header_;  ///< It spells out what `tables_` holds, but for the dead zone.
+  /// It spells out what `tables_` holds, but for the dead zone.
+  std::vector<std::uint8_t> header_;
 };
 
 }  // namespace mjpegd::cuda

@@ -150,6 +150,8 @@ TEST_F(EmulatedCuda, TriesTheDeviceAgainAfterItRanOutOfMemory) {
   fail_call(3, cudaErrorMemoryAllocation);
   EXPECT_TRUE(encode(*backend, job.frame));
   const int launches = launches_on(0);
+  for (int i = 0; i < cuda::kFramesBeforeRetry; ++i) ASSERT_TRUE(encode(*backend, job.frame));
+  EXPECT_EQ(launches_on(0), launches);
   EXPECT_TRUE(encode(*backend, job.frame));
   EXPECT_GT(launches_on(0), launches);
   EXPECT_NE(backend->status().find("ran out of memory"), std::string::npos) << backend->status();

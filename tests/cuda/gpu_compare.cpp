@@ -1,6 +1,7 @@
 // gpu-compare [CASES]: a real GPU against the reference. It needs no test library, since GPU hosts
 // often have none. Exits 77, CTest's "skipped", if there is no GPU.
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -15,18 +16,28 @@ namespace {
 
 constexpr int kSkipped = 77;
 
-/// Every format at a size that vector loads take, whole video frames, and the longest sides.
+Case sized_case(const FrameFormat& format, Picture picture, const Settings& settings) {
+  const std::string size = std::to_string(format.width) + "x" + std::to_string(format.height);
+  return {make_frame(format, picture), settings, std::string(format.pixels->name) + " " + size};
+}
+
+/// Every format at a size that vector loads take.
+std::vector<Case> aligned_cases() {
+  std::vector<Case> cases;
+  for (const PixelFormat& pixels : pixel_formats()) {
+    cases.push_back(sized_case({&pixels, 640, 40}, Picture::scene, {}));
+    cases.push_back(sized_case({&pixels, 640, 40, 0, 0, Range::limited, Matrix::bt709},
+                               Picture::noise, {.quality = 95}));
+  }
+  return cases;
+}
+
+/// Whole video frames, and the longest sides.
 std::vector<Case> large_cases() {
   std::vector<Case> cases;
-  const auto add = [&](FrameFormat format, Picture picture, const Settings& settings) {
-    const std::string size = std::to_string(format.width) + "x" + std::to_string(format.height);
-    cases.push_back(
-        {make_frame(format, picture), settings, std::string(format.pixels->name) + " " + size});
+  const auto add = [&](const FrameFormat& format, Picture picture, const Settings& settings) {
+    cases.push_back(sized_case(format, picture, settings));
   };
-  for (const PixelFormat& pixels : pixel_formats()) {
-    add({&pixels, 640, 360}, Picture::scene, {});
-    add({&pixels, 640, 360, 0, 0, Range::limited, Matrix::bt709}, Picture::noise, {.quality = 95});
-  }
   for (const int quality : {1, 75, 100})
     add(format_of("i420", 1920, 1080), Picture::noise, {.quality = quality});
   add(format_of("nv12", 3840, 2160), Picture::scene,
@@ -57,6 +68,26 @@ int compare(Backend& gpu, const std::vector<Case>& cases) {
   return wrong;
 }
 
+/// As producers do it: buffers are pinned, filled again and freed, and their addresses come back.
+int compare_pooled(Backend& gpu) {
+  const FrameFormat format = format_of("i420", 640, 360);
+  int wrong = 0;
+  unsigned seed = 0;
+  for (int producer = 0; producer < 3; ++producer) {
+    FramePool pool(format, *lay_out(format), 8);
+    for (int round = 0; round < 3; ++round) {
+      std::vector<Case> cases(8, {nullptr, {}, "a pooled frame"});
+      for (Case& pooled : cases) {
+        pooled.frame = *pool.acquire();
+        std::ranges::copy(make_frame(format, Picture::scene, ++seed)->bytes,
+                          pooled.frame->bytes.begin());
+      }
+      wrong += compare(gpu, cases);
+    }
+  }
+  return wrong;
+}
+
 int run(unsigned random_cases, bool large) {
   // A frame that the CPU had to take over would compare equal, and prove nothing.
   std::atomic<int> warnings = 0;
@@ -70,9 +101,10 @@ int run(unsigned random_cases, bool large) {
   }
   std::vector<Case> cases = large ? large_cases() : std::vector<Case>();
   for (unsigned seed = 0; seed < random_cases; ++seed) cases.push_back(random_case(seed, 600, 200));
-  const int wrong = compare(**gpu, cases);
-  std::printf("%s: %zu frames, %d differ from the reference\n", (*gpu)->status().c_str(),
-              cases.size(), wrong);
+  std::ranges::copy(aligned_cases(), std::back_inserter(cases));
+  const int wrong = compare(**gpu, cases) + compare_pooled(**gpu);
+  std::printf("%s: %zu cases and the pooled frames, %d differ from the reference\n",
+              (*gpu)->status().c_str(), cases.size(), wrong);
   return wrong + warnings == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -5,7 +5,7 @@
 #include <immintrin.h>
 
 #define MJPEGD_ISA avx2
-MJPEGD_BEGIN_TARGET("avx2,bmi,bmi2,lzcnt,movbe,popcnt")
+MJPEGD_BEGIN_TARGET("avx2,bmi,bmi2,popcnt")
 #include "backends/cpu/avx2/vector.h"
 
 #include "backends/cpu/avx2/zigzag.h"
@@ -18,8 +18,9 @@ MJPEGD_END_TARGET
 const mjpegd::cpu::Kernels* mjpegd::cpu::avx2_kernels() {
   static constexpr Kernels kKernels = {"avx2",        avx2::load, avx2::transform,
                                        avx2::arrange, avx2::code, avx2::stuff};
-  // Every processor with these two has the smaller extensions too.
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? &kKernels : nullptr;
+  const bool supported = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+                         __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt");
+  return supported ? &kKernels : nullptr;
 }
 
 #else
