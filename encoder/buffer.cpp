@@ -36,6 +36,16 @@ Buffer::Buffer(std::size_t capacity, Pages pages)
 
 Buffer::~Buffer() {
   if (!unlock_ || unlock_()) munmap(data_, capacity_);
+  if (budget_) budget_->give_back(charged_);
+}
+
+bool Buffer::charge(const std::shared_ptr<MemoryBudget>& budget, std::size_t bytes,
+                    std::size_t reserve) {
+  if (bytes <= charged_) return true;
+  if (!budget->take(bytes - charged_, reserve)) return false;
+  budget_ = budget;
+  charged_ = bytes;
+  return true;
 }
 
 void Buffer::pin(const std::function<Unlock()>& lock) {

@@ -6,6 +6,8 @@
 #include <memory>
 #include <mutex>
 
+#include "encoder/memory_budget.h"
+
 namespace mjpegd {
 
 /// Pages straight from the system. They cost memory only once they are written.
@@ -28,9 +30,16 @@ class Buffer {
   using Unlock = std::function<bool()>;
   void pin(const std::function<Unlock()>& lock);
 
+  /// Counts the first `bytes` against a budget, always the same, until the pages are freed. Fails
+  /// as MemoryBudget::take does. Only for the thread that is filling the buffer.
+  [[nodiscard]] bool charge(const std::shared_ptr<MemoryBudget>& budget, std::size_t bytes,
+                            std::size_t reserve);
+
  private:
   std::size_t capacity_;
   std::uint8_t* data_;
+  std::shared_ptr<MemoryBudget> budget_;
+  std::size_t charged_ = 0;
   std::once_flag pinned_;
   Unlock unlock_;
 };

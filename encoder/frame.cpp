@@ -9,8 +9,10 @@ FramePool::FramePool(const FrameFormat& format, const FrameLayout& layout, std::
     : format_(format), layout_(layout), buffers_(idle_limit) {}
 
 Result<std::shared_ptr<Frame>> FramePool::acquire() {
+  constexpr std::size_t kSlack = 128;  // Other libraries' vectors read a little past the end.
   // A huge page is committed by its first byte, so a producer earns them by sending a whole frame.
-  auto buffer = buffers_.acquire(layout_.bytes, std::exchange(pages_, Buffer::Pages::huge));
+  auto buffer =
+      buffers_.acquire(layout_.bytes + kSlack, std::exchange(pages_, Buffer::Pages::huge));
   if (!buffer) {
     return Error{Error::Code::out_of_memory, "no memory for a frame of " +
                                                  std::to_string(layout_.bytes) +

@@ -16,6 +16,7 @@ struct FrameStamp {
   std::uint64_t sequence = 0;
   std::chrono::system_clock::time_point arrival;  ///< Of its last byte.
   std::optional<std::int64_t> pts;                ///< The producer's time, in microseconds.
+  bool no_signal = false;  ///< It is a card that stands in for the producer's picture.
 };
 
 /// A raw picture. Its producer fills it, and shares it as const from then on.

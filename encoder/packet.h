@@ -15,6 +15,7 @@ struct Packet {
   int quality = 0;  ///< As used: rate control chooses its own.
   std::span<const std::uint8_t> bytes;
   std::shared_ptr<const Buffer> buffer;  ///< Holds `bytes`.
+  FrameFormat format;                    ///< Of the frame that was encoded.
 };
 
 }  // namespace mjpegd

@@ -16,8 +16,10 @@ struct Error {
     bad_frame,      ///< A frame marker is not where the header puts it.
     cut_frame,      ///< The input ended inside a frame.
     does_not_fit,   ///< No quality meets `max_bytes`.
-    out_of_memory,  ///< The system refused memory.
+    out_of_memory,  ///< The system or a limit refused memory.
     unavailable,    ///< A back end or service can't be used.
+    unauthorized,   ///< A token is missing or wrong.
+    forbidden,      ///< The token, or the page that asks, may not do this.
     io,             ///< A file, device or socket failed.
   };
 

@@ -2,10 +2,21 @@
 
 #include <cstdint>
 
+#include "encoder/pixel_format.h"
+
 namespace mjpegd {
 
 enum class Coding : std::uint8_t { standard, compact };
 enum class Sampling : std::uint8_t { source, yuv420, yuv422, yuv444, gray };
+
+/// Never `source`. 4:1:1 becomes 4:2:2, which every decoder reads.
+constexpr Sampling resolve_sampling(Sampling sampling, const PixelFormat& pixels) {
+  if (sampling != Sampling::source) return sampling;
+  if (pixels.family == PixelFormat::Family::gray) return Sampling::gray;
+  if (pixels.family == PixelFormat::Family::rgb || pixels.chroma_shift_y > 0)
+    return Sampling::yuv420;
+  return pixels.chroma_shift_x > 0 ? Sampling::yuv422 : Sampling::yuv444;
+}
 
 /// Larger intervals could put the bytes of an end-of-image marker in the header.
 inline constexpr int kMaxRestart = 0xFEFF;

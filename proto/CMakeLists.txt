@@ -1,11 +1,16 @@
 add_library(mjpegd_proto STATIC
   address.cpp
+  frame_limits.cpp
   frame_reader.cpp
+  framing.cpp
   hello.cpp
   http_text.cpp
   input_format.cpp
   options.cpp
+  origin.cpp
   reply.cpp
   text.cpp
+  values.cpp
+  websocket.cpp
   y4m.cpp)
 target_link_libraries(mjpegd_proto PUBLIC mjpegd_encoder)

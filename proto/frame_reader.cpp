@@ -34,8 +34,8 @@ std::size_t fill_space(const ReadSpace& space, std::string_view bytes) {
   return copied;
 }
 
-FrameReader::FrameReader(const InputOptions& options, std::size_t max_frame_bytes)
-    : options_(options), max_frame_bytes_(max_frame_bytes) {}
+FrameReader::FrameReader(const InputOptions& options, FrameLimits limits)
+    : options_(options), limits_(std::move(limits)) {}
 
 Result<std::shared_ptr<Frame>> FrameReader::next() {
   for (const auto step : {&FrameReader::read_header, &FrameReader::begin_frame,
@@ -88,11 +88,7 @@ Result<> FrameReader::start(const Y4mHeader& header) {
   const Result<InputFormat> input = resolve_input(options_, header.tags);
   if (!input) return input.error();
   const FrameFormat& format = input->format;
-  if (input->layout.bytes > max_frame_bytes_) {
-    return Error{Error::Code::bad_size,
-                 concat("a frame of ", input->layout.bytes, " bytes is over the limit of ",
-                        max_frame_bytes_, ": send smaller frames, or raise --max-frame-bytes")};
-  }
+  if (Result<> allowed = limits_.check(format, input->layout); !allowed) return allowed;
 
   pass_.wire = input->layout;
   if (header.alpha) pass_.wire.bytes += pass_.wire.planes[1].offset;
@@ -135,6 +131,10 @@ Result<bool> FrameReader::fill_frame() {
   const std::size_t copied = fill_space({space()[0], {}}, pass_.ahead);
   pass_.ahead.erase(0, copied);
   pass_.filled += copied;
+  using enum FrameLimits::Claimant;
+  const Result<> charged =
+      limits_.charge(*pass_.frame->buffer, pass_.filled, pass_.frames == 0 ? newcomer : running);
+  if (!charged) return charged.error();
   if (pass_.filled == pass_.wire.bytes) return true;
   if (!pass_.ended || (pass_.raw && pass_.filled == 0)) return false;
   if (pass_.padding == Padding::try_padded && !pass_.like_gstreamer) {

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "encoder/frame.h"
+#include "proto/frame_limits.h"
 #include "proto/y4m.h"
 
 namespace mjpegd {
@@ -25,7 +26,7 @@ std::size_t fill_space(const ReadSpace& space, std::string_view bytes);
 /// no frame, then reads into space(), which is the frame itself, and commits.
 class FrameReader {
  public:
-  explicit FrameReader(const InputOptions& options, std::size_t max_frame_bytes = SIZE_MAX);
+  explicit FrameReader(const InputOptions& options, FrameLimits limits = {});
 
   /// A whole frame; or null if more bytes are needed, or if the input has ended() between frames.
   /// An error is final.
@@ -43,6 +44,7 @@ class FrameReader {
 
   [[nodiscard]] bool ended() const { return pass_.ended; }
   /// Known from the first frame on.
+  [[nodiscard]] bool raw() const { return pass_.raw; }
   [[nodiscard]] Guesses guessed() const { return input_.guessed; }
 
  private:
@@ -75,7 +77,7 @@ class FrameReader {
   [[nodiscard]] Error lost_marker(std::uint64_t frame_number, std::size_t frame_bytes) const;
 
   InputOptions options_;
-  std::size_t max_frame_bytes_;
+  FrameLimits limits_;
   InputFormat input_;
   std::optional<FramePool> pool_;
   std::size_t pooled_bytes_ = 0;

@@ -10,7 +10,7 @@ namespace mjpegd {
 namespace {
 
 constexpr std::size_t kMaxName = 64;
-constexpr std::array<std::string_view, 2> kHelloKeys = {"name", "reply"};
+constexpr std::array<std::string_view, 3> kHelloKeys = {"name", "reply", "token"};
 constexpr std::array<std::string_view, 3> kReplyModes = {"none", "mjpeg", "frames"};
 
 bool is_alphanumeric(char c) {
@@ -40,6 +40,8 @@ Result<Hello> parse_hello(std::string_view line) {
     if (field.key == "name") {
       if (const Result<> checked = check_stream_name(field.value); !checked) return checked.error();
       hello.name = std::move(field.value);
+    } else if (field.key == "token") {
+      hello.token = std::move(field.value);
     } else if (field.key == "reply") {
       const Result<ReplyMode> mode = parse_reply_mode(field.value);
       if (!mode) return mode.error();
@@ -57,7 +59,8 @@ Result<Hello> parse_hello(std::string_view line) {
 
 std::string hello_line(const Hello& hello) {
   const std::string reply(kReplyModes[static_cast<std::size_t>(hello.reply)]);
-  return concat(kHelloMagic, join_fields({{"name", hello.name}, {"reply", reply}}),
+  return concat(kHelloMagic,
+                join_fields({{"name", hello.name}, {"reply", reply}, {"token", hello.token}}),
                 join_fields(hello.options), "\n");
 }
 

@@ -21,6 +21,7 @@ struct Hello {
   std::string name;  ///< Empty for a private connection.
   ReplyMode reply = ReplyMode::none;
   Fields options;
+  std::string token;
 };
 
 /// Checks the name and every option. Without a reply or a name, the name is kDefaultStream.

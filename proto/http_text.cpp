@@ -1,6 +1,8 @@
 #include "proto/http_text.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <chrono>
 
 namespace mjpegd {
@@ -32,7 +34,8 @@ std::string part_head(const Packet& packet) {
 
 std::string stamp_headers(const FrameStamp& stamp) {
   return concat("X-Timestamp: ", unix_seconds(stamp.arrival), "\r\nX-Sequence: ", stamp.sequence,
-                "\r\n", stamp.pts ? concat("X-Pts: ", *stamp.pts, "\r\n") : "");
+                "\r\n", stamp.pts ? concat("X-Pts: ", *stamp.pts, "\r\n") : "",
+                stamp.no_signal ? "X-No-Signal: 1\r\n" : "");
 }
 
 Target parse_target(std::string_view target) {
@@ -43,6 +46,12 @@ Target parse_target(std::string_view target) {
     if (!key.empty()) parsed.query.push_back({percent_decode(key), percent_decode(value)});
   }
   return parsed;
+}
+
+std::string chunk_head(std::size_t size) {
+  std::array<char, 2 * sizeof size> digits{};
+  return std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), size, 16).ptr) +
+         "\r\n";
 }
 
 std::optional<std::size_t> parse_chunk_size(std::string_view line) {

@@ -17,7 +17,10 @@ inline constexpr std::string_view kMultipartEnd = "--mjpegd--\r\n";
 
 std::string part_head(const Packet& packet);
 
-/// The header lines X-Timestamp, X-Sequence and, if the producer gave one, X-Pts.
+/// A head that can be sent before its frame is known, which makes Chromium show the frame before.
+inline constexpr std::string_view kAdvanceHead = "--mjpegd\r\nContent-Type: image/jpeg\r\n\r\n";
+
+/// The header lines X-Timestamp, X-Sequence and, where they apply, X-Pts and X-No-Signal.
 std::string stamp_headers(const FrameStamp& stamp);
 
 struct Target {
@@ -28,6 +31,9 @@ struct Target {
 /// Splits and decodes a request's target. It refuses nothing, since browsers and cameras leave
 /// characters unescaped that a strict parser would not pass.
 Target parse_target(std::string_view target);
+
+/// The line that opens a chunk.
+std::string chunk_head(std::size_t size);
 
 /// The size in a chunk's opening line.
 std::optional<std::size_t> parse_chunk_size(std::string_view line);

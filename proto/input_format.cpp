@@ -53,6 +53,13 @@ InputOptions spell_out(const FrameFormat& format) {
           .matrix = format.matrix};
 }
 
+std::optional<Size> parse_size(std::string_view text) {
+  const auto width = parse_integer(take_until(text, 'x'), 1, kMaxSide);
+  const auto height = parse_integer(text, 1, kMaxSide);
+  if (!width || !height) return {};
+  return Size{static_cast<int>(*width), static_cast<int>(*height)};
+}
+
 Ratio reduce(Ratio ratio) {
   const int common = std::gcd(ratio.numerator, ratio.denominator);
   return {ratio.numerator / common, ratio.denominator / common};

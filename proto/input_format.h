@@ -14,6 +14,8 @@ inline constexpr std::size_t kIdleFrames = 32;
 struct Size {
   int width = 0;
   int height = 0;
+
+  bool operator==(const Size&) const = default;
 };
 
 /// What a user or a header says of raw frames. What is not set was not said.
@@ -49,6 +51,9 @@ Result<InputFormat> resolve_input(const InputOptions& user, const InputOptions& 
 
 /// The options that resolve to `format`.
 InputOptions spell_out(const FrameFormat& format);
+
+/// Nothing unless `text` is WIDTHxHEIGHT, with sides that the encoder takes.
+std::optional<Size> parse_size(std::string_view text);
 
 Ratio reduce(Ratio ratio);
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <optional>
+
+#include "proto/values.h"
 
 namespace mjpegd {
 namespace {
@@ -19,6 +19,7 @@ constexpr std::int64_t kMaxFrameCeiling = 2'000'000'000;
 constexpr std::array<Text, 2> kRanges = {"limited", "full"};
 constexpr std::array<Text, 3> kMatrices = {"601", "709", "2020"};
 constexpr std::array<Text, 2> kCodings = {"standard", "compact"};
+constexpr std::array<Text, 3> kFlips = {"h", "v", "hv"};
 constexpr std::array<Text, 5> kSamplings = {"source", "420", "422", "444", "gray"};
 
 template <class Enum>
@@ -53,38 +54,44 @@ bool read_integer(Text value, int least, int most, int& field) {
 
 std::string show_unless_off(std::int64_t field) { return field == 0 ? "" : concat(field); }
 
-std::optional<double> parse_decimal(Text value) {
-  double number = 0;
-  const auto [end, error] =
-      std::from_chars(value.begin(), value.end(), number, std::chars_format::fixed);
-  if (error != std::errc() || end != value.end() || !std::isfinite(number)) return {};
-  return number;
-}
-
-/// A count with an optional k, M or G, which are powers of 1000.
 bool read_amount(Text value, std::int64_t most, std::int64_t& field) {
-  field = 0;
-  if (value == "off" || value == "0") return true;
-  const std::size_t unit = value.empty() ? Text::npos : Text("kmg").find(value.back());
-  if (unit != Text::npos) value.remove_suffix(1);
-  const double scale = unit == Text::npos ? 1 : std::pow(1000, unit + 1);
-  const double amount = parse_decimal(value).value_or(0) * scale;
-  if (amount < 1 || amount > static_cast<double>(most)) return false;
-  field = std::llround(amount);
-  return true;
+  field = parse_amount(value, most).value_or(0);
+  return field > 0 || value == "off" || value == "0";
 }
 
-bool read_size(Text value, Options& options) {
-  options.input.size.reset();
-  if (value == "off") return true;
-  Size& size = options.input.size.emplace();
-  return read_integer(take_until(value, 'x'), 1, kMaxSide, size.width) &&
-         read_integer(value, 1, kMaxSide, size.height);
+template <class T>
+bool read_unless_off(Text value, std::optional<T> (*parse)(Text), std::optional<T>& field) {
+  field = parse(value);
+  return field || value == "off";
 }
 
-std::string show_size(const Options& options) {
-  const std::optional<Size>& size = options.input.size;
+std::string show_size(const std::optional<Size>& size) {
   return size ? concat(size->width, "x", size->height) : "";
+}
+
+/// A query that was not typed by hand has its plus signs escaped, or turned into spaces.
+std::optional<Rectangle> parse_crop(Text value) {
+  const char separator = value.find(' ') == Text::npos ? '+' : ' ';
+  const std::optional<Size> size = parse_size(take_until(value, separator));
+  const auto x = parse_integer(take_until(value, separator), 0, kMaxSide);
+  const auto y = parse_integer(value, 0, kMaxSide);
+  if (!size || !x || !y) return {};
+  return Rectangle{*size, static_cast<int>(*x), static_cast<int>(*y)};
+}
+
+std::string show_crop(const Options& options) {
+  const std::optional<Rectangle>& crop = options.output.framing.crop;
+  return crop ? concat(show_size(crop->size), "+", crop->x, "+", crop->y) : "";
+}
+
+bool read_rotate(Text value, Options& options) {
+  int& degrees = options.output.framing.rotate;
+  return read_integer(value, 0, 270, degrees) && degrees % 90 == 0;
+}
+
+bool read_switch(Text value, bool& field) {
+  field = parse_switch(value).value_or(false);
+  return parse_switch(value).has_value();
 }
 
 bool read_format(Text value, Options& options) {
@@ -97,26 +104,6 @@ std::string show_format(const Options& options) {
   return options.input.pixels != nullptr ? std::string(options.input.pixels->name) : "";
 }
 
-/// A fraction, or a decimal to three places.
-bool read_ratio(Text value, std::optional<Ratio>& field) {
-  field = parse_ratio(value, value.find(':') == Text::npos ? '/' : ':');
-  if (const double number = parse_decimal(value).value_or(0); number >= 0.001 && number <= 1e6) {
-    field = reduce({static_cast<int>(std::lround(number * 1000)), 1000});
-  }
-  return field || value == "off";
-}
-
-/// 29.97 and its kin are how people write the NTSC rates.
-bool read_rate(Text value, Options& options) {
-  for (const int nominal : {24, 30, 48, 60, 120}) {
-    if (std::abs(parse_decimal(value).value_or(0) - nominal / 1.001) < 0.005) {
-      options.input.rate = Ratio{nominal * 1000, 1001};
-      return true;
-    }
-  }
-  return read_ratio(value, options.input.rate);
-}
-
 std::string show_ratio(const std::optional<Ratio>& field) {
   if (!field) return "";
   return concat(field->numerator, field->denominator == 1 ? "" : concat("/", field->denominator));
@@ -124,8 +111,9 @@ std::string show_ratio(const std::optional<Ratio>& field) {
 
 constexpr std::array kOptions = {
     Option{"size", input, text, "WIDTHxHEIGHT, from 1x1 to 16384x16384",
-           "The size of raw frames. Without it, the input must describe itself", read_size,
-           show_size},
+           "The size of raw frames. Without it, the input must describe itself",
+           [](Text v, Options& o) { return read_unless_off(v, parse_size, o.input.size); },
+           [](const Options& o) { return show_size(o.input.size); }},
     Option{"format", input, text,
            "i420 yv12 nv12 nv21 i411 i422 i444 yuyv uyvy yvyu gray rgb24 bgr24 rgba bgra p010, or "
            "FFmpeg's name for one of them or for deeper planar, such as yuv420p10le",
@@ -141,12 +129,14 @@ constexpr std::array kOptions = {
            },
            [](const Options& o) { return show_unless_off(o.input.plane_height); }},
     Option{"rate", input, text, "a positive number or fraction: 30, 29.97, 30000/1001",
-           "Frames a second; by default the input's, else 30", read_rate,
+           "Frames a second; by default the input's, else 30",
+           [](Text v, Options& o) { return read_unless_off(v, parse_rate, o.input.rate); },
            [](const Options& o) { return show_ratio(o.input.rate); }},
-    Option{"pixel_aspect", input, text, "a positive number or fraction: 1, 16/15",
-           "A pixel's width over its height; by default the input's, else 1",
-           [](Text v, Options& o) { return read_ratio(v, o.input.pixel_aspect); },
-           [](const Options& o) { return show_ratio(o.input.pixel_aspect); }},
+    Option{
+        "pixel_aspect", input, text, "a positive number or fraction: 1, 16/15",
+        "A pixel's width over its height; by default the input's, else 1",
+        [](Text v, Options& o) { return read_unless_off(v, parse_fraction, o.input.pixel_aspect); },
+        [](const Options& o) { return show_ratio(o.input.pixel_aspect); }},
     Option{"range", input, text, "auto, limited or full",
            "The input's levels. auto is its tag, else limited for YUV",
            [](Text v, Options& o) { return read_name(v, kRanges, o.input.range); },
@@ -157,28 +147,62 @@ constexpr std::array kOptions = {
            [](const Options& o) { return show_name(kMatrices, o.input.matrix); }},
 
     Option{"quality", output, integer, "1 to 100", "On libjpeg's scale; by default 80",
-           [](Text v, Options& o) { return read_integer(v, 1, 100, o.output.quality); },
-           [](const Options& o) { return concat(o.output.quality); }},
+           [](Text v, Options& o) { return read_integer(v, 1, 100, o.output.settings.quality); },
+           [](const Options& o) { return concat(o.output.settings.quality); }},
     Option{"coding", output, text, "standard or compact",
            "standard is fit for RTP; compact takes fewer bytes, and is still baseline JPEG",
-           [](Text v, Options& o) { return read_name(v, kCodings, o.output.coding); },
-           [](const Options& o) { return show_name(kCodings, o.output.coding); }},
-    Option{"bitrate", output, integer, "bits a second, such as 800k or 20M, to 1000G; or off",
-           "A rate to hold: quality follows it",
-           [](Text v, Options& o) { return read_amount(v, kMaxBitrate, o.output.bitrate); },
-           [](const Options& o) { return show_unless_off(o.output.bitrate); }},
+           [](Text v, Options& o) { return read_name(v, kCodings, o.output.settings.coding); },
+           [](const Options& o) { return show_name(kCodings, o.output.settings.coding); }},
+    Option{
+        "bitrate", output, integer, "bits a second, such as 800k or 20M, to 1000G; or off",
+        "A rate to hold: quality follows it",
+        [](Text v, Options& o) { return read_amount(v, kMaxBitrate, o.output.settings.bitrate); },
+        [](const Options& o) { return show_unless_off(o.output.settings.bitrate); }},
     Option{"max_bytes", output, integer, "a number of bytes, such as 150k, to 2G; or off",
            "A ceiling on each frame: quality falls to meet it",
-           [](Text v, Options& o) { return read_amount(v, kMaxFrameCeiling, o.output.max_bytes); },
-           [](const Options& o) { return show_unless_off(o.output.max_bytes); }},
+           [](Text v, Options& o) {
+             return read_amount(v, kMaxFrameCeiling, o.output.settings.max_bytes);
+           },
+           [](const Options& o) { return show_unless_off(o.output.settings.max_bytes); }},
     Option{"sampling", output, text, "source, 420, 422, 444 or gray",
            "The JPEG's chroma sampling; by default the source's, and 420 for RGB",
-           [](Text v, Options& o) { return read_name(v, kSamplings, o.output.sampling); },
-           [](const Options& o) { return show_name(kSamplings, o.output.sampling); }},
+           [](Text v, Options& o) { return read_name(v, kSamplings, o.output.settings.sampling); },
+           [](const Options& o) { return show_name(kSamplings, o.output.settings.sampling); }},
     Option{"restart", output, integer, "0 to 65279",
            "MCUs between restart markers; by default 0, for none",
-           [](Text v, Options& o) { return read_integer(v, 0, kMaxRestart, o.output.restart); },
-           [](const Options& o) { return concat(o.output.restart); }},
+           [](Text v, Options& o) {
+             return read_integer(v, 0, kMaxRestart, o.output.settings.restart);
+           },
+           [](const Options& o) { return concat(o.output.settings.restart); }},
+    Option{"fps", output, text, "a positive number or fraction: 5, 0.5, 1/60; or off",
+           "A ceiling on frames a second",
+           [](Text v, Options& o) { return read_unless_off(v, parse_rate, o.output.fps); },
+           [](const Options& o) { return show_ratio(o.output.fps); }},
+    Option{"crop", output, text, "WIDTHxHEIGHT+X+Y, such as 640x480+100+0; or off",
+           "The part of the picture to keep",
+           [](Text v, Options& o) { return read_unless_off(v, parse_crop, o.output.framing.crop); },
+           show_crop},
+    Option{"width", output, integer, "1 to 16384, or off",
+           "The width to scale to. Alone, it keeps the shape",
+           [](Text v, Options& o) {
+             return v != "0" && read_integer(v, 0, kMaxSide, o.output.framing.width);
+           },
+           [](const Options& o) { return show_unless_off(o.output.framing.width); }},
+    Option{"height", output, integer, "1 to 16384, or off",
+           "The height to scale to. Alone, it keeps the shape",
+           [](Text v, Options& o) {
+             return v != "0" && read_integer(v, 0, kMaxSide, o.output.framing.height);
+           },
+           [](const Options& o) { return show_unless_off(o.output.framing.height); }},
+    Option{"rotate", output, integer, "90, 180, 270 or off", "Degrees clockwise, after scaling",
+           read_rotate, [](const Options& o) { return show_unless_off(o.output.framing.rotate); }},
+    Option{"flip", output, text, "h, v, hv or off",
+           "A mirror, after rotating: h swaps left and right",
+           [](Text v, Options& o) { return read_name(v, kFlips, o.output.framing.flip); },
+           [](const Options& o) { return show_name(kFlips, o.output.framing.flip); }},
+    Option{"clock", output, toggle, "on or off", "Draws the time and the stream's name",
+           [](Text v, Options& o) { return read_switch(v, o.output.framing.clock); },
+           [](const Options& o) { return std::string(o.output.framing.clock ? "on" : ""); }},
 };
 
 Error unknown_key(Text key, std::span<const Text> other_keys) {
@@ -200,8 +224,7 @@ Fields show_side(Option::Side side, const Options& options) {
 std::span<const Option> option_table() { return kOptions; }
 
 const Option* find_option(std::string_view key) {
-  std::string spelling(key);
-  std::replace(spelling.begin(), spelling.end(), '-', '_');
+  const std::string spelling = with_underscores(key);
   for (const Option& option : kOptions) {
     if (option.key == spelling) return &option;
   }
@@ -225,8 +248,33 @@ Fields show_options(const InputOptions& input) {
   return show_side(Option::Side::input, {.input = input});
 }
 
-Fields show_options(const Settings& output) {
+Fields show_options(const Recipe& output) {
   return show_side(Option::Side::output, {.output = output});
+}
+
+Result<Fields> normalize_change(const Fields& fields) {
+  const Result<Options> changed = apply_options({}, fields);
+  if (!changed) return changed.error();
+  const auto given = [&](Text key) {
+    return std::ranges::any_of(fields,
+                               [&](const Field& f) { return find_option(f.key)->key == key; });
+  };
+  Fields change;
+  for (const Option& option : kOptions) {
+    const bool side = option.key == "width" || option.key == "height";
+    if (side ? !given("width") && !given("height") : !given(option.key)) continue;
+    if (option.side == input) {
+      return Error{Error::Code::bad_option,
+                   concat(option.key, " describes the input: only its producer can give it")};
+    }
+    const std::string value = option.show(*changed);
+    change.push_back({std::string(option.key), value.empty() ? "off" : value});
+  }
+  return change;
+}
+
+Recipe with_change(const Recipe& recipe, const Fields& change) {
+  return apply_options({.output = recipe}, change)->output;
 }
 
 std::string describe(const FrameFormat& format, Guesses guessed) {

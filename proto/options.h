@@ -7,20 +7,30 @@
 
 #include "encoder/result.h"
 #include "encoder/settings.h"
+#include "proto/framing.h"
 #include "proto/input_format.h"
 #include "proto/text.h"
 
 namespace mjpegd {
 
-struct Options {
-  InputOptions input;
-  Settings output;
+/// All the output keys: how a stream's frames become JPEGs.
+struct Recipe {
+  std::optional<Ratio> fps;  ///< A ceiling.
+  Framing framing;
+  Settings settings;
+
+  bool operator==(const Recipe&) const = default;
 };
 
-/// A row of the one table behind flags, hellos, queries and status.
+struct Options {
+  InputOptions input;
+  Recipe output;
+};
+
+/// A row of the one table behind flags, hellos, queries, JSON and the configuration file.
 struct Option {
   enum class Side : std::uint8_t { input, output };
-  enum class Type : std::uint8_t { text, integer };
+  enum class Type : std::uint8_t { text, integer, toggle };
 
   std::string_view key;
   Side side;
@@ -43,7 +53,14 @@ Result<Options> apply_options(Options options, const Fields& fields,
 
 /// Every key of one side, in a form that apply_options reads back. Keys that are off have no value.
 Fields show_options(const InputOptions& input);
-Fields show_options(const Settings& output);
+Fields show_options(const Recipe& output);
+
+/// Checks a change to output keys, and spells it in one way, so that equal changes compare equal.
+/// To give only one of `width` and `height` clears the other.
+Result<Fields> normalize_change(const Fields& fields);
+
+/// `change` is from normalize_change().
+Recipe with_change(const Recipe& recipe, const Fields& change);
 
 /// A line for people: the keys of `format`, and which of them were guessed.
 std::string describe(const FrameFormat& format, Guesses guessed);

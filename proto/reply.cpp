@@ -19,6 +19,8 @@ std::string_view error_word(Error::Code code) {
     case does_not_fit:  return "does_not_fit";
     case out_of_memory: return "out_of_memory";
     case unavailable:   return "unavailable";
+    case unauthorized:  return "unauthorized";
+    case forbidden:     return "forbidden";
     case io:            break;
       // clang-format on
   }
@@ -29,6 +31,7 @@ std::string ok_line(const Fields& fields) { return concat("OK", join_fields(fiel
 
 std::string frame_line(std::uint64_t sequence, const Packet& packet) {
   return concat("FRAME seq=", sequence, " bytes=", packet.bytes.size(), " quality=", packet.quality,
+                " size=", packet.format.width, "x", packet.format.height,
                 packet.stamp.pts ? concat(" pts=", *packet.stamp.pts) : "", "\n");
 }
 
@@ -47,12 +50,12 @@ Result<ReplyLine> parse_reply_line(std::string_view line) {
   if (kind == "END") return ReplyLine{ReplyLine::Kind::end};
   if (kind == "ERROR") return Error{Error::Code::io, concat("the server says:", one_line(rest))};
   if (kind == "FRAME") {
+    ReplyLine frame{ReplyLine::Kind::frame};
     for (const auto& [key, value] : split_fields(rest)) {
-      const auto bytes = parse_integer(value, 1, kMaxJpegBytes);
-      if (key == "bytes" && bytes) {
-        return ReplyLine{ReplyLine::Kind::frame, static_cast<std::size_t>(*bytes)};
-      }
+      if (key == "bytes") frame.bytes = parse_integer(value, 1, kMaxJpegBytes).value_or(0);
+      if (key == "size") frame.size = parse_size(value).value_or(Size{});
     }
+    if (frame.bytes > 0) return frame;
   }
   return Error{Error::Code::bad_header,
                concat("the server answers ", quote(line), ": is this mjpegd's TCP port?")};

@@ -7,6 +7,7 @@
 
 #include "encoder/packet.h"
 #include "encoder/result.h"
+#include "proto/input_format.h"
 #include "proto/text.h"
 
 namespace mjpegd {
@@ -27,6 +28,7 @@ struct ReplyLine {
 
   Kind kind = Kind::ok;
   std::size_t bytes = 0;  ///< Of the JPEG that follows a frame's line.
+  Size size;
 };
 
 /// An ERROR line comes back as an error that quotes it.

@@ -30,6 +30,15 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+std::optional<std::string> take_field(Fields& fields, std::string_view key) {
+  std::optional<std::string> value;
+  for (const Field& field : fields) {
+    if (field.key == key) value = field.value;
+  }
+  std::erase_if(fields, [&](const Field& field) { return field.key == key; });
+  return value;
+}
+
 std::string quote(std::string_view text) {
   constexpr std::string_view kHex = "0123456789abcdef";
   std::string quoted = "'";
@@ -118,19 +127,25 @@ std::optional<std::int64_t> parse_integer(std::string_view text, std::int64_t le
   return value;
 }
 
-std::string suggest(std::string_view word, std::span<const std::string> known) {
+std::string nearest_word(std::string_view word, std::span<const std::string> known) {
   const std::string typed = lower(word.substr(0, kMaxQuoted));
-  const std::string* nearest = nullptr;
+  std::string nearest;
   std::size_t fewest = kMaxTypos + 1;
-  std::string all;
   for (const std::string& candidate : known) {
     if (const std::size_t typos = edit_distance(typed, candidate); typos < fewest) {
       fewest = typos;
-      nearest = &candidate;
+      nearest = candidate;
     }
-    all += concat(" ", candidate);
   }
-  return nearest != nullptr ? concat("did you mean ", *nearest, "?") : concat("use one of", all);
+  return nearest;
+}
+
+std::string suggest(std::string_view word, std::span<const std::string> known) {
+  const std::string nearest = nearest_word(word, known);
+  if (!nearest.empty()) return concat("did you mean ", nearest, "?");
+  std::string all = "use one of";
+  for (const std::string& candidate : known) all += concat(" ", candidate);
+  return all;
 }
 
 }  // namespace mjpegd

@@ -19,6 +19,9 @@ struct Field {
 };
 using Fields = std::vector<Field>;
 
+/// Removes every field with this key, and returns the last one's value.
+std::optional<std::string> take_field(Fields& fields, std::string_view key);
+
 /// Joins texts and integers.
 template <class... Parts>
 std::string concat(const Parts&... parts) {
@@ -32,6 +35,10 @@ std::string concat(const Parts&... parts) {
   };
   (append(parts), ...);
   return text;
+}
+
+inline std::span<const std::uint8_t> bytes_of(std::string_view text) {
+  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
 }
 
 /// A stranger's text made fit for a message: in quotes, printable ASCII only, and cut short.
@@ -63,6 +70,9 @@ std::string join_fields(const Fields& fields);
 /// Nothing unless all of `text` is an integer from `least` to `most`.
 std::optional<std::int64_t> parse_integer(std::string_view text, std::int64_t least,
                                           std::int64_t most, int base = 10);
+
+/// The nearest of `known`; empty unless it is within two typos.
+std::string nearest_word(std::string_view word, std::span<const std::string> known);
 
 /// The cure for a misspelt `word`: the nearest of `known`, or else all of them.
 std::string suggest(std::string_view word, std::span<const std::string> known);

@@ -1,20 +1,26 @@
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
 find_package(CLI11 CONFIG REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
+find_package(tomlplusplus CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET
   libavcodec libavdevice libavformat libavutil libswscale)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(turbojpeg REQUIRED IMPORTED_TARGET libturbojpeg)
 
-# Streams, apart from any socket, so that tests can drive them directly.
-add_library(mjpegd_streams STATIC
-  log.cpp
-  stream/hub.cpp
-  stream/rendition.cpp
-  stream/stream.cpp)
-target_link_libraries(mjpegd_streams PUBLIC mjpegd_proto PRIVATE spdlog::spdlog)
+# Files that share heavy headers are compiled together, as one of these libraries.
+function(add_part name)
+  cmake_parse_arguments(part "" "" "SOURCES;USES" ${ARGN})
+  add_library(mjpegd_${name} STATIC ${part_SOURCES})
+  target_compile_definitions(mjpegd_${name} PUBLIC MJPEGD_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(mjpegd_${name} PUBLIC mjpegd_proto ${part_USES})
+endfunction()
 
-set(media_sources
+add_part(log SOURCES log.cpp)
+target_link_libraries(mjpegd_log PRIVATE spdlog::spdlog)
+
+add_part(media USES mjpegd_log PkgConfig::ffmpeg SOURCES
   media/container_writer.cpp
   media/decoder.cpp
   media/demo_source.cpp
@@ -24,22 +30,59 @@ set(media_sources
   media/frame_source.cpp
   media/pacer.cpp
   media/packet_writer.cpp
-  stream/feeder.cpp)
+  media/recorder.cpp
+  media/scaler.cpp)
 
-set(coroutine_sources
-  cli/serve.cpp
+add_part(streams USES mjpegd_backends mjpegd_media SOURCES
+  picture/encoder.cpp
+  picture/geometry.cpp
+  picture/lettering.cpp
+  picture/shaper.cpp
+  picture/task_queue.cpp
+  stream/feeder.cpp
+  stream/hub.cpp
+  stream/output.cpp
+  stream/rendition.cpp
+  stream/stream.cpp)
+
+add_part(config USES mjpegd_backends mjpegd_log tomlplusplus::tomlplusplus SOURCES
+  config/config.cpp
+  config/flags.cpp
+  config/toml_file.cpp)
+
+add_part(messages USES Boost::json OpenSSL::Crypto PkgConfig::prometheus mjpegd_streams SOURCES
+  http/json.cpp
+  http/metrics.cpp
+  http/request.cpp
+  http/response.cpp
+  web/assets.cpp)
+
+add_part(network USES mjpegd_messages OpenSSL::SSL SOURCES
   http/body.cpp
+  http/control.cpp
   http/protocol.cpp
+  http/publish.cpp
   http/routes.cpp
   http/viewer.cpp
   net/byte_source.cpp
   net/connection.cpp
+  net/duplex.cpp
   net/event_loop.cpp
+  net/network_thread.cpp
+  net/round_trip.cpp
   net/wakeup.cpp
+  security/secret.cpp
+  security/tls.cpp
+  security/tokens.cpp
   tcp/protocol.cpp
-  tcp/reply_session.cpp)
+  cli/serve.cpp)
+# GCC warns that TSan can't see Asio's fences, which only double what its locks do; and it loses
+# track of Asio's allocator for coroutines.
+target_compile_options(mjpegd_network PRIVATE
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-tsan;-Wno-mismatched-new-delete>")
 
-set(command_sources
+add_executable(mjpegd
+  cli/arguments.cpp
   cli/encode.cpp
   cli/info.cpp
   cli/interrupt.cpp
@@ -47,35 +90,26 @@ set(command_sources
   cli/progress.cpp
   cli/send.cpp
   cli/verifier.cpp
-  http/response.cpp
-  tcp/client.cpp
-  web/assets.cpp)
+  tcp/client.cpp)
+target_link_libraries(mjpegd PRIVATE mjpegd_config mjpegd_network CLI11::CLI11 PkgConfig::turbojpeg)
 
-add_executable(mjpegd
-  ${media_sources}
-  ${coroutine_sources}
-  ${command_sources}
-  cli/arguments.cpp
-  http/json.cpp
-  http/request.cpp)
-target_compile_definitions(mjpegd PRIVATE MJPEGD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(mjpegd PRIVATE
-  mjpegd_streams mjpegd_backends Boost::json CLI11::CLI11 PkgConfig::ffmpeg PkgConfig::turbojpeg)
-
-# Only files that share heavy headers are compiled together.
-set_target_properties(mjpegd PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(group media coroutine command)
-  set_source_files_properties(${${group}_sources} PROPERTIES UNITY_GROUP ${group})
-endforeach()
-# GCC warns that TSan can't see Asio's fences, which only double what its locks do.
-target_compile_options(mjpegd PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
-
-# CLI11 runs once, and optimising it would take longer than all else here.
+# These run once, and optimising them would take longer than all else here.
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -Og)
+target_compile_options(mjpegd_config PRIVATE -Og)
+# The time of these goes to the system, so they get no more than the usual optimising.
+if(NOT MJPEGD_SANITIZE)
+  foreach(part media messages network)
+    target_compile_options(mjpegd_${part} PRIVATE $<$<CONFIG:Release>:-O2>)
+  endforeach()
+endif()
 
-foreach(asset app.js icon.svg index.html style.css)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS web/${asset})
-  file(READ web/${asset} text)
-  file(CONFIGURE OUTPUT web/${asset}.inc CONTENT "R\"asset(@text@)asset\"" @ONLY)
+# Each file of the dashboard becomes an element of an array.
+file(GLOB assets CONFIGURE_DEPENDS web/*.css web/*.html web/*.js web/*.svg web/openapi.json)
+foreach(asset ${assets})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${asset})
+  cmake_path(GET asset FILENAME name)
+  file(READ ${asset} text)
+  string(APPEND elements "File{\"${name}\", R\"asset(${text})asset\"},\n")
 endforeach()
-target_include_directories(mjpegd PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/web)
+file(CONFIGURE OUTPUT web/files.inc CONTENT "@elements@" @ONLY)
+target_include_directories(mjpegd_messages PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/web)

@@ -13,6 +13,8 @@ struct Log {
   spdlog::sink_ptr sink = std::make_shared<spdlog::sinks::stderr_color_sink_mt>();
   std::shared_ptr<spdlog::logger> logger = std::make_shared<spdlog::logger>("mjpegd", sink);
 
+  Format format = Format::text;
+
   Log() { logger->set_pattern("mjpegd: %v"); }
 };
 
@@ -21,23 +23,50 @@ Log& the_log() {
   return instance;
 }
 
+/// The line has no control characters by now.
+std::string json_escaped(std::string_view line) {
+  std::string escaped;
+  for (const char letter : line) {
+    if (letter == '"' || letter == '\\') escaped += '\\';
+    escaped += letter;
+  }
+  return escaped;
+}
+
 void write(spdlog::level::level_enum level, std::string_view message) {
   spdlog::logger& logger = *the_log().logger;
   if (!logger.should_log(level)) return;
-  const std::string line = one_line(redact(message));
+  std::string line = one_line(redact(message));
+  if (the_log().format == Format::json) line = json_escaped(line);
   logger.log(level, spdlog::string_view_t(line));
 }
 
 }  // namespace
 
-void start_daemon_log(std::string_view level) {
+void start_daemon_log(std::string_view level, Format format) {
   // A reader that stalls must cost lines, and not frames.
-  auto& [writer, sink, logger] = the_log();
+  auto& [writer, sink, logger, chosen] = the_log();
+  chosen = format;
   writer = std::make_shared<spdlog::details::thread_pool>(kMaxWaitingLines, 1);
   logger = std::make_shared<spdlog::async_logger>("mjpegd", sink, writer,
                                                   spdlog::async_overflow_policy::overrun_oldest);
-  logger->set_pattern("%Y-%m-%d %T.%e %^%-7l%$ %v");
+  if (format == Format::json) {
+    logger->set_pattern(R"({"time": "%Y-%m-%dT%T.%eZ", "level": "%l", "message": "%v"})",
+                        spdlog::pattern_time_type::utc);
+  } else {
+    logger->set_pattern("%Y-%m-%d %T.%e %^%-7l%$ %v");
+  }
   logger->set_level(spdlog::level::from_str(std::string(level)));
+}
+
+void flush() {
+  constexpr std::chrono::milliseconds kStep{10};
+  const auto& writer = the_log().writer;
+  for (int steps = 100; writer && steps > 0; --steps) {
+    const bool empty = writer->queue_size() == 0;
+    std::this_thread::sleep_for(kStep);  // The last line may be on its way out.
+    if (empty) return;
+  }
 }
 
 void debug(std::string_view message) { write(spdlog::level::debug, message); }

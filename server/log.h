@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "proto/text.h"
@@ -8,8 +9,13 @@
 /// their secrets. This front keeps spdlog's templates out of every other file.
 namespace mjpegd::log {
 
+enum class Format : std::uint8_t { text, json };
+
 /// Until this is called, messages are plain lines, as suits a command. `level` is one of spdlog's.
-void start_daemon_log(std::string_view level);
+void start_daemon_log(std::string_view level, Format format);
+
+/// Writes the lines that are waiting, or gives up after a second.
+void flush();
 
 void debug(std::string_view message);
 void info(std::string_view message);

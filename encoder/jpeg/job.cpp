@@ -86,7 +86,7 @@ void Job::encoded(std::shared_ptr<const Buffer> buffer, std::size_t bytes) {
   // Where even the coarsest scale is over the bitrate, that is the nearest that the picture allows.
   if (!window_ || std::ssize(jpeg) <= window_->most || !best_ ||
       std::ssize(best_->bytes) > window_->most) {
-    best_ = Packet{frame_->stamp, nearest_quality(scale_), jpeg, std::move(buffer)};
+    best_ = Packet{frame_->stamp, nearest_quality(scale_), jpeg, std::move(buffer), frame_->format};
   }
   if (search_ && search_->step(std::ssize(jpeg))) {
     // Tables that were fitted at one scale can be very poor at another.

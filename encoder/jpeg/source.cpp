@@ -73,20 +73,13 @@ std::array<Source::Mix, 3> mixes_for(const FrameFormat& format) {
   return mixes;
 }
 
-/// 4:1:1 becomes 4:2:2, which every decoder reads.
-Sampling nearest_sampling(const PixelFormat& pixels) {
-  if (pixels.family == Family::gray) return Sampling::gray;
-  if (pixels.family == Family::rgb || pixels.chroma_shift_y > 0) return Sampling::yuv420;
-  return pixels.chroma_shift_x > 0 ? Sampling::yuv422 : Sampling::yuv444;
-}
-
 }  // namespace
 
 Source::Source(const Frame& frame, Sampling sampling, const std::uint8_t* bytes)
     : mixes(mixes_for(frame.format)) {
   const FrameFormat& format = frame.format;
   const PixelFormat& pixels = *format.pixels;
-  if (sampling == Sampling::source) sampling = nearest_sampling(pixels);
+  sampling = resolve_sampling(sampling, pixels);
   picture_width = format.width;
   picture_height = format.height;
   components = sampling == Sampling::gray ? 1 : 3;

@@ -11,6 +11,7 @@ struct Pipeline::State : std::enable_shared_from_this<State> {
   struct Job {
     std::shared_ptr<const Frame> frame;
     Settings settings;
+    Stage stage;
   };
   using Slot = std::optional<Result<Packet>>;
 
@@ -29,17 +30,24 @@ struct Pipeline::State : std::enable_shared_from_this<State> {
 
   void start_waiting() {
     for (; !waiting.empty() && !busy(); waiting.pop_front()) {
-      Job& job = waiting.front();
       Slot& slot = started.emplace_back();
       try {
-        backend->submit(std::move(job.frame), job.settings,
-                        [self = shared_from_this(), &slot](Result<Packet> outcome) {
-                          self->finish(slot, std::move(outcome));
-                        });
+        start(std::move(waiting.front()), slot);
       } catch (const std::bad_alloc&) {
         slot = Error{Error::Code::out_of_memory, "out of memory"};
       }
     }
+  }
+
+  void start(Job job, Slot& slot) {
+    auto done = [self = shared_from_this(), &slot](Result<Packet> outcome) {
+      self->finish(slot, std::move(outcome));
+    };
+    if (!job.stage) return backend->submit(std::move(job.frame), job.settings, std::move(done));
+    job.stage(std::move(job.frame), [encoder = backend, settings = job.settings,
+                                     done](Result<std::shared_ptr<const Frame>> frame) {
+      frame ? encoder->submit(std::move(*frame), settings, done) : done(frame.error());
+    });
   }
 
   void finish(Slot& slot, Result<Packet> outcome) {
@@ -67,9 +75,10 @@ Pipeline::Pipeline(Backend& backend, std::size_t queue_limit, std::function<void
   state_->on_ready = std::move(on_ready);
 }
 
-Pipeline::Pushed Pipeline::push(std::shared_ptr<const Frame> frame, const Settings& settings) {
+Pipeline::Pushed Pipeline::push(std::shared_ptr<const Frame> frame, const Settings& settings,
+                                Stage stage) {
   const std::scoped_lock lock(state_->mutex);
-  state_->waiting.push_back({std::move(frame), settings});
+  state_->waiting.push_back({std::move(frame), settings, std::move(stage)});
   state_->start_waiting();
   if (state_->waiting.size() <= state_->queue_limit) return Pushed::kept_all;
   state_->waiting.pop_front();
@@ -86,6 +95,8 @@ Result<Packet> Pipeline::pop() {
   state_->oldest_finished.wait(lock, [this] { return state_->ready(); });
   return *state_->take_oldest();
 }
+
+int Pipeline::depth() const { return state_->backend->depth(); }
 
 bool Pipeline::full() const {
   const std::scoped_lock lock(state_->mutex);

@@ -5,17 +5,22 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "proto/hello.h"
+#include "proto/values.h"
 #include "server/cli/commands.h"
 #include "server/cli/help.h"
-#include "server/log.h"
+#include "server/config/flags.h"
+#include "server/config/toml_file.h"
+#include "server/media/file.h"
 #include "server/media/packet_writer.h"
+#include "server/stream/output.h"
 
 namespace mjpegd {
 namespace {
 
-constexpr int kMostCount = 1'000'000;
+constexpr int kMostLoops = 1'000'000;
 constexpr const char* kInputHelp = "Y4M, raw frames (with --size), anything FFmpeg opens, or -";
 constexpr const char* kOutputHelp =
     "A .mjpeg, .avi, .mkv or .mov file, a pattern such as f%04d.jpg, or -";
@@ -41,40 +46,46 @@ std::string wrapped(std::string_view text) {
   return lines;
 }
 
-template <class T>
-void add_count(CLI::App& app, const std::string& flag, T& field, std::int64_t least,
-               std::int64_t most, const std::string& help) {
-  const auto store = [&field, flag, least, most](const std::string& text) {
-    const std::optional<std::int64_t> count = parse_integer(text, least, most);
-    if (!count) {
-      throw CLI::ValidationError(
-          concat(flag, " can't be ", quote(text), ": give ", least, " to ", most));
+/// Each use of the flag is added to `given`, to be checked later.
+void add_flag(CLI::App& app, const Flag& flag, Layer& given) {
+  const std::string name = "--" + hyphenated(flag.key);
+  CLI::Option* option = flag.kind == Flag::Kind::toggle
+                            ? app.add_flag(name)
+                            : app.add_option(name)->type_name(flag.value_name);
+  option->description(wrapped(flag.help))
+      ->group(flag.group)
+      ->take_all()
+      ->each([&given, &flag](const std::string& value) { given.push_back({flag.key, value, ""}); });
+}
+
+/// The flags of `serve` or `encode`, with the variables and the file that lie beneath them.
+class Layers {
+ public:
+  void declare(CLI::App& app, bool serving) {
+    app.add_option("--config", file_,
+                   wrapped("A TOML file with flags as keys. A flag beats a variable such as "
+                           "MJPEGD_QUALITY, which beats the file"))
+        ->type_name("FILE")
+        ->envname("MJPEGD_CONFIG");
+    for (const Flag& flag : flag_table()) {
+      if (serving || flag.for_encode()) add_flag(app, flag, flags_);
     }
-    field = static_cast<T>(*count);
-  };
-  app.add_option_function<std::string>(flag, store, wrapped(help))->type_name("N");
-}
-
-void add_option_table(CLI::App& app, Fields& given) {
-  for (const Option& option : option_table()) {
-    const std::string key(option.key);
-    app.add_option_function<std::string>(
-           "--" + hyphenated(key),
-           [key, &given](const std::string& value) { given.push_back({key, value}); },
-           wrapped(concat(option.help, ". Give ", option.values)))
-        ->type_name("VALUE")
-        ->group(option.side == Option::Side::input ? "Input" : "Output");
   }
-}
 
-void add_backend(CLI::App& app, BackendOptions& backend) {
-  backend.warn = log::warn;
-  app.add_option("--backend", backend.name, "What encodes; `mjpegd info` tells which can run here")
-      ->transform(CLI::IsMember(backend_names(), CLI::ignore_case))
-      ->type_name("NAME");
-  add_count(app, "--threads", backend.threads, 1, kMaxThreads,
-            "Encoder workers; by default, the CPUs that this process may use");
-}
+  [[nodiscard]] Result<Config> resolve() const {
+    const Result<std::string> text =
+        file_.empty() ? std::string() : read_small_file(file_, kMaxConfigBytes);
+    const Result<Layer> file = text ? toml_layer(*text, file_) : text.error();
+    if (!file) return file.error();
+    Result<Config> config = make_config(std::array{*file, environment_layer(environ), flags_});
+    if (config) config->backend.warn = log::warn;
+    return config;
+  }
+
+ private:
+  std::string file_;
+  Layer flags_;
+};
 
 /// Writing would destroy the input before it is read.
 Result<> check_paths(const std::string& input, const std::string& output) {
@@ -89,118 +100,75 @@ Result<> check_paths(const std::string& input, const std::string& output) {
   return check_output_path(output);
 }
 
+/// What no single setting shows.
+Result<> check_together(const Config& config) {
+  if (config.tls_cert.empty() != config.tls_key.empty())
+    return usage_error("TLS needs both --tls-cert and --tls-key");
+  if (config.demo && config.sources.contains("demo"))
+    return usage_error("stream demo has two sources: give each its own name");
+  for (const auto& [name, address] : config.listens) {
+    if (config.sources.contains(name))
+      return usage_error(
+          concat("stream ", name, " has a source and a port: give each its own name"));
+  }
+  std::set<std::string> seen;
+  for (const auto& [name, urls] : config.outputs) {
+    const auto own = config.hub.named.find(name);
+    const Result<Options> options =
+        apply_options(config.hub.defaults, own == config.hub.named.end() ? Fields() : own->second);
+    for (const std::string& url : urls) {
+      const Result<> fit =
+          seen.insert(url).second
+              ? Output::check(url, options->output.settings)
+              : usage_error(concat(redact(url), " is written twice: give each output its own"));
+      if (!fit) return usage_error(concat("stream ", name, ": ", fit.error().message));
+    }
+  }
+  return {};
+}
+
 struct ServeArguments {
-  ServeCommand command;
-  std::string http = "127.0.0.1:8080";
-  std::string tcp = "127.0.0.1:9000";
-  std::vector<std::string> sources;
-  std::vector<std::string> settings;
-  Fields options;
+  Layers layers;
 
   CLI::App* declare(CLI::App& program) {
     CLI::App& app = *program.add_subcommand("serve", "Run the daemon")->footer(help::kServe);
-    app.add_option("--http", http, "Where viewers connect; by default " + http)
-        ->type_name("HOST:PORT");
-    app.add_option("--tcp", tcp, "Where producers connect; by default " + tcp)
-        ->type_name("HOST:PORT");
-    app.add_flag("--demo", command.demo, "Serve a built-in moving picture as the stream demo");
-    app.add_option("--source", sources, "Pull a stream from a file, a camera or a URL")
-        ->type_name("NAME=URL")
-        ->take_all();
-    app.add_option("--set", settings, "An input or output option for one stream")
-        ->type_name("NAME.KEY=VALUE")
-        ->take_all();
-    add_backend(app, command.backend);
-    app.add_option("--log-level", command.log_level, "The least to log; by default info")
-        ->transform(CLI::IsMember({"debug", "info", "warning", "error"}, CLI::ignore_case))
-        ->type_name("LEVEL");
-    declare_limits(app);
-    add_option_table(app, options);
+    layers.declare(app, /*serving=*/true);
     return &app;
   }
 
-  void declare_limits(CLI::App& app) {
-    HubConfig& hub = command.hub;
-    ConnectionLimits& limits = command.limits;
-    add_count(app, "--queue", hub.queue, 1, 1000,
-              concat("Frames of a stream that may wait for the encoder; by default ", hub.queue));
-    add_count(app, "--max-streams", hub.max_streams, 1, kMostCount,
-              concat("By default ", hub.max_streams));
-    add_count(app, "--max-connections", limits.max_connections, 1, kMostCount,
-              concat("On both ports together; by default ", limits.max_connections));
-    add_count(app, "--max-frame-bytes", hub.max_frame_bytes, 1, INT64_MAX,
-              concat("The largest raw frame of a connection; by default ", hub.max_frame_bytes));
-    add_count(app, "--idle-timeout", limits.idle_timeout, 1, kMostCount,
-              concat("Seconds that a producer may send, or a viewer read, nothing; by default ",
-                     limits.idle_timeout.count()));
-  }
-
-  Result<> add_source(std::string_view text) {
-    const std::string name(take_until(text, '='));
-    // What was typed is not repeated: without its NAME=, it is a URL that may hold a password.
-    if (text.empty() || !check_stream_name(name)) {
-      return usage_error("--source takes NAME=URL, with a name of letters, digits, . _ and -");
-    }
-    if ((command.demo && name == "demo") || !command.sources.emplace(name, text).second) {
-      return usage_error(concat("stream ", name, " has two sources: give each its own name"));
-    }
-    return {};
-  }
-
-  Result<> add_setting(std::string_view text) {
-    const std::string_view target = take_until(text, '=');
-    const std::size_t dot = target.rfind('.');
-    if (dot == std::string_view::npos) return usage_error("--set takes NAME.KEY=VALUE");
-    const std::string name(target.substr(0, dot));
-    if (Result<> checked = check_stream_name(name); !checked) return checked;
-    Fields& fields = command.hub.named[name];
-    fields.push_back({std::string(target.substr(dot + 1)), std::string(text)});
-    if (const auto applied = apply_options({}, fields); !applied) return applied.error();
-    return {};
-  }
-
-  Result<Command> finish() {
-    const Result<Address> http_address = parse_address(http);
-    if (!http_address) return http_address.error();
-    const Result<Address> tcp_address = parse_address(tcp);
-    if (!tcp_address) return tcp_address.error();
-    const Result<Options> defaults = apply_options({}, options);
-    if (!defaults) return defaults.error();
-    command.http = *http_address;
-    command.tcp = *tcp_address;
-    command.hub.defaults = *defaults;
-    for (const std::string& source : sources) {
-      if (const Result<> added = add_source(source); !added) return added.error();
-    }
-    for (const std::string& setting : settings) {
-      if (const Result<> added = add_setting(setting); !added) return added.error();
-    }
-    return Command(command);
+  [[nodiscard]] Result<Command> finish() const {
+    const Result<Config> config = layers.resolve();
+    if (const Result<> checked = config ? check_together(*config) : config.error(); !checked)
+      return checked.error();
+    return Command(ServeCommand{*config});
   }
 };
 
 struct EncodeArguments {
   EncodeCommand command;
-  Fields options;
+  std::string loops = "1";
+  Layers layers;
 
   CLI::App* declare(CLI::App& program) {
     CLI::App& app =
         *program.add_subcommand("encode", "Encode a file or a pipe")->footer(help::kEncode);
     app.add_option("IN", command.input, kInputHelp)->required()->type_name("");
     app.add_option("OUT", command.output, kOutputHelp)->required()->type_name("");
-    add_count(app, "--loop", command.loops, 1, kMostCount,
-              "Read and encode the input N times in all");
+    app.add_option("--loop", loops, "Read and encode the input N times in all")->type_name("N");
     app.add_flag("--verify", command.verify,
                  "Decode each frame with libjpeg-turbo and report PSNR");
-    add_backend(app, command.backend);
-    add_option_table(app, options);
+    layers.declare(app, /*serving=*/false);
     return &app;
   }
 
   Result<Command> finish() {
-    const Result<Options> applied = apply_options({}, options);
-    if (!applied) return applied.error();
-    command.options = *applied;
+    const Result<Config> config = layers.resolve();
+    if (!config) return config.error();
+    command.options = config->hub.defaults;
+    command.backend = config->backend;
+    command.loops = static_cast<int>(parse_integer(loops, 1, kMostLoops).value_or(0));
+    if (command.loops == 0)
+      return usage_error(concat("--loop can't be ", quote(loops), ": give 1 to ", kMostLoops));
     if (const Result<> checked = check_paths(command.input, command.output); !checked) {
       return checked.error();
     }
@@ -211,6 +179,8 @@ struct EncodeArguments {
 struct SendArguments {
   SendCommand command;
   std::string server;
+  bool tls = false;
+  Layer options;
 
   CLI::App* declare(CLI::App& program) {
     CLI::App& app = *program.add_subcommand("send", "Have a daemon encode, or publish to it")
@@ -222,7 +192,18 @@ struct SendArguments {
         ->type_name("OUT");
     app.add_option("--name", command.name, "Publish as this stream too")->type_name("NAME");
     app.add_flag("--realtime", command.realtime, "Send each frame when it is due, not at once");
-    add_option_table(app, command.options);
+    app.add_option("--token", command.token.text,
+                   "The publish token; by default $MJPEGD_PUBLISH_TOKEN")
+        ->type_name("TOKEN")
+        ->envname("MJPEGD_PUBLISH_TOKEN");
+    app.add_option("--token-file", command.token.file, "The same, from a file")->type_name("FILE");
+    app.add_flag("--tls", tls, "Speak TLS");
+    app.add_option("--tls-ca", command.tls_ca,
+                   "Speak TLS, and trust the PEM certificates in this file")
+        ->type_name("FILE");
+    for (const Flag& flag : flag_table()) {
+      if (find_option(flag.key) != nullptr) add_flag(app, flag, options);
+    }
     return &app;
   }
 
@@ -230,6 +211,8 @@ struct SendArguments {
     const Result<Address> address = parse_address(server);
     if (!address) return address.error();
     command.server = *address;
+    if (tls && !command.tls_ca) command.tls_ca = "";
+    for (const Setting& option : options) command.options.push_back({option.key, option.value});
     if (const auto applied = apply_options({}, command.options); !applied) return applied.error();
     if (command.name.empty() && command.output.empty()) command.output = "-";
     Result<> checked = command.name.empty() ? Result<>() : check_stream_name(command.name);
@@ -238,6 +221,23 @@ struct SendArguments {
     return Command(command);
   }
 };
+
+/// As CLI11 wants them: flags with hyphens, and a switch's value joined to it.
+std::vector<std::string> reversed_words(int argc, const char* const* argv) {
+  std::vector<std::string> words;
+  for (int i = argc - 1; i > 0; --i) {
+    const std::string word = argv[i];
+    const Flag* flag =
+        word.starts_with("--") ? find_flag(with_underscores(word.substr(2))) : nullptr;
+    if (flag != nullptr && flag->kind == Flag::Kind::toggle && !words.empty() &&
+        parse_switch(lower(words.back()))) {
+      words.back() = concat(hyphenated(word), "=", words.back());
+    } else {
+      words.push_back(word.starts_with("--") ? hyphenated(word) : word);
+    }
+  }
+  return words;
+}
 
 /// CLI11's message, with a cure for a misspelt flag or command.
 Error explain(const CLI::App& program, const CLI::ParseError& error) {
@@ -254,7 +254,10 @@ Error explain(const CLI::App& program, const CLI::ParseError& error) {
     return usage_error(concat(quote(typed), " is unknown: ", suggest(typed, known)));
   }
   const std::string command = chosen.empty() ? "" : app.get_name() + " ";
-  return usage_error(concat(error.what(), "; see `mjpegd ", command, "--help`"));
+  // CLI11 would repeat a stray word, which may be a token.
+  const bool stray = error.get_name() == "ExtrasError";
+  return usage_error(concat(stray ? "there is a word too many" : error.what(), "; see `mjpegd ",
+                            command, "--help`"));
 }
 
 }  // namespace
@@ -272,10 +275,7 @@ Result<Command> parse_arguments(int argc, const char* const* argv) {
   const CLI::App* send_app = send.declare(program);
   program.add_subcommand("info", "Show the version, and which back ends can run here");
 
-  std::vector<std::string> reversed;
-  for (int i = argc - 1; i > 0; --i) {
-    reversed.push_back(std::string_view(argv[i]).starts_with("--") ? hyphenated(argv[i]) : argv[i]);
-  }
+  std::vector<std::string> reversed = reversed_words(argc, argv);
   try {
     program.parse(reversed);
   } catch (const CLI::CallForHelp&) {

@@ -1,28 +1,15 @@
 #pragma once
 
-#include <chrono>
-#include <cstddef>
-#include <map>
+#include <optional>
 #include <string>
 #include <variant>
 
-#include "backends/registry.h"
-#include "proto/address.h"
-#include "proto/options.h"
-#include "server/net/limits.h"
-#include "server/stream/hub.h"
+#include "server/config/config.h"
 
 namespace mjpegd {
 
 struct ServeCommand {
-  Address http;
-  Address tcp;
-  bool demo = false;
-  std::map<std::string, std::string> sources;  ///< Locations by name.
-  HubConfig hub;
-  ConnectionLimits limits;
-  BackendOptions backend;
-  std::string log_level = "info";
+  Config config;
 };
 
 struct EncodeCommand {
@@ -40,6 +27,8 @@ struct SendCommand {
   Address server;
   std::string name;
   bool realtime = false;
+  Secret token;
+  std::optional<std::string> tls_ca;  ///< Set for TLS; empty for the system's authorities.
   Fields options;  ///< Only those given, so that the server's defaults hold for the rest.
 };
 

@@ -1,12 +1,15 @@
 #include <deque>
+#include <filesystem>
 
-#include "encoder/pipeline/pipeline.h"
 #include "server/cli/commands.h"
 #include "server/cli/interrupt.h"
 #include "server/cli/progress.h"
 #include "server/cli/verifier.h"
 #include "server/log.h"
 #include "server/media/packet_writer.h"
+#include "server/media/timeline.h"
+#include "server/picture/encoder.h"
+#include "server/picture/frame_gate.h"
 
 namespace mjpegd {
 namespace {
@@ -15,22 +18,29 @@ namespace {
 /// room for it, so the few in use stay in cache.
 class Encoding {
  public:
-  Encoding(const EncodeCommand& command, Backend& backend, PacketWriter& writer)
-      : settings_(command.options.output), writer_(writer), pipeline_(backend, 0) {
-    if (command.verify) verifier_.emplace(settings_.sampling);
+  Encoding(const EncodeCommand& command, Engine& engine, PacketWriter& writer)
+      : recipe_(command.options.output),
+
+        writer_(writer),
+        encoder_(engine,
+                 command.input == "-"
+                     ? ""
+                     : std::filesystem::path(redact(command.input)).stem().string(),
+                 Encoder::Clock::position, 0) {
+    if (command.verify) verifier_.emplace(recipe_.settings.sampling);
   }
 
   /// Encodes the source to its end. Its last frames stay in flight.
   Result<> feed(FrameSource& source, const StopFlag& stop) {
     while (!stop) {
       // A finished frame must not wait here for a live producer's next one.
-      while (pipeline_.full() || (!pipeline_.empty() && source.starved())) {
+      while (encoder_.full() || (!encoder_.empty() && source.starved())) {
         if (Result<> written = write_oldest(); !written) return written;
       }
       Result<std::shared_ptr<Frame>> frame = source.next();
       if (!frame) return frame.error();
       if (!*frame) break;
-      push(std::move(*frame), source.guessed());
+      push(*frame, source.guessed());
     }
     if (stop) return interruption();
     return {};
@@ -39,7 +49,7 @@ class Encoding {
   /// Writes what is in flight, unless the output has failed already, and completes the output.
   Result<> finish() {
     Result<> written;
-    while (!failed_ && !pipeline_.empty()) written = write_oldest();
+    while (!failed_ && !encoder_.empty()) written = write_oldest();
     const Result<> finished = writer_.finish();
     progress_.finish();
     if (verifier_ && !failed_ && format_) log::info(verifier_->summary());
@@ -48,36 +58,43 @@ class Encoding {
   }
 
  private:
-  struct InFlight {
-    FrameFormat format;
-    std::shared_ptr<const Frame> frame;  ///< Only to verify it: otherwise it is free sooner.
-  };
-
-  void push(std::shared_ptr<const Frame> frame, Guesses guessed) {
+  void push(const std::shared_ptr<Frame>& frame, Guesses guessed) {
     if (format_ != frame->format) log::info(describe(frame->format, guessed));
     format_ = frame->format;
-    in_flight_.push_back({frame->format, verifier_ ? frame : nullptr});
-    pipeline_.push(std::move(frame), settings_);
+    const std::chrono::microseconds position = timeline_.place(frame->stamp, frame->format.rate);
+    if (!gate_.admits(position, recipe_.fps)) return;
+    frame->stamp.pts = position.count();
+    if (verifier_) unverified_.push_back(frame);
+    encoder_.push(frame, recipe_);
+  }
+
+  /// Against the frame as the encoder got it, which is made again here.
+  Result<> verify_oldest(const Packet& packet) {
+    const std::shared_ptr<const Frame> raw = std::move(unverified_.front());
+    unverified_.pop_front();
+    const auto shaped = encoder_.shape(*raw, recipe_.framing);
+    return shaped ? verifier_->check(**shaped, packet) : shaped.error();
   }
 
   Result<> write_oldest() {
-    const InFlight oldest = std::move(in_flight_.front());
-    in_flight_.pop_front();
-    const Result<Packet> packet = pipeline_.pop();
-    Result<> outcome = packet ? writer_.write(*packet, oldest.format) : packet.error();
+    const Result<Packet> packet = encoder_.pop();
+    Result<> outcome = packet ? writer_.write(*packet) : packet.error();
     if (outcome) progress_.add(packet->bytes.size());
-    if (outcome && settings_.bitrate > 0 && packet->quality == 1 && !std::exchange(warned_, true))
+    if (outcome && recipe_.settings.bitrate > 0 && packet->quality == 1 &&
+        !std::exchange(warned_, true))
       log::warn(
           "the bitrate takes the lowest quality, and may be out of reach: raise it, as in 20M");
-    if (outcome && verifier_) outcome = verifier_->check(*oldest.frame, *packet);
+    if (outcome && verifier_) outcome = verify_oldest(*packet);
     failed_ = !outcome;
     return outcome;
   }
 
-  Settings settings_;
+  Recipe recipe_;
   PacketWriter& writer_;
-  Pipeline pipeline_;
-  std::deque<InFlight> in_flight_;
+  Encoder encoder_;
+  Timeline timeline_;
+  FrameGate gate_;
+  std::deque<std::shared_ptr<const Frame>> unverified_;
   std::optional<FrameFormat> format_;
   std::optional<Verifier> verifier_;
   Progress progress_;
@@ -88,7 +105,7 @@ class Encoding {
 }  // namespace
 
 Result<> run(const EncodeCommand& command) {
-  const Result<std::unique_ptr<Backend>> backend = make_backend(command.backend);
+  Result<std::unique_ptr<Backend>> backend = make_backend(command.backend);
   if (!backend) return backend.error();
   const StopFlag& stop = catch_interrupt();
   const auto source = open_source(command.input, command.options.input, stop);
@@ -99,7 +116,8 @@ Result<> run(const EncodeCommand& command) {
   const Result<std::unique_ptr<PacketWriter>> writer = open_writer(command.output);
   if (!writer) return writer.error();
 
-  Encoding encoding(command, **backend, **writer);
+  Engine engine(std::move(*backend));
+  Encoding encoding(command, engine, **writer);
   Result<> fed = encoding.feed(**source, stop);
   for (int pass = 1; fed && pass < command.loops; ++pass) {
     fed = (*source)->rewind();

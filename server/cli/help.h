@@ -16,6 +16,8 @@ Examples:
   mjpegd serve --demo
   mjpegd serve --source door=rtsp://camera.local/main --set door.quality=60
   mjpegd serve --source desk=/dev/video0 --set desk.size=1280x720 --http 0.0.0.0:8080
+  mjpegd serve --listen cam=9001 --set cam.size=640x480 --output cam=recordings/cam.mkv
+  mjpegd serve --config mjpegd.toml --view-token-file view.token
 
 Publish to it:
   ffmpeg -re -i clip.mp4 -pix_fmt yuv420p -f yuv4mpegpipe tcp://127.0.0.1:9000

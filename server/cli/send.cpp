@@ -14,11 +14,12 @@ namespace mjpegd {
 namespace {
 
 /// Announces raw frames. What was only guessed here is left for the server to decide.
-std::string hello_for(const SendCommand& command, const FrameFormat& format, Guesses guessed) {
+std::string hello_for(const SendCommand& command, const FrameFormat& format, Guesses guessed,
+                      const std::string& token) {
   InputOptions input = spell_out(format);
   if (guessed.range) input.range.reset();
   if (guessed.matrix) input.matrix.reset();
-  Hello hello{command.name, ReplyMode::frames, {{"stride", "off"}, {"plane_height", "off"}}};
+  Hello hello{command.name, ReplyMode::frames, {{"stride", "off"}, {"plane_height", "off"}}, token};
   for (const Field& field : show_options(input)) hello.options.push_back(field);
   for (const Field& field : command.options) {
     if (find_option(field.key)->side == Option::Side::output) hello.options.push_back(field);
@@ -69,7 +70,12 @@ class Transfer {
       if (!packet) return packet.error();
       if (!*packet) return {};
       (*packet)->stamp = recall();
-      if (Result<> written = writer_.write(**packet, format_); !written) return written;
+      const Size size = {(*packet)->format.width, (*packet)->format.height};
+      (*packet)->format = {.width = size.width,
+                           .height = size.height,
+                           .rate = format_.rate,
+                           .pixel_aspect = format_.pixel_aspect};
+      if (Result<> written = writer_.write(**packet); !written) return written;
       progress.add((*packet)->bytes.size());
     }
   }
@@ -100,6 +106,8 @@ class Transfer {
 Result<> run(const SendCommand& command) {
   const Result<Options> options = apply_options({}, command.options);
   if (!options) return options.error();
+  const Result<std::string> token = command.token.read();
+  if (!token) return token.error();
   StopFlag& stop = catch_interrupt();
   const auto source = open_source(command.input, options->input, stop);
   if (!source) return source.error();
@@ -107,17 +115,17 @@ Result<> run(const SendCommand& command) {
   if (!first) return first.error();
   if (!*first) return Error{Error::Code::io, "the input has no frame to send"};
 
-  const Result<std::unique_ptr<TcpClient>> client = TcpClient::connect(command.server);
+  const Result<std::unique_ptr<TcpClient>> client =
+      TcpClient::connect(command.server, command.tls_ca);
   if (!client) return client.error();
   const auto writer = open_writer(command.output.empty() ? "/dev/null" : command.output);
   if (!writer) return writer.error();
-  const std::string hello = hello_for(command, (*first)->format, (*source)->guessed());
-  Result<> sent =
-      (*client)->send({reinterpret_cast<const std::uint8_t*>(hello.data()), hello.size()});
+  const std::string hello = hello_for(command, (*first)->format, (*source)->guessed(), *token);
+  if (Result<> greeted = (*client)->send(bytes_of(hello)); !greeted) return greeted;
 
   Transfer transfer(**client, **writer, (*first)->format, stop);
   std::future<Result<>> receiving = std::async(std::launch::async, &Transfer::receive, &transfer);
-  if (sent) sent = transfer.send(std::move(*first), **source, command.realtime);
+  const Result<> sent = transfer.send(std::move(*first), **source, command.realtime);
   (*client)->finish_sending();
   Result<> received = receiving.get();
   const Result<> finished = (*writer)->finish();

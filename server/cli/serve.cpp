@@ -6,13 +6,14 @@
 #include "server/cli/commands.h"
 #include "server/http/protocol.h"
 #include "server/log.h"
+#include "server/net/event_loop.h"
 #include "server/stream/feeder.h"
 #include "server/tcp/protocol.h"
 
 namespace mjpegd {
 namespace {
 
-constexpr std::chrono::seconds kSourceStopTimeout{2};
+constexpr std::chrono::seconds kThreadStopTimeout{2};
 
 /// The usual soft limit of 1024 descriptors is below our own on connections.
 void raise_descriptor_limit() {
@@ -22,75 +23,161 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Result<Address> open_port(EventLoop& loop, const Address& address, Protocol protocol,
-                          std::string_view flag) {
-  Result<Address> bound = loop.listen(address, std::move(protocol));
-  if (bound) return bound;
-  return Error{Error::Code::io, concat(bound.error().message, "; choose another with ", flag)};
-}
+class Daemon {
+ public:
+  /// The back end wakes connections, so `loop` must outlive this.
+  Daemon(const Config& config, EventLoop& loop, std::unique_ptr<Backend> backend)
+      : config_(config),
+        loop_(loop),
+        engine_(std::move(backend),
+                {config.max_pixels, std::make_shared<MemoryBudget>(config.max_memory)}),
+        hub_(engine_, config.hub),
+        service_{hub_, tokens_, config.cors_origins, [&loop] { return loop.counts(); }, outputs_} {}
 
-/// Without a `location`, the source is the demo.
-Result<> start_source(std::list<Feeder>& feeders, Hub& hub, const std::string& name,
-                      const std::optional<std::string>& location) {
-  const Result<Options> options = hub.options_for(name, {});
-  if (!options) return options.error();
-  auto publisher = hub.claim(
-      name, {Producer::Kind::resident, location.value_or("the built-in picture"), options->output});
-  if (!publisher) return publisher.error();
-  const auto open = [location, input = options->input](const StopFlag& stop) {
-    return location ? open_source(*location, input, stop) : make_demo_source();
-  };
-  feeders.emplace_back(name, open, std::move(*publisher));
-  return {};
-}
-
-Result<> start_sources(std::list<Feeder>& feeders, Hub& hub, const ServeCommand& command) {
-  for (const auto& [name, location] : command.sources) {
-    if (Result<> started = start_source(feeders, hub, name, location); !started) return started;
+  Result<> run() {
+    for (const auto step : {&Daemon::load_tokens, &Daemon::load_certificate, &Daemon::open_ports,
+                            &Daemon::start_outputs, &Daemon::start_sources}) {
+      if (Result<> done = (this->*step)(); !done) return done;
+    }
+    loop_.run({.tick = [this] { hub_.tick(); },
+               .reload = [this] { reload(); },
+               .stop = [this] { stop(); }});
+    exit_if_stuck();
+    return {};
   }
-  return command.demo ? start_source(feeders, hub, "demo", std::nullopt) : Result<>();
-}
 
-/// A thread that is stuck in a driver can't be joined, and all that matters is finished by now.
-void exit_if_stuck(const std::list<Feeder>& feeders) {
-  const auto deadline = std::chrono::steady_clock::now() + kSourceStopTimeout;
-  for (const Feeder& feeder : feeders) {
-    if (feeder.wait_until(deadline)) continue;
-    log::warn("a source does not stop: leaving it behind");
+ private:
+  [[nodiscard]] bool has_tls() const { return !config_.tls_cert.empty(); }
+
+  Result<> load_tokens() { return tokens_.load(config_.tokens); }
+  Result<> load_certificate() {
+    return has_tls() ? tls_.load(config_.tls_cert, config_.tls_key) : Result<>();
+  }
+
+  void reload() {
+    bool whole = true;
+    for (const Result<>& loaded : {load_tokens(), load_certificate()}) {
+      if (!loaded)
+        log::error(concat(loaded.error().message, "; what was loaded before still holds"));
+      whole = whole && loaded;
+    }
+    if (whole) log::info("reloaded the tokens and the certificate");
+  }
+
+  /// `open_to` is what anyone who reaches the port may do, if anything.
+  Result<Address> open_port(const Address& address, Protocol protocol, std::string_view flag,
+                            std::string_view open_to) {
+    const Result<EventLoop::Bound> bound = loop_.listen(address, std::move(protocol));
+    if (!bound)
+      return Error{Error::Code::io, concat(bound.error().message, "; choose another with ", flag)};
+    if (!bound->loopback && !open_to.empty()) {
+      log::warn(concat(to_string(bound->address),
+                       " is open to the network, and with no token anyone there may ", open_to));
+    }
+    return bound->address;
+  }
+
+  Result<> open_ports() {
+    const std::string publish =
+        tokens_.guards(Right::publish) ? "" : "publish (see --publish-token)";
+    const std::string watch = tokens_.guards(Right::view) ? "" : "watch (see --view-token)";
+    const auto secured = [this](Protocol protocol) {
+      if (has_tls()) protocol.tls = &tls_;
+      return protocol;
+    };
+    const Result<Address> http =
+        open_port(config_.http, secured(http_protocol(service_)), "--http",
+                  concat(watch, watch.empty() || publish.empty() ? "" : " and ", publish));
+    if (!http) return http.error();
+    const Result<Address> tcp =
+        open_port(config_.tcp, secured(tcp_protocol(service_)), "--tcp", publish);
+    if (!tcp) return tcp.error();
+    for (const auto& [name, address] : config_.listens) {
+      const Result<Address> own = open_port(address, listen_protocol(service_, name), "--listen",
+                                            concat("publish as ", name));
+      if (!own) return own.error();
+      if (Result<> declared = hub_.declare(name); !declared) return declared;
+      log::info(concat("stream ", name, ": listening on ", to_string(*own)));
+    }
+    log::info(concat("mjpegd " MJPEGD_VERSION ", encoding on ", engine_.backend->status()));
+    log::info(concat("publish to ", has_tls() ? "tls://" : "tcp://", to_string(*tcp), ", watch at ",
+                     has_tls() ? "https://" : "http://", to_string(*http), "/"));
+    return {};
+  }
+
+  Result<> start_outputs() {
+    for (const auto& [name, urls] : config_.outputs) {
+      if (Result<> declared = hub_.declare(name); !declared) return declared;
+      for (const std::string& url : urls) outputs_.emplace_back(hub_, name, url, config_.recording);
+    }
+    return {};
+  }
+
+  Result<> start_sources() {
+    for (const auto& [name, location] : config_.sources) {
+      if (Result<> started = start_source(name, location); !started) return started;
+    }
+    return config_.demo ? start_source("demo", std::nullopt) : Result<>();
+  }
+
+  /// Without a `location`, the source is the demo.
+  Result<> start_source(const std::string& name, const std::optional<std::string>& location) {
+    const Result<Options> options = hub_.options_for(name, {});
+    if (!options) return options.error();
+    const auto stop = std::make_shared<StopFlag>(false);
+    auto publisher = hub_.claim(
+        name, {Producer::Kind::resident, location ? redact(*location) : "the built-in picture",
+               options->output, [stop](const Error& /*reason*/) { *stop = true; }});
+    if (!publisher) return publisher.error();
+    const auto open = [location, input = options->input](const StopFlag& stopped) {
+      return location ? open_source(*location, input, stopped) : make_demo_source();
+    };
+    feeders_.emplace_back(name, open, std::move(*publisher), stop);
+    return {};
+  }
+
+  void stop() {
+    log::info("stopping");
+    for (Feeder& feeder : feeders_) feeder.request_stop();
+    hub_.close();
+  }
+
+  /// A thread that is stuck in a driver can't be joined, and all that matters is finished by now.
+  void exit_if_stuck() const {
+    const auto deadline = std::chrono::steady_clock::now() + kThreadStopTimeout;
+    const auto stuck = [&](const auto& thread) { return !thread.wait_until(deadline); };
+    const bool output_stuck = std::ranges::count_if(outputs_, stuck) > 0;
+    if (!output_stuck && std::ranges::none_of(feeders_, stuck)) return;
+    log::warn(concat(std::ranges::any_of(feeders_, stuck) ? "a source" : "an output",
+                     " does not stop: leaving it behind"));
+    log::flush();
     std::_Exit(0);
   }
-}
+
+  const Config& config_;
+  EventLoop& loop_;
+  Tokens tokens_;
+  TlsIdentity tls_;
+  Engine engine_;
+  Hub hub_;
+  std::list<Output> outputs_;
+  std::list<Feeder> feeders_;
+  Service service_;
+};
 
 }  // namespace
 
 Result<> run(const ServeCommand& command) {
-  log::start_daemon_log(command.log_level);
+  const Config& config = command.config;
+  log::start_daemon_log(config.log_level, config.log_format);
   raise_descriptor_limit();
 
-  EventLoop loop(command.limits);  // The back end wakes its connections, so it must go last.
-  const Result<std::unique_ptr<Backend>> backend = make_backend(command.backend);
+  ConnectionLimits limits = config.connections;
+  if (limits.threads == 0) limits.threads = usable_cpus();
+  EventLoop loop(limits);
+  Result<std::unique_ptr<Backend>> backend = make_backend(config.backend);
   if (!backend) return backend.error();
-  Hub hub(**backend, command.hub);
-
-  const Result<Address> http = open_port(loop, command.http, http_protocol(hub), "--http");
-  if (!http) return http.error();
-  const Result<Address> tcp = open_port(loop, command.tcp, tcp_protocol(hub), "--tcp");
-  if (!tcp) return tcp.error();
-  log::info(concat("mjpegd " MJPEGD_VERSION ", encoding on ", (*backend)->status()));
-  log::info(
-      concat("publish to tcp://", to_string(*tcp), ", watch at http://", to_string(*http), "/"));
-
-  std::list<Feeder> feeders;
-  if (Result<> started = start_sources(feeders, hub, command); !started) return started;
-
-  const auto stop = [&] {
-    log::info("stopping");
-    for (Feeder& feeder : feeders) feeder.request_stop();
-    hub.close();
-  };
-  loop.run({.tick = [&hub] { hub.sweep(); }, .stop = stop});
-  exit_if_stuck(feeders);
-  return {};
+  return Daemon(config, loop, std::move(*backend)).run();
 }
 
 }  // namespace mjpegd

@@ -21,11 +21,16 @@ Error bad_chunk(std::string_view line) {
 
 Body::Body(Connection& connection, const Request& request)
     : connection_(connection),
+      uninvited_(request.expects_continue),
       more_chunks_(request.chunked),
       bounded_(request.chunked || request.content_length),
       left_(request.content_length.value_or(0)) {}
 
 Task<Result<std::size_t>> Body::read(ReadSpace space) {
+  if (std::exchange(uninvited_, false)) {
+    const Result<> written = co_await connection_.write("HTTP/1.1 100 Continue\r\n\r\n");
+    if (!written) co_return written.error();
+  }
   if (!bounded_) co_return co_await connection_.read(space);
   if (left_ == 0 && more_chunks_) {
     const Result<> opened = co_await open_chunk();
@@ -40,6 +45,19 @@ Task<Result<std::size_t>> Body::read(ReadSpace space) {
   if (*count == 0) co_return cut_body();
   left_ -= *count;
   co_return count;
+}
+
+Task<Result<std::string>> Body::read_text(std::size_t limit) {
+  if (!bounded_) co_return std::string();
+  std::vector<std::uint8_t> bytes(limit + 1);
+  for (std::size_t filled = 0; filled <= limit;) {
+    const ReadSpace space = {std::span(bytes).subspan(filled), {}};
+    const Result<std::size_t> count = co_await read(space);
+    if (!count) co_return count.error();
+    if (*count == 0) co_return std::string(bytes.begin(), bytes.begin() + filled);
+    filled += *count;
+  }
+  co_return Error{Error::Code::bad_size, concat("the body is over ", limit, " bytes: shorten it")};
 }
 
 /// Trailers are left unread: the connection ends with this request.

@@ -13,12 +13,17 @@ class Body final : public ByteSource {
  public:
   Body(Connection& connection, const Request& request);
 
+  /// Invites the body first, if the client is waiting for that. So a refusal can come in its place.
   Task<Result<std::size_t>> read(ReadSpace space) override;
+
+  /// All of it, which must have at most `limit` bytes.
+  Task<Result<std::string>> read_text(std::size_t limit);
 
  private:
   Task<Result<>> open_chunk();
 
   Connection& connection_;
+  bool uninvited_;
   bool more_chunks_;
   bool bounded_;
   bool after_chunk_ = false;  ///< The line end that closes a chunk is still to come.

@@ -1,11 +1,14 @@
 #include "server/http/json.h"
 
 #include <array>
+#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <charconv>
+#include <cmath>
 
 #include "proto/options.h"
+#include "proto/values.h"
 
 namespace mjpegd {
 namespace {
@@ -39,7 +42,9 @@ std::string document(const json::object& object) { return print(object) + "\n"; 
 json::object options_object(const Fields& fields) {
   json::object object;
   for (const auto& [key, value] : fields) {
-    if (value.empty()) {
+    if (find_option(key)->type == Option::Type::toggle) {
+      object[key] = value == "on";
+    } else if (value.empty() || value == "off") {
       object[key] = nullptr;
     } else if (find_option(key)->type == Option::Type::integer) {
       object[key] = std::stoll(value);
@@ -50,38 +55,112 @@ json::object options_object(const Fields& fields) {
   return object;
 }
 
-json::object stream_object(const StreamStatus& stream) {
-  const RenditionStatus& output = stream.output;
-  json::object object = {{"name", stream.name},
-                         {"live", stream.live},
-                         {"viewers", output.viewers},
-                         {"frames_in", stream.frames_in},
-                         {"frames_encoded", output.frames_encoded},
-                         {"frames_dropped", output.frames_dropped},
-                         {"fps_in", stream.frames_per_second},
-                         {"fps_out", output.frames_per_second},
-                         {"bitrate_out", static_cast<std::int64_t>(output.bits_per_second)},
-                         {"delay_ms", output.delay_ms},
-                         {"input", nullptr},
-                         {"output", options_object(show_options(output.settings))},
-                         {"guessed", json::array()},
-                         {"error", nullptr}};
-  if (stream.format) object["input"] = options_object(show_options(spell_out(*stream.format)));
-  if (stream.guessed.range) object["guessed"].as_array().emplace_back("range");
-  if (stream.guessed.matrix) object["guessed"].as_array().emplace_back("matrix");
-  const std::string& error = stream.error.empty() ? output.error : stream.error;
-  if (!error.empty()) object["error"] = error;
-  return object;
+json::value text_or_null(std::string_view text) {
+  return text.empty() ? json::value() : json::value(text);
+}
+
+json::object rendition_object(const RenditionStatus& rendition) {
+  return {{"output", options_object(rendition.change)},
+          {"viewers", rendition.viewers},
+          {"fps_out", rendition.frames_per_second},
+          {"bitrate_out", static_cast<std::int64_t>(rendition.bits_per_second)},
+          {"error", text_or_null(rendition.error)}};
+}
+
+json::object stream_object(const StreamStatus& stream, std::span<const OutputStatus> outputs) {
+  json::array renditions;
+  double fastest = 0;
+  double bitrate = 0;
+  for (const RenditionStatus& rendition : stream.renditions) {
+    renditions.emplace_back(rendition_object(rendition));
+    fastest = std::max(fastest, rendition.frames_per_second);
+    bitrate += rendition.bits_per_second;
+  }
+  json::array written;
+  for (const OutputStatus& output : outputs) {
+    if (output.stream != stream.name) continue;
+    written.emplace_back(json::object{{"url", output.url},
+                                      {"frames_written", output.frames_written},
+                                      {"frames_dropped", output.frames_dropped},
+                                      {"error", text_or_null(output.error)}});
+  }
+  json::array guessed;
+  if (stream.guessed.range) guessed.emplace_back("range");
+  if (stream.guessed.matrix) guessed.emplace_back("matrix");
+  return {
+      {"name", stream.name},
+      {"live", stream.live},
+      {"viewers", stream.viewers()},
+      {"frames_in", stream.frames_in},
+      {"frames_encoded", stream.counts.frames_encoded},
+      {"frames_repeated", stream.counts.frames_repeated},
+      {"frames_dropped", stream.counts.frames_dropped},
+      {"fps_in", stream.frames_per_second},
+      {"fps_out", fastest},
+      {"bitrate_out", static_cast<std::int64_t>(bitrate)},
+      {"delay_ms", 1e3 * stream.counts.recent_delay},
+      {"input", stream.format ? json::value(options_object(show_options(spell_out(*stream.format))))
+                              : json::value()},
+      {"output", options_object(show_options(stream.recipe))},
+      {"guessed", std::move(guessed)},
+      {"renditions", std::move(renditions)},
+      {"outputs", std::move(written)},
+      {"error",
+       text_or_null(stream.error.empty() ? stream.renditions.front().error : stream.error)}};
 }
 
 }  // namespace
 
-std::string stream_json(const StreamStatus& stream) { return document(stream_object(stream)); }
+std::string stream_json(const StreamStatus& stream, std::span<const OutputStatus> outputs) {
+  return document(stream_object(stream, outputs));
+}
 
-std::string streams_json(std::span<const StreamStatus> streams, std::string_view backend) {
+std::string streams_json(std::span<const StreamStatus> streams,
+                         std::span<const OutputStatus> outputs, std::string_view backend) {
   json::array all;
-  for (const StreamStatus& stream : streams) all.emplace_back(stream_object(stream));
+  for (const StreamStatus& stream : streams) all.emplace_back(stream_object(stream, outputs));
   return document({{"version", MJPEGD_VERSION}, {"backend", backend}, {"streams", std::move(all)}});
+}
+
+std::string state_json(const StreamStatus& stream) {
+  const Result<FramingPlan> plan =
+      stream.format ? plan_framing(stream.recipe.framing, *stream.format) : FramingPlan();
+  const Size size = plan ? plan->output : Size();
+  const json::object source = {
+      {"resolution", {{"width", size.width}, {"height", size.height}}},
+      {"online", stream.live},
+      {"desired_fps",
+       stream.recipe.fps ? std::lround(1 / period_of(*stream.recipe.fps).count()) : 0},
+      {"captured_fps", std::lround(stream.frames_per_second)}};
+  const json::object sent = {
+      {"queued_fps", std::lround(stream.renditions.front().frames_per_second)},
+      {"clients", stream.viewers()},
+      {"clients_stat", json::object()}};
+  const json::object encoder = {{"type", "mjpegd"}, {"quality", stream.recipe.settings.quality}};
+  return document({{"ok", true},
+                   {"result",
+                    {{"instance_id", stream.name},
+                     {"encoder", encoder},
+                     {"source", source},
+                     {"stream", sent}}}});
+}
+
+Result<Fields> parse_json_fields(std::string_view text) {
+  const Error not_flat{
+      Error::Code::bad_option,
+      R"(the body is not a JSON object of keys: send one such as {"quality": 70})"};
+  boost::system::error_code error;
+  const json::value parsed = json::parse(text, error);
+  if (!parsed.is_object()) return not_flat;
+  Fields fields;
+  for (const auto& [key, value] : parsed.get_object()) {
+    if (value.is_structured()) return not_flat;
+    fields.push_back({key, value.is_null()     ? "off"
+                           : value.is_string() ? std::string(value.get_string())
+                           : value.is_double() ? show_decimal(value.get_double())
+                                               : json::serialize(value)});
+  }
+  return fields;
 }
 
 std::string published_json(std::string_view name, std::uint64_t frames) {

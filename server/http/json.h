@@ -5,14 +5,20 @@
 #include <string>
 #include <string_view>
 
-#include "server/stream/stream.h"
+#include "server/stream/output.h"
 
 /// The documents of the HTTP interface, as indented text.
 namespace mjpegd {
 
-std::string stream_json(const StreamStatus& stream);
-std::string streams_json(std::span<const StreamStatus> streams, std::string_view backend);
+std::string stream_json(const StreamStatus& stream, std::span<const OutputStatus> outputs);
+std::string streams_json(std::span<const StreamStatus> streams,
+                         std::span<const OutputStatus> outputs, std::string_view backend);
+/// In the shape of ustreamer's /state.
+std::string state_json(const StreamStatus& stream);
 std::string published_json(std::string_view name, std::uint64_t frames);
 std::string error_json(std::string_view word, std::string_view message);
+
+/// The keys of a JSON object, with their values as an option would be typed.
+Result<Fields> parse_json_fields(std::string_view text);
 
 }  // namespace mjpegd

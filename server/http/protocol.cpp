@@ -54,7 +54,7 @@ bool may_have_body(const Request& request) {
          request.method == "PUT";
 }
 
-Task<> serve_http(Connection& connection, Hub& hub) {
+Task<> serve_http(Connection& connection, const Service& service) {
   for (bool open = true; open;) {
     const Result<std::string> head = co_await read_head(connection);
     if (head && head->empty()) co_return;
@@ -63,8 +63,8 @@ Task<> serve_http(Connection& connection, Hub& hub) {
 
     log::debug(concat("HTTP ", connection.peer(), ": ", request->method, " ",
                       quote(request->target.path)));
-    const std::optional<Response> response = co_await route(connection, *request, hub);
-    if (!response) co_return;
+    const std::optional<Response> response = co_await route(connection, *request, service);
+    if (!response) co_return co_await connection.linger(kHttpLinger);
     const bool keep_alive = request->keep_alive && !may_have_body(*request);
     open = co_await respond(connection, *response, request->method != "HEAD", keep_alive);
   }
@@ -72,8 +72,9 @@ Task<> serve_http(Connection& connection, Hub& hub) {
 
 }  // namespace
 
-Protocol http_protocol(Hub& hub) {
-  return {[&hub](Connection& connection) { return serve_http(connection, hub); }, refuse_http};
+Protocol http_protocol(const Service& service) {
+  return {[&service](Connection& connection) { return serve_http(connection, service); },
+          refuse_http};
 }
 
 }  // namespace mjpegd

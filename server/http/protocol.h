@@ -1,11 +1,11 @@
 #pragma once
 
-#include "server/net/event_loop.h"
-#include "server/stream/hub.h"
+#include "server/net/protocol.h"
+#include "server/net/service.h"
 
 namespace mjpegd {
 
 /// The routes of docs/http.md, over HTTP/1.0 and 1.1.
-Protocol http_protocol(Hub& hub);
+Protocol http_protocol(const Service& service);
 
 }  // namespace mjpegd

@@ -8,6 +8,7 @@
 
 #include "encoder/result.h"
 #include "proto/http_text.h"
+#include "proto/origin.h"
 
 namespace mjpegd {
 
@@ -16,7 +17,11 @@ inline constexpr std::size_t kMaxRequestHead = 16384;
 /// The head of an HTTP/1 request.
 struct Request {
   std::string method;
-  Target target;
+  Target target;  ///< Without the token.
+  std::string token;
+  Provenance provenance;
+  std::string websocket_key;  ///< Empty unless it asks for version 13 of WebSocket.
+  bool reads_chunks = false;
   bool keep_alive = false;
   bool expects_continue = false;
   bool chunked = false;
@@ -25,6 +30,9 @@ struct Request {
 
 /// `head` includes its blank line.
 Result<Request> parse_request(std::string_view head);
+
+/// The Sec-WebSocket-Accept for a key.
+std::string websocket_accept(std::string_view key);
 
 /// "Not Found" for 404.
 std::string_view reason_phrase(int status);

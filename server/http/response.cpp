@@ -11,6 +11,8 @@ namespace {
 
 int status_of(Error::Code code) {
   if (code == Error::Code::unavailable || code == Error::Code::out_of_memory) return 503;
+  if (code == Error::Code::unauthorized) return 401;
+  if (code == Error::Code::forbidden) return 403;
   return code == Error::Code::does_not_fit ? 422 : 400;
 }
 
@@ -23,6 +25,7 @@ Response json_response(std::string json) {
 Response error_response(int status, std::string_view word, std::string_view message) {
   Response response = json_response(error_json(word, message));
   response.status = status;
+  if (status == 401) response.headers = "WWW-Authenticate: Basic realm=\"mjpegd\"\r\n";
   return response;
 }
 
@@ -33,9 +36,11 @@ Response error_response(const Error& error) {
 std::string response_head(const Response& response, std::optional<std::size_t> content_length,
                           bool keep_alive) {
   return concat("HTTP/1.1 ", response.status, " ", reason_phrase(response.status),
-                "\r\nContent-Type: ", response.content_type,
+                response.content_type.empty() ? "" : "\r\nContent-Type: ", response.content_type,
                 "\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n",
-                content_length ? concat("Content-Length: ", *content_length, "\r\n") : "",
+                content_length && response.status != 204
+                    ? concat("Content-Length: ", *content_length, "\r\n")
+                    : "",
                 keep_alive ? "" : "Connection: close\r\n", response.headers, "\r\n");
 }
 

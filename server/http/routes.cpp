@@ -2,27 +2,14 @@
 
 #include <array>
 
-#include "server/http/body.h"
-#include "server/http/json.h"
+#include "server/http/control.h"
+#include "server/http/publish.h"
 #include "server/http/viewer.h"
 #include "server/log.h"
 #include "server/web/assets.h"
 
 namespace mjpegd {
 namespace {
-
-struct Exchange {
-  Connection& connection;
-  const Request& request;
-  Hub& hub;
-  std::string name;  ///< What stands for the * of the route's path.
-};
-
-Response no_such_stream(const Exchange& exchange) {
-  return error_response(
-      404, "not_found",
-      concat("there is no stream ", quote(exchange.name), ": /streams lists them"));
-}
 
 Response no_such_route(const Request& request) {
   return error_response(
@@ -31,116 +18,131 @@ Response no_such_route(const Request& request) {
 }
 
 Answer get_asset(const Exchange& exchange) {
-  const WebAsset* asset = find_web_asset(exchange.name.empty() ? "index.html" : exchange.name);
-  if (asset == nullptr) co_return no_such_route(exchange.request);
+  const std::string file = exchange.name.value_or(exchange.request.target.path.substr(1));
+  const std::optional<WebAsset> asset = find_web_asset(file.empty() ? "index.html" : file);
+  if (!asset) co_return no_such_route(exchange.request);
   co_return Response{.content_type = asset->content_type,
-                     .headers = "Content-Security-Policy: default-src 'self'\r\n",
+                     .headers =
+                         "Content-Security-Policy: default-src 'self'; frame-ancestors 'self'\r\n"
+                         "Referrer-Policy: same-origin\r\n",
                      .text = std::string(asset->text)};
-}
-
-Answer get_health(const Exchange& /*exchange*/) {
-  co_return Response{.content_type = "text/plain", .text = "ok\n"};
-}
-
-Answer get_streams(const Exchange& exchange) {
-  co_return json_response(streams_json(exchange.hub.statuses(), exchange.hub.backend().status()));
-}
-
-Answer get_stream(const Exchange& exchange) {
-  const std::shared_ptr<Stream> stream = exchange.hub.find(exchange.name);
-  co_return stream ? json_response(stream_json(stream->status())) : no_such_stream(exchange);
-}
-
-Answer get_snapshot(const Exchange& exchange) {
-  const std::shared_ptr<Stream> stream = exchange.hub.find(exchange.name);
-  if (!stream) co_return no_such_stream(exchange);
-  co_return co_await take_snapshot(exchange.connection, stream->rendition());
-}
-
-Answer get_video(const Exchange& exchange) {
-  const std::shared_ptr<Stream> stream = exchange.hub.find(exchange.name);
-  if (!stream) co_return no_such_stream(exchange);
-  co_await play_video(exchange.connection, exchange.request, stream->rendition());
-  co_return std::nullopt;
-}
-
-Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
-  const auto& [connection, request, hub, name] = exchange;
-  const Result<Options> options = hub.options_for(name, request.target.query);
-  if (!options) co_return options.error();
-  const Producer producer{.origin = connection.peer(), .settings = options->output};
-  const auto publisher = co_await claim_stream(hub, name, producer);
-  if (!publisher) co_return publisher.error();
-  if (request.expects_continue) {
-    const Result<> written = co_await connection.write("HTTP/1.1 100 Continue\r\n\r\n");
-    if (!written) co_return written.error();
-  }
-  Body body(connection, request);
-  FrameReader reader(options->input, hub.config().max_frame_bytes);
-  co_return co_await publish_frames(body, reader, **publisher);
-}
-
-Answer put_stream(const Exchange& exchange) {
-  const Result<std::uint64_t> frames = co_await publish_body(exchange);
-  if (frames) co_return json_response(published_json(exchange.name, *frames));
-  // FFmpeg does not read a refusal, so the log is where its user will find the reason.
-  log::warn(concat("HTTP ", exchange.connection.peer(), ": ", frames.error().message));
-  co_return error_response(frames.error());
 }
 
 struct Route {
   std::string_view method;
   std::string_view path;  ///< A * stands for one segment.
+  std::optional<Right> needs;
   Answer (*handler)(const Exchange&);
 };
 
 constexpr std::array kRoutes = {
-    Route{"GET", "/", get_asset},
-    Route{"GET", "/assets/*", get_asset},
-    Route{"GET", "/healthz", get_health},
-    Route{"GET", "/streams", get_streams},
-    Route{"GET", "/streams/*", get_stream},
-    Route{"POST", "/streams/*", put_stream},
-    Route{"PUT", "/streams/*", put_stream},
-    Route{"GET", "/streams/*/snapshot.jpg", get_snapshot},
-    Route{"GET", "/streams/*/stream.mjpg", get_video},
+    Route{"GET", "/", {}, get_asset},
+    Route{"GET", "/assets/*", {}, get_asset},
+    Route{"GET", "/openapi.json", {}, get_asset},
+    Route{"GET", "/healthz", {}, get_health},
+    Route{"GET", "/readyz", {}, get_readiness},
+    Route{"GET", "/metrics", Right::view, get_metrics},
+    Route{"GET", "/streams", Right::view, get_streams},
+    Route{"GET", "/streams/*", Right::view, get_stream},
+    Route{"POST", "/streams/*", Right::publish, put_stream},
+    Route{"PUT", "/streams/*", Right::publish, put_stream},
+    Route{"PATCH", "/streams/*", Right::admin, patch_stream},
+    Route{"DELETE", "/streams/*", Right::admin, delete_stream},
+    Route{"GET", "/streams/*/snapshot.jpg", Right::view, get_snapshot},
+    Route{"GET", "/streams/*/stream.mjpg", Right::view, get_video},
+    Route{"GET", "/streams/*/ws", Right::view, get_websocket},
+    Route{"POST", "/encode", Right::publish, post_encode},
+    // As ustreamer and mjpg-streamer have them.
+    Route{"GET", "/stream", Right::view, get_video},
+    Route{"GET", "/snapshot", Right::view, get_snapshot},
+    Route{"GET", "/snapshot.jpg", Right::view, get_snapshot},
+    Route{"GET", "/state", Right::view, get_state},
 };
 
-/// What stands for the pattern's *, if the path fits.
-std::optional<std::string> match(std::string_view pattern, std::string_view path) {
-  std::string name;
+/// mjpg-streamer has its paths in the query, and may number its inputs there.
+std::string path_of(const Target& target) {
+  for (const auto& [key, value] : target.query) {
+    if (target.path == "/" && key == "action") return "/" + value.substr(0, value.find('_'));
+  }
+  return target.path;
+}
+
+bool fits(std::string_view pattern, std::string_view path, std::optional<std::string>& name) {
+  name.reset();
   while (!pattern.empty() && !path.empty()) {
     const std::string_view wanted = take_until(pattern, '/');
     const std::string_view given = take_until(path, '/');
     if (wanted == "*") {
       name = given;
     } else if (wanted != given) {
-      return {};
+      return false;
     }
   }
-  if (!pattern.empty() || !path.empty()) return {};
-  return name;
+  return pattern.empty() && path.empty();
+}
+
+std::string cors_headers(const Request& request, const Service& service) {
+  const std::string origin = lower(request.provenance.origin);
+  const auto& allowed = service.cors_origins;
+  const auto found = std::ranges::find_if(
+      allowed, [&](const std::string& one) { return one == "*" || one == origin; });
+  if (found == allowed.end()) return allowed.empty() ? "" : "Vary: Origin\r\n";
+  return concat("Vary: Origin\r\nAccess-Control-Allow-Origin: ", *found,
+                "\r\nAccess-Control-Expose-Headers: X-Timestamp, X-Sequence, X-Pts\r\n");
+}
+
+/// A browser keeps a foreign page from reading our answers, but lets it send any request, and
+/// read any WebSocket.
+Result<> admit(const Route& route, const Request& request, const Service& service) {
+  if (!route.needs) return {};
+  const Trust needed = route.method != "GET"            ? Trust::full
+                       : route.handler == get_websocket ? Trust::reading
+                                                        : Trust::none;
+  if (trust_in(request.provenance, service.cors_origins, service.tokens.guards(*route.needs)) <
+      needed) {
+    return Error{Error::Code::forbidden, concat("the page at ", quote(request.provenance.origin),
+                                                " may not do this: name it with --cors-origin")};
+  }
+  return service.tokens.check(*route.needs, request.token);
+}
+
+Answer dispatch(Exchange& exchange) {
+  const Request& request = exchange.request;
+  const std::string method = request.method == "HEAD" ? "GET" : request.method;
+  const std::string path = path_of(request.target);
+  std::string allowed;
+  for (const Route& candidate : kRoutes) {
+    if (!fits(candidate.path, path, exchange.name)) continue;
+    allowed += concat(allowed.empty() ? "" : ", ", candidate.method);
+    if (candidate.method != method) continue;
+    const Result<> admitted = admit(candidate, request, exchange.service);
+    if (admitted) co_return co_await candidate.handler(exchange);
+    // FFmpeg does not read a refusal, so the log is where its user will find the reason.
+    (method == "GET" ? log::debug : log::warn)(
+        concat("HTTP ", exchange.connection.peer(), ": ", admitted.error().message));
+    co_return error_response(admitted.error());
+  }
+  if (allowed.empty()) co_return no_such_route(request);
+
+  Response response = error_response(
+      405, "bad_method", concat(quote(request.method), " is not allowed here: use ", allowed));
+  if (method == "OPTIONS") {
+    response = {
+        .status = 204,
+        .headers = concat("Access-Control-Allow-Methods: ", allowed,
+                          "\r\nAccess-Control-Allow-Headers: Authorization, Content-Type\r\n")};
+  }
+  response.headers += concat("Allow: ", allowed, "\r\n");
+  co_return response;
 }
 
 }  // namespace
 
-Answer route(Connection& connection, const Request& request, Hub& hub) {
-  const std::string method = request.method == "HEAD" ? "GET" : request.method;
-  std::string allowed;
-  for (const Route& candidate : kRoutes) {
-    const std::optional<std::string> name = match(candidate.path, request.target.path);
-    if (!name) continue;
-    if (candidate.method == method) {
-      const Exchange exchange{connection, request, hub, *name};
-      co_return co_await candidate.handler(exchange);
-    }
-    allowed += concat(allowed.empty() ? "" : ", ", candidate.method);
-  }
-  if (allowed.empty()) co_return no_such_route(request);
-  Response refusal = error_response(
-      405, "bad_method", concat(quote(request.method), " is not allowed here: use ", allowed));
-  refusal.headers = concat("Allow: ", allowed, "\r\n");
-  co_return refusal;
+Answer route(Connection& connection, const Request& request, const Service& service) {
+  Exchange exchange{connection, request, service, {}, cors_headers(request, service)};
+  std::optional<Response> response = co_await dispatch(exchange);
+  if (response) response->headers += exchange.cors_headers;
+  co_return response;
 }
 
 }  // namespace mjpegd

@@ -1,76 +1,201 @@
 #include "server/http/viewer.h"
 
+#include "proto/values.h"
+#include "proto/websocket.h"
 #include "server/log.h"
-#include "server/net/wakeup.h"
+#include "server/net/duplex.h"
 
 namespace mjpegd {
 namespace {
 
 constexpr std::chrono::seconds kSnapshotTimeout{5};
 
-/// Chromium shows a part only when the next begins. So the last frame before a pause is sent twice.
-constexpr std::chrono::milliseconds kRepeatAfter{600};
-
-Task<Result<>> send_parts(Connection& connection, std::shared_ptr<Rendition> rendition) {
-  Wakeup wakeup(connection.executor());
-  Rendition::Subscription subscription(std::move(rendition), wakeup.notifier());
-  const auto gone = std::make_shared<bool>(false);
-  connection.on_hangup([gone, notify = wakeup.notifier()] {
-    *gone = true;
-    notify();
+/// Players and caches add keys of their own, so a viewer's query is not held to ours.
+Result<Stream::Subscription> subscribe_by_query(Stream& stream, const Request& request,
+                                                const Wakeup& wakeup) {
+  Fields keys = request.target.query;
+  std::erase_if(keys, [](const Field& field) {
+    const Option* option = find_option(field.key);
+    return option == nullptr || option->side != Option::Side::output;
   });
-
-  std::optional<Packet> to_repeat;
-  for (bool paused = false; !*gone;) {
-    Result<> written = co_await connection.wait_for_backlog();
-    if (!written) co_return written;
-    std::optional<Packet> part;
-    if (const std::optional<Result<Packet>> newest = subscription.take(); newest && *newest) {
-      part = to_repeat = **newest;
-    } else if (paused) {
-      part.swap(to_repeat);
-    }
-    if (part) {
-      const std::string head = part_head(*part);
-      written = co_await connection.write(head, part->bytes, kPartEnd);
-      if (!written) co_return written;
-    }
-    if (subscription.ended()) co_return co_await connection.write(kMultipartEnd);
-    const auto deadline = to_repeat ? Wakeup::Clock::now() + kRepeatAfter : Wakeup::kNever;
-    paused = !co_await wakeup.wait(deadline);
-  }
-  co_return Result<>();
+  return stream.subscribe(keys, {.wake = wakeup.notifier()});
 }
+
+std::optional<std::string> query_value(const Request& request, std::string_view key) {
+  std::optional<std::string> value;
+  for (const Field& field : request.target.query) {
+    if (with_underscores(field.key) == key) value = lower(field.value);
+  }
+  return value;
+}
+
+/// Chromium shows a part only when the next begins, so the last frame before a pause is sent twice.
+Wakeup::Clock::duration pause_after(const Packet& packet) {
+  using Seconds = std::chrono::duration<double>;
+  return std::chrono::duration_cast<Wakeup::Clock::duration>(
+      std::clamp(1.5 * period_of(packet.format.rate), Seconds(0.4), Seconds(3)));
+}
+
+class Viewing {
+ public:
+  enum class Style : std::uint8_t { multipart, advance_headers, websocket };
+
+  Viewing(const Exchange& exchange, Style style)
+      : exchange_(exchange),
+        connection_(exchange.connection),
+        style_(style),
+        duplex_(connection_) {}
+
+  Answer run(std::string head) {
+    const std::shared_ptr<Stream> stream = exchange_.stream();
+    if (!stream) co_return exchange_.no_such_stream();
+    const auto subscription = subscribe_by_query(*stream, exchange_.request, duplex_.writer());
+    if (!subscription) co_return error_response(subscription.error());
+    Result<> going = co_await connection_.write(head);
+    if (going && exchange_.request.method != "HEAD") {
+      connection_.expect_silence();
+      going = co_await duplex_.run(listen(), send_frames(**subscription));
+    }
+    if (!going) log::debug(concat("viewer ", connection_.peer(), ": ", going.error().message));
+    co_return std::nullopt;
+  }
+
+ private:
+  /// Until the viewer leaves.
+  Task<Result<>> listen() {
+    for (std::size_t wanted = websocket::kLengthBytes;;) {
+      const Result<std::string_view> came = co_await connection_.peek(wanted);
+      if (!came) co_return came.error();
+      if (came->size() < wanted) co_return Result<>();
+      const Result<std::size_t> length =
+          style_ == Style::websocket ? websocket::client_frame_length(*came) : came->size();
+      if (!length) co_return length.error();
+      wanted = *length;
+      if (came->size() < wanted) continue;
+      if (style_ == Style::websocket) {
+        websocket::Message message = websocket::parse_client_frame(came->substr(0, wanted));
+        if (message.opcode == websocket::Opcode::close) co_return Result<>();
+        if (message.opcode == websocket::Opcode::ping) pong_ = std::move(message.payload);
+        duplex_.writer().notify();
+      }
+      connection_.skip(std::exchange(wanted, websocket::kLengthBytes));
+    }
+  }
+
+  Task<Result<>> send_frames(Rendition::Subscription& subscription) {
+    Result<> going;
+    if (style_ == Style::advance_headers) going = co_await connection_.write(kAdvanceHead);
+    std::optional<Packet> to_repeat;
+    for (bool paused = false; going && !duplex_.read_outcome();) {
+      if (connection_.backlogged()) going = co_await connection_.wait_for_backlog();
+      if (going && pong_)
+        going = co_await send_message(websocket::Opcode::pong, *std::exchange(pong_, std::nullopt));
+      std::optional<Packet> packet;
+      if (std::optional<Result<Packet>> newest = subscription.take(); newest && *newest) {
+        packet = std::move(**newest);
+        if (style_ == Style::multipart) to_repeat = packet;
+      } else if (paused) {
+        packet.swap(to_repeat);
+      }
+      if (going && packet) {
+        const std::string head = head_of(*packet);
+        going = co_await connection_.write(head, packet->bytes, tail_);
+      }
+      if (!going || subscription.ended()) break;
+      packet.reset();
+      paused = !co_await duplex_.writer().wait(
+          to_repeat ? Wakeup::Clock::now() + pause_after(*to_repeat) : Wakeup::kNever);
+    }
+    if (!going || style_ == Style::advance_headers) co_return going;
+    if (style_ == Style::multipart) co_return co_await connection_.write(kMultipartEnd);
+    const bool fault = duplex_.read_outcome() && !*duplex_.read_outcome();
+    co_return co_await send_message(
+        websocket::Opcode::close,
+        std::string(fault ? websocket::kProtocolError : websocket::kNormalClosure));
+  }
+
+  [[nodiscard]] std::string head_of(const Packet& packet) const {
+    if (style_ == Style::websocket)
+      return websocket::message_head(websocket::Opcode::binary, packet.bytes.size());
+    return style_ == Style::multipart ? part_head(packet) : "";
+  }
+
+  Task<Result<>> send_message(websocket::Opcode opcode, std::string payload) {
+    const std::string head = websocket::message_head(opcode, payload.size());
+    co_return co_await connection_.write(head, bytes_of(payload));
+  }
+
+  const Exchange& exchange_;
+  Connection& connection_;
+  const Style style_;
+  const std::string tail_ =
+      style_ == Style::websocket
+          ? ""
+          : concat(kPartEnd, style_ == Style::advance_headers ? kAdvanceHead : "");
+  Duplex duplex_;
+  std::optional<std::string> pong_;
+};
 
 }  // namespace
 
-Task<Response> take_snapshot(Connection& connection, std::shared_ptr<Rendition> rendition) {
-  Wakeup wakeup(connection.executor());
-  Rendition::Subscription subscription(std::move(rendition), wakeup.notifier());
+Answer get_snapshot(const Exchange& exchange) {
+  constexpr std::int64_t kLongestDelay = 1'000'000'000'000;
+  const std::string delay_text = query_value(exchange.request, "max_delay").value_or("off");
+  const auto max_delay =
+      delay_text == "off" ? kLongestDelay : parse_integer(delay_text, 0, kLongestDelay);
+  if (!max_delay) {
+    co_return error_response(
+        {Error::Code::bad_option,
+         concat("max_delay can't be ", quote(delay_text), ": give milliseconds")});
+  }
+  const auto oldest = std::chrono::system_clock::now() - std::chrono::milliseconds(*max_delay);
+
+  const std::shared_ptr<Stream> stream = exchange.stream();
+  if (!stream) co_return exchange.no_such_stream();
+  Wakeup wakeup(exchange.connection.executor());
+  const auto subscription = subscribe_by_query(*stream, exchange.request, wakeup);
+  if (!subscription) co_return error_response(subscription.error());
   const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + kSnapshotTimeout;
   for (bool in_time = true; in_time; in_time = co_await wakeup.wait(deadline)) {
-    if (const std::optional<Result<Packet>> newest = subscription.take()) {
-      if (!*newest) co_return error_response(newest->error());
+    (*subscription)->take();
+    const std::optional<Result<Packet>> newest = (*subscription)->still();
+    if (newest && !*newest) co_return error_response(newest->error());
+    if (newest && (*newest)->stamp.arrival >= oldest) {
       co_return Response{.content_type = "image/jpeg",
                          .headers = stamp_headers((*newest)->stamp),
                          .packet = **newest};
     }
-    if (subscription.ended()) break;
+    if ((*subscription)->ended()) break;
   }
   co_return error_response(
-      {Error::Code::unavailable, "the stream has no frame yet: try again later"});
+      {Error::Code::unavailable,
+       concat("no frame came in ", kSnapshotTimeout.count(), " s: check the stream's producer")});
 }
 
-Task<> play_video(Connection& connection, const Request& request,
-                  std::shared_ptr<Rendition> rendition) {
+Answer get_video(const Exchange& exchange) {
+  const std::optional<bool> advance =
+      parse_switch(query_value(exchange.request, "advance_headers").value_or("off"));
+  if (!advance)
+    co_return error_response({Error::Code::bad_option, "advance_headers is a switch: give 1 or 0"});
   // Without the header, nginx holds a frame back.
-  const Response response{.content_type = kMultipartType, .headers = "X-Accel-Buffering: no\r\n"};
-  const std::string head = response_head(response, std::nullopt, false);
-  Result<> written = co_await connection.write(head);
-  if (written && request.method != "HEAD") {
-    written = co_await send_parts(connection, std::move(rendition));
+  const Response response{.content_type = kMultipartType,
+                          .headers = "X-Accel-Buffering: no\r\n" + exchange.cors_headers};
+  Viewing viewing(exchange, *advance ? Viewing::Style::advance_headers : Viewing::Style::multipart);
+  co_return co_await viewing.run(response_head(response, std::nullopt, false));
+}
+
+Answer get_websocket(const Exchange& exchange) {
+  if (exchange.request.websocket_key.empty()) {
+    Response refusal = error_response(426, "bad_header",
+                                      "this is a WebSocket: open it as one, or use stream.mjpg");
+    refusal.headers = "Upgrade: websocket\r\nSec-WebSocket-Version: 13\r\n";
+    co_return refusal;
   }
-  if (!written) log::debug(concat("viewer ", connection.peer(), ": ", written.error().message));
+  Viewing viewing(exchange, Viewing::Style::websocket);
+  co_return co_await viewing.run(
+      concat("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: "
+             "Upgrade\r\nSec-WebSocket-Accept: ",
+             websocket_accept(exchange.request.websocket_key), "\r\n\r\n"));
 }
 
 }  // namespace mjpegd

@@ -1,20 +1,15 @@
 #pragma once
 
-#include <memory>
+#include "server/http/exchange.h"
 
-#include "server/http/request.h"
-#include "server/http/response.h"
-#include "server/net/connection.h"
-#include "server/stream/rendition.h"
-
+/// The routes that give pictures. Output keys in the query choose the rendition.
 namespace mjpegd {
 
-/// The newest frame. It waits a while if the stream has had none yet.
-Task<Response> take_snapshot(Connection& connection, std::shared_ptr<Rendition> rendition);
+Answer get_snapshot(const Exchange& exchange);
 
-/// Answers with a multipart body, until the viewer leaves or the stream is closed. Each part is the
-/// newest frame at the moment when the viewer can take one.
-Task<> play_video(Connection& connection, const Request& request,
-                  std::shared_ptr<Rendition> rendition);
+/// These go on until the viewer leaves or the stream ends. Each frame is the newest at the moment
+/// when the viewer can take one.
+Answer get_video(const Exchange& exchange);
+Answer get_websocket(const Exchange& exchange);
 
 }  // namespace mjpegd

@@ -18,6 +18,13 @@ void free_muxer(AVFormatContext** muxer) {
 
 AVRational rational(Ratio ratio) { return {ratio.numerator, ratio.denominator}; }
 
+constexpr std::chrono::seconds kPushPatience{5};
+
+void describe_picture(AVCodecParameters& codec, const FrameFormat& format) {
+  codec.width = format.width;
+  codec.height = format.height;
+}
+
 void describe_stream(AVStream& stream, const FrameFormat& format) {
   stream.avg_frame_rate = rational(format.rate);
   stream.time_base = av_inv_q(stream.avg_frame_rate);  // Each muxer refines it as far as it can.
@@ -25,8 +32,7 @@ void describe_stream(AVStream& stream, const FrameFormat& format) {
   AVCodecParameters& codec = *stream.codecpar;
   codec.codec_type = AVMEDIA_TYPE_VIDEO;
   codec.codec_id = AV_CODEC_ID_MJPEG;
-  codec.width = format.width;
-  codec.height = format.height;
+  describe_picture(codec, format);
   codec.sample_aspect_ratio = stream.sample_aspect_ratio;
   codec.field_order = AV_FIELD_PROGRESSIVE;
   codec.color_range = AVCOL_RANGE_JPEG;
@@ -35,19 +41,31 @@ void describe_stream(AVStream& stream, const FrameFormat& format) {
 
 class ContainerWriter final : public PacketWriter {
  public:
-  explicit ContainerWriter(std::string path) : path_(std::move(path)) {}
+  struct Target {
+    std::string name;  ///< For messages.
+    std::string url;
+    const char* muxer = nullptr;  ///< Null to go by the extension.
+    bool live = false;
+    const StopFlag* stop = nullptr;  ///< Set for the network, where every wait has a limit too.
+  };
 
-  Result<> write(const Packet& packet, const FrameFormat& format) override {
+  explicit ContainerWriter(Target target) : target_(std::move(target)) {}
+
+  Result<> write(const Packet& packet) override {
+    const FrameFormat& format = packet.format;
+    deadline_ = std::chrono::steady_clock::now() + kPushPatience;
     if (!started_) {
       if (const int result = start(format); result < 0) return failure(result);
       started_ = true;
     }
+    // RTP has the size in every packet, and takes it from here.
+    if (target_.muxer != nullptr) describe_picture(*muxer_->streams[0]->codecpar, format);
     const AVRational tick = muxer_->streams[0]->time_base;
     const std::int64_t time = timeline_.place(packet.stamp, format.rate).count();
     const std::int64_t due = av_rescale_q(time, kMicroseconds, tick);
     last_tick_ = std::max(due, last_tick_ + 1);
     if (last_tick_ > due + 1 && !std::exchange(stretched_, true)) {
-      log::warn(concat(path_,
+      log::warn(concat(target_.name,
                        " will play slowly, since frames come faster than their rate: give the true "
                        "rate, or write MKV"));
     }
@@ -56,14 +74,19 @@ class ContainerWriter final : public PacketWriter {
     packet_->flags = AV_PKT_FLAG_KEY;
     packet_->data = const_cast<std::uint8_t*>(packet.bytes.data());  // Muxers only read it.
     packet_->size = static_cast<int>(packet.bytes.size());
-    if (const int result = av_write_frame(muxer_.get(), packet_.get()); result < 0) {
-      return failure(result);
+    int result = av_write_frame(muxer_.get(), packet_.get());
+    if (result >= 0 && target_.live) result = av_write_frame(muxer_.get(), nullptr);
+    if (result >= 0 && target_.live) {
+      avio_flush(muxer_->pb);
+      result = muxer_->pb->error;
     }
+    if (result < 0) return failure(result);
     return {};
   }
 
   Result<> finish() override {
     if (!started_) return {};
+    deadline_ = std::chrono::steady_clock::now() + kPushPatience;
     int result = av_write_trailer(muxer_.get());
     if (result >= 0) result = avio_closep(&muxer_->pb);
     if (result < 0) return failure(result);
@@ -71,25 +94,43 @@ class ContainerWriter final : public PacketWriter {
   }
 
  private:
+  static int should_give_up(void* opaque) {
+    const auto* self = static_cast<const ContainerWriter*>(opaque);
+    return *self->target_.stop || std::chrono::steady_clock::now() > self->deadline_ ? 1 : 0;
+  }
+
   [[nodiscard]] Error failure(int result) const {
-    return ffmpeg_error(concat("can't write ", path_), result);
+    return ffmpeg_error(concat("can't write ", target_.name),
+                        result == AVERROR_EXIT ? AVERROR(ETIMEDOUT) : result);
   }
 
   int start(const FrameFormat& format) {
-    const std::string url = "file:" + path_;
+    const char* url = target_.url.c_str();
     AVFormatContext* muxer = nullptr;
-    int result = avformat_alloc_output_context2(&muxer, nullptr, nullptr, url.c_str());
+    int result = avformat_alloc_output_context2(&muxer, nullptr, target_.muxer, url);
     if (result < 0) return result;
     muxer_.reset(muxer);
-    muxer->flags |= AVFMT_FLAG_BITEXACT;  // No random identifiers: the same input, the same file.
+    // No random identifiers: the same input, the same file.
+    if (target_.muxer == nullptr) muxer->flags |= AVFMT_FLAG_BITEXACT;
     AVStream* stream = avformat_new_stream(muxer, nullptr);
     if (stream == nullptr || !packet_) return AVERROR(ENOMEM);
     describe_stream(*stream, format);
-    result = avio_open(&muxer->pb, url.c_str(), AVIO_FLAG_WRITE);
-    return result < 0 ? result : avformat_write_header(muxer, nullptr);
+    if (target_.stop != nullptr) muxer->interrupt_callback = {should_give_up, this};
+    if ((muxer->oformat->flags & AVFMT_NOFILE) == 0) {
+      result = avio_open2(&muxer->pb, url, AVIO_FLAG_WRITE, &muxer->interrupt_callback, nullptr);
+      if (result < 0) return result;
+    }
+    // Each muxer takes the options that it knows.
+    AVDictionary* options = nullptr;
+    av_dict_set(&options, "rtsp_transport", "tcp", 0);
+    if (target_.live) av_dict_set(&options, "movflags", "frag_custom+empty_moov", 0);
+    result = avformat_write_header(muxer, &options);
+    av_dict_free(&options);
+    return result;
   }
 
-  std::string path_;
+  Target target_;
+  std::chrono::steady_clock::time_point deadline_;
   FfmpegPtr<AVFormatContext, free_muxer> muxer_;
   AvPacketPtr packet_{av_packet_alloc()};
   bool started_ = false;
@@ -100,9 +141,23 @@ class ContainerWriter final : public PacketWriter {
 
 }  // namespace
 
-std::unique_ptr<PacketWriter> make_container_writer(const std::string& path) {
+std::unique_ptr<PacketWriter> make_container_writer(const std::string& path, bool live) {
   start_ffmpeg();
-  return std::make_unique<ContainerWriter>(path);
+  return std::make_unique<ContainerWriter>(
+      ContainerWriter::Target{.name = path, .url = "file:" + path, .live = live});
+}
+
+bool is_push_url(std::string_view url) {
+  return url.starts_with("rtp://") || url.starts_with("rtsp://");
+}
+
+std::unique_ptr<PacketWriter> make_push_writer(const std::string& url, const StopFlag& stop) {
+  start_ffmpeg();
+  return std::make_unique<ContainerWriter>(
+      ContainerWriter::Target{.name = redact(url),
+                              .url = url,
+                              .muxer = url.starts_with("rtp:") ? "rtp" : "rtsp",
+                              .stop = &stop});
 }
 
 }  // namespace mjpegd

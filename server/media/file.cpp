@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
 #include <system_error>
 #include <utility>
 
@@ -24,6 +25,15 @@ constexpr int kStopCheckMs = 100;
 Error file_error(std::string_view verb, std::string_view path) {
   const std::string reason = std::generic_category().message(errno);
   return {Error::Code::io, concat("can't ", verb, " ", path, ": ", reason)};
+}
+
+Result<std::string> read_small_file(const std::string& path, std::size_t limit) {
+  std::string text(limit + 1, 0);
+  std::ifstream file(path, std::ios::binary);
+  if (file) text.resize(file.read(text.data(), std::ssize(text)).gcount());
+  if (!file.is_open() || file.bad()) return file_error("read", path);
+  if (text.size() <= limit) return text;
+  return Error{Error::Code::io, concat(path, " is over ", limit, " bytes: is it the right file?")};
 }
 
 Result<std::unique_ptr<InputFile>> InputFile::open(const std::string& path, const StopFlag& stop) {

@@ -15,6 +15,9 @@ namespace mjpegd {
 /// What errno says of a failed attempt to `verb` the file at `path`.
 Error file_error(std::string_view verb, std::string_view path);
 
+/// All of a file, which must have at most `limit` bytes.
+Result<std::string> read_small_file(const std::string& path, std::size_t limit);
+
 /// A file, a pipe or standard input, read without a buffer in between.
 class InputFile {
  public:

@@ -19,7 +19,7 @@ class StreamWriter final : public PacketWriter {
  public:
   explicit StreamWriter(std::string path) : path_(std::move(path)) {}
 
-  Result<> write(const Packet& packet, const FrameFormat& /*format*/) override {
+  Result<> write(const Packet& packet) override {
     if (!file_) {
       Result<std::unique_ptr<OutputFile>> opened = OutputFile::open(path_);
       if (!opened) return opened.error();
@@ -57,7 +57,7 @@ class NumberedWriter final : public PacketWriter {
  public:
   explicit NumberedWriter(Pattern pattern) : pattern_(std::move(pattern)) {}
 
-  Result<> write(const Packet& packet, const FrameFormat& /*format*/) override {
+  Result<> write(const Packet& packet) override {
     std::string number = concat(++count_);
     number.insert(0, pattern_.digits - std::min(pattern_.digits, number.size()), '0');
     const auto file = OutputFile::open(pattern_.before + number + pattern_.after);
@@ -77,11 +77,6 @@ std::string extension_of(const std::string& path) {
   return lower(path.substr(std::min(path.rfind('.'), path.size())));
 }
 
-bool is_container(const std::string& path) {
-  const std::string extension = extension_of(path);
-  return extension == ".avi" || extension == ".mkv" || extension == ".mov";
-}
-
 bool is_jpeg(const std::string& path) {
   const std::string extension = extension_of(path);
   return extension == ".mjpeg" || extension == ".mjpg" || extension == ".jpg" ||
@@ -96,8 +91,13 @@ bool is_device_or_pipe(const std::string& path) {
 
 }  // namespace
 
+bool names_container(const std::string& path) {
+  const std::string extension = extension_of(path);
+  return extension == ".avi" || extension == ".mkv" || extension == ".mov";
+}
+
 Result<> check_output_path(const std::string& path) {
-  if (is_jpeg(path) || (is_container(path) && !find_pattern(path)) || is_device_or_pipe(path))
+  if (is_jpeg(path) || (names_container(path) && !find_pattern(path)) || is_device_or_pipe(path))
     return {};
   return Error{Error::Code::bad_option,
                concat("can't tell what to write to ", path,
@@ -107,7 +107,7 @@ Result<> check_output_path(const std::string& path) {
 
 Result<std::unique_ptr<PacketWriter>> open_writer(const std::string& path) {
   if (const Result<> checked = check_output_path(path); !checked) return checked.error();
-  if (is_container(path)) return make_container_writer(path);
+  if (names_container(path)) return make_container_writer(path);
   if (std::optional<Pattern> pattern = find_pattern(path)) {
     return {std::make_unique<NumberedWriter>(std::move(*pattern))};
   }

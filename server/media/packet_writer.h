@@ -15,12 +15,14 @@ class PacketWriter {
   PacketWriter& operator=(const PacketWriter&) = delete;
   virtual ~PacketWriter() = default;
 
-  /// `format` is that of the packet's raw frame.
-  virtual Result<> write(const Packet& packet, const FrameFormat& format) = 0;
+  virtual Result<> write(const Packet& packet) = 0;
 
   /// Completes the output. Worth calling after a failure too, to keep what was written.
   virtual Result<> finish() = 0;
 };
+
+/// Whether the path ends in .avi, .mkv or .mov.
+bool names_container(const std::string& path);
 
 /// Whether the path says what kind of output is meant. Nothing is created.
 Result<> check_output_path(const std::string& path);

@@ -5,10 +5,12 @@
 #include <netinet/tcp.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 
 #include <algorithm>
 #include <array>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <vector>
@@ -19,6 +21,7 @@ namespace mjpegd {
 namespace {
 
 using boost::system::error_code;
+using Wait = Transferred::Wait;
 
 /// Small, because what follows a line is copied once more on its way to a frame.
 constexpr std::size_t kReadAheadBytes = 512;
@@ -28,6 +31,13 @@ constexpr auto kNever = Connection::Clock::time_point::max();
 
 Error socket_error(const error_code& error) {
   return {Error::Code::io, concat("the connection failed: ", error.message())};
+}
+
+/// Of a system call that has just returned `count`.
+Result<Transferred> transferred(ssize_t count, Wait if_blocked) {
+  if (count >= 0) return Transferred{static_cast<std::size_t>(count)};
+  if (errno == EAGAIN || errno == EINTR) return Transferred{0, if_blocked};
+  return socket_error({errno, boost::system::system_category()});
 }
 
 void set_tcp_option(int descriptor, int option, int value) {
@@ -44,16 +54,19 @@ struct Connection::Socket : asio::posix::stream_descriptor {
     if (is_open()) cancel();
   }
 
-  static void discard_until_closed(const std::shared_ptr<Socket>& self,
-                                   std::function<void()> gone) {
-    self->async_read_some(asio::buffer(self->discarded),
-                          [self, gone = std::move(gone)](error_code error, std::size_t) mutable {
-                            if (error && error != asio::error::operation_aborted) return gone();
-                            discard_until_closed(self, std::move(gone));
-                          });
+  void stop_reading(const Error& reason) {
+    stopped = reason;
+    interrupt();
   }
 
-  std::array<char, kReadAheadBytes> discarded{};
+  Task<error_code> ready(Wait wait) {
+    error_code error;
+    co_await async_wait(wait == Wait::readable ? wait_read : wait_write,
+                        asio::redirect_error(asio::use_awaitable, error));
+    co_return error;
+  }
+
+  std::optional<Error> stopped;
 };
 
 Connection::Connection(const asio::any_io_executor& executor, int descriptor, std::string peer,
@@ -76,10 +89,25 @@ Connection::~Connection() { close(); }
 
 asio::any_io_executor Connection::executor() const { return socket_->get_executor(); }
 
+Task<Result<bool>> Connection::start_tls(const TlsIdentity& identity, Clock::time_point deadline) {
+  constexpr std::uint8_t kHandshakeRecord = 0x16;
+  std::uint8_t first = 0;
+  while (true) {
+    const Result<Transferred> came =
+        transferred(recv(socket_->native_handle(), &first, 1, MSG_PEEK), Wait::readable);
+    if (!came) co_return came.error();
+    if (came->wait == Wait::none) break;
+    const Result<> ready = co_await wait_to_receive(came->wait, deadline);
+    if (!ready) co_return ready.error();
+  }
+  if (first == kHandshakeRecord) tls_ = identity.accept(socket_->native_handle());
+  co_return tls_.has_value();
+}
+
 Task<Result<std::size_t>> Connection::read(ReadSpace space) {
   if (ahead_.empty()) co_return co_await receive(space, kNever);
   const std::size_t count = fill_space(space, ahead_);
-  ahead_.erase(0, count);
+  skip(count);
   co_return count;
 }
 
@@ -99,62 +127,68 @@ Task<Result<std::string>> Connection::read_line(std::size_t limit, Clock::time_p
     if (*came == 0) break;
   }
   std::string line = ahead_.substr(0, std::min(ahead_.find('\n'), limit - 1) + 1);
-  ahead_.erase(0, line.size());
+  skip(line.size());
   co_return line;
 }
 
 Task<Result<>> Connection::write(std::string_view head, std::span<const std::uint8_t> body,
                                  std::string_view tail) {
-  std::array<asio::const_buffer, 3> pieces = {
-      asio::buffer(head), asio::buffer(body.data(), body.size()), asio::buffer(tail)};
-  while (true) {
-    error_code error;
-    std::size_t count = socket_->write_some(pieces, error);
-    if (error && error != asio::error::would_block) co_return socket_error(error);
-    for (asio::const_buffer& piece : pieces) {
-      const std::size_t sent = std::min(count, piece.size());
-      piece += sent;
-      count -= sent;
-    }
-    if (asio::buffer_size(pieces) == 0) co_return Result<>();
-    Result<> writable = co_await wait_writable();
-    if (!writable) {
+  Pieces pieces = {bytes_of(head), body, bytes_of(tail)};
+  while (!std::ranges::all_of(pieces, std::ranges::empty)) {
+    Result<Transferred> sent = try_send(pieces);
+    Result<> going = sent ? Result<>() : sent.error();
+    if (sent && sent->wait != Wait::none) going = co_await wait_to_send(sent->wait);
+    if (!going) {
       close();  // Whatever followed would seem part of this.
-      co_return writable;
+      co_return going;
+    }
+    for (std::span<const std::uint8_t>& piece : pieces) {
+      const std::size_t count = std::min(sent->bytes, piece.size());
+      piece = piece.subspan(count);
+      sent->bytes -= count;
     }
   }
+  co_return Result<>();
+}
+
+bool Connection::backlogged() const {
+  int unsent = 0;
+  return ioctl(socket_->native_handle(), SIOCOUTQNSD, &unsent) == 0 && unsent >= kBacklogBytes;
 }
 
 /// The low-water mark is set only for the wait: left on, it makes fast peers' writes block too.
 Task<Result<>> Connection::wait_for_backlog() {
-  const int descriptor = socket_->native_handle();
-  int unsent = 0;
-  if (ioctl(descriptor, SIOCOUTQNSD, &unsent) != 0 || unsent < kBacklogBytes) co_return Result<>();
-  set_tcp_option(descriptor, TCP_NOTSENT_LOWAT, kBacklogBytes);
-  Result<> writable = co_await wait_writable();
+  set_tcp_option(socket_->native_handle(), TCP_NOTSENT_LOWAT, kBacklogBytes);
+  Result<> writable = co_await wait_to_send(Wait::writable);
   set_tcp_option(socket_->native_handle(), TCP_NOTSENT_LOWAT, 0);
   co_return writable;
 }
 
-void Connection::on_hangup(std::function<void()> gone) {
-  Socket::discard_until_closed(socket_, std::move(gone));
-}
-
 Task<> Connection::linger(std::chrono::seconds limit) {
+  while (tls_ && tls_->finish().wait != Wait::none) {
+    const Result<> writable = co_await wait_to_send(Wait::writable);
+    if (!writable) co_return;
+  }
+  tls_.reset();
   shutdown(socket_->native_handle(), SHUT_WR);
-  stopped_.reset();
+  socket_->stopped.reset();
   const Clock::time_point deadline = Clock::now() + limit;
   std::vector<std::uint8_t> discarded(std::size_t{64} << 10);
   const ReadSpace space = {discarded, {}};
-  while (true) {
+  while (Clock::now() < deadline) {
     const Result<std::size_t> came = co_await receive(space, deadline);
     if (!came || *came == 0) co_return;
   }
 }
 
-void Connection::stop_reading(const Error& reason) {
-  stopped_ = reason;
-  socket_->interrupt();
+void Connection::stop_reading(const Error& reason) { socket_->stop_reading(reason); }
+
+std::function<void(const Error&)> Connection::stopper() const {
+  return [own = executor(), weak = std::weak_ptr(socket_)](const Error& reason) {
+    asio::post(own, [weak, reason] {
+      if (const auto socket = weak.lock()) socket->stop_reading(reason);
+    });
+  };
 }
 
 void Connection::enforce_deadlines(Clock::time_point now) {
@@ -162,29 +196,22 @@ void Connection::enforce_deadlines(Clock::time_point now) {
 }
 
 void Connection::close() {
+  tls_.reset();  // It knows the descriptor's number, which another connection may get.
   error_code ignored;
   socket_->close(ignored);  // NOLINT(bugprone-unused-return-value): it is `ignored` again.
 }
 
 Task<Result<std::size_t>> Connection::receive(ReadSpace space, Clock::time_point deadline) {
-  const std::array buffers = {asio::buffer(space[0].data(), space[0].size()),
-                              asio::buffer(space[1].data(), space[1].size())};
-  const Clock::time_point idle_deadline = Clock::now() + idle_timeout_;
-  while (!stopped_ && Clock::now() < std::min(deadline, idle_deadline)) {
-    error_code error;
-    read_deadline_ = std::min(deadline, idle_deadline);
-    const std::size_t count = co_await socket_->async_read_some(
-        buffers, asio::redirect_error(asio::use_awaitable, error));
-    read_deadline_ = kNever;
-    if (!error || error == asio::error::eof) co_return count;
-    if (error != asio::error::operation_aborted) co_return socket_error(error);
+  // A peer that always has more to give must not keep the thread to itself.
+  co_await asio::post(socket_->get_executor(), asio::use_awaitable);
+  while (!socket_->stopped) {
+    const Result<Transferred> came = try_receive(space);
+    if (!came) co_return came.error();
+    if (came->wait == Wait::none) co_return came->bytes;
+    const Result<> ready = co_await wait_to_receive(came->wait, deadline);
+    if (!ready) co_return ready.error();
   }
-  if (stopped_) co_return *stopped_;
-  if (deadline < idle_deadline) {
-    co_return Error{Error::Code::io, "the opening lines came too slowly: send them at once"};
-  }
-  co_return Error{Error::Code::io, concat("nothing came for ", idle_timeout_.count(),
-                                          " s: keep sending, or raise --idle-timeout")};
+  co_return *socket_->stopped;
 }
 
 Task<Result<std::size_t>> Connection::receive_ahead(Clock::time_point deadline) {
@@ -195,13 +222,45 @@ Task<Result<std::size_t>> Connection::receive_ahead(Clock::time_point deadline) 
   co_return came;
 }
 
-Task<Result<>> Connection::wait_writable() {
+Result<Transferred> Connection::try_receive(const ReadSpace& space) {
+  if (tls_) return tls_->read(space[space[0].empty() ? 1 : 0]);
+  const std::array parts = {iovec{space[0].data(), space[0].size()},
+                            iovec{space[1].data(), space[1].size()}};
+  return transferred(readv(socket_->native_handle(), parts.data(), parts.size()), Wait::readable);
+}
+
+Result<Transferred> Connection::try_send(const Pieces& pieces) {
+  if (tls_) return tls_->write(*std::ranges::find_if_not(pieces, std::ranges::empty));
+  std::array<iovec, 3> parts{};
+  std::ranges::transform(pieces, parts.begin(), [](std::span<const std::uint8_t> piece) {
+    return iovec{const_cast<std::uint8_t*>(piece.data()), piece.size()};
+  });
+  const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+  return transferred(sendmsg(socket_->native_handle(), &message, MSG_NOSIGNAL), Wait::writable);
+}
+
+Task<Result<>> Connection::wait_to_receive(Wait wait, Clock::time_point deadline) {
+  const Clock::time_point idle_deadline = listening_only_ ? kNever : Clock::now() + idle_timeout_;
+  while (!socket_->stopped && Clock::now() < std::min(deadline, idle_deadline)) {
+    read_deadline_ = std::min(deadline, idle_deadline);
+    const error_code error = co_await socket_->ready(wait);
+    read_deadline_ = kNever;
+    if (!error) co_return Result<>();
+    if (error != asio::error::operation_aborted) co_return socket_error(error);
+  }
+  if (socket_->stopped) co_return *socket_->stopped;
+  if (deadline < idle_deadline) {
+    co_return Error{Error::Code::io, "the opening lines came too slowly: send them at once"};
+  }
+  co_return Error{Error::Code::io, concat("nothing came for ", idle_timeout_.count(),
+                                          " s: keep sending, or raise --idle-timeout")};
+}
+
+Task<Result<>> Connection::wait_to_send(Wait wait) {
   const Clock::time_point deadline = Clock::now() + idle_timeout_;
   while (Clock::now() < deadline) {
-    error_code error;
     write_deadline_ = deadline;
-    co_await socket_->async_wait(Socket::wait_write,
-                                 asio::redirect_error(asio::use_awaitable, error));
+    const error_code error = co_await socket_->ready(wait);
     write_deadline_ = kNever;
     if (!error) co_return Result<>();
     if (error != asio::error::operation_aborted) co_return socket_error(error);

@@ -10,6 +10,7 @@
 
 #include "server/net/byte_source.h"
 #include "server/net/task.h"
+#include "server/security/tls.h"
 
 namespace mjpegd {
 
@@ -27,32 +28,42 @@ class Connection final : public ByteSource {
   [[nodiscard]] const std::string& peer() const { return peer_; }
   [[nodiscard]] asio::any_io_executor executor() const;
 
+  /// Waits for the first byte, and goes on in TLS if that is what the peer speaks.
+  Task<Result<bool>> start_tls(const TlsIdentity& identity, Clock::time_point deadline);
+
   Task<Result<std::size_t>> read(ReadSpace space) override;
 
   /// At least `count` bytes, unless the peer has no more. They will still be read.
-  Task<Result<std::string_view>> peek(std::size_t count, Clock::time_point deadline);
+  Task<Result<std::string_view>> peek(std::size_t count,
+                                      Clock::time_point deadline = Clock::time_point::max());
+  /// Passes over bytes that were peeked at.
+  void skip(std::size_t count) { ahead_.erase(0, count); }
 
   /// The next line with its line feed, which is missing only if the peer has no more or the line is
   /// longer than `limit`.
   Task<Result<std::string>> read_line(std::size_t limit,
                                       Clock::time_point deadline = Clock::time_point::max());
 
-  /// Sends the three pieces as one, without copying them.
+  /// Sends the three pieces as one, without copying them. After a failure nothing more is sent.
   Task<Result<>> write(std::string_view head, std::span<const std::uint8_t> body = {},
                        std::string_view tail = {});
 
-  /// Waits until nearly all that was written has left the kernel, where frames would grow old.
+  /// Whether much that was written is still in the kernel, where frames would grow old.
+  [[nodiscard]] bool backlogged() const;
   Task<Result<>> wait_for_backlog();
-
-  /// Calls `gone`, on this thread, when the peer closes. Nothing may be read after this.
-  void on_hangup(std::function<void()> gone);
 
   /// Sends the end of the output, then discards input until the peer closes or `limit` passes.
   /// To close with bytes unread would reset the connection, and the peer could lose our last words.
   Task<> linger(std::chrono::seconds limit);
 
+  /// From now on the peer need not send anything, and its reads go on when the server stops.
+  void expect_silence() { listening_only_ = true; }
+  [[nodiscard]] bool expects_silence() const { return listening_only_; }
+
   /// Makes reading fail from now on, with `reason`.
   void stop_reading(const Error& reason);
+  /// Does that from any thread. It may outlive the connection.
+  [[nodiscard]] std::function<void(const Error&)> stopper() const;
 
   /// Fails the waits that have passed their limit. The event loop calls it now and then.
   void enforce_deadlines(Clock::time_point now);
@@ -62,16 +73,21 @@ class Connection final : public ByteSource {
 
  private:
   struct Socket;
+  using Pieces = std::array<std::span<const std::uint8_t>, 3>;
 
   Task<Result<std::size_t>> receive(ReadSpace space, Clock::time_point deadline);
   Task<Result<std::size_t>> receive_ahead(Clock::time_point deadline);
-  Task<Result<>> wait_writable();
+  Result<Transferred> try_receive(const ReadSpace& space);
+  Result<Transferred> try_send(const Pieces& pieces);
+  Task<Result<>> wait_to_receive(Transferred::Wait wait, Clock::time_point deadline);
+  Task<Result<>> wait_to_send(Transferred::Wait wait);
 
   std::shared_ptr<Socket> socket_;
+  std::optional<TlsSession> tls_;
   std::string peer_;
   std::chrono::seconds idle_timeout_;
+  bool listening_only_ = false;
   std::string ahead_;  ///< Received, and not yet read.
-  std::optional<Error> stopped_;
   Clock::time_point read_deadline_ = Clock::time_point::max();
   Clock::time_point write_deadline_ = Clock::time_point::max();
 };

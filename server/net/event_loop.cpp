@@ -10,14 +10,13 @@
 #include <list>
 
 #include "server/log.h"
-#include "server/net/wakeup.h"
+#include "server/net/network_thread.h"
 
 namespace mjpegd {
 namespace {
 
 using asio::ip::tcp;
 
-constexpr std::chrono::milliseconds kTick{500};
 constexpr std::chrono::milliseconds kAcceptPause{100};
 /// Connections over the limit that may be hearing why. Any more are just closed.
 constexpr std::size_t kMaxRefusals = 64;
@@ -26,33 +25,37 @@ Address address_of(const tcp::endpoint& endpoint) {
   return {endpoint.address().to_string(), endpoint.port()};
 }
 
-void log_exception(const std::exception_ptr& thrown) {
-  try {
-    if (thrown) std::rethrow_exception(thrown);
-  } catch (const std::exception& exception) {
-    log::error(concat("a connection ended by an exception: ", exception.what()));
-  }
-}
-
 }  // namespace
 
 class EventLoop::State {
  public:
-  explicit State(const ConnectionLimits& limits) : limits_(limits) {}
+  explicit State(const ConnectionLimits& limits) : limits_(limits) {
+    for (int i = 0; i < limits.threads; ++i) {
+      threads_.emplace_back(limits.idle_timeout,
+                            [this, notify = supervisor_.notifier()](bool welcome) {
+                              --(welcome ? served_ : refusing_);
+                              if (stop_signals_ > 0) notify();
+                            });
+    }
+  }
 
   /// Throws boost::system::system_error.
-  Address listen(const Address& address, Protocol protocol) {
+  Bound listen(const Address& address, Protocol protocol) {
     const auto found = tcp::resolver(context_).resolve(address.host, concat(address.port));
     ports_.push_back({tcp::acceptor(context_, found.begin()->endpoint()), std::move(protocol)});
-    return address_of(ports_.back().acceptor.local_endpoint());
+    const tcp::endpoint bound = ports_.back().acceptor.local_endpoint();
+    return {address_of(bound), bound.address().is_loopback()};
   }
 
   void run(const Hooks& hooks) {
     for (Port& port : ports_) spawn(accept(port));
     spawn(supervise(hooks));
-    await_signal();
+    await_signal(hooks);
     context_.run();
+    for (NetworkThread& thread : threads_) thread.join();
   }
+
+  [[nodiscard]] ConnectionCounts counts() const { return {served_, refused_}; }
 
  private:
   using Clock = Connection::Clock;
@@ -62,13 +65,21 @@ class EventLoop::State {
     Protocol protocol;
   };
 
-  void spawn(Task<> task) { asio::co_spawn(context_, std::move(task), log_exception); }
+  void spawn(Task<> task) {
+    asio::co_spawn(context_, std::move(task), [](const std::exception_ptr& thrown) {
+      if (thrown) std::rethrow_exception(thrown);
+    });
+  }
 
-  void await_signal() {
-    signals_.async_wait([this](boost::system::error_code /*error*/, int /*signal*/) {
-      ++signals_seen_;
-      supervisor_.notify();
-      await_signal();
+  void await_signal(const Hooks& hooks) {
+    signals_.async_wait([this, &hooks](boost::system::error_code /*error*/, int signal) {
+      if (signal == SIGHUP) {
+        hooks.reload();
+      } else {
+        ++stop_signals_;
+        supervisor_.notify();
+      }
+      await_signal(hooks);
     });
   }
 
@@ -84,48 +95,40 @@ class EventLoop::State {
       if (error) {
         if (!failing) log::warn(concat("can't accept a connection: ", error.message()));
         co_await pause.wait(Clock::now() + kAcceptPause);
-      } else if (connections_.size() < limits_.max_connections + kMaxRefusals) {
-        admit(socket.release(), peer, port.protocol);
+      } else {
+        admit(socket, peer, port.protocol);
       }
       failing = error.failed();
     }
   }
 
-  void admit(int descriptor, const tcp::endpoint& peer, const Protocol& protocol) {
-    const auto connection =
-        connections_.emplace(connections_.end(), context_.get_executor(), descriptor,
-                             to_string(address_of(peer)), limits_.idle_timeout);
+  void admit(tcp::socket& socket, const tcp::endpoint& peer, const Protocol& protocol) {
     const bool welcome = served_ < limits_.max_connections;
-    if (welcome) ++served_;
-    asio::co_spawn(context_,
-                   welcome ? protocol.serve(*connection) : protocol.refuse(*connection, full_),
-                   [this, connection, welcome](const std::exception_ptr& thrown) {
-                     log_exception(thrown);
-                     connections_.erase(connection);
-                     if (welcome) --served_;
-                     if (signals_seen_ > 0) supervisor_.notify();
-                   });
+    if (!welcome) ++refused_;
+    if (!welcome && refusing_ >= kMaxRefusals) return;
+    ++(welcome ? served_ : refusing_);
+    std::ranges::min_element(threads_, {}, &NetworkThread::connections)
+        ->adopt(socket.release(), to_string(address_of(peer)), protocol,
+                welcome ? std::nullopt : std::optional(full_));
   }
 
   Task<> supervise(const Hooks& hooks) {
-    while (signals_seen_ == 0) {
-      const Clock::time_point now = Clock::now();
-      for (Connection& connection : connections_) connection.enforce_deadlines(now);
+    while (stop_signals_ == 0) {
       hooks.tick();
-      co_await supervisor_.wait(now + kTick);
+      co_await supervisor_.wait(Clock::now() + kTick);
     }
 
     for (Port& port : ports_) port.acceptor.close();
     hooks.stop();
     const Error stopping{Error::Code::unavailable, "the server is stopping: try again later"};
-    for (Connection& connection : connections_) connection.stop_reading(stopping);
+    for (NetworkThread& thread : threads_) thread.stop_reading(stopping);
 
     const Clock::time_point deadline = Clock::now() + kStopTimeout;
-    while (!connections_.empty() && signals_seen_ == 1 && Clock::now() < deadline) {
+    while (served_ + refusing_ > 0 && stop_signals_ == 1 && Clock::now() < deadline) {
       co_await supervisor_.wait(deadline);
     }
-    for (Connection& connection : connections_) connection.close();
-    while (!connections_.empty()) co_await supervisor_.wait();
+    for (NetworkThread& thread : threads_) thread.close_all();
+    while (served_ + refusing_ > 0) co_await supervisor_.wait();
     context_.stop();
   }
 
@@ -134,19 +137,21 @@ class EventLoop::State {
                     concat("the limit of ", limits_.max_connections,
                            " connections is reached: try later, or raise --max-connections")};
   asio::io_context context_{1};
-  asio::signal_set signals_{context_, SIGINT, SIGTERM};
+  asio::signal_set signals_{context_, SIGINT, SIGTERM, SIGHUP};
   Wakeup supervisor_{context_.get_executor()};
   std::list<Port> ports_;
-  std::list<Connection> connections_;
-  std::size_t served_ = 0;
-  int signals_seen_ = 0;
+  std::atomic<std::size_t> served_ = 0;
+  std::atomic<std::size_t> refusing_ = 0;
+  std::atomic<std::uint64_t> refused_ = 0;
+  std::atomic<int> stop_signals_ = 0;
+  std::list<NetworkThread> threads_;
 };
 
 EventLoop::EventLoop(const ConnectionLimits& limits) : state_(std::make_unique<State>(limits)) {}
 
 EventLoop::~EventLoop() = default;
 
-Result<Address> EventLoop::listen(const Address& address, Protocol protocol) {
+Result<EventLoop::Bound> EventLoop::listen(const Address& address, Protocol protocol) {
   try {
     return state_->listen(address, std::move(protocol));
   } catch (const boost::system::system_error& error) {
@@ -154,6 +159,8 @@ Result<Address> EventLoop::listen(const Address& address, Protocol protocol) {
                  concat("can't listen on ", to_string(address), ": ", error.code().message())};
   }
 }
+
+ConnectionCounts EventLoop::counts() const { return state_->counts(); }
 
 void EventLoop::run(const Hooks& hooks) { state_->run(hooks); }
 

@@ -4,38 +4,40 @@
 #include <memory>
 
 #include "proto/address.h"
-#include "server/net/connection.h"
 #include "server/net/limits.h"
+#include "server/net/protocol.h"
 
 namespace mjpegd {
 
-/// What is spoken on a port.
-struct Protocol {
-  std::function<Task<>(Connection&)> serve;
-  /// Turns a connection away.
-  std::function<Task<>(Connection&, const Error&)> refuse;
-};
-
-/// Listens, and runs a coroutine for each connection.
+/// Listens, deals connections out to the network threads, and handles signals.
 class EventLoop {
  public:
+  /// They run on the thread that calls run().
   struct Hooks {
-    std::function<void()> tick;  ///< Twice a second.
-    std::function<void()> stop;  ///< Once, at the first signal.
+    std::function<void()> tick;    ///< Twice a second.
+    std::function<void()> reload;  ///< At SIGHUP.
+    std::function<void()> stop;    ///< Once, at the first SIGINT or SIGTERM.
   };
 
-  /// From here on, SIGINT and SIGTERM wait for run().
+  struct Bound {
+    Address address;  ///< Which matters for port 0.
+    bool loopback = false;
+  };
+
+  /// From here on, signals wait for run().
   explicit EventLoop(const ConnectionLimits& limits);
   ~EventLoop();
   EventLoop(const EventLoop&) = delete;
   EventLoop& operator=(const EventLoop&) = delete;
 
-  /// Returns the address as bound, which matters for port 0.
-  Result<Address> listen(const Address& address, Protocol protocol);
+  Result<Bound> listen(const Address& address, Protocol protocol);
 
   /// Serves until SIGINT or SIGTERM. Then it stops accepting and reading, and returns when every
   /// connection has finished. A second signal cuts them at once.
   void run(const Hooks& hooks);
+
+  /// From any thread.
+  [[nodiscard]] ConnectionCounts counts() const;
 
  private:
   class State;

@@ -2,9 +2,12 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 
 namespace mjpegd {
 
+/// How often deadlines are looked at.
+inline constexpr std::chrono::milliseconds kTick{500};
 /// For the lines that open a connection or a request.
 inline constexpr std::chrono::seconds kOpeningTimeout{10};
 /// From a signal until connections that have not finished are cut.
@@ -13,6 +16,12 @@ inline constexpr std::chrono::seconds kStopTimeout{3};
 struct ConnectionLimits {
   std::size_t max_connections = 4096;
   std::chrono::seconds idle_timeout{60};
+  int threads = 1;
+};
+
+struct ConnectionCounts {
+  std::size_t open = 0;
+  std::uint64_t refused = 0;
 };
 
 }  // namespace mjpegd

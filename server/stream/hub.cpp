@@ -12,24 +12,25 @@ Result<Options> Hub::options_for(const std::string& name, const Fields& fields) 
   all.insert(all.end(), fields.begin(), fields.end());
   Result<Options> options = apply_options(config_.defaults, all);
   if (options && options->input.size) {
-    if (const auto input = resolve_input(options->input); !input) return input.error();
+    const Result<InputFormat> input = resolve_input(options->input);
+    if (!input) return input.error();
+    if (const Result<> allowed = engine_.limits.check(input->format, input->layout); !allowed)
+      return allowed.error();
   }
   return options;
+}
+
+Result<> Hub::declare(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  declared_.insert(name);
+  return create(name);
 }
 
 Result<std::unique_ptr<Stream::Publisher>> Hub::claim(const std::string& name, Producer producer,
                                                       Stream::Clock::time_point now) {
   if (const Result<> checked = check_stream_name(name); !checked) return checked.error();
   const std::scoped_lock lock(mutex_);
-  if (closed_) return Error{Error::Code::unavailable, "the server is stopping: try again later"};
-  if (!streams_.contains(name)) {
-    if (streams_.size() >= config_.max_streams && !evict_oldest(Stream::Clock::time_point::max())) {
-      return Error{Error::Code::unavailable,
-                   concat("the limit of ", config_.max_streams,
-                          " streams is reached: end one, or raise --max-streams")};
-    }
-    streams_.emplace(name, std::make_shared<Stream>(name, backend_, config_.queue));
-  }
+  if (const Result<> created = create(name); !created) return created.error();
   return Stream::claim(streams_.at(name), std::move(producer), now);
 }
 
@@ -37,6 +38,23 @@ std::shared_ptr<Stream> Hub::find(const std::string& name) const {
   const std::scoped_lock lock(mutex_);
   const auto found = streams_.find(name);
   return found == streams_.end() ? nullptr : found->second;
+}
+
+std::shared_ptr<Stream> Hub::find_main() const {
+  const std::scoped_lock lock(mutex_);
+  const auto found =
+      streams_.size() == 1 ? streams_.begin() : streams_.find(std::string(kDefaultStream));
+  return found == streams_.end() ? nullptr : found->second;
+}
+
+bool Hub::remove(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  const auto removed = streams_.extract(name);
+  if (removed.empty()) return false;
+  removed.mapped()->end({Error::Code::unavailable,
+                         concat("stream ", name, " was deleted: publish it again if you must")});
+  if (declared_.contains(name)) std::ignore = create(name);  // Only a hub that is closed refuses.
+  return true;
 }
 
 std::vector<StreamStatus> Hub::statuses() const {
@@ -47,10 +65,11 @@ std::vector<StreamStatus> Hub::statuses() const {
   return all;
 }
 
-void Hub::sweep(Stream::Clock::time_point now) {
+void Hub::tick(Stream::Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   while (evict_oldest(now - kKeepAbandoned)) {
   }
+  for (const auto& [name, stream] : streams_) stream->tick(now);
 }
 
 void Hub::close() {
@@ -59,9 +78,29 @@ void Hub::close() {
   for (const auto& [name, stream] : streams_) stream->close();
 }
 
+bool Hub::closed() const {
+  const std::scoped_lock lock(mutex_);
+  return closed_;
+}
+
+Result<> Hub::create(const std::string& name) {
+  if (closed_) return Error{Error::Code::unavailable, "the server is stopping: try again later"};
+  if (streams_.contains(name)) return {};
+  if (streams_.size() >= config_.max_streams && !evict_oldest(Stream::Clock::time_point::max())) {
+    return Error{Error::Code::unavailable,
+                 concat("the limit of ", config_.max_streams,
+                        " streams is reached: end one, or raise --max-streams")};
+  }
+  const Result<Options> options = options_for(name, {{"size", "off"}});
+  if (!options) return options.error();
+  streams_.emplace(name, std::make_shared<Stream>(name, engine_, config_.limits, options->output));
+  return {};
+}
+
 bool Hub::evict_oldest(Stream::Clock::time_point abandoned_before) {
   auto oldest = streams_.end();
   for (auto entry = streams_.begin(); entry != streams_.end(); ++entry) {
+    if (declared_.contains(entry->first)) continue;
     if (const auto since = entry->second->abandoned_since(); since && *since < abandoned_before) {
       abandoned_before = *since;
       oldest = entry;

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,7 @@ struct HubConfig {
   Options defaults;
   std::map<std::string, Fields> named;  ///< Options of single streams, over the defaults.
   std::size_t max_streams = 64;
-  std::size_t queue = 2;  ///< Frames of a stream that may wait for the encoder.
-  std::size_t max_frame_bytes = 256'000'000;
+  StreamLimits limits;
 };
 
 /// All the streams, by name. Thread-safe.
@@ -25,10 +25,13 @@ class Hub {
  public:
   static constexpr std::chrono::seconds kKeepAbandoned{60};
 
-  Hub(Backend& backend, HubConfig config) : backend_(backend), config_(std::move(config)) {}
+  Hub(Engine& engine, HubConfig config) : engine_(engine), config_(std::move(config)) {}
 
   /// The defaults, then the options configured for `name`, then a producer's own `fields`.
   [[nodiscard]] Result<Options> options_for(const std::string& name, const Fields& fields) const;
+
+  /// Creates a stream that stays, with or without a producer.
+  Result<> declare(const std::string& name);
 
   /// Creates the stream if need be. At the limit, the one abandoned longest makes way.
   Result<std::unique_ptr<Stream::Publisher>> claim(
@@ -38,26 +41,34 @@ class Hub {
   /// Null if there is none.
   [[nodiscard]] std::shared_ptr<Stream> find(const std::string& name) const;
 
+  /// `default`, or else the only stream. Null if there is neither.
+  [[nodiscard]] std::shared_ptr<Stream> find_main() const;
+
+  /// Ends a stream, and says if there was one. A declared stream starts afresh.
+  bool remove(const std::string& name);
+
   /// In the order of their names.
   [[nodiscard]] std::vector<StreamStatus> statuses() const;
 
-  /// Forgets the streams that were abandoned more than kKeepAbandoned ago.
-  void sweep(Stream::Clock::time_point now = Stream::Clock::now());
+  /// Ticks each stream, and forgets those that were abandoned more than kKeepAbandoned ago.
+  void tick(Stream::Clock::time_point now = Stream::Clock::now());
 
   /// Closes every stream, and takes no more producers.
   void close();
+  [[nodiscard]] bool closed() const;
 
-  [[nodiscard]] Backend& backend() const { return backend_; }
-  [[nodiscard]] const HubConfig& config() const { return config_; }
+  [[nodiscard]] Engine& engine() const { return engine_; }
 
  private:
-  /// Needs the lock.
+  // These need the lock.
+  Result<> create(const std::string& name);
   bool evict_oldest(Stream::Clock::time_point abandoned_before);
 
-  Backend& backend_;
+  Engine& engine_;
   const HubConfig config_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Stream>> streams_;
+  std::set<std::string> declared_;
   bool closed_ = false;
 };
 

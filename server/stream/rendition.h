@@ -8,87 +8,135 @@
 #include <optional>
 #include <string>
 
-#include "encoder/pipeline/pipeline.h"
+#include "server/picture/encoder.h"
+#include "server/picture/frame_gate.h"
 #include "server/stream/rate_meter.h"
+#include "server/stream/tally.h"
 
 namespace mjpegd {
 
 struct RenditionStatus {
-  Settings settings;
+  Fields change;  ///< How it differs from its stream's recipe.
   std::size_t viewers = 0;
-  std::uint64_t frames_encoded = 0;
-  std::uint64_t frames_dropped = 0;
   double frames_per_second = 0;
   double bits_per_second = 0;
-  double delay_ms = 0;  ///< From a frame's last byte to its packet, smoothed.
-  std::string error;    ///< Why the last frame could not be encoded.
+  std::string error;  ///< Why the last frame could not be encoded.
 };
 
 /// One encoding of a stream, shared by its subscribers. It holds the newest packet only, and
 /// encodes nothing while nobody is subscribed. Thread-safe.
 class Rendition {
  public:
-  /// Says that something has changed. It runs on any thread and must not block or call back.
-  using Wake = std::function<void()>;
+  using Clock = std::chrono::steady_clock;
 
-  /// A viewer's place in a rendition. One thread at a time may use it.
+  /// These run on any thread, and must not block or call back.
+  struct Subscriber {
+    std::function<void()> wake = [] {};  ///< Something has changed.
+    /// An output hears of every packet but the cards, and is not counted as a viewer.
+    std::function<void(const Packet&, const Settings&)> output;
+  };
+
+  /// A subscriber's place in a rendition. One thread at a time may use it.
   class Subscription {
    public:
-    Subscription(std::shared_ptr<Rendition> rendition, Wake wake);
+    Subscription(std::shared_ptr<Rendition> rendition, Subscriber subscriber);
     ~Subscription();
     Subscription(const Subscription&) = delete;
     Subscription& operator=(const Subscription&) = delete;
 
-    /// The outcome of the newest frame, unless it was taken before.
+    /// The outcome of the newest frame, or the card while there is no signal; unless it was taken
+    /// before.
     std::optional<Result<Packet>> take();
+
+    /// The outcome of the producer's newest frame, signal or not.
+    [[nodiscard]] std::optional<Result<Packet>> still() const;
 
     /// Whether take() has given all that it ever will.
     [[nodiscard]] bool ended() const;
 
    private:
     std::shared_ptr<Rendition> rendition_;
-    std::list<Wake>::iterator entry_;
+    std::list<Subscriber>::iterator entry_;
     std::uint64_t taken_version_ = 0;
   };
 
-  /// `name` is for the log.
-  static std::shared_ptr<Rendition> make(std::string name, Backend& backend,
-                                         std::size_t queue_limit);
+  struct Setup {
+    std::string name;  ///< The stream's.
+    Engine& engine;
+    std::size_t queue_limit = 0;
+    std::shared_ptr<Tally> tally;
+  };
 
-  /// Holds from the next frame on.
-  void configure(const Settings& settings);
+  /// `change` is from normalize_change(). It is configured before its first frame.
+  static std::shared_ptr<Rendition> make(const Setup& setup, Fields change);
 
-  /// Encodes the frame now if there are subscribers. Else the newest is kept for the first one.
-  void offer(std::shared_ptr<const Frame> frame);
+  /// Takes the stream's recipe. It holds from the newest frame on, which is encoded again.
+  void configure(const Recipe& stream_recipe);
 
-  /// Takes a packet that its producer had encoded anyway.
+  /// Fails if its change can't be applied to such frames, or would enlarge them. Once it has
+  /// passed, a size stays pinned whatever the stream's becomes.
+  Result<> vet(const FrameFormat& format);
+
+  /// Encodes the frame if there are subscribers, and else keeps it for the first. Frames with the
+  /// same `picture` number have the same pixels. If it is `promised`, its packet comes by
+  /// deliver().
+  void offer(std::shared_ptr<const Frame> frame, std::uint64_t picture, bool promised);
   void deliver(const Packet& packet);
+
+  /// Sends a frame that `fps` held back and no other followed; or, with no signal, the card.
+  void tick(bool signal);
 
   /// No more frames will come: subscriptions end after those in flight.
   void close();
 
+  /// When its last subscriber left, if it has none.
+  [[nodiscard]] std::optional<Clock::time_point> idle_since() const;
   [[nodiscard]] RenditionStatus status() const;
 
  private:
-  explicit Rendition(std::string name) : name_(std::move(name)) {}
+  Rendition(const Setup& setup, Fields change)
+      : name_(setup.name), change_(std::move(change)), tally_(setup.tally) {}
 
   void collect();
   // These need the lock.
-  void encode(std::shared_ptr<const Frame> frame);
-  void accept(const Packet& packet);
+  Result<> vet_locked(const FrameFormat& format);
+  void encode_waiting(bool at_once);
+  void encode(std::shared_ptr<const Frame> frame, std::optional<std::uint64_t> picture);
+  void repeat_if_settled();
+  void count(const Packet& packet);
+  void publish(const Packet& packet);
   void reject(const Error& error);
   void wake_all() const;
 
   const std::string name_;
+  const Fields change_;
+  const std::shared_ptr<Tally> tally_;
   mutable std::mutex mutex_;
-  std::optional<Pipeline> pipeline_;
-  std::list<Wake> subscribers_;
-  std::shared_ptr<const Frame> unencoded_;
+  Recipe stream_recipe_;
+  Recipe recipe_;
+  bool vetted_ = false;
+  std::optional<Encoder> encoder_;
+  FrameGate gate_;
+  std::list<Subscriber> subscribers_;
+  Clock::time_point last_left_ = Clock::now();
+
+  std::shared_ptr<const Frame> frame_;  ///< The stream's newest.
+  std::uint64_t picture_ = 0;
+  bool waiting_ = false;  ///< `frame_` has not gone to the encoder.
+  bool signal_ = true;
+  std::optional<std::uint64_t>
+      pushed_picture_;                ///< Of the last frame that did, if it may be reused.
+  std::optional<FrameStamp> repeat_;  ///< Of a later frame with that same picture.
+  std::uint64_t fresh_sequence_ = 0;  ///< Packets before this one are stale...
+  std::size_t in_flight_ = 0;
+  std::size_t outdated_ = 0;  ///< ...as are so many of those in flight, which follow an old recipe.
+  std::optional<std::uint64_t> untimed_sequence_;  ///< It waited to be wanted, and was not slow.
+
   std::optional<Result<Packet>> newest_;
-  std::uint64_t version_ = 0;         ///< Of `newest_`.
-  std::uint64_t fresh_sequence_ = 0;  ///< Packets before this one are stale.
+  std::optional<Packet> card_;
+  std::uint64_t version_ = 1;  ///< Of what take() gives.
   bool closed_ = false;
-  RenditionStatus status_;
+  std::string error_;
   RateMeter frames_;
   RateMeter bytes_;
 };

@@ -1,11 +1,28 @@
 #include "server/stream/stream.h"
 
+#include <cstring>
 #include <utility>
 
-#include "proto/options.h"
 #include "server/log.h"
 
 namespace mjpegd {
+namespace {
+
+/// Where a picture changes, it mostly does so in the first rows or the middle, and this ends there.
+bool same_pixels(const Frame& a, const Frame& b) {
+  if (a.format != b.format) return false;
+  const std::size_t middle = a.bytes.size() / 3;
+  return std::memcmp(&a.bytes[middle], &b.bytes[middle], a.bytes.size() - middle) == 0 &&
+         std::memcmp(a.bytes.data(), b.bytes.data(), middle) == 0;
+}
+
+}  // namespace
+
+std::size_t StreamStatus::viewers() const {
+  std::size_t total = 0;
+  for (const RenditionStatus& rendition : renditions) total += rendition.viewers;
+  return total;
+}
 
 Stream::Publisher::Publisher(std::shared_ptr<Stream> stream, Producer producer)
     : stream_(std::move(stream)), producer_(std::move(producer)) {}
@@ -16,21 +33,24 @@ Stream::Publisher::~Publisher() {
     log::info(concat("stream ", stream_->status_.name, ": ", producer_.origin, " left after frame ",
                      frames_));
   }
-  if (stream_->publisher_ != this) return;
+  if (dismissal_) return;
+  if (unshared_ > 0) stream_->renditions_.at("")->offer(stream_->frame_, stream_->picture_, false);
   stream_->publisher_ = nullptr;
   stream_->status_.live = false;
   stream_->last_activity_ = Clock::now();
-  if (stream_->closing_) stream_->rendition_->close();
+  if (stream_->closing_) stream_->close_renditions();
 }
 
 Result<> Stream::Publisher::publish(const std::shared_ptr<Frame>& frame, Guesses guessed) {
-  const std::scoped_lock lock(stream_->mutex_);
-  StreamStatus& status = stream_->status_;
-  if (stream_->publisher_ != this) {
-    return Error{Error::Code::unavailable,
-                 concat("another producer took over stream ", status.name,
-                        " while this one was silent: give each producer a name of its own")};
-  }
+  Stream& stream = *stream_;
+  std::unique_lock lock(stream.mutex_);
+  std::shared_ptr<const Frame> previous = stream.watched() ? stream.frame_ : nullptr;
+  lock.unlock();
+  const bool unchanged = previous && same_pixels(*previous, *frame);
+  lock.lock();
+  if (dismissal_) return *dismissal_;
+
+  StreamStatus& status = stream.status_;
   if (!status.live || status.format != frame->format) {
     log::info(concat("stream ", status.name, ": from ", producer_.origin, ", ",
                      describe(frame->format, guessed)));
@@ -39,66 +59,186 @@ Result<> Stream::Publisher::publish(const std::shared_ptr<Frame>& frame, Guesses
   status.format = frame->format;
   status.guessed = guessed;
   status.error.clear();
-  stream_->last_activity_ = Clock::now();
-  stream_->frames_.add(1, stream_->last_activity_);
-  if (frames_++ == 0) stream_->rendition_->configure(producer_.settings);
+  stream.last_frame_ = stream.last_activity_ = Clock::now();
+  stream.frames_.add(1, stream.last_frame_);
+  if (frames_++ == 0) {
+    stream.producers_recipe_ = producer_.recipe;
+    stream.reconfigure();
+  }
 
   frame->stamp.sequence = status.frames_in++;
-  if (producer_.kind != Producer::Kind::replying) stream_->rendition_->offer(frame);
+  if (!unchanged || previous != stream.frame_) ++stream.picture_;
+  stream.frame_ = frame;
+  unshared_ = sharing() ? unshared_ + 1 : 0;
+  for (const auto& [key, rendition] : stream.renditions_)
+    rendition->offer(frame, stream.picture_, key.empty() && sharing());
   return {};
+}
+
+bool Stream::Publisher::sharing() const {
+  return !dismissal_ && producer_.kind == Producer::Kind::replying &&
+         producer_.recipe == stream_->status_.recipe;
 }
 
 void Stream::Publisher::share(const Packet& packet) {
   const std::scoped_lock lock(stream_->mutex_);
-  if (stream_->publisher_ == this) stream_->rendition_->deliver(packet);
+  if (unshared_ == 0) return;
+  --unshared_;
+  if (sharing()) stream_->renditions_.at("")->deliver(packet);
 }
 
 void Stream::Publisher::report(const Error& error) {
   const std::scoped_lock lock(stream_->mutex_);
-  if (stream_->publisher_ != this) return;
+  if (dismissal_) return;
   stream_->status_.live = false;
   stream_->status_.error = error.message;
 }
 
-Stream::Stream(std::string name, Backend& backend, std::size_t queue_limit)
-    : rendition_(Rendition::make(name, backend, queue_limit)), status_{.name = std::move(name)} {}
+Stream::Stream(std::string name, Engine& engine, StreamLimits limits, const Recipe& recipe)
+    : setup_{name, engine, limits.queue, std::make_shared<Tally>()},
+      max_renditions_(limits.max_renditions),
+      producers_recipe_(recipe),
+      renditions_{{"", Rendition::make(setup_, {})}},
+      status_{.name = std::move(name)} {
+  reconfigure();
+}
 
 Result<std::unique_ptr<Stream::Publisher>> Stream::claim(const std::shared_ptr<Stream>& stream,
                                                          Producer producer, Clock::time_point now) {
   const std::scoped_lock lock(stream->mutex_);
+  const std::string& name = stream->status_.name;
   if (const Publisher* holder = stream->publisher_;
       holder != nullptr && (holder->producer_.kind == Producer::Kind::resident ||
                             now - stream->last_activity_ < kReplaceableAfter)) {
-    return Error{Error::Code::unavailable,
-                 concat("stream ", stream->status_.name,
-                        " already has a producer: stop that one, or choose another name")};
+    return Error{
+        Error::Code::unavailable,
+        concat("stream ", name, " already has a producer: stop that one, or choose another name")};
   }
-
+  stream->dismiss({Error::Code::unavailable,
+                   concat("another producer took over stream ", name,
+                          " while this one was silent: give each producer a name of its own")});
   std::unique_ptr<Publisher> publisher(new Publisher(stream, std::move(producer)));
   stream->publisher_ = publisher.get();
-  stream->status_.live = false;
   stream->last_activity_ = now;
   return publisher;
+}
+
+Result<Stream::Subscription> Stream::subscribe(const Fields& keys,
+                                               Rendition::Subscriber subscriber) {
+  const Result<Fields> change = normalize_change(keys);
+  if (!change) return change.error();
+  const std::scoped_lock lock(mutex_);
+  const std::string key = join_fields(*change);
+  if (!renditions_.contains(key)) {
+    const std::shared_ptr<Rendition> rendition = Rendition::make(setup_, *change);
+    rendition->configure(status_.recipe);
+    if (frame_) {
+      if (const Result<> allowed = rendition->vet(frame_->format); !allowed) return allowed.error();
+      rendition->offer(frame_, picture_, /*promised=*/false);
+    }
+    if (renditions_.size() >= max_renditions_ && !forget_idle_rendition(Clock::time_point::max())) {
+      return Error{Error::Code::unavailable,
+                   concat("stream ", status_.name, " has its limit of ", max_renditions_,
+                          " renditions: ask for one of those, or raise --max-renditions")};
+    }
+    if (closing_ && publisher_ == nullptr) rendition->close();
+    renditions_.emplace(key, rendition);
+  }
+  return std::make_unique<Rendition::Subscription>(renditions_.at(key), std::move(subscriber));
+}
+
+Result<> Stream::change(const Fields& keys) {
+  const Result<Fields> change = normalize_change(keys);
+  if (!change) return change.error();
+  const std::scoped_lock lock(mutex_);
+  if (frame_) {
+    const auto plan = plan_framing(with_change(status_.recipe, *change).framing, frame_->format);
+    if (!plan) return plan.error();
+    const FrameFormat output = {frame_->format.pixels, plan->output.width, plan->output.height};
+    if (Result<> allowed = setup_.engine.limits.check(output, *lay_out(output)); !allowed)
+      return allowed;
+  }
+  change_.insert(change_.end(), change->begin(), change->end());
+  change_ = *normalize_change(change_);
+  reconfigure();
+  log::info(
+      concat("stream ", status_.name, ": changed to", join_fields(show_options(status_.recipe))));
+  return {};
+}
+
+void Stream::tick(Clock::time_point now) {
+  const std::scoped_lock lock(mutex_);
+  while (forget_idle_rendition(now - kKeepIdleRendition)) {
+  }
+  for (const auto& [key, rendition] : renditions_) rendition->tick(has_signal(now));
 }
 
 void Stream::close() {
   const std::scoped_lock lock(mutex_);
   closing_ = true;
-  if (publisher_ == nullptr) rendition_->close();
+  if (publisher_ == nullptr) close_renditions();
+}
+
+void Stream::end(const Error& reason) {
+  const std::scoped_lock lock(mutex_);
+  closing_ = true;
+  dismiss(reason);
+  close_renditions();
 }
 
 std::optional<Stream::Clock::time_point> Stream::abandoned_since() const {
   const std::scoped_lock lock(mutex_);
-  if (publisher_ != nullptr || rendition_->status().viewers > 0) return {};
+  if (publisher_ != nullptr || watched()) return {};
   return status_.frames_in > 0 ? last_activity_ : Clock::time_point::min();
 }
 
 StreamStatus Stream::status() const {
   const std::scoped_lock lock(mutex_);
   StreamStatus status = status_;
+  status.live = status.live && has_signal(Clock::now());
   status.frames_per_second = status.live ? frames_.per_second() : 0;
-  status.output = rendition_->status();
+  status.counts = setup_.tally->read();
+  for (const auto& [key, rendition] : renditions_) status.renditions.push_back(rendition->status());
   return status;
+}
+
+void Stream::reconfigure() {
+  status_.recipe = with_change(producers_recipe_, change_);
+  for (const auto& [key, rendition] : renditions_) rendition->configure(status_.recipe);
+}
+
+void Stream::dismiss(const Error& reason) {
+  status_.live = false;
+  if (publisher_ == nullptr) return;
+  publisher_->dismissal_ = reason;
+  std::exchange(publisher_, nullptr)->producer_.dismiss(reason);
+}
+
+void Stream::close_renditions() {
+  for (const auto& [key, rendition] : renditions_) rendition->close();
+}
+
+bool Stream::forget_idle_rendition(Clock::time_point idle_before) {
+  const auto idle =
+      std::find_if(std::next(renditions_.begin()), renditions_.end(), [&](const auto& entry) {
+        const std::optional<Clock::time_point> since = entry.second->idle_since();
+        return since && *since < idle_before;
+      });
+  if (idle == renditions_.end()) return false;
+  renditions_.erase(idle);
+  return true;
+}
+
+bool Stream::watched() const {
+  return std::ranges::any_of(renditions_,
+                             [](const auto& entry) { return !entry.second->idle_since(); });
+}
+
+bool Stream::has_signal(Clock::time_point now) const {
+  if (!frame_) return false;
+  if (!status_.live) return now - last_frame_ < kLostAfterLeaving;
+  return now - last_frame_ < kLostAfterSilence ||
+         now - last_frame_ < 3 * period_of(frame_->format.rate);
 }
 
 }  // namespace mjpegd

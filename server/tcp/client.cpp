@@ -1,8 +1,10 @@
 #include "server/tcp/client.h"
 
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -31,7 +33,8 @@ void configure_socket(int descriptor) {
 
 }  // namespace
 
-Result<std::unique_ptr<TcpClient>> TcpClient::connect(const Address& address) {
+Result<std::unique_ptr<TcpClient>> TcpClient::connect(const Address& address,
+                                                      const std::optional<std::string>& ca_file) {
   const std::string what = concat("can't connect to ", to_string(address));
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
@@ -44,9 +47,17 @@ Result<std::unique_ptr<TcpClient>> TcpClient::connect(const Address& address) {
   for (const addrinfo* candidate = found; candidate != nullptr; candidate = candidate->ai_next) {
     std::unique_ptr<TcpClient> client(new TcpClient(socket(candidate->ai_family, SOCK_STREAM, 0)));
     configure_socket(client->descriptor_);
-    if (::connect(client->descriptor_, candidate->ai_addr, candidate->ai_addrlen) == 0)
-      return client;
-    failure = system_failure(what);
+    if (::connect(client->descriptor_, candidate->ai_addr, candidate->ai_addrlen) != 0) {
+      failure = system_failure(what);
+      continue;
+    }
+    if (!ca_file) return client;
+    Result<TlsSession> session =
+        TlsSession::for_client(client->descriptor_, address.host, *ca_file);
+    if (!session) return session.error();
+    fcntl(client->descriptor_, F_SETFL, O_NONBLOCK);
+    client->tls_ = std::move(*session);
+    return client;
   }
   failure.message += "; is `mjpegd serve` running there, and is that its --tcp port?";
   return failure;
@@ -56,7 +67,12 @@ TcpClient::~TcpClient() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-Result<> TcpClient::send(std::span<const std::uint8_t> bytes) const {
+Result<> TcpClient::send(std::span<const std::uint8_t> bytes) {
+  while (tls_ && !bytes.empty()) {
+    const Result<std::size_t> count = retry_tls([&] { return tls_->write(bytes); });
+    if (!count) return count.error();
+    bytes = bytes.subspan(*count);
+  }
   while (!bytes.empty()) {
     const ssize_t count = ::send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (count < 0 && errno != EINTR) return system_failure("can't send to the server");
@@ -65,7 +81,28 @@ Result<> TcpClient::send(std::span<const std::uint8_t> bytes) const {
   return {};
 }
 
-void TcpClient::finish_sending() const { shutdown(descriptor_, SHUT_WR); }
+void TcpClient::finish_sending() {
+  if (tls_)
+    std::ignore = retry_tls([&] { return tls_->finish(); });  // The receiver will hear of it.
+  shutdown(descriptor_, SHUT_WR);
+}
+
+/// The two directions share the session, so neither may hold it while it waits.
+Result<std::size_t> TcpClient::retry_tls(const std::function<Result<Transferred>()>& attempt) {
+  while (true) {
+    std::unique_lock lock(tls_mutex_);
+    const Result<Transferred> done = attempt();
+    lock.unlock();
+    if (!done) return done.error();
+    if (done->wait == Transferred::Wait::none) return done->bytes;
+    pollfd request{descriptor_, static_cast<short>(
+                                    done->wait == Transferred::Wait::readable ? POLLIN : POLLOUT)};
+    if (poll(&request, 1, static_cast<int>(kPatience / std::chrono::milliseconds(1))) == 0) {
+      return Error{Error::Code::io,
+                   concat("the server has done nothing for ", kPatience.count(), " s")};
+    }
+  }
+}
 
 void TcpClient::abort() const { shutdown(descriptor_, SHUT_RDWR); }
 
@@ -75,17 +112,21 @@ Result<std::optional<Packet>> TcpClient::receive() {
     if (!text) return text.error();
     const Result<ReplyLine> line = parse_reply_line(*text);
     if (!line) return line.error();
-    if (line->kind == ReplyLine::Kind::frame) return receive_jpeg(line->bytes);
+    if (line->kind == ReplyLine::Kind::frame) return receive_jpeg(*line);
     if (line->kind == ReplyLine::Kind::end) return std::optional<Packet>();
   }
 }
 
-Result<std::size_t> TcpClient::receive_some(std::span<std::uint8_t> space) const {
+Result<std::size_t> TcpClient::receive_some(std::span<std::uint8_t> space) {
+  const Error closed{Error::Code::io, "the server closed before its reply was complete"};
+  if (tls_) {
+    const Result<std::size_t> count = retry_tls([&] { return tls_->read(space); });
+    return count && *count == 0 ? closed : count;
+  }
   while (true) {
     const ssize_t count = recv(descriptor_, space.data(), space.size(), 0);
     if (count > 0) return static_cast<std::size_t>(count);
-    if (count == 0)
-      return Error{Error::Code::io, "the server closed before its reply was complete"};
+    if (count == 0) return closed;
     if (errno != EINTR) return system_failure("can't receive from the server");
   }
 }
@@ -102,7 +143,8 @@ Result<std::string> TcpClient::receive_line() {
   return line;
 }
 
-Result<std::optional<Packet>> TcpClient::receive_jpeg(std::size_t size) {
+Result<std::optional<Packet>> TcpClient::receive_jpeg(const ReplyLine& line) {
+  const std::size_t size = line.bytes;
   const std::shared_ptr<Buffer> buffer = buffers_.acquire(size);
   if (!buffer)
     return Error{Error::Code::out_of_memory, concat("no memory for a JPEG of ", size, " bytes")};
@@ -114,7 +156,9 @@ Result<std::optional<Packet>> TcpClient::receive_jpeg(std::size_t size) {
     if (!count) return count.error();
     filled += *count;
   }
-  return std::optional(Packet{.bytes = jpeg, .buffer = buffer});
+  return std::optional(Packet{.bytes = jpeg,
+                              .buffer = buffer,
+                              .format = {.width = line.size.width, .height = line.size.height}});
 }
 
 }  // namespace mjpegd

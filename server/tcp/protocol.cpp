@@ -1,9 +1,10 @@
 #include "server/tcp/protocol.h"
 
 #include "proto/hello.h"
+#include "proto/origin.h"
 #include "proto/reply.h"
 #include "server/log.h"
-#include "server/tcp/reply_session.h"
+#include "server/net/round_trip.h"
 
 namespace mjpegd {
 namespace {
@@ -32,23 +33,61 @@ Task<Result<Hello>> read_hello(Connection& connection, Connection::Clock::time_p
       concat("the hello has no end: finish it with a line feed within ", kMaxHello, " bytes")};
 }
 
+/// All of a reply but an ERROR line.
+class Reply {
+ public:
+  Reply(Connection& connection, const Hello& hello)
+      : connection_(connection), framed_(hello.reply == ReplyMode::frames) {}
+
+  Task<Result<>> run(RoundTrip::Setup setup) {
+    Fields accepted = show_options(setup.recipe);
+    accepted.insert(accepted.begin(), {"name", setup.name});
+    RoundTrip trip(connection_, std::move(setup));
+    RoundTrip::Send send = [this](const Packet& packet) { return send_frame(packet); };
+    Result<> going = co_await say(ok_line(accepted));
+    if (going) going = co_await trip.run(std::move(send));
+    if (going) going = co_await say(end_line(frames_, bytes_));
+
+    co_return going;
+  }
+
+ private:
+  Task<Result<>> say(std::string line, std::span<const std::uint8_t> jpeg = {}) {
+    if (!framed_) line.clear();
+    co_return co_await connection_.write(line, jpeg);
+  }
+
+  Task<Result<>> send_frame(const Packet& packet) {
+    bytes_ += packet.bytes.size();
+    return say(frame_line(frames_++, packet), packet.bytes);
+  }
+
+  Connection& connection_;
+  bool framed_;
+  std::uint64_t frames_ = 0;
+  std::uint64_t bytes_ = 0;
+};
+
 Task<Result<>> take_frames(Connection& connection, Hub& hub, const Hello& hello) {
   const Result<Options> options = hub.options_for(hello.name, hello.options);
   if (!options) co_return options.error();
+  const bool replying = hello.reply != ReplyMode::none;
+  if (Result<> whole = RoundTrip::check(options->output); replying && !whole) co_return whole;
 
   Result<std::unique_ptr<Stream::Publisher>> publisher;
   if (!hello.name.empty()) {
-    const bool replying = hello.reply != ReplyMode::none;
     const Producer producer{replying ? Producer::Kind::replying : Producer::Kind::pushing,
-                            connection.peer(), options->output};
+                            connection.peer(), options->output, connection.stopper()};
     publisher = co_await claim_stream(hub, hello.name, producer);
     if (!publisher) co_return publisher.error();
   }
 
-  FrameReader reader(options->input, hub.config().max_frame_bytes);
-  if (hello.reply != ReplyMode::none) {
-    ReplySession session(connection, reader, hub.backend(), options->output, publisher->get());
-    co_return co_await session.run(hello);
+  FrameReader reader(options->input, hub.engine().limits);
+  if (replying) {
+    Reply reply(connection, hello);
+    const RoundTrip::Setup setup{connection, reader,          hub.engine(),
+                                 hello.name, options->output, publisher->get()};
+    co_return co_await reply.run(setup);
   }
   const Result<std::uint64_t> frames = co_await publish_frames(connection, reader, **publisher);
   if (!frames) co_return frames.error();
@@ -61,7 +100,7 @@ Task<> say_error(Connection& connection, const Error& error) {
   if (written) co_await connection.linger(kTcpLinger);
 }
 
-Task<> serve_tcp(Connection& connection, Hub& hub) {
+Task<> serve_tcp(Connection& connection, const Service& service) {
   const Connection::Clock::time_point deadline = Connection::Clock::now() + kOpeningTimeout;
   const Result<bool> plain = co_await starts_as_y4m(connection, deadline);
   if (!plain) {
@@ -71,12 +110,33 @@ Task<> serve_tcp(Connection& connection, Hub& hub) {
 
   Result<Hello> hello = Hello{.name = std::string(kDefaultStream)};
   if (!*plain) hello = co_await read_hello(connection, deadline);
-  Result<> outcome = hello ? Result<>() : hello.error();
-  if (hello) outcome = co_await take_frames(connection, hub, *hello);
+  Result<> outcome = hello ? service.tokens.check(Right::publish, hello->token) : hello.error();
+  if (outcome) outcome = co_await take_frames(connection, service.hub, *hello);
+  if (outcome && hello->reply != ReplyMode::none) co_await connection.linger(kTcpLinger);
   if (outcome) co_return;
 
   log::warn(concat("TCP ", connection.peer(), ": ", outcome.error().message));
   if (!*plain) co_await say_error(connection, outcome.error());
+}
+
+Task<> refuse_silently(Connection& connection, const Error& error) {
+  log::warn(concat("TCP ", connection.peer(), ": ", error.message));
+  co_return;
+}
+
+Task<> serve_listen(Connection& connection, Hub& hub, std::string name) {
+  std::optional<bool> browser;
+  for (std::size_t count = 1; !browser; ++count) {
+    const Result<std::string_view> start = co_await connection.peek(count);
+    if (!start || start->size() < count) co_return;
+    browser = starts_as_browser(*start);
+  }
+  const Hello hello{.name = std::move(name)};
+  Result<> outcome =
+      Error{Error::Code::forbidden,
+            concat("the port of stream ", hello.name, " takes bare frames: use the --http port")};
+  if (!*browser) outcome = co_await take_frames(connection, hub, hello);
+  if (!outcome) co_await refuse_silently(connection, outcome.error());
 }
 
 Task<> refuse_tcp(Connection& connection, const Error& error) {
@@ -88,8 +148,16 @@ Task<> refuse_tcp(Connection& connection, const Error& error) {
 
 }  // namespace
 
-Protocol tcp_protocol(Hub& hub) {
-  return {[&hub](Connection& connection) { return serve_tcp(connection, hub); }, refuse_tcp};
+Protocol tcp_protocol(const Service& service) {
+  return {[&service](Connection& connection) { return serve_tcp(connection, service); },
+          refuse_tcp};
+}
+
+Protocol listen_protocol(const Service& service, const std::string& name) {
+  return {[&service, name](Connection& connection) {
+            return serve_listen(connection, service.hub, name);
+          },
+          refuse_silently};
 }
 
 }  // namespace mjpegd

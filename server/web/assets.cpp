@@ -5,37 +5,29 @@
 namespace mjpegd {
 namespace {
 
-// The build wraps each file in a string literal.
-constexpr std::array kAssets = {
-    WebAsset{
-        "index.html",
-        "text/html; charset=utf-8",
-#include "index.html.inc"
-    },
-    WebAsset{
-        "app.js",
-        "text/javascript; charset=utf-8",
-#include "app.js.inc"
-    },
-    WebAsset{
-        "style.css",
-        "text/css; charset=utf-8",
-#include "style.css.inc"
-    },
-    WebAsset{
-        "icon.svg",
-        "image/svg+xml",
-#include "icon.svg.inc"
-    },
+struct File {
+  std::string_view name;
+  const char* text;
 };
+
+constexpr std::array kFiles = {
+#include "files.inc"
+};
+
+std::string_view content_type_of(std::string_view name) {
+  if (name.ends_with(".html")) return "text/html; charset=utf-8";
+  if (name.ends_with(".css")) return "text/css; charset=utf-8";
+  if (name.ends_with(".js")) return "text/javascript; charset=utf-8";
+  return name.ends_with(".svg") ? "image/svg+xml" : "application/json";
+}
 
 }  // namespace
 
-const WebAsset* find_web_asset(std::string_view name) {
-  for (const WebAsset& asset : kAssets) {
-    if (asset.name == name) return &asset;
+std::optional<WebAsset> find_web_asset(std::string_view name) {
+  for (const File& file : kFiles) {
+    if (file.name == name) return WebAsset{content_type_of(name), file.text};
   }
-  return nullptr;
+  return {};
 }
 
 }  // namespace mjpegd

@@ -1,17 +1,16 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 namespace mjpegd {
 
 /// A file of this folder, built into the program.
 struct WebAsset {
-  std::string_view name;
   std::string_view content_type;
   std::string_view text;
 };
 
-/// Null if there is none.
-const WebAsset* find_web_asset(std::string_view name);
+std::optional<WebAsset> find_web_asset(std::string_view name);
 
 }  // namespace mjpegd

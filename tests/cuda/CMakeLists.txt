@@ -11,8 +11,9 @@ set_tests_properties(GpuMatchesTheReference PROPERTIES LABELS gpu SKIP_RETURN_CO
 add_executable(cuda-emulated-tests emulated_launch.cpp emulated_test.cpp emulator.cpp)
 target_include_directories(cuda-emulated-tests BEFORE PRIVATE runtime)
 target_link_libraries(cuda-emulated-tests PRIVATE mjpegd_cuda_host test_frames GTest::gtest_main)
+target_compile_options(cuda-emulated-tests PRIVATE -Og)
 # Kernels read memory through their widest type, as device code does.
-set(kernel_options -Og -fno-strict-aliasing)
+set(kernel_options -fno-strict-aliasing)
 if(MJPEGD_SANITIZE MATCHES undefined)
   list(APPEND kernel_options -fsanitize=alignment)
 endif()

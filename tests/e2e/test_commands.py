@@ -30,7 +30,7 @@ class Usage(Test):
 
     def test_every_flag_is_documented(self):
         docs = Path(__file__).resolve().parents[2] / "docs"
-        manual = "".join((docs / page).read_text() for page in ("commands.md", "options.md"))
+        manual = "".join(page.read_text() for page in docs.glob("*.md"))
         for command in ("serve", "encode", "send"):
             text = mjpegd(command, "--help").stdout.decode()
             for flag in re.findall(r"^  (?:-\w,)?--([\w-]+)", text, re.MULTILINE):

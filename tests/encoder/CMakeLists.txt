@@ -6,18 +6,20 @@ add_executable(kernel-tests
   reference_test.cpp
   same_bytes_test.cpp)
 target_link_libraries(kernel-tests PRIVATE mjpegd_backends test_frames GTest::gtest_main)
+target_compile_options(kernel-tests PRIVATE -Og)
 
 find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)
 if(SIMDE_INCLUDE_DIR)
   # SIMDe lets its signed lanes wrap, as the hardware does.
   set_source_files_properties(emulated_avx512.cpp PROPERTIES
     COMPILE_DEFINITIONS MJPEGD_EMULATE_AVX512
-    COMPILE_OPTIONS "-Og;-Wno-psabi;-fno-sanitize=undefined,thread")
+    COMPILE_OPTIONS "-Wno-psabi;-fno-sanitize=undefined,thread")
 endif()
 gtest_discover_tests(kernel-tests PROPERTIES LABELS encoder DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
 if(TARGET test_turbo)
   add_executable(codec-tests colour_test.cpp conformance_test.cpp rate_control_test.cpp)
   target_link_libraries(codec-tests PRIVATE mjpegd_backends test_turbo GTest::gtest_main)
+  target_compile_options(codec-tests PRIVATE -Og)
   gtest_discover_tests(codec-tests PROPERTIES LABELS encoder DISCOVERY_MODE PRE_TEST)
 endif()

@@ -1,0 +1,59 @@
+#include "server/config/config.h"
+
+#include <set>
+
+#include "server/config/flags.h"
+
+namespace mjpegd {
+namespace {
+
+Result<> apply_layer(Config& config, const Layer& layer) {
+  std::set<std::string> seen;
+  for (const auto& [key, value, origin] : layer) {
+    const Flag* flag = find_flag(key);
+    const bool per_stream = flag != nullptr && flag->kind == Flag::Kind::per_stream;
+    const bool first =
+        seen.insert(per_stream ? concat(key, " ", value.substr(0, value.find('='))) : key).second;
+    const Result<> applied =
+        flag != nullptr ? flag->apply(config, value, first)
+                        : Error{Error::Code::bad_option, concat("unknown key ", quote(key), ": ",
+                                                                suggest(key, flag_keys()))};
+    if (!applied)
+      return Error{Error::Code::bad_option,
+                   concat(origin, origin.empty() ? "" : ": ", applied.error().message)};
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Config> make_config(std::span<const Layer> layers) {
+  Config config;
+  for (const Layer& layer : layers) {
+    if (const Result<> applied = apply_layer(config, layer); !applied) return applied.error();
+  }
+  return config;
+}
+
+Layer environment_layer(const char* const* environment) {
+  constexpr std::string_view kPrefix = "MJPEGD_";
+  Layer layer;
+  for (; *environment != nullptr; ++environment) {
+    std::string_view value = *environment;
+    const std::string name(take_until(value, '='));
+    if (!name.starts_with(kPrefix) || name == "MJPEGD_CONFIG") continue;
+    const std::string key = lower(name.substr(kPrefix.size()));
+    const Flag* flag = find_flag(key);
+    if (flag == nullptr) {
+      const std::string meant = nearest_word(key, flag_keys());
+      if (!meant.empty()) log::warn(concat(name, " is ignored: did you mean the key ", meant, "?"));
+    } else if (flag->kind == Flag::Kind::list || flag->kind == Flag::Kind::per_stream) {
+      while (!value.empty()) layer.push_back({key, std::string(take_until(value, '\n')), name});
+    } else if (!value.empty() || flag->group == "Security") {
+      layer.push_back({key, std::string(value), name});
+    }
+  }
+  return layer;
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "backends/registry.h"
+#include "proto/address.h"
+#include "server/log.h"
+#include "server/media/recorder.h"
+#include "server/net/limits.h"
+#include "server/security/tokens.h"
+#include "server/stream/hub.h"
+
+namespace mjpegd {
+
+/// All that flags, variables and the configuration file can say. `encode` reads only the back end
+/// and the default options.
+struct Config {
+  BackendOptions backend;
+  HubConfig hub;
+
+  Address http = {"127.0.0.1", 8080};
+  Address tcp = {"127.0.0.1", 9000};
+  bool demo = false;
+  // By the name of the stream.
+  std::map<std::string, std::string> sources;
+  std::map<std::string, Address> listens;
+  std::map<std::string, std::vector<std::string>> outputs;
+  RecordingLimits recording;
+
+  TokenSecrets tokens;
+  std::string tls_cert;
+  std::string tls_key;
+  std::vector<std::string> cors_origins;
+
+  ConnectionLimits connections;
+  std::int64_t max_pixels = std::int64_t{8192} * 8192;
+  std::size_t max_memory = 2'000'000'000;
+
+  std::string log_level = "info";
+  log::Format log_format = log::Format::text;
+};
+
+/// One thing that was said, and where.
+struct Setting {
+  std::string key;  ///< With underscores.
+  std::string value;
+  std::string origin;  ///< "mjpegd.toml:12" or "MJPEGD_HTTP". Empty for a flag.
+};
+using Layer = std::vector<Setting>;
+
+/// Each layer overrides those before it.
+Result<Config> make_config(std::span<const Layer> layers);
+
+/// The MJPEGD_ variables among `environment`, each NAME=VALUE. Others have that prefix too, as
+/// Kubernetes makes them, so an unknown one is at most warned of.
+Layer environment_layer(const char* const* environment);
+
+}  // namespace mjpegd

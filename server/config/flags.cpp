@@ -1,0 +1,277 @@
+#include "server/config/flags.h"
+
+#include <algorithm>
+
+#include "proto/hello.h"
+#include "proto/values.h"
+
+namespace mjpegd {
+namespace {
+
+using Text = std::string_view;
+using enum Flag::Kind;
+
+constexpr std::int64_t kMostCount = 1'000'000;
+constexpr std::int64_t kMostBytes = 1'000'000'000'000'000;
+
+Error refusal(std::string message) { return {Error::Code::bad_option, std::move(message)}; }
+
+/// A count whose help ends with its default. `field` finds it in a Config.
+template <class Field>
+Flag count(const char* key, const char* group, std::int64_t most, Text help, Field field) {
+  Config defaults;
+  using Type = std::remove_reference_t<decltype(field(defaults))>;
+  const auto apply = [=](Config& config, Text value, bool /*first*/) -> Result<> {
+    const bool whole = value.find('.') == Text::npos || !parse_decimal(value);
+    const std::optional<std::int64_t> amount = parse_amount(lower(value), most);
+    if (!amount || !whole)
+      return refusal(concat(key, " can't be ", quote(value), ": give 1 to ", most));
+    field(config) = static_cast<Type>(*amount);
+    return {};
+  };
+  const auto usual = static_cast<std::int64_t>(field(defaults) / Type(1));
+  return {key,
+          group,
+          single,
+          "N",
+          usual == 0 ? std::string(help) : concat(help, "; by default ", usual),
+          apply};
+}
+
+Flag choice(const char* key, const char* group, const std::vector<std::string>& names, Text help,
+            void (*store)(Config&, const std::string&)) {
+  const auto apply = [=](Config& config, Text value, bool /*first*/) -> Result<> {
+    if (std::ranges::count(names, lower(value)) == 0) {
+      return refusal(concat(key, " can't be ", quote(value), ": ", suggest(value, names)));
+    }
+    store(config, lower(value));
+    return {};
+  };
+  std::string all;
+  for (const std::string& name : names) all += concat(" ", name);
+  return {key, group, single, "NAME", concat(help, ":", all), apply};
+}
+
+Flag port(const char* key, Text help, Address Config::* field) {
+  return {key,
+          "Streams",
+          single,
+          "HOST:PORT",
+          concat(help, "; by default ", to_string(Config().*field)),
+          [field](Config& config, Text value, bool /*first*/) -> Result<> {
+            const Result<Address> address = parse_address(value);
+            if (!address) return address.error();
+            config.*field = *address;
+            return {};
+          }};
+}
+
+/// What was typed is not repeated: without its NAME=, it is a URL that may hold a password.
+Flag of_stream(const char* key, const char* value_name, const char* help, bool repeatable,
+               Result<> (*store)(Config&, const std::string& name, Text value, bool first)) {
+  const auto apply = [=](Config& config, Text value, bool first) -> Result<> {
+    const std::string name(take_until(value, '='));
+    if (value.empty() || !check_stream_name(name)) {
+      return refusal(
+          concat(key, " takes ", value_name, ", with a name of letters, digits, . _ and -"));
+    }
+    if (!first && !repeatable)
+      return refusal(concat("stream ", name, " has two of ", key, ": give each its own name"));
+    return store(config, name, value, first);
+  };
+  return {key, "Streams", per_stream, value_name, help, apply};
+}
+
+Result<> set_source(Config& config, const std::string& name, Text url, bool /*first*/) {
+  config.sources[name] = url;
+  return {};
+}
+
+Result<> set_listen(Config& config, const std::string& name, Text text, bool /*first*/) {
+  const Result<Address> address = parse_address(text);
+  if (!address) return address.error();
+  config.listens[name] = *address;
+  return {};
+}
+
+Result<> add_output(Config& config, const std::string& name, Text url, bool first) {
+  if (first) config.outputs[name].clear();
+  config.outputs[name].emplace_back(url);
+  return {};
+}
+
+Result<> set_stream_option(Config& config, Text value, bool /*first*/) {
+  const Text target = take_until(value, '=');
+  const std::size_t dot = target.rfind('.');
+  if (dot == Text::npos) return refusal("set takes NAME.KEY=VALUE");
+  const std::string name(target.substr(0, dot));
+  if (Result<> checked = check_stream_name(name); !checked) return checked;
+  const Field field = {std::string(target.substr(dot + 1)), std::string(value)};
+  constexpr std::array<Text, 3> kStreamKeys = {"source", "listen", "output"};
+  if (std::ranges::count(kStreamKeys, field.key) > 0)
+    return refusal(concat(field.key, " is no option: give --", field.key, " ", name, "=..."));
+  if (const auto applied = apply_options({}, {field}, kStreamKeys); !applied)
+    return applied.error();
+  config.hub.named[name].push_back(field);
+  return {};
+}
+
+Result<> set_demo(Config& config, Text value, bool /*first*/) {
+  const std::optional<bool> on = parse_switch(lower(value));
+  if (!on) return refusal(concat("demo can't be ", quote(value), ": give on or off"));
+  config.demo = *on;
+  return {};
+}
+
+Result<> add_cors_origin(Config& config, Text value, bool first) {
+  if (first) config.cors_origins.clear();
+  if (value.ends_with('/')) value.remove_suffix(1);
+  const std::size_t scheme = value.find("://");
+  const bool plain = std::ranges::all_of(
+      value, [](char c) { return c > ' ' && c <= '~' && c != '*' && c != ','; });
+  if (value != "*" &&
+      (!plain || scheme == Text::npos || value.find('/', scheme + 3) != Text::npos)) {
+    return refusal(concat("cors_origin can't be ", quote(value),
+                          ": give one such as https://example.org:8443, or *"));
+  }
+  config.cors_origins.push_back(lower(value));
+  return {};
+}
+
+/// An empty value is refused: it is most likely a variable that was meant to be set.
+Flag text(const std::string& key, const char* value_name, std::string help,
+          std::function<void(Config&, std::string)> store) {
+  return {key,
+          "Security",
+          single,
+          value_name,
+          std::move(help),
+          [=](Config& config, Text value, bool /*first*/) -> Result<> {
+            if (value.empty())
+              return refusal(concat(key, " is empty: give it a value, or leave it out"));
+            store(config, std::string(value));
+            return {};
+          }};
+}
+
+void add_tokens(std::vector<Flag>& flags) {
+  constexpr std::array<std::array<Text, 2>, 3> kTokens = {
+      {{"publish", "Needed to publish and to encode"},
+       {"view", "Needed for pictures and status"},
+       {"admin", "Allows all that, and changes"}}};
+  for (std::size_t i = 0; i < kTokens.size(); ++i) {
+    const std::string key = concat(kTokens[i][0], "_token");
+    flags.push_back(text(key, "TOKEN", std::string(kTokens[i][1]),
+                         [i](Config& c, std::string v) { c.tokens[i] = {.text = std::move(v)}; }));
+    flags.push_back(text(key + "_file", "FILE",
+                         "The same, from a file that is read again at SIGHUP",
+                         [i](Config& c, std::string v) { c.tokens[i] = {.file = std::move(v)}; }));
+  }
+}
+
+void add_options(std::vector<Flag>& flags) {
+  for (const Option& option : option_table()) {
+    const std::string key(option.key);
+    const auto apply = [key](Config& config, Text value, bool /*first*/) -> Result<> {
+      const Result<Options> options =
+          apply_options(config.hub.defaults, {{key, std::string(value)}});
+      if (!options) return options.error();
+      config.hub.defaults = *options;
+      return {};
+    };
+    const bool is_toggle = option.type == Option::Type::toggle;
+    flags.push_back(
+        {key, option.side == Option::Side::input ? "Input" : "Output", is_toggle ? toggle : single,
+         "VALUE",
+         is_toggle ? std::string(option.help) : concat(option.help, ". Give ", option.values),
+         apply});
+  }
+}
+
+std::vector<Flag> make_flags() {
+  std::vector<Flag> flags = {
+      port("http", "Where viewers connect", &Config::http),
+      port("tcp", "Where producers connect", &Config::tcp),
+      {"demo", "Streams", toggle, "", "Serve a built-in moving picture as the stream demo",
+       set_demo},
+      of_stream("source", "NAME=URL", "Pull a stream from a file, a camera or a URL", false,
+                set_source),
+      of_stream("listen", "NAME=ADDRESS", "A port of that stream's own, for bare raw frames or Y4M",
+                false, set_listen),
+      of_stream("output", "NAME=URL",
+                "Record a stream to .mkv, .mov or .avi files, or push it to rtp:// or rtsp://",
+                true, add_output),
+      {"set", "Streams", list, "NAME.KEY=VALUE", "An input or output option for one stream",
+       set_stream_option},
+      count("segment_seconds", "Streams", kMostCount, "The length of a recording's files",
+            [](Config& c) -> auto& { return c.recording.segment; }),
+      count("max_disk", "Streams", kMostBytes,
+            "Bytes that each recording may take, such as 50G. Its oldest files are deleted",
+            [](Config& c) -> auto& { return c.recording.max_bytes; }),
+
+      choice("backend", "Encoder", backend_names(),
+             "What encodes, of those that `mjpegd info` says can run",
+             [](Config& c, const std::string& name) { c.backend.name = name; }),
+      count("threads", "Encoder", kMaxThreads,
+            "Encoder workers; by default, the CPUs that this process may use",
+            [](Config& c) -> auto& { return c.backend.threads; }),
+
+      count("network_threads", "Limits", kMaxThreads,
+            "Threads for connections; by default, the CPUs that this process may use",
+            [](Config& c) -> auto& { return c.connections.threads; }),
+      count("queue", "Limits", 1000, "Frames of a rendition that may wait for the encoder",
+            [](Config& c) -> auto& { return c.hub.limits.queue; }),
+      count("max_connections", "Limits", kMostCount, "On all ports together",
+            [](Config& c) -> auto& { return c.connections.max_connections; }),
+      count("max_streams", "Limits", kMostCount, "Named streams",
+            [](Config& c) -> auto& { return c.hub.max_streams; }),
+      count("max_renditions", "Limits", 1000, "Encodings of one stream, its own included",
+            [](Config& c) -> auto& { return c.hub.limits.max_renditions; }),
+      count("max_pixels", "Limits", FrameLimits().max_pixels, "In a frame that is sent or scaled",
+            [](Config& c) -> auto& { return c.max_pixels; }),
+      count("max_memory", "Limits", kMostBytes, "Bytes of all such frames together, such as 500M",
+            [](Config& c) -> auto& { return c.max_memory; }),
+      count("idle_timeout", "Limits", kMostCount,
+            "Seconds that a producer may send, or a viewer read, nothing",
+            [](Config& c) -> auto& { return c.connections.idle_timeout; }),
+
+      choice("log_level", "Log", {"debug", "info", "warning", "error"},
+             "The least to log, by default info",
+             [](Config& c, const std::string& name) { c.log_level = name; }),
+      choice("log_format", "Log", {"text", "json"}, "How a line looks",
+             [](Config& c, const std::string& name) {
+               c.log_format = name == "json" ? log::Format::json : log::Format::text;
+             }),
+
+      text("tls_cert", "FILE",
+           "A PEM certificate chain, read again at SIGHUP. Both ports then speak TLS",
+           [](Config& c, std::string v) { c.tls_cert = std::move(v); }),
+      text("tls_key", "FILE", "Its private key",
+           [](Config& c, std::string v) { c.tls_key = std::move(v); }),
+      {"cors_origin", "Security", list, "ORIGIN",
+       "A site whose pages may use the API, or * to let any read", add_cors_origin},
+  };
+  add_tokens(flags);
+  add_options(flags);
+  return flags;
+}
+
+}  // namespace
+
+std::span<const Flag> flag_table() {
+  static const std::vector<Flag> flags = make_flags();
+  return flags;
+}
+
+const Flag* find_flag(std::string_view key) {
+  const auto found = std::ranges::find(flag_table(), key, &Flag::key);
+  return found == flag_table().end() ? nullptr : &*found;
+}
+
+std::vector<std::string> flag_keys() {
+  std::vector<std::string> keys;
+  for (const Flag& flag : flag_table()) keys.push_back(flag.key);
+  return keys;
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "server/config/config.h"
+
+namespace mjpegd {
+
+/// A row of the table behind flags, variables and the file's top-level keys. The options of
+/// proto/options.h are rows too.
+struct Flag {
+  enum class Kind : std::uint8_t {
+    single,
+    toggle,
+    list,        ///< It may be repeated. A layer that has it replaces the earlier layers' list.
+    per_stream,  ///< NAME=VALUE, and a list for each stream.
+  };
+
+  std::string key;
+  std::string group;  ///< Its heading in the help.
+  Kind kind;
+  std::string value_name;
+  std::string help;
+  /// `first` is whether this layer has not yet had the key, or has not for this stream.
+  std::function<Result<>(Config& config, std::string_view value, bool first)> apply;
+
+  [[nodiscard]] bool for_encode() const {
+    return group == "Encoder" || group == "Input" || group == "Output";
+  }
+};
+
+std::span<const Flag> flag_table();
+
+/// Null if there is none.
+const Flag* find_flag(std::string_view key);
+
+std::vector<std::string> flag_keys();
+
+}  // namespace mjpegd

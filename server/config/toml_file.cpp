@@ -1,0 +1,121 @@
+#include "server/config/toml_file.h"
+
+#include <toml++/toml.h>
+
+#include "proto/hello.h"
+#include "proto/values.h"
+#include "server/config/flags.h"
+
+namespace mjpegd {
+namespace {
+
+class TomlReader {
+ public:
+  explicit TomlReader(std::string path) : path_(std::move(path)) {}
+
+  Result<Layer> read(const toml::table& root) {
+    for (const auto& [name, node] : root) {
+      const std::string key = with_underscores(name.str());
+      const Flag* flag = find_flag(key);
+      const bool many =
+          flag == nullptr || flag->kind == Flag::Kind::list || flag->kind == Flag::Kind::per_stream;
+      const Result<> added =
+          node.is_table() ? add_streams(key, node) : add(key, key, "", node, many);
+      if (!added) return added.error();
+    }
+    return std::move(layer_);
+  }
+
+  [[nodiscard]] Error fault(const toml::source_region& where, std::string_view message) const {
+    return {Error::Code::bad_option, concat(path_, ":", where.begin.line, ": ", one_line(message))};
+  }
+
+ private:
+  Result<> add_streams(std::string_view table, const toml::node& streams) {
+    if (table != "streams") {
+      return fault(streams.source(),
+                   concat("there is no table ", quote(table),
+                          ": only [streams.NAME], and flags above the first table"));
+    }
+    for (const auto& [name, stream] : *streams.as_table()) {
+      if (!stream.is_table())
+        return fault(stream.source(), concat(quote(name.str()),
+                                             " belongs to no stream: put it under [streams.NAME]"));
+      if (const Result<> named = check_stream_name(name.str()); !named)
+        return fault(stream.source(), named.error().message);
+      for (const auto& [key, node] : *stream.as_table()) {
+        if (Result<> added = add_to_stream(name.str(), with_underscores(key.str()), node); !added)
+          return added;
+      }
+    }
+    return {};
+  }
+
+  Result<> add_to_stream(std::string_view name, const std::string& key, const toml::node& node) {
+    if (node.is_table())
+      return fault(node.source(), concat("a name with a dot needs quotes, as in [streams.\"", name,
+                                         ".", key, "\"]"));
+    const Flag* flag = find_flag(key);
+    if (flag != nullptr && flag->kind == Flag::Kind::per_stream)
+      return add(key, key, concat(name, "="), node, key == "output");
+    if (flag != nullptr && find_option(key) == nullptr) {
+      return fault(node.source(),
+                   concat(key, " is not a stream's key: move it above the first table"));
+    }
+    if (key.find_first_of(".=") != std::string::npos)
+      return fault(node.source(), concat("unknown key ", quote(key), ": see the options"));
+    return add(key, "set", concat(name, ".", key, "="), node, false);
+  }
+
+  /// `written` is the key as the file has it.
+  Result<> add(const std::string& written, const std::string& key, const std::string& prefix,
+               const toml::node& node, bool many) {
+    if (many && node.is_array()) {
+      for (const toml::node& item : *node.as_array()) {
+        if (Result<> added = add(written, key, prefix, item, false); !added) return added;
+      }
+      return {};
+    }
+    std::string value;
+    if (const auto* text = node.as_string()) {
+      value = text->get();
+    } else if (const auto* integer = node.as_integer()) {
+      value = concat(integer->get());
+    } else if (const auto* real = node.as_floating_point()) {
+      value = show_decimal(real->get());
+    } else if (const auto* on = node.as_boolean()) {
+      value = on->get() ? "on" : "off";
+    } else {
+      return fault(node.source(), concat(quote(written), " takes one string, number or switch"));
+    }
+    // Or `token = false` would make "off" the token.
+    const Flag* flag = find_flag(key);
+    if (flag != nullptr && flag->group == "Security" && !node.is_string())
+      return fault(node.source(), concat(key, " takes a string: put it in quotes"));
+    layer_.push_back({key, prefix + value, concat(path_, ":", node.source().begin.line)});
+    return {};
+  }
+
+  std::string path_;
+  Layer layer_;
+};
+
+}  // namespace
+
+Result<Layer> toml_layer(std::string_view text, const std::string& path) {
+  TomlReader reader(path);
+  if (text.find('\0') != std::string_view::npos)
+    return Error{Error::Code::bad_option, concat(path, " is not text in UTF-8: save it as that")};
+  try {
+    return reader.read(toml::parse(text));
+  } catch (const toml::parse_error& error) {
+    // The description may go on to quote the file, which holds tokens.
+    const std::string_view description = error.description();
+    return reader.fault(
+        error.source(),
+        concat("this is not TOML (", description.substr(0, description.find(", saw")),
+               "): write key = value, with text in straight quotes"));
+  }
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,59 @@
+#include "server/media/scaler.h"
+
+#include "proto/text.h"
+#include "server/media/frame_importer.h"
+
+extern "C" {
+#include <libavutil/pixdesc.h>
+#include <libswscale/swscale.h>
+}
+
+namespace mjpegd {
+namespace {
+
+struct Planes {
+  std::array<std::uint8_t*, 4> data{};
+  std::array<int, 4> strides{};
+
+  explicit Planes(const Frame& frame) {
+    for (int p = 0; p < frame.layout.plane_count; ++p) {
+      // In the order of the channels, which makes YV12 into I420.
+      const FrameLayout::Plane& plane = frame.layout.planes[frame.format.pixels->channels[p].plane];
+      data[p] = &frame.bytes[plane.offset];
+      strides[p] = static_cast<int>(plane.stride);
+    }
+  }
+};
+
+AVPixelFormat scaler_format(const PixelFormat& pixels) {
+  return pixels.name == "yv12" ? AV_PIX_FMT_YUV420P : av_get_pix_fmt(ffmpeg_name(pixels).c_str());
+}
+
+}  // namespace
+
+Scaler::~Scaler() { sws_freeContext(context_); }
+
+Result<> Scaler::scale(const Frame& from, Frame& to) {
+  if (context_ == nullptr || from.format != from_ || to.format != to_) {
+    start_ffmpeg();
+    from_ = from.format;
+    to_ = to.format;
+    sws_freeContext(context_);
+    // Its bilinear filter widens as it shrinks, so fine detail does not alias.
+    context_ = sws_getContext(from_.width, from_.height, scaler_format(*from_.pixels), to_.width,
+                              to_.height, scaler_format(*to_.pixels),
+                              SWS_BILINEAR | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP, nullptr,
+                              nullptr, nullptr);
+  }
+  const Planes in(from);
+  const Planes out(to);
+  if (context_ == nullptr || sws_scale(context_, in.data.data(), in.strides.data(), 0, from_.height,
+                                       out.data.data(), out.strides.data()) < 0) {
+    return Error{Error::Code::bad_size,
+                 concat("can't scale ", from_.width, "x", from_.height, " to ", to_.width, "x",
+                        to_.height, ": choose a nearer size")};
+  }
+  return {};
+}
+
+}  // namespace mjpegd

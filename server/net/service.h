@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "server/net/limits.h"
+#include "server/security/tokens.h"
+#include "server/stream/hub.h"
+#include "server/stream/output.h"
+
+namespace mjpegd {
+
+/// What the protocols serve. All of it is safe on any thread.
+struct Service {
+  Hub& hub;
+  const Tokens& tokens;
+  std::vector<std::string> cors_origins;
+  std::function<ConnectionCounts()> connections;
+  const std::list<Output>& outputs;
+
+  [[nodiscard]] std::vector<OutputStatus> output_statuses() const {
+    std::vector<OutputStatus> all;
+    for (const Output& output : outputs) all.push_back(output.status());
+    return all;
+  }
+};
+
+}  // namespace mjpegd

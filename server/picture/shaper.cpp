@@ -1,0 +1,91 @@
+#include "server/picture/shaper.h"
+
+#include "encoder/arithmetic.h"
+#include "encoder/settings.h"
+#include "server/picture/geometry.h"
+#include "server/picture/lettering.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr std::size_t kIdleShapedFrames = 2;
+
+/// What can be turned and drawn on. A quarter turn would make 4:2:2 into 4:4:0, which few decode.
+const PixelFormat* working_format(const PixelFormat& pixels, bool quarter_turn) {
+  if (pixels.family == PixelFormat::Family::rgb) return find_pixel_format("rgb24");
+  const Sampling sampling = resolve_sampling(Sampling::source, pixels);
+  if (sampling == Sampling::gray) return find_pixel_format("gray");
+  if (sampling == Sampling::yuv444) return find_pixel_format("i444");
+  return find_pixel_format(sampling == Sampling::yuv422 && !quarter_turn ? "i422" : "i420");
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const Frame>> Shaper::shape(const Frame& frame, const Framing& framing,
+                                                   std::string_view caption) {
+  const Result<FramingPlan> plan = plan_framing(framing, frame.format);
+  if (!plan) return plan.error();
+  const bool card = frame.stamp.no_signal;
+  const bool redrawn = card || framing.rotate != 0 || framing.flip || framing.clock;
+  if (!redrawn && plan->scaled == plan->window.size) {
+    return {std::make_shared<Frame>(cropped(frame, plan->window))};
+  }
+
+  const bool quarter_turn = framing.rotate % 180 != 0;
+  FrameFormat format = frame.format;
+  format.pixels = working_format(*format.pixels, quarter_turn);
+  if (quarter_turn) std::swap(format.pixel_aspect.numerator, format.pixel_aspect.denominator);
+  const Result<std::shared_ptr<Frame>> out = acquire(finished_, format, plan->output);
+  if (!out) return out.error();
+  (*out)->stamp = frame.stamp;
+  if (card) {
+    draw_card(**out, "no signal");
+  } else if (const Result<> painted =
+                 paint(cropped(frame, plan->window), framing, plan->scaled, **out);
+             !painted) {
+    return painted.error();
+  }
+  if (framing.clock) draw_caption(**out, caption);
+  return {*out};
+}
+
+Result<> Shaper::paint(const Frame& window, const Framing& framing, Size scaled, Frame& out) {
+  if (window.format.pixels == out.format.pixels &&
+      scaled == Size{window.format.width, window.format.height}) {
+    reorient(window, out, framing.rotate, framing.flip);
+    return {};
+  }
+  if (framing.rotate == 0 && !framing.flip) return scaler_.scale(window, out);
+
+  const Result<std::shared_ptr<Frame>> upright = acquire(scaled_, out.format, scaled);
+  if (!upright) return upright.error();
+  if (Result<> done = scaler_.scale(window, **upright); !done) return done;
+  reorient(**upright, out, framing.rotate, framing.flip);
+  return {};
+}
+
+Result<std::shared_ptr<Frame>> Shaper::acquire(Supply& supply, FrameFormat format, Size size) {
+  constexpr int kVectorRoom = 64;
+  format.width = size.width;
+  format.height = size.height;
+  format.stride = round_up(size.width * format.pixels->channels[0].step + kVectorRoom, kVectorRoom);
+  format.plane_height = 0;
+  const bool first = !supply.pool || format != supply.format;
+  if (first) {
+    const Result<FrameLayout> layout = lay_out(format);
+    if (!layout) return layout.error();
+    if (const Result<> allowed = limits_.check(format, *layout); !allowed) return allowed.error();
+    supply.pool.emplace(format, *layout, kIdleShapedFrames);
+    supply.format = format;
+  }
+  Result<std::shared_ptr<Frame>> frame = supply.pool->acquire();
+  if (!frame) return frame;
+  using enum FrameLimits::Claimant;
+  const Result<> charged =
+      limits_.charge(*(*frame)->buffer, (*frame)->bytes.size(), first ? newcomer : running);
+  if (charged) return frame;
+  if (first) supply.pool.reset();
+  return charged.error();
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,26 @@
+#include "server/security/secret.h"
+
+#include <algorithm>
+
+#include "proto/text.h"
+#include "server/media/file.h"
+
+namespace mjpegd {
+
+Result<std::string> Secret::read() const {
+  constexpr std::size_t kMaxToken = 1024;
+  if (text.empty() && file.empty()) return std::string();
+  const Result<std::string> content = file.empty() ? text : read_small_file(file, 2 * kMaxToken);
+  if (!content) return content.error();
+  std::string_view rest = *content;
+  const std::string_view token = take_word(rest);
+  const bool printable = std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; });
+  if (!token.empty() && token.size() <= kMaxToken && printable && take_word(rest).empty())
+    return std::string(token);
+  return Error{
+      Error::Code::bad_option,
+      concat(file.empty() ? "a token" : concat("the token in ", file), " must be 1 to ", kMaxToken,
+             " ASCII characters without spaces: make one with `openssl rand -hex 16`")};
+}
+
+}  // namespace mjpegd

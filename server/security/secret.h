@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "encoder/result.h"
+
+namespace mjpegd {
+
+/// A token as it was configured: itself, or the file that holds it. Neither, if there is none.
+struct Secret {
+  std::string text;
+  std::string file;
+
+  /// Empty if there is none. A file's white space at either end does not count. An error never
+  /// quotes the token.
+  [[nodiscard]] Result<std::string> read() const;
+};
+
+}  // namespace mjpegd

@@ -1,0 +1,129 @@
+#include "server/stream/output.h"
+
+#include "server/log.h"
+#include "server/media/container_writer.h"
+#include "server/media/rtp.h"
+#include "server/media/timeline.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr std::chrono::milliseconds kLookAround{100};
+constexpr std::chrono::seconds kRetryAfter{2};
+
+}  // namespace
+
+Result<> Output::check(const std::string& url, const Settings& settings) {
+  return is_push_url(url) ? check_fit_for_rtp(settings, nullptr) : check_recording_path(url);
+}
+
+Output::Output(Hub& hub, std::string stream, std::string url, RecordingLimits limits)
+    : hub_(hub), url_(std::move(url)), limits_(limits), status_{std::move(stream), redact(url_)} {
+  subscribe();
+  thread_ = std::async(std::launch::async, [this] { run(); });
+}
+
+Output::~Output() {
+  stop_ = true;
+  thread_.wait();
+}
+
+bool Output::wait_until(Clock::time_point deadline) const {
+  return thread_.wait_until(deadline) == std::future_status::ready;
+}
+
+OutputStatus Output::status() const {
+  const std::scoped_lock lock(mutex_);
+  return status_;
+}
+
+void Output::subscribe() {
+  subscription_.reset();
+  if (const std::shared_ptr<Stream> stream = hub_.find(status_.stream)) {
+    subscription_ =
+        std::move(*stream->subscribe({}, {.output = std::bind_front(&Output::enqueue, this)}));
+  }
+}
+
+void Output::enqueue(const Packet& packet, const Settings& settings) {
+  const std::scoped_lock lock(mutex_);
+  while (!queue_.empty() && (queue_.size() >= kMaxQueuedFrames ||
+                             queued_bytes_ + packet.bytes.size() > kMaxQueuedBytes)) {
+    queued_bytes_ -= queue_.front().packet.bytes.size();
+    queue_.pop_front();
+    ++status_.frames_dropped;
+  }
+  queue_.push_back({packet, settings});
+  queued_bytes_ += packet.bytes.size();
+  queued_.notify_one();
+}
+
+std::optional<Output::Item> Output::dequeue() {
+  std::unique_lock lock(mutex_);
+  if (!queued_.wait_for(lock, kLookAround, [this] { return !queue_.empty(); })) return {};
+  Item item = std::move(queue_.front());
+  queue_.pop_front();
+  queued_bytes_ -= item.packet.bytes.size();
+  return item;
+}
+
+void Output::run() {
+  while (!stop_ && subscription_) {
+    subscription_->take();
+    const bool ended = subscription_->ended();
+    if (std::optional<Item> item = dequeue()) {
+      if (Clock::now() >= retry_at_) {
+        note(write(std::move(*item)));
+      } else {
+        const std::scoped_lock lock(mutex_);
+        ++status_.frames_dropped;
+      }
+    } else if (ended && hub_.closed()) {
+      break;
+    } else if (ended) {
+      subscribe();  // It was deleted, and has started afresh.
+    } else if (Clock::now() > finish_at_) {
+      finish();
+    }
+  }
+  subscription_.reset();
+  finish();
+}
+
+Result<> Output::write(Item item) {
+  Packet& packet = item.packet;
+  if (is_push_url(url_)) {
+    if (Result<> fit = check_fit_for_rtp(item.settings, &packet.format); !fit) return fit;
+  }
+  if (!writer_)
+    writer_ = is_push_url(url_) ? make_push_writer(url_, stop_) : make_recorder(url_, limits_);
+  if (!packet.stamp.pts)
+    packet.stamp.pts = packet.stamp.arrival.time_since_epoch() / std::chrono::microseconds(1);
+  const std::chrono::duration<double> pause = std::clamp<std::chrono::duration<double>>(
+      3 * period_of(packet.format.rate), kLongestPause, std::chrono::hours(24));
+  finish_at_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(pause);
+  return writer_->write(packet);
+}
+
+void Output::finish() {
+  if (!writer_) return;
+  const Result<> finished = std::exchange(writer_, nullptr)->finish();
+  if (!finished) log::debug(concat("stream ", status_.stream, ": ", finished.error().message));
+}
+
+void Output::note(const Result<>& outcome) {
+  if (!outcome) {
+    finish();
+    retry_at_ = Clock::now() + kRetryAfter;
+  }
+  const std::scoped_lock lock(mutex_);
+  ++(outcome ? status_.frames_written : status_.frames_dropped);
+  if (!outcome && status_.error.empty()) {
+    log::warn(concat("stream ", status_.stream, ": ", outcome.error().message, "; retrying"));
+  } else if (outcome && !status_.error.empty()) {
+    log::info(concat("stream ", status_.stream, ": writing to ", status_.url, " again"));
+  }
+  status_.error = outcome ? "" : outcome.error().message;
+}
+
+}  // namespace mjpegd
