@@ -86,12 +86,17 @@ class Viewing {
     Result<> going;
     if (style_ == Style::advance_headers) going = co_await connection_.write(kAdvanceHead);
     std::optional<Packet> to_repeat;
+    std::uint64_t waits = 0;
     for (bool paused = false; going && !duplex_.read_outcome();) {
       if (connection_.backlogged()) going = co_await connection_.wait_for_backlog();
+      const bool slow =
+          std::exchange(waits, connection_.waits_to_send()) != connection_.waits_to_send();
       if (going && pong_)
         going = co_await send_message(websocket::Opcode::pong, *std::exchange(pong_, std::nullopt));
       std::optional<Packet> packet;
-      if (std::optional<Result<Packet>> newest = subscription.take(); newest && *newest) {
+      if (std::optional<Result<Packet>> newest =
+              slow ? subscription.take() : subscription.take_in_turn();
+          newest && *newest) {
         packet = std::move(**newest);
         if (style_ == Style::multipart) to_repeat = packet;
       } else if (paused) {

@@ -257,6 +257,7 @@ Task<Result<>> Connection::wait_to_receive(Wait wait, Clock::time_point deadline
 }
 
 Task<Result<>> Connection::wait_to_send(Wait wait) {
+  ++waits_to_send_;
   const Clock::time_point deadline = Clock::now() + idle_timeout_;
   while (Clock::now() < deadline) {
     write_deadline_ = deadline;

@@ -52,6 +52,9 @@ class Connection final : public ByteSource {
   [[nodiscard]] bool backlogged() const;
   Task<Result<>> wait_for_backlog();
 
+  /// How often the peer has kept us waiting.
+  [[nodiscard]] std::uint64_t waits_to_send() const { return waits_to_send_; }
+
   /// Sends the end of the output, then discards input until the peer closes or `limit` passes.
   /// To close with bytes unread would reset the connection, and the peer could lose our last words.
   Task<> linger(std::chrono::seconds limit);
@@ -87,6 +90,7 @@ class Connection final : public ByteSource {
   std::string peer_;
   std::chrono::seconds idle_timeout_;
   bool listening_only_ = false;
+  std::uint64_t waits_to_send_ = 0;
   std::string ahead_;  ///< Received, and not yet read.
   Clock::time_point read_deadline_ = Clock::time_point::max();
   Clock::time_point write_deadline_ = Clock::time_point::max();

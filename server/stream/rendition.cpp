@@ -10,6 +10,9 @@ namespace {
 /// No frame of a producer has this number.
 constexpr std::uint64_t kCardPicture = UINT64_MAX;
 
+constexpr std::size_t kMaxRecent = 4;
+constexpr std::chrono::milliseconds kFreshFor{150};
+
 }  // namespace
 
 Rendition::Subscription::Subscription(std::shared_ptr<Rendition> rendition, Subscriber subscriber)
@@ -33,6 +36,20 @@ std::optional<Result<Packet>> Rendition::Subscription::take() {
   if (std::exchange(taken_version_, rendition_->version_) == rendition_->version_) return {};
   if (rendition_->card_) return *rendition_->card_;
   return rendition_->newest_;
+}
+
+std::optional<Result<Packet>> Rendition::Subscription::take_in_turn() {
+  if (const std::scoped_lock lock(rendition_->mutex_); taken_version_ + 1 < rendition_->version_) {
+    for (const auto& [version, packet] : rendition_->recent_) {
+      if (version != taken_version_ + 1 ||
+          std::chrono::system_clock::now() - packet.stamp.arrival > kFreshFor)
+        continue;
+      taken_version_ = version;
+      entry_->wake();  // There is more to take.
+      return packet;
+    }
+  }
+  return take();
 }
 
 std::optional<Result<Packet>> Rendition::Subscription::still() const {
@@ -240,6 +257,8 @@ void Rendition::publish(const Packet& packet) {
   }
   fresh_sequence_ = packet.stamp.sequence;
   newest_ = packet;
+  while (recent_.size() >= (subscribers_.empty() ? 1 : kMaxRecent)) recent_.pop_front();
+  recent_.emplace_back(version_, packet);
   card_.reset();
   error_.clear();
   frames_.add(1);

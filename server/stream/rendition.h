@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <list>
 #include <memory>
@@ -23,7 +24,7 @@ struct RenditionStatus {
   std::string error;  ///< Why the last frame could not be encoded.
 };
 
-/// One encoding of a stream, shared by its subscribers. It holds the newest packet only, and
+/// One encoding of a stream, shared by its subscribers. It holds only the newest few packets, and
 /// encodes nothing while nobody is subscribed. Thread-safe.
 class Rendition {
  public:
@@ -47,6 +48,10 @@ class Rendition {
     /// The outcome of the newest frame, or the card while there is no signal; unless it was taken
     /// before.
     std::optional<Result<Packet>> take();
+
+    /// The same, but it first gives the frames just before the newest, if they are still fresh.
+    /// That is for a viewer who missed them only because its thread was held up.
+    std::optional<Result<Packet>> take_in_turn();
 
     /// The outcome of the producer's newest frame, signal or not.
     [[nodiscard]] std::optional<Result<Packet>> still() const;
@@ -133,6 +138,7 @@ class Rendition {
   std::optional<std::uint64_t> untimed_sequence_;  ///< It waited to be wanted, and was not slow.
 
   std::optional<Result<Packet>> newest_;
+  std::deque<std::pair<std::uint64_t, Packet>> recent_;  ///< With their versions.
   std::optional<Packet> card_;
   std::uint64_t version_ = 1;  ///< Of what take() gives.
   bool closed_ = false;
