@@ -1,8 +1,12 @@
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+# Debian's own Python is the one that has its packages of OpenCV and Selenium.
+find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
-foreach(suite commands http lifecycle sources tcp)
+file(GLOB suites CONFIGURE_DEPENDS test_*.py)
+foreach(file ${suites})
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" suite ${file})
   add_test(NAME e2e.${suite}
-    COMMAND Python3::Interpreter -B -m unittest --verbose test_${suite}
+    COMMAND ${PYTHON} -B -m unittest --verbose test_${suite}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(e2e.${suite} PROPERTIES ENVIRONMENT MJPEGD=$<TARGET_FILE:mjpegd>)
+  # They mostly wait, so they start first and overlap with the others.
+  set_tests_properties(e2e.${suite} PROPERTIES ENVIRONMENT MJPEGD=$<TARGET_FILE:mjpegd> COST 10)
 endforeach()

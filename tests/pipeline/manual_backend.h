@@ -42,8 +42,13 @@ class ManualBackend final : public Backend {
   std::map<std::uint64_t, Job> jobs_;
 };
 
+/// Its one pixel is the number too.
 inline std::shared_ptr<Frame> numbered_frame(std::uint64_t sequence = 0) {
-  return std::make_shared<Frame>(Frame{.stamp = {.sequence = sequence}});
+  const FrameFormat format = {find_pixel_format("gray"), 1, 1};
+  std::shared_ptr<Frame> frame = *FramePool(format, *lay_out(format), 0).acquire();
+  frame->stamp = {sequence, std::chrono::system_clock::now()};
+  frame->bytes[0] = static_cast<std::uint8_t>(sequence);
+  return frame;
 }
 
 }  // namespace mjpegd

@@ -201,8 +201,27 @@ TEST(FrameReader, NamesWhatIsWrongWithAHeader) {
   EXPECT_TRUE(fails_with(read_y4m(y4m("W16 H16 C410", {})).end, bad_header, "'410'"));
   EXPECT_TRUE(fails_with(read_y4m(y4m("W0 H16", {})).end, bad_size, "'W0'"));
   EXPECT_TRUE(fails_with(read_y4m(y4m("W4294967312 H16", {})).end, bad_size, "16384"));
-  FrameReader limited({}, 383);
-  EXPECT_TRUE(fails_with(read_all(limited, y4m("W16 H16", {})).end, bad_size, "limit of 383"));
+  FrameReader limited({}, {.max_pixels = 255});
+  EXPECT_TRUE(fails_with(read_all(limited, y4m("W16 H16", {})).end, bad_size, "limit of 255"));
+}
+
+TEST(FrameReader, TakesMemoryAsBytesArriveAndLeavesSomeForRunningStreams) {
+  const FrameLimits limits = {.memory = std::make_shared<MemoryBudget>(1000)};
+  const InputOptions options = {.size = Size{20, 20}, .pixels = find_pixel_format("gray")};
+  const auto feed = [](FrameReader& reader, std::size_t count) {
+    reader.commit(fill_space(reader.space(), std::string(count, 'x')));
+    return reader.next();
+  };
+  {
+    FrameReader running(options, limits);
+    const auto first = feed(running, 400);
+    FrameReader newcomer(options, limits);
+    ASSERT_TRUE(feed(newcomer, 100));
+    EXPECT_EQ(limits.memory->used(), 500U);
+    EXPECT_TRUE(*feed(running, 400));
+    EXPECT_TRUE(fails_with(feed(newcomer, 1), Error::Code::out_of_memory, "--max-memory"));
+  }
+  EXPECT_EQ(limits.memory->used(), 0U);
 }
 
 TEST(FrameReader, ReadsIntoTheSamePooledFrameAfterARestart) {

@@ -18,7 +18,8 @@ TEST(Options, ReadsBackWhatItShows) {
       " size=1920x1080 format=nv12 stride=2048 plane_height=1088 rate=30000/1001 "
       "pixel_aspect=4/3 range=limited matrix=2020";
   const std::string output =
-      " quality=7 coding=compact bitrate=800000 max_bytes=1500 sampling=444 restart=9";
+      " quality=7 coding=compact bitrate=800000 max_bytes=1500 sampling=444 restart=9 fps=1/60 "
+      "crop=64x32+8+0 width=10 height=20 rotate=270 flip=hv clock=on";
   const Options options = *options_of(input + output);
   EXPECT_EQ(join_fields(show_options(options.input)), input);
   EXPECT_EQ(join_fields(show_options(options.output)), output);
@@ -28,9 +29,9 @@ TEST(Options, ReadsBackWhatItShows) {
 TEST(Options, TakesEverySpelling) {
   const Options options =
       *options_of("max-bytes=150K bitrate=2.5m coding=COMPACT format=YUY2 size=4X2");
-  EXPECT_EQ(options.output.max_bytes, 150'000);
-  EXPECT_EQ(options.output.bitrate, 2'500'000);
-  EXPECT_EQ(options.output.coding, Coding::compact);
+  EXPECT_EQ(options.output.settings.max_bytes, 150'000);
+  EXPECT_EQ(options.output.settings.bitrate, 2'500'000);
+  EXPECT_EQ(options.output.settings.coding, Coding::compact);
   EXPECT_EQ(options.input.pixels->name, "yuyv");
   EXPECT_EQ(options_of("rate=29.97")->input.rate, (Ratio{30000, 1001}));
   EXPECT_EQ(options_of("rate=12.5")->input.rate, (Ratio{25, 2}));
@@ -39,7 +40,7 @@ TEST(Options, TakesEverySpelling) {
 TEST(Options, OffClearsAKey) {
   const Options options =
       *options_of("bitrate=1M size=4x4 range=full bitrate=off size=off range=auto");
-  EXPECT_EQ(options.output, Settings{});
+  EXPECT_EQ(options.output, Recipe{});
   EXPECT_EQ(join_fields(show_options(options.input)), "");
 }
 
@@ -49,7 +50,8 @@ TEST(Options, RefusesBadValuesAndNamesTheGoodOnes) {
            "size=4294967312x16 size=16385x1 format=jpeg stride=-1 rate=0 rate=1/0 rate=nan "
            "rate=inf "
            "rate=-5 range=tv matrix=240 bitrate=k bitrate=1e3 bitrate=-1M bitrate=2000G "
-           "sampling=411 restart=65280 pixel_aspect=0:0")) {
+           "sampling=411 restart=65280 pixel_aspect=0:0 fps=0 crop=4x4 crop=4x4+-1+0 "
+           "width=0 height=16385 rotate=45 flip=x clock=2")) {
     EXPECT_TRUE(fails_with(apply_options({}, {field}), Error::Code::bad_option,
                            find_option(field.key)->values))
         << field.key << "=" << field.value;
@@ -59,6 +61,28 @@ TEST(Options, RefusesBadValuesAndNamesTheGoodOnes) {
 TEST(Options, HintsAtAMisspeltKey) {
   EXPECT_TRUE(fails_with(options_of("qualty=3"), Error::Code::bad_option, "did you mean quality?"));
   EXPECT_TRUE(fails_with(options_of("elephant=3"), Error::Code::bad_option, "one of size format"));
+}
+
+TEST(Options, EqualChangesAreSpeltAlike) {
+  const auto spelt = [](std::string_view words) {
+    return join_fields(*normalize_change(split_fields(words)));
+  };
+  EXPECT_EQ(spelt("clock max-bytes=1K quality=3 quality=09"), " quality=9 max_bytes=1000 clock=on");
+  EXPECT_EQ(spelt("height=5"), " width=off height=5");
+  EXPECT_TRUE(
+      fails_with(normalize_change({{"range", "full"}}), Error::Code::bad_option, "producer"));
+}
+
+TEST(Framing, KeepsTheShapeAndTheChromaGrid) {
+  const auto plan = [](std::string_view words) {
+    return plan_framing(options_of(words)->output.framing, resolved("size=1920x1080").format);
+  };
+  EXPECT_EQ(plan("width=640")->output, (Size{640, 360}));
+  EXPECT_EQ(plan("height=540 rotate=90")->output, (Size{540, 960}));
+  EXPECT_EQ(plan("width=1")->output, (Size{1, 1}));
+  EXPECT_EQ(plan("crop=101x51+3+5")->window, (Rectangle{{101, 51}, 2, 4}));
+  EXPECT_TRUE(fails_with(plan("crop=1920x10+1+0"), Error::Code::bad_option, "within 1920x1080"));
+  EXPECT_TRUE(fails_with(plan("height=16384"), Error::Code::bad_size, "16384"));
 }
 
 TEST(InputFormat, GuessesWhatNobodySaid) {

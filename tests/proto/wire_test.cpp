@@ -3,7 +3,9 @@
 #include "proto/address.h"
 #include "proto/hello.h"
 #include "proto/http_text.h"
+#include "proto/origin.h"
 #include "proto/reply.h"
+#include "proto/websocket.h"
 #include "tests/proto/failure.h"
 
 namespace mjpegd {
@@ -33,9 +35,12 @@ TEST(Hello, NamesItsFault) {
 }
 
 TEST(Reply, ReadsBackWhatItWrites) {
-  const std::string line = frame_line(7, {.stamp = {.pts = -40}, .quality = 80, .bytes = kJpeg});
-  EXPECT_EQ(line, "FRAME seq=7 bytes=4 quality=80 pts=-40\n");
+  const std::string line = frame_line(
+      7,
+      {.stamp = {.pts = -40}, .quality = 80, .bytes = kJpeg, .format = {.width = 6, .height = 2}});
+  EXPECT_EQ(line, "FRAME seq=7 bytes=4 quality=80 size=6x2 pts=-40\n");
   EXPECT_EQ(parse_reply_line(line)->bytes, 4U);
+  EXPECT_EQ(parse_reply_line(line)->size, (Size{6, 2}));
   EXPECT_EQ(parse_reply_line(end_line(1, 4))->kind, ReplyLine::Kind::end);
   EXPECT_EQ(error_line({Error::Code::cut_frame, "a\nb"}), "ERROR code=cut_frame a?b\n");
   EXPECT_TRUE(fails_with(parse_reply_line("ERROR code=io why"), Error::Code::io, "why"));
@@ -55,6 +60,42 @@ TEST(HttpText, DecodesAnyTarget) {
   EXPECT_EQ(target.path, "/streams/a.b");
   EXPECT_EQ(target.query,
             (Fields{{"rate", "30000/1001"}, {"1608856928650", ""}, {"x[]", "%zz%4"}}));
+}
+
+TEST(WebSocket, WritesEachLengthInItsShortestForm) {
+  using namespace std::string_literals;
+  const auto head = [](std::size_t length) {
+    return websocket::message_head(websocket::Opcode::binary, length);
+  };
+  EXPECT_EQ(head(125), "\x82\x7D");
+  EXPECT_EQ(head(126), "\x82\x7E\x00\x7E"s);
+  EXPECT_EQ(head(65535), "\x82\x7E\xFF\xFF");
+  EXPECT_EQ(head(65536), "\x82\x7F\0\0\0\0\0\1\0\0"s);
+}
+
+TEST(WebSocket, ReadsOnlyShortMaskedFrames) {
+  const std::string ping = "\x89\x82\x01\x02\x03\x04ik";
+  EXPECT_EQ(*websocket::client_frame_length(ping), ping.size());
+  EXPECT_EQ(websocket::parse_client_frame(ping).payload, "hi");
+  EXPECT_FALSE(websocket::client_frame_length("\x89\x02"));
+  EXPECT_FALSE(websocket::client_frame_length("\x82\xFE"));
+}
+
+TEST(Origin, TrustsOnlyOurOwnPagesAndThoseNamed) {
+  const auto trust = [](const Provenance& request, const std::vector<std::string>& allowed = {}) {
+    return trust_in(request, allowed, /*token_guards=*/false);
+  };
+  EXPECT_EQ(trust({"cam.example.org"}), Trust::full);
+  EXPECT_EQ(trust({"10.0.0.2:80", "http://10.0.0.2:80"}), Trust::full);
+  EXPECT_EQ(trust({"[::1]:80", "https://cam.example.org", "same-origin"}), Trust::full);
+  EXPECT_EQ(trust({"pi.local:80", "http://pi.local:81"}), Trust::none);
+  EXPECT_EQ(trust({"pi", "null"}), Trust::none);
+  EXPECT_EQ(trust({"pi", "http://a.example"}, {"*"}), Trust::reading);
+  EXPECT_EQ(trust({"pi", "http://a.example"}, {"http://a.example"}), Trust::full);
+
+  const Provenance rebound = {"a.example:80", "http://a.example:80", "same-origin"};
+  EXPECT_EQ(trust(rebound), Trust::none);
+  EXPECT_EQ(trust_in(rebound, {}, /*token_guards=*/true), Trust::full);
 }
 
 TEST(HttpText, ReadsChunkSizes) {
