@@ -8,6 +8,7 @@ import random
 import re
 import shutil
 import socket
+import struct
 import subprocess
 import tempfile
 import threading
@@ -15,7 +16,8 @@ import time
 import unittest
 from pathlib import Path
 
-BINARY = os.environ.get("MJPEGD", str(Path(__file__).resolve().parents[2] / "build/mjpegd"))
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = os.environ.get("MJPEGD", str(ROOT / "build/mjpegd"))
 PATIENCE = 60  # Seconds until a hang counts as a failure. No test depends on speed.
 WIDTH, HEIGHT = 64, 48
 SIZE = f"{WIDTH}x{HEIGHT}"
@@ -58,6 +60,13 @@ def split_jpegs(data):
     return [jpeg + b"\xff\xd9" for jpeg in whole]
 
 
+def jpeg_size(jpeg):
+    at = 2
+    while jpeg[at + 1] != 0xc0:
+        at += 2 + int.from_bytes(jpeg[at + 2:at + 4], "big")
+    return struct.unpack_from(">HH", jpeg, at + 5)[::-1]
+
+
 def encode(data, *options):
     return split_jpegs(mjpegd("encode", "-", "-", *options, data=data).stdout)
 
@@ -94,6 +103,35 @@ def read_part(reader):
     return headers, jpeg
 
 
+def part_numbered(reader, sequence):
+    """The producer's frame of that number, after any repeats and cards."""
+    while True:
+        headers, jpeg = read_part(reader)
+        if "X-No-Signal" not in headers and headers["X-Sequence"] == str(sequence):
+            return headers, jpeg
+
+
+def websocket_request(path, headers=""):
+    """With the key of RFC 6455's example."""
+    return (f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: Upgrade\r\n"
+            "Upgrade: websocket\r\nSec-WebSocket-Version: 13\r\n"
+            f"Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n{headers}\r\n")
+
+
+def read_head(reader):
+    """The status and the headers of an answer."""
+    return int(reader.readline().split()[1]), http.client.parse_headers(reader)
+
+
+def read_message(reader):
+    """The opcode and the payload of the next WebSocket message."""
+    first, length = reader.read(2)
+    assert first & 0xf0 == 0x80 and length < 128, "not whole and unmasked"
+    if length >= 126:
+        length = int.from_bytes(reader.read(2 if length == 126 else 8), "big")
+    return first & 15, reader.read(length)
+
+
 def exchange(port, data):
     """Sends all, half-closes, and returns what came back meanwhile."""
     with socket.create_connection(("127.0.0.1", port), PATIENCE) as connection:
@@ -114,18 +152,30 @@ def exchange(port, data):
 
 
 class Daemon:
-    def __init__(self, test, options):
+    def __init__(self, test, options, variables=None):
         self.test = test
         self.log_path = test.folder / f"daemon-{id(self)}.log"
         command = [BINARY, "serve", "--http", "0", "--tcp", "0", "--backend", "cpu", *options]
         with self.log_path.open("wb") as log:
-            self.process = test.start(*command, stderr=log)
+            self.process = test.start(*command, stderr=log, env=os.environ | (variables or {}))
         test.addCleanup(self.stop)
-        ports = eventually(lambda: re.search(r"tcp://\S+:(\d+), .*:(\d+)/", self.log()))
-        self.tcp, self.http = map(int, ports.groups())
+        self.tcp, self.http = map(int, self.await_log(r"(?:tcp|tls)://\S+:(\d+), .*:(\d+)/"))
 
     def log(self):
         return self.log_path.read_text()
+
+    def await_log(self, pattern):
+        """The groups of the first match."""
+        def probe():
+            running = self.process.poll() is None
+            found = re.search(pattern, self.log())
+            assert found or running, self.log()
+            return found
+
+        return eventually(probe).groups()
+
+    def own_port(self, name):
+        return int(self.await_log(rf"stream {name}: listening on \S+:(\d+)")[0])
 
     def stop(self):
         self.process.terminate()
@@ -137,13 +187,37 @@ class Daemon:
     def url(self, path):
         return f"http://127.0.0.1:{self.http}{path}"
 
-    def open(self, path, method="GET", body=None):
+    def open(self, path, method="GET", body=None, **headers):
         connection = http.client.HTTPConnection("127.0.0.1", self.http, timeout=PATIENCE)
         self.test.addCleanup(connection.close)
-        connection.request(method, path, body, {"Connection": "close"})
+        connection.request(method, path, body, {"Connection": "close", **headers})
         response = connection.getresponse()
         self.test.addCleanup(response.close)
         return response
+
+    def ask(self, path, method="GET", body=None, headers=None):
+        """A whole answer, with its `body`."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.http, timeout=PATIENCE)
+        with contextlib.closing(connection):
+            connection.request(method, path, body, headers or {})
+            response = connection.getresponse()
+            response.body = response.read()
+        return response
+
+    def fetch(self, *request, **more):
+        """The body of an answer that must be 200."""
+        response = self.ask(*request, **more)
+        self.test.assertEqual(response.status, 200, (request[0], response.body[:300]))
+        return response.body
+
+    def refusal(self, *request, **more):
+        response = self.ask(*request, **more)
+        return response.status, response.status >= 400 and json.loads(response.body)["error"]
+
+    def metrics(self):
+        lines = self.fetch("/metrics").decode().splitlines()
+        samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+        return {name: float(value) for name, value in samples}
 
     def status(self, name):
         """Empty if there is no such stream."""
@@ -196,6 +270,6 @@ class Test(unittest.TestCase):
         self.addCleanup(process.kill)
         return process
 
-    def serve(self, *options):
+    def serve(self, *options, variables=None):
         """A daemon that must exit with 0 on SIGTERM when the test is over."""
-        return Daemon(self, options)
+        return Daemon(self, options, variables)

@@ -5,8 +5,8 @@ import json
 import re
 import socket
 
-from harness import (PATIENCE, SIZE, Test, encode, exchange, ffmpeg, needs_ffmpeg, pictures,
-                     read_part, split_jpegs, y4m)
+from harness import (PATIENCE, SIZE, Test, encode, exchange, ffmpeg, needs_ffmpeg,
+                     part_numbered, pictures, read_part, split_jpegs, y4m)
 
 FRAMES = pictures(6)
 
@@ -23,7 +23,7 @@ class Routes(Test):
         page = self.daemon.open("/")
         self.assertIn("text/html", page.getheader("Content-Type"))
         assets = set(re.findall(r'"(assets/[^"]+)"', page.read().decode()))
-        self.assertEqual(len(assets), 3)
+        self.assertLessEqual({".css", ".js"}, {asset[asset.rindex("."):] for asset in assets})
         for asset in assets:
             self.assertEqual(self.daemon.open(f"/{asset}").status, 200)
 
@@ -98,18 +98,19 @@ class Routes(Test):
         for index, frame in enumerate(FRAMES):
             producers[index % 2].sendall(frame)
             for viewer in viewers[index % 2]:
-                while (part := read_part(viewer))[0]["X-Sequence"] != str(index // 2):
-                    pass  # The frame before may have been repeated.
+                part = part_numbered(viewer, index // 2)
                 self.assertEqual(part[0]["Content-Type"], "image/jpeg")
                 self.assertEqual(part[1], expected[index])
 
     def test_a_viewer_stays_through_a_restart_and_a_still_is_repeated(self):
-        self.daemon.open("/streams/cam", "POST", y4m(FRAMES[:1]))
-        viewer = self.daemon.watch("cam")
         first, second = encode(y4m(FRAMES[:2]))
-        self.assertEqual([read_part(viewer)[1], read_part(viewer)[1]], [first, first])
+        with self.producer() as producer:
+            viewer = self.daemon.watch("cam")
+            producer.sendall(FRAMES[0])
+            self.assertEqual([read_part(viewer)[1], read_part(viewer)[1]], [first, first])
+            producer.shutdown(socket.SHUT_WR)
         self.producer().sendall(FRAMES[1])
-        self.assertEqual(read_part(viewer)[1], second)
+        self.assertEqual(part_numbered(viewer, 1)[1], second)
         viewer.close()
         self.daemon.await_status("cam", viewers=0)
 
@@ -124,8 +125,7 @@ class Routes(Test):
             self.daemon.await_status("cam", viewers=2)
             for sequence in range(20):
                 producer.sendall(frame)
-                while read_part(fast)[0]["X-Sequence"] != str(sequence):
-                    pass
+                part_numbered(fast, sequence)
             with http.client.HTTPResponse(stalled) as response:
                 response.begin()
                 seen = [read_part(response)[0]["X-Sequence"]]

@@ -31,8 +31,9 @@ class Lifecycle(Test):
         self.assertRegex(reply.read(), rb"^ERROR code=unavailable the server is stopping.*\n$")
         reply.close()
         producer.close()
-        parts = list(iter(lambda: read_part(viewer), None))
-        self.assertEqual(parts[-1][1], jpegs[-1])
+        parts = iter(lambda: read_part(viewer), None)
+        shown = [jpeg for headers, jpeg in parts if "X-No-Signal" not in headers]
+        self.assertEqual(shown[-1], jpegs[-1])
         daemon.wait()
 
     def test_sigterm_does_not_wait_for_ever_for_a_peer_or_a_source(self):

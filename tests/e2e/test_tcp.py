@@ -28,7 +28,7 @@ class Replies(Test):
         self.assertRegex(reply.readline(), rb"^OK .*quality=80")
         for sequence, jpeg in enumerate(expected):
             words, returned = read_frame(reply)
-            self.assertEqual((int(words["seq"]), returned), (sequence, jpeg))
+            self.assertEqual((int(words["seq"]), words["size"], returned), (sequence, SIZE, jpeg))
         self.assertRegex(reply.read(), rb"^END frames=1200 bytes=\d+\n$")
 
     def test_each_frame_returns_before_the_next_is_sent(self):
