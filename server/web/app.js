@@ -1,96 +1,77 @@
-const REFRESH_MS = 1000;
-const TIMEOUT_MS = 5000;
-// A browser opens six connections to a host, so further streams are shown as snapshots.
-const MOST_VIDEOS = 4;
+// Polls the server's status, and hands it to the parts of the page.
 
-const cards = new Map();
-const byId = (id) => document.getElementById(id);
-const pathOf = (stream) => `streams/${encodeURIComponent(stream.name)}`;
+import {hasToken, keepToken, listStreams} from './api.js';
+import {figure} from './describe.js';
+import {showDetail} from './detail.js';
+import {find, setTexts} from './dom.js';
+import {record} from './history.js';
+import {addRecipes} from './publish.js';
+import {onToken} from './token.js';
+import {showWall} from './wall.js';
 
-function addCard(stream) {
-  const card = byId('card').content.firstElementChild.cloneNode(true);
-  const path = pathOf(stream);
-  card.querySelector('.name').textContent = stream.name;
-  card.querySelector('img').alt = `The stream ${stream.name}`;
-  card.querySelector('img').onerror = (event) => event.target.removeAttribute('src');
-  card.querySelector('.picture').href = `${path}/stream.mjpg`;
-  card.querySelector('.video').href = `${path}/stream.mjpg`;
-  card.querySelector('.snapshot').href = `${path}/snapshot.jpg`;
-  card.querySelector('.status').href = path;
-  byId('streams').append(card);
-  cards.set(stream.name, card);
-  return card;
+/** @typedef {import('./api.js').Stream} Stream */
+
+const POLL_MS = 1000;
+
+const gate = find(document, '#gate');
+const empty = find(document, '#empty');
+const publish = /** @type {HTMLDetailsElement} */ (find(document, '#publish'));
+let pollTimer = 0;
+
+/** @param {Stream[]} streams */
+function showTotals(streams) {
+  /** @type {(part: (stream: Stream) => number) => number} */
+  const sum = (part) => streams.reduce((total, stream) => total + part(stream), 0);
+  find(document, '#totals').hidden = !streams.length;
+  setTexts(document, {
+    '.total-live': `${sum((stream) => Number(stream.live))}/${streams.length}`,
+    '.total-viewers': sum((stream) => stream.viewers).toLocaleString(),
+    '.total-bitrate': figure(sum((stream) => stream.bitrate_out) / 1e6),
+    '.total-dropped': sum((stream) => stream.frames_dropped).toLocaleString(),
+  });
 }
 
-function removeCard(name) {
-  // An image that has left the page would keep its connection.
-  cards.get(name).querySelector('img').removeAttribute('src');
-  cards.get(name).remove();
-  cards.delete(name);
+/**
+ * @param {Stream[]} streams
+ * @param {boolean} locked
+ */
+function show(streams, locked) {
+  record(streams);
+  showTotals(streams);
+  showWall(streams);
+  showDetail(streams);
+  const isEmpty = !locked && !streams.length;
+  // Only on a change, since the reader may fold and unfold the commands too.
+  if (isEmpty === empty.hidden) publish.open = isEmpty;
+  empty.hidden = !isEmpty;
+  publish.hidden = locked;
+  gate.hidden = !locked;
+  find(document, '#forget').hidden = !hasToken();
 }
 
-function describeFormat({input, output, guessed}) {
-  if (!input) return 'No frame yet';
-  const mark = (key) => guessed.includes(key) ? ' (guessed)' : '';
-  return [
-    input.size.replace('x', '×'),
-    input.format,
-    `${input.range} range${mark('range')}`,
-    `BT.${input.matrix}${mark('matrix')}`,
-    output.bitrate ? `${output.bitrate / 1e6} Mbit/s` : `quality ${output.quality}`,
-  ].join(' · ');
-}
-
-function showPicture(image, stream, asVideo) {
-  const source = asVideo ? `${pathOf(stream)}/stream.mjpg` :
-                           `${pathOf(stream)}/snapshot.jpg?${stream.frames_in}`;
-  const loadingSnapshot = image.src.includes('snapshot.jpg') && !image.complete;
-  if (stream.input && image.getAttribute('src') !== source && !loadingSnapshot) image.src = source;
-}
-
-function showStream(stream, asVideo) {
-  const card = cards.get(stream.name) || addCard(stream);
-  const texts = {
-    state: stream.live ? 'live' : 'no signal',
-    format: describeFormat(stream),
-    error: stream.error || '',
-    rate: stream.fps_in.toFixed(1),
-    bitrate: (stream.bitrate_out / 1e6).toFixed(1),
-    delay: stream.delay_ms.toFixed(1),
-    viewers: stream.viewers,
-    dropped: stream.frames_dropped,
-  };
-  for (const [name, text] of Object.entries(texts)) {
-    card.querySelector(`.${name}`).textContent = text;
+/** @param {string} [token] One that was just typed. */
+async function poll(token) {
+  const {value, message, denied} = await listStreams(token);
+  const offline = !value && !denied;
+  clearTimeout(pollTimer);
+  // A refused token would only be refused again, so polling waits for the next.
+  if (!denied) pollTimer = setTimeout(() => poll(), POLL_MS);
+  document.body.classList.toggle('offline', offline);
+  setTexts(document, {'#outage': offline ? `Trying again: ${message}.` : ''});
+  setTexts(gate, {'.problem': denied && (token || hasToken()) ? `Refused: ${message}` : ''});
+  if (value) {
+    setTexts(document, {'#backend': value.backend, '#version': `mjpegd ${value.version}`});
+    show(value.streams, false);
+  } else if (denied) {
+    show([], true);
+    find(gate, 'input').focus();
   }
-  card.classList.toggle('live', stream.live);
-  showPicture(card.querySelector('img'), stream, asVideo);
 }
 
-function show(backend, streams) {
-  byId('backend').textContent = backend;
-  byId('publish-title').textContent = streams.length ? 'Publish another' : 'No streams yet';
-  for (const name of [...cards.keys()]) {
-    if (!streams.some((stream) => stream.name === name)) removeCard(name);
-  }
-  const videos = streams.filter((stream) => stream.live).slice(0, MOST_VIDEOS);
-  for (const stream of streams) showStream(stream, videos.includes(stream));
-}
-
-async function refresh() {
-  const answer = await fetch('streams', {signal: AbortSignal.timeout(TIMEOUT_MS)})
-                     .then((response) => response.json())
-                     .catch(() => null);
-  const reachable = Boolean(answer && answer.streams);
-  document.body.classList.toggle('offline', !reachable);
-  if (reachable) {
-    show(`Encoding on ${answer.backend}`, answer.streams);
-  } else {
-    show('The server does not answer', []);
-  }
-  setTimeout(refresh, REFRESH_MS);
-}
-
-byId('publish-command').textContent = 'ffmpeg -re -i video.mp4 -pix_fmt yuv420p -f yuv4mpegpipe ' +
-    `-send_expect_100 1 ${new URL('streams/cam', location.href)}`;
-refresh();
+addRecipes(find(publish, 'ul'));
+onToken(find(gate, 'form'), poll);
+find(document, '#forget').addEventListener('click', () => {
+  keepToken('');
+  location.reload();
+});
+poll();

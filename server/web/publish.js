@@ -1,0 +1,46 @@
+// Commands to copy, which publish to this server.
+
+import {find, instantiate, setTexts} from './dom.js';
+
+const NOTICE_MS = 2000;
+const AS_Y4M = '-pix_fmt yuv420p -f yuv4mpegpipe -send_expect_100 1';
+
+/** Titles, commands, and the streams that they publish to. */
+const RECIPES = [
+  ['A test picture', `ffmpeg -re -f lavfi -i testsrc2=size=1280x720 ${AS_Y4M}`, 'test'],
+  ['A video file', `ffmpeg -re -stream_loop -1 -i video.mp4 ${AS_Y4M}`, 'video'],
+  ['A camera on Linux', `ffmpeg -f v4l2 -i /dev/video0 ${AS_Y4M}`, 'cam'],
+  ['Raw frames', 'curl -T frames.yuv', 'raw?size=1280x720&format=nv12'],
+];
+
+/**
+ * @param {HTMLElement} element
+ * @return {Promise<boolean>} If false, its text is left selected.
+ */
+async function copy(element) {
+  try {
+    await navigator.clipboard.writeText(element.textContent || '');
+    return true;
+  } catch (error) {
+    // Over plain HTTP, only a page on loopback has that clipboard.
+    const selection = getSelection();
+    if (selection) selection.selectAllChildren(element);
+    return document.execCommand('copy');
+  }
+}
+
+/** @param {HTMLElement} list */
+export function addRecipes(list) {
+  for (const [title, command, target] of RECIPES) {
+    const item = instantiate('recipe');
+    const url = new URL(`streams/${target}`, location.href).href.replace(/'/g, '%27');
+    setTexts(item, {h3: title, pre: `${command} '${url}'`});
+    const button = find(item, 'button');
+    button.title = `Copy the command: ${title}`;
+    button.addEventListener('click', async () => {
+      button.textContent = await copy(find(item, 'pre')) ? 'Copied' : 'Selected';
+      setTimeout(() => button.textContent = 'Copy', NOTICE_MS);
+    });
+    list.append(item);
+  }
+}
