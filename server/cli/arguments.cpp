@@ -77,8 +77,12 @@ class Layers {
         file_.empty() ? std::string() : read_small_file(file_, kMaxConfigBytes);
     const Result<Layer> file = text ? toml_layer(*text, file_) : text.error();
     if (!file) return file.error();
-    Result<Config> config = make_config(std::array{*file, environment_layer(environ), flags_});
-    if (config) config->backend.warn = log::warn;
+    std::vector<std::string> warnings;
+    Result<Config> config =
+        make_config(std::array{*file, environment_layer(environ, warnings), flags_});
+    if (!config) return config;
+    config->backend.warn = log::warn;
+    config->warnings = std::move(warnings);
     return config;
   }
 
@@ -119,7 +123,7 @@ Result<> check_together(const Config& config) {
     for (const std::string& url : urls) {
       const Result<> fit =
           seen.insert(url).second
-              ? Output::check(url, options->output.settings)
+              ? Output::check(url, options->output)
               : usage_error(concat(redact(url), " is written twice: give each output its own"));
       if (!fit) return usage_error(concat("stream ", name, ": ", fit.error().message));
     }
@@ -164,6 +168,7 @@ struct EncodeArguments {
   Result<Command> finish() {
     const Result<Config> config = layers.resolve();
     if (!config) return config.error();
+    std::ranges::for_each(config->warnings, log::warn);
     command.options = config->hub.defaults;
     command.backend = config->backend;
     command.loops = static_cast<int>(parse_integer(loops, 1, kMostLoops).value_or(0));

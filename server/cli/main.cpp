@@ -31,7 +31,9 @@ int run_program(int argc, const char* const* argv) {
 }  // namespace mjpegd
 
 int main(int argc, char** argv) {
-  std::signal(SIGPIPE, SIG_IGN);  // A reader that has left is an error like any other.
+  // A reader that has left, or a file at its limit, is an error like any other.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return mjpegd::run_program(argc, argv);
   } catch (const std::exception& exception) {

@@ -170,6 +170,7 @@ class Daemon {
 Result<> run(const ServeCommand& command) {
   const Config& config = command.config;
   log::start_daemon_log(config.log_level, config.log_format);
+  std::ranges::for_each(config.warnings, log::warn);
   raise_descriptor_limit();
 
   ConnectionLimits limits = config.connections;

@@ -35,7 +35,7 @@ Result<Config> make_config(std::span<const Layer> layers) {
   return config;
 }
 
-Layer environment_layer(const char* const* environment) {
+Layer environment_layer(const char* const* environment, std::vector<std::string>& warnings) {
   constexpr std::string_view kPrefix = "MJPEGD_";
   Layer layer;
   for (; *environment != nullptr; ++environment) {
@@ -46,7 +46,8 @@ Layer environment_layer(const char* const* environment) {
     const Flag* flag = find_flag(key);
     if (flag == nullptr) {
       const std::string meant = nearest_word(key, flag_keys());
-      if (!meant.empty()) log::warn(concat(name, " is ignored: did you mean the key ", meant, "?"));
+      if (!meant.empty())
+        warnings.push_back(concat(name, " is ignored: did you mean the key ", meant, "?"));
     } else if (flag->kind == Flag::Kind::list || flag->kind == Flag::Kind::per_stream) {
       while (!value.empty()) layer.push_back({key, std::string(take_until(value, '\n')), name});
     } else if (!value.empty() || flag->group == "Security") {

@@ -40,6 +40,7 @@ struct Config {
 
   std::string log_level = "info";
   log::Format log_format = log::Format::text;
+  std::vector<std::string> warnings;  ///< For the log, once it is set up.
 };
 
 /// One thing that was said, and where.
@@ -54,7 +55,7 @@ using Layer = std::vector<Setting>;
 Result<Config> make_config(std::span<const Layer> layers);
 
 /// The MJPEGD_ variables among `environment`, each NAME=VALUE. Others have that prefix too, as
-/// Kubernetes makes them, so an unknown one is at most warned of.
-Layer environment_layer(const char* const* environment);
+/// Kubernetes makes them, so an unknown one is at most added to `warnings`.
+Layer environment_layer(const char* const* environment, std::vector<std::string>& warnings);
 
 }  // namespace mjpegd

@@ -8,6 +8,10 @@
 #include "server/media/ffmpeg.h"
 #include "server/media/timeline.h"
 
+extern "C" {
+#include <libavutil/opt.h>
+}
+
 namespace mjpegd {
 namespace {
 
@@ -74,6 +78,8 @@ class ContainerWriter final : public PacketWriter {
     packet_->flags = AV_PKT_FLAG_KEY;
     packet_->data = const_cast<std::uint8_t*>(packet.bytes.data());  // Muxers only read it.
     packet_->size = static_cast<int>(packet.bytes.size());
+    // Or MOV would move each fragment to the end of the one before. Other muxers lack the option.
+    if (target_.live) av_opt_set(muxer_->priv_data, "movflags", "+frag_discont", 0);
     int result = av_write_frame(muxer_.get(), packet_.get());
     if (result >= 0 && target_.live) result = av_write_frame(muxer_.get(), nullptr);
     if (result >= 0 && target_.live) {
@@ -100,8 +106,8 @@ class ContainerWriter final : public PacketWriter {
   }
 
   [[nodiscard]] Error failure(int result) const {
-    return ffmpeg_error(concat("can't write ", target_.name),
-                        result == AVERROR_EXIT ? AVERROR(ETIMEDOUT) : result);
+    const bool late = target_.stop != nullptr && std::chrono::steady_clock::now() > deadline_;
+    return ffmpeg_error(concat("can't write ", target_.name), late ? AVERROR(ETIMEDOUT) : result);
   }
 
   int start(const FrameFormat& format) {

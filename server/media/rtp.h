@@ -7,19 +7,17 @@
 namespace mjpegd {
 
 /// RFC 2435 leaves a JPEG's header out, and the receiver makes one up: so only some JPEGs survive.
-/// Without a `format`, only the settings are checked.
-inline Result<> check_fit_for_rtp(const Settings& settings, const FrameFormat* format) {
+inline Result<> check_fit_for_rtp(const Settings& settings, const FrameFormat& format) {
   constexpr int kMaxRtpSide = 2040;
   const auto unfit = [](std::string_view what, std::string_view cure) {
     return Error{Error::Code::bad_option, concat("RTP can't carry ", what, ": give ", cure)};
   };
   if (settings.coding != Coding::standard) return unfit("compact coding", "coding=standard");
   if (settings.restart != 0) return unfit("restart markers", "restart=0");
-  const Sampling sampling =
-      format != nullptr ? resolve_sampling(settings.sampling, *format->pixels) : settings.sampling;
+  const Sampling sampling = resolve_sampling(settings.sampling, *format.pixels);
   if (sampling == Sampling::yuv444 || sampling == Sampling::gray)
     return unfit("4:4:4 or grey", "sampling=420");
-  if (format != nullptr && std::max(format->width, format->height) > kMaxRtpSide) {
+  if (std::max(format.width, format.height) > kMaxRtpSide) {
     return unfit(concat("sides over ", kMaxRtpSide), "a smaller width or height");
   }
   return {};

@@ -13,8 +13,9 @@ constexpr std::chrono::seconds kRetryAfter{2};
 
 }  // namespace
 
-Result<> Output::check(const std::string& url, const Settings& settings) {
-  return is_push_url(url) ? check_fit_for_rtp(settings, nullptr) : check_recording_path(url);
+Result<> Output::check(const std::string& url, const Recipe& recipe) {
+  const FrameFormat known = {.width = recipe.framing.width, .height = recipe.framing.height};
+  return is_push_url(url) ? check_fit_for_rtp(recipe.settings, known) : check_recording_path(url);
 }
 
 Output::Output(Hub& hub, std::string stream, std::string url, RecordingLimits limits)
@@ -93,7 +94,7 @@ void Output::run() {
 Result<> Output::write(Item item) {
   Packet& packet = item.packet;
   if (is_push_url(url_)) {
-    if (Result<> fit = check_fit_for_rtp(item.settings, &packet.format); !fit) return fit;
+    if (Result<> fit = check_fit_for_rtp(item.settings, packet.format); !fit) return fit;
   }
   if (!writer_)
     writer_ = is_push_url(url_) ? make_push_writer(url_, stop_) : make_recorder(url_, limits_);

@@ -28,7 +28,7 @@ class Output {
   static constexpr std::size_t kMaxQueuedBytes = 64'000'000;
 
   /// Whether such a stream could be written to `url`, as far as that is known before its frames.
-  static Result<> check(const std::string& url, const Settings& settings);
+  static Result<> check(const std::string& url, const Recipe& recipe);
 
   /// The stream has been declared. The output ends when the hub has closed and all is written.
   Output(Hub& hub, std::string stream, std::string url, RecordingLimits limits);
