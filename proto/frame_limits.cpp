@@ -25,7 +25,8 @@ Result<> FrameLimits::check(const FrameFormat& format, const FrameLayout& layout
 
 Result<> FrameLimits::charge(Buffer& buffer, std::size_t bytes, Claimant claimant) const {
   if (!memory) return {};
-  if (buffer.charge(memory, bytes, claimant == Claimant::newcomer ? reserve_of(*memory) : 0))
+  if (buffer.charge(memory, bytes,
+                    claimant == Claimant::newcomer || !may_use_reserve ? reserve_of(*memory) : 0))
     return {};
   return Error{Error::Code::out_of_memory,
                concat("the limit of ", memory->limit(),

@@ -14,6 +14,7 @@ struct FrameLimits {
 
   std::int64_t max_pixels = std::int64_t{kMaxSide} * kMaxSide;
   std::shared_ptr<MemoryBudget> memory;  ///< Null for no limit.
+  bool may_use_reserve = true;           ///< If not, every claim is a newcomer's.
 
   /// Whether such frames could ever be taken.
   Result<> check(const FrameFormat& format, const FrameLayout& layout) const;

@@ -66,12 +66,13 @@ std::string redact(std::string_view text) {
     text.remove_prefix(scheme + 3);
     // People paste passwords unescaped, so all before the last @ is suspect.
     if (const std::size_t at = text.rfind('@'); at != kNone) {
+      // After a question mark, that @ may be in a query, and nothing can be told apart.
       safe += "***";
-      text.remove_prefix(at);
+      text.remove_prefix(text.find('?') < at ? std::min(text.find(' ', at), text.size()) : at);
     }
     const std::string_view rest = text.substr(0, text.find(' '));
-    const std::size_t query = rest.find('?');
-    safe += query == kNone ? concat(rest) : concat(rest.substr(0, query), "?***");
+    const std::size_t query = rest.find_first_of("?=");  // Some cameras have theirs in the path.
+    safe += query == kNone ? concat(rest) : concat(rest.substr(0, query + 1), "***");
     text.remove_prefix(rest.size());
   }
   return concat(safe, text);

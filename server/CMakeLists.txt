@@ -94,7 +94,7 @@ add_executable(mjpegd
 target_link_libraries(mjpegd PRIVATE mjpegd_config mjpegd_network CLI11::CLI11 PkgConfig::turbojpeg)
 
 # These run once, and optimising them would take longer than all else here.
-set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -Og)
+set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-sanitize=undefined,thread")
 target_compile_options(mjpegd_config PRIVATE -Og)
 # The time of these goes to the system, so they get no more than the usual optimising.
 if(NOT MJPEGD_SANITIZE)

@@ -14,6 +14,9 @@ struct Log {
   std::shared_ptr<spdlog::logger> logger = std::make_shared<spdlog::logger>("mjpegd", sink);
 
   Format format = Format::text;
+  std::mutex refusals_mutex;
+  std::chrono::steady_clock::time_point window_end;
+  std::uint64_t refusals = 0;
 
   Log() { logger->set_pattern("mjpegd: %v"); }
 };
@@ -45,11 +48,11 @@ void write(spdlog::level::level_enum level, std::string_view message) {
 
 void start_daemon_log(std::string_view level, Format format) {
   // A reader that stalls must cost lines, and not frames.
-  auto& [writer, sink, logger, chosen] = the_log();
-  chosen = format;
-  writer = std::make_shared<spdlog::details::thread_pool>(kMaxWaitingLines, 1);
-  logger = std::make_shared<spdlog::async_logger>("mjpegd", sink, writer,
-                                                  spdlog::async_overflow_policy::overrun_oldest);
+  Log& log = the_log();
+  log.format = format;
+  log.writer = std::make_shared<spdlog::details::thread_pool>(kMaxWaitingLines, 1);
+  const auto& logger = log.logger = std::make_shared<spdlog::async_logger>(
+      "mjpegd", log.sink, log.writer, spdlog::async_overflow_policy::overrun_oldest);
   if (format == Format::json) {
     logger->set_pattern(R"({"time": "%Y-%m-%dT%T.%eZ", "level": "%l", "message": "%v"})",
                         spdlog::pattern_time_type::utc);
@@ -73,5 +76,18 @@ void debug(std::string_view message) { write(spdlog::level::debug, message); }
 void info(std::string_view message) { write(spdlog::level::info, message); }
 void warn(std::string_view message) { write(spdlog::level::warn, message); }
 void error(std::string_view message) { write(spdlog::level::err, message); }
+
+void refusal(std::string_view message) {
+  constexpr std::uint64_t kMostInWindow = 100;
+  Log& log = the_log();
+  const std::scoped_lock lock(log.refusals_mutex);
+  if (const auto now = std::chrono::steady_clock::now(); now > log.window_end) {
+    if (log.refusals > kMostInWindow)
+      warn(concat(log.refusals - kMostInWindow, " more refusals were not logged"));
+    log.window_end = now + std::chrono::seconds(10);
+    log.refusals = 0;
+  }
+  if (++log.refusals <= kMostInWindow) warn(message);
+}
 
 }  // namespace mjpegd::log

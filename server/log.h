@@ -22,4 +22,7 @@ void info(std::string_view message);
 void warn(std::string_view message);
 void error(std::string_view message);
 
+/// A warning that any peer can cause. Past 100 in ten seconds, they are only counted.
+void refusal(std::string_view message);
+
 }  // namespace mjpegd::log

@@ -121,8 +121,11 @@ Result<> check_together(const Config& config) {
     const Result<Options> options =
         apply_options(config.hub.defaults, own == config.hub.named.end() ? Fields() : own->second);
     for (const std::string& url : urls) {
+      std::error_code unresolved;
+      const std::filesystem::path place =
+          std::filesystem::weakly_canonical(std::filesystem::absolute(url), unresolved);
       const Result<> fit =
-          seen.insert(url).second
+          seen.insert(unresolved ? url : place.string()).second
               ? Output::check(url, options->output)
               : usage_error(concat(redact(url), " is written twice: give each output its own"));
       if (!fit) return usage_error(concat("stream ", name, ": ", fit.error().message));

@@ -143,11 +143,13 @@ class Daemon {
   }
 
   /// A thread that is stuck in a driver can't be joined, and all that matters is finished by now.
-  void exit_if_stuck() const {
+  void exit_if_stuck() {
     const auto deadline = std::chrono::steady_clock::now() + kThreadStopTimeout;
+    for (Output& output : outputs_) {
+      if (!output.wait_until(deadline - kTick)) output.request_stop();
+    }
     const auto stuck = [&](const auto& thread) { return !thread.wait_until(deadline); };
-    const bool output_stuck = std::ranges::count_if(outputs_, stuck) > 0;
-    if (!output_stuck && std::ranges::none_of(feeders_, stuck)) return;
+    if (std::ranges::none_of(outputs_, stuck) && std::ranges::none_of(feeders_, stuck)) return;
     log::warn(concat(std::ranges::any_of(feeders_, stuck) ? "a source" : "an output",
                      " does not stop: leaving it behind"));
     log::flush();

@@ -43,7 +43,7 @@ Task<bool> respond(Connection& connection, const Response& response, bool with_b
 }
 
 Task<> refuse_http(Connection& connection, const Error& error) {
-  log::warn(concat("HTTP ", connection.peer(), ": ", error.message));
+  log::refusal(concat("HTTP ", connection.peer(), ": ", error.message));
   const Response response = error_response(error);
   co_await respond(connection, response, true, false);
 }

@@ -10,7 +10,7 @@ namespace {
 
 /// FFmpeg does not read a refusal, so the log is where its user will find the reason.
 Response logged_refusal(const Exchange& exchange, const Error& error) {
-  log::warn(concat("HTTP ", exchange.connection.peer(), ": ", error.message));
+  log::refusal(concat("HTTP ", exchange.connection.peer(), ": ", error.message));
   return error_response(error);
 }
 

@@ -118,7 +118,7 @@ Answer dispatch(Exchange& exchange) {
     const Result<> admitted = admit(candidate, request, exchange.service);
     if (admitted) co_return co_await candidate.handler(exchange);
     // FFmpeg does not read a refusal, so the log is where its user will find the reason.
-    (method == "GET" ? log::debug : log::warn)(
+    (method == "GET" ? log::debug : log::refusal)(
         concat("HTTP ", exchange.connection.peer(), ": ", admitted.error().message));
     co_return error_response(admitted.error());
   }

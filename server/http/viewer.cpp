@@ -11,14 +11,13 @@ namespace {
 constexpr std::chrono::seconds kSnapshotTimeout{5};
 
 /// Players and caches add keys of their own, so a viewer's query is not held to ours.
-Result<Stream::Subscription> subscribe_by_query(Stream& stream, const Request& request,
-                                                const Wakeup& wakeup) {
+Fields output_keys(const Request& request) {
   Fields keys = request.target.query;
   std::erase_if(keys, [](const Field& field) {
     const Option* option = find_option(field.key);
     return option == nullptr || option->side != Option::Side::output;
   });
-  return stream.subscribe(keys, {.wake = wakeup.notifier()});
+  return keys;
 }
 
 std::optional<std::string> query_value(const Request& request, std::string_view key) {
@@ -49,7 +48,8 @@ class Viewing {
   Answer run(std::string head) {
     const std::shared_ptr<Stream> stream = exchange_.stream();
     if (!stream) co_return exchange_.no_such_stream();
-    const auto subscription = subscribe_by_query(*stream, exchange_.request, duplex_.writer());
+    const auto subscription =
+        stream->subscribe(output_keys(exchange_.request), {.wake = duplex_.writer().notifier()});
     if (!subscription) co_return error_response(subscription.error());
     Result<> going = co_await connection_.write(head);
     if (going && exchange_.request.method != "HEAD") {
@@ -158,7 +158,13 @@ Answer get_snapshot(const Exchange& exchange) {
   const std::shared_ptr<Stream> stream = exchange.stream();
   if (!stream) co_return exchange.no_such_stream();
   Wakeup wakeup(exchange.connection.executor());
-  const auto subscription = subscribe_by_query(*stream, exchange.request, wakeup);
+  // A snapshot is of the newest frame, whatever the video leaves out.
+  Fields keys = output_keys(exchange.request);
+  if (const Result<Fields> checked = normalize_change(keys); !checked)
+    co_return error_response(checked.error());
+  take_field(keys, "fps");
+  if (stream->status().recipe.fps) keys.push_back({"fps", "off"});
+  const auto subscription = stream->subscribe(keys, {.wake = wakeup.notifier()});
   if (!subscription) co_return error_response(subscription.error());
   const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + kSnapshotTimeout;
   for (bool in_time = true; in_time; in_time = co_await wakeup.wait(deadline)) {

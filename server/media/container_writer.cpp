@@ -24,11 +24,6 @@ AVRational rational(Ratio ratio) { return {ratio.numerator, ratio.denominator}; 
 
 constexpr std::chrono::seconds kPushPatience{5};
 
-void describe_picture(AVCodecParameters& codec, const FrameFormat& format) {
-  codec.width = format.width;
-  codec.height = format.height;
-}
-
 void describe_stream(AVStream& stream, const FrameFormat& format) {
   stream.avg_frame_rate = rational(format.rate);
   stream.time_base = av_inv_q(stream.avg_frame_rate);  // Each muxer refines it as far as it can.
@@ -36,7 +31,8 @@ void describe_stream(AVStream& stream, const FrameFormat& format) {
   AVCodecParameters& codec = *stream.codecpar;
   codec.codec_type = AVMEDIA_TYPE_VIDEO;
   codec.codec_id = AV_CODEC_ID_MJPEG;
-  describe_picture(codec, format);
+  codec.width = format.width;
+  codec.height = format.height;
   codec.sample_aspect_ratio = stream.sample_aspect_ratio;
   codec.field_order = AV_FIELD_PROGRESSIVE;
   codec.color_range = AVCOL_RANGE_JPEG;
@@ -62,8 +58,6 @@ class ContainerWriter final : public PacketWriter {
       if (const int result = start(format); result < 0) return failure(result);
       started_ = true;
     }
-    // RTP has the size in every packet, and takes it from here.
-    if (target_.muxer != nullptr) describe_picture(*muxer_->streams[0]->codecpar, format);
     const AVRational tick = muxer_->streams[0]->time_base;
     const std::int64_t time = timeline_.place(packet.stamp, format.rate).count();
     const std::int64_t due = av_rescale_q(time, kMicroseconds, tick);
@@ -121,6 +115,11 @@ class ContainerWriter final : public PacketWriter {
     AVStream* stream = avformat_new_stream(muxer, nullptr);
     if (stream == nullptr || !packet_) return AVERROR(ENOMEM);
     describe_stream(*stream, format);
+    if (target_.muxer != nullptr) {
+      // RTP takes the sampling from here, and silently drops every frame without it.
+      stream->codecpar->format =
+          format.pixels->chroma_shift_y > 0 ? AV_PIX_FMT_YUVJ420P : AV_PIX_FMT_YUVJ422P;
+    }
     if (target_.stop != nullptr) muxer->interrupt_callback = {should_give_up, this};
     if ((muxer->oformat->flags & AVFMT_NOFILE) == 0) {
       result = avio_open2(&muxer->pb, url, AVIO_FLAG_WRITE, &muxer->interrupt_callback, nullptr);

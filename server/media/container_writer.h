@@ -15,7 +15,8 @@ std::unique_ptr<PacketWriter> make_container_writer(const std::string& path, boo
 /// Whether make_push_writer() takes the URL.
 bool is_push_url(std::string_view url);
 
-/// Sends RTP, or announces it to an RTSP server. `stop` must outlive the writer.
+/// Sends RTP, or announces it to an RTSP server. All packets have one format, with their JPEGs'
+/// sampling. `stop` must outlive the writer.
 std::unique_ptr<PacketWriter> make_push_writer(const std::string& url, const StopFlag& stop);
 
 }  // namespace mjpegd

@@ -81,7 +81,8 @@ class Recorder final : public PacketWriter {
       fs::create_directories(folder);
       for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
         const fs::path& file = entry.path();
-        if (is_segment(file)) older_bytes_ += older_[file] = size_or_zero(file);
+        if (is_segment(file) && entry.is_regular_file())
+          older_bytes_ += older_[file] = size_or_zero(file);
       }
     } catch (const fs::filesystem_error& error) {
       return Error{Error::Code::io,
@@ -110,13 +111,14 @@ class Recorder final : public PacketWriter {
                      concat("a frame does not fit in ", limits_.max_bytes,
                             " bytes of disk: raise --max-disk")};
       }
+      if (older_.empty()) {
+        return Error{Error::Code::io, concat("can't delete old segments of ", path_.string(),
+                                             ": check their permissions")};
+      }
       const auto oldest = older_.extract(older_.begin());
       std::error_code error;
       fs::remove(oldest.key(), error);
-      if (error)
-        return Error{Error::Code::io,
-                     concat("can't delete ", oldest.key().string(), ": ", error.message())};
-      older_bytes_ -= oldest.mapped();
+      if (!error) older_bytes_ -= oldest.mapped();
     }
     return {};
   }

@@ -198,7 +198,7 @@ void Connection::enforce_deadlines(Clock::time_point now) {
 void Connection::close() {
   tls_.reset();  // It knows the descriptor's number, which another connection may get.
   error_code ignored;
-  socket_->close(ignored);  // NOLINT(bugprone-unused-return-value): it is `ignored` again.
+  socket_->close(ignored);
 }
 
 Task<Result<std::size_t>> Connection::receive(ReadSpace space, Clock::time_point deadline) {

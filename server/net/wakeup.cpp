@@ -1,5 +1,6 @@
 #include "server/net/wakeup.h"
 
+#include <atomic>
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -24,8 +25,12 @@ Wakeup::Wakeup(const asio::any_io_executor& executor) : state_(std::make_shared<
 void Wakeup::notify() { state_->notify(); }
 
 std::function<void()> Wakeup::notifier() const {
-  return [executor = state_->timer.get_executor(), weak = std::weak_ptr(state_)] {
-    asio::post(executor, [weak] {
+  // One notice at most is ever on its way, however far behind the thread is.
+  return [executor = state_->timer.get_executor(), weak = std::weak_ptr(state_),
+          posted = std::make_shared<std::atomic<bool>>(false)] {
+    if (posted->exchange(true)) return;
+    asio::post(executor, [weak, posted] {
+      *posted = false;
       if (const auto state = weak.lock()) state->notify();
     });
   };

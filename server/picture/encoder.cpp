@@ -54,6 +54,8 @@ Encoder::Encoder(Engine& engine, std::string name, Clock clock, std::size_t queu
   workshop_->clock = clock;
 }
 
+void Encoder::yield_memory() { workshop_->limits.may_use_reserve = false; }
+
 Result<std::shared_ptr<const Frame>> Encoder::shape(const Frame& frame, const Framing& framing) {
   return workshop_->shape(frame, framing);
 }

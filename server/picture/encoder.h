@@ -39,6 +39,9 @@ class Encoder : public Pipeline {
 
   Pushed push(std::shared_ptr<const Frame> frame, const Recipe& recipe);
 
+  /// Its shaped frames then take no memory that is kept for running streams. Only before a push.
+  void yield_memory();
+
   /// What it would encode for this frame, made on the calling thread.
   Result<std::shared_ptr<const Frame>> shape(const Frame& frame, const Framing& framing);
 

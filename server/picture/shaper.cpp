@@ -11,12 +11,15 @@ namespace {
 constexpr std::size_t kIdleShapedFrames = 2;
 
 /// What can be turned and drawn on. A quarter turn would make 4:2:2 into 4:4:0, which few decode.
-const PixelFormat* working_format(const PixelFormat& pixels, bool quarter_turn) {
+const PixelFormat* working_format(const FrameFormat& format, bool quarter_turn) {
+  const PixelFormat& pixels = *format.pixels;
   if (pixels.family == PixelFormat::Family::rgb) return find_pixel_format("rgb24");
   const Sampling sampling = resolve_sampling(Sampling::source, pixels);
   if (sampling == Sampling::gray) return find_pixel_format("gray");
   if (sampling == Sampling::yuv444) return find_pixel_format("i444");
-  return find_pixel_format(sampling == Sampling::yuv422 && !quarter_turn ? "i422" : "i420");
+  if (sampling == Sampling::yuv420) return find_pixel_format("i420");
+  // From packed pixels to 4:2:0, libswscale leaves out the chroma of an odd last row.
+  return find_pixel_format(!quarter_turn ? "i422" : format.height % 2 == 0 ? "i420" : "i444");
 }
 
 }  // namespace
@@ -33,7 +36,8 @@ Result<std::shared_ptr<const Frame>> Shaper::shape(const Frame& frame, const Fra
 
   const bool quarter_turn = framing.rotate % 180 != 0;
   FrameFormat format = frame.format;
-  format.pixels = working_format(*format.pixels, quarter_turn);
+  format.height = plan->window.size.height;
+  format.pixels = working_format(format, quarter_turn);
   if (quarter_turn) std::swap(format.pixel_aspect.numerator, format.pixel_aspect.denominator);
   const Result<std::shared_ptr<Frame>> out = acquire(finished_, format, plan->output);
   if (!out) return out.error();

@@ -25,7 +25,7 @@ Output::Output(Hub& hub, std::string stream, std::string url, RecordingLimits li
 }
 
 Output::~Output() {
-  stop_ = true;
+  request_stop();
   thread_.wait();
 }
 
@@ -95,15 +95,29 @@ Result<> Output::write(Item item) {
   Packet& packet = item.packet;
   if (is_push_url(url_)) {
     if (Result<> fit = check_fit_for_rtp(item.settings, packet.format); !fit) return fit;
+    const Sampling sampling = resolve_sampling(item.settings.sampling, *packet.format.pixels);
+    packet.format.pixels = find_pixel_format(sampling == Sampling::yuv420 ? "i420" : "i422");
+    if (std::exchange(pushed_format_, packet.format) != packet.format) finish();
   }
   if (!writer_)
     writer_ = is_push_url(url_) ? make_push_writer(url_, stop_) : make_recorder(url_, limits_);
-  if (!packet.stamp.pts)
-    packet.stamp.pts = packet.stamp.arrival.time_since_epoch() / std::chrono::microseconds(1);
+  packet.stamp.pts = time_of(packet.stamp);
   const std::chrono::duration<double> pause = std::clamp<std::chrono::duration<double>>(
       3 * period_of(packet.format.rate), kLongestPause, std::chrono::hours(24));
   finish_at_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(pause);
   return writer_->write(packet);
+}
+
+/// Producers come and go, each with its own clock or none. So a timestamp is followed only where it
+/// steps forward, and by about as much as the arrivals do.
+std::int64_t Output::time_of(const FrameStamp& stamp) {
+  if (const std::optional<FrameStamp> last = std::exchange(last_stamp_, stamp)) {
+    const std::int64_t waited =
+        std::max<std::int64_t>((stamp.arrival - last->arrival) / std::chrono::microseconds(1), 1);
+    const std::int64_t step = stamp.pts && last->pts ? *stamp.pts - *last->pts : 0;
+    time_ += step > 0 && step < waited + kLongestPause.count() ? step : waited;
+  }
+  return time_;
 }
 
 void Output::finish() {

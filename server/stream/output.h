@@ -32,10 +32,13 @@ class Output {
 
   /// The stream has been declared. The output ends when the hub has closed and all is written.
   Output(Hub& hub, std::string stream, std::string url, RecordingLimits limits);
-  /// Gives up what is not written, and waits for the thread.
+  /// Stops the thread and waits for it.
   ~Output();
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
+
+  /// Gives up what is not written, and breaks a wait for the network.
+  void request_stop() { stop_ = true; }
 
   /// False if the thread is still running then.
   [[nodiscard]] bool wait_until(std::chrono::steady_clock::time_point deadline) const;
@@ -55,6 +58,7 @@ class Output {
   std::optional<Item> dequeue();
   void run();
   Result<> write(Item item);
+  std::int64_t time_of(const FrameStamp& stamp);
   void finish();
   void note(const Result<>& outcome);
 
@@ -72,8 +76,11 @@ class Output {
   // The thread's own.
   Stream::Subscription subscription_;
   std::unique_ptr<PacketWriter> writer_;
+  FrameFormat pushed_format_;
   Clock::time_point finish_at_;  ///< Unless another frame comes.
   Clock::time_point retry_at_;
+  std::optional<FrameStamp> last_stamp_;
+  std::int64_t time_ = 0;  ///< Of that frame, in microseconds.
   std::future<void> thread_;
 };
 

@@ -12,6 +12,8 @@ constexpr std::uint64_t kCardPicture = UINT64_MAX;
 
 constexpr std::size_t kMaxRecent = 4;
 constexpr std::chrono::milliseconds kFreshFor{150};
+/// Just under two ticks.
+constexpr std::chrono::milliseconds kCardInterval{900};
 
 }  // namespace
 
@@ -26,9 +28,10 @@ Rendition::Subscription::~Subscription() {
   const std::scoped_lock lock(rendition_->mutex_);
   rendition_->subscribers_.erase(entry_);
   rendition_->last_left_ = Clock::now();
-  if (!rendition_->subscribers_.empty() || !rendition_->waiting_) return;
-  rendition_->newest_.reset();
-  rendition_->pushed_picture_.reset();
+  if (!rendition_->subscribers_.empty() || !rendition_->frame_) return;
+  // What failed is tried again for the next subscriber.
+  if (rendition_->failing_since_) rendition_->waiting_ = true;
+  if (rendition_->waiting_) rendition_->forget_packets();
 }
 
 std::optional<Result<Packet>> Rendition::Subscription::take() {
@@ -59,7 +62,7 @@ std::optional<Result<Packet>> Rendition::Subscription::still() const {
 
 bool Rendition::Subscription::ended() const {
   const std::scoped_lock lock(rendition_->mutex_);
-  return rendition_->closed_ && rendition_->in_flight_ == 0 &&
+  return rendition_->closed_ && rendition_->in_flight_.empty() &&
          taken_version_ == rendition_->version_;
 }
 
@@ -69,22 +72,20 @@ std::shared_ptr<Rendition> Rendition::make(const Setup& setup, Fields change) {
                               [weak = std::weak_ptr(rendition)] {
                                 if (const auto alive = weak.lock()) alive->collect();
                               });
+  if (!rendition->change_.empty()) rendition->encoder_->yield_memory();
   return rendition;
 }
 
-void Rendition::configure(const Recipe& stream_recipe) {
+void Rendition::configure(const Recipe& stream_recipe, bool frame_follows) {
   const std::scoped_lock lock(mutex_);
   stream_recipe_ = stream_recipe;
   const Recipe recipe = with_change(stream_recipe, change_);
   if (std::exchange(recipe_, recipe) == recipe) return;
-  outdated_ = in_flight_;
-  newest_.reset();
-  card_.reset();
-  pushed_picture_.reset();
-  repeat_.reset();
+  for (InFlight& frame : in_flight_) frame.outdated = true;
+  forget_packets();
   gate_ = {};
   waiting_ = frame_ != nullptr;
-  if (!subscribers_.empty()) encode_waiting(/*at_once=*/true);
+  if (!subscribers_.empty() && !frame_follows) encode_waiting(/*at_once=*/true);
 }
 
 Result<> Rendition::vet(const FrameFormat& format) {
@@ -113,17 +114,14 @@ void Rendition::offer(std::shared_ptr<const Frame> frame, std::uint64_t picture,
   picture_ = picture;
   waiting_ = !promised;
   signal_ = true;
+  if (std::exchange(carded_, false) && !failing_since_) gate_ = {};
   if (promised) {
     pushed_picture_.reset();
     repeat_.reset();
   } else if (!subscribers_.empty()) {
     encode_waiting(/*at_once=*/false);
   } else {
-    fresh_sequence_ = frame_->stamp.sequence;
-    newest_.reset();
-    card_.reset();
-    pushed_picture_.reset();
-    repeat_.reset();
+    forget_packets();
   }
 }
 
@@ -143,11 +141,7 @@ void Rendition::tick(bool signal) {
     untimed_sequence_ = frame_->stamp.sequence;
     encode_waiting(/*at_once=*/false);
   }
-  if (signal || waiting_ || !vet_locked(frame_->format)) return;
-  if (card_ && now - card_->stamp.arrival < std::chrono::milliseconds(900)) return;
-  if (!gate_.admits(Clock::now().time_since_epoch(), recipe_.fps)) return;
-  const FrameStamp stamp = {.sequence = frame_->stamp.sequence, .arrival = now, .no_signal = true};
-  encode(std::make_shared<Frame>(Frame{.format = frame_->format, .stamp = stamp}), kCardPicture);
+  if (needs_card() && Clock::now() >= card_due_) encode_card();
 }
 
 void Rendition::close() {
@@ -158,7 +152,7 @@ void Rendition::close() {
 
 std::optional<Rendition::Clock::time_point> Rendition::idle_since() const {
   const std::scoped_lock lock(mutex_);
-  if (!subscribers_.empty()) return {};
+  if (!subscribers_.empty() || !in_flight_.empty()) return {};
   return last_left_;
 }
 
@@ -179,16 +173,45 @@ void Rendition::encode_waiting(bool at_once) {
   if (!gate_.admits(Clock::now().time_since_epoch(), recipe_.fps)) return;
   waiting_ = false;
   if (const Result<> allowed = vet_locked(frame_->format); allowed) {
-    encode(frame_, picture_);
+    encode(frame_, picture_, recipe_);
   } else {
     reject(allowed.error());
     wake_all();
   }
 }
 
-void Rendition::encode(std::shared_ptr<const Frame> frame, std::optional<std::uint64_t> picture) {
-  if (recipe_.framing.clock) picture.reset();
-  if (picture && picture == pushed_picture_) {
+bool Rendition::needs_card() const {
+  return !signal_ || (failing_since_ && Clock::now() - *failing_since_ > kCardInterval);
+}
+
+void Rendition::encode_card() {
+  card_due_ = Clock::now() + kCardInterval;
+  Frame card{.format = frame_->format,
+             .stamp = {.sequence = frame_->stamp.sequence,
+                       .arrival = std::chrono::system_clock::now(),
+                       .no_signal = true}};
+  Recipe recipe = recipe_;
+  if (failing_since_) {
+    // The card must not fail for the same reason.
+    card.format = last_good_format_.value_or(card.format);
+    recipe.framing = {.clock = recipe.framing.clock};
+    recipe.settings.max_bytes = 0;
+  }
+  encode(std::make_shared<Frame>(card), kCardPicture, recipe);
+}
+
+void Rendition::forget_packets() {
+  if (frame_) fresh_sequence_ = frame_->stamp.sequence;
+  newest_.reset();
+  card_.reset();
+  pushed_picture_.reset();
+  repeat_.reset();
+  failing_since_.reset();
+}
+
+void Rendition::encode(std::shared_ptr<const Frame> frame, std::uint64_t picture,
+                       const Recipe& recipe) {
+  if (picture == pushed_picture_ && !recipe.framing.clock) {
     repeat_ = frame->stamp;
     repeat_if_settled();
     if (!repeat_) wake_all();
@@ -196,18 +219,16 @@ void Rendition::encode(std::shared_ptr<const Frame> frame, std::optional<std::ui
   }
   pushed_picture_ = picture;
   repeat_.reset();
-  if (encoder_->push(std::move(frame), recipe_) == Pipeline::Pushed::kept_all) {
-    ++in_flight_;
-  } else {
-    // The frame that went was waiting behind those that are being encoded, which are the oldest.
-    if (outdated_ > static_cast<std::size_t>(encoder_->depth())) --outdated_;
+  in_flight_.push_back({frame->stamp});
+  if (encoder_->push(std::move(frame), recipe) == Pipeline::Pushed::dropped_oldest) {
+    in_flight_.erase(in_flight_.begin() + encoder_->depth());  // The first that was not begun.
     tally_->update([](Tally::Counts& counts) { ++counts.frames_dropped; });
   }
 }
 
 /// A repeat follows the packet that it repeats, which may still be in flight.
 void Rendition::repeat_if_settled() {
-  if (!repeat_ || in_flight_ > 0) return;
+  if (!repeat_ || !in_flight_.empty()) return;
   const FrameStamp stamp = *std::exchange(repeat_, std::nullopt);
   std::optional<Packet> packet = card_;
   if (!stamp.no_signal) packet = newest_ && *newest_ ? std::optional(**newest_) : std::nullopt;
@@ -223,13 +244,13 @@ void Rendition::repeat_if_settled() {
 void Rendition::collect() {
   const std::scoped_lock lock(mutex_);
   while (const std::optional<Result<Packet>> outcome = encoder_->try_pop()) {
-    --in_flight_;
-    if (outdated_ > 0) {
-      --outdated_;
-    } else if (*outcome) {
+    const InFlight oldest = in_flight_.front();
+    in_flight_.pop_front();
+    if (oldest.outdated) continue;
+    if (*outcome) {
       count(**outcome);
       publish(**outcome);
-    } else {
+    } else if (!oldest.stamp.no_signal && oldest.stamp.sequence >= fresh_sequence_) {
       reject(outcome->error());
     }
   }
@@ -249,20 +270,28 @@ void Rendition::count(const Packet& packet) {
 }
 
 void Rendition::publish(const Packet& packet) {
-  if (packet.stamp.sequence < fresh_sequence_ || (packet.stamp.no_signal && signal_)) return;
-  ++version_;
   if (packet.stamp.no_signal) {
+    if (!needs_card()) return;
     card_ = packet;
+    carded_ = true;
+    ++version_;
     return;
   }
+  if (packet.stamp.sequence < fresh_sequence_) return;
   fresh_sequence_ = packet.stamp.sequence;
   newest_ = packet;
+  last_good_format_ = packet.format;
+  failing_since_.reset();
+  error_.clear();
+  if (carded_ && !signal_) return;  // An old frame, encoded again for snapshots.
+
+  ++version_;
   while (recent_.size() >= (subscribers_.empty() ? 1 : kMaxRecent)) recent_.pop_front();
   recent_.emplace_back(version_, packet);
   card_.reset();
-  error_.clear();
   frames_.add(1);
   bytes_.add(static_cast<double>(packet.bytes.size()));
+  if (std::exchange(next_for_outputs_, packet.stamp.sequence + 1) > packet.stamp.sequence) return;
   for (const Subscriber& subscriber : subscribers_) {
     if (subscriber.output) subscriber.output(packet, recipe_.settings);
   }
@@ -273,11 +302,10 @@ void Rendition::reject(const Error& error) {
   if (error_.empty() && change_.empty()) log::warn(concat("stream ", name_, ": ", error.message));
   error_ = error.message;
   pushed_picture_.reset();
-  if (!signal_ && newest_) return;  // It was the card.
+  if (!failing_since_) failing_since_ = Clock::now();
   tally_->update([](Tally::Counts& counts) { ++counts.frames_dropped; });
   newest_ = error;
-  card_.reset();
-  ++version_;
+  if (!card_) ++version_;
 }
 
 void Rendition::wake_all() const {

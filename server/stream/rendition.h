@@ -75,8 +75,8 @@ class Rendition {
   /// `change` is from normalize_change(). It is configured before its first frame.
   static std::shared_ptr<Rendition> make(const Setup& setup, Fields change);
 
-  /// Takes the stream's recipe. It holds from the newest frame on, which is encoded again.
-  void configure(const Recipe& stream_recipe);
+  /// Takes the stream's recipe. The newest frame is encoded again, unless a newer one follows.
+  void configure(const Recipe& stream_recipe, bool frame_follows = false);
 
   /// Fails if its change can't be applied to such frames, or would enlarge them. Once it has
   /// passed, a size stays pinned whatever the stream's becomes.
@@ -88,17 +88,23 @@ class Rendition {
   void offer(std::shared_ptr<const Frame> frame, std::uint64_t picture, bool promised);
   void deliver(const Packet& packet);
 
-  /// Sends a frame that `fps` held back and no other followed; or, with no signal, the card.
+  /// Sends a frame that `fps` held back and no other followed; or the card, while there is no
+  /// signal or no frame can be encoded.
   void tick(bool signal);
 
   /// No more frames will come: subscriptions end after those in flight.
   void close();
 
-  /// When its last subscriber left, if it has none.
+  /// When its last subscriber left, if it has none and no work in hand.
   [[nodiscard]] std::optional<Clock::time_point> idle_since() const;
   [[nodiscard]] RenditionStatus status() const;
 
  private:
+  struct InFlight {
+    FrameStamp stamp;
+    bool outdated = false;  ///< It follows an old recipe.
+  };
+
   Rendition(const Setup& setup, Fields change)
       : name_(setup.name), change_(std::move(change)), tally_(setup.tally) {}
 
@@ -106,7 +112,10 @@ class Rendition {
   // These need the lock.
   Result<> vet_locked(const FrameFormat& format);
   void encode_waiting(bool at_once);
-  void encode(std::shared_ptr<const Frame> frame, std::optional<std::uint64_t> picture);
+  void encode(std::shared_ptr<const Frame> frame, std::uint64_t picture, const Recipe& recipe);
+  void encode_card();
+  void forget_packets();
+  [[nodiscard]] bool needs_card() const;
   void repeat_if_settled();
   void count(const Packet& packet);
   void publish(const Packet& packet);
@@ -132,14 +141,18 @@ class Rendition {
   std::optional<std::uint64_t>
       pushed_picture_;                ///< Of the last frame that did, if it may be reused.
   std::optional<FrameStamp> repeat_;  ///< Of a later frame with that same picture.
-  std::uint64_t fresh_sequence_ = 0;  ///< Packets before this one are stale...
-  std::size_t in_flight_ = 0;
-  std::size_t outdated_ = 0;  ///< ...as are so many of those in flight, which follow an old recipe.
+  std::uint64_t fresh_sequence_ = 0;  ///< Packets before this one are stale.
+  std::uint64_t next_for_outputs_ = 0;
+  std::deque<InFlight> in_flight_;
   std::optional<std::uint64_t> untimed_sequence_;  ///< It waited to be wanted, and was not slow.
 
   std::optional<Result<Packet>> newest_;
   std::deque<std::pair<std::uint64_t, Packet>> recent_;  ///< With their versions.
   std::optional<Packet> card_;
+  bool carded_ = false;  ///< Viewers have seen a card since `frame_` came.
+  Clock::time_point card_due_;
+  std::optional<Clock::time_point> failing_since_;
+  std::optional<FrameFormat> last_good_format_;
   std::uint64_t version_ = 1;  ///< Of what take() gives.
   bool closed_ = false;
   std::string error_;

@@ -27,6 +27,7 @@ std::size_t StreamStatus::viewers() const {
 Stream::Publisher::Publisher(std::shared_ptr<Stream> stream, Producer producer)
     : stream_(std::move(stream)), producer_(std::move(producer)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if there is no memory for a line of the log.
 Stream::Publisher::~Publisher() {
   const std::scoped_lock lock(stream_->mutex_);
   if (frames_ > 0) {
@@ -63,7 +64,7 @@ Result<> Stream::Publisher::publish(const std::shared_ptr<Frame>& frame, Guesses
   stream.frames_.add(1, stream.last_frame_);
   if (frames_++ == 0) {
     stream.producers_recipe_ = producer_.recipe;
-    stream.reconfigure();
+    stream.reconfigure(/*frame_follows=*/true);
   }
 
   frame->stamp.sequence = status.frames_in++;
@@ -202,9 +203,10 @@ StreamStatus Stream::status() const {
   return status;
 }
 
-void Stream::reconfigure() {
+void Stream::reconfigure(bool frame_follows) {
   status_.recipe = with_change(producers_recipe_, change_);
-  for (const auto& [key, rendition] : renditions_) rendition->configure(status_.recipe);
+  for (const auto& [key, rendition] : renditions_)
+    rendition->configure(status_.recipe, frame_follows);
 }
 
 void Stream::dismiss(const Error& reason) {

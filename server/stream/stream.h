@@ -120,7 +120,7 @@ class Stream {
 
  private:
   // These need the lock.
-  void reconfigure();
+  void reconfigure(bool frame_follows = false);
   void dismiss(const Error& reason);
   void close_renditions();
   bool forget_idle_rendition(Clock::time_point idle_before);

@@ -115,12 +115,12 @@ Task<> serve_tcp(Connection& connection, const Service& service) {
   if (outcome && hello->reply != ReplyMode::none) co_await connection.linger(kTcpLinger);
   if (outcome) co_return;
 
-  log::warn(concat("TCP ", connection.peer(), ": ", outcome.error().message));
+  log::refusal(concat("TCP ", connection.peer(), ": ", outcome.error().message));
   if (!*plain) co_await say_error(connection, outcome.error());
 }
 
 Task<> refuse_silently(Connection& connection, const Error& error) {
-  log::warn(concat("TCP ", connection.peer(), ": ", error.message));
+  log::refusal(concat("TCP ", connection.peer(), ": ", error.message));
   co_return;
 }
 
@@ -140,7 +140,7 @@ Task<> serve_listen(Connection& connection, Hub& hub, std::string name) {
 }
 
 Task<> refuse_tcp(Connection& connection, const Error& error) {
-  log::warn(concat("TCP ", connection.peer(), ": ", error.message));
+  log::refusal(concat("TCP ", connection.peer(), ": ", error.message));
   const Connection::Clock::time_point deadline = Connection::Clock::now() + kTcpLinger;
   const Result<bool> plain = co_await starts_as_y4m(connection, deadline);
   if (plain && !*plain) co_await say_error(connection, error);

@@ -105,7 +105,9 @@ def read_part(reader):
 
 def part_numbered(reader, sequence):
     """The producer's frame of that number, after any repeats and cards."""
+    deadline = time.monotonic() + PATIENCE
     while True:
+        assert time.monotonic() < deadline, "it never came"
         headers, jpeg = read_part(reader)
         if "X-No-Signal" not in headers and headers["X-Sequence"] == str(sequence):
             return headers, jpeg

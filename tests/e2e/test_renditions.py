@@ -167,6 +167,24 @@ class Viewers(Test):
         for query, viewer in viewers.items():
             self.assertEqual(part_numbered(viewer, 1)[1], self.encoded(FRAMES[0], query))
 
+    def test_a_viewer_whose_crop_no_longer_fits_gets_a_card(self):
+        self.begin()
+        viewer = self.watch("crop=60x40+0+0")
+        part_numbered(viewer, 0)
+        self.producer.shutdown(socket.SHUT_WR)
+        self.daemon.dial("MJPEGD/1 name=cam size=16x16\n")[0].sendall(bytes(384))
+        headers, card = eventually(
+            lambda: (part := read_part(viewer))[0]["X-Sequence"] == "1" and part)
+        self.assertEqual((headers["X-No-Signal"], jpeg_size(card)), ("1", (60, 40)))
+
+    def test_a_snapshot_is_current_whatever_fps_leaves_out(self):
+        self.begin()
+        self.daemon.fetch("/streams/cam", "PATCH", b'{"fps": 0.001}')
+        part_numbered(self.watch(), 0)
+        self.producer.sendall(FRAMES[1])
+        self.daemon.await_status("cam", frames_in=2)
+        self.assertEqual(self.daemon.snapshot("cam"), self.encoded(FRAMES[1]))
+
     def test_max_delay_takes_a_young_frame_or_waits_for_the_next(self):
         self.begin()
         path = "/streams/cam/snapshot.jpg?max_delay="

@@ -138,6 +138,42 @@ TEST_F(Streams, AViewerWhoseThreadWasLateCatchesUpOnFreshFramesOnly) {
   EXPECT_EQ(number_of(viewer->take_in_turn()), 3);
 }
 
+TEST_F(Streams, ARenditionWithWorkInHandDoesNotMakeWay) {
+  publish(*claim("cam"), 1);
+  watch("cam", {{"quality", "5"}});
+  EXPECT_FALSE(hub.find("cam")->subscribe({{"quality", "6"}}, {}));
+  backend.finish(0);
+  EXPECT_TRUE(hub.find("cam")->subscribe({{"quality", "6"}}, {}));
+}
+
+TEST_F(Streams, AFrameThatFailedIsTriedAgainForTheNextViewer) {
+  publish(*claim("cam"), 1);
+  auto viewer = watch("cam");
+  backend.fail(0);
+  EXPECT_FALSE(*viewer->still());
+  viewer.reset();
+  viewer = watch("cam");
+  backend.finish(0);
+  EXPECT_EQ(taken(viewer), 0);
+}
+
+TEST_F(Streams, AnOutputGetsEachFrameOnceWhateverTheRecipesDo) {
+  std::vector<int> written;
+  auto publisher = claim("cam");
+  const auto output =
+      hub.find("cam")->subscribe({}, {.output = [&](const Packet& packet, const Settings&) {
+                                   written.push_back(number_of(packet));
+                                 }});
+  publish(*publisher, 1);
+  backend.finish(0);
+  ASSERT_TRUE(hub.find("cam")->change({{"quality", "5"}}));
+  backend.finish(0);
+  publisher.reset();
+  publish(*claim("cam", {.recipe = {.settings = {.restart = 9}}}), 1);
+  backend.finish(1);
+  EXPECT_EQ(written, (std::vector{0, 1}));
+}
+
 TEST_F(Streams, OnlyASilentProducerIsReplaced) {
   const auto first = claim("cam");
   EXPECT_FALSE(hub.claim("cam", {}));

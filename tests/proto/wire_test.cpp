@@ -120,7 +120,9 @@ TEST(Text, QuotesHarmlessly) {
 }
 
 TEST(Text, RedactsSecretsOfUrls) {
-  EXPECT_EQ(redact("open rtsp://me:p@s/s w?d@cam/a failed"), "open rtsp://***@cam/a failed");
+  EXPECT_EQ(redact("open rtsp://me:p@s/s wd@cam/a failed"), "open rtsp://***@cam/a failed");
+  EXPECT_EQ(redact("http://cam/v?user=me@example.org&key=1 failed"), "http://*** failed");
+  EXPECT_EQ(redact("rtsp://cam/user=me&password=1.sdp"), "rtsp://cam/user=***");
   EXPECT_EQ(redact("http://cam/a?key=1 and srt://b?pass=2"), "http://cam/a?*** and srt://b?***");
   EXPECT_EQ(redact("clip@2x.mp4?"), "clip@2x.mp4?");
 }
