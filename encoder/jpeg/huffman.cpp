@@ -95,14 +95,13 @@ void limit_depth(std::vector<int>& counts) {
 
 HuffmanSpec fit(Values values, int (*symbol_of)(int),
                 const std::array<std::uint32_t, kSymbols>& seen) {
-  std::ranges::stable_sort(values, std::greater(),
-                           [&](int value) { return seen[symbol_of(value)]; });
+  std::ranges::sort(values, {},
+                    [&](int value) { return std::pair(~seen[symbol_of(value)], value); });
   // The first leaf stands for the all-ones code, which T.81 reserves. A symbol that the sample
   // lacks may yet be in the frame: it counts as a small fraction of a sighting.
   std::vector<std::uint64_t> weights = {0};
-  for (auto value = values.rbegin(); value != values.rend(); ++value) {
-    weights.push_back(std::uint64_t{seen[symbol_of(*value)]} * 16 + 1);
-  }
+  std::transform(values.rbegin(), values.rend(), std::back_inserter(weights),
+                 [&](int value) { return std::uint64_t{seen[symbol_of(value)]} * 16 + 1; });
   std::vector<int> counts = leaves_by_depth(std::move(weights));
   limit_depth(counts);
   --*std::find_if(counts.rbegin(), counts.rend(), [](int count) { return count > 0; });

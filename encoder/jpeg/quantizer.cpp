@@ -61,6 +61,12 @@ int step_at(int k, int base, Scale scale) {
   return std::clamp((base * ((scale + k) / kBlockSize) + 50) / 100, 1, 255);
 }
 
+/// Some viewers, and FFmpeg's RTP sender, look for markers even inside a table.
+int unlike_a_marker(int step) {
+  if (step == 0xC0 || step == 0xC4) return step - 1;
+  return step >= 0xD8 && step <= 0xDB ? 0xDC : step;
+}
+
 }  // namespace
 
 Scale scale_for_quality(int quality) {
@@ -83,8 +89,7 @@ Quantizer::Quantizer(int table_class, Scale scale, Coding coding)
     const int u = index / 8;
     const int v = index % 8;
     int step = step_at(k, base[8 * v + u], scale);
-    // Some viewers cut a frame at the first FF D9, wherever it stands.
-    if (step == 0xD9 && k > 0 && steps[k - 1] == 0xFF) --step;
+    if (k > 0 && steps[k - 1] == 0xFF) step = unlike_a_marker(step);
     steps[k] = static_cast<std::uint8_t>(step);
 
     const std::int64_t gain = (kPassGain[u] * kPassGain[v] + (1 << 19)) >> 20;  // In 4096ths.

@@ -69,7 +69,7 @@ TEST_F(Conformance, HasLibjpegsTables) {
   const auto frame = make_frame(format_of("i420", 16, 16), Picture::flat);
   const std::ptrdiff_t version_end = 13;
   const std::ptrdiff_t header_end = 623;
-  for (int quality = 10; quality <= 100; ++quality) {
+  for (int quality = 25; quality <= 100; ++quality) {
     const Bytes ours = encoded(frame, {.quality = quality});
     EXPECT_TRUE(std::equal(ours.begin() + version_end, ours.begin() + header_end,
                            turbo_.encode(*frame, quality).begin() + version_end))

@@ -1,7 +1,8 @@
 #include "backends/cpu/simd/prelude.h"
 #include "tests/encoder/instruction_sets.h"
 
-#if defined(__x86_64__) && defined(MJPEGD_EMULATE_AVX512)
+// Debian 12's SIMDe does not build with a recent Clang.
+#if defined(__x86_64__) && defined(MJPEGD_EMULATE_AVX512) && !defined(__clang__)
 
 #include "tests/encoder/portable_avx512.h"
 

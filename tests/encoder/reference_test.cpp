@@ -68,7 +68,9 @@ TEST(Quantizer, DividesRightlyAtEveryScale) {
     ASSERT_NEAR(white[0] * quantizer.steps[0], 1016, quantizer.steps[0] / 2.0) << scale;
     for (int k = 1; k < jpeg::kBlockSize; ++k) {
       ASSERT_GE(quantizer.mantissa[jpeg::kZigzag[k]], 1 << 13);
-      ASSERT_FALSE(quantizer.steps[k - 1] == 0xFF && quantizer.steps[k] == 0xD9) << scale;
+      for (const int marker : {0xC0, 0xC4, 0xD8, 0xD9, 0xDA, 0xDB}) {
+        ASSERT_FALSE(quantizer.steps[k - 1] == 0xFF && quantizer.steps[k] == marker) << scale;
+      }
     }
   }
 }
