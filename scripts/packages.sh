@@ -59,9 +59,15 @@ install_build_packages() {
 }
 
 install_test_packages() {
-  install_packages libgtest-dev libgmock-dev libsimde-dev ffmpeg python3
+  install_packages libgtest-dev libgmock-dev libsimde-dev ffmpeg python3 curl openssl
+}
+
+# Tests that need these report a skip without them.
+install_client_packages() {
+  install_packages chromium chromium-driver python3-selenium python3-opencv nginx-light \
+    gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good
 }
 
 install_lint_packages() {
-  install_packages git clang-format-19 clang-tidy-19 shellcheck flake8 mypy eslint
+  install_packages git clang-format-19 clang-tidy-19 shellcheck flake8 mypy eslint node-typescript
 }
