@@ -10,7 +10,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-constexpr int kRounds = 11;
+constexpr int kLeastRounds = 11;
+constexpr Seconds kLeastRace{5};
 constexpr Seconds kLeastTurn{0.015};
 
 double take_turn(const Entrant& entrant) {
@@ -31,7 +32,8 @@ std::vector<Standing> race(const std::vector<Entrant>& entrants) {
   std::vector<std::vector<double>> seconds(entrants.size());
   std::vector<std::vector<double>> speeds(entrants.size());
   for (const Entrant& entrant : entrants) entrant.run();
-  for (int round = 0; round < kRounds; ++round) {
+  const auto start = Clock::now();
+  for (int round = 0; round < kLeastRounds || Clock::now() - start < kLeastRace; ++round) {
     for (std::size_t i = 0; i < entrants.size(); ++i) {
       seconds[i].push_back(take_turn(entrants[i]));
       speeds[i].push_back(seconds[0].back() / seconds[i].back());
