@@ -9,7 +9,6 @@ namespace {
 constexpr std::size_t kMaxWaitingLines = 1024;
 
 struct Log {
-  std::shared_ptr<spdlog::details::thread_pool> writer;
   spdlog::sink_ptr sink = std::make_shared<spdlog::sinks::stderr_color_sink_mt>();
   std::shared_ptr<spdlog::logger> logger = std::make_shared<spdlog::logger>("mjpegd", sink);
 
@@ -17,6 +16,7 @@ struct Log {
   std::mutex refusals_mutex;
   std::chrono::steady_clock::time_point window_end;
   std::uint64_t refusals = 0;
+  std::shared_ptr<spdlog::details::thread_pool> writer;  ///< Last, so that it ends first.
 
   Log() { logger->set_pattern("mjpegd: %v"); }
 };

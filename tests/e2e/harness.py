@@ -23,8 +23,9 @@ WIDTH, HEIGHT = 64, 48
 SIZE = f"{WIDTH}x{HEIGHT}"
 
 # A sanitizer's report must not pass for the exit status of bad input.
-for sanitizer in ("ASAN", "UBSAN", "TSAN"):
-    os.environ.setdefault(f"{sanitizer}_OPTIONS", "exitcode=66")
+os.environ.setdefault("ASAN_OPTIONS", "exitcode=66")
+os.environ.setdefault("UBSAN_OPTIONS", "exitcode=66")
+os.environ.setdefault("TSAN_OPTIONS", "exitcode=66 atexit_sleep_ms=0")
 
 needs_ffmpeg = unittest.skipUnless(shutil.which("ffmpeg"), "ffmpeg is not installed")
 
