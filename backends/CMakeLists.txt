@@ -11,6 +11,10 @@ set_source_files_properties(cpu/avx2/kernels.cpp cpu/avx512/kernels.cpp cpu/neon
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # It would pack the bit writer's state into a vector register, which doubles its latency.
 target_compile_options(mjpegd_cpu PRIVATE -fno-tree-slp-vectorize)
+if(MJPEGD_SANITIZE MATCHES address)
+  # Every vector is a temporary, and marking each would take most of the tests' time.
+  target_compile_options(mjpegd_cpu PRIVATE -fno-sanitize-address-use-after-scope)
+endif()
 
 add_library(mjpegd_backends STATIC registry.cpp usable_cpus.cpp)
 target_link_libraries(mjpegd_backends PUBLIC mjpegd_cpu)

@@ -221,9 +221,9 @@ class Send(Test):
         self.send = ("send", "-", "--to", f"127.0.0.1:{self.daemon.tcp}")
 
     def test_it_equals_encode_though_more_than_any_buffer_goes_both_ways(self):
-        video = y4m(pictures(2, 640, 480) * 30, "W640 H480 A16:15")
-        self.assertEqual(split_jpegs(mjpegd(*self.send, "--quality", 100, data=video).stdout),
-                         encode(video, "--quality", 100))
+        frames, tags = pictures(2, 640, 480), "W640 H480 A16:15"
+        returned = mjpegd(*self.send, "--quality", 85, data=y4m(frames * 25, tags)).stdout
+        self.assertEqual(split_jpegs(returned), encode(y4m(frames, tags), "--quality", 85) * 25)
 
     def test_it_publishes_with_the_servers_defaults(self):
         self.assertEqual(mjpegd(*self.send, "--name", "cam", "--realtime", data=VIDEO).stdout, b"")

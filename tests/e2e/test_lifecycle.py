@@ -70,10 +70,12 @@ class Lifecycle(Test):
 
     def test_a_producer_that_comes_straight_back_loses_nothing(self):
         daemon = self.serve()
-        for _ in range(10):
-            with socket.create_connection(("127.0.0.1", daemon.tcp)) as connection:
-                connection.sendall(y4m(FRAMES * 30))
-        daemon.await_status("default", frames_in=900)
+        with socket.create_connection(("127.0.0.1", daemon.tcp)) as first:
+            first.sendall(y4m(FRAMES))
+            daemon.await_status("default", frames_in=3)
+            daemon.dial("")[0].sendall(y4m(FRAMES))
+            daemon.status("default")  # By now the second has found the name taken.
+        daemon.await_status("default", frames_in=6)
 
     def test_a_refused_producer_changes_nothing(self):
         daemon = self.serve()
