@@ -20,7 +20,6 @@ class Encoding {
  public:
   Encoding(const EncodeCommand& command, Engine& engine, PacketWriter& writer)
       : recipe_(command.options.output),
-
         writer_(writer),
         encoder_(engine,
                  command.input == "-"

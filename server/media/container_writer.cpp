@@ -94,14 +94,18 @@ class ContainerWriter final : public PacketWriter {
   }
 
  private:
+  [[nodiscard]] bool pushes() const { return target_.stop != nullptr; }
+  [[nodiscard]] bool late() const {
+    return pushes() && std::chrono::steady_clock::now() > deadline_;
+  }
+
   static int should_give_up(void* opaque) {
     const auto* self = static_cast<const ContainerWriter*>(opaque);
-    return *self->target_.stop || std::chrono::steady_clock::now() > self->deadline_ ? 1 : 0;
+    return *self->target_.stop || self->late() ? 1 : 0;
   }
 
   [[nodiscard]] Error failure(int result) const {
-    const bool late = target_.stop != nullptr && std::chrono::steady_clock::now() > deadline_;
-    return ffmpeg_error(concat("can't write ", target_.name), late ? AVERROR(ETIMEDOUT) : result);
+    return ffmpeg_error(concat("can't write ", target_.name), late() ? AVERROR(ETIMEDOUT) : result);
   }
 
   int start(const FrameFormat& format) {
@@ -111,16 +115,16 @@ class ContainerWriter final : public PacketWriter {
     if (result < 0) return result;
     muxer_.reset(muxer);
     // No random identifiers: the same input, the same file.
-    if (target_.muxer == nullptr) muxer->flags |= AVFMT_FLAG_BITEXACT;
+    if (!pushes()) muxer->flags |= AVFMT_FLAG_BITEXACT;
     AVStream* stream = avformat_new_stream(muxer, nullptr);
     if (stream == nullptr || !packet_) return AVERROR(ENOMEM);
     describe_stream(*stream, format);
-    if (target_.muxer != nullptr) {
+    if (pushes()) {
       // RTP takes the sampling from here, and silently drops every frame without it.
       stream->codecpar->format =
           format.pixels->chroma_shift_y > 0 ? AV_PIX_FMT_YUVJ420P : AV_PIX_FMT_YUVJ422P;
+      muxer->interrupt_callback = {should_give_up, this};
     }
-    if (target_.stop != nullptr) muxer->interrupt_callback = {should_give_up, this};
     if ((muxer->oformat->flags & AVFMT_NOFILE) == 0) {
       result = avio_open2(&muxer->pb, url, AVIO_FLAG_WRITE, &muxer->interrupt_callback, nullptr);
       if (result < 0) return result;

@@ -50,8 +50,7 @@ void Output::enqueue(const Packet& packet, const Settings& settings) {
   const std::scoped_lock lock(mutex_);
   while (!queue_.empty() && (queue_.size() >= kMaxQueuedFrames ||
                              queued_bytes_ + packet.bytes.size() > kMaxQueuedBytes)) {
-    queued_bytes_ -= queue_.front().packet.bytes.size();
-    queue_.pop_front();
+    pop_oldest();
     ++status_.frames_dropped;
   }
   queue_.push_back({packet, settings});
@@ -62,6 +61,10 @@ void Output::enqueue(const Packet& packet, const Settings& settings) {
 std::optional<Output::Item> Output::dequeue() {
   std::unique_lock lock(mutex_);
   if (!queued_.wait_for(lock, kLookAround, [this] { return !queue_.empty(); })) return {};
+  return pop_oldest();
+}
+
+Output::Item Output::pop_oldest() {
   Item item = std::move(queue_.front());
   queue_.pop_front();
   queued_bytes_ -= item.packet.bytes.size();

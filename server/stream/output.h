@@ -56,6 +56,7 @@ class Output {
   void subscribe();
   void enqueue(const Packet& packet, const Settings& settings);
   std::optional<Item> dequeue();
+  Item pop_oldest();  ///< Needs the lock.
   void run();
   Result<> write(Item item);
   std::int64_t time_of(const FrameStamp& stamp);

@@ -47,7 +47,6 @@ class Reply {
     Result<> going = co_await say(ok_line(accepted));
     if (going) going = co_await trip.run(std::move(send));
     if (going) going = co_await say(end_line(frames_, bytes_));
-
     co_return going;
   }
 
@@ -94,6 +93,10 @@ Task<Result<>> take_frames(Connection& connection, Hub& hub, const Hello& hello)
   co_return Result<>();
 }
 
+void log_refusal(const Connection& connection, const Error& error) {
+  log::refusal(concat("TCP ", connection.peer(), ": ", error.message));
+}
+
 Task<> say_error(Connection& connection, const Error& error) {
   const std::string line = error_line(error);
   const Result<> written = co_await connection.write(line);
@@ -115,12 +118,12 @@ Task<> serve_tcp(Connection& connection, const Service& service) {
   if (outcome && hello->reply != ReplyMode::none) co_await connection.linger(kTcpLinger);
   if (outcome) co_return;
 
-  log::refusal(concat("TCP ", connection.peer(), ": ", outcome.error().message));
+  log_refusal(connection, outcome.error());
   if (!*plain) co_await say_error(connection, outcome.error());
 }
 
 Task<> refuse_silently(Connection& connection, const Error& error) {
-  log::refusal(concat("TCP ", connection.peer(), ": ", error.message));
+  log_refusal(connection, error);
   co_return;
 }
 
@@ -136,11 +139,11 @@ Task<> serve_listen(Connection& connection, Hub& hub, std::string name) {
       Error{Error::Code::forbidden,
             concat("the port of stream ", hello.name, " takes bare frames: use the --http port")};
   if (!*browser) outcome = co_await take_frames(connection, hub, hello);
-  if (!outcome) co_await refuse_silently(connection, outcome.error());
+  if (!outcome) log_refusal(connection, outcome.error());
 }
 
 Task<> refuse_tcp(Connection& connection, const Error& error) {
-  log::refusal(concat("TCP ", connection.peer(), ": ", error.message));
+  log_refusal(connection, error);
   const Connection::Clock::time_point deadline = Connection::Clock::now() + kTcpLinger;
   const Result<bool> plain = co_await starts_as_y4m(connection, deadline);
   if (plain && !*plain) co_await say_error(connection, error);
