@@ -8,6 +8,7 @@ add_library(mjpegd_proto STATIC
   input_format.cpp
   options.cpp
   origin.cpp
+  peer.cpp
   reply.cpp
   text.cpp
   values.cpp

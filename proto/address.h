@@ -11,6 +11,8 @@ namespace mjpegd {
 struct Address {
   std::string host;  ///< A name or a number, without brackets.
   std::uint16_t port = 0;
+
+  bool operator==(const Address&) const = default;
 };
 
 /// Reads HOST:PORT, [IPV6]:PORT, or a port alone, which is on loopback.

@@ -19,6 +19,20 @@ std::string percent_decode(std::string_view text) {
   return decoded;
 }
 
+std::string percent_encode(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  std::string encoded;
+  for (const unsigned char c : text) {
+    if (c > ' ' && c <= '~' &&
+        std::string_view("%?&=#").find(static_cast<char>(c)) == std::string_view::npos) {
+      encoded += static_cast<char>(c);
+    } else {
+      encoded += {'%', kDigits[c >> 4], kDigits[c & 15]};
+    }
+  }
+  return encoded;
+}
+
 std::string unix_seconds(std::chrono::system_clock::time_point time) {
   const auto micros = time.time_since_epoch() / std::chrono::microseconds(1);
   const std::string padded_fraction = concat(1'000'000 + micros % 1'000'000).substr(1);
@@ -46,6 +60,13 @@ Target parse_target(std::string_view target) {
     if (!key.empty()) parsed.query.push_back({percent_decode(key), percent_decode(value)});
   }
   return parsed;
+}
+
+std::string show_target(const Target& target) {
+  std::string query;
+  for (const auto& [key, value] : target.query)
+    query += concat(query.empty() ? "?" : "&", percent_encode(key), "=", percent_encode(value));
+  return percent_encode(target.path) + query;
 }
 
 std::string chunk_head(std::size_t size) {

@@ -31,6 +31,7 @@ struct Target {
 /// Splits and decodes a request's target. It refuses nothing, since browsers and cameras leave
 /// characters unescaped that a strict parser would not pass.
 Target parse_target(std::string_view target);
+std::string show_target(const Target& target);
 
 /// The line that opens a chunk.
 std::string chunk_head(std::size_t size);

@@ -34,6 +34,7 @@ add_part(media USES mjpegd_log PkgConfig::ffmpeg SOURCES
   media/scaler.cpp)
 
 add_part(streams USES mjpegd_backends mjpegd_media SOURCES
+  cluster/directory.cpp
   picture/encoder.cpp
   picture/geometry.cpp
   picture/lettering.cpp
@@ -58,8 +59,13 @@ add_part(messages USES Boost::json OpenSSL::Crypto PkgConfig::prometheus mjpegd_
   web/assets.cpp)
 
 add_part(network USES mjpegd_messages OpenSSL::SSL SOURCES
+  cluster/cluster.cpp
+  cluster/link.cpp
+  cluster/relay.cpp
+  cluster/survey.cpp
   http/body.cpp
   http/control.cpp
+  http/place.cpp
   http/protocol.cpp
   http/publish.cpp
   http/routes.cpp

@@ -14,6 +14,7 @@ namespace mjpegd {
 namespace {
 
 constexpr std::chrono::seconds kThreadStopTimeout{2};
+constexpr std::chrono::seconds kClusterDrain{2};
 
 /// The usual soft limit of 1024 descriptors is below our own on connections.
 void raise_descriptor_limit() {
@@ -32,15 +33,19 @@ class Daemon {
         engine_(std::move(backend),
                 {config.max_pixels, std::make_shared<MemoryBudget>(config.max_memory)}),
         hub_(engine_, config.hub),
-        service_{hub_, tokens_, config.cors_origins, [&loop] { return loop.counts(); }, outputs_} {}
+        cluster_(hub_, {config.peers, admin_token(), has_tls(), config.peers_ca}),
+        service_{hub_,    cluster_, tokens_, config.cors_origins, [&loop] { return loop.counts(); },
+                 outputs_} {}
 
   Result<> run() {
-    for (const auto step : {&Daemon::load_tokens, &Daemon::load_certificate, &Daemon::open_ports,
-                            &Daemon::start_outputs, &Daemon::start_sources}) {
+    for (const auto step : {&Daemon::load_tokens, &Daemon::load_certificate, &Daemon::load_cluster,
+                            &Daemon::open_ports, &Daemon::start_outputs, &Daemon::start_sources}) {
       if (Result<> done = (this->*step)(); !done) return done;
     }
+    cluster_.start();
     loop_.run({.tick = [this] { hub_.tick(); },
                .reload = [this] { reload(); },
+               .drain = [this] { drain(); },
                .stop = [this] { stop(); }});
     exit_if_stuck();
     return {};
@@ -49,14 +54,25 @@ class Daemon {
  private:
   [[nodiscard]] bool has_tls() const { return !config_.tls_cert.empty(); }
 
+  [[nodiscard]] const Secret& admin_token() const {
+    return config_.tokens[static_cast<std::size_t>(Right::admin)];
+  }
+
   Result<> load_tokens() { return tokens_.load(config_.tokens); }
   Result<> load_certificate() {
     return has_tls() ? tls_.load(config_.tls_cert, config_.tls_key) : Result<>();
   }
 
+  Result<> load_cluster() {
+    if (!config_.peers.empty() && admin_token().empty() && tokens_.guards(Right::admin))
+      return Error{Error::Code::bad_option,
+                   "nodes use the admin token with each other: give --admin-token"};
+    return cluster_.load();
+  }
+
   void reload() {
     bool whole = true;
-    for (const Result<>& loaded : {load_tokens(), load_certificate()}) {
+    for (const Result<>& loaded : {load_tokens(), load_certificate(), load_cluster()}) {
       if (!loaded)
         log::error(concat(loaded.error().message, "; what was loaded before still holds"));
       whole = whole && loaded;
@@ -136,8 +152,12 @@ class Daemon {
     return {};
   }
 
-  void stop() {
+  void drain() {
+    service_.draining = true;
     log::info("stopping");
+  }
+
+  void stop() {
     for (Feeder& feeder : feeders_) feeder.request_stop();
     hub_.close();
   }
@@ -149,9 +169,12 @@ class Daemon {
       if (!output.wait_until(deadline - kTick)) output.request_stop();
     }
     const auto stuck = [&](const auto& thread) { return !thread.wait_until(deadline); };
-    if (std::ranges::none_of(outputs_, stuck) && std::ranges::none_of(feeders_, stuck)) return;
-    log::warn(concat(std::ranges::any_of(feeders_, stuck) ? "a source" : "an output",
-                     " does not stop: leaving it behind"));
+    const std::string_view left = std::ranges::any_of(feeders_, stuck)   ? "a source"
+                                  : std::ranges::any_of(outputs_, stuck) ? "an output"
+                                  : !cluster_.stop(deadline)             ? "the search for peers"
+                                                                         : "";
+    if (left.empty()) return;
+    log::warn(concat(left, " does not stop: leaving it behind"));
     log::flush();
     std::_Exit(0);
   }
@@ -162,6 +185,7 @@ class Daemon {
   TlsIdentity tls_;
   Engine engine_;
   Hub hub_;
+  Cluster cluster_;
   std::list<Output> outputs_;
   std::list<Feeder> feeders_;
   Service service_;
@@ -177,6 +201,7 @@ Result<> run(const ServeCommand& command) {
 
   ConnectionLimits limits = config.connections;
   if (limits.threads == 0) limits.threads = usable_cpus();
+  limits.drain = config.drain.value_or(config.peers.empty() ? limits.drain : kClusterDrain);
   EventLoop loop(limits);
   Result<std::unique_ptr<Backend>> backend = make_backend(config.backend);
   if (!backend) return backend.error();

@@ -34,6 +34,10 @@ struct Config {
   std::string tls_key;
   std::vector<std::string> cors_origins;
 
+  std::vector<Address> peers;
+  std::string peers_ca;
+  std::optional<std::chrono::seconds> drain;
+
   ConnectionLimits connections;
   std::int64_t max_pixels = std::int64_t{8192} * 8192;
   std::size_t max_memory = 2'000'000'000;

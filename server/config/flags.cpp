@@ -138,6 +138,30 @@ Result<> add_cors_origin(Config& config, Text value, bool first) {
   return {};
 }
 
+Result<> add_peers(Config& config, Text value, bool first) {
+  constexpr std::size_t kMaxPeers = 64;
+  if (first) config.peers.clear();
+  while (!value.empty()) {
+    Text item = take_until(value, ',');
+    const Result<Address> address = parse_address(take_word(item));
+    if (!address) return address.error();
+    if (address->port == 0 || !take_word(item).empty() || address->host.find('/') != Text::npos)
+      return refusal("peers takes the nodes' HTTP addresses, as in 10.0.0.1:8080,10.0.0.2:8080");
+    config.peers.push_back(*address);
+  }
+  if (config.peers.size() <= kMaxPeers) return {};
+  return refusal(concat("there are over ", kMaxPeers, " peers: make several clusters"));
+}
+
+Result<> set_drain(Config& config, Text value, bool /*first*/) {
+  constexpr int kMostSeconds = 3600;
+  const std::optional<std::int64_t> seconds = parse_integer(value, 0, kMostSeconds);
+  if (!seconds)
+    return refusal(concat("drain_seconds can't be ", quote(value), ": give 0 to ", kMostSeconds));
+  config.drain.emplace(*seconds);
+  return {};
+}
+
 /// An empty value is refused: it is most likely a variable that was meant to be set.
 Flag text(const std::string& key, const char* value_name, std::string help,
           std::function<void(Config&, std::string)> store) {
@@ -209,6 +233,13 @@ std::vector<Flag> make_flags() {
             "Bytes that each recording may take, such as 50G. Its oldest files are deleted",
             [](Config& c) -> auto& { return c.recording.max_bytes; }),
 
+      {"peers", "Cluster", list, "HOST:PORT,...",
+       "The HTTP addresses of all nodes. A name stands for all its addresses", add_peers},
+      {"drain_seconds", "Cluster", single, "N",
+       "How long after SIGTERM it still serves, while /readyz fails; by default 0, and 2 with "
+       "peers",
+       set_drain},
+
       choice("backend", "Encoder", backend_names(),
              "What encodes, of those that `mjpegd info` says can run",
              [](Config& c, const std::string& name) { c.backend.name = name; }),
@@ -248,6 +279,9 @@ std::vector<Flag> make_flags() {
            [](Config& c, std::string v) { c.tls_cert = std::move(v); }),
       text("tls_key", "FILE", "Its private key",
            [](Config& c, std::string v) { c.tls_key = std::move(v); }),
+      text("peers_ca", "FILE",
+           "The authorities of the other nodes' certificates; by default the system's",
+           [](Config& c, std::string v) { c.peers_ca = std::move(v); }),
       {"cors_origin", "Security", list, "ORIGIN",
        "A site whose pages may use the API, or * to let any read", add_cors_origin},
   };

@@ -3,6 +3,7 @@
 #include "server/http/body.h"
 #include "server/http/json.h"
 #include "server/http/metrics.h"
+#include "server/http/place.h"
 #include "server/log.h"
 
 namespace mjpegd {
@@ -10,8 +11,17 @@ namespace {
 
 constexpr std::size_t kMaxJsonBody = 16384;
 
-Response status_response(const Exchange& exchange, const Stream& stream) {
-  return json_response(stream_json(stream.status(), exchange.service.output_statuses()));
+Listed look_up(const Service& service, const std::string& name) {
+  Listed listed{.remote = service.cluster.owner(name)};
+  listed.elsewhere = listed.remote.has_value();
+  if (!listed.remote) listed.remote = service.cluster.directory().owner(name);
+  if (const std::shared_ptr<Stream> own = service.hub.find(name)) listed.own = own->status();
+  listed.elsewhere = listed.remote && (listed.elsewhere || !listed.own);
+  return listed;
+}
+
+Task<> refresh_unless_asked_by_node(const Exchange& exchange) {
+  if (!exchange.request.from_node) co_await exchange.service.cluster.refresh();
 }
 
 }  // namespace
@@ -22,7 +32,8 @@ Answer get_health(const Exchange& /*exchange*/) {
 
 Answer get_readiness(const Exchange& exchange) {
   const Hub& hub = exchange.service.hub;
-  if (hub.closed()) co_return error_response(503, "unavailable", "the server is stopping");
+  if (exchange.service.draining)
+    co_return error_response(503, "unavailable", "the server is stopping");
   if (!hub.engine().limits.has_room()) {
     co_return error_response(503, "out_of_memory",
                              "there is no frame memory for another producer: raise --max-memory");
@@ -33,41 +44,79 @@ Answer get_readiness(const Exchange& exchange) {
 Answer get_metrics(const Exchange& exchange) {
   const Service& service = exchange.service;
   const Engine& engine = service.hub.engine();
+  const ClusterCounts cluster = service.cluster.counts();
   co_return Response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
                      .text = metrics_text({service.hub.statuses(), service.output_statuses(),
-                                           service.connections(), engine.limits.memory.get(),
-                                           engine.backend->status()})};
+                                           service.connections(), cluster.peers, cluster.relays,
+                                           engine.limits.memory.get(), engine.backend->status()})};
 }
 
 Answer get_streams(const Exchange& exchange) {
   const Service& service = exchange.service;
-  co_return json_response(streams_json(service.hub.statuses(), service.output_statuses(),
-                                       service.hub.engine().backend->status()));
+  co_await refresh_unless_asked_by_node(exchange);
+  std::vector<Listed> all;
+  for (const std::string& name : service.cluster.names()) {
+    if (Listed listed = look_up(service, name); listed.own || listed.remote)
+      all.push_back(std::move(listed));
+  }
+  co_return json_response(
+      streams_json(all, service.output_statuses(), service.hub.engine().backend->status()));
 }
 
 Answer get_stream(const Exchange& exchange) {
-  const std::shared_ptr<Stream> stream = exchange.stream();
-  co_return stream ? status_response(exchange, *stream) : exchange.no_such_stream();
+  co_await refresh_unless_asked_by_node(exchange);
+  const Listed listed = look_up(exchange.service, *exchange.name);
+  if (!listed.own && !listed.remote) co_return no_such_stream(exchange);
+  co_return json_response(stream_json(listed, exchange.service.output_statuses()));
+}
+
+Answer get_adverts(const Exchange& exchange) {
+  const Service& service = exchange.service;
+  const std::vector<OutputStatus> outputs = service.output_statuses();
+  Response response{.content_type = "text/plain",
+                    .headers = concat(kNodeHeader, ": ", service.cluster.identity(), "\r\n")};
+  for (const StreamStatus& stream : service.hub.statuses()) {
+    response.text += advert_line({stream.name, stream.live, stream.held, stream.age,
+                                  stream.viewers(), status_line(stream, outputs)});
+  }
+  co_return response;
 }
 
 Answer get_state(const Exchange& exchange) {
-  const std::shared_ptr<Stream> stream = exchange.stream();
-  co_return stream ? json_response(state_json(stream->status())) : exchange.no_such_stream();
+  const Place place = co_await locate(exchange);
+  if (place.owner) co_return co_await forward(exchange, place.owner->node);
+  co_return place ? json_response(state_json(place.stream->status())) : no_such_stream(exchange);
 }
 
 Answer patch_stream(const Exchange& exchange) {
-  const std::shared_ptr<Stream> stream = exchange.stream();
-  if (!stream) co_return exchange.no_such_stream();
+  const Place place = co_await locate(exchange);
+  if (!place) co_return no_such_stream(exchange);
   Body body(exchange.connection, exchange.request);
   const Result<std::string> text = co_await body.read_text(kMaxJsonBody);
   const Result<Fields> fields = text ? parse_json_fields(*text) : text.error();
-  const Result<> changed = fields ? stream->change(*fields) : fields.error();
-  co_return changed ? status_response(exchange, *stream) : error_response(changed.error());
+  if (!fields) co_return error_response(fields.error());
+  if (place.owner) {
+    const Response answer = co_await forward(exchange, place.owner->node, *text);
+    if (answer.status != 200) co_return answer;
+  } else if (const Result<> changed = place.stream->change(*fields); !changed) {
+    co_return error_response(changed.error());
+  }
+  co_return co_await get_stream(exchange);
 }
 
+/// Every node may have viewers of it, or remember it of a node that has died.
 Answer delete_stream(const Exchange& exchange) {
-  if (!exchange.service.hub.remove(*exchange.name)) co_return exchange.no_such_stream();
-  log::info(concat("stream ", *exchange.name, ": deleted by ", exchange.connection.peer()));
+  Cluster& cluster = exchange.service.cluster;
+  const std::string& name = *exchange.name;
+  co_await refresh_unless_asked_by_node(exchange);
+  bool found = cluster.directory().owner(name).has_value();
+  found = exchange.service.hub.remove(name) || found;
+  if (found && !exchange.request.from_node) {
+    for (const Node& node : cluster.directory().reachable_nodes()) co_await forward(exchange, node);
+  }
+  cluster.directory().forget_stream(name);
+  if (!found) co_return no_such_stream(exchange);
+  log::info(concat("stream ", name, ": deleted by ", exchange.connection.peer()));
   co_return Response{.status = 204};
 }
 

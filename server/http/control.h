@@ -10,6 +10,8 @@ Answer get_readiness(const Exchange& exchange);
 Answer get_metrics(const Exchange& exchange);
 Answer get_streams(const Exchange& exchange);
 Answer get_stream(const Exchange& exchange);
+/// For other nodes.
+Answer get_adverts(const Exchange& exchange);
 Answer get_state(const Exchange& exchange);
 Answer patch_stream(const Exchange& exchange);
 Answer delete_stream(const Exchange& exchange);

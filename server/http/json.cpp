@@ -90,6 +90,7 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
   return {
       {"name", stream.name},
       {"live", stream.live},
+      {"node", nullptr},
       {"viewers", stream.viewers()},
       {"frames_in", stream.frames_in},
       {"frames_encoded", stream.counts.frames_encoded},
@@ -109,17 +110,43 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
        text_or_null(stream.error.empty() ? stream.renditions.front().error : stream.error)}};
 }
 
-}  // namespace
-
-std::string stream_json(const StreamStatus& stream, std::span<const OutputStatus> outputs) {
-  return document(stream_object(stream, outputs));
+json::object listed_object(const Listed& stream, std::span<const OutputStatus> outputs) {
+  json::object object;
+  if (stream.elsewhere) {
+    const RemoteStream& remote = *stream.remote;
+    boost::system::error_code error;
+    json::value told = json::parse(remote.advert.status, error);
+    if (told.is_object()) object = std::move(told.get_object());
+    object["name"] = remote.advert.name;
+    object["live"] = remote.advert.live;
+    object["node"] = to_string(remote.node.address);
+    if (!remote.reachable) {
+      object["fps_in"] = object["fps_out"] = object["bitrate_out"] = 0;
+      object["error"] = "its node does not answer: publish it again on another";
+    }
+  } else {
+    object = stream_object(*stream.own, outputs);
+  }
+  object["viewers"] = (stream.own ? stream.own->viewers() : 0) +
+                      (stream.remote ? stream.remote->advert.viewers : 0);
+  return object;
 }
 
-std::string streams_json(std::span<const StreamStatus> streams,
-                         std::span<const OutputStatus> outputs, std::string_view backend) {
+}  // namespace
+
+std::string stream_json(const Listed& stream, std::span<const OutputStatus> outputs) {
+  return document(listed_object(stream, outputs));
+}
+
+std::string streams_json(std::span<const Listed> streams, std::span<const OutputStatus> outputs,
+                         std::string_view backend) {
   json::array all;
-  for (const StreamStatus& stream : streams) all.emplace_back(stream_object(stream, outputs));
+  for (const Listed& stream : streams) all.emplace_back(listed_object(stream, outputs));
   return document({{"version", MJPEGD_VERSION}, {"backend", backend}, {"streams", std::move(all)}});
+}
+
+std::string status_line(const StreamStatus& stream, std::span<const OutputStatus> outputs) {
+  return json::serialize(stream_object(stream, outputs));
 }
 
 std::string state_json(const StreamStatus& stream) {

@@ -5,14 +5,24 @@
 #include <string>
 #include <string_view>
 
+#include "server/cluster/directory.h"
 #include "server/stream/output.h"
 
 /// The documents of the HTTP interface, as indented text.
 namespace mjpegd {
 
-std::string stream_json(const StreamStatus& stream, std::span<const OutputStatus> outputs);
-std::string streams_json(std::span<const StreamStatus> streams,
-                         std::span<const OutputStatus> outputs, std::string_view backend);
+/// A stream, as this node and the others have it. One or both are set.
+struct Listed {
+  std::optional<StreamStatus> own;
+  std::optional<RemoteStream> remote;
+  bool elsewhere = false;  ///< Whether `remote` has the say.
+};
+
+std::string stream_json(const Listed& stream, std::span<const OutputStatus> outputs);
+std::string streams_json(std::span<const Listed> streams, std::span<const OutputStatus> outputs,
+                         std::string_view backend);
+/// For an advert, on one line.
+std::string status_line(const StreamStatus& stream, std::span<const OutputStatus> outputs);
 /// In the shape of ustreamer's /state.
 std::string state_json(const StreamStatus& stream);
 std::string published_json(std::string_view name, std::uint64_t frames);

@@ -98,6 +98,8 @@ std::string metrics_text(const Readings& readings) {
   all.add("mjpegd_connections", "Open connections", readings.connections.open);
   all.add("mjpegd_connections_refused_total", "Connections over the limit",
           readings.connections.refused);
+  all.add("mjpegd_peers", "Other nodes that answer", readings.peers);
+  all.add("mjpegd_relays", "Renditions that come from other nodes", readings.relays);
   if (readings.memory != nullptr) {
     all.add("mjpegd_frame_memory_bytes", "Memory of raw frames", readings.memory->used());
     all.add("mjpegd_frame_memory_limit_bytes", "Its limit", readings.memory->limit());

@@ -12,6 +12,8 @@ struct Readings {
   std::vector<StreamStatus> streams;
   std::vector<OutputStatus> outputs;
   ConnectionCounts connections;
+  std::size_t peers = 0;
+  std::size_t relays = 0;
   const MemoryBudget* memory = nullptr;
   std::string backend;
 };

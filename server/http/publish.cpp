@@ -20,7 +20,7 @@ Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
   if (!options) co_return options.error();
   const Producer producer{Producer::Kind::pushing, exchange.connection.peer(), options->output,
                           exchange.connection.stopper()};
-  const auto publisher = co_await claim_stream(hub, *exchange.name, producer);
+  const auto publisher = co_await exchange.service.cluster.claim(*exchange.name, producer);
   if (!publisher) co_return publisher.error();
   Body body(exchange.connection, exchange.request);
   FrameReader reader(options->input, hub.engine().limits);

@@ -6,6 +6,8 @@
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 
+#include "proto/peer.h"
+
 namespace mjpegd {
 
 namespace http = boost::beast::http;
@@ -47,6 +49,7 @@ Result<Request> parse_request(std::string_view head) {
       .token = token_in(message[http::field::authorization]),
       .provenance = {message[http::field::host], message[http::field::origin],
                      message["Sec-Fetch-Site"]},
+      .from_node = message.count(kNodeHeader) > 0,
       .reads_chunks = message.version() >= 11,
       .keep_alive = parser.keep_alive() && message.version() >= 11,
       .expects_continue = boost::beast::iequals(message[http::field::expect], "100-continue"),

@@ -21,6 +21,7 @@ struct Request {
   std::string token;
   Provenance provenance;
   std::string websocket_key;  ///< Empty unless it asks for version 13 of WebSocket.
+  bool from_node = false;
   bool reads_chunks = false;
   bool keep_alive = false;
   bool expects_continue = false;

@@ -52,6 +52,8 @@ constexpr std::array kRoutes = {
     Route{"GET", "/streams/*/stream.mjpg", Right::view, get_video},
     Route{"GET", "/streams/*/ws", Right::view, get_websocket},
     Route{"POST", "/encode", Right::publish, post_encode},
+    Route{"GET", "/peer/streams", Right::admin, get_adverts},
+    Route{"GET", "/peer/streams/*", Right::admin, get_relay},
     // As ustreamer and mjpg-streamer have them.
     Route{"GET", "/stream", Right::view, get_video},
     Route{"GET", "/snapshot", Right::view, get_snapshot},

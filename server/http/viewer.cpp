@@ -2,6 +2,7 @@
 
 #include "proto/values.h"
 #include "proto/websocket.h"
+#include "server/http/place.h"
 #include "server/log.h"
 #include "server/net/duplex.h"
 
@@ -35,24 +36,36 @@ Wakeup::Clock::duration pause_after(const Packet& packet) {
       std::clamp(1.5 * period_of(packet.format.rate), Seconds(0.4), Seconds(3)));
 }
 
+/// How packets are wrapped on a viewer's connection.
+struct Style {
+  enum class Peer : std::uint8_t { plain, websocket, node };
+
+  Peer peer = Peer::plain;
+  std::string opening;  ///< With the response's head.
+  std::function<std::string(const Packet&)> head = [](const Packet&) { return ""; };
+  std::string tail;
+  std::string_view closing;
+  bool repeats_before_pause = false;
+};
+
 class Viewing {
  public:
-  enum class Style : std::uint8_t { multipart, advance_headers, websocket };
-
   Viewing(const Exchange& exchange, Style style)
       : exchange_(exchange),
         connection_(exchange.connection),
-        style_(style),
+        style_(std::move(style)),
         duplex_(connection_) {}
 
-  Answer run(std::string head) {
-    const std::shared_ptr<Stream> stream = exchange_.stream();
-    if (!stream) co_return exchange_.no_such_stream();
-    const auto subscription =
-        stream->subscribe(output_keys(exchange_.request), {.wake = duplex_.writer().notifier()});
+  Answer run() {
+    const Place place = co_await locate(exchange_);
+    if (!place) co_return no_such_stream(exchange_);
+    const Result<Stream::Subscription> subscription = co_await subscribe(place);
     if (!subscription) co_return error_response(subscription.error());
-    Result<> going = co_await connection_.write(head);
-    if (going && exchange_.request.method != "HEAD") {
+    const bool head_only = exchange_.request.method == "HEAD";
+    const std::string_view opening = style_.opening;
+    Result<> going = co_await connection_.write(
+        head_only ? opening.substr(0, opening.find("\r\n\r\n") + 4) : opening);
+    if (going && !head_only) {
       connection_.expect_silence();
       going = co_await duplex_.run(listen(), send_frames(**subscription));
     }
@@ -61,6 +74,27 @@ class Viewing {
   }
 
  private:
+  [[nodiscard]] bool on_websocket() const { return style_.peer == Style::Peer::websocket; }
+
+  Task<Result<Stream::Subscription>> subscribe(const Place& place) {
+    const Fields keys = output_keys(exchange_.request);
+    const Rendition::Subscriber subscriber{.wake = duplex_.writer().notifier(),
+                                           .node = style_.peer == Style::Peer::node};
+    if (place.stream) co_return place.stream->subscribe(keys, subscriber);
+
+    auto subscription = exchange_.service.hub.subscribe_afar(place.name, keys, subscriber);
+    exchange_.service.cluster.attend();
+    if (!subscription || !place.owner->reachable || !place.owner->last_frame)
+      co_return subscription;
+    // Only the owner knows whether the keys suit the frames.
+    const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + Link::kPatience;
+    for (bool in_time = true; in_time && !(*subscription)->begun();)
+      in_time = co_await duplex_.writer().wait(deadline);
+    const std::optional<Result<Packet>> first = (*subscription)->still();
+    if (first && !*first && first->error().code != Error::Code::io) co_return first->error();
+    co_return subscription;
+  }
+
   /// Until the viewer leaves.
   Task<Result<>> listen() {
     for (std::size_t wanted = websocket::kLengthBytes;;) {
@@ -68,11 +102,11 @@ class Viewing {
       if (!came) co_return came.error();
       if (came->size() < wanted) co_return Result<>();
       const Result<std::size_t> length =
-          style_ == Style::websocket ? websocket::client_frame_length(*came) : came->size();
+          on_websocket() ? websocket::client_frame_length(*came) : came->size();
       if (!length) co_return length.error();
       wanted = *length;
       if (came->size() < wanted) continue;
-      if (style_ == Style::websocket) {
+      if (on_websocket()) {
         websocket::Message message = websocket::parse_client_frame(came->substr(0, wanted));
         if (message.opcode == websocket::Opcode::close) co_return Result<>();
         if (message.opcode == websocket::Opcode::ping) pong_ = std::move(message.payload);
@@ -84,7 +118,7 @@ class Viewing {
 
   Task<Result<>> send_frames(Rendition::Subscription& subscription) {
     Result<> going;
-    if (style_ == Style::advance_headers) going = co_await connection_.write(kAdvanceHead);
+
     std::optional<Packet> to_repeat;
     std::uint64_t waits = 0;
     for (bool paused = false; going && !duplex_.read_outcome();) {
@@ -98,31 +132,26 @@ class Viewing {
               slow ? subscription.take() : subscription.take_in_turn();
           newest && *newest) {
         packet = std::move(**newest);
-        if (style_ == Style::multipart) to_repeat = packet;
+        if (style_.repeats_before_pause) to_repeat = packet;
       } else if (paused) {
         packet.swap(to_repeat);
       }
+      if (style_.peer == Style::Peer::node && subscription.relayed()) break;
       if (going && packet) {
-        const std::string head = head_of(*packet);
-        going = co_await connection_.write(head, packet->bytes, tail_);
+        const std::string head = style_.head(*packet);
+        going = co_await connection_.write(head, packet->bytes, style_.tail);
       }
       if (!going || subscription.ended()) break;
       packet.reset();
       paused = !co_await duplex_.writer().wait(
           to_repeat ? Wakeup::Clock::now() + pause_after(*to_repeat) : Wakeup::kNever);
     }
-    if (!going || style_ == Style::advance_headers) co_return going;
-    if (style_ == Style::multipart) co_return co_await connection_.write(kMultipartEnd);
+    if (!going) co_return going;
+    if (!on_websocket()) co_return co_await connection_.write(style_.closing);
     const bool fault = duplex_.read_outcome() && !*duplex_.read_outcome();
     co_return co_await send_message(
         websocket::Opcode::close,
         std::string(fault ? websocket::kProtocolError : websocket::kNormalClosure));
-  }
-
-  [[nodiscard]] std::string head_of(const Packet& packet) const {
-    if (style_ == Style::websocket)
-      return websocket::message_head(websocket::Opcode::binary, packet.bytes.size());
-    return style_ == Style::multipart ? part_head(packet) : "";
   }
 
   Task<Result<>> send_message(websocket::Opcode opcode, std::string payload) {
@@ -133,10 +162,6 @@ class Viewing {
   const Exchange& exchange_;
   Connection& connection_;
   const Style style_;
-  const std::string tail_ =
-      style_ == Style::websocket
-          ? ""
-          : concat(kPartEnd, style_ == Style::advance_headers ? kAdvanceHead : "");
   Duplex duplex_;
   std::optional<std::string> pong_;
 };
@@ -155,8 +180,10 @@ Answer get_snapshot(const Exchange& exchange) {
   }
   const auto oldest = std::chrono::system_clock::now() - std::chrono::milliseconds(*max_delay);
 
-  const std::shared_ptr<Stream> stream = exchange.stream();
-  if (!stream) co_return exchange.no_such_stream();
+  const Place place = co_await locate(exchange);
+  if (!place) co_return no_such_stream(exchange);
+  if (place.owner) co_return co_await forward(exchange, place.owner->node);
+  const std::shared_ptr<Stream>& stream = place.stream;
   Wakeup wakeup(exchange.connection.executor());
   // A snapshot is of the newest frame, whatever the video leaves out.
   Fields keys = output_keys(exchange.request);
@@ -191,8 +218,18 @@ Answer get_video(const Exchange& exchange) {
   // Without the header, nginx holds a frame back.
   const Response response{.content_type = kMultipartType,
                           .headers = "X-Accel-Buffering: no\r\n" + exchange.cors_headers};
-  Viewing viewing(exchange, *advance ? Viewing::Style::advance_headers : Viewing::Style::multipart);
-  co_return co_await viewing.run(response_head(response, std::nullopt, false));
+  Style style{.opening = response_head(response, std::nullopt, false),
+              .tail = std::string(kPartEnd)};
+  if (*advance) {
+    style.opening += kAdvanceHead;
+    style.tail += kAdvanceHead;
+  } else {
+    style.head = part_head;
+    style.closing = kMultipartEnd;
+    style.repeats_before_pause = true;
+  }
+  Viewing viewing(exchange, std::move(style));
+  co_return co_await viewing.run();
 }
 
 Answer get_websocket(const Exchange& exchange) {
@@ -202,11 +239,24 @@ Answer get_websocket(const Exchange& exchange) {
     refusal.headers = "Upgrade: websocket\r\nSec-WebSocket-Version: 13\r\n";
     co_return refusal;
   }
-  Viewing viewing(exchange, Viewing::Style::websocket);
-  co_return co_await viewing.run(
-      concat("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: "
-             "Upgrade\r\nSec-WebSocket-Accept: ",
-             websocket_accept(exchange.request.websocket_key), "\r\n\r\n"));
+  Viewing viewing(
+      exchange,
+      {.peer = Style::Peer::websocket,
+       .opening = concat("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: "
+                         "Upgrade\r\nSec-WebSocket-Accept: ",
+                         websocket_accept(exchange.request.websocket_key), "\r\n\r\n"),
+       .head = [](const Packet& packet) {
+         return websocket::message_head(websocket::Opcode::binary, packet.bytes.size());
+       }});
+  co_return co_await viewing.run();
+}
+
+Answer get_relay(const Exchange& exchange) {
+  const Response response{.content_type = "application/octet-stream"};
+  Viewing viewing(exchange, {.peer = Style::Peer::node,
+                             .opening = response_head(response, std::nullopt, false),
+                             .head = relay_head});
+  co_return co_await viewing.run();
 }
 
 }  // namespace mjpegd

@@ -11,5 +11,8 @@ Answer get_snapshot(const Exchange& exchange);
 /// when the viewer can take one.
 Answer get_video(const Exchange& exchange);
 Answer get_websocket(const Exchange& exchange);
+/// For another node. It also ends when the frames are no longer here, so nothing can go in a
+/// circle.
+Answer get_relay(const Exchange& exchange);
 
 }  // namespace mjpegd

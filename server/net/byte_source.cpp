@@ -1,9 +1,5 @@
 #include "server/net/byte_source.h"
 
-#include <boost/asio/this_coro.hpp>
-
-#include "server/net/wakeup.h"
-
 namespace mjpegd {
 
 Task<Result<std::shared_ptr<Frame>>> read_frame(ByteSource& source, FrameReader& reader) {
@@ -14,18 +10,6 @@ Task<Result<std::shared_ptr<Frame>>> read_frame(ByteSource& source, FrameReader&
     const Result<std::size_t> count = co_await source.read(space);
     if (!count) co_return count.error();
     reader.commit(*count);
-  }
-}
-
-Task<Result<std::unique_ptr<Stream::Publisher>>> claim_stream(Hub& hub, std::string name,
-                                                              Producer producer) {
-  constexpr std::chrono::milliseconds kStep{20};
-  const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + std::chrono::seconds(1);
-  Wakeup pause(co_await asio::this_coro::executor);
-  while (true) {
-    auto publisher = hub.claim(name, producer);
-    if (publisher || !hub.find(name) || Wakeup::Clock::now() > deadline) co_return publisher;
-    co_await pause.wait(Wakeup::Clock::now() + kStep);
   }
 }
 

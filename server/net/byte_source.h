@@ -5,7 +5,7 @@
 
 #include "proto/frame_reader.h"
 #include "server/net/task.h"
-#include "server/stream/hub.h"
+#include "server/stream/stream.h"
 
 namespace mjpegd {
 
@@ -23,11 +23,6 @@ class ByteSource {
 
 /// The next frame, or null at the end.
 Task<Result<std::shared_ptr<Frame>>> read_frame(ByteSource& source, FrameReader& reader);
-
-/// Hub::claim, with a second's patience: a producer that reconnects at once finds its last
-/// connection still being read.
-Task<Result<std::unique_ptr<Stream::Publisher>>> claim_stream(Hub& hub, std::string name,
-                                                              Producer producer);
 
 /// Publishes frames until the source ends, and says how many there were.
 Task<Result<std::uint64_t>> publish_frames(ByteSource& source, FrameReader& reader,

@@ -104,6 +104,13 @@ Task<Result<bool>> Connection::start_tls(const TlsIdentity& identity, Clock::tim
   co_return tls_.has_value();
 }
 
+Result<> Connection::open_tls(const TlsTrust& trust, const std::string& host) {
+  Result<TlsSession> session = trust.connect(socket_->native_handle(), host);
+  if (!session) return session.error();
+  tls_ = std::move(*session);
+  return {};
+}
+
 Task<Result<std::size_t>> Connection::read(ReadSpace space) {
   if (ahead_.empty()) co_return co_await receive(space, kNever);
   const std::size_t count = fill_space(space, ahead_);

@@ -14,7 +14,7 @@
 
 namespace mjpegd {
 
-/// An accepted socket on which every wait has a limit. It is all that the protocols know of the
+/// A socket on which every wait has a limit. It is all that the protocols know of the
 /// network. One read and one write may be under way at a time, on the connection's own thread.
 class Connection final : public ByteSource {
  public:
@@ -30,6 +30,9 @@ class Connection final : public ByteSource {
 
   /// Waits for the first byte, and goes on in TLS if that is what the peer speaks.
   Task<Result<bool>> start_tls(const TlsIdentity& identity, Clock::time_point deadline);
+
+  /// Goes on in TLS, as the client of `host`.
+  Result<> open_tls(const TlsTrust& trust, const std::string& host);
 
   Task<Result<std::size_t>> read(ReadSpace space) override;
 

@@ -76,7 +76,9 @@ class EventLoop::State {
       if (signal == SIGHUP) {
         hooks.reload();
       } else {
-        ++stop_signals_;
+        if (++stop_signals_ == 1) hooks.drain();
+        serve_until_ = Clock::now();
+        if (signal == SIGTERM && stop_signals_ == 1) serve_until_ += limits_.drain;
         supervisor_.notify();
       }
       await_signal(hooks);
@@ -113,9 +115,9 @@ class EventLoop::State {
   }
 
   Task<> supervise(const Hooks& hooks) {
-    while (stop_signals_ == 0) {
+    while (Clock::now() < serve_until_) {
       hooks.tick();
-      co_await supervisor_.wait(Clock::now() + kTick);
+      co_await supervisor_.wait(std::min(Clock::now() + kTick, serve_until_));
     }
 
     for (Port& port : ports_) port.acceptor.close();
@@ -144,6 +146,7 @@ class EventLoop::State {
   std::atomic<std::size_t> refusing_ = 0;
   std::atomic<std::uint64_t> refused_ = 0;
   std::atomic<int> stop_signals_ = 0;
+  Clock::time_point serve_until_ = Clock::time_point::max();
   std::list<NetworkThread> threads_;
 };
 

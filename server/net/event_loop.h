@@ -16,7 +16,8 @@ class EventLoop {
   struct Hooks {
     std::function<void()> tick;    ///< Twice a second.
     std::function<void()> reload;  ///< At SIGHUP.
-    std::function<void()> stop;    ///< Once, at the first SIGINT or SIGTERM.
+    std::function<void()> drain;   ///< Once, at the first SIGINT or SIGTERM.
+    std::function<void()> stop;    ///< Once, after that.
   };
 
   struct Bound {
@@ -32,8 +33,9 @@ class EventLoop {
 
   Result<Bound> listen(const Address& address, Protocol protocol);
 
-  /// Serves until SIGINT or SIGTERM. Then it stops accepting and reading, and returns when every
-  /// connection has finished. A second signal cuts them at once.
+  /// Serves until SIGINT, or until the time to drain has passed since SIGTERM. Then it stops
+  /// accepting and reading, and returns when every connection has finished. A second signal cuts
+  /// them at once.
   void run(const Hooks& hooks);
 
   /// From any thread.

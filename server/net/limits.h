@@ -17,6 +17,7 @@ struct ConnectionLimits {
   std::size_t max_connections = 4096;
   std::chrono::seconds idle_timeout{60};
   int threads = 1;
+  std::chrono::seconds drain{0};  ///< From SIGTERM until it stops accepting.
 };
 
 struct ConnectionCounts {

@@ -9,7 +9,7 @@ namespace mjpegd {
 
 Result<std::string> Secret::read() const {
   constexpr std::size_t kMaxToken = 1024;
-  if (text.empty() && file.empty()) return std::string();
+  if (empty()) return std::string();
   const Result<std::string> content = file.empty() ? text : read_small_file(file, 2 * kMaxToken);
   if (!content) return content.error();
   std::string_view rest = *content;

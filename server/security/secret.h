@@ -11,6 +11,8 @@ struct Secret {
   std::string text;
   std::string file;
 
+  [[nodiscard]] bool empty() const { return text.empty() && file.empty(); }
+
   /// Empty if there is none. A file's white space at either end does not count. An error never
   /// quotes the token.
   [[nodiscard]] Result<std::string> read() const;

@@ -36,17 +36,22 @@ TlsSession::TlsSession(SSL_CTX* context, int descriptor) : ssl_(SSL_new(context)
   if (!ssl_ || SSL_set_fd(ssl_.get(), descriptor) != 1) throw std::bad_alloc();
 }
 
-Result<TlsSession> TlsSession::for_client(int descriptor, const std::string& host,
-                                          const std::string& ca_file) {
-  const std::shared_ptr<SSL_CTX> context = make_context(TLS_client_method());
-  SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
-  const int loaded = ca_file.empty()
-                         ? SSL_CTX_set_default_verify_paths(context.get())
-                         : SSL_CTX_load_verify_locations(context.get(), ca_file.c_str(), nullptr);
-  if (loaded != 1)
-    return Error{Error::Code::io,
-                 concat("can't read the certificates in ", ca_file, ": ", tls_reason())};
-  TlsSession session(context.get(), descriptor);
+Result<TlsTrust> TlsTrust::load(const std::string& file, std::string_view flag) {
+  TlsTrust trust;
+  trust.flag_ = flag;
+  trust.context_ = make_context(TLS_client_method());
+  SSL_CTX* context = trust.context_.get();
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  const int loaded = file.empty() ? SSL_CTX_set_default_verify_paths(context)
+                                  : SSL_CTX_load_verify_locations(context, file.c_str(), nullptr);
+  if (loaded == 1) return trust;
+  return Error{Error::Code::io,
+               concat("can't read the certificates in ", file, ": ", tls_reason())};
+}
+
+Result<TlsSession> TlsTrust::connect(int descriptor, const std::string& host) const {
+  TlsSession session(context_.get(), descriptor);
+  session.authorities_flag_ = flag_;
   SSL* ssl = session.ssl_.get();
   if (SSL_set1_host(ssl, host.c_str()) != 1)
     return Error{Error::Code::io, concat("TLS can't check the name ", host)};
@@ -89,7 +94,7 @@ Result<Transferred> TlsSession::outcome(int result, std::size_t bytes) {
     return Error{
         Error::Code::io,
         concat("the server's certificate is refused (", X509_verify_cert_error_string(verdict),
-               "): use the name that is in it, and give its authority with --tls-ca")};
+               "): use the name that is in it, and give its authority with ", authorities_flag_)};
   }
   return Error{Error::Code::io, concat("TLS failed: ", tls_reason())};
 }

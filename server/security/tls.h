@@ -25,11 +25,6 @@ struct Transferred {
 /// One thread at a time may use it.
 class TlsSession {
  public:
-  /// Checks the server's certificate against `host`, and against the authorities in `ca_file`, or
-  /// the system's if that is empty.
-  static Result<TlsSession> for_client(int descriptor, const std::string& host,
-                                       const std::string& ca_file);
-
   Result<Transferred> read(std::span<std::uint8_t> space);
   Result<Transferred> write(std::span<const std::uint8_t> bytes);
 
@@ -38,10 +33,26 @@ class TlsSession {
 
  private:
   friend class TlsIdentity;
+  friend class TlsTrust;
   TlsSession(ssl_ctx_st* context, int descriptor);
   Result<Transferred> outcome(int result, std::size_t bytes);
 
   std::shared_ptr<ssl_st> ssl_;
+  std::string_view authorities_flag_;
+};
+
+/// The authorities that a client believes. Thread-safe.
+class TlsTrust {
+ public:
+  /// Those in a PEM file, or the system's if `file` is empty. `flag` is how a user names the file.
+  static Result<TlsTrust> load(const std::string& file, std::string_view flag);
+
+  /// The server's certificate must be for `host`.
+  [[nodiscard]] Result<TlsSession> connect(int descriptor, const std::string& host) const;
+
+ private:
+  std::shared_ptr<ssl_ctx_st> context_;
+  std::string_view flag_;
 };
 
 /// A server's certificate and key. Thread-safe.

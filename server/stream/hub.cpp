@@ -40,11 +40,19 @@ std::shared_ptr<Stream> Hub::find(const std::string& name) const {
   return found == streams_.end() ? nullptr : found->second;
 }
 
-std::shared_ptr<Stream> Hub::find_main() const {
+std::vector<std::shared_ptr<Stream>> Hub::streams() const {
   const std::scoped_lock lock(mutex_);
-  const auto found =
-      streams_.size() == 1 ? streams_.begin() : streams_.find(std::string(kDefaultStream));
-  return found == streams_.end() ? nullptr : found->second;
+  std::vector<std::shared_ptr<Stream>> all;
+  all.reserve(streams_.size());
+  for (const auto& [name, stream] : streams_) all.push_back(stream);
+  return all;
+}
+
+Result<Stream::Subscription> Hub::subscribe_afar(const std::string& name, const Fields& keys,
+                                                 Rendition::Subscriber subscriber) {
+  const std::scoped_lock lock(mutex_);
+  if (const Result<> created = create(name); !created) return created.error();
+  return streams_.at(name)->subscribe(keys, std::move(subscriber));
 }
 
 bool Hub::remove(const std::string& name) {
@@ -58,10 +66,8 @@ bool Hub::remove(const std::string& name) {
 }
 
 std::vector<StreamStatus> Hub::statuses() const {
-  const std::scoped_lock lock(mutex_);
   std::vector<StreamStatus> all;
-  all.reserve(streams_.size());
-  for (const auto& [name, stream] : streams_) all.push_back(stream->status());
+  for (const auto& stream : streams()) all.push_back(stream->status());
   return all;
 }
 

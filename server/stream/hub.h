@@ -41,8 +41,12 @@ class Hub {
   /// Null if there is none.
   [[nodiscard]] std::shared_ptr<Stream> find(const std::string& name) const;
 
-  /// `default`, or else the only stream. Null if there is neither.
-  [[nodiscard]] std::shared_ptr<Stream> find_main() const;
+  /// In the order of their names.
+  [[nodiscard]] std::vector<std::shared_ptr<Stream>> streams() const;
+
+  /// Stream::subscribe, for a stream that is on another node. Its stand-in is created if need be.
+  Result<Stream::Subscription> subscribe_afar(const std::string& name, const Fields& keys,
+                                              Rendition::Subscriber subscriber);
 
   /// Ends a stream, and says if there was one. A declared stream starts afresh.
   bool remove(const std::string& name);

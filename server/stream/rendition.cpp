@@ -60,6 +60,16 @@ std::optional<Result<Packet>> Rendition::Subscription::still() const {
   return rendition_->newest_;
 }
 
+bool Rendition::Subscription::begun() const {
+  const std::scoped_lock lock(rendition_->mutex_);
+  return rendition_->newest_ || rendition_->card_;
+}
+
+bool Rendition::Subscription::relayed() const {
+  const std::scoped_lock lock(rendition_->mutex_);
+  return !rendition_->frame_;
+}
+
 bool Rendition::Subscription::ended() const {
   const std::scoped_lock lock(rendition_->mutex_);
   return rendition_->closed_ && rendition_->in_flight_.empty() &&
@@ -110,7 +120,7 @@ Result<> Rendition::vet_locked(const FrameFormat& format) {
 
 void Rendition::offer(std::shared_ptr<const Frame> frame, std::uint64_t picture, bool promised) {
   const std::scoped_lock lock(mutex_);
-  frame_ = std::move(frame);
+  if (!std::exchange(frame_, std::move(frame))) forget_packets();
   picture_ = picture;
   waiting_ = !promised;
   signal_ = true;
@@ -132,10 +142,40 @@ void Rendition::deliver(const Packet& packet) {
   wake_all();
 }
 
+void Rendition::await_relay() {
+  const std::scoped_lock lock(mutex_);
+  for (InFlight& frame : in_flight_) frame.outdated = true;
+  frame_.reset();
+  waiting_ = false;
+  signal_ = true;
+  forget_packets();
+  if (!subscribers_.empty()) failing_since_ = Clock::now();
+  wake_all();
+}
+
+void Rendition::relay(const Result<Packet>& outcome) {
+  const std::scoped_lock lock(mutex_);
+  if (frame_) return;
+  if (!outcome && subscribers_.empty()) return forget_packets();
+  if (!outcome) {
+    newest_ = outcome;
+    failing_since_ = failing_since_.value_or(Clock::now());
+  } else if (outcome->stamp.no_signal) {
+    forget_packets();
+    last_good_format_ = outcome->format;
+    show_card(*outcome);
+  } else {
+    pushed_picture_.reset();
+    fresh_sequence_ = outcome->stamp.sequence;  // Each node numbers its own frames.
+    publish(*outcome);
+  }
+  wake_all();
+}
+
 void Rendition::tick(bool signal) {
   const std::scoped_lock lock(mutex_);
-  signal_ = signal;
-  if (subscribers_.empty() || !frame_) return;
+  signal_ = signal || !frame_;
+  if (subscribers_.empty() || !(frame_ || last_good_format_)) return;
   const auto now = std::chrono::system_clock::now();
   if (waiting_ && now - frame_->stamp.arrival > 2 * period_of(frame_->format.rate)) {
     untimed_sequence_ = frame_->stamp.sequence;
@@ -158,8 +198,8 @@ std::optional<Rendition::Clock::time_point> Rendition::idle_since() const {
 
 RenditionStatus Rendition::status() const {
   const std::scoped_lock lock(mutex_);
-  const auto viewers =
-      std::ranges::count_if(subscribers_, [](const Subscriber& one) { return !one.output; });
+  const auto viewers = std::ranges::count_if(
+      subscribers_, [](const Subscriber& one) { return !one.output && !one.node; });
   return {change_, static_cast<std::size_t>(viewers), frames_.per_second(), 8 * bytes_.per_second(),
           error_};
 }
@@ -186,8 +226,8 @@ bool Rendition::needs_card() const {
 
 void Rendition::encode_card() {
   card_due_ = Clock::now() + kCardInterval;
-  Frame card{.format = frame_->format,
-             .stamp = {.sequence = frame_->stamp.sequence,
+  Frame card{.format = frame_ ? frame_->format : *last_good_format_,
+             .stamp = {.sequence = frame_ ? frame_->stamp.sequence : fresh_sequence_,
                        .arrival = std::chrono::system_clock::now(),
                        .no_signal = true}};
   Recipe recipe = recipe_;
@@ -271,10 +311,7 @@ void Rendition::count(const Packet& packet) {
 
 void Rendition::publish(const Packet& packet) {
   if (packet.stamp.no_signal) {
-    if (!needs_card()) return;
-    card_ = packet;
-    carded_ = true;
-    ++version_;
+    if (needs_card()) show_card(packet);
     return;
   }
   if (packet.stamp.sequence < fresh_sequence_) return;
@@ -291,10 +328,18 @@ void Rendition::publish(const Packet& packet) {
   card_.reset();
   frames_.add(1);
   bytes_.add(static_cast<double>(packet.bytes.size()));
-  if (std::exchange(next_for_outputs_, packet.stamp.sequence + 1) > packet.stamp.sequence) return;
+  if (!frame_ ||
+      std::exchange(next_for_outputs_, packet.stamp.sequence + 1) > packet.stamp.sequence)
+    return;
   for (const Subscriber& subscriber : subscribers_) {
     if (subscriber.output) subscriber.output(packet, recipe_.settings);
   }
+}
+
+void Rendition::show_card(const Packet& card) {
+  card_ = card;
+  carded_ = true;
+  ++version_;
 }
 
 void Rendition::reject(const Error& error) {

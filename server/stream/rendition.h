@@ -35,6 +35,7 @@ class Rendition {
     std::function<void()> wake = [] {};  ///< Something has changed.
     /// An output hears of every packet but the cards, and is not counted as a viewer.
     std::function<void(const Packet&, const Settings&)> output;
+    bool node = false;  ///< It relays to another node, which counts its own viewers.
   };
 
   /// A subscriber's place in a rendition. One thread at a time may use it.
@@ -55,6 +56,12 @@ class Rendition {
 
     /// The outcome of the producer's newest frame, signal or not.
     [[nodiscard]] std::optional<Result<Packet>> still() const;
+
+    /// Whether there is a card, or an outcome of a frame.
+    [[nodiscard]] bool begun() const;
+
+    /// Whether the frames are on another node.
+    [[nodiscard]] bool relayed() const;
 
     /// Whether take() has given all that it ever will.
     [[nodiscard]] bool ended() const;
@@ -88,6 +95,11 @@ class Rendition {
   void offer(std::shared_ptr<const Frame> frame, std::uint64_t picture, bool promised);
   void deliver(const Packet& packet);
 
+  /// While it has no frame, it shows what another node has encoded, and cards when that fails.
+  /// Outputs get none of this: they run where the producer is.
+  void await_relay();
+  void relay(const Result<Packet>& outcome);
+
   /// Sends a frame that `fps` held back and no other followed; or the card, while there is no
   /// signal or no frame can be encoded.
   void tick(bool signal);
@@ -119,6 +131,7 @@ class Rendition {
   void repeat_if_settled();
   void count(const Packet& packet);
   void publish(const Packet& packet);
+  void show_card(const Packet& card);
   void reject(const Error& error);
   void wake_all() const;
 

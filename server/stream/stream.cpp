@@ -35,7 +35,8 @@ Stream::Publisher::~Publisher() {
                      frames_));
   }
   if (dismissal_) return;
-  if (unshared_ > 0) stream_->renditions_.at("")->offer(stream_->frame_, stream_->picture_, false);
+  if (unshared_ > 0 && stream_->frame_)
+    stream_->renditions_.at("")->offer(stream_->frame_, stream_->picture_, false);
   stream_->publisher_ = nullptr;
   stream_->status_.live = false;
   stream_->last_activity_ = Clock::now();
@@ -85,7 +86,7 @@ void Stream::Publisher::share(const Packet& packet) {
   const std::scoped_lock lock(stream_->mutex_);
   if (unshared_ == 0) return;
   --unshared_;
-  if (sharing()) stream_->renditions_.at("")->deliver(packet);
+  if (sharing() && stream_->frame_) stream_->renditions_.at("")->deliver(packet);
 }
 
 void Stream::Publisher::report(const Error& error) {
@@ -107,21 +108,18 @@ Stream::Stream(std::string name, Engine& engine, StreamLimits limits, const Reci
 Result<std::unique_ptr<Stream::Publisher>> Stream::claim(const std::shared_ptr<Stream>& stream,
                                                          Producer producer, Clock::time_point now) {
   const std::scoped_lock lock(stream->mutex_);
-  const std::string& name = stream->status_.name;
-  if (const Publisher* holder = stream->publisher_;
-      holder != nullptr && (holder->producer_.kind == Producer::Kind::resident ||
-                            now - stream->last_activity_ < kReplaceableAfter)) {
-    return Error{
-        Error::Code::unavailable,
-        concat("stream ", name, " already has a producer: stop that one, or choose another name")};
-  }
-  stream->dismiss({Error::Code::unavailable,
-                   concat("another producer took over stream ", name,
-                          " while this one was silent: give each producer a name of its own")});
+  if (stream->held(now)) return taken(stream->name());
+  stream->dismiss_if_silent(now);
   std::unique_ptr<Publisher> publisher(new Publisher(stream, std::move(producer)));
   stream->publisher_ = publisher.get();
   stream->last_activity_ = now;
   return publisher;
+}
+
+Error Stream::taken(const std::string& name) {
+  return {
+      Error::Code::unavailable,
+      concat("stream ", name, " already has a producer: stop that one, or choose another name")};
 }
 
 Result<Stream::Subscription> Stream::subscribe(const Fields& keys,
@@ -167,6 +165,27 @@ Result<> Stream::change(const Fields& keys) {
   return {};
 }
 
+bool Stream::yield_to(Clock::time_point their_last_frame) {
+  const std::scoped_lock lock(mutex_);
+  if (!frame_) return true;
+  const Clock::time_point now = Clock::now();
+  if (last_frame_ >= their_last_frame || (held(now) && has_signal(now))) return false;
+  dismiss_if_silent(now);
+  status_.live = false;
+  frame_.reset();
+  for (const auto& [key, rendition] : renditions_) rendition->await_relay();
+  return true;
+}
+
+std::vector<std::shared_ptr<Rendition>> Stream::viewed_renditions() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::shared_ptr<Rendition>> viewed;
+  for (const auto& [key, rendition] : renditions_) {
+    if (rendition->status().viewers > 0) viewed.push_back(rendition);
+  }
+  return viewed;
+}
+
 void Stream::tick(Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   while (forget_idle_rendition(now - kKeepIdleRendition)) {
@@ -196,7 +215,10 @@ std::optional<Stream::Clock::time_point> Stream::abandoned_since() const {
 StreamStatus Stream::status() const {
   const std::scoped_lock lock(mutex_);
   StreamStatus status = status_;
-  status.live = status.live && has_signal(Clock::now());
+  const Clock::time_point now = Clock::now();
+  status.live = status.live && has_signal(now);
+  status.held = held(now);
+  if (frame_) status.age = std::chrono::duration_cast<std::chrono::milliseconds>(now - last_frame_);
   status.frames_per_second = status.live ? frames_.per_second() : 0;
   status.counts = setup_.tally->read();
   for (const auto& [key, rendition] : renditions_) status.renditions.push_back(rendition->status());
@@ -216,6 +238,13 @@ void Stream::dismiss(const Error& reason) {
   std::exchange(publisher_, nullptr)->producer_.dismiss(reason);
 }
 
+void Stream::dismiss_if_silent(Clock::time_point now) {
+  if (held(now)) return;
+  dismiss({Error::Code::unavailable,
+           concat("another producer took over stream ", name(),
+                  " while this one was silent: give each producer a name of its own")});
+}
+
 void Stream::close_renditions() {
   for (const auto& [key, rendition] : renditions_) rendition->close();
 }
@@ -229,6 +258,11 @@ bool Stream::forget_idle_rendition(Clock::time_point idle_before) {
   if (idle == renditions_.end()) return false;
   renditions_.erase(idle);
   return true;
+}
+
+bool Stream::held(Clock::time_point now) const {
+  return publisher_ != nullptr && (publisher_->producer_.kind == Producer::Kind::resident ||
+                                   now - last_activity_ < kReplaceableAfter);
 }
 
 bool Stream::watched() const {

@@ -16,7 +16,9 @@ namespace mjpegd {
 struct StreamStatus {
   std::string name;
   bool live = false;
-  std::optional<FrameFormat> format;  ///< Of the newest frame.
+  bool held = false;                             ///< A second producer would be refused.
+  std::optional<std::chrono::milliseconds> age;  ///< Of the newest frame, if it is still here.
+  std::optional<FrameFormat> format;             ///< Of the newest frame.
   Guesses guessed;
   Recipe recipe;
   std::uint64_t frames_in = 0;
@@ -97,11 +99,19 @@ class Stream {
   static Result<std::unique_ptr<Publisher>> claim(const std::shared_ptr<Stream>& stream,
                                                   Producer producer, Clock::time_point now);
 
+  /// Why a second producer is refused.
+  static Error taken(const std::string& name);
+
   /// Subscribes to the rendition that differs from the stream's own by these output keys.
   Result<Subscription> subscribe(const Fields& keys, Rendition::Subscriber subscriber);
 
   /// Changes output keys, for this producer and later ones.
   Result<> change(const Fields& keys);
+
+  /// Lets go of its frame if another node has a newer one, unless its own producer is at work. Its
+  /// renditions then take relayed packets, until a frame is published here.
+  bool yield_to(Clock::time_point their_last_frame);
+  [[nodiscard]] std::vector<std::shared_ptr<Rendition>> viewed_renditions() const;
 
   /// Notices a lost signal, and forgets idle renditions. It is called twice a second.
   void tick(Clock::time_point now);
@@ -116,14 +126,17 @@ class Stream {
   /// had a frame, that is the beginning of time.
   [[nodiscard]] std::optional<Clock::time_point> abandoned_since() const;
 
+  [[nodiscard]] const std::string& name() const { return setup_.name; }
   [[nodiscard]] StreamStatus status() const;
 
  private:
   // These need the lock.
   void reconfigure(bool frame_follows = false);
   void dismiss(const Error& reason);
+  void dismiss_if_silent(Clock::time_point now);
   void close_renditions();
   bool forget_idle_rendition(Clock::time_point idle_before);
+  [[nodiscard]] bool held(Clock::time_point now) const;
   [[nodiscard]] bool watched() const;
   [[nodiscard]] bool has_signal(Clock::time_point now) const;
 

@@ -52,8 +52,9 @@ Result<std::unique_ptr<TcpClient>> TcpClient::connect(const Address& address,
       continue;
     }
     if (!ca_file) return client;
+    const Result<TlsTrust> trust = TlsTrust::load(*ca_file, "--tls-ca");
     Result<TlsSession> session =
-        TlsSession::for_client(client->descriptor_, address.host, *ca_file);
+        trust ? trust->connect(client->descriptor_, address.host) : trust.error();
     if (!session) return session.error();
     fcntl(client->descriptor_, F_SETFL, O_NONBLOCK);
     client->tls_ = std::move(*session);

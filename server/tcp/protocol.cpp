@@ -67,7 +67,8 @@ class Reply {
   std::uint64_t bytes_ = 0;
 };
 
-Task<Result<>> take_frames(Connection& connection, Hub& hub, const Hello& hello) {
+Task<Result<>> take_frames(Connection& connection, const Service& service, const Hello& hello) {
+  Hub& hub = service.hub;
   const Result<Options> options = hub.options_for(hello.name, hello.options);
   if (!options) co_return options.error();
   const bool replying = hello.reply != ReplyMode::none;
@@ -77,7 +78,7 @@ Task<Result<>> take_frames(Connection& connection, Hub& hub, const Hello& hello)
   if (!hello.name.empty()) {
     const Producer producer{replying ? Producer::Kind::replying : Producer::Kind::pushing,
                             connection.peer(), options->output, connection.stopper()};
-    publisher = co_await claim_stream(hub, hello.name, producer);
+    publisher = co_await service.cluster.claim(hello.name, producer);
     if (!publisher) co_return publisher.error();
   }
 
@@ -114,7 +115,7 @@ Task<> serve_tcp(Connection& connection, const Service& service) {
   Result<Hello> hello = Hello{.name = std::string(kDefaultStream)};
   if (!*plain) hello = co_await read_hello(connection, deadline);
   Result<> outcome = hello ? service.tokens.check(Right::publish, hello->token) : hello.error();
-  if (outcome) outcome = co_await take_frames(connection, service.hub, *hello);
+  if (outcome) outcome = co_await take_frames(connection, service, *hello);
   if (outcome && hello->reply != ReplyMode::none) co_await connection.linger(kTcpLinger);
   if (outcome) co_return;
 
@@ -127,7 +128,7 @@ Task<> refuse_silently(Connection& connection, const Error& error) {
   co_return;
 }
 
-Task<> serve_listen(Connection& connection, Hub& hub, std::string name) {
+Task<> serve_listen(Connection& connection, const Service& service, std::string name) {
   std::optional<bool> browser;
   for (std::size_t count = 1; !browser; ++count) {
     const Result<std::string_view> start = co_await connection.peek(count);
@@ -138,7 +139,7 @@ Task<> serve_listen(Connection& connection, Hub& hub, std::string name) {
   Result<> outcome =
       Error{Error::Code::forbidden,
             concat("the port of stream ", hello.name, " takes bare frames: use the --http port")};
-  if (!*browser) outcome = co_await take_frames(connection, hub, hello);
+  if (!*browser) outcome = co_await take_frames(connection, service, hello);
   if (!outcome) log_refusal(connection, outcome.error());
 }
 
@@ -157,10 +158,9 @@ Protocol tcp_protocol(const Service& service) {
 }
 
 Protocol listen_protocol(const Service& service, const std::string& name) {
-  return {[&service, name](Connection& connection) {
-            return serve_listen(connection, service.hub, name);
-          },
-          refuse_silently};
+  return {
+      [&service, name](Connection& connection) { return serve_listen(connection, service, name); },
+      refuse_silently};
 }
 
 }  // namespace mjpegd

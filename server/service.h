@@ -1,9 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "server/cluster/cluster.h"
 #include "server/net/limits.h"
 #include "server/security/tokens.h"
 #include "server/stream/hub.h"
@@ -14,10 +16,12 @@ namespace mjpegd {
 /// What the protocols serve. All of it is safe on any thread.
 struct Service {
   Hub& hub;
+  Cluster& cluster;
   const Tokens& tokens;
   std::vector<std::string> cors_origins;
   std::function<ConnectionCounts()> connections;
   const std::list<Output>& outputs;
+  std::atomic<bool> draining = false;
 
   [[nodiscard]] std::vector<OutputStatus> output_statuses() const {
     std::vector<OutputStatus> all;

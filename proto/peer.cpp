@@ -1,0 +1,73 @@
+#include "proto/peer.h"
+
+#include "proto/hello.h"
+#include "proto/input_format.h"
+#include "proto/text.h"
+#include "proto/values.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr std::int64_t kMaxRelayedBytes = std::int64_t{1} << 31;
+/// Such a time fits a clock's nanoseconds with room to spare.
+constexpr std::int64_t kMostMilliseconds = 5'000'000'000'000;
+
+std::optional<std::int64_t> take_number(Fields& fields, std::string_view key,
+                                        std::int64_t most = INT64_MAX, std::int64_t least = 0) {
+  return parse_integer(take_field(fields, key).value_or(""), least, most);
+}
+
+}  // namespace
+
+std::string advert_line(const Advert& advert) {
+  return concat("name=", advert.name, " live=", advert.live ? 1 : 0, " held=", advert.held ? 1 : 0,
+                advert.age ? concat(" age=", advert.age->count()) : "", " viewers=", advert.viewers,
+                " ", advert.status, "\n");
+}
+
+std::optional<Advert> parse_advert(std::string_view line) {
+  const std::size_t status = line.find('{');
+  if (status == std::string_view::npos) return {};
+  Fields fields = split_fields(line.substr(0, status));
+  Advert advert{
+      .name = take_field(fields, "name").value_or(""),
+      .live = take_field(fields, "live") == "1",
+      .held = take_field(fields, "held") == "1",
+      .viewers = static_cast<std::size_t>(take_number(fields, "viewers", INT32_MAX).value_or(0)),
+      .status = std::string(line.substr(status))};
+  if (const auto age = take_number(fields, "age", kMostMilliseconds)) advert.age.emplace(*age);
+  if (!check_stream_name(advert.name)) return {};
+  return advert;
+}
+
+std::string relay_head(const Packet& packet) {
+  const FrameFormat& format = packet.format;
+  const FrameStamp& stamp = packet.stamp;
+  return concat("bytes=", packet.bytes.size(), " seq=", stamp.sequence,
+                " arrival=", stamp.arrival.time_since_epoch() / std::chrono::microseconds(1),
+                " size=", format.width, "x", format.height, " rate=", format.rate.numerator, "/",
+                format.rate.denominator, stamp.pts ? concat(" pts=", *stamp.pts) : "",
+                stamp.no_signal ? " no_signal=1" : "", "\n");
+}
+
+std::optional<RelayHead> parse_relay_head(std::string_view line) {
+  Fields fields = split_fields(line);
+  const auto bytes = take_number(fields, "bytes", kMaxRelayedBytes, 1);
+  const auto sequence = take_number(fields, "seq");
+  const auto arrival = take_number(fields, "arrival", 1000 * kMostMilliseconds);
+  const std::optional<Size> size = parse_size(take_field(fields, "size").value_or(""));
+  const std::optional<Ratio> rate = parse_fraction(take_field(fields, "rate").value_or(""));
+  if (!bytes || !sequence || !arrival || !size) return {};
+  RelayHead head{.bytes = static_cast<std::size_t>(*bytes)};
+  head.packet.stamp = {
+      .sequence = static_cast<std::uint64_t>(*sequence),
+      .arrival = std::chrono::system_clock::time_point(std::chrono::microseconds(*arrival)),
+      .pts = take_number(fields, "pts", INT64_MAX, INT64_MIN),
+      .no_signal = take_field(fields, "no_signal") == "1"};
+  head.packet.format.width = size->width;
+  head.packet.format.height = size->height;
+  if (rate) head.packet.format.rate = *rate;
+  return head;
+}
+
+}  // namespace mjpegd

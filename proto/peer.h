@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "encoder/packet.h"
+#include "encoder/result.h"
+
+/// What the nodes of a cluster say to each other. Readers skip keys that they don't know.
+namespace mjpegd {
+
+/// Carries a node's identity. A request that has it is answered from the node's own streams only.
+inline constexpr std::string_view kNodeHeader = "X-Mjpegd-Node";
+
+/// What a node tells of one of its streams.
+struct Advert {
+  std::string name;
+  bool live = false;
+  bool held = false;                             ///< A second producer would be refused.
+  std::optional<std::chrono::milliseconds> age;  ///< Of its newest raw frame, if it has one.
+  std::size_t viewers = 0;
+  std::string status;  ///< JSON, on one line.
+};
+
+std::string advert_line(const Advert& advert);
+std::optional<Advert> parse_advert(std::string_view line);
+
+/// The line that precedes a relayed packet's bytes.
+std::string relay_head(const Packet& packet);
+
+struct RelayHead {
+  Packet packet;  ///< Without its bytes.
+  std::size_t bytes = 0;
+};
+std::optional<RelayHead> parse_relay_head(std::string_view line);
+
+}  // namespace mjpegd

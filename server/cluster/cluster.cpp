@@ -1,0 +1,177 @@
+#include "server/cluster/cluster.h"
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/this_coro.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <future>
+#include <random>
+
+#include "server/cluster/relay.h"
+#include "server/cluster/survey.h"
+#include "server/net/limits.h"
+
+namespace mjpegd {
+namespace {
+
+std::string new_identity() {
+  std::random_device random;
+  return concat(random(), "-", random());
+}
+
+}  // namespace
+
+class Cluster::Thread {
+ public:
+  explicit Thread(Cluster& cluster)
+      : cluster_(cluster),
+        survey_(context_.get_executor(),
+                {cluster.setup_.peers, cluster.directory_,
+                 [&cluster] { return cluster.credentials(); }, [this] { wakeup_.notify(); }}) {
+    asio::co_spawn(context_, keep_relaying(), asio::detached);
+    running_ = std::async(std::launch::async, [this] { context_.run(); });
+  }
+
+  bool stop(std::chrono::steady_clock::time_point deadline) {
+    asio::post(context_, [this] {
+      stopped_ = true;
+      survey_.stop();
+      wakeup_.notify();
+    });
+    return running_.wait_until(deadline) == std::future_status::ready;
+  }
+
+  Task<> refresh() { return asio::co_spawn(context_, survey_.refresh(), asio::use_awaitable); }
+  void attend() const { notify_(); }
+  [[nodiscard]] std::size_t relays() const { return relay_count_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Task<> keep_relaying() {
+    while (!stopped_) {
+      cluster_.directory_.forget_nodes(Clock::now() - Hub::kKeepAbandoned);
+      adjust_relays();
+      co_await wakeup_.wait(Clock::now() + kTick);
+    }
+    for (auto& [rendition, relay] : relays_) relay.stop();
+  }
+
+  void adjust_relays() {
+    std::map<std::shared_ptr<Rendition>, RemoteStream> wanted;
+    for (const std::shared_ptr<Stream>& stream : cluster_.hub_.streams()) {
+      const std::optional<RemoteStream> owner = cluster_.owner(stream->name());
+      if (!owner || !owner->reachable || !owner->last_frame) continue;
+      for (const auto& rendition : stream->viewed_renditions()) wanted.emplace(rendition, *owner);
+    }
+    for (auto& [rendition, relay] : relays_) {
+      const auto found = wanted.find(rendition);
+      if (found == wanted.end() || found->second.node.address != relay.owner()) relay.stop();
+    }
+    for (const auto& [rendition, owner] : wanted) {
+      const auto [entry, added] =
+          relays_.try_emplace(rendition, context_.get_executor(), owner.node,
+                              cluster_.credentials(), owner.advert.name, rendition);
+      if (!added) continue;
+      ++relay_count_;
+      asio::co_spawn(context_, entry->second.run(),
+                     [this, ended = entry](const std::exception_ptr&) {
+                       relays_.erase(ended);
+                       --relay_count_;
+                     });
+    }
+  }
+
+  Cluster& cluster_;
+  asio::io_context context_{1};
+  Wakeup wakeup_{context_.get_executor()};
+  const std::function<void()> notify_ = wakeup_.notifier();
+  Survey survey_;
+  std::map<std::shared_ptr<Rendition>, Relay> relays_;
+  std::atomic<std::size_t> relay_count_ = 0;
+  bool stopped_ = false;
+  std::future<void> running_;
+};
+
+Cluster::Cluster(Hub& hub, Setup setup)
+    : hub_(hub), setup_(std::move(setup)), identity_(new_identity()) {}
+
+Cluster::~Cluster() { stop(std::chrono::steady_clock::now()); }
+
+Result<> Cluster::load() {
+  if (setup_.peers.empty()) return {};
+  const Result<std::string> token = setup_.token.read();
+  if (!token) return token.error();
+  Credentials loaded{identity_, *token};
+  if (setup_.tls) {
+    Result<TlsTrust> trust = TlsTrust::load(setup_.authorities, "--peers-ca");
+    if (!trust) return trust.error();
+    loaded.tls = std::move(*trust);
+  }
+  const std::scoped_lock lock(mutex_);
+  credentials_ = std::make_shared<Credentials>(std::move(loaded));
+  return {};
+}
+
+void Cluster::start() {
+  if (!setup_.peers.empty()) thread_ = std::make_unique<Thread>(*this);
+}
+
+bool Cluster::stop(std::chrono::steady_clock::time_point deadline) {
+  return !thread_ || thread_->stop(deadline);
+}
+
+Task<> Cluster::refresh() {
+  if (thread_) co_await thread_->refresh();
+}
+
+std::optional<RemoteStream> Cluster::owner(const std::string& name) const {
+  std::optional<RemoteStream> remote = directory_.owner(name);
+  const std::shared_ptr<Stream> own = remote ? hub_.find(name) : nullptr;
+  if (own && !(remote->last_frame && own->yield_to(*remote->last_frame))) return {};
+  return remote;
+}
+
+std::set<std::string> Cluster::names() const {
+  std::set<std::string> all = directory_.names();
+  for (const std::shared_ptr<Stream>& stream : hub_.streams()) all.insert(stream->name());
+  return all;
+}
+
+void Cluster::attend() {
+  if (thread_) thread_->attend();
+}
+
+Task<Result<std::unique_ptr<Stream::Publisher>>> Cluster::claim(std::string name,
+                                                                Producer producer) {
+  constexpr std::chrono::milliseconds kStep{20};
+  const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + std::chrono::seconds(1);
+  Wakeup pause(co_await asio::this_coro::executor);
+  while (true) {
+    co_await refresh();
+    const bool elsewhere = directory_.held(name);
+    auto publisher = elsewhere ? Stream::taken(name) : hub_.claim(name, producer);
+    if (publisher || !(elsewhere || hub_.find(name)) || Wakeup::Clock::now() > deadline)
+      co_return publisher;
+    co_await pause.wait(Wakeup::Clock::now() + kStep);
+  }
+}
+
+Task<Result<NodeAnswer>> Cluster::ask(Node node, NodeRequest request,
+                                      std::chrono::seconds patience) const {
+  Link link(co_await asio::this_coro::executor, std::move(node), credentials());
+  co_return co_await link.ask(std::move(request), patience);
+}
+
+ClusterCounts Cluster::counts() const {
+  return {directory_.reachable_nodes().size(), thread_ ? thread_->relays() : 0};
+}
+
+std::shared_ptr<const Credentials> Cluster::credentials() const {
+  const std::scoped_lock lock(mutex_);
+  return credentials_;
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+
+#include "server/cluster/link.h"
+#include "server/security/secret.h"
+#include "server/stream/hub.h"
+
+namespace mjpegd {
+
+struct ClusterCounts {
+  std::size_t peers = 0;  ///< Other nodes that answer.
+  std::size_t relays = 0;
+};
+
+/// This node's part in a cluster: it knows where each stream is, and has the renditions that are
+/// watched here relayed from there, on a thread of its own. Without peers it has no thread, and all
+/// streams are this node's. Thread-safe.
+class Cluster {
+ public:
+  struct Setup {
+    std::vector<Address> peers;
+    Secret token;
+    bool tls = false;
+    std::string authorities;  ///< A file; empty for the system's.
+  };
+
+  Cluster(Hub& hub, Setup setup);
+  ~Cluster();
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+
+  /// Reads the token and the authorities, for new connections.
+  Result<> load();
+  /// After a load().
+  void start();
+  /// Nothing may be waiting in a coroutine of this class. False if the thread has not ended by
+  /// then.
+  bool stop(std::chrono::steady_clock::time_point deadline);
+
+  /// Brings what is known of the other nodes up to date, in at most a tick.
+  Task<> refresh();
+
+  /// Where the stream is, if not on this node.
+  [[nodiscard]] std::optional<RemoteStream> owner(const std::string& name) const;
+
+  /// Of the streams of all nodes.
+  [[nodiscard]] std::set<std::string> names() const;
+
+  /// Starts the relays that new viewers need.
+  void attend();
+
+  /// Hub::claim, if no other node has a producer for the name. It has a second's patience: one that
+  /// reconnects at once finds its last connection still being read.
+  Task<Result<std::unique_ptr<Stream::Publisher>>> claim(std::string name, Producer producer);
+
+  /// One request, on the caller's thread.
+  Task<Result<NodeAnswer>> ask(Node node, NodeRequest request,
+                               std::chrono::seconds patience = Link::kPatience) const;
+
+  [[nodiscard]] Directory& directory() { return directory_; }
+  [[nodiscard]] const std::string& identity() const { return identity_; }
+  [[nodiscard]] ClusterCounts counts() const;
+
+ private:
+  class Thread;
+
+  [[nodiscard]] std::shared_ptr<const Credentials> credentials() const;
+
+  Hub& hub_;
+  const Setup setup_;
+  const std::string identity_;
+  Directory directory_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Credentials> credentials_;
+  std::unique_ptr<Thread> thread_;
+};
+
+}  // namespace mjpegd

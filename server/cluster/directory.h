@@ -1,0 +1,65 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "proto/address.h"
+#include "proto/peer.h"
+
+namespace mjpegd {
+
+struct Node {
+  Address address;   ///< A number.
+  std::string host;  ///< As it was given, for its certificate.
+};
+
+/// A stream on another node.
+struct RemoteStream {
+  Node node;
+  bool reachable = false;  ///< If not, the stream is neither live nor held.
+  Advert advert;
+  std::optional<std::chrono::steady_clock::time_point> last_frame;
+};
+
+/// What the other nodes last said of their streams. Thread-safe.
+class Directory {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// Replaces all that `node` has said. `identity` tells if two addresses are one node.
+  void update(const Node& node, const std::string& identity, std::vector<Advert> adverts,
+              Clock::time_point now);
+
+  /// Its streams stay listed for a while, as if their producers had left.
+  void lose(const Node& node, Clock::time_point now);
+  void forget_nodes(Clock::time_point lost_before);
+  void forget_stream(const std::string& name);
+
+  [[nodiscard]] std::set<std::string> names() const;
+
+  /// The node that has the stream live, or else has its newest frame. The advert counts the viewers
+  /// of all the other nodes.
+  [[nodiscard]] std::optional<RemoteStream> owner(const std::string& name) const;
+
+  /// Whether another node would refuse a second producer.
+  [[nodiscard]] bool held(const std::string& name) const;
+
+  [[nodiscard]] std::vector<Node> reachable_nodes() const;
+
+ private:
+  struct Entry {
+    Node node;
+    std::optional<Clock::time_point> lost;
+    std::map<std::string, RemoteStream> streams;
+  };
+
+  mutable std::mutex mutex_;
+  std::map<std::string, Entry> nodes_;  ///< By identity.
+};
+
+}  // namespace mjpegd

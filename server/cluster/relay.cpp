@@ -1,0 +1,50 @@
+#include "server/cluster/relay.h"
+
+#include "server/log.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr std::size_t kIdleRelayBuffers = 4;
+
+}  // namespace
+
+Relay::Relay(const asio::any_io_executor& executor, const Node& owner,
+             std::shared_ptr<const Credentials> credentials, std::string name,
+             std::shared_ptr<Rendition> rendition)
+    : owner_(owner.address),
+      name_(std::move(name)),
+      rendition_(std::move(rendition)),
+      link_(executor, owner, std::move(credentials)) {}
+
+Task<> Relay::run() {
+  const Error reason = co_await pass_packets();
+  log::debug(
+      concat("stream ", name_, ": the relay from ", to_string(owner_), " ended: ", reason.message));
+  rendition_->relay(reason);
+}
+
+Task<Error> Relay::pass_packets() {
+  const NodeRequest request{.target = {"/peer/streams/" + name_, rendition_->status().change}};
+  const Result<NodeAnswer> answer = co_await link_.ask(request);
+  if (!answer) co_return answer.error();
+  if (answer->status != 200) co_return refusal_in(*answer);
+
+  const Error broken{Error::Code::io, concat("node ", to_string(owner_), " has stopped sending")};
+  BufferPool buffers(kIdleRelayBuffers);
+  while (true) {
+    const Result<std::string> line = co_await link_.read_line();
+    std::optional<RelayHead> head = line ? parse_relay_head(*line) : std::nullopt;
+    if (!head) co_return broken;
+    // Powers of two, so that frames of about one size can use each other's buffers.
+    const std::shared_ptr<Buffer> buffer = buffers.acquire(std::bit_ceil(head->bytes));
+    if (!buffer) co_return Error{Error::Code::out_of_memory, "no memory for a relayed frame"};
+    const std::span bytes(buffer->data(), head->bytes);
+    if (const Result<> came = co_await link_.read(bytes); !came) co_return broken;
+    head->packet.bytes = bytes;
+    head->packet.buffer = buffer;
+    rendition_->relay(head->packet);
+  }
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <list>
+
+#include "server/cluster/link.h"
+#include "server/net/wakeup.h"
+
+namespace mjpegd {
+
+/// Finds the other nodes, and keeps a directory current by asking each for its streams. It belongs
+/// to the thread of its executor.
+class Survey {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  static constexpr std::size_t kMaxNodes = 64;
+  static constexpr std::chrono::seconds kResolveEvery{5};
+  /// However often refresh() is called, a node is asked no more often than this.
+  static constexpr std::chrono::milliseconds kLeastPause{50};
+
+  struct Setup {
+    std::vector<Address> peers;  ///< Names or numbers.
+    Directory& directory;
+    std::function<std::shared_ptr<const Credentials>()> credentials;
+    std::function<void()> changed;  ///< The directory may have.
+  };
+
+  Survey(const asio::any_io_executor& executor, Setup setup);
+
+  /// Leaves the executor without work, once a lookup that is under way has ended.
+  void stop();
+
+  /// Returns when all nodes that were answering have been asked again; or after a tick, if one of
+  /// them hangs.
+  Task<> refresh();
+
+ private:
+  struct Watch {
+    Watch(const asio::any_io_executor& executor, Node watched)
+        : node(std::move(watched)), wakeup(executor) {}
+
+    Node node;
+    Wakeup wakeup;
+    std::optional<Link> link;
+    Clock::time_point answered_for;  ///< When the last question that has ended was put.
+    bool answering = true;
+    bool dropped = false;
+  };
+
+  Task<> keep_resolving();
+  void watch_only(std::vector<Node> nodes);
+  Task<> keep_asking(std::list<Watch>::iterator watch);
+  /// False if the node is this one.
+  Task<Result<bool>> ask(Watch& watch);
+  static void drop(Watch& watch);
+
+  asio::any_io_executor executor_;
+  Setup setup_;
+  Wakeup resolver_pause_;
+  std::list<Watch> watches_;
+  std::list<Wakeup> refreshers_;
+  bool stopped_ = false;
+};
+
+}  // namespace mjpegd
