@@ -1,14 +1,18 @@
-add_library(mjpegd_cpu STATIC
-  cpu/avx2/kernels.cpp
-  cpu/avx512/kernels.cpp
+# Each instruction set's files turn its instructions on for themselves alone.
+foreach(set avx2 avx512 neon)
+  list(APPEND apart cpu/${set}/kernels.cpp cpu/${set}/steps.cpp)
+endforeach()
+list(APPEND apart cpu/scalar/steps.cpp)
+add_library(mjpegd_cpu STATIC ${apart}
   cpu/cpu_backend.cpp
-  cpu/neon/kernels.cpp
+  cpu/jpeg_runner.cpp
   cpu/run_transformer.cpp
   cpu/scalar/kernels.cpp
-  cpu/slice_coder.cpp)
+  cpu/slice_coder.cpp
+  cpu/step_runner.cpp
+  cpu/workers.cpp)
 target_link_libraries(mjpegd_cpu PUBLIC mjpegd_encoder)
-set_source_files_properties(cpu/avx2/kernels.cpp cpu/avx512/kernels.cpp cpu/neon/kernels.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(${apart} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # It would pack the bit writer's state into a vector register, which doubles its latency.
 target_compile_options(mjpegd_cpu PRIVATE -fno-tree-slp-vectorize)
 if(MJPEGD_SANITIZE MATCHES address)

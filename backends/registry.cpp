@@ -38,7 +38,7 @@ Result<std::unique_ptr<cpu::CpuBackend>> make_cpu_backend(const BackendOptions& 
       return unavailable(options.name, "it needs " + std::string(set.needs));
     const int threads =
         options.threads > 0 ? std::min(options.threads, kMaxThreads) : usable_cpus();
-    return std::make_unique<cpu::CpuBackend>(*set.kernels, threads);
+    return std::make_unique<cpu::CpuBackend>(*set.kernels, threads, options.tuning, options.memory);
   }
   return Error{Error::Code::bad_option,
                "there is no such back end: use auto, or see `mjpegd info`"};

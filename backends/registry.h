@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/tuning.h"
 #include "encoder/backend.h"
 
 namespace mjpegd {
@@ -16,6 +17,9 @@ struct BackendOptions {
   int threads = 0;            ///< CPU workers, to kMaxThreads; 0 for usable_cpus().
   /// Hears, on any thread, of a device that failed or was passed over.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
+  Tuning tuning;
+  /// Limits the host memory that filters and codecs take beside the frame, unless it is null.
+  std::shared_ptr<MemoryBudget> memory;
 };
 
 struct BackendReport {

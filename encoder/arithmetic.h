@@ -7,6 +7,15 @@
 #define MJPEGD_SHARED [[gnu::always_inline]] inline
 #endif
 
+/// The same, for a function that is too large to have a copy for each caller.
+#ifdef __CUDACC__
+#define MJPEGD_APART __host__ __device__ __noinline__
+#elif defined(MJPEGD_SANITIZED)
+#define MJPEGD_APART
+#else
+#define MJPEGD_APART [[gnu::flatten, gnu::noinline]]
+#endif
+
 /// Unrolls a loop of up to 64 turns, so that the arrays that it indexes can live in registers.
 #ifdef MJPEGD_SANITIZED
 #define MJPEGD_UNROLL

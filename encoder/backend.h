@@ -4,12 +4,18 @@
 #include <memory>
 #include <string>
 
+#include "encoder/filters/fft.h"
 #include "encoder/frame.h"
 #include "encoder/packet.h"
 #include "encoder/result.h"
 #include "encoder/settings.h"
 
 namespace mjpegd {
+
+inline Error no_memory_to_encode() {
+  return {Error::Code::out_of_memory,
+          "no memory to encode a frame: send smaller frames or fewer streams"};
+}
 
 /// Encodes whole frames, asynchronously. Every back end gives the same bytes. Thread-safe.
 /// The destructor finishes all that was submitted, so it must not run inside a completion.
@@ -18,6 +24,8 @@ class Backend {
   /// Runs once, on a thread of the back end, after it has let go of the frame. It must not block or
   /// throw, and may submit more frames.
   using Completion = std::function<void(Result<Packet>)>;
+
+  using Filtered = std::function<void(Result<std::shared_ptr<const Frame>>)>;
 
   Backend() = default;
   Backend(const Backend&) = delete;
@@ -28,6 +36,18 @@ class Backend {
   /// given, and may finish in any.
   virtual void submit(std::shared_ptr<const Frame> frame, const Settings& settings,
                       Completion done) = 0;
+
+  /// Only the filters of `submit`, for a frame that is to be worked on further. `done` is as a
+  /// completion, and may get the same frame back.
+  virtual void filter(std::shared_ptr<const Frame> frame, const Filters& filters,
+                      Filtered done) = 0;
+
+  /// Whether `submit` filters where it encodes, and so much faster than `filter`.
+  [[nodiscard]] virtual bool filters_on_device() const { return false; }
+
+  /// Runs `each` for 0 to `count` - 1 on the calling thread, helped by workers that come free.
+  virtual void share(int count, const std::function<void(int)>& each) = 0;
+  [[nodiscard]] virtual filters::Fft::Kernel fourier() const = 0;
 
   /// How many frames in flight keep it busy.
   [[nodiscard]] virtual int depth() const = 0;

@@ -26,6 +26,7 @@ struct Frame {
   FrameStamp stamp;
   std::span<std::uint8_t> bytes;   ///< `layout.bytes` of them.
   std::shared_ptr<Buffer> buffer;  ///< Holds `bytes`. Null if the producer lends its own memory.
+  std::optional<Point> shake;  ///< How far the picture is from its place, if a Stabilizer has said.
 };
 
 /// The frames of one producer, which is the only thread to call it. Frames may outlive it.

@@ -50,6 +50,10 @@ Result<FrameLayout> lay_out(const FrameFormat& format) {
   }
 
   const PixelFormat& pixels = *format.pixels;
+  if (format.bands < 1 || format.bands > kMaxBands)
+    return out_of_bounds("bands " + to_string(format.bands), "1", to_string(kMaxBands));
+  if (format.bands > 1 && pixels.family != PixelFormat::Family::gray)
+    return Error{Error::Code::bad_option, "bands are grey planes: give a format such as gray16le"};
   const int chroma_stride =
       divide_up(stride * pixels.channels[1].step, pixels.channels[0].step << pixels.chroma_shift_x);
   for (int p = 0; p < layout.plane_count; ++p) {
@@ -58,6 +62,8 @@ Result<FrameLayout> lay_out(const FrameFormat& format) {
     plane.stride = std::max<std::size_t>(p == 0 ? stride : chroma_stride, plane.row_bytes);
     layout.bytes += plane.stride * shift_up(rows, p == 0 ? 0 : pixels.chroma_shift_y);
   }
+  layout.band_bytes = layout.bytes;
+  layout.bytes *= format.bands;
   return layout;
 }
 

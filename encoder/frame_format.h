@@ -10,11 +10,26 @@
 namespace mjpegd {
 
 inline constexpr int kMaxSide = 16384;
+inline constexpr int kMaxBands = 256;
 inline constexpr int kMaxStride = 1 << 17;
 inline constexpr int kMaxPlaneHeight = 2 * kMaxSide;
 
 enum class Range : std::uint8_t { limited, full };
 enum class Matrix : std::uint8_t { bt601, bt709, bt2020 };
+
+struct Size {
+  int width = 0;
+  int height = 0;
+
+  bool operator==(const Size&) const = default;
+};
+
+struct Point {
+  int x = 0;
+  int y = 0;
+
+  bool operator==(const Point&) const = default;
+};
 
 /// Both terms are positive.
 struct Ratio {
@@ -35,6 +50,8 @@ struct FrameFormat {
   Matrix matrix = Matrix::bt601;
   Ratio rate = {30, 1};  ///< Frames a second.
   Ratio pixel_aspect;
+  int bands =
+      1;  ///< Of a cube: grey planes, one after another. What takes no cubes sees the first.
 
   bool operator==(const FrameFormat&) const = default;
 };
@@ -51,6 +68,7 @@ struct FrameLayout {
   std::array<Plane, 3> planes;
   int plane_count = 0;
   std::size_t bytes = 0;
+  std::size_t band_bytes = 0;
 };
 
 /// Lays a format out, or says which of its sizes is impossible.

@@ -6,6 +6,7 @@
 
 #include "encoder/buffer.h"
 #include "encoder/frame.h"
+#include "encoder/settings.h"
 
 namespace mjpegd {
 
@@ -16,6 +17,7 @@ struct Packet {
   std::span<const std::uint8_t> bytes;
   std::shared_ptr<const Buffer> buffer;  ///< Holds `bytes`.
   FrameFormat format;                    ///< Of the frame that was encoded.
+  Codec codec = Codec::jpeg;
 };
 
 }  // namespace mjpegd

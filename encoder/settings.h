@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
-#include "encoder/pixel_format.h"
+#include "encoder/frame_format.h"
 
 namespace mjpegd {
 
+enum class Codec : std::uint8_t { jpeg, j2k };
 enum class Coding : std::uint8_t { standard, compact };
 enum class Sampling : std::uint8_t { source, yuv420, yuv422, yuv444, gray };
 
@@ -22,6 +24,21 @@ constexpr Sampling resolve_sampling(Sampling sampling, const PixelFormat& pixels
 inline constexpr int kMaxRestart = 0xFEFF;
 inline constexpr std::int64_t kMaxBitrate = 1'000'000'000'000;
 
+enum class Denoiser : std::uint8_t { bilateral, wavelet };
+
+/// What is done to a stream's pictures before all else.
+struct Filters {
+  static constexpr double kAuto = -1;
+  static constexpr double kMaxNoise = 50;
+
+  double denoise = 0;  ///< The noise's deviation in 8-bit levels, or kAuto; 0 for off.
+  Denoiser denoiser = Denoiser::bilateral;
+  bool stabilize = false;  ///< Undoes Frame::shake.
+
+  [[nodiscard]] bool any() const { return denoise != 0 || stabilize; }
+  bool operator==(const Filters&) const = default;
+};
+
 /// How to encode. A frame's bytes depend on these and on that frame alone.
 struct Settings {
   int quality = 80;  ///< 1 to 100, on libjpeg's scale. With `bitrate`, only the first guess.
@@ -30,8 +47,23 @@ struct Settings {
   int restart = 0;             ///< MCUs between restart markers, to kMaxRestart; 0 for none.
   std::int64_t bitrate = 0;    ///< Bits a second at the frame's rate, to kMaxBitrate; 0 for off.
   std::int64_t max_bytes = 0;  ///< A ceiling on each frame; 0 for off.
+  Filters filters;
+  Codec codec = Codec::jpeg;
+  bool lossless = false;
+  bool klt = false;  ///< Decorrelates the bands.
 
   bool operator==(const Settings&) const = default;
 };
+
+/// Refuses what makes no sense together; and then also for such frames.
+Result<> check_settings(const Settings& settings);
+Result<> check_settings(const Settings& settings, const FrameFormat& format);
+
+/// What a frame may take, if there is a limit. Every frame gets the same share of the bitrate,
+/// times `leeway`, so every second holds it, scene cuts or not.
+std::optional<std::int64_t> most_bytes(const Settings& settings, Ratio rate, double leeway = 1);
+
+/// For a frame that takes `bytes` at the least.
+Error too_large(std::size_t bytes, const Settings& settings);
 
 }  // namespace mjpegd

@@ -11,13 +11,6 @@ namespace mjpegd {
 /// How many unused frames a producer keeps for reuse.
 inline constexpr std::size_t kIdleFrames = 32;
 
-struct Size {
-  int width = 0;
-  int height = 0;
-
-  bool operator==(const Size&) const = default;
-};
-
 /// What a user or a header says of raw frames. What is not set was not said.
 struct InputOptions {
   std::optional<Size> size;

@@ -1,191 +1,142 @@
 #include "backends/cpu/cpu_backend.h"
 
 #include <algorithm>
+#include <atomic>
+#include <latch>
 #include <utility>
 
-#include "backends/cpu/slice_coder.h"
+#include "encoder/filters/plan.h"
+#include "encoder/j2k/job.h"
 
 namespace mjpegd::cpu {
-namespace {
 
-// Slices shrink as a frame nears its end, so that its workers finish together.
-constexpr int kMaxSliceBlocks = 16384;
-constexpr int kMinSliceBlocks = 720;
-constexpr std::size_t kIdlePackets = 32;
-
-}  // namespace
-
-struct CpuBackend::Slice {
-  jpeg::McuRange mcus;
-  std::shared_ptr<Buffer> bytes;  ///< Null if there was no memory.
-  bool coded = false;
-};
-
-/// One pass of a job. Its units are patches for a survey, and MCUs for an encoding.
+/// What a frame holds while steps work on it.
+template <class Outcome>
 struct CpuBackend::Task {
-  std::unique_ptr<jpeg::Job> job;
-  int units = 0;
-  int claimed = 0;
-  int done = 0;
-  jpeg::Histogram histogram{};
+  std::shared_ptr<const Frame> frame;
+  std::function<void(Result<Outcome>)> done;
+  std::shared_ptr<Buffer> workspace;
+  std::optional<j2k::Job> job;
 
-  std::deque<Slice> slices;  ///< Claimed and not yet merged, in order.
-  bool merging = false;      ///< While set, the members below are the merging worker's.
-  std::shared_ptr<Buffer> packet;
-  jpeg::Merger merger;
+  void finish(Result<Outcome> outcome) {
+    job.reset();
+    frame.reset();
+    workspace.reset();
+    std::exchange(done, nullptr)(std::move(outcome));
+  }
+
+  template <class Work>
+  void attempt(Work work) {
+    try {
+      work();
+    } catch (const std::bad_alloc&) {
+      if (done) finish(no_memory_to_encode());
+    }
+  }
 };
 
-CpuBackend::CpuBackend(const Kernels& kernels, int threads)
+CpuBackend::CpuBackend(const Kernels& kernels, int threads, const Tuning& tuning,
+                       std::shared_ptr<MemoryBudget> memory)
     : kernels_(kernels),
-      threads_(threads),
-      slices_(std::size_t{8} * threads),
-      packets_(kIdlePackets) {
-  try {
-    for (int i = 0; i < threads; ++i) workers_.emplace_back([this] { work(); });
-  } catch (...) {
-    drain();
-    throw;
-  }
-}
+      tuning_(tuning),
+      workers_(kernels, threads, scratch_bytes(tuning.tile)),
+      workspaces_(std::size_t{3} * CpuBackend::depth(), std::move(memory)),
+      jpeg_(workers_, kernels, tuning.slice, packets_),
+      steps_(workers_, *kernels.steps, tuning.tile) {}
 
-CpuBackend::~CpuBackend() { drain(); }
-
-void CpuBackend::drain() {
-  {
-    const Lock lock(mutex_);
-    stopping_ = true;
-  }
-  wake_.notify_all();
-  for (std::thread& worker : workers_) worker.join();
-  workers_.clear();
-}
-
-int CpuBackend::depth() const { return 2 + threads_ / 4; }
+int CpuBackend::depth() const { return 2 + workers_.count() / 4; }
 
 std::string CpuBackend::status() const {
-  return std::string(kernels_.name) + ", " + std::to_string(threads_) +
-         (threads_ == 1 ? " worker" : " workers");
+  return std::string(kernels_.name) + ", " + std::to_string(workers_.count()) +
+         (workers_.count() == 1 ? " worker" : " workers");
 }
 
 void CpuBackend::submit(std::shared_ptr<const Frame> frame, const Settings& settings,
                         Completion done) {
-  adopt(std::make_unique<jpeg::Job>(std::move(frame), settings, std::move(done)));
+  if (const Result<> sound = check_settings(settings, frame->format); !sound)
+    return post(Workers::Turn::last, [done = std::move(done), sound] { done(sound.error()); });
+  if (!settings.filters.any())
+    return encode(std::move(frame), settings, std::move(done), Workers::Turn::last);
+  filter(std::move(frame), settings.filters,
+         [this, settings, done = std::move(done)](Result<std::shared_ptr<const Frame>> filtered) {
+           try {
+             if (filtered)
+               return encode(std::move(*filtered), settings, done, Workers::Turn::first);
+           } catch (const std::bad_alloc&) {
+             filtered = no_memory_to_encode();
+           }
+           done(filtered.error());
+         });
 }
 
-void CpuBackend::adopt(std::unique_ptr<jpeg::Job> job) { enqueue(std::move(job), /*first=*/false); }
-
-void CpuBackend::enqueue(std::unique_ptr<jpeg::Job> job, bool first) {
-  auto task = std::make_shared<Task>();
-  const bool survey = job->pass().kind == jpeg::Pass::Kind::survey;
-  task->units = survey ? jpeg::Survey(job->source()).patches() : job->source().mcus();
-  task->job = std::move(job);
-  {
-    const Lock lock(mutex_);
-    tasks_.insert(first ? tasks_.begin() : tasks_.end(), std::move(task));
-  }
-  wake_.notify_one();
+void CpuBackend::encode(std::shared_ptr<const Frame> frame, const Settings& settings,
+                        Completion done, Workers::Turn turn) {
+  if (settings.codec == Codec::jpeg)
+    return jpeg_.run(std::make_shared<jpeg::Job>(std::move(frame), settings, std::move(done)),
+                     turn);
+  const auto task = std::make_shared<Task<Packet>>(Task<Packet>{std::move(frame), std::move(done)});
+  post(turn, [this, task, settings] {
+    task->attempt([&] {
+      j2k::Job& job = task->job.emplace(task->frame, settings, packets_);
+      auto workspace = workspaces_.acquire(job.workspace_bytes());
+      if (!workspace) return task->finish(workspace.error());
+      task->workspace = std::move(*workspace);
+      run_rounds(task, job.begin(task->frame->bytes.data(), task->workspace->data()));
+    });
+  });
 }
 
-void CpuBackend::work() {
-  const auto coder = std::make_unique<SliceCoder>(kernels_);
-  Lock lock(mutex_);
-  while (true) {
-    wake_.wait(lock, [&] { return stopping_ || !tasks_.empty(); });
-    if (tasks_.empty()) return;
-    const std::shared_ptr<Task> task = tasks_.front();
-    if (task->job->pass().kind == jpeg::Pass::Kind::survey) {
-      survey_some(*task, *coder, lock);
-    } else {
-      encode_some(*task, *coder, lock);
-    }
-  }
+void CpuBackend::run_rounds(const std::shared_ptr<Task<Packet>>& task, Round round) {
+  steps_.run(std::move(round), [this, task](bool finished) {
+    if (!finished) return task->finish(no_memory_to_encode());
+    task->attempt([&] {
+      std::optional<Round> next = task->job->next();
+      next ? run_rounds(task, std::move(*next)) : task->finish(task->job->take_result());
+    });
+  });
 }
 
-/// Takes the next units of the first task: a multiple of `granule`, where that many are left.
-jpeg::McuRange CpuBackend::claim(Task& task, int blocks_each, int granule) {
-  const int left = task.units - task.claimed;
-  const int fair = threads_ == 1 ? left : left / (2 * threads_);
-  const int wanted = std::clamp(fair, kMinSliceBlocks / blocks_each, kMaxSliceBlocks / blocks_each);
-  const jpeg::McuRange range = {task.claimed,
-                                std::min(left, std::max(wanted / granule, 1) * granule)};
-  task.claimed = range.end();
-  if (task.claimed == task.units) tasks_.pop_front();
-  // Each worker wakes the next, so a small frame wakes no more than it can use.
-  if (!tasks_.empty()) wake_.notify_one();
-  return range;
+void CpuBackend::filter(std::shared_ptr<const Frame> frame, const Filters& filters, Filtered done) {
+  using Filtering = Task<std::shared_ptr<const Frame>>;
+  const auto task = std::make_shared<Filtering>(Filtering{std::move(frame), std::move(done)});
+  post(Workers::Turn::last, [this, task, filters] {
+    task->attempt([&] {
+      const filters::Plan plan(*task->frame, filters);
+      if (plan.idle()) return task->finish(task->frame);
+      const auto out = std::make_shared<Frame>(plan.output());
+      auto pixels = workspaces_.acquire(out->layout.bytes);
+      auto workspace = pixels ? workspaces_.acquire(plan.workspace_bytes()) : pixels;
+      if (!workspace) return task->finish(workspace.error());
+      task->workspace = std::move(*workspace);
+      out->buffer = std::move(*pixels);
+      out->bytes = {out->buffer->data(), out->layout.bytes};
+      Arena arena(task->workspace->data());
+      steps_.run({.stages = plan.stages(task->frame->bytes.data(), out->bytes.data(), arena)},
+                 [task, out](bool finished) {
+                   finished ? task->finish({out}) : task->finish(no_memory_to_encode());
+                 });
+    });
+  });
 }
 
-void CpuBackend::survey_some(Task& task, SliceCoder& coder, Lock& lock) {
-  const jpeg::Job& job = *task.job;
-  const jpeg::McuRange patches =
-      claim(task, jpeg::Survey::kPatchMcus * job.source().mcu_blocks(), 1);
-  lock.unlock();
-  const jpeg::Survey survey(job.source());
-  jpeg::Histogram counts{};
-  for (int i = patches.first; i < patches.end(); ++i) coder.survey(job, survey.patch(i), counts);
-  lock.lock();
-
-  for (int c = 0; c < jpeg::kTableClasses; ++c) {
-    for (int symbol = 0; symbol < jpeg::kSymbols; ++symbol)
-      task.histogram[c][symbol] += counts[c][symbol];
-  }
-  task.done += patches.count;
-  if (task.done == task.units) end_pass(task, lock);
+void CpuBackend::share(int count, const std::function<void(int)>& each) {
+  // A worker may come to it long after the caller has done it all.
+  struct Shared {
+    explicit Shared(int count) : left(count) {}
+    std::atomic<int> claimed = 0;
+    std::latch left;
+  };
+  const auto help = [count, &each, shared = std::make_shared<Shared>(count)](bool waits) {
+    for (int item = 0; (item = shared->claimed++) < count; shared->left.count_down()) each(item);
+    if (waits) shared->left.wait();
+  };
+  if (const int helpers = std::min(count, workers_.count()) - 1; helpers > 0)
+    workers_.run(helpers, Workers::Turn::first, [help](int, Bench&) { help(false); }, [] {});
+  help(true);
 }
 
-void CpuBackend::encode_some(Task& task, SliceCoder& coder, Lock& lock) {
-  const jpeg::Job& job = *task.job;
-  Slice& slice = task.slices.emplace_back();
-  slice.mcus = claim(task, job.source().mcu_blocks(), job.source().mcus_across());
-  lock.unlock();
-  slice.bytes = slices_.acquire(max_slice_bytes(kMaxSliceBlocks));
-  if (slice.bytes) coder.encode(job, slice.mcus, slice.bytes->data());
-  lock.lock();
-
-  slice.coded = true;
-  if (task.merging) return;
-  merge_ready(task, lock);
-  if (task.done == task.units) end_pass(task, lock);
-}
-
-/// Merges as far as the slices are coded, while other workers go on coding later ones.
-void CpuBackend::merge_ready(Task& task, Lock& lock) {
-  task.merging = true;
-  while (!task.slices.empty() && task.slices.front().coded) {
-    Slice slice = std::move(task.slices.front());
-    task.slices.pop_front();
-    lock.unlock();
-    if (slice.mcus.first == 0) {
-      task.packet = packets_.acquire(task.job->max_jpeg_bytes());
-      if (task.packet) task.merger = {task.packet->data(), task.job->pass().header, kernels_.stuff};
-    }
-    if (!slice.bytes) task.packet.reset();
-    if (task.packet) merge_slice(*task.job, slice.mcus, slice.bytes->data(), task.merger);
-    slice.bytes.reset();
-    lock.lock();
-    task.done += slice.mcus.count;
-  }
-  task.merging = false;
-}
-
-void CpuBackend::end_pass(Task& task, Lock& lock) {
-  lock.unlock();
-  std::unique_ptr<jpeg::Job> job = std::move(task.job);
-  if (job->pass().kind == jpeg::Pass::Kind::survey) {
-    job->surveyed(task.histogram);
-  } else if (task.packet) {
-    const auto bytes = static_cast<std::size_t>(task.merger.end() - task.packet->data());
-    job->encoded(std::move(task.packet), bytes);
-  } else {
-    job->ran_out_of_memory();
-  }
-  if (job->finished()) {
-    job->complete();
-    job.reset();
-  } else {
-    enqueue(std::move(job), /*first=*/true);
-  }
-  lock.lock();
+void CpuBackend::post(Workers::Turn turn, std::function<void()> task) {
+  workers_.run(1, turn, [](int, Bench&) {}, std::move(task));
 }
 
 }  // namespace mjpegd::cpu

@@ -1,62 +1,55 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
 #include <memory>
-#include <mutex>
 #include <string>
-#include <thread>
-#include <vector>
 
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/jpeg_runner.h"
+#include "backends/cpu/step_runner.h"
+#include "backends/tuning.h"
 #include "encoder/backend.h"
-#include "encoder/jpeg/job.h"
+#include "encoder/workspaces.h"
 
 namespace mjpegd::cpu {
 
-class SliceCoder;
-
-/// Workers that take slices of the oldest frame first: one frame uses every core, and many streams
-/// share them fairly. The bytes don't depend on how a frame was sliced.
+/// One instruction set's kernels on a pool of workers.
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(const Kernels& kernels, int threads);
-  ~CpuBackend() override;
+  /// `memory` limits what filters and codecs take beside the frame, unless it is null.
+  CpuBackend(const Kernels& kernels, int threads, const Tuning& tuning = {},
+             std::shared_ptr<MemoryBudget> memory = {});
+  ~CpuBackend() override { drain(); }
 
   void submit(std::shared_ptr<const Frame> frame, const Settings& settings,
               Completion done) override;
-
-  /// Carries a job on from its current pass.
-  void adopt(std::unique_ptr<jpeg::Job> job);
+  void filter(std::shared_ptr<const Frame> frame, const Filters& filters, Filtered done) override;
+  void share(int count, const std::function<void(int)>& each) override;
+  [[nodiscard]] filters::Fft::Kernel fourier() const override { return kernels_.steps->fourier; }
 
   /// Finishes all that was submitted, and ends the workers.
-  void drain();
+  void drain() { workers_.drain(); }
 
   [[nodiscard]] int depth() const override;
   [[nodiscard]] std::string status() const override;
+  [[nodiscard]] const Tuning& tuning() const { return tuning_; }
 
  private:
-  struct Slice;
-  struct Task;
-  using Lock = std::unique_lock<std::mutex>;
+  static constexpr std::size_t kIdlePackets = 32;
 
-  void work();
-  void survey_some(Task& task, SliceCoder& coder, Lock& lock);
-  void encode_some(Task& task, SliceCoder& coder, Lock& lock);
-  jpeg::McuRange claim(Task& task, int blocks_each, int granule);
-  void merge_ready(Task& task, Lock& lock);
-  void end_pass(Task& task, Lock& lock);
-  void enqueue(std::unique_ptr<jpeg::Job> job, bool first);
+  template <class Outcome>
+  struct Task;
+
+  void encode(std::shared_ptr<const Frame> frame, const Settings& settings, Completion done,
+              Workers::Turn turn);
+  void run_rounds(const std::shared_ptr<Task<Packet>>& task, Round round);
+  void post(Workers::Turn turn, std::function<void()> task);
 
   const Kernels& kernels_;
-  int threads_;
-  BufferPool slices_;
-  BufferPool packets_;
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  std::deque<std::shared_ptr<Task>> tasks_;  ///< Those with work that nobody has claimed.
-  bool stopping_ = false;
-  std::vector<std::thread> workers_;
+  const Tuning tuning_;
+  Workers workers_;
+  BufferPool packets_{kIdlePackets};
+  Workspaces workspaces_;
+  JpegRunner jpeg_;
+  StepRunner steps_;
 };
 
 }  // namespace mjpegd::cpu

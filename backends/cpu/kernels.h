@@ -5,11 +5,13 @@
 #include <span>
 #include <string_view>
 
+#include "encoder/filters/fft.h"
 #include "encoder/jpeg/bit_writer.h"
 #include "encoder/jpeg/huffman.h"
 #include "encoder/jpeg/merge.h"
 #include "encoder/jpeg/quantizer.h"
 #include "encoder/jpeg/source.h"
+#include "encoder/steps/step.h"
 
 namespace mjpegd::cpu {
 
@@ -71,6 +73,19 @@ struct Codebook {
   jpeg::Codes codes;
 };
 
+/// All that is not JPEG.
+struct StepKernels {
+  /// One tile. `scratch` has scratch_bytes(), and starts on a cache line.
+  void (*run)(const Step& step, Area tile, std::uint8_t* scratch);
+  filters::Fft::Kernel fourier;
+};
+
+// Each but the first exists only in a build for its processor.
+extern const StepKernels kScalarSteps;
+extern const StepKernels kAvx2Steps;
+extern const StepKernels kAvx512Steps;
+extern const StepKernels kNeonSteps;
+
 /// One instruction set's stages. The scalar ones define the results; none allocates or throws.
 struct Kernels {
   std::string_view name;
@@ -90,6 +105,8 @@ struct Kernels {
                jpeg::BitWriter& writer);
 
   jpeg::Stuff stuff;
+
+  const StepKernels* steps;
 };
 
 const Kernels& scalar_kernels();

@@ -42,18 +42,29 @@ class CudaBackend final : public Backend {
 
   void submit(std::shared_ptr<const Frame> frame, const Settings& settings,
               Completion done) override {
-    auto job = std::make_unique<jpeg::Job>(std::move(frame), settings, std::move(done));
+    Request job = {std::move(frame), settings, std::move(done)};
     std::unique_lock lock(mutex_);
-    if (devices_.empty() || stopping_ || is_shunned(*job) ||
-        (policy_ == Policy::where_it_pays && !pays(*job))) {
+    if (devices_.empty() || stopping_ || !check_settings(settings, job.frame->format) ||
+        is_shunned(job) || (policy_ == Policy::where_it_pays && !pays(job))) {
       lock.unlock();
-      fallback_->adopt(std::move(job));
-      return;
+      return hand_over(std::move(job));
     }
     jobs_.push_back(std::move(job));
     lock.unlock();
     wake_.notify_one();
   }
+
+  void filter(std::shared_ptr<const Frame> frame, const Filters& filters, Filtered done) override {
+    fallback_->filter(std::move(frame), filters, std::move(done));
+  }
+  [[nodiscard]] bool filters_on_device() const override {
+    const std::scoped_lock lock(mutex_);
+    return !devices_.empty();
+  }
+  void share(int count, const std::function<void(int)>& each) override {
+    fallback_->share(count, each);
+  }
+  [[nodiscard]] filters::Fft::Kernel fourier() const override { return fallback_->fourier(); }
 
   [[nodiscard]] int depth() const override {
     return std::max(static_cast<int>(threads_.size()), fallback_->depth());
@@ -70,7 +81,15 @@ class CudaBackend final : public Backend {
   }
 
  private:
-  using JobPointer = std::unique_ptr<jpeg::Job>;
+  struct Request {
+    std::shared_ptr<const Frame> frame;
+    Settings settings;
+    Completion done;
+  };
+
+  void hand_over(Request job) {
+    fallback_->submit(std::move(job.frame), job.settings, std::move(job.done));
+  }
 
   void drain() {
     {
@@ -83,16 +102,19 @@ class CudaBackend final : public Backend {
   }
 
   /// Not for small frames, for short restart intervals, which each take a thread block, or while
-  /// every lane has a frame waiting behind it.
-  [[nodiscard]] bool pays(const jpeg::Job& job) const {
-    const FrameFormat& format = job.frame().format;
+  /// every lane has a frame waiting behind it. Nor for JPEG 2000, whose code-blocks are serial
+  /// work.
+  [[nodiscard]] bool pays(const Request& job) const {
+    const FrameFormat& format = job.frame->format;
+    const int restart = job.settings.restart;
     return format.width * format.height >= kLeastPixelsThatPay &&
-           job.interval() >= Tiling::kMcus / 2 && jobs_.size() < devices_.size() * kLanesPerDevice;
+           job.settings.codec == Codec::jpeg && (restart == 0 || restart >= Tiling::kMcus / 2) &&
+           jobs_.size() < devices_.size() * kLanesPerDevice;
   }
 
   /// A failed allocation stalls the whole device, so it is not tried again at every frame.
-  bool is_shunned(const jpeg::Job& job) {
-    if (frames_to_shun_ == 0 || job.frame().bytes.size() < too_large_) return false;
+  bool is_shunned(const Request& job) {
+    if (frames_to_shun_ == 0 || job.frame->bytes.size() < too_large_) return false;
     --frames_to_shun_;
     return true;
   }
@@ -100,25 +122,26 @@ class CudaBackend final : public Backend {
   /// A lane's thread. It has a lane, and so memory, only while there is work.
   void drive(int device) {
     std::optional<Lane> lane;
-    while (JobPointer job = next_job(device, lane)) {
+    while (std::optional<Request> job = next_job(device, lane)) {
+      Result<Packet> result;
       try {
-        if (!lane) lane.emplace(device);
-        lane->upload(job->frame());
-        lane->finish(*job, packets_);
+        if (!lane) lane.emplace(device, Lane::Wait::asleep, fallback_->tuning().gpu_block);
+        result = lane->encode(job->frame, job->settings, packets_);
       } catch (const Failure& failure) {
         lane.reset();
-        rescue(std::move(job), device, failure);
+        rescue(std::move(*job), device, failure);
         continue;
       } catch (const std::bad_alloc&) {
         lane.reset();
-        job->ran_out_of_memory();
+        result = no_memory_to_encode();
       }
-      job->complete();
+      job->frame.reset();
+      job->done(std::move(result));
     }
   }
 
-  /// Null when the thread should end.
-  JobPointer next_job(int device, std::optional<Lane>& lane) {
+  /// Nothing when the thread should end.
+  std::optional<Request> next_job(int device, std::optional<Lane>& lane) {
     std::unique_lock lock(mutex_);
     const auto retired = [&] { return std::ranges::count(devices_, device, &Device::index) == 0; };
     const auto wanted = [&] { return stopping_ || retired() || !jobs_.empty(); };
@@ -128,21 +151,21 @@ class CudaBackend final : public Backend {
       lock.lock();
     }
     wake_.wait(lock, wanted);
-    if (retired() || jobs_.empty()) return nullptr;
-    JobPointer job = std::move(jobs_.front());
+    if (retired() || jobs_.empty()) return {};
+    Request job = std::move(jobs_.front());
     jobs_.pop_front();
     return job;
   }
 
   /// Memory may come free again, but after any other error a CUDA context can't be trusted.
-  void rescue(JobPointer job, int device, const Failure& failure) {
-    std::deque<JobPointer> jobs;
+  void rescue(Request job, int device, const Failure& failure) {
+    std::deque<Request> jobs;
     std::string news;
     {
       const std::scoped_lock lock(mutex_);
       const std::string gpu = "GPU " + std::to_string(device);
       if (failure.out_of_memory()) {
-        too_large_ = job->frame().bytes.size();
+        too_large_ = job.frame->bytes.size();
         frames_to_shun_ = kFramesBeforeRetry;
         if (rescued_ == 0) news = last_failure_ = gpu + " ran out of memory";
       } else if (std::erase_if(devices_, [&](const Device& d) { return d.index == device; }) > 0) {
@@ -154,7 +177,7 @@ class CudaBackend final : public Backend {
     }
     wake_.notify_all();
     if (!news.empty()) warn_(news + "; its frames are encoded on the CPU, and none is lost");
-    for (JobPointer& rescued : jobs) fallback_->adopt(std::move(rescued));
+    for (Request& rescued : jobs) hand_over(std::move(rescued));
   }
 
   std::unique_ptr<cpu::CpuBackend> fallback_;
@@ -165,7 +188,7 @@ class CudaBackend final : public Backend {
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   std::vector<Device> devices_;  ///< Those that still work.
-  std::deque<JobPointer> jobs_;
+  std::deque<Request> jobs_;
   std::string last_failure_;
   std::uint64_t rescued_ = 0;
   std::size_t too_large_ = 0;  ///< Bytes of the last frame for which there was no memory.

@@ -18,7 +18,9 @@ struct Trial {
 /// Between them they use every kernel, both ways of loading, and more than one tile.
 constexpr std::array kTrials = {
     Trial{"i420", 272, {}},
-    Trial{"rgb24", 45, {.quality = 100, .coding = Coding::compact, .restart = 2}}};
+    Trial{"rgb24", 45, {.quality = 100, .coding = Coding::compact, .restart = 2}},
+    Trial{"nv12", 80, {.filters = {.denoise = 8}, .codec = Codec::j2k, .lossless = true}},
+    Trial{"rgb24", 45, {.max_bytes = 600, .filters = {8, Denoiser::wavelet}, .codec = Codec::j2k}}};
 
 std::shared_ptr<const Frame> noisy_ramp(const Trial& trial, std::vector<std::uint8_t>& bytes) {
   const FrameFormat format = {
@@ -44,14 +46,8 @@ bool agrees_with_reference(int device) {
                      [promise](Result<Packet> packet) { promise->set_value(std::move(packet)); });
     const Result<Packet> expected = future.get();
 
-    bool same = false;
-    jpeg::Job job(frame, trial.settings, [&](const Result<Packet>& packet) {
-      same = expected && packet && std::ranges::equal(packet->bytes, expected->bytes);
-    });
-    lane.upload(*frame);
-    lane.finish(job, packets);
-    job.complete();
-    return same;
+    const Result<Packet> packet = lane.encode(frame, trial.settings, packets);
+    return expected && packet && std::ranges::equal(packet->bytes, expected->bytes);
   });
 }
 

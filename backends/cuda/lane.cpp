@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "encoder/filters/plan.h"
+#include "encoder/j2k/job.h"
+
 namespace mjpegd::cuda {
 namespace {
 
@@ -45,7 +48,7 @@ void pin(Buffer& buffer, int device) {
 
 }  // namespace
 
-Lane::Lane(int device, Wait wait) : device_(device) {
+Lane::Lane(int device, Wait wait, Size block_shape) : device_(device), block_shape_(block_shape) {
   check(cudaSetDevice(device));
   stream_ = make_stream();
   done_ = make_event(cudaEventDisableTiming | (wait == Wait::asleep ? cudaEventBlockingSync : 0));
@@ -55,15 +58,74 @@ Lane::Lane(int device, Wait wait) : device_(device) {
   check(cudaMemsetAsync(arrivals_.reserve(1), 0, sizeof(std::uint32_t), stream()));
 }
 
-Lane::~Lane() {
-  // After a failure, work that uses our memory or the frame's may still be queued.
+/// After a failure, work that uses our memory or the frame's may still be queued.
+Lane::~Lane() { settle(); }
+
+void Lane::settle() const {
   if (cudaStreamSynchronize(stream()) != cudaSuccess) cudaGetLastError();
+}
+
+Result<Packet> Lane::encode(std::shared_ptr<const Frame> frame, const Settings& settings,
+                            BufferPool& packets) {
+  upload(*frame);
+  if (settings.filters.any()) frame = filter(std::move(frame), settings.filters);
+  return settings.codec == Codec::jpeg ? encode_jpeg(std::move(frame), settings, packets)
+                                       : encode_j2k(std::move(frame), settings, packets);
+}
+
+std::shared_ptr<const Frame> Lane::filter(std::shared_ptr<const Frame> frame,
+                                          const Filters& filters) {
+  const filters::Plan plan(*frame, filters);
+  if (plan.idle()) return frame;
+  auto out = std::make_shared<Frame>(plan.output());
+  out->bytes = {filtered_.reserve(out->layout.bytes), out->layout.bytes};
+  Arena arena(filter_workspace_.reserve(plan.workspace_bytes()));
+  queue({.stages = plan.stages(pixels_, filtered_.data(), arena)});
+  pixels_ = filtered_.data();
+  return out;
+}
+
+Result<Packet> Lane::encode_jpeg(std::shared_ptr<const Frame> frame, const Settings& settings,
+                                 BufferPool& packets) {
+  Result<Packet> result;
+  jpeg::Job job(std::move(frame), settings,
+                [&](Result<Packet> packet) { result = std::move(packet); });
+  finish(job, packets);
+  job.complete();
+  return result;
+}
+
+Result<Packet> Lane::encode_j2k(std::shared_ptr<const Frame> frame, const Settings& settings,
+                                BufferPool& packets) {
+  j2k::Job job(std::move(frame), settings, packets);
+  std::optional<Round> round = job.begin(pixels_, codec_workspace_.reserve(job.workspace_bytes()));
+  try {
+    for (; round; round = job.next()) {
+      queue(*round);
+      wait();
+    }
+  } catch (const Failure&) {
+    settle();  // Copies that are queued use the job's memory.
+    throw;
+  }
+  return job.take_result();
+}
+
+void Lane::queue(const Round& round) {
+  for (const auto& [to, from, bytes] : round.uploads)
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream()));
+  for (const Stage& stage : round.stages) {
+    for (const Step& step : stage) check(launch(step, block_shape_, stream()));
+  }
+  for (const auto& [to, from, bytes] : round.downloads)
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream()));
 }
 
 void Lane::upload(const Frame& frame) {
   if (frame.buffer) pin(*frame.buffer, device_);
   const std::size_t bytes = frame.bytes.size();
-  check(cudaMemcpyAsync(pixels_.reserve(bytes), frame.bytes.data(), bytes, cudaMemcpyHostToDevice,
+  pixels_ = uploaded_.reserve(bytes);
+  check(cudaMemcpyAsync(uploaded_.data(), frame.bytes.data(), bytes, cudaMemcpyHostToDevice,
                         stream()));
 }
 
@@ -72,7 +134,7 @@ void Lane::finish(jpeg::Job& job, BufferPool& packets) {
     if (job.pass().kind == jpeg::Pass::Kind::survey) {
       survey(job);
     } else {
-      encode(job, packets);
+      code(job, packets);
     }
   }
 }
@@ -90,7 +152,7 @@ void Lane::send_tables(const jpeg::Pass& pass) {
 Work Lane::prepare(const jpeg::Job& job) {
   send_tables(job.pass());
   Work work;
-  work.source = jpeg::Source(job.frame(), job.settings().sampling, pixels_.data());
+  work.source = jpeg::Source(job.frame(), job.settings().sampling, pixels_);
   work.vector_loads = suits_vector_loads(work.source, *job.frame().format.pixels);
   work.tables = tables_.data();
   work.survey = jpeg::Survey(work.source);
@@ -123,7 +185,7 @@ void Lane::survey(jpeg::Job& job) {
   job.surveyed(histogram);
 }
 
-void Lane::encode(jpeg::Job& job, BufferPool& packets) {
+void Lane::code(jpeg::Job& job, BufferPool& packets) {
   Work work = prepare(job);
   check(launch<CodeTiles>(work, stream()));
   check(launch<MeasureTiles>(work, stream()));

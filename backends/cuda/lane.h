@@ -10,17 +10,21 @@
 namespace mjpegd::cuda {
 
 /// A CUDA stream and the memory for one frame. One thread drives a lane, and waits for it; frames
-/// overlap because there are several. Every member function throws Failure, after which the job is
-/// still at the same pass and the lane is good only for destruction.
+/// overlap because there are several. Every member function throws Failure, after which the lane is
+/// good only for destruction.
 class Lane {
  public:
   enum class Wait : std::uint8_t { asleep, spinning };
 
   /// Also makes `device` the calling thread's.
-  explicit Lane(int device, Wait wait = Wait::asleep);
+  explicit Lane(int device, Wait wait = Wait::asleep, Size block_shape = Tuning().gpu_block);
   ~Lane();
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
+
+  /// Filters and encodes a frame, which crosses the bus once. The settings have been checked.
+  Result<Packet> encode(std::shared_ptr<const Frame> frame, const Settings& settings,
+                        BufferPool& packets);
 
   /// Starts copying a frame in. It must live until the next `finish` returns.
   void upload(const Frame& frame);
@@ -41,17 +45,31 @@ class Lane {
     std::uint64_t scan_bytes;
   };
 
+  /// Gives the description of the filtered frame, whose bytes are on the device.
+  std::shared_ptr<const Frame> filter(std::shared_ptr<const Frame> frame, const Filters& filters);
+  Result<Packet> encode_jpeg(std::shared_ptr<const Frame> frame, const Settings& settings,
+                             BufferPool& packets);
+  Result<Packet> encode_j2k(std::shared_ptr<const Frame> frame, const Settings& settings,
+                            BufferPool& packets);
+  void queue(const Round& round);
+
   void send_tables(const jpeg::Pass& pass);
   void survey(jpeg::Job& job);
-  void encode(jpeg::Job& job, BufferPool& packets);
+  void code(jpeg::Job& job, BufferPool& packets);
   void wait();
+  void settle() const;
 
   int device_;
+  Size block_shape_;
   Stream stream_;
   Event done_;
   PinnedArray<Mailbox> mailbox_;
   PinnedArray<std::uint8_t> scan_;
-  Array<std::uint8_t> pixels_;
+  Array<std::uint8_t> uploaded_;
+  Array<std::uint8_t> filtered_;
+  const std::uint8_t* pixels_ = nullptr;  ///< One of those two.
+  Array<std::uint8_t> filter_workspace_;
+  Array<std::uint8_t> codec_workspace_;
   Array<Tables> tables_;
   Array<jpeg::Histogram> histogram_;
   Array<std::uint32_t> words_;

@@ -1,5 +1,6 @@
 #include "backends/cuda/kernels/code.h"
 #include "backends/cuda/kernels/merge.h"
+#include "backends/cuda/kernels/steps.h"
 
 namespace mjpegd::cuda {
 namespace {
@@ -16,25 +17,21 @@ struct ThreadBlock {
   }
 };
 
-template <class Kernel>
+template <class Kernel, class Arguments>
 __global__ void __launch_bounds__(Kernel::kMaxThreads, Kernel::kBlocksAtOnce)
-    run(const __grid_constant__ Work work) {
+    run(const __grid_constant__ Arguments work) {
   // Raw bytes, since shared memory can't have a constructor.
   __shared__ alignas(Kernel) unsigned char memory[sizeof(Kernel)];
   reinterpret_cast<Kernel*>(memory)->run(ThreadBlock(), work);
 }
 
-}  // namespace
-
-template <class Kernel>
-cudaError_t launch(const Work& work, cudaStream_t stream) {
+template <class Kernel, class Arguments>
+cudaError_t queue(const Arguments& work, cudaStream_t stream) {
   run<Kernel><<<Kernel::blocks(work), Kernel::threads(work), 0, stream>>>(work);
   return cudaGetLastError();
 }
 
-template cudaError_t launch<SurveyPatches>(const Work&, cudaStream_t);
-template cudaError_t launch<CodeTiles>(const Work&, cudaStream_t);
-template cudaError_t launch<MeasureTiles>(const Work&, cudaStream_t);
-template cudaError_t launch<ScatterTiles>(const Work&, cudaStream_t);
-
+}  // namespace
 }  // namespace mjpegd::cuda
+
+#include "backends/cuda/kernels/launches.h"

@@ -6,9 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backends/tuning.h"
 #include "encoder/jpeg/huffman.h"
 #include "encoder/jpeg/quantizer.h"
 #include "encoder/jpeg/survey.h"
+#include "encoder/steps/step.h"
 
 namespace mjpegd::cuda {
 
@@ -44,7 +46,7 @@ struct TileSums {
   std::uint64_t* starts = nullptr;  ///< One more than there are tiles.
 };
 
-/// The arguments of every kernel. Pointers are to device memory, but for the last two.
+/// The arguments of every JPEG kernel. Pointers are to device memory, but for the last two.
 struct Work {
   jpeg::Source source;
   bool vector_loads = false;  ///< The source is YUV or grey on the JPEG's grid, with aligned rows.
@@ -73,5 +75,8 @@ struct ScatterTiles;
 /// Queues one of the four kernels.
 template <class Kernel>
 cudaError_t launch(const Work& work, cudaStream_t stream);
+
+/// Queues a step, for thread blocks of that shape.
+cudaError_t launch(const Step& step, Size shape, cudaStream_t stream);
 
 }  // namespace mjpegd::cuda

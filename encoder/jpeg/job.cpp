@@ -10,17 +10,10 @@ namespace {
 
 using Window = ScaleSearch::Window;
 
-/// Every frame gets the same share of the bitrate, so every second holds it, scene cuts or not.
 std::optional<Window> size_window(const Settings& settings, Ratio rate) {
-  constexpr std::int64_t kEndless = std::int64_t{1} << 40;  // More than any frame can take.
-  if (settings.bitrate == 0 && settings.max_bytes == 0) return std::nullopt;
-  std::int64_t most = settings.max_bytes > 0 ? std::min(settings.max_bytes, kEndless) : kEndless;
-  if (settings.bitrate > 0) {
-    const double share =
-        static_cast<double>(settings.bitrate) / 8 * rate.denominator / rate.numerator;
-    most = static_cast<std::int64_t>(std::min(share * 1.03, static_cast<double>(most)));
-  }
-  return Window{most - most / 17, most,
+  const std::optional<std::int64_t> most = most_bytes(settings, rate, 1.03);
+  if (!most) return std::nullopt;
+  return Window{*most - *most / 17, *most,
                 scale_for_quality(settings.bitrate > 0 ? 100 : settings.quality)};
 }
 
@@ -93,20 +86,13 @@ void Job::encoded(std::shared_ptr<const Buffer> buffer, std::size_t bytes) {
     prepare(settings_.coding == Coding::compact ? Pass::Kind::survey : Pass::Kind::encode,
             search_->scale());
   } else if (settings_.max_bytes > 0 && std::ssize(best_->bytes) > settings_.max_bytes) {
-    result_ =
-        Error{Error::Code::does_not_fit, "a frame takes " + std::to_string(bytes) +
-                                             " bytes at the lowest quality, and max_bytes is " +
-                                             std::to_string(settings_.max_bytes) +
-                                             ": raise max_bytes or send a smaller picture"};
+    result_ = too_large(bytes, settings_);
   } else {
     result_ = std::move(*best_);
   }
 }
 
-void Job::ran_out_of_memory() {
-  result_ = Error{Error::Code::out_of_memory,
-                  "no memory to encode a frame: send smaller frames or fewer streams"};
-}
+void Job::ran_out_of_memory() { result_ = no_memory_to_encode(); }
 
 void Job::complete() {
   frame_.reset();

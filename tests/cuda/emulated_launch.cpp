@@ -9,6 +9,7 @@
 
 #include "backends/cuda/kernels/code.h"
 #include "backends/cuda/kernels/merge.h"
+#include "backends/cuda/kernels/steps.h"
 #include "tests/cuda/emulator.h"
 
 namespace mjpegd::cuda {
@@ -41,13 +42,11 @@ class EmulatedBlock {
   std::minstd_rand& random_;
 };
 
-}  // namespace
-
-template <class Kernel>
-cudaError_t launch(const Work& work, cudaStream_t stream) {
+template <class Kernel, class Arguments>
+cudaError_t queue(const Arguments& work, cudaStream_t stream) {
   static_assert(sizeof(Kernel) <= 48 << 10, "more shared memory than a block may have");
   return test::enqueue_kernel(stream, [work] {
-    std::minstd_rand random(work.source.mcus());
+    std::minstd_rand random(Kernel::blocks(work));
     const auto kernel = std::make_unique<Kernel>();
     for (const int index : in_order(Kernel::blocks(work), random)) {
       std::memset(static_cast<void*>(kernel.get()), 0x5A, sizeof(Kernel));
@@ -56,9 +55,7 @@ cudaError_t launch(const Work& work, cudaStream_t stream) {
   });
 }
 
-template cudaError_t launch<SurveyPatches>(const Work&, cudaStream_t);
-template cudaError_t launch<CodeTiles>(const Work&, cudaStream_t);
-template cudaError_t launch<MeasureTiles>(const Work&, cudaStream_t);
-template cudaError_t launch<ScatterTiles>(const Work&, cudaStream_t);
-
+}  // namespace
 }  // namespace mjpegd::cuda
+
+#include "backends/cuda/kernels/launches.h"

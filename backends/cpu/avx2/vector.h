@@ -41,6 +41,11 @@ MJPEGD_INLINE Vec operator<<(Vec a, int bits) { return Vec(_mm256_slli_epi16(a.v
 MJPEGD_INLINE Vec operator>>(Vec a, int bits) { return Vec(_mm256_srli_epi16(a.v, bits)); }
 MJPEGD_INLINE Vec min(Vec a, Vec b) { return Vec(_mm256_min_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec max(Vec a, Vec b) { return Vec(_mm256_max_epi16(a.v, b.v)); }
+MJPEGD_INLINE Vec magnitude(Vec a) { return Vec(_mm256_abs_epi16(a.v)); }
+MJPEGD_INLINE Vec excess(Vec a, Vec b) { return Vec(_mm256_subs_epu16(a.v, b.v)); }
+MJPEGD_INLINE Vec look_up(const ByteTable& table, Vec index) {
+  return Vec(_mm256_shuffle_epi8(Vec::broadcast(&table).v, index.v));
+}
 MJPEGD_INLINE Vec equal(Vec a, Vec b) { return Vec(_mm256_cmpeq_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec select(Vec mask, Vec yes, Vec no) {
   return Vec(_mm256_blendv_epi8(no.v, yes.v, mask.v));

@@ -22,7 +22,8 @@ MJPEGD_END_TARGET
 
 const mjpegd::cpu::Kernels* mjpegd::cpu::avx512_kernels() {
   static constexpr Kernels kKernels = {"avx512",        avx512::load, avx512::transform,
-                                       avx512::arrange, avx512::code, avx512::stuff};
+                                       avx512::arrange, avx512::code, avx512::stuff,
+                                       &kAvx512Steps};
   const bool supported = avx2_kernels() != nullptr && __builtin_cpu_supports("avx512bw") &&
                          __builtin_cpu_supports("avx512vl") &&
                          __builtin_cpu_supports("avx512vbmi") &&

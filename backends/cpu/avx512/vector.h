@@ -37,6 +37,12 @@ MJPEGD_INLINE Vec operator<<(Vec a, int bits) { return Vec(_mm512_slli_epi16(a.v
 MJPEGD_INLINE Vec operator>>(Vec a, int bits) { return Vec(_mm512_srli_epi16(a.v, bits)); }
 MJPEGD_INLINE Vec min(Vec a, Vec b) { return Vec(_mm512_min_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec max(Vec a, Vec b) { return Vec(_mm512_max_epi16(a.v, b.v)); }
+MJPEGD_INLINE Vec operator*(Vec a, Vec b) { return Vec(_mm512_mullo_epi16(a.v, b.v)); }
+MJPEGD_INLINE Vec magnitude(Vec a) { return Vec(_mm512_abs_epi16(a.v)); }
+MJPEGD_INLINE Vec excess(Vec a, Vec b) { return Vec(_mm512_subs_epu16(a.v, b.v)); }
+MJPEGD_INLINE Vec look_up(const ByteTable& table, Vec index) {
+  return Vec(_mm512_shuffle_epi8(Vec::broadcast(&table).v, index.v));
+}
 MJPEGD_INLINE Vec multiply_high(Vec a, Vec b) { return Vec(_mm512_mulhi_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec multiply_rounded(Vec a, Vec b) { return Vec(_mm512_mulhrs_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec multiply_rounded(Vec a, int b) { return multiply_rounded(a, Vec(b)); }

@@ -13,8 +13,8 @@
 #include "backends/cpu/simd/transform.h"
 
 const mjpegd::cpu::Kernels* mjpegd::cpu::neon_kernels() {
-  static constexpr Kernels kKernels = {"neon",        neon::load, neon::transform,
-                                       neon::arrange, neon::code, neon::stuff};
+  static constexpr Kernels kKernels = {"neon",     neon::load,  neon::transform, neon::arrange,
+                                       neon::code, neon::stuff, &kNeonSteps};
   return &kKernels;
 }
 

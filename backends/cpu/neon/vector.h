@@ -51,6 +51,11 @@ MJPEGD_INLINE Vec operator<<(Vec a, int bits) { return Vec(vshlq_u16(a.v, Vec(bi
 MJPEGD_INLINE Vec operator>>(Vec a, int bits) { return a << -bits; }
 MJPEGD_INLINE Vec min(Vec a, Vec b) { return Vec(vminq_s16(a.with_sign(), b.with_sign())); }
 MJPEGD_INLINE Vec max(Vec a, Vec b) { return Vec(vmaxq_s16(a.with_sign(), b.with_sign())); }
+MJPEGD_INLINE Vec magnitude(Vec a) { return Vec(vabsq_s16(a.with_sign())); }
+MJPEGD_INLINE Vec excess(Vec a, Vec b) { return Vec(vqsubq_u16(a.v, b.v)); }
+MJPEGD_INLINE Vec look_up(const ByteTable& table, Vec index) {
+  return Vec::load(&table).shuffled(index);
+}
 MJPEGD_INLINE Vec equal(Vec a, Vec b) { return Vec(vceqq_u16(a.v, b.v)); }
 MJPEGD_INLINE Vec select(Vec mask, Vec yes, Vec no) { return Vec(vbslq_u16(mask.v, yes.v, no.v)); }
 MJPEGD_INLINE Vec multiply_high(Vec a, Vec b) {

@@ -13,7 +13,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 #include <utility>
+#include <variant>
 
 #include "backends/cpu/kernels.h"
 
@@ -28,10 +30,12 @@
 
 #define MJPEGD_PRAGMA(text) _Pragma(#text)
 #ifdef __clang__
+#define MJPEGD_INDEPENDENT MJPEGD_PRAGMA(clang loop vectorize(assume_safety))
 #define MJPEGD_BEGIN_TARGET(features) \
   MJPEGD_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))
 #define MJPEGD_END_TARGET MJPEGD_PRAGMA(clang attribute pop)
 #else
+#define MJPEGD_INDEPENDENT MJPEGD_PRAGMA(GCC ivdep)
 #define MJPEGD_BEGIN_TARGET(features) \
   MJPEGD_PRAGMA(GCC push_options) MJPEGD_PRAGMA(GCC target(features))
 #define MJPEGD_END_TARGET MJPEGD_PRAGMA(GCC pop_options)

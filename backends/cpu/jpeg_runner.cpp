@@ -1,0 +1,126 @@
+#include "backends/cpu/jpeg_runner.h"
+
+#include <algorithm>
+
+#include "backends/tuning.h"
+
+namespace mjpegd::cpu {
+
+struct JpegRunner::Encoding {
+  struct Slice {
+    std::shared_ptr<Buffer> bytes;  ///< Null if there was no memory.
+    bool coded = false;
+  };
+
+  std::vector<jpeg::McuRange> ranges;
+  std::vector<Slice> slices;
+  std::mutex mutex;
+  bool merging = false;  ///< While set, the members below are the merging worker's.
+  std::size_t merged = 0;
+  std::shared_ptr<Buffer> packet;
+  jpeg::Merger merger;
+};
+
+JpegRunner::JpegRunner(Workers& workers, const Kernels& kernels, int slice_blocks,
+                       BufferPool& packets)
+    : workers_(workers),
+      kernels_(kernels),
+      slice_blocks_(slice_blocks),
+      slices_(std::size_t{8} * workers.count()),
+      packets_(packets) {}
+
+void JpegRunner::run(const std::shared_ptr<jpeg::Job>& job, Workers::Turn turn) {
+  job->pass().kind == jpeg::Pass::Kind::survey ? survey(job, turn) : encode(job, turn);
+}
+
+/// Slices shrink as a frame nears its end, so that its workers finish together.
+std::vector<jpeg::McuRange> JpegRunner::cut(int units, int blocks_each, int granule) const {
+  std::vector<jpeg::McuRange> ranges;
+  for (int first = 0; first < units; first = ranges.back().end()) {
+    const int left = units - first;
+    const int fair = workers_.count() == 1 ? left : left / (2 * workers_.count());
+    const int wanted =
+        std::clamp(fair, Tuning::kLeastSlice / blocks_each, slice_blocks_ / blocks_each);
+    ranges.push_back({first, std::min(left, std::max(wanted / granule, 1) * granule)});
+  }
+  return ranges;
+}
+
+void JpegRunner::survey(const std::shared_ptr<jpeg::Job>& job, Workers::Turn turn) {
+  struct Total {
+    std::mutex mutex;
+    jpeg::Histogram histogram{};
+  };
+  const auto total = std::make_shared<Total>();
+  const jpeg::Survey survey(job->source());
+  const auto ranges =
+      cut(survey.patches(), jpeg::Survey::kPatchMcus * job->source().mcu_blocks(), 1);
+  workers_.run(
+      static_cast<int>(ranges.size()), turn,
+      [=](int index, Bench& bench) {
+        jpeg::Histogram counts{};
+        for (int i = ranges[index].first; i < ranges[index].end(); ++i)
+          bench.coder.survey(*job, survey.patch(i), counts);
+        const std::scoped_lock lock(total->mutex);
+        for (int c = 0; c < jpeg::kTableClasses; ++c) {
+          for (int symbol = 0; symbol < jpeg::kSymbols; ++symbol)
+            total->histogram[c][symbol] += counts[c][symbol];
+        }
+      },
+      [this, job, total] {
+        job->surveyed(total->histogram);
+        go_on(job);
+      });
+}
+
+void JpegRunner::encode(const std::shared_ptr<jpeg::Job>& job, Workers::Turn turn) {
+  const jpeg::Source& source = job->source();
+  const auto encoding = std::make_shared<Encoding>();
+  encoding->ranges = cut(source.mcus(), source.mcu_blocks(), source.mcus_across());
+  encoding->slices.resize(encoding->ranges.size());
+  workers_.run(
+      static_cast<int>(encoding->ranges.size()), turn,
+      [this, job, encoding](int index, Bench& bench) {
+        std::shared_ptr<Buffer>& bytes = encoding->slices[index].bytes;
+        bytes = slices_.acquire(max_slice_bytes(Tuning::kMostSlice));
+        if (bytes) bench.coder.encode(*job, encoding->ranges[index], bytes->data());
+        merge_ready(*job, *encoding, index);
+      },
+      [this, job, encoding] {
+        if (encoding->packet) {
+          const auto bytes =
+              static_cast<std::size_t>(encoding->merger.end() - encoding->packet->data());
+          job->encoded(std::move(encoding->packet), bytes);
+        } else {
+          job->ran_out_of_memory();
+        }
+        go_on(job);
+      });
+}
+
+/// Merges as far as the slices are coded, while other workers go on coding later ones.
+void JpegRunner::merge_ready(const jpeg::Job& job, Encoding& encoding, int coded) {
+  std::unique_lock lock(encoding.mutex);
+  encoding.slices[coded].coded = true;
+  if (std::exchange(encoding.merging, true)) return;
+  for (std::size_t& next = encoding.merged;
+       next < encoding.slices.size() && encoding.slices[next].coded; ++next) {
+    lock.unlock();
+    const std::shared_ptr<Buffer> bytes = std::move(encoding.slices[next].bytes);
+    if (next == 0) {
+      encoding.packet = packets_.acquire(job.max_jpeg_bytes());
+      if (encoding.packet)
+        encoding.merger = {encoding.packet->data(), job.pass().header, kernels_.stuff};
+    }
+    if (!bytes) encoding.packet.reset();
+    if (encoding.packet) merge_slice(job, encoding.ranges[next], bytes->data(), encoding.merger);
+    lock.lock();
+  }
+  encoding.merging = false;
+}
+
+void JpegRunner::go_on(const std::shared_ptr<jpeg::Job>& job) {
+  job->finished() ? job->complete() : run(job, Workers::Turn::first);
+}
+
+}  // namespace mjpegd::cpu

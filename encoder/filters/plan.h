@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+
+#include "encoder/settings.h"
+#include "encoder/steps/step.h"
+
+namespace mjpegd::filters {
+
+/// The steps that steady and denoise one frame. Back ends only carry them out.
+class Plan {
+ public:
+  /// The frame must outlive it.
+  Plan(const Frame& frame, const Filters& filters);
+
+  /// Whether the frame would stay as it is.
+  [[nodiscard]] bool idle() const;
+
+  [[nodiscard]] std::size_t workspace_bytes() const;
+
+  /// The result, without padding, which has no bytes yet. Of several bands it is the first.
+  [[nodiscard]] const Frame& output() const { return output_; }
+
+  /// The addresses are the back end's: of the frame's bytes, the output's, and the workspace.
+  [[nodiscard]] Stages stages(const std::uint8_t* pixels, std::uint8_t* out,
+                              Arena& workspace) const;
+
+ private:
+  const Frame& frame_;
+  Frame output_;
+  Denoiser denoiser_;
+  Point shift_;
+  std::array<double, 3> noise_{};  ///< By channel, in 8-bit levels.
+};
+
+/// The stages of a wavelet transform of `from`, and then of its inverse into `to`.
+void add_shrinkage(Stages& stages, const Plane<float>& from, const Plane<float>& to, double noise,
+                   Arena& workspace);
+
+}  // namespace mjpegd::filters

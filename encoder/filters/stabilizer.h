@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "encoder/filters/motion.h"
+
+namespace mjpegd::filters {
+
+/// Tells a camera's shake from its pans, from the frames so far. One producer's thread uses it.
+class Stabilizer {
+ public:
+  /// The shake is at most the longer side over this, and a quarter of its own side.
+  static constexpr int kMostShakeDivisor = 16;
+
+  /// Sets the frame's `shake` if the filters want it, unless that is set already. Every frame comes
+  /// here, in order.
+  void track(Frame& frame, const Filters& filters, Backend& backend);
+
+ private:
+  /// An alpha-beta filter, which follows a steady pan with no lag.
+  struct Path {
+    double shake = 0;  ///< How far the picture is from the smooth path.
+    double pan = 0;    ///< The smooth path's pixels a frame.
+
+    int follow(double motion, double alpha, double limit);
+  };
+
+  Size size_;
+  std::optional<MotionFinder> finder_;
+  std::array<Path, 2> paths_;
+};
+
+}  // namespace mjpegd::filters

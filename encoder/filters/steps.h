@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "encoder/steps/subbands.h"
+
+namespace mjpegd::filters {
+
+/// Only follows `from.shift`.
+struct Copy {
+  Plane<std::int32_t> from;
+  Plane<std::int32_t> to;
+
+  [[nodiscard]] Size extent() const { return to.size; }
+};
+
+/// The pyramid's samples have 13 bits, whatever the picture's have.
+inline constexpr int kPyramidBits = 13;
+
+/// The next level of a Gaussian pyramid.
+struct Reduce {
+  Plane<std::int16_t> fine;
+  Plane<std::int16_t> coarse;
+
+  [[nodiscard]] Size extent() const { return {2 * coarse.size.width, 2 * coarse.size.height}; }
+};
+
+/// Forms a Laplacian level, filters it, and reconstructs. Since that is linear, the levels hand on
+/// only their corrections, and no Laplacian is ever stored.
+struct Smooth {
+  Plane<std::int16_t> fine;
+  Plane<std::int16_t> coarse;
+  Plane<std::int16_t> coarse_correction;  ///< The coarsest level has none.
+  Plane<std::int16_t> out;                ///< The correction; or into a channel, the picture.
+
+  // The level is scaled so that a neighbour's weight ends at a difference of 256.
+  int shift = 0;
+  int scale = 0;    ///< After the shift, in 32768ths.
+  int unscale = 0;  ///< A sixteenth of the way back, in 32768ths.
+
+  [[nodiscard]] Size extent() const { return fine.size; }
+};
+
+/// Daubechies' scaling filter with four vanishing moments. The other three filters follow from it.
+inline constexpr std::array kDaubechies4 = {
+    0.23037781330889650F,  0.71484657055291565F, 0.63088076792985890F, -0.02798376941685985F,
+    -0.18703481171909309F, 0.03084138183556076F, 0.03288301166688520F, -0.01059740178506903F};
+
+/// With mirrored edges, a filter bank has a few more coefficients than samples.
+constexpr Size band_size(Size picture) {
+  constexpr int kSpare = kDaubechies4.size() - 1;
+  return {(picture.width + kSpare) / 2, (picture.height + kSpare) / 2};
+}
+
+struct Analyse : Subbands<float> {};
+
+/// The inverse, which first shrinks each detail by the energy of its 3x3 neighbourhood.
+struct Synthesise : Subbands<float> {
+  float noise_energy = 0;  ///< A neighbourhood with no more than this is erased.
+
+  [[nodiscard]] Size extent() const { return picture.size; }
+};
+
+}  // namespace mjpegd::filters

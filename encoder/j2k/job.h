@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "encoder/j2k/klt.h"
+#include "encoder/j2k/packets.h"
+#include "encoder/j2k/placement.h"
+#include "encoder/packet.h"
+
+namespace mjpegd::j2k {
+
+/// Decides the rounds that make a frame's codestream. Back ends only carry them out, so all that
+/// adapts is the same on each.
+class Job {
+ public:
+  Job(std::shared_ptr<const Frame> frame, const Settings& settings, BufferPool& packets);
+
+  [[nodiscard]] std::size_t workspace_bytes() const;
+
+  /// Gives the first round. The addresses are the back end's, and the workspace is on a cache line.
+  Round begin(const std::uint8_t* pixels, std::uint8_t* workspace);
+
+  /// After a round: the next, or nothing if the result is there.
+  std::optional<Round> next();
+
+  /// Only once.
+  Result<Packet> take_result() { return std::move(result_); }
+
+ private:
+  enum class Done : std::uint8_t { sums, survey, coding, joining };
+
+  Round transform();
+  Round code(Round round = {});
+  std::optional<Round> choose_passes();
+  std::optional<Round> join(const std::vector<Kept>& kept);
+  /// For the packets.
+  [[nodiscard]] std::int64_t budget() const;
+
+  std::shared_ptr<const Frame> frame_;
+  Settings settings_;
+  BufferPool& packets_;
+  Layout layout_;
+  std::optional<std::int64_t> most_bytes_;
+  std::optional<Placement> placement_;
+  Done done_ = Done::sums;  ///< By the round that was given last.
+  std::optional<Klt> klt_;
+  Result<Packet> result_;
+
+  // The host's side of the rounds' copies.
+  std::vector<std::uint64_t> sums_;
+  std::vector<float> matrix_;
+  std::vector<Magnitudes> magnitudes_;
+  std::vector<CodedBlock> coded_;
+  std::vector<std::uint64_t> starts_;
+};
+
+}  // namespace mjpegd::j2k
