@@ -13,7 +13,7 @@ target_include_directories(cuda-emulated-tests BEFORE PRIVATE runtime)
 target_link_libraries(cuda-emulated-tests PRIVATE mjpegd_cuda_host test_frames GTest::gtest_main)
 target_compile_options(cuda-emulated-tests PRIVATE -Og)
 # Kernels read memory through their widest type, as device code does.
-set(kernel_options -fno-strict-aliasing)
+set(kernel_options -fno-strict-aliasing $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 if(MJPEGD_SANITIZE MATCHES undefined)
   list(APPEND kernel_options -fsanitize=alignment)
 endif()
