@@ -11,12 +11,22 @@ set(MJPEGD_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 include(cmake/compiler.cmake)
 include(cmake/cuda.cmake)
 
+# These go into the shared library too. Hidden symbols keep their calls direct.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 add_subdirectory(encoder)
 add_subdirectory(backends)
 add_subdirectory(proto)
+unset(CMAKE_POSITION_INDEPENDENT_CODE)
+unset(CMAKE_CXX_VISIBILITY_PRESET)
+
+add_subdirectory(library)
 if(MJPEGD_SERVER)
   add_subdirectory(server)
 endif()
+include(cmake/install.cmake)
+include(cmake/debian.cmake)
+
 if(MJPEGD_TESTS)
   enable_testing()
 endif()

@@ -8,7 +8,7 @@ installed() {
 apt_get() {
   local as_root=()
   ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@" >&2
 }
 
 # Prints the first name of NAME|NAME|... for which the command CHECK holds.
@@ -59,15 +59,21 @@ install_build_packages() {
 }
 
 install_test_packages() {
-  install_packages libgtest-dev libgmock-dev libsimde-dev ffmpeg python3 curl openssl
+  install_packages libgtest-dev libgmock-dev libsimde-dev ffmpeg python3 python3-numpy curl openssl
+}
+
+install_cpack_packages() {
+  install_packages dpkg-dev file
 }
 
 # Tests that need these report a skip without them.
 install_client_packages() {
   install_packages chromium chromium-driver python3-selenium python3-opencv nginx-light \
-    gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good
+    gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good man-db systemd
+  install_cpack_packages
 }
 
 install_lint_packages() {
-  install_packages git clang-format-19 clang-tidy-19 shellcheck flake8 mypy eslint node-typescript
+  install_packages git clang-format-19 clang-tidy-19 shellcheck flake8 mypy python3-numpy \
+    eslint node-typescript
 }

@@ -84,9 +84,11 @@ target_compile_options(mjpegd_network PRIVATE
 add_executable(mjpegd
   cli/arguments.cpp
   cli/encode.cpp
+  cli/health.cpp
   cli/info.cpp
   cli/interrupt.cpp
   cli/main.cpp
+  cli/manual.cpp
   cli/progress.cpp
   cli/send.cpp
   cli/verifier.cpp

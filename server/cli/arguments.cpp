@@ -11,6 +11,7 @@
 #include "proto/values.h"
 #include "server/cli/commands.h"
 #include "server/cli/help.h"
+#include "server/cli/manual.h"
 #include "server/config/flags.h"
 #include "server/config/toml_file.h"
 #include "server/media/file.h"
@@ -230,6 +231,63 @@ struct SendArguments {
   }
 };
 
+struct HealthArguments {
+  Layers layers;
+
+  CLI::App* declare(CLI::App& program) {
+    CLI::App& app =
+        *program.add_subcommand("health", "Ask whether the daemon answers")->footer(help::kHealth);
+    layers.declare(app, /*serving=*/true);
+    const std::set<std::string> shown = {"--help", "--config", "--http", "--tls-cert"};
+    for (CLI::Option* option : app.get_options()) {
+      option->group(shown.contains(option->get_name()) ? app.get_help_ptr()->get_group() : "");
+    }
+    return &app;
+  }
+
+  [[nodiscard]] Result<Command> finish() const {
+    const Result<Config> config = layers.resolve();
+    if (!config) return config.error();
+    if (config->http.port == 0)
+      return usage_error("port 0 could be any: give --http the port that the daemon has logged");
+    return Command(HealthCommand{config->http, !config->tls_cert.empty()});
+  }
+};
+
+CommandPage page_of(const CLI::App& app) {
+  CommandPage page = {app.get_name(), app.get_description(), app.get_footer()};
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty()) continue;
+    CommandPage::Argument argument = {.help = option->get_description()};
+    for (const std::string& name : option->get_snames()) argument.flags.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) argument.flags.push_back("--" + name);
+    if (option->get_expected_min() > 0)
+      argument.value = option->nonpositional() ? option->get_type_name() : option->get_name();
+    page.arguments.push_back(std::move(argument));
+  }
+  return page;
+}
+
+struct GenerateArguments {
+  std::string kind;
+
+  CLI::App* declare(CLI::App& program) {
+    CLI::App& app = *program.add_subcommand("generate", "Print the man page, or Bash's completion")
+                         ->footer(help::kGenerate);
+    app.add_option("KIND", kind, "man or bash")->required()->type_name("");
+    return &app;
+  }
+
+  [[nodiscard]] Result<Command> finish(const CLI::App& program) const {
+    Manual manual = {page_of(program)};
+    for (const CLI::App* command : program.get_subcommands({}))
+      manual.commands.push_back(page_of(*command));
+    if (kind == "man") return Command(HelpCommand{man_page(manual)});
+    if (kind == "bash") return Command(HelpCommand{bash_completion(manual)});
+    return usage_error(concat("can't generate ", quote(kind), ": give man or bash"));
+  }
+};
+
 /// As CLI11 wants them: flags with hyphens, and a switch's value joined to it.
 std::vector<std::string> reversed_words(int argc, const char* const* argv) {
   std::vector<std::string> words;
@@ -278,10 +336,14 @@ Result<Command> parse_arguments(int argc, const char* const* argv) {
   ServeArguments serve;
   EncodeArguments encode;
   SendArguments send;
+  HealthArguments health;
+  GenerateArguments generate;
   const CLI::App* serve_app = serve.declare(program);
   const CLI::App* encode_app = encode.declare(program);
   const CLI::App* send_app = send.declare(program);
+  const CLI::App* health_app = health.declare(program);
   program.add_subcommand("info", "Show the version, and which back ends can run here");
+  const CLI::App* generate_app = generate.declare(program);
 
   std::vector<std::string> reversed = reversed_words(argc, argv);
   try {
@@ -296,6 +358,8 @@ Result<Command> parse_arguments(int argc, const char* const* argv) {
   if (serve_app->parsed()) return serve.finish();
   if (encode_app->parsed()) return encode.finish();
   if (send_app->parsed()) return send.finish();
+  if (health_app->parsed()) return health.finish();
+  if (generate_app->parsed()) return generate.finish(program);
   return Command(InfoCommand{});
 }
 

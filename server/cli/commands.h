@@ -32,11 +32,17 @@ struct SendCommand {
   Fields options;  ///< Only those given, so that the server's defaults hold for the rest.
 };
 
+struct HealthCommand {
+  Address http;  ///< As `serve` is given it.
+  bool tls = false;
+};
+
 struct InfoCommand {};
 
 Result<> run(const ServeCommand& command);
 Result<> run(const EncodeCommand& command);
 Result<> run(const SendCommand& command);
+Result<> run(const HealthCommand& command);
 Result<> run(const InfoCommand& command);
 
 /// Asks for `text` to be printed, and no more.
@@ -44,7 +50,8 @@ struct HelpCommand {
   std::string text;
 };
 
-using Command = std::variant<HelpCommand, ServeCommand, EncodeCommand, SendCommand, InfoCommand>;
+using Command =
+    std::variant<HelpCommand, ServeCommand, EncodeCommand, SendCommand, HealthCommand, InfoCommand>;
 
 /// An error is one of usage.
 Result<Command> parse_arguments(int argc, const char* const* argv);

@@ -34,4 +34,15 @@ inline constexpr const char* kSend = R"(Examples:
   mjpegd send clip.y4m --to 127.0.0.1:9000 -o clip.avi --quality 90
   mjpegd send clip.mp4 --to 127.0.0.1:9000 --name cam --realtime)";
 
+inline constexpr const char* kHealth =
+    R"(It takes all the flags, variables and the file of serve, and asks /healthz where they say.
+
+Examples:
+  mjpegd health
+  mjpegd health --config /etc/mjpegd/mjpegd.toml)";
+
+inline constexpr const char* kGenerate = R"(Examples:
+  mjpegd generate man | man -l -
+  source <(mjpegd generate bash))";
+
 }  // namespace mjpegd::help

@@ -55,6 +55,12 @@ Result<TlsSession> TlsSession::for_client(int descriptor, const std::string& hos
   return session;
 }
 
+TlsSession TlsSession::for_probe(int descriptor) {
+  TlsSession session(make_context(TLS_client_method()).get(), descriptor);
+  SSL_set_connect_state(session.ssl_.get());
+  return session;
+}
+
 Result<Transferred> TlsSession::read(std::span<std::uint8_t> space) {
   std::size_t bytes = 0;
   ERR_clear_error();

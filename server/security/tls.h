@@ -30,6 +30,9 @@ class TlsSession {
   static Result<TlsSession> for_client(int descriptor, const std::string& host,
                                        const std::string& ca_file);
 
+  /// Takes any certificate, so it is only for a question that holds no secret.
+  static TlsSession for_probe(int descriptor);
+
   Result<Transferred> read(std::span<std::uint8_t> space);
   Result<Transferred> write(std::span<const std::uint8_t> bytes);
 

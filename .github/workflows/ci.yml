@@ -1,0 +1,38 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  ci:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    container:
+      # Ubuntu's Chromium is a snap.
+      image: debian:12
+      # The sanitizers trace threads, and turn address randomisation off.
+      options: --init --cap-add SYS_PTRACE --security-opt seccomp=unconfined --shm-size 1g
+    steps:
+      - name: Install Git, so that the checkout is a repository
+        run: |
+          apt-get -qq update
+          apt-get -qq install -y --no-install-recommends ca-certificates git
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: actions/checkout@v4
+      - run: .ci/run
+
+  deploy:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: sudo scripts/deploy-check

@@ -1,0 +1,36 @@
+# docker build -t mjpegd .                       for the CPU, on amd64 or arm64
+# docker build -t mjpegd:cuda --target cuda .    with the CUDA back end
+#
+# scripts/deploy-check reads the stages build, runtime and cpu: keep each instruction on one line.
+
+FROM debian:12-slim AS build
+COPY . /src
+RUN /src/scripts/package -DMJPEGD_CUDA=OFF
+
+FROM nvidia/cuda:13.0.0-devel-ubuntu22.04 AS toolkit
+
+FROM debian:12-slim AS cuda-build
+COPY --from=toolkit /usr/local/cuda-13.0 /usr/local/cuda
+COPY . /src
+RUN /usr/local/cuda/bin/nvcc --version && /src/scripts/package
+
+FROM debian:12-slim AS runtime
+COPY scripts/install-runtime /setup/
+ENV MJPEGD_HTTP=0.0.0.0:8080 MJPEGD_TCP=0.0.0.0:9000
+EXPOSE 8080 9000
+WORKDIR /var/lib/mjpegd
+HEALTHCHECK --interval=10s --timeout=5s --start-period=10s CMD ["mjpegd", "health"]
+ENTRYPOINT ["mjpegd"]
+CMD ["serve"]
+
+# CUDA's runtime is linked in, and the engine lends the host's driver.
+FROM runtime AS cuda
+COPY --from=cuda-build /src/build/packages /setup
+RUN /setup/install-runtime /setup
+ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+USER 65532:65532
+
+FROM runtime AS cpu
+COPY --from=build /src/build/packages /setup
+RUN /setup/install-runtime /setup
+USER 65532:65532

@@ -1,0 +1,44 @@
+# The Debian packages that `cpack` makes: mjpegd, libmjpegd1 and libmjpegd-dev.
+set(CPACK_GENERATOR DEB)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT mjpegd CACHE STRING "The maintainer of the packages, as NAME <ADDRESS>")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "real-time Motion JPEG encoder")
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_COMPONENTS_ALL library development)
+
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libmjpegd1)
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libs)
+set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The encoder of mjpegd as a shared library with a C interface.")
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY >=)
+
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME libmjpegd-dev)
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS "libmjpegd1 (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION
+  "The header of libmjpegd, its pkg-config and CMake files, and examples.")
+
+if(MJPEGD_SERVER)
+  # Only a package writes to /etc: dpkg keeps a file that was edited, and `cmake --install` can't.
+  install(FILES deploy/mjpegd.toml DESTINATION /etc/mjpegd COMPONENT configuration EXCLUDE_FROM_ALL)
+  list(APPEND CPACK_COMPONENTS_ALL program configuration)
+  set(CPACK_COMPONENT_PROGRAM_GROUP daemon)
+  set(CPACK_COMPONENT_CONFIGURATION_GROUP daemon)
+
+  set(CPACK_DEBIAN_DAEMON_PACKAGE_NAME mjpegd)
+  set(CPACK_DEBIAN_DAEMON_PACKAGE_SECTION video)
+  set(CPACK_DEBIAN_DAEMON_PACKAGE_RECOMMENDS ca-certificates)
+  set(CPACK_DEBIAN_DAEMON_DESCRIPTION
+    "A daemon that takes raw video over TCP or HTTP, or from files and cameras,
+and serves it as Motion JPEG. The same program encodes files.")
+  foreach(file conffiles postinst postrm prerm)
+    list(APPEND CPACK_DEBIAN_DAEMON_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/deploy/debian/${file})
+  endforeach()
+endif()
+include(CPack)

@@ -1,0 +1,65 @@
+#include "library/keys.h"
+
+#include <algorithm>
+#include <array>
+
+#include "proto/options.h"
+
+namespace mjpegd::library {
+namespace {
+
+constexpr std::array<std::string_view, 2> kBackendKeys = {"backend", "threads"};
+
+Error bad_key(std::string message) { return {Error::Code::bad_option, std::move(message)}; }
+
+Result<BackendOptions> take_backend(Fields& fields) {
+  BackendOptions backend;
+  backend.name = lower(take_field(fields, "backend").value_or(backend.name));
+  if (const auto names = backend_names(); std::ranges::count(names, backend.name) == 0) {
+    return bad_key(
+        concat("backend can't be ", quote(backend.name), ": ", suggest(backend.name, names)));
+  }
+  if (const std::optional<std::string> threads = take_field(fields, "threads")) {
+    backend.threads = static_cast<int>(parse_integer(*threads, 1, kMaxThreads).value_or(0));
+    if (backend.threads == 0)
+      return bad_key(concat("threads can't be ", quote(*threads), ": give 1 to ", kMaxThreads));
+  }
+  return backend;
+}
+
+/// A back end honours all of Settings, and no other output key.
+Result<> check_honoured(const Options& options) {
+  if (options.input.stride != 0 || options.input.plane_height != 0) {
+    return bad_key(
+        "stride and plane_height describe frames in a file: leave them out, and give each plane "
+        "its own address and stride");
+  }
+  const Options honoured = {.input = options.input,
+                            .output = {.settings = options.output.settings}};
+  for (const Option& option : option_table()) {
+    if (option.show(options) == option.show(honoured)) continue;
+    return bad_key(concat(option.key,
+                          " is not in the library, which encodes each picture as it is given: "
+                          "do that beforehand, or use the mjpegd program"));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Setup> parse_keys(std::string_view keys) {
+  if (keys.size() > kMaxKeysBytes)
+    return bad_key(concat("the keys are too long: give at most ", kMaxKeysBytes, " bytes"));
+  Fields fields = split_fields(keys);
+  const Result<BackendOptions> backend = take_backend(fields);
+  if (!backend) return backend.error();
+  const Result<Options> options = apply_options({}, fields, kBackendKeys);
+  if (!options) return options.error();
+  if (const Result<> honoured = check_honoured(*options); !honoured) return honoured.error();
+  if (!options->input.size) return bad_key("the size is missing: give one such as size=1280x720");
+  const Result<InputFormat> input = resolve_input(options->input);
+  if (!input) return input.error();
+  return Setup{*input, options->output.settings, *backend};
+}
+
+}  // namespace mjpegd::library

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "backends/registry.h"
+#include "encoder/settings.h"
+#include "proto/input_format.h"
+
+namespace mjpegd::library {
+
+inline constexpr std::size_t kMaxKeysBytes = 4096;
+
+/// All that the keys of mjpegd_create() say.
+struct Setup {
+  InputFormat input;
+  Settings settings;
+  BackendOptions backend;
+};
+
+Result<Setup> parse_keys(std::string_view keys);
+
+}  // namespace mjpegd::library

@@ -1,0 +1,96 @@
+#include "library/mjpegd.h"
+
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <exception>
+
+#include "encoder/pipeline/pipeline.h"
+#include "library/keys.h"
+#include "library/planes.h"
+
+struct mjpegd_encoder {
+  mjpegd_encoder(const mjpegd::library::Setup& setup, std::unique_ptr<mjpegd::Backend> chosen)
+      : settings(setup.settings), importer(setup.input), backend(std::move(chosen)) {}
+
+  mjpegd::Settings settings;
+  mjpegd::library::PlaneImporter importer;
+  std::unique_ptr<mjpegd::Backend> backend;
+  mjpegd::Pipeline pipeline{*backend, /*queue_limit=*/1};
+  mjpegd::Packet latest;
+};
+
+namespace mjpegd::library {
+namespace {
+
+/// Not a string, so that reporting a lack of memory takes none.
+thread_local std::array<char, 1024> last_error{};
+
+void report(const char* message, const char* cure = "") {
+  std::snprintf(last_error.data(), last_error.size(), "%s%s", message, cure);
+}
+
+/// Runs `step`, and turns its error or its exception into the last error.
+template <class Step>
+bool succeeds(const Step& step) noexcept {
+  try {
+    const Result<> outcome = step();
+    if (outcome) return true;
+    report(outcome.error().message.c_str());
+  } catch (const std::exception& exception) {
+    report(exception.what(), ": free some memory, or ask for fewer threads");
+  } catch (...) {
+    report("an unknown failure");
+  }
+  return false;
+}
+
+Result<> create(const char* keys, mjpegd_encoder*& encoder) {
+  const Result<Setup> setup =
+      parse_keys(keys == nullptr ? "" : std::string_view(keys, strnlen(keys, kMaxKeysBytes + 1)));
+  if (!setup) return setup.error();
+  Result<std::unique_ptr<Backend>> backend = make_backend(setup->backend);
+  if (!backend) return backend.error();
+  encoder = new mjpegd_encoder(*setup, std::move(*backend));
+  return {};
+}
+
+Result<> encode(mjpegd_encoder& encoder, std::span<const mjpegd_plane> planes) {
+  Result<std::shared_ptr<Frame>> frame = encoder.importer.frame_of(planes);
+  if (!frame) return frame.error();
+  encoder.latest = {};  // So that its buffer serves again.
+  encoder.pipeline.push(std::move(*frame), encoder.settings);
+  Result<Packet> packet = encoder.pipeline.pop();
+  if (!packet) return packet.error();
+  encoder.latest = std::move(*packet);
+  return {};
+}
+
+}  // namespace
+}  // namespace mjpegd::library
+
+namespace library = mjpegd::library;
+
+mjpegd_encoder* mjpegd_create(const char* keys) {
+  mjpegd_encoder* encoder = nullptr;
+  return library::succeeds([&] { return library::create(keys, encoder); }) ? encoder : nullptr;
+}
+
+int mjpegd_encode(mjpegd_encoder* encoder, const mjpegd_plane* planes, size_t plane_count,
+                  const unsigned char** bytes, size_t* size) {
+  if (bytes != nullptr) *bytes = nullptr;
+  if (size != nullptr) *size = 0;
+  if (encoder == nullptr || planes == nullptr || bytes == nullptr || size == nullptr) {
+    library::report("mjpegd_encode got NULL: give an encoder, planes, and places for the result");
+    return -1;
+  }
+  if (!library::succeeds([&] { return library::encode(*encoder, {planes, plane_count}); }))
+    return -1;
+  *bytes = encoder->latest.bytes.data();
+  *size = encoder->latest.bytes.size();
+  return 0;
+}
+
+void mjpegd_destroy(mjpegd_encoder* encoder) { delete encoder; }
+
+const char* mjpegd_last_error() { return library::last_error.data(); }

@@ -1,0 +1,104 @@
+#include "library/planes.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "proto/text.h"
+
+namespace mjpegd::library {
+namespace {
+
+std::uintptr_t address_of(const mjpegd_plane& plane) {
+  return reinterpret_cast<std::uintptr_t>(plane.data);
+}
+
+std::size_t stride_of(const mjpegd_plane& plane, const FrameLayout::Plane& tight) {
+  return plane.stride == 0 ? tight.row_bytes : plane.stride;
+}
+
+/// The last row needs no padding.
+std::size_t extent_of(const mjpegd_plane& plane, const FrameLayout::Plane& tight) {
+  return stride_of(plane, tight) * (tight.rows - 1) + tight.row_bytes;
+}
+
+const mjpegd_plane& lowest_of(std::span<const mjpegd_plane> planes) {
+  return *std::ranges::min_element(planes, {}, address_of);
+}
+
+/// Whether each plane but the lowest starts within a lower one, or just at its end.
+bool in_one_block(std::span<const mjpegd_plane> planes) {
+  return std::ranges::all_of(planes, [&](const mjpegd_plane& plane) {
+    const auto reaches = [&](const mjpegd_plane& other) {
+      return address_of(other) < address_of(plane) &&
+             address_of(plane) - address_of(other) <= other.size;
+    };
+    return plane.data == lowest_of(planes).data || std::ranges::any_of(planes, reaches);
+  });
+}
+
+}  // namespace
+
+PlaneImporter::PlaneImporter(const InputFormat& input)
+    : format_(input.format), tight_(input.layout), copies_(format_, tight_, /*idle_limit=*/1) {}
+
+Result<std::shared_ptr<Frame>> PlaneImporter::frame_of(std::span<const mjpegd_plane> planes) {
+  if (const Result<> checked = check(planes); !checked) return checked.error();
+  return in_one_block(planes) ? lend(planes) : copy(planes);
+}
+
+Result<> PlaneImporter::check(std::span<const mjpegd_plane> planes) const {
+  const auto refusal = [](const auto&... parts) {
+    return Error{Error::Code::bad_size, concat(parts...)};
+  };
+  if (std::ssize(planes) != tight_.plane_count) {
+    return refusal("plane_count can't be ", planes.size(), " for ", format_.pixels->name, ": give ",
+                   tight_.plane_count);
+  }
+  for (int p = 0; p < tight_.plane_count; ++p) {
+    const FrameLayout::Plane& tight = tight_.planes[p];
+    const std::size_t stride = stride_of(planes[p], tight);
+    if (planes[p].data == nullptr)
+      return refusal("plane ", p, " has no data: give the address of its top row");
+    if (stride < tight.row_bytes || stride > kMaxStride) {
+      return refusal("the stride of plane ", p, " can't be ", stride, ": give ", tight.row_bytes,
+                     " to ", kMaxStride, " bytes, or 0");
+    }
+    if (planes[p].size < extent_of(planes[p], tight)) {
+      return refusal("plane ", p, " has ", planes[p].size, " bytes, and its ", tight.rows,
+                     " rows need ", extent_of(planes[p], tight),
+                     ": check its stride, and the keys size and format");
+    }
+  }
+  return {};
+}
+
+std::shared_ptr<Frame> PlaneImporter::lend(std::span<const mjpegd_plane> planes) const {
+  const mjpegd_plane& lowest = lowest_of(planes);
+  FrameLayout layout = tight_;
+  layout.bytes = 0;
+  for (int p = 0; p < layout.plane_count; ++p) {
+    FrameLayout::Plane& plane = layout.planes[p];
+    plane.offset = address_of(planes[p]) - address_of(lowest);
+    plane.stride = stride_of(planes[p], plane);
+    layout.bytes = std::max(layout.bytes, plane.offset + extent_of(planes[p], plane));
+  }
+  // Back ends get the frame as const.
+  auto* start = static_cast<std::uint8_t*>(const_cast<void*>(lowest.data));
+  return std::make_shared<Frame>(
+      Frame{.format = format_, .layout = layout, .bytes = {start, layout.bytes}});
+}
+
+Result<std::shared_ptr<Frame>> PlaneImporter::copy(std::span<const mjpegd_plane> planes) {
+  Result<std::shared_ptr<Frame>> frame = copies_.acquire();
+  for (int p = 0; frame && p < tight_.plane_count; ++p) {
+    const FrameLayout::Plane& to = tight_.planes[p];
+    const auto* from = static_cast<const std::uint8_t*>(planes[p].data);
+    for (int y = 0; y < to.rows; ++y) {
+      std::memcpy(&(*frame)->bytes[to.offset + y * to.stride], from + y * stride_of(planes[p], to),
+                  to.row_bytes);
+    }
+  }
+  return frame;
+}
+
+}  // namespace mjpegd::library

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "encoder/frame.h"
+#include "library/mjpegd.h"
+#include "proto/input_format.h"
+
+namespace mjpegd::library {
+
+/// Makes frames of a caller's planes.
+class PlaneImporter {
+ public:
+  explicit PlaneImporter(const InputFormat& input);
+
+  /// Planes that lie in one block are lent. Others are copied, since back ends read a frame as one
+  /// block: vectors run past the ends of rows, and a GPU takes it in one transfer.
+  Result<std::shared_ptr<Frame>> frame_of(std::span<const mjpegd_plane> planes);
+
+ private:
+  [[nodiscard]] Result<> check(std::span<const mjpegd_plane> planes) const;
+  [[nodiscard]] std::shared_ptr<Frame> lend(std::span<const mjpegd_plane> planes) const;
+  Result<std::shared_ptr<Frame>> copy(std::span<const mjpegd_plane> planes);
+
+  FrameFormat format_;
+  FrameLayout tight_;
+  FramePool copies_;
+};
+
+}  // namespace mjpegd::library

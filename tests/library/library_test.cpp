@@ -1,0 +1,132 @@
+#include <gtest/gtest.h>
+
+#include <cstring>
+#include <thread>
+
+#include "library/mjpegd.h"
+#include "library/planes.h"
+#include "proto/options.h"
+#include "tests/support/frames.h"
+
+namespace mjpegd::test {
+namespace {
+
+using Handle = std::unique_ptr<mjpegd_encoder, decltype(&mjpegd_destroy)>;
+using Planes = std::vector<mjpegd_plane>;
+
+Handle create(const std::string& keys) { return {mjpegd_create(keys.c_str()), mjpegd_destroy}; }
+
+bool last_error_has(const char* text) { return std::strstr(mjpegd_last_error(), text) != nullptr; }
+
+/// As outcome(): the bytes, or the message.
+Bytes encoded(const Handle& encoder, const Planes& planes) {
+  const unsigned char* bytes = nullptr;
+  std::size_t size = 0;
+  if (mjpegd_encode(encoder.get(), planes.data(), planes.size(), &bytes, &size) != 0)
+    return outcome(Error{Error::Code::io, mjpegd_last_error()});
+  return {bytes, bytes + size};
+}
+
+Planes planes_of(const Frame& frame) {
+  Planes planes;
+  for (int p = 0; p < frame.layout.plane_count; ++p) {
+    const FrameLayout::Plane& plane = frame.layout.planes[p];
+    planes.push_back({&frame.bytes[plane.offset], frame.bytes.size() - plane.offset, plane.stride});
+  }
+  return planes;
+}
+
+/// Moves each plane to memory of its own, which faults right after the last sample.
+std::vector<std::shared_ptr<Frame>> scatter(const FrameLayout& layout, Planes& planes) {
+  std::vector<std::shared_ptr<Frame>> homes;
+  for (int p = 0; p < layout.plane_count; ++p) {
+    const FrameLayout::Plane& plane = layout.planes[p];
+    const std::size_t size = plane.stride * (plane.rows - 1) + plane.row_bytes;
+    homes.push_back(guarded_frame(format_of("gray", 4096, static_cast<int>(size / 4096 + 1))));
+    planes[p] = {std::memcpy(homes.back()->bytes.last(size).data(), planes[p].data, size), size,
+                 plane.stride};
+  }
+  return homes;
+}
+
+TEST(Library, GivesTheReferenceBytesWhereverThePlanesLie) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    const Case given = random_case(seed, 200, 40);
+    SCOPED_TRACE(given.description);
+    InputOptions input = spell_out(given.frame->format);
+    input.stride = input.plane_height = 0;
+    const Handle encoder = create("backend=CPU threads=2" + join_fields(show_options(input)) +
+                                  join_fields(show_options(Recipe{.settings = given.settings})));
+    ASSERT_TRUE(encoder) << mjpegd_last_error();
+    const Bytes expected = reference_outcome(given.frame, given.settings);
+    Planes planes = planes_of(*given.frame);
+    EXPECT_EQ(encoded(encoder, planes), expected);
+    const auto homes = scatter(given.frame->layout, planes);
+    EXPECT_EQ(encoded(encoder, planes), expected);
+  }
+}
+
+TEST(Library, LendsPlanesOfOneBlockInAnyOrderAndCopiesOthers) {
+  const auto frame = make_frame(format_of("i420", 64, 48), Picture::scene);
+  library::PlaneImporter importer({frame->format, frame->layout});
+  const std::uint8_t* start = frame->bytes.data();
+  Planes planes = {{start, 3072}, {start + 3840, 768}, {start + 3072, 768}};
+  EXPECT_EQ((*importer.frame_of(planes))->bytes.data(), start);
+
+  frame->format.pixels = find_pixel_format("yv12");
+  EXPECT_EQ(encoded(create("size=64x48 range=full"), planes), reference_outcome(frame));
+
+  planes[2].data = planes[1].data;
+  EXPECT_NE((*importer.frame_of(planes))->bytes.data(), start);
+}
+
+TEST(Library, RefusesKeysWithTheReason) {
+  const std::vector<std::pair<std::string, const char*>> refusals = {
+      {"size=off", "size is missing"},
+      {"qualty=1", "did you mean quality"},
+      {"thread=1", "did you mean threads"},
+      {"quality=0", "give 1 to 100"},
+      {"threads=0", "give 1 to 1024"},
+      {"backend=gpu2", "backend can't be"},
+      {"width=4", "width is not in the library"},
+      {"fps=5", "fps is not in the library"},
+      {"clock", "clock is not in the library"},
+      {"stride=16", "give each plane"},
+      {std::string(4096, ' '), "at most 4096 bytes"}};
+  for (const auto& [keys, reason] : refusals) {
+    EXPECT_FALSE(create("size=8x8 " + keys)) << keys;
+    EXPECT_TRUE(last_error_has(reason)) << mjpegd_last_error();
+  }
+  EXPECT_EQ(mjpegd_create(nullptr), nullptr);
+  EXPECT_TRUE(last_error_has("size is missing"));
+  std::thread([] { EXPECT_STREQ(mjpegd_last_error(), ""); }).join();
+  EXPECT_TRUE(create("size=8x8 width=off"));
+  mjpegd_destroy(nullptr);
+}
+
+TEST(Library, RefusesBadPlanesAndGoesOn) {
+  const auto frame = make_frame(format_of("gray", 8, 8), Picture::noise);
+  const void* data = frame->bytes.data();
+  const Handle encoder = create("size=8x8 format=gray");
+  const std::vector<std::pair<Planes, const char*>> refusals = {
+      {{{data, 64}, {data, 64}}, "plane_count can't be 2"},
+      {{{nullptr, 64}}, "plane 0 has no data"},
+      {{{data, 63}}, "8 rows need 64"},
+      {{{data, 64, 7}}, "give 8 to 131072"},
+      {{{data, 64, SIZE_MAX}}, "give 8 to 131072"}};
+  for (const auto& [planes, reason] : refusals) {
+    const unsigned char* bytes = frame->bytes.data();
+    std::size_t size = 1;
+    EXPECT_LT(mjpegd_encode(encoder.get(), planes.data(), planes.size(), &bytes, &size), 0);
+    EXPECT_TRUE(last_error_has(reason)) << mjpegd_last_error();
+    EXPECT_TRUE(bytes == nullptr && size == 0);
+  }
+  EXPECT_LT(mjpegd_encode(nullptr, nullptr, 0, nullptr, nullptr), 0);
+  EXPECT_TRUE(last_error_has("NULL"));
+  encoded(create("size=8x8 format=gray max_bytes=10"), {{data, 64}});
+  EXPECT_TRUE(last_error_has("raise max_bytes"));
+  EXPECT_EQ(encoded(encoder, {{data, 64}}), reference_outcome(frame));
+}
+
+}  // namespace
+}  // namespace mjpegd::test
