@@ -22,6 +22,7 @@ namespace mjpegd {
 namespace {
 
 constexpr int kMostLoops = 1'000'000;
+constexpr std::size_t kHelpColumns = 68;
 constexpr const char* kInputHelp = "Y4M, raw frames (with --size), anything FFmpeg opens, or -";
 constexpr const char* kOutputHelp =
     "A .mjpeg, .avi, .mkv or .mov file, a pattern such as f%04d.jpg, or -";
@@ -34,13 +35,20 @@ std::string hyphenated(std::string word) {
   return word;
 }
 
+/// Newer versions of CLI11 would break the lines of help texts and examples again.
+void keep_line_breaks(auto& formatter) {
+  if constexpr (requires { formatter.right_column_width(0); })
+    formatter.right_column_width(2 * kHelpColumns);
+  if constexpr (requires { formatter.enable_footer_formatting(false); })
+    formatter.enable_footer_formatting(false);
+}
+
 /// Breaks a help text at spaces, to fit beside its flag.
 std::string wrapped(std::string_view text) {
-  constexpr std::size_t kColumns = 68;
   std::string lines(take_word(text));
   std::size_t column = lines.size();
   for (std::string_view word = take_word(text); !word.empty(); word = take_word(text)) {
-    const bool fits = column + 1 + word.size() <= kColumns;
+    const bool fits = column + 1 + word.size() <= kHelpColumns;
     lines += concat(fits ? " " : "\n", word);
     column = word.size() + (fits ? column + 1 : 0);
   }
@@ -333,6 +341,7 @@ Result<Command> parse_arguments(int argc, const char* const* argv) {
   program.footer(help::kProgram)->require_subcommand(1);
   program.set_version_flag("--version", "mjpegd " MJPEGD_VERSION);
   program.option_defaults()->take_last();
+  keep_line_breaks(*program.get_formatter());
   ServeArguments serve;
   EncodeArguments encode;
   SendArguments send;

@@ -145,7 +145,8 @@ Result<> run(const HealthCommand& command) {
   }
   if (!answer->starts_with("HTTP/1.1 200 ")) {
     return Error{Error::Code::unavailable,
-                 concat(url, " answers ", quote(*answer), ": see the daemon's log")};
+                 concat(url, " answers ", quote(*answer),
+                        ": check --http and --tls-cert, and see the daemon's log")};
   }
   std::puts("healthy");
   return {};
