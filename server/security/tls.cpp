@@ -96,7 +96,8 @@ Result<Transferred> TlsSession::outcome(int result, std::size_t bytes) {
   if (error == SSL_ERROR_NONE || error == SSL_ERROR_ZERO_RETURN) return Transferred{bytes};
   if (error == SSL_ERROR_WANT_READ) return Transferred{0, Transferred::Wait::readable};
   if (error == SSL_ERROR_WANT_WRITE) return Transferred{0, Transferred::Wait::writable};
-  if (const long verdict = SSL_get_verify_result(ssl_.get()); verdict != X509_V_OK) {
+  if (const long verdict = SSL_get_verify_result(ssl_.get());
+      verdict != X509_V_OK && !authorities_flag_.empty()) {
     return Error{
         Error::Code::io,
         concat("the server's certificate is refused (", X509_verify_cert_error_string(verdict),

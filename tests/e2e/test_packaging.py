@@ -115,8 +115,8 @@ class Installed(Test):
 @needs("dpkg-shlibdeps", "file")
 class Debian(Test):
     def test_packages_hold_their_files_and_name_their_dependencies(self):
-        if "RUNPATH" in text_of("objdump", "-p", BINARY):
-            self.skipTest("the program is built against libraries that are not the system's")
+        if not re.search(r"libavformat\S* => (/usr)?/lib/", text_of("ldd", BINARY)):
+            self.skipTest("the program is built against an FFmpeg that is not the system's")
         run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
         for name, dependency, files in [
             ("mjpegd", "libavformat", ["/usr/bin/mjpegd", "/etc/mjpegd/mjpegd.toml",
