@@ -33,7 +33,7 @@ class Usage(Test):
         manual = "".join(page.read_text() for page in docs.glob("*.md"))
         for command in ("serve", "encode", "send"):
             text = mjpegd(command, "--help").stdout.decode()
-            for flag in re.findall(r"^  (?:-\w,)?--([\w-]+)", text, re.MULTILINE):
+            for flag in re.findall(r"^ {2,10}(?:-\w, *)?--([\w-]+)", text, re.MULTILINE):
                 self.assertTrue(f"--{flag}" in manual or f"`{flag.replace('-', '_')}`" in manual,
                                 flag)
 
