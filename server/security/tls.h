@@ -25,6 +25,9 @@ struct Transferred {
 /// One thread at a time may use it.
 class TlsSession {
  public:
+  /// Takes any certificate, so it is only for a question that holds no secret.
+  static TlsSession for_probe(int descriptor);
+
   Result<Transferred> read(std::span<std::uint8_t> space);
   Result<Transferred> write(std::span<const std::uint8_t> bytes);
 
