@@ -157,6 +157,7 @@ class Program(Test):
         arguments = [word.replace("=/", f"={self.folder}/") for word in arguments]
         variables = {one["name"]: one["value"] for one in container.get("env", [])}
         node = Node(self, port, [f"--peers=127.0.0.1:{port}", *arguments], variables)
+        self.addCleanup(node.kill)  # Rather than wait while it drains.
 
         for probe in ("startupProbe", "readinessProbe"):
             request = container[probe]["httpGet"]

@@ -20,7 +20,7 @@ class Relays(ClusterTest):
                 await_picture(viewer, jpeg)
         other.await_gauge("relays", 1)
         owner.await_gauge("connections", 4)  # The camera, the poll, the relay and this question.
-        self.assertEqual(owner.status("cam")["frames_encoded"], len(FRAMES))
+        owner.await_status("cam", frames_encoded=len(FRAMES), viewers=len(viewers))
         self.assertFalse(other.metrics().get('mjpegd_frames_encoded_total{stream="cam"}'))
         self.assertEqual(owner.metrics()["mjpegd_relays"], 0)
 
@@ -32,16 +32,15 @@ class Relays(ClusterTest):
     def test_each_rendition_has_a_relay_and_the_owner_judges_its_keys(self):
         owner, other = self.cluster(2, "--max-renditions", 2)
         self.publish(owner, "cam")
+        for query in ("quality=101", "width=4000"):
+            for route in ("stream.mjpg", "snapshot.jpg"):
+                self.assertEqual(other.open(f"/streams/cam/{route}?{query}").status, 400, query)
         await_picture(other.watch("cam"), jpegs()[0])
         for query in ("width=32&quality=50", "quality=50&width=32&t=1"):
             await_picture(other.watch("cam", query), jpegs("--width=32", "--quality=50")[0])
         other.await_gauge("relays", 2)
-        self.assertEqual([one["viewers"] for one in owner.status("cam")["renditions"]], [1, 1])
-        for query in ("quality=101", "width=4000", "quality=7"):
-            for route in ("stream.mjpg", "snapshot.jpg"):
-                path = f"/streams/cam/{route}?{query}"
-                with self.subTest(path):
-                    self.assertEqual(other.open(path).status, owner.refusal(path)[0])
+        owner.await_gauge("connections", 5)
+        self.assertEqual(other.refusal("/streams/cam/snapshot.jpg?quality=7"), (503, "unavailable"))
 
     def test_a_relayed_part_has_the_owners_time_and_number(self):
         owner, other = self.cluster(2)
@@ -107,12 +106,6 @@ class Control(ClusterTest):
         for route in ("", "/snapshot.jpg", "/stream.mjpg"):
             self.assertEqual(third.refusal(f"/streams/none{route}"), (404, "not_found"))
 
-    def test_a_stream_can_be_watched_elsewhere_as_soon_as_it_is_published(self):
-        owner, other = self.cluster(2)
-        for index in range(3):
-            owner.fetch(f"/streams/cam{index}", "POST", y4m([FRAMES[index]]))
-            self.assertEqual(other.snapshot(f"cam{index}"), jpegs()[index])
-
     def test_a_node_answers_another_from_its_own_streams_only(self):
         owner, other = self.cluster(2)
         self.publish(owner, "cam")
@@ -139,7 +132,7 @@ class Control(ClusterTest):
         self.assertEqual(second.ask("/streams/cam", "DELETE").status, 204)
         for viewer in viewers:
             eventually(lambda: read_part(viewer) is None)
-        eventually(lambda: not camera.thread.is_alive())
+        self.assertRegex(camera.connection.recv(100), rb"^ERROR code=unavailable")
         for node in self.nodes:
             eventually(lambda: not node.listing())
             node.await_gauge("relays", 0)

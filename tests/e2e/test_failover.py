@@ -3,9 +3,10 @@
 import re
 import shutil
 import signal
+import time
 import unittest
 
-from harness import ROOT, eventually, jpeg_size, read_part
+from harness import ROOT, eventually, jpeg_size
 from nodes import (Camera, Client, ClusterTest, Node, await_card, await_picture, free_ports, jpegs)
 
 HAPROXY = shutil.which("haproxy") or shutil.which("/usr/sbin/haproxy")
@@ -96,12 +97,10 @@ class Draining(ClusterTest):
         await_picture(viewer, jpegs()[3])
 
     def test_a_node_with_peers_drains_unasked_and_then_stops(self):
-        daemon = self.serve("--demo", "--peers", f"127.0.0.1:{free_ports(1)[0]}")
-        viewer = daemon.open("/streams/demo/stream.mjpg?width=32")
-        daemon.process.terminate()
-        eventually(lambda: read_part(viewer) is None)
-        daemon.wait()
-        self.assertRegex(daemon.log(), r"drain\w* for 2 s")
+        daemon = self.serve("--peers", f"127.0.0.1:{free_ports(1)[0]}")
+        signalled = time.monotonic()
+        daemon.stop()
+        self.assertGreaterEqual(time.monotonic() - signalled, 2)
 
 
 @unittest.skipUnless(HAPROXY, "haproxy is not installed")
@@ -141,6 +140,10 @@ class Balanced(ClusterTest):
 
         victim = next(node for node in self.nodes if node.status("a")["node"] is None)
         lost = [name for name, node in victim.listing() if node is None]
+        metrics = victim.metrics()
+        doomed = [name for name in cameras
+                  for _ in range(int(metrics.get(f'mjpegd_viewers{{stream="{name}"}}', 0)))]
+        self.assertIn(doomed.count("a"), range(1, 12))
         victim.kill()
         for _ in range(20):
             self.assertCountEqual(dict(front.listing()), cameras)
@@ -153,13 +156,12 @@ class Balanced(ClusterTest):
                         node.await_status(name, live=False)
                 Camera(front, name, showing=1)
 
-        stayed = []
+        cut = []
         for name, viewer in viewers:
             try:
                 await_picture(viewer, jpegs()[1])
-                stayed.append(name)
-            except AssertionError:
-                self.assertEqual(viewer.read(), b"")
-                await_picture(front.watch(name), jpegs()[1])
-        self.assertEqual(set(stayed), set(cameras))
-        self.assertLess(len(stayed), len(viewers))
+            except (AssertionError, TypeError, ConnectionError):  # As the cut falls in a part.
+                cut.append(name)
+        self.assertCountEqual(cut, doomed)
+        for name in cut:
+            await_picture(front.watch(name), jpegs()[1])

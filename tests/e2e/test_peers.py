@@ -50,18 +50,17 @@ class Finding(ClusterTest):
             file.write("127.0.0.1 nodes.test\n127.0.0.3 nodes.test\n")
         first.await_status("new", live=True, node=third.address)
         self.assertEqual(first.snapshot("new"), jpegs()[1])
-        first.await_gauge("peers", 1)
+        # One that has left the name may be draining.
+        self.assertEqual(first.snapshot("old"), jpegs()[0])
 
     def test_a_start_that_could_not_work_is_refused(self):
         many = ",".join(f"127.0.0.1:{port}" for port in free_ports(65))
         one = many.split(",")[0]
-        for options, reason in [(["--peers", "127.0.0.1:x"], "HOST:PORT"),
-                                (["--peers", many], "64"),
-                                (["--peers", one, TOKENS[0]], "admin.token"),
-                                (["--peers", one, TOKENS[1]], "admin.token")]:
+        for options, reason in [(["127.0.0.1:0"], "HTTP addresses"), ([many], "64"),
+                                *(([one, token], "--admin-token") for token in TOKENS)]:
             with self.subTest(reason):
-                said = mjpegd("serve", "--http", 0, "--tcp", 0, *options, status=2).stderr
-                self.assertRegex(said, reason)
+                said = mjpegd("serve", "--http", 0, "--tcp", 0, "--peers", *options, status=2)
+                self.assertIn(reason, said.stderr)
 
 
 class Trust(ClusterTest):

@@ -81,6 +81,8 @@ spec:
             failureThreshold: 60
           readinessProbe:
             httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
+            {{- /* Time for the other nodes to find it, before it gets a producer. */}}
+            initialDelaySeconds: 10
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 2
