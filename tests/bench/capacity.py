@@ -18,7 +18,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from nodes import ClusterTest, certify  # noqa: E402
 
-RATE, CROWD, ROUNDS, SECONDS = 30, 20, 5, 1.5
+RATE, CROWD, ROUNDS, SECONDS = 30, 21, 5, 1.5
 
 
 def read_clip(path):
@@ -82,12 +82,14 @@ def main(cluster, clip, tls):
                      daemon=True).start()
     other.await_status("cam", live=True)
 
-    cases = {"unwatched": (owner, 0), "1 viewer": (owner, 1), f"{CROWD} viewers": (owner, CROWD),
-             "other node, idle": (other, 0), "other node, 1 viewer": (other, 1)}
+    # The crowd is on the other node, where the noise of encoding does not hide its cost.
+    cases = {"owner, unwatched": (owner, 0), "owner, 1 viewer": (owner, 1),
+             "other, unwatched": (other, 0), "other, 1 viewer": (other, 1),
+             f"other, {CROWD} viewers": (other, CROWD)}
     rounds = [[measure(owner, *case) for case in cases.values()] for _ in range(ROUNDS)]
     for name, results in zip(cases, zip(*rounds)):
         cores, bits = zip(*results)
-        print(f"{name:21} {statistics.median(cores):.4f} cores ({min(cores):.4f} to "
+        print(f"{name:18} {statistics.median(cores):.4f} cores ({min(cores):.4f} to "
               f"{max(cores):.4f}), {statistics.median(bits) / 1e6:.1f} Mbit/s a viewer")
 
 
