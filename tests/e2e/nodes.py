@@ -9,6 +9,7 @@ import os
 import signal
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import (BINARY, PATIENCE, SIZE, Daemon, Test, encode, eventually, pictures, read_part,
                      run, y4m)
@@ -158,9 +159,11 @@ class ClusterTest(Test):
         """Nodes that have found each other."""
         ports = free_ports(count)
         self.options = ["--peers", ",".join(f"127.0.0.1:{port}" for port in ports), *options]
-        self.nodes = [Node(self, port, self.options) for port in ports]
+        with ThreadPoolExecutor(count) as pool:
+            self.nodes = list(pool.map(lambda port: Node(self, port, self.options), ports))
         for node in self.nodes:
             node.token, node.context = token, context
+            node.listing()  # It asks the others now, and not at its next tick.
             node.await_gauge("peers", count - 1)
         return self.nodes
 

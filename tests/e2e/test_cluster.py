@@ -3,7 +3,7 @@
 import json
 import time
 
-from harness import (SIZE, eventually, exchange, jpeg_size, read_head, read_message, read_part,
+from harness import (SIZE, eventually, jpeg_size, read_head, read_message, read_part,
                      websocket_request, y4m)
 from nodes import FRAMES, ClusterTest, await_picture, jpegs, part_where
 
@@ -140,8 +140,8 @@ class Control(ClusterTest):
     def test_a_name_that_is_live_elsewhere_refuses_a_second_producer(self):
         owner, other = self.cluster(2)
         self.publish(owner, "cam")
-        hello = f"MJPEGD/1 name=cam size={SIZE}\n".encode()
-        self.assertRegex(exchange(other.tcp, hello + FRAMES[1]), rb"^ERROR code=unavailable")
+        _, reply = other.dial(f"MJPEGD/1 name=cam size={SIZE}\n")
         self.assertEqual(other.refusal("/streams/cam", "POST", y4m(FRAMES)), (503, "unavailable"))
+        self.assertRegex(reply.readline(), rb"^ERROR code=unavailable.*already has a producer")
         self.assertEqual(other.listing(), [("cam", owner.address)])
         self.assertEqual(other.snapshot("cam"), jpegs()[0])

@@ -57,8 +57,8 @@ class Failover(ClusterTest):
         self.publish(second, "other", showing=3)
         viewer = third.watch("cam")
         await_picture(viewer, jpegs()[0])
-        camera.stop()
         owner.process.send_signal(signal.SIGSTOP)
+        camera.stop()
         self.assertEqual(third.snapshot("other"), jpegs()[3])
         await_card(viewer)
         for node in (second, third):
