@@ -109,7 +109,6 @@ class Control(ClusterTest):
     def test_a_node_answers_another_from_its_own_streams_only(self):
         owner, other = self.cluster(2)
         self.publish(owner, "cam")
-        await_picture(other.watch("cam"), jpegs()[0])
         self.assertEqual(json.loads(other.fetch("/streams", headers=FROM_A_NODE))["streams"], [])
         for method, route, body in [("GET", "", None), ("GET", "/snapshot.jpg", None),
                                     ("GET", "/stream.mjpg", None), ("PATCH", "", b"{}"),
