@@ -111,11 +111,12 @@ class Control(ClusterTest):
         self.publish(owner, "cam")
         self.assertEqual(json.loads(other.fetch("/streams", headers=FROM_A_NODE))["streams"], [])
         for method, route, body in [("GET", "", None), ("GET", "/snapshot.jpg", None),
-                                    ("GET", "/stream.mjpg", None), ("PATCH", "", b"{}"),
-                                    ("DELETE", "", None)]:
+                                    ("GET", "/stream.mjpg", None), ("PATCH", "", b"{}")]:
             statuses = [node.open(f"/streams/cam{route}", method, body, **FROM_A_NODE).status
                         for node in (other, owner)]
-            self.assertEqual(statuses, [404, 204 if method == "DELETE" else 200], (method, route))
+            self.assertEqual(statuses, [404, 200], (method, route))
+        other.ask("/streams/cam", "DELETE", headers=FROM_A_NODE)
+        self.assertEqual(owner.listing(), [("cam", None)])
 
     def test_changes_go_to_the_owner_and_reach_all_viewers(self):
         owner, second, third = self.cluster(3)
