@@ -27,6 +27,13 @@
 #define MJPEGD_UNROLL _Pragma("GCC unroll 64")
 #endif
 
+/// Keeps a GPU from trying the same with arrays that are too large for it.
+#ifdef __CUDA_ARCH__
+#define MJPEGD_ROLLED _Pragma("unroll 1")
+#else
+#define MJPEGD_ROLLED
+#endif
+
 namespace mjpegd {
 
 template <class T>

@@ -59,6 +59,8 @@ Result<Setup> parse_keys(std::string_view keys) {
   if (!options->input.size) return bad_key("the size is missing: give one such as size=1280x720");
   const Result<InputFormat> input = resolve_input(options->input);
   if (!input) return input.error();
+  if (const Result<> sound = check_recipe(options->output, input->format); !sound)
+    return sound.error();
   return Setup{*input, options->output.settings, *backend};
 }
 

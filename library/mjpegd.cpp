@@ -5,6 +5,7 @@
 #include <cstring>
 #include <exception>
 
+#include "encoder/filters/stabilizer.h"
 #include "encoder/pipeline/pipeline.h"
 #include "library/keys.h"
 #include "library/planes.h"
@@ -17,6 +18,7 @@ struct mjpegd_encoder {
   mjpegd::library::PlaneImporter importer;
   std::unique_ptr<mjpegd::Backend> backend;
   mjpegd::Pipeline pipeline{*backend, /*queue_limit=*/1};
+  mjpegd::filters::Stabilizer stabilizer;
   mjpegd::Packet latest;
 };
 
@@ -59,6 +61,7 @@ Result<> encode(mjpegd_encoder& encoder, std::span<const mjpegd_plane> planes) {
   Result<std::shared_ptr<Frame>> frame = encoder.importer.frame_of(planes);
   if (!frame) return frame.error();
   encoder.latest = {};  // So that its buffer serves again.
+  encoder.stabilizer.track(**frame, encoder.settings.filters, *encoder.backend);
   encoder.pipeline.push(std::move(*frame), encoder.settings);
   Result<Packet> packet = encoder.pipeline.pop();
   if (!packet) return packet.error();

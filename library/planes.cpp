@@ -39,7 +39,9 @@ bool in_one_block(std::span<const mjpegd_plane> planes) {
 }  // namespace
 
 PlaneImporter::PlaneImporter(const InputFormat& input)
-    : format_(input.format), tight_(input.layout), copies_(format_, tight_, /*idle_limit=*/1) {}
+    : format_(input.format), tight_(input.layout), copies_(format_, tight_, /*idle_limit=*/1) {
+  tight_.planes[0].rows *= format_.bands;  // A cube is given as one tall plane.
+}
 
 Result<std::shared_ptr<Frame>> PlaneImporter::frame_of(std::span<const mjpegd_plane> planes) {
   if (const Result<> checked = check(planes); !checked) return checked.error();
@@ -82,6 +84,8 @@ std::shared_ptr<Frame> PlaneImporter::lend(std::span<const mjpegd_plane> planes)
     plane.stride = stride_of(planes[p], plane);
     layout.bytes = std::max(layout.bytes, plane.offset + extent_of(planes[p], plane));
   }
+  layout.planes[0].rows = format_.height;
+  layout.band_bytes = layout.planes[0].stride * format_.height;
   // Back ends get the frame as const.
   auto* start = static_cast<std::uint8_t*>(const_cast<void*>(lowest.data));
   return std::make_shared<Frame>(

@@ -10,10 +10,11 @@ std::size_t reserve_of(const MemoryBudget& memory) { return memory.limit() / 4; 
 }  // namespace
 
 Result<> FrameLimits::check(const FrameFormat& format, const FrameLayout& layout) const {
-  if (std::int64_t{format.width} * format.height > max_pixels) {
+  if (std::int64_t{format.width} * format.height * format.bands > max_pixels) {
     return Error{Error::Code::bad_size,
-                 concat(format.width, "x", format.height, " is over the limit of ", max_pixels,
-                        " pixels: use a smaller size, or raise --max-pixels")};
+                 concat(format.width, "x", format.height,
+                        format.bands > 1 ? concat("x", format.bands) : "", " is over the limit of ",
+                        max_pixels, " pixels: use a smaller size, or raise --max-pixels")};
   }
   if (memory && layout.bytes > memory->limit() - reserve_of(*memory)) {
     return Error{Error::Code::bad_size,

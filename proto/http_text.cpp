@@ -42,8 +42,9 @@ std::string unix_seconds(std::chrono::system_clock::time_point time) {
 }  // namespace
 
 std::string part_head(const Packet& packet) {
-  return concat("--mjpegd\r\nContent-Type: image/jpeg\r\nContent-Length: ", packet.bytes.size(),
-                "\r\n", stamp_headers(packet.stamp), "\r\n");
+  return concat("--mjpegd\r\nContent-Type: ", media_type(packet.codec),
+                "\r\nContent-Length: ", packet.bytes.size(), "\r\n", stamp_headers(packet.stamp),
+                "\r\n");
 }
 
 std::string stamp_headers(const FrameStamp& stamp) {

@@ -17,6 +17,10 @@ inline constexpr std::string_view kMultipartEnd = "--mjpegd--\r\n";
 
 std::string part_head(const Packet& packet);
 
+constexpr std::string_view media_type(Codec codec) {
+  return codec == Codec::jpeg ? "image/jpeg" : "image/j2c";
+}
+
 /// A head that can be sent before its frame is known, which makes Chromium show the frame before.
 inline constexpr std::string_view kAdvanceHead = "--mjpegd\r\nContent-Type: image/jpeg\r\n\r\n";
 

@@ -1,5 +1,6 @@
 #include "proto/input_format.h"
 
+#include <algorithm>
 #include <climits>
 #include <numeric>
 
@@ -20,6 +21,10 @@ std::optional<T> first_of(const std::optional<T>& preferred, const std::optional
 Result<InputFormat> resolve_input(const InputOptions& user, const InputOptions& tags) {
   const InputOptions& shape = tags.size ? tags : user;
   FrameFormat format;
+  format.bands = std::max(user.bands, 1);
+  if (format.bands > 1 && tags.size)
+    return Error{Error::Code::bad_option, "bands come only as raw frames: give size too"};
+  if (user.bands > 0) format.pixels = find_pixel_format("gray16le");
   if (shape.pixels != nullptr) format.pixels = shape.pixels;
   format.width = shape.size.value_or(Size{}).width;
   format.height = shape.size.value_or(Size{}).height;
@@ -50,7 +55,8 @@ InputOptions spell_out(const FrameFormat& format) {
           .rate = format.rate,
           .pixel_aspect = format.pixel_aspect,
           .range = format.range,
-          .matrix = format.matrix};
+          .matrix = format.matrix,
+          .bands = format.bands > 1 ? format.bands : 0};
 }
 
 std::optional<Size> parse_size(std::string_view text) {

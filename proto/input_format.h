@@ -22,6 +22,7 @@ struct InputOptions {
   std::optional<Ratio> pixel_aspect;
   std::optional<Range> range;
   std::optional<Matrix> matrix;
+  int bands = 0;
 };
 
 /// What nobody said, though the colours depend on it.

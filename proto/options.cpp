@@ -19,6 +19,8 @@ constexpr std::int64_t kMaxFrameCeiling = 2'000'000'000;
 constexpr std::array<Text, 2> kRanges = {"limited", "full"};
 constexpr std::array<Text, 3> kMatrices = {"601", "709", "2020"};
 constexpr std::array<Text, 2> kCodings = {"standard", "compact"};
+constexpr std::array<Text, 2> kCodecs = {"jpeg", "j2k"};
+constexpr std::array<Text, 2> kDenoisers = {"bilateral", "wavelet"};
 constexpr std::array<Text, 3> kFlips = {"h", "v", "hv"};
 constexpr std::array<Text, 5> kSamplings = {"source", "420", "422", "444", "gray"};
 
@@ -94,6 +96,24 @@ bool read_switch(Text value, bool& field) {
   return parse_switch(value).has_value();
 }
 
+std::string show_switch(bool field) { return field ? "on" : ""; }
+
+bool read_denoise(Text value, Options& options) {
+  double& noise = options.output.settings.filters.denoise;
+  if (value == "auto" || value == "on" || value == "true") {
+    noise = Filters::kAuto;
+    return true;
+  }
+  const std::optional<double> given = value == "off" || value == "false" ? 0 : parse_decimal(value);
+  noise = given.value_or(0);
+  return given && (noise == 0 || (noise >= 0.1 && noise <= Filters::kMaxNoise));
+}
+
+std::string show_denoise(const Options& options) {
+  const double noise = options.output.settings.filters.denoise;
+  return noise == Filters::kAuto ? "auto" : noise == 0 ? "" : show_decimal(noise);
+}
+
 bool read_format(Text value, Options& options) {
   options.input.pixels = find_pixel_format(value);
   options.input.named_full_range = value.starts_with("yuvj");
@@ -128,6 +148,11 @@ constexpr std::array kOptions = {
              return read_integer(v, 0, kMaxPlaneHeight, o.input.plane_height);
            },
            [](const Options& o) { return show_unless_off(o.input.plane_height); }},
+    Option{
+        "bands", input, integer, "1 to 256",
+        "The grey planes in each raw frame of a cube; their format is gray16le by default",
+        [](Text v, Options& o) { return v != "0" && read_integer(v, 0, kMaxBands, o.input.bands); },
+        [](const Options& o) { return show_unless_off(o.input.bands); }},
     Option{"rate", input, text, "a positive number or fraction: 30, 29.97, 30000/1001",
            "Frames a second; by default the input's, else 30",
            [](Text v, Options& o) { return read_unless_off(v, parse_rate, o.input.rate); },
@@ -202,7 +227,31 @@ constexpr std::array kOptions = {
            [](const Options& o) { return show_name(kFlips, o.output.framing.flip); }},
     Option{"clock", output, toggle, "on or off", "Draws the time and the stream's name",
            [](Text v, Options& o) { return read_switch(v, o.output.framing.clock); },
-           [](const Options& o) { return std::string(o.output.framing.clock ? "on" : ""); }},
+           [](const Options& o) { return show_switch(o.output.framing.clock); }},
+    Option{"denoise", output, text, "auto; the noise's deviation in 8-bit levels, to 50; or off",
+           "Removes noise before encoding", read_denoise, show_denoise, true},
+    Option{
+        "denoiser", output, text, "bilateral or wavelet", "How; by default bilateral",
+        [](Text v, Options& o) {
+          return read_name(v, kDenoisers, o.output.settings.filters.denoiser);
+        },
+        [](const Options& o) { return show_name(kDenoisers, o.output.settings.filters.denoiser); },
+        true},
+    Option{"stabilize", output, toggle, "on or off", "Steadies a shaking camera",
+           [](Text v, Options& o) { return read_switch(v, o.output.settings.filters.stabilize); },
+           [](const Options& o) { return show_switch(o.output.settings.filters.stabilize); }, true},
+    Option{"codec", output, text, "jpeg or j2k",
+           "JPEG 2000 keeps the samples' depth and colours as they came; by default jpeg",
+           [](Text v, Options& o) { return read_name(v, kCodecs, o.output.settings.codec); },
+           [](const Options& o) { return show_name(kCodecs, o.output.settings.codec); }},
+    Option{"lossless", output, toggle, "on or off",
+           "JPEG 2000 that decodes to the very same samples",
+           [](Text v, Options& o) { return read_switch(v, o.output.settings.lossless); },
+           [](const Options& o) { return show_switch(o.output.settings.lossless); }},
+    Option{"klt", output, toggle, "on or off",
+           "JPEG 2000 of a cube's eigen-bands, which takes fewer bytes",
+           [](Text v, Options& o) { return read_switch(v, o.output.settings.klt); },
+           [](const Options& o) { return show_switch(o.output.settings.klt); }},
 };
 
 Error unknown_key(Text key, std::span<const Text> other_keys) {
@@ -244,6 +293,28 @@ Result<Options> apply_options(Options options, const Fields& fields,
   return options;
 }
 
+Result<Options> override_options(Options options, const Fields& fields) {
+  Result<Options> changed = apply_options(options, fields);
+  Settings& old = options.output.settings;
+  if (!changed || changed->output.settings.codec == old.codec) return changed;
+  old = {.quality = old.quality,
+         .bitrate = old.bitrate,
+         .max_bytes = old.max_bytes,
+         .filters = old.filters};
+  return apply_options(options, fields);
+}
+
+Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
+  if (format.bands > 1 && recipe.settings.codec == Codec::j2k &&
+      recipe.framing != Framing{.crop = recipe.framing.crop}) {
+    return Error{Error::Code::bad_option,
+                 "bands can be cropped, but not scaled, turned or drawn on: leave those keys out"};
+  }
+  return check_settings(recipe.settings, format);
+}
+
+std::string_view codec_name(Codec codec) { return kCodecs[static_cast<std::size_t>(codec)]; }
+
 Fields show_options(const InputOptions& input) {
   return show_side(Option::Side::input, {.input = input});
 }
@@ -274,7 +345,7 @@ Result<Fields> normalize_change(const Fields& fields) {
 }
 
 Recipe with_change(const Recipe& recipe, const Fields& change) {
-  return apply_options({.output = recipe}, change)->output;
+  return override_options({.output = recipe}, change)->output;
 }
 
 std::string describe(const FrameFormat& format, Guesses guessed) {

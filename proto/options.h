@@ -13,7 +13,7 @@
 
 namespace mjpegd {
 
-/// All the output keys: how a stream's frames become JPEGs.
+/// All the output keys: how a stream's frames become packets.
 struct Recipe {
   std::optional<Ratio> fps;  ///< A ceiling.
   Framing framing;
@@ -39,6 +39,7 @@ struct Option {
   std::string_view help;
   bool (*parse)(std::string_view lowered, Options& options);
   std::string (*show)(const Options& options);  ///< Empty if the key is off.
+  bool of_stream = false;                       ///< A viewer can't choose it.
 };
 
 std::span<const Option> option_table();
@@ -50,6 +51,15 @@ const Option* find_option(std::string_view key);
 /// offered too when a key is unknown.
 Result<Options> apply_options(Options options, const Fields& fields,
                               std::span<const std::string_view> other_keys = {});
+
+/// The same, over options that were meant for other uses too: a change of codec leaves the keys of
+/// the old one behind.
+Result<Options> override_options(Options options, const Fields& fields);
+
+/// Refuses what makes no sense together, or for such frames.
+Result<> check_recipe(const Recipe& recipe, const FrameFormat& format);
+
+std::string_view codec_name(Codec codec);
 
 /// Every key of one side, in a form that apply_options reads back. Keys that are off have no value.
 Fields show_options(const InputOptions& input);

@@ -21,8 +21,9 @@ std::optional<std::int64_t> take_number(Fields& fields, std::string_view key,
 
 std::string advert_line(const Advert& advert) {
   return concat("name=", advert.name, " live=", advert.live ? 1 : 0, " held=", advert.held ? 1 : 0,
-                advert.age ? concat(" age=", advert.age->count()) : "", " viewers=", advert.viewers,
-                " ", advert.status, "\n");
+                advert.age ? concat(" age=", advert.age->count()) : "",
+                advert.size ? concat(" size=", advert.size->width, "x", advert.size->height) : "",
+                " viewers=", advert.viewers, " ", advert.status, "\n");
 }
 
 std::optional<Advert> parse_advert(std::string_view line) {
@@ -33,6 +34,7 @@ std::optional<Advert> parse_advert(std::string_view line) {
       .name = take_field(fields, "name").value_or(""),
       .live = take_field(fields, "live") == "1",
       .held = take_field(fields, "held") == "1",
+      .size = parse_size(take_field(fields, "size").value_or("")),
       .viewers = static_cast<std::size_t>(take_number(fields, "viewers", INT32_MAX).value_or(0)),
       .status = std::string(line.substr(status))};
   if (const auto age = take_number(fields, "age", kMostMilliseconds)) advert.age.emplace(*age);
@@ -47,7 +49,8 @@ std::string relay_head(const Packet& packet) {
                 " arrival=", stamp.arrival.time_since_epoch() / std::chrono::microseconds(1),
                 " size=", format.width, "x", format.height, " rate=", format.rate.numerator, "/",
                 format.rate.denominator, stamp.pts ? concat(" pts=", *stamp.pts) : "",
-                stamp.no_signal ? " no_signal=1" : "", "\n");
+                stamp.no_signal ? " no_signal=1" : "",
+                packet.codec == Codec::j2k ? " codec=j2k" : "", "\n");
 }
 
 std::optional<RelayHead> parse_relay_head(std::string_view line) {
@@ -66,6 +69,7 @@ std::optional<RelayHead> parse_relay_head(std::string_view line) {
       .no_signal = take_field(fields, "no_signal") == "1"};
   head.packet.format.width = size->width;
   head.packet.format.height = size->height;
+  if (take_field(fields, "codec") == "j2k") head.packet.codec = Codec::j2k;
   if (rate) head.packet.format.rate = *rate;
   return head;
 }

@@ -20,6 +20,7 @@ struct Advert {
   bool live = false;
   bool held = false;                             ///< A second producer would be refused.
   std::optional<std::chrono::milliseconds> age;  ///< Of its newest raw frame, if it has one.
+  std::optional<Size> size;                      ///< Of that frame.
   std::size_t viewers = 0;
   std::string status;  ///< JSON, on one line.
 };

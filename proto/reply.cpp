@@ -32,6 +32,7 @@ std::string ok_line(const Fields& fields) { return concat("OK", join_fields(fiel
 std::string frame_line(std::uint64_t sequence, const Packet& packet) {
   return concat("FRAME seq=", sequence, " bytes=", packet.bytes.size(), " quality=", packet.quality,
                 " size=", packet.format.width, "x", packet.format.height,
+                packet.codec == Codec::j2k ? " codec=j2k" : "",
                 packet.stamp.pts ? concat(" pts=", *packet.stamp.pts) : "", "\n");
 }
 
@@ -53,6 +54,7 @@ Result<ReplyLine> parse_reply_line(std::string_view line) {
     ReplyLine frame{ReplyLine::Kind::frame};
     for (const auto& [key, value] : split_fields(rest)) {
       if (key == "bytes") frame.bytes = parse_integer(value, 1, kMaxJpegBytes).value_or(0);
+      if (key == "codec" && value == "j2k") frame.codec = Codec::j2k;
       if (key == "size") frame.size = parse_size(value).value_or(Size{});
     }
     if (frame.bytes > 0) return frame;

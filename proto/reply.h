@@ -29,6 +29,7 @@ struct ReplyLine {
   Kind kind = Kind::ok;
   std::size_t bytes = 0;  ///< Of the JPEG that follows a frame's line.
   Size size;
+  Codec codec = Codec::jpeg;
 };
 
 /// An ERROR line comes back as an error that quotes it.

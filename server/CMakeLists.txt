@@ -39,6 +39,7 @@ add_part(streams USES mjpegd_backends mjpegd_media SOURCES
   picture/geometry.cpp
   picture/lettering.cpp
   picture/shaper.cpp
+  picture/shared_filter.cpp
   picture/task_queue.cpp
   stream/feeder.cpp
   stream/hub.cpp
@@ -46,10 +47,11 @@ add_part(streams USES mjpegd_backends mjpegd_media SOURCES
   stream/rendition.cpp
   stream/stream.cpp)
 
-add_part(config USES mjpegd_backends mjpegd_log tomlplusplus::tomlplusplus SOURCES
+add_part(config USES mjpegd_backends mjpegd_media tomlplusplus::tomlplusplus SOURCES
   config/config.cpp
   config/flags.cpp
-  config/toml_file.cpp)
+  config/toml_file.cpp
+  config/tuned_file.cpp)
 
 add_part(messages USES Boost::json OpenSSL::Crypto PkgConfig::prometheus mjpegd_streams SOURCES
   http/json.cpp
@@ -97,6 +99,7 @@ add_executable(mjpegd
   cli/manual.cpp
   cli/progress.cpp
   cli/send.cpp
+  cli/tune.cpp
   cli/verifier.cpp
   tcp/client.cpp)
 target_link_libraries(mjpegd PRIVATE mjpegd_config mjpegd_network CLI11::CLI11 PkgConfig::turbojpeg)

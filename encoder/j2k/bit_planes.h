@@ -27,6 +27,7 @@ struct BitPlanes {
     std::array<std::array<std::int32_t, kBlockSide>, 4> rows;
     const int width = block.width;
     std::uint32_t all = 0;
+    MJPEGD_ROLLED
     for (int r = 0; r < 4; ++r) {
       std::int32_t* row = rows[r].data();
       const int y = 4 * stripe + r;
@@ -51,6 +52,7 @@ struct BitPlanes {
 
     for (int first = 0; first < bits_in(all); first += 8) {
       std::array<std::array<Word, kStripeWords>, 8> bytes;
+      MJPEGD_ROLLED
       for (int r = 0; r < 4; ++r) {
         auto* even = reinterpret_cast<std::uint8_t*>(bytes[r].data());
         auto* odd = reinterpret_cast<std::uint8_t*>(bytes[4 + r].data());

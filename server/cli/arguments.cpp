@@ -25,7 +25,7 @@ constexpr int kMostLoops = 1'000'000;
 constexpr std::size_t kHelpColumns = 68;
 constexpr const char* kInputHelp = "Y4M, raw frames (with --size), anything FFmpeg opens, or -";
 constexpr const char* kOutputHelp =
-    "A .mjpeg, .avi, .mkv or .mov file, a pattern such as f%04d.jpg, or -";
+    "A .mjpeg, .avi, .mkv or .mov file, a pattern such as f%04d.jpg, .j2k or .jp2, or -";
 
 Error usage_error(std::string message) { return {Error::Code::bad_option, std::move(message)}; }
 
@@ -70,25 +70,28 @@ void add_flag(CLI::App& app, const Flag& flag, Layer& given) {
 /// The flags of `serve` or `encode`, with the variables and the file that lie beneath them.
 class Layers {
  public:
-  void declare(CLI::App& app, bool serving) {
+  void declare(CLI::App& app, const std::function<bool(const Flag&)>& wanted = {}) {
     app.add_option("--config", file_,
                    wrapped("A TOML file with flags as keys. A flag beats a variable such as "
                            "MJPEGD_QUALITY, which beats the file"))
         ->type_name("FILE")
         ->envname("MJPEGD_CONFIG");
     for (const Flag& flag : flag_table()) {
-      if (serving || flag.for_encode()) add_flag(app, flag, flags_);
+      if (!wanted || wanted(flag)) add_flag(app, flag, flags_);
     }
   }
 
-  [[nodiscard]] Result<Config> resolve() const {
+  [[nodiscard]] const std::string& file() const { return file_; }
+
+  /// `implied` lies between the variables and the flags.
+  [[nodiscard]] Result<Config> resolve(const Layer& implied = {}) const {
     const Result<std::string> text =
         file_.empty() ? std::string() : read_small_file(file_, kMaxConfigBytes);
     const Result<Layer> file = text ? toml_layer(*text, file_) : text.error();
     if (!file) return file.error();
     std::vector<std::string> warnings;
     Result<Config> config =
-        make_config(std::array{*file, environment_layer(environ, warnings), flags_});
+        make_config(std::array{*file, environment_layer(environ, warnings), implied, flags_});
     if (!config) return config;
     config->backend.warn = log::warn;
     config->warnings = std::move(warnings);
@@ -99,6 +102,11 @@ class Layers {
   std::string file_;
   Layer flags_;
 };
+
+/// What an output's name says of the codec.
+Layer implied_by(const std::string& output) {
+  return codec_named_by(output) == Codec::j2k ? Layer{{"codec", "j2k", ""}} : Layer();
+}
 
 /// Writing would destroy the input before it is read.
 Result<> check_paths(const std::string& input, const std::string& output) {
@@ -117,6 +125,14 @@ Result<> check_paths(const std::string& input, const std::string& output) {
 Result<> check_together(const Config& config) {
   if (config.tls_cert.empty() != config.tls_key.empty())
     return usage_error("TLS needs both --tls-cert and --tls-key");
+  if (!config.peers.empty() && config.admin_token().empty() &&
+      !std::ranges::all_of(config.tokens, &Secret::empty))
+    return usage_error("nodes use the admin token with each other: give --admin-token");
+  if (Result<> sound = check_settings(config.hub.defaults.output.settings); !sound) return sound;
+  for (const auto& [name, fields] : config.hub.named) {
+    if (const Result<> sound = check_settings(config.hub.options_of(name)->output.settings); !sound)
+      return usage_error(concat("stream ", name, ": ", sound.error().message));
+  }
   if (config.demo && config.sources.contains("demo"))
     return usage_error("stream demo has two sources: give each its own name");
   for (const auto& [name, address] : config.listens) {
@@ -126,9 +142,7 @@ Result<> check_together(const Config& config) {
   }
   std::set<std::string> seen;
   for (const auto& [name, urls] : config.outputs) {
-    const auto own = config.hub.named.find(name);
-    const Result<Options> options =
-        apply_options(config.hub.defaults, own == config.hub.named.end() ? Fields() : own->second);
+    const Result<Options> options = config.hub.options_of(name);
     for (const std::string& url : urls) {
       std::error_code unresolved;
       const std::filesystem::path place =
@@ -148,7 +162,7 @@ struct ServeArguments {
 
   CLI::App* declare(CLI::App& program) {
     CLI::App& app = *program.add_subcommand("serve", "Run the daemon")->footer(help::kServe);
-    layers.declare(app, /*serving=*/true);
+    layers.declare(app);
     return &app;
   }
 
@@ -173,12 +187,12 @@ struct EncodeArguments {
     app.add_option("--loop", loops, "Read and encode the input N times in all")->type_name("N");
     app.add_flag("--verify", command.verify,
                  "Decode each frame with libjpeg-turbo and report PSNR");
-    layers.declare(app, /*serving=*/false);
+    layers.declare(app, &Flag::for_encode);
     return &app;
   }
 
   Result<Command> finish() {
-    const Result<Config> config = layers.resolve();
+    const Result<Config> config = layers.resolve(implied_by(command.output));
     if (!config) return config.error();
     std::ranges::for_each(config->warnings, log::warn);
     command.options = config->hub.defaults;
@@ -186,8 +200,13 @@ struct EncodeArguments {
     command.loops = static_cast<int>(parse_integer(loops, 1, kMostLoops).value_or(0));
     if (command.loops == 0)
       return usage_error(concat("--loop can't be ", quote(loops), ": give 1 to ", kMostLoops));
-    if (const Result<> checked = check_paths(command.input, command.output); !checked) {
-      return checked.error();
+    const Settings& settings = command.options.output.settings;
+    if (command.verify && settings.codec != Codec::jpeg)
+      return usage_error("--verify decodes only JPEG: leave it out, and compare with FFmpeg");
+    for (const Result<>& checked :
+         {check_settings(settings), check_codec_of(command.output, settings.codec),
+          check_paths(command.input, command.output)}) {
+      if (!checked) return checked.error();
     }
     return Command(command);
   }
@@ -229,6 +248,8 @@ struct SendArguments {
     if (!address) return address.error();
     command.server = *address;
     if (tls && !command.tls_ca) command.tls_ca = "";
+    for (const Setting& option : implied_by(command.output))
+      command.options.push_back({option.key, option.value});
     for (const Setting& option : options) command.options.push_back({option.key, option.value});
     if (const auto applied = apply_options({}, command.options); !applied) return applied.error();
     if (command.name.empty() && command.output.empty()) command.output = "-";
@@ -239,13 +260,41 @@ struct SendArguments {
   }
 };
 
+struct TuneArguments {
+  std::string output;
+  Layers layers;
+
+  CLI::App* declare(CLI::App& program) {
+    CLI::App& app =
+        *program.add_subcommand("tune", "Time this machine's choices, and save the best")
+             ->footer(help::kTune);
+    app.add_option("-o,--output", output,
+                   wrapped("The configuration file to make or add to; by default that of --config, "
+                           "or else mjpegd.toml"))
+        ->type_name("FILE");
+    layers.declare(
+        app, [](const Flag& flag) { return flag.group == "Input" || flag.group == "Output"; });
+    return &app;
+  }
+
+  [[nodiscard]] Result<Command> finish() const {
+    const Result<Config> config = layers.resolve();
+    if (const Result<> sound =
+            config ? check_settings(config->hub.defaults.output.settings) : config.error();
+        !sound)
+      return sound.error();
+    const std::string& named = output.empty() ? layers.file() : output;
+    return Command(TuneCommand{config->hub.defaults, named.empty() ? "mjpegd.toml" : named});
+  }
+};
+
 struct HealthArguments {
   Layers layers;
 
   CLI::App* declare(CLI::App& program) {
     CLI::App& app =
         *program.add_subcommand("health", "Ask whether the daemon answers")->footer(help::kHealth);
-    layers.declare(app, /*serving=*/true);
+    layers.declare(app);
     const std::set<std::string> shown = {"--help", "--config", "--http", "--tls-cert"};
     for (CLI::Option* option : app.get_options()) {
       option->group(shown.contains(option->get_name()) ? app.get_help_ptr()->get_group() : "");
@@ -346,11 +395,13 @@ Result<Command> parse_arguments(int argc, const char* const* argv) {
   EncodeArguments encode;
   SendArguments send;
   HealthArguments health;
+  TuneArguments tune;
   GenerateArguments generate;
   const CLI::App* serve_app = serve.declare(program);
   const CLI::App* encode_app = encode.declare(program);
   const CLI::App* send_app = send.declare(program);
   const CLI::App* health_app = health.declare(program);
+  const CLI::App* tune_app = tune.declare(program);
   program.add_subcommand("info", "Show the version, and which back ends can run here");
   const CLI::App* generate_app = generate.declare(program);
 
@@ -368,6 +419,7 @@ Result<Command> parse_arguments(int argc, const char* const* argv) {
   if (encode_app->parsed()) return encode.finish();
   if (send_app->parsed()) return send.finish();
   if (health_app->parsed()) return health.finish();
+  if (tune_app->parsed()) return tune.finish();
   if (generate_app->parsed()) return generate.finish(program);
   return Command(InfoCommand{});
 }

@@ -37,12 +37,18 @@ struct HealthCommand {
   bool tls = false;
 };
 
+struct TuneCommand {
+  Options options;
+  std::string output;  ///< A configuration file.
+};
+
 struct InfoCommand {};
 
 Result<> run(const ServeCommand& command);
 Result<> run(const EncodeCommand& command);
 Result<> run(const SendCommand& command);
 Result<> run(const HealthCommand& command);
+Result<> run(const TuneCommand& command);
 Result<> run(const InfoCommand& command);
 
 /// Asks for `text` to be printed, and no more.
@@ -50,8 +56,8 @@ struct HelpCommand {
   std::string text;
 };
 
-using Command =
-    std::variant<HelpCommand, ServeCommand, EncodeCommand, SendCommand, HealthCommand, InfoCommand>;
+using Command = std::variant<HelpCommand, ServeCommand, EncodeCommand, SendCommand, HealthCommand,
+                             TuneCommand, InfoCommand>;
 
 /// An error is one of usage.
 Result<Command> parse_arguments(int argc, const char* const* argv);

@@ -21,6 +21,7 @@ class Encoding {
   Encoding(const EncodeCommand& command, Engine& engine, PacketWriter& writer)
       : recipe_(command.options.output),
         writer_(writer),
+        backend_(*engine.backend),
         encoder_(engine,
                  command.input == "-"
                      ? ""
@@ -61,6 +62,7 @@ class Encoding {
     if (format_ != frame->format) log::info(describe(frame->format, guessed));
     format_ = frame->format;
     const std::chrono::microseconds position = timeline_.place(frame->stamp, frame->format.rate);
+    stabilizer_.track(*frame, recipe_.settings.filters, backend_);
     if (!gate_.admits(position, recipe_.fps)) return;
     frame->stamp.pts = position.count();
     if (verifier_) unverified_.push_back(frame);
@@ -71,7 +73,7 @@ class Encoding {
   Result<> verify_oldest(const Packet& packet) {
     const std::shared_ptr<const Frame> raw = std::move(unverified_.front());
     unverified_.pop_front();
-    const auto shaped = encoder_.shape(*raw, recipe_.framing);
+    const auto shaped = encoder_.prepare(raw, recipe_);
     return shaped ? verifier_->check(**shaped, packet) : shaped.error();
   }
 
@@ -90,6 +92,8 @@ class Encoding {
 
   Recipe recipe_;
   PacketWriter& writer_;
+  Backend& backend_;
+  filters::Stabilizer stabilizer_;
   Encoder encoder_;
   Timeline timeline_;
   FrameGate gate_;

@@ -34,6 +34,11 @@ inline constexpr const char* kSend = R"(Examples:
   mjpegd send clip.y4m --to 127.0.0.1:9000 -o clip.avi --quality 90
   mjpegd send clip.mp4 --to 127.0.0.1:9000 --name cam --realtime)";
 
+inline constexpr const char* kTune = R"(Examples:
+  mjpegd tune --size 1280x720 --format yuyv
+  mjpegd tune --config /etc/mjpegd/mjpegd.toml
+  mjpegd serve --config mjpegd.toml)";
+
 inline constexpr const char* kHealth =
     R"(It takes all the flags, variables and the file of serve, and asks /healthz where they say.
 

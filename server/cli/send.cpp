@@ -28,9 +28,9 @@ std::string hello_for(const SendCommand& command, const FrameFormat& format, Gue
 }
 
 /// Sends on the caller's thread and receives on another, so that neither end's buffers fill up.
-class Transfer {
+class Errand {
  public:
-  Transfer(TcpClient& client, PacketWriter& writer, const FrameFormat& format, StopFlag& stop)
+  Errand(TcpClient& client, PacketWriter& writer, const FrameFormat& format, StopFlag& stop)
       : client_(client), writer_(writer), format_(format), stop_(stop) {}
 
   /// Sends `frame` and all that follows it. Whatever goes wrong, whole frames still come back.
@@ -71,10 +71,9 @@ class Transfer {
       if (!*packet) return {};
       (*packet)->stamp = recall();
       const Size size = {(*packet)->format.width, (*packet)->format.height};
-      (*packet)->format = {.width = size.width,
-                           .height = size.height,
-                           .rate = format_.rate,
-                           .pixel_aspect = format_.pixel_aspect};
+      (*packet)->format = format_;
+      (*packet)->format.width = size.width;
+      (*packet)->format.height = size.height;
       if (Result<> written = writer_.write(**packet); !written) return written;
       progress.add((*packet)->bytes.size());
     }
@@ -123,9 +122,9 @@ Result<> run(const SendCommand& command) {
   const std::string hello = hello_for(command, (*first)->format, (*source)->guessed(), *token);
   if (Result<> greeted = (*client)->send(bytes_of(hello)); !greeted) return greeted;
 
-  Transfer transfer(**client, **writer, (*first)->format, stop);
-  std::future<Result<>> receiving = std::async(std::launch::async, &Transfer::receive, &transfer);
-  const Result<> sent = transfer.send(std::move(*first), **source, command.realtime);
+  Errand errand(**client, **writer, (*first)->format, stop);
+  std::future<Result<>> receiving = std::async(std::launch::async, &Errand::receive, &errand);
+  const Result<> sent = errand.send(std::move(*first), **source, command.realtime);
   (*client)->finish_sending();
   Result<> received = receiving.get();
   const Result<> finished = (*writer)->finish();

@@ -30,10 +30,9 @@ class Daemon {
   Daemon(const Config& config, EventLoop& loop, std::unique_ptr<Backend> backend)
       : config_(config),
         loop_(loop),
-        engine_(std::move(backend),
-                {config.max_pixels, std::make_shared<MemoryBudget>(config.max_memory)}),
+        engine_(std::move(backend), {config.max_pixels, config.backend.memory}),
         hub_(engine_, config.hub),
-        cluster_(hub_, {config.peers, admin_token(), has_tls(), config.peers_ca}),
+        cluster_(hub_, {config.peers, config.admin_token(), has_tls(), config.peers_ca}),
         service_{hub_,    cluster_, tokens_, config.cors_origins, [&loop] { return loop.counts(); },
                  outputs_} {}
 
@@ -54,21 +53,12 @@ class Daemon {
  private:
   [[nodiscard]] bool has_tls() const { return !config_.tls_cert.empty(); }
 
-  [[nodiscard]] const Secret& admin_token() const {
-    return config_.tokens[static_cast<std::size_t>(Right::admin)];
-  }
-
   Result<> load_tokens() { return tokens_.load(config_.tokens); }
   Result<> load_certificate() {
     return has_tls() ? tls_.load(config_.tls_cert, config_.tls_key) : Result<>();
   }
 
-  Result<> load_cluster() {
-    if (!config_.peers.empty() && admin_token().empty() && tokens_.guards(Right::admin))
-      return Error{Error::Code::bad_option,
-                   "nodes use the admin token with each other: give --admin-token"};
-    return cluster_.load();
-  }
+  Result<> load_cluster() { return cluster_.load(); }
 
   void reload() {
     bool whole = true;
@@ -194,7 +184,8 @@ class Daemon {
 }  // namespace
 
 Result<> run(const ServeCommand& command) {
-  const Config& config = command.config;
+  Config config = command.config;
+  config.backend.memory = std::make_shared<MemoryBudget>(config.max_memory);
   log::start_daemon_log(config.log_level, config.log_format);
   std::ranges::for_each(config.warnings, log::warn);
   raise_descriptor_limit();

@@ -45,6 +45,10 @@ struct Config {
   std::string log_level = "info";
   log::Format log_format = log::Format::text;
   std::vector<std::string> warnings;  ///< For the log, once it is set up.
+
+  [[nodiscard]] const Secret& admin_token() const {
+    return tokens[static_cast<std::size_t>(Right::admin)];
+  }
 };
 
 /// One thing that was said, and where.

@@ -34,7 +34,9 @@ Flag count(const char* key, const char* group, std::int64_t most, Text help, Fie
           group,
           single,
           "N",
-          usual == 0 ? std::string(help) : concat(help, "; by default ", usual),
+          usual == 0 || help.find("by default") != Text::npos
+              ? std::string(help)
+              : concat(help, "; by default ", usual),
           apply};
 }
 
@@ -135,6 +137,37 @@ Result<> add_cors_origin(Config& config, Text value, bool first) {
                           ": give one such as https://example.org:8443, or *"));
   }
   config.cors_origins.push_back(lower(value));
+  return {};
+}
+
+Result<> set_slice(Config& config, Text value, bool /*first*/) {
+  const auto blocks = parse_integer(value, Tuning::kLeastSlice, Tuning::kMostSlice);
+  if (!blocks)
+    return refusal(concat("slice can't be ", quote(value), ": give ", Tuning::kLeastSlice, " to ",
+                          Tuning::kMostSlice));
+  config.backend.tuning.slice = static_cast<int>(*blocks);
+  return {};
+}
+
+Result<> set_tile(Config& config, Text value, bool /*first*/) {
+  const Size tile = parse_size(lower(value)).value_or(Size{1, 1});
+  const auto [least, most] = std::pair(Tuning::kLeastTile, Tuning::kMostTile);
+  if (tile.width % least.width != 0 || tile.height % least.height != 0 || tile.width > most.width ||
+      tile.height > most.height) {
+    return refusal(concat("tile can't be ", quote(value), ": give multiples of ", least.width, "x",
+                          least.height, ", to ", most.width, "x", most.height));
+  }
+  config.backend.tuning.tile = tile;
+  return {};
+}
+
+Result<> set_gpu_block(Config& config, Text value, bool /*first*/) {
+  const std::optional<Size> shape = parse_size(lower(value));
+  if (!shape || shape->width * shape->height > Tuning::kMostGpuThreads)
+    return refusal(concat("gpu_block can't be ", quote(value),
+                          ": give one such as 32x8, with at most ", Tuning::kMostGpuThreads,
+                          " threads"));
+  config.backend.tuning.gpu_block = *shape;
   return {};
 }
 
@@ -246,6 +279,13 @@ std::vector<Flag> make_flags() {
       count("threads", "Encoder", kMaxThreads,
             "Encoder workers; by default, the CPUs that this process may use",
             [](Config& c) -> auto& { return c.backend.threads; }),
+
+      {"slice", "Encoder", single, "N",
+       "The most blocks of a JPEG that a worker takes at a time; see `mjpegd tune`", set_slice},
+      {"tile", "Encoder", single, "WxH", "What a worker takes at a time of a filter or a wavelet",
+       set_tile},
+      {"gpu_block", "Encoder", single, "WxH", "The threads that share such a tile on a GPU",
+       set_gpu_block},
 
       count("network_threads", "Limits", kMaxThreads,
             "Threads for connections; by default, the CPUs that this process may use",

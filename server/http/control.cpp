@@ -11,12 +11,13 @@ namespace {
 
 constexpr std::size_t kMaxJsonBody = 16384;
 
-Listed look_up(const Service& service, const std::string& name) {
-  Listed listed{.remote = service.cluster.owner(name)};
-  listed.elsewhere = listed.remote.has_value();
-  if (!listed.remote) listed.remote = service.cluster.directory().owner(name);
-  if (const std::shared_ptr<Stream> own = service.hub.find(name)) listed.own = own->status();
-  listed.elsewhere = listed.remote && (listed.elsewhere || !listed.own);
+Listed look_up(const Exchange& exchange, const std::string& name) {
+  Cluster& cluster = exchange.service.cluster;
+  Listed listed;
+  if (const std::shared_ptr<Stream> own = exchange.service.hub.find(name))
+    listed.own = own->status();
+  if (!exchange.request.from_node) listed.remote = cluster.directory().owner(name);
+  listed.elsewhere = listed.remote && (!listed.own || cluster.owner(name));
   return listed;
 }
 
@@ -56,7 +57,7 @@ Answer get_streams(const Exchange& exchange) {
   co_await refresh_unless_asked_by_node(exchange);
   std::vector<Listed> all;
   for (const std::string& name : service.cluster.names()) {
-    if (Listed listed = look_up(service, name); listed.own || listed.remote)
+    if (Listed listed = look_up(exchange, name); listed.own || listed.remote)
       all.push_back(std::move(listed));
   }
   co_return json_response(
@@ -65,7 +66,7 @@ Answer get_streams(const Exchange& exchange) {
 
 Answer get_stream(const Exchange& exchange) {
   co_await refresh_unless_asked_by_node(exchange);
-  const Listed listed = look_up(exchange.service, *exchange.name);
+  const Listed listed = look_up(exchange, *exchange.name);
   if (!listed.own && !listed.remote) co_return no_such_stream(exchange);
   co_return json_response(stream_json(listed, exchange.service.output_statuses()));
 }
@@ -76,7 +77,9 @@ Answer get_adverts(const Exchange& exchange) {
   Response response{.content_type = "text/plain",
                     .headers = concat(kNodeHeader, ": ", service.cluster.identity(), "\r\n")};
   for (const StreamStatus& stream : service.hub.statuses()) {
-    response.text += advert_line({stream.name, stream.live, stream.held, stream.age,
+    std::optional<Size> size;
+    if (stream.format) size = {stream.format->width, stream.format->height};
+    response.text += advert_line({stream.name, stream.live, stream.held, stream.age, size,
                                   stream.viewers(), status_line(stream, outputs)});
   }
   co_return response;
@@ -84,7 +87,7 @@ Answer get_adverts(const Exchange& exchange) {
 
 Answer get_state(const Exchange& exchange) {
   const Place place = co_await locate(exchange);
-  if (place.owner) co_return co_await forward(exchange, place.owner->node);
+  if (place.owner) co_return co_await forward(exchange, *place.owner);
   co_return place ? json_response(state_json(place.stream->status())) : no_such_stream(exchange);
 }
 
@@ -96,7 +99,7 @@ Answer patch_stream(const Exchange& exchange) {
   const Result<Fields> fields = text ? parse_json_fields(*text) : text.error();
   if (!fields) co_return error_response(fields.error());
   if (place.owner) {
-    const Response answer = co_await forward(exchange, place.owner->node, *text);
+    const Response answer = co_await forward(exchange, *place.owner, *text);
     if (answer.status != 200) co_return answer;
   } else if (const Result<> changed = place.stream->change(*fields); !changed) {
     co_return error_response(changed.error());
@@ -112,7 +115,10 @@ Answer delete_stream(const Exchange& exchange) {
   bool found = cluster.directory().owner(name).has_value();
   found = exchange.service.hub.remove(name) || found;
   if (found && !exchange.request.from_node) {
-    for (const Node& node : cluster.directory().reachable_nodes()) co_await forward(exchange, node);
+    for (const Node& node : cluster.directory().reachable_nodes()) {
+      const RemoteStream there = {node, true};
+      co_await forward(exchange, there);
+    }
   }
   cluster.directory().forget_stream(name);
   if (!found) co_return no_such_stream(exchange);

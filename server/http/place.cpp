@@ -18,8 +18,9 @@ std::string main_name(const Service& service) {
 Place known_place(const Exchange& exchange) {
   const Service& service = exchange.service;
   Place place{exchange.name ? *exchange.name : main_name(service)};
-  if (!exchange.request.from_node) place.owner = service.cluster.owner(place.name);
+  place.owner = service.cluster.owner(place.name);
   if (!place.owner) place.stream = service.hub.find(place.name);
+  if (exchange.request.from_node) place.owner.reset();
   return place;
 }
 
@@ -38,12 +39,17 @@ Response no_such_stream(const Exchange& exchange) {
                     : "this URL is for the stream default or the only one: see /streams");
 }
 
-Task<Response> forward(const Exchange& exchange, Node owner, std::string body) {
+Task<Response> forward(const Exchange& exchange, RemoteStream owner, std::string body) {
+  if (!owner.reachable)
+    co_return error_response(
+        {Error::Code::unavailable,
+         concat("node ", to_string(owner.node.address),
+                " has the stream, and does not answer: publish it again on another")});
   const Request& request = exchange.request;
   const NodeRequest same{request.method == "HEAD" ? "GET" : request.method, request.target,
                          std::move(body)};
   Result<NodeAnswer> answer =
-      co_await exchange.service.cluster.ask(std::move(owner), same, kForwardPatience);
+      co_await exchange.service.cluster.ask(std::move(owner.node), same, kForwardPatience);
   if (!answer) co_return error_response({Error::Code::unavailable, answer.error().message});
   if (answer->status == 401 || answer->status == 403)
     co_return error_response({Error::Code::unavailable, refusal_in(*answer).message});

@@ -24,6 +24,6 @@ Place known_place(const Exchange& exchange);
 Response no_such_stream(const Exchange& exchange);
 
 /// The owner's answer to the same request.
-Task<Response> forward(const Exchange& exchange, Node owner, std::string body = {});
+Task<Response> forward(const Exchange& exchange, RemoteStream owner, std::string body = {});
 
 }  // namespace mjpegd

@@ -35,9 +35,10 @@ Task<bool> respond(Connection& connection, const Response& response, bool with_b
                    bool keep_alive) {
   const std::size_t length = response.packet.bytes.size() + response.text.size();
   const std::string head = response_head(response, length, keep_alive);
-  const std::string_view text = with_body ? std::string_view(response.text) : "";
-  const auto jpeg = response.packet.bytes.first(with_body ? response.packet.bytes.size() : 0);
-  const Result<> written = co_await connection.write(head, jpeg, text);
+  const auto text = bytes_of(response.text).first(with_body ? response.text.size() : 0);
+  const std::string_view packet(reinterpret_cast<const char*>(response.packet.bytes.data()),
+                                with_body ? response.packet.bytes.size() : 0);
+  const Result<> written = co_await connection.write(head, text, packet);
   if (written && !keep_alive) co_await connection.linger(kHttpLinger);
   co_return written&& keep_alive;
 }

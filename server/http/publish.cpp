@@ -32,7 +32,6 @@ Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
 class EncodedAnswer {
  public:
   static constexpr std::size_t kMaxHeldBytes = 64'000'000;
-  static constexpr std::string_view kSequenceType = "video/x-motion-jpeg";
 
   explicit EncodedAnswer(const Exchange& exchange) : exchange_(exchange) {
     if (exchange.request.content_length) held_ = std::make_shared<Buffer>(kMaxHeldBytes);
@@ -40,9 +39,10 @@ class EncodedAnswer {
 
   Task<Result<>> add(const Packet& packet) {
     ++frames_;
+    codec_ = packet.codec;
     if (hold(packet.bytes)) co_return Result<>();
     if (!std::exchange(streaming_, true)) {
-      const Response response{.content_type = kSequenceType,
+      const Response response{.content_type = sequence_type(),
                               .headers = concat(exchange_.cors_headers,
                                                 chunked() ? "Transfer-Encoding: chunked\r\n" : "")};
       const std::string head = response_head(response, std::nullopt, false);
@@ -63,11 +63,14 @@ class EncodedAnswer {
     if (outcome && streaming_) std::ignore = co_await write_chunk({});
     if (streaming_) co_return std::nullopt;
     if (!outcome) co_return response;
-    co_return Response{.content_type = raw && frames_ == 1 ? "image/jpeg" : kSequenceType,
+    co_return Response{.content_type = raw && frames_ == 1 ? media_type(codec_) : sequence_type(),
                        .packet = {.bytes = held(), .buffer = held_}};
   }
 
  private:
+  [[nodiscard]] std::string_view sequence_type() const {
+    return codec_ == Codec::jpeg ? "video/x-motion-jpeg" : "application/octet-stream";
+  }
   [[nodiscard]] bool chunked() const { return exchange_.request.reads_chunks; }
   [[nodiscard]] std::span<const std::uint8_t> held() const { return {held_->data(), held_bytes_}; }
 
@@ -90,6 +93,7 @@ class EncodedAnswer {
   std::shared_ptr<Buffer> held_;
   std::size_t held_bytes_ = 0;
   std::uint64_t frames_ = 0;
+  Codec codec_ = Codec::jpeg;
   bool streaming_ = false;
 };
 

@@ -13,7 +13,7 @@ struct Response {
   int status = 200;
   std::string_view content_type;
   std::string headers;  ///< Further lines, each with its CRLF.
-  std::string text;     ///< The body, unless there is a packet.
+  std::string text;     ///< The body, or what precedes the packet in it.
   Packet packet;
 };
 

@@ -51,6 +51,8 @@ constexpr std::array kRoutes = {
     Route{"GET", "/streams/*/snapshot.jpg", Right::view, get_snapshot},
     Route{"GET", "/streams/*/stream.mjpg", Right::view, get_video},
     Route{"GET", "/streams/*/ws", Right::view, get_websocket},
+    Route{"GET", "/streams/*/snapshot.jp2", Right::view, get_jp2_snapshot},
+    Route{"GET", "/streams/*/stream.j2k", Right::view, get_j2k_video},
     Route{"POST", "/encode", Right::publish, post_encode},
     Route{"GET", "/peer/streams", Right::admin, get_adverts},
     Route{"GET", "/peer/streams/*", Right::admin, get_relay},

@@ -1,5 +1,6 @@
 #include "server/http/viewer.h"
 
+#include "encoder/j2k/markers.h"
 #include "proto/values.h"
 #include "proto/websocket.h"
 #include "server/http/place.h"
@@ -29,6 +30,24 @@ std::optional<std::string> query_value(const Request& request, std::string_view 
   return value;
 }
 
+/// The keys of a route that gives one codec, for a stream whose own is `streams`. They name it only
+/// if they must, so that the stream's own rendition is shared where it can be.
+Result<Fields> keys_for(const Request& request, Codec codec, Codec streams) {
+  Fields keys = output_keys(request);
+  const std::string name(codec_name(codec));
+  if (query_value(request, "codec").value_or(name) != name)
+    return Error{
+        Error::Code::bad_option,
+        concat(
+            "this URL gives ", name,
+            ": use stream.mjpg or snapshot.jpg for jpeg, and stream.j2k or snapshot.jp2 for j2k")};
+  if (codec == streams) return keys;
+  // What JPEG 2000 fits in, a JPEG may not.
+  if (codec == Codec::jpeg) keys.insert(keys.begin(), {{"max_bytes", "off"}, {"bitrate", "off"}});
+  keys.push_back({"codec", name});
+  return keys;
+}
+
 /// Chromium shows a part only when the next begins, so the last frame before a pause is sent twice.
 Wakeup::Clock::duration pause_after(const Packet& packet) {
   using Seconds = std::chrono::duration<double>;
@@ -41,7 +60,8 @@ struct Style {
   enum class Peer : std::uint8_t { plain, websocket, node };
 
   Peer peer = Peer::plain;
-  std::string opening;  ///< With the response's head.
+  std::optional<Codec> codec;  ///< Unless it takes whatever the stream has.
+  std::string opening;         ///< With the response's head.
   std::function<std::string(const Packet&)> head = [](const Packet&) { return ""; };
   std::string tail;
   std::string_view closing;
@@ -59,15 +79,20 @@ class Viewing {
   Answer run() {
     const Place place = co_await locate(exchange_);
     if (!place) co_return no_such_stream(exchange_);
-    const Result<Stream::Subscription> subscription = co_await subscribe(place);
+    name_ = place.name;
+    const Codec streams = place.stream ? place.stream->status().recipe.settings.codec : Codec::jpeg;
+    Result<Stream::Subscription> subscription = subscribe(place.stream, streams);
+    if (subscription && place.owner)
+      subscription = co_await await_owner(*place.owner, std::move(*subscription));
     if (!subscription) co_return error_response(subscription.error());
+    subscription_ = std::move(*subscription);
     const bool head_only = exchange_.request.method == "HEAD";
     const std::string_view opening = style_.opening;
     Result<> going = co_await connection_.write(
         head_only ? opening.substr(0, opening.find("\r\n\r\n") + 4) : opening);
     if (going && !head_only) {
       connection_.expect_silence();
-      going = co_await duplex_.run(listen(), send_frames(**subscription));
+      going = co_await duplex_.run(listen(), send_frames());
     }
     if (!going) log::debug(concat("viewer ", connection_.peer(), ": ", going.error().message));
     co_return std::nullopt;
@@ -76,23 +101,43 @@ class Viewing {
  private:
   [[nodiscard]] bool on_websocket() const { return style_.peer == Style::Peer::websocket; }
 
-  Task<Result<Stream::Subscription>> subscribe(const Place& place) {
-    const Fields keys = output_keys(exchange_.request);
+  /// Without a `stream`, it is on another node.
+  Result<Stream::Subscription> subscribe(const std::shared_ptr<Stream>& stream, Codec streams) {
+    const Result<Fields> keys = style_.codec ? keys_for(exchange_.request, *style_.codec, streams)
+                                             : output_keys(exchange_.request);
+    if (!keys) return keys.error();
     const Rendition::Subscriber subscriber{.wake = duplex_.writer().notifier(),
                                            .node = style_.peer == Style::Peer::node};
-    if (place.stream) co_return place.stream->subscribe(keys, subscriber);
-
-    auto subscription = exchange_.service.hub.subscribe_afar(place.name, keys, subscriber);
+    if (stream) return stream->subscribe(*keys, subscriber);
+    auto subscription = exchange_.service.hub.subscribe_afar(name_, *keys, subscriber);
     exchange_.service.cluster.attend();
-    if (!subscription || !place.owner->reachable || !place.owner->last_frame)
-      co_return subscription;
-    // Only the owner knows whether the keys suit the frames.
+    return subscription;
+  }
+
+  /// Only the owner knows whether the keys suit the frames.
+  Task<Result<Stream::Subscription>> await_owner(const RemoteStream& owner,
+                                                 Stream::Subscription subscription) {
+    if (!owner.reachable && owner.advert.size) subscription->expect_cards(*owner.advert.size);
     const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + Link::kPatience;
-    for (bool in_time = true; in_time && !(*subscription)->begun();)
-      in_time = co_await duplex_.writer().wait(deadline);
-    const std::optional<Result<Packet>> first = (*subscription)->still();
+    for (bool waits = owner.reachable && owner.last_frame; waits && !subscription->begun();)
+      waits = co_await duplex_.writer().wait(deadline);
+    const std::optional<Result<Packet>> first = subscription->still();
     if (first && !*first && first->error().code != Error::Code::io) co_return first->error();
     co_return subscription;
+  }
+
+  /// Moves to another rendition if the stream turns out to have the other codec, or changes to it.
+  Result<std::optional<Packet>> take(bool slow) {
+    std::optional<Result<Packet>> newest =
+        slow ? subscription_->take() : subscription_->take_in_turn();
+    if (!newest || !*newest) return std::optional<Packet>();
+    const Codec codec = (*newest)->codec;
+    if (codec == style_.codec.value_or(codec)) return std::optional(std::move(**newest));
+    Result<Stream::Subscription> other = subscribe(nullptr, codec);
+    if (!other) return other.error();
+    subscription_ = std::move(*other);
+    duplex_.writer().notify();
+    return std::optional<Packet>();
   }
 
   /// Until the viewer leaves.
@@ -116,7 +161,7 @@ class Viewing {
     }
   }
 
-  Task<Result<>> send_frames(Rendition::Subscription& subscription) {
+  Task<Result<>> send_frames() {
     Result<> going;
 
     std::optional<Packet> to_repeat;
@@ -127,21 +172,20 @@ class Viewing {
           std::exchange(waits, connection_.waits_to_send()) != connection_.waits_to_send();
       if (going && pong_)
         going = co_await send_message(websocket::Opcode::pong, *std::exchange(pong_, std::nullopt));
-      std::optional<Packet> packet;
-      if (std::optional<Result<Packet>> newest =
-              slow ? subscription.take() : subscription.take_in_turn();
-          newest && *newest) {
-        packet = std::move(**newest);
+      Result<std::optional<Packet>> taken = take(slow);
+      if (!taken) co_return taken.error();
+      std::optional<Packet>& packet = *taken;
+      if (packet) {
         if (style_.repeats_before_pause) to_repeat = packet;
       } else if (paused) {
         packet.swap(to_repeat);
       }
-      if (style_.peer == Style::Peer::node && subscription.relayed()) break;
+      if (style_.peer == Style::Peer::node && subscription_->relayed()) break;
       if (going && packet) {
         const std::string head = style_.head(*packet);
         going = co_await connection_.write(head, packet->bytes, style_.tail);
       }
-      if (!going || subscription.ended()) break;
+      if (!going || subscription_->ended()) break;
       packet.reset();
       paused = !co_await duplex_.writer().wait(
           to_repeat ? Wakeup::Clock::now() + pause_after(*to_repeat) : Wakeup::kNever);
@@ -163,12 +207,12 @@ class Viewing {
   Connection& connection_;
   const Style style_;
   Duplex duplex_;
+  std::string name_;
+  Stream::Subscription subscription_;
   std::optional<std::string> pong_;
 };
 
-}  // namespace
-
-Answer get_snapshot(const Exchange& exchange) {
+Answer snapshot(const Exchange& exchange, Codec codec) {
   constexpr std::int64_t kLongestDelay = 1'000'000'000'000;
   const std::string delay_text = query_value(exchange.request, "max_delay").value_or("off");
   const auto max_delay =
@@ -182,25 +226,27 @@ Answer get_snapshot(const Exchange& exchange) {
 
   const Place place = co_await locate(exchange);
   if (!place) co_return no_such_stream(exchange);
-  if (place.owner) co_return co_await forward(exchange, place.owner->node);
+  if (place.owner) co_return co_await forward(exchange, *place.owner);
   const std::shared_ptr<Stream>& stream = place.stream;
   Wakeup wakeup(exchange.connection.executor());
   // A snapshot is of the newest frame, whatever the video leaves out.
-  Fields keys = output_keys(exchange.request);
-  if (const Result<Fields> checked = normalize_change(keys); !checked)
-    co_return error_response(checked.error());
-  take_field(keys, "fps");
-  if (stream->status().recipe.fps) keys.push_back({"fps", "off"});
-  const auto subscription = stream->subscribe(keys, {.wake = wakeup.notifier()});
+  const Recipe recipe = stream->status().recipe;
+  Result<Fields> keys = keys_for(exchange.request, codec, recipe.settings.codec);
+  if (keys) keys = normalize_change(*keys);
+  if (!keys) co_return error_response(keys.error());
+  take_field(*keys, "fps");
+  if (recipe.fps) keys->push_back({"fps", "off"});
+  const auto subscription = stream->subscribe(*keys, {.wake = wakeup.notifier()});
   if (!subscription) co_return error_response(subscription.error());
   const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + kSnapshotTimeout;
   for (bool in_time = true; in_time; in_time = co_await wakeup.wait(deadline)) {
     (*subscription)->take();
     const std::optional<Result<Packet>> newest = (*subscription)->still();
     if (newest && !*newest) co_return error_response(newest->error());
-    if (newest && (*newest)->stamp.arrival >= oldest) {
-      co_return Response{.content_type = "image/jpeg",
+    if (newest && (*newest)->stamp.arrival >= oldest && (*newest)->codec == codec) {
+      co_return Response{.content_type = codec == Codec::jpeg ? "image/jpeg" : "image/jp2",
                          .headers = stamp_headers((*newest)->stamp),
+                         .text = codec == Codec::jpeg ? "" : j2k::jp2_prefix(**newest),
                          .packet = **newest};
     }
     if ((*subscription)->ended()) break;
@@ -210,7 +256,7 @@ Answer get_snapshot(const Exchange& exchange) {
        concat("no frame came in ", kSnapshotTimeout.count(), " s: check the stream's producer")});
 }
 
-Answer get_video(const Exchange& exchange) {
+Answer video(const Exchange& exchange, Codec codec) {
   const std::optional<bool> advance =
       parse_switch(query_value(exchange.request, "advance_headers").value_or("off"));
   if (!advance)
@@ -218,19 +264,27 @@ Answer get_video(const Exchange& exchange) {
   // Without the header, nginx holds a frame back.
   const Response response{.content_type = kMultipartType,
                           .headers = "X-Accel-Buffering: no\r\n" + exchange.cors_headers};
-  Style style{.opening = response_head(response, std::nullopt, false),
+  Style style{.codec = codec,
+              .opening = response_head(response, std::nullopt, false),
               .tail = std::string(kPartEnd)};
-  if (*advance) {
+  if (*advance && codec == Codec::jpeg) {
     style.opening += kAdvanceHead;
     style.tail += kAdvanceHead;
   } else {
     style.head = part_head;
     style.closing = kMultipartEnd;
-    style.repeats_before_pause = true;
+    style.repeats_before_pause = codec == Codec::jpeg;
   }
   Viewing viewing(exchange, std::move(style));
   co_return co_await viewing.run();
 }
+
+}  // namespace
+
+Answer get_snapshot(const Exchange& exchange) { return snapshot(exchange, Codec::jpeg); }
+Answer get_jp2_snapshot(const Exchange& exchange) { return snapshot(exchange, Codec::j2k); }
+Answer get_video(const Exchange& exchange) { return video(exchange, Codec::jpeg); }
+Answer get_j2k_video(const Exchange& exchange) { return video(exchange, Codec::j2k); }
 
 Answer get_websocket(const Exchange& exchange) {
   if (exchange.request.websocket_key.empty()) {
@@ -242,6 +296,7 @@ Answer get_websocket(const Exchange& exchange) {
   Viewing viewing(
       exchange,
       {.peer = Style::Peer::websocket,
+       .codec = query_value(exchange.request, "codec") == "j2k" ? Codec::j2k : Codec::jpeg,
        .opening = concat("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: "
                          "Upgrade\r\nSec-WebSocket-Accept: ",
                          websocket_accept(exchange.request.websocket_key), "\r\n\r\n"),

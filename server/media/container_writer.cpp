@@ -24,19 +24,24 @@ AVRational rational(Ratio ratio) { return {ratio.numerator, ratio.denominator}; 
 
 constexpr std::chrono::seconds kPushPatience{5};
 
-void describe_stream(AVStream& stream, const FrameFormat& format) {
+void describe_stream(AVStream& stream, const Packet& packet) {
+  const FrameFormat& format = packet.format;
   stream.avg_frame_rate = rational(format.rate);
   stream.time_base = av_inv_q(stream.avg_frame_rate);  // Each muxer refines it as far as it can.
   stream.sample_aspect_ratio = rational(format.pixel_aspect);
   AVCodecParameters& codec = *stream.codecpar;
   codec.codec_type = AVMEDIA_TYPE_VIDEO;
-  codec.codec_id = AV_CODEC_ID_MJPEG;
+  const bool jpeg = packet.codec == Codec::jpeg;
+  codec.codec_id = jpeg ? AV_CODEC_ID_MJPEG : AV_CODEC_ID_JPEG2000;
   codec.width = format.width;
   codec.height = format.height;
   codec.sample_aspect_ratio = stream.sample_aspect_ratio;
   codec.field_order = AV_FIELD_PROGRESSIVE;
-  codec.color_range = AVCOL_RANGE_JPEG;
-  codec.color_space = AVCOL_SPC_BT470BG;
+  // JPEG 2000 has the samples as they came, and only the container can say what they mean.
+  codec.color_range = jpeg || format.range == Range::full ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+  constexpr std::array kSpaces = {AVCOL_SPC_BT470BG, AVCOL_SPC_BT709, AVCOL_SPC_BT2020_NCL};
+  if (jpeg || format.pixels->family == PixelFormat::Family::yuv)
+    codec.color_space = kSpaces[jpeg ? 0 : static_cast<std::size_t>(format.matrix)];
 }
 
 class ContainerWriter final : public PacketWriter {
@@ -55,7 +60,7 @@ class ContainerWriter final : public PacketWriter {
     const FrameFormat& format = packet.format;
     deadline_ = std::chrono::steady_clock::now() + kPushPatience;
     if (!started_) {
-      if (const int result = start(format); result < 0) return failure(result);
+      if (const int result = start(packet); result < 0) return failure(result);
       started_ = true;
     }
     const AVRational tick = muxer_->streams[0]->time_base;
@@ -108,7 +113,7 @@ class ContainerWriter final : public PacketWriter {
     return ffmpeg_error(concat("can't write ", target_.name), late() ? AVERROR(ETIMEDOUT) : result);
   }
 
-  int start(const FrameFormat& format) {
+  int start(const Packet& packet) {
     const char* url = target_.url.c_str();
     AVFormatContext* muxer = nullptr;
     int result = avformat_alloc_output_context2(&muxer, nullptr, target_.muxer, url);
@@ -118,11 +123,11 @@ class ContainerWriter final : public PacketWriter {
     if (!pushes()) muxer->flags |= AVFMT_FLAG_BITEXACT;
     AVStream* stream = avformat_new_stream(muxer, nullptr);
     if (stream == nullptr || !packet_) return AVERROR(ENOMEM);
-    describe_stream(*stream, format);
+    describe_stream(*stream, packet);
     if (pushes()) {
       // RTP takes the sampling from here, and silently drops every frame without it.
       stream->codecpar->format =
-          format.pixels->chroma_shift_y > 0 ? AV_PIX_FMT_YUVJ420P : AV_PIX_FMT_YUVJ422P;
+          packet.format.pixels->chroma_shift_y > 0 ? AV_PIX_FMT_YUVJ420P : AV_PIX_FMT_YUVJ422P;
       muxer->interrupt_callback = {should_give_up, this};
     }
     if ((muxer->oformat->flags & AVFMT_NOFILE) == 0) {

@@ -6,7 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "proto/text.h"
+#include "encoder/j2k/markers.h"
+#include "proto/options.h"
 #include "server/media/container_writer.h"
 #include "server/media/file.h"
 
@@ -15,17 +16,28 @@ namespace {
 
 constexpr int kMaxDigits = 20;
 
+std::string extension_of(const std::string& path) {
+  return lower(path.substr(std::min(path.rfind('.'), path.size())));
+}
+
+Result<> write_picture(OutputFile& file, const std::string& path, const Packet& packet) {
+  Result<> written;
+  if (extension_of(path) == ".jp2") written = file.write(bytes_of(j2k::jp2_prefix(packet)));
+  return written ? file.write(packet.bytes) : written;
+}
+
 class StreamWriter final : public PacketWriter {
  public:
   explicit StreamWriter(std::string path) : path_(std::move(path)) {}
 
   Result<> write(const Packet& packet) override {
+    if (Result<> fit = check_codec_of(path_, packet.codec); !fit) return fit;
     if (!file_) {
       Result<std::unique_ptr<OutputFile>> opened = OutputFile::open(path_);
       if (!opened) return opened.error();
       file_ = std::move(*opened);
     }
-    return file_->write(packet.bytes);
+    return write_picture(*file_, path_, packet);
   }
 
   Result<> finish() override { return file_ ? file_->close() : Result<>(); }
@@ -60,9 +72,11 @@ class NumberedWriter final : public PacketWriter {
   Result<> write(const Packet& packet) override {
     std::string number = concat(++count_);
     number.insert(0, pattern_.digits - std::min(pattern_.digits, number.size()), '0');
-    const auto file = OutputFile::open(pattern_.before + number + pattern_.after);
+    const std::string path = pattern_.before + number + pattern_.after;
+    if (Result<> fit = check_codec_of(path, packet.codec); !fit) return fit;
+    const auto file = OutputFile::open(path);
     if (!file) return file.error();
-    if (Result<> written = (*file)->write(packet.bytes); !written) return written;
+    if (Result<> written = write_picture(**file, path, packet); !written) return written;
     return (*file)->close();
   }
 
@@ -72,16 +86,6 @@ class NumberedWriter final : public PacketWriter {
   Pattern pattern_;
   std::uint64_t count_ = 0;
 };
-
-std::string extension_of(const std::string& path) {
-  return lower(path.substr(std::min(path.rfind('.'), path.size())));
-}
-
-bool is_jpeg(const std::string& path) {
-  const std::string extension = extension_of(path);
-  return extension == ".mjpeg" || extension == ".mjpg" || extension == ".jpg" ||
-         extension == ".jpeg";
-}
 
 bool is_device_or_pipe(const std::string& path) {
   struct stat status{};
@@ -96,13 +100,31 @@ bool names_container(const std::string& path) {
   return extension == ".avi" || extension == ".mkv" || extension == ".mov";
 }
 
+std::optional<Codec> codec_named_by(const std::string& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".j2k" || extension == ".j2c" || extension == ".jp2") return Codec::j2k;
+  if (extension == ".mjpeg" || extension == ".mjpg" || extension == ".jpg" || extension == ".jpeg")
+    return Codec::jpeg;
+  return {};
+}
+
+Result<> check_codec_of(const std::string& path, Codec codec) {
+  const Codec named = codec_named_by(path).value_or(codec);
+  if (named == codec) return {};
+  return Error{Error::Code::bad_option,
+               concat(path, " is no name for ", codec_name(codec), ": end it in ",
+                      codec == Codec::j2k ? ".j2k or .jp2" : ".jpg or .mjpeg", ", or give --codec ",
+                      codec_name(named))};
+}
+
 Result<> check_output_path(const std::string& path) {
-  if (is_jpeg(path) || (names_container(path) && !find_pattern(path)) || is_device_or_pipe(path))
+  if (codec_named_by(path) || (names_container(path) && !find_pattern(path)) ||
+      is_device_or_pipe(path))
     return {};
   return Error{Error::Code::bad_option,
                concat("can't tell what to write to ", path,
                       ": end its name in .mjpeg, .avi, .mkv or .mov, or give a pattern such as "
-                      "f%04d.jpg, or - for standard output")};
+                      "f%04d.jpg or f%04d.jp2, or - for standard output")};
 }
 
 Result<std::unique_ptr<PacketWriter>> open_writer(const std::string& path) {

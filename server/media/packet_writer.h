@@ -1,13 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "encoder/packet.h"
 
 namespace mjpegd {
 
-/// Where a command's JPEGs go.
+/// Where a command's packets go.
 class PacketWriter {
  public:
   PacketWriter() = default;
@@ -24,10 +25,14 @@ class PacketWriter {
 /// Whether the path ends in .avi, .mkv or .mov.
 bool names_container(const std::string& path);
 
+/// The codec that the path's extension stands for, if any.
+std::optional<Codec> codec_named_by(const std::string& path);
+Result<> check_codec_of(const std::string& path, Codec codec);
+
 /// Whether the path says what kind of output is meant. Nothing is created.
 Result<> check_output_path(const std::string& path);
 
-/// By its path: JPEGs back to back, numbered files, or a container. Nothing is created or
+/// By its path: frames back to back, numbered files, or a container. Nothing is created or
 /// emptied before the first packet.
 Result<std::unique_ptr<PacketWriter>> open_writer(const std::string& path);
 

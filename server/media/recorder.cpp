@@ -60,7 +60,7 @@ class Recorder final : public PacketWriter {
  private:
   /// A quarter of the limit at most, so that deleting one leaves most of the recording.
   [[nodiscard]] bool ends_segment(const Packet& packet) const {
-    return packet.format != format_ ||
+    return packet.format != format_ || packet.codec != codec_ ||
            std::chrono::abs(packet.stamp.arrival - began_) >= limits_.segment ||
            size_or_zero(file_) + packet.bytes.size() > limits_.max_bytes / 4;
   }
@@ -95,6 +95,7 @@ class Recorder final : public PacketWriter {
       named += std::chrono::milliseconds(1);
     } while (older_.contains(file_));
     format_ = packet.format;
+    codec_ = packet.codec;
     frames_ = 0;
     segment_ = make_container_writer(file_, /*live=*/true);
     return {};
@@ -131,6 +132,7 @@ class Recorder final : public PacketWriter {
   std::unique_ptr<PacketWriter> segment_;
   fs::path file_;
   FrameFormat format_;
+  Codec codec_ = Codec::jpeg;
   WallClock::time_point began_;
   std::uintmax_t frames_ = 0;
 };

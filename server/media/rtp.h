@@ -12,6 +12,7 @@ inline Result<> check_fit_for_rtp(const Settings& settings, const FrameFormat& f
   const auto unfit = [](std::string_view what, std::string_view cure) {
     return Error{Error::Code::bad_option, concat("RTP can't carry ", what, ": give ", cure)};
   };
+  if (settings.codec != Codec::jpeg) return unfit("JPEG 2000 here", "codec=jpeg");
   if (settings.coding != Coding::standard) return unfit("compact coding", "coding=standard");
   if (settings.restart != 0) return unfit("restart markers", "restart=0");
   const Sampling sampling = resolve_sampling(settings.sampling, *format.pixels);

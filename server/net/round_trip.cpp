@@ -29,6 +29,7 @@ Task<Result<>> RoundTrip::receive_frames() {
     Result<std::shared_ptr<Frame>> frame = co_await read_frame(setup_.source, setup_.reader);
     if (!frame) co_return frame.error();
     if (!*frame) break;
+    stabilizer_.track(**frame, setup_.recipe.settings.filters, *setup_.engine.backend);
     if (setup_.publisher != nullptr) {
       if (Result<> published = setup_.publisher->publish(*frame, setup_.reader.guessed());
           !published)

@@ -36,6 +36,7 @@ class RoundTrip {
   Setup setup_;
   Duplex duplex_;
   Wakeup room_;
+  filters::Stabilizer stabilizer_;
   Encoder encoder_;
 };
 

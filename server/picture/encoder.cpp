@@ -2,6 +2,7 @@
 
 #include <array>
 #include <ctime>
+#include <future>
 #include <list>
 #include <mutex>
 
@@ -56,27 +57,56 @@ Encoder::Encoder(Engine& engine, std::string name, Clock clock, std::size_t queu
 
 void Encoder::yield_memory() { workshop_->limits.may_use_reserve = false; }
 
-Result<std::shared_ptr<const Frame>> Encoder::shape(const Frame& frame, const Framing& framing) {
-  return workshop_->shape(frame, framing);
+void Encoder::share_filter(std::shared_ptr<SharedFilter> filter) {
+  shared_filter_ = std::move(filter);
+}
+
+Result<std::shared_ptr<const Frame>> Encoder::prepare(std::shared_ptr<const Frame> frame,
+                                                      const Recipe& recipe) {
+  const auto promise = std::make_shared<std::promise<Result<std::shared_ptr<const Frame>>>>();
+  engine_.backend->filter(std::move(frame), recipe.settings.filters,
+                          [promise](auto filtered) { promise->set_value(std::move(filtered)); });
+  const Result<std::shared_ptr<const Frame>> filtered = promise->get_future().get();
+  return filtered ? workshop_->shape(**filtered, recipe.framing) : filtered;
 }
 
 Pipeline::Pushed Encoder::push(std::shared_ptr<const Frame> frame, const Recipe& recipe) {
-  if (recipe.fps && period_of(*recipe.fps) > period_of(frame->format.rate)) {
-    // Fewer frames share the bitrate.
-    auto slower = std::make_shared<Frame>(*frame);
-    slower->format.rate = *recipe.fps;
-    frame = std::move(slower);
-  }
-  if (recipe.framing == Framing{} && !frame->stamp.no_signal)
-    return Pipeline::push(std::move(frame), recipe.settings);
+  Settings settings = recipe.settings;
+  const bool card = frame->stamp.no_signal;
+  const Result<> sound = card ? Result<>() : check_recipe(recipe, frame->format);
+  // Fewer frames share the bitrate.
+  const Ratio rate = recipe.fps && period_of(*recipe.fps) > period_of(frame->format.rate)
+                         ? *recipe.fps
+                         : frame->format.rate;
+  Backend& backend = *engine_.backend;
+  const bool shares = shared_filter_ && settings.filters.any() && !backend.filters_on_device();
+  if (sound && !card && !shares && recipe.framing == Framing{} && rate == frame->format.rate)
+    return Pipeline::push(std::move(frame), settings);
 
-  auto stage = [&threads = engine_.shaping, workshop = workshop_, framing = recipe.framing](
-                   std::shared_ptr<const Frame> raw, Prepared prepared) {
-    threads.post([workshop, framing, raw = std::move(raw), prepared = std::move(prepared)] {
-      prepared(workshop->shape(*raw, framing));
+  const auto shape = [&threads = engine_.shaping, workshop = workshop_, framing = recipe.framing,
+                      rate](const Prepared& prepared,
+                            const Result<std::shared_ptr<const Frame>>& source) {
+    threads.post([=] {
+      if (!source) return prepared(source);
+      Frame slower = **source;
+      slower.format.rate = rate;
+      prepared(workshop->shape(slower, framing));
     });
   };
-  return Pipeline::push(std::move(frame), recipe.settings, std::move(stage));
+  // Unless the picture is reshaped or shared, the back end filters as it encodes.
+  const Filters filters = card || shares || recipe.framing != Framing{}
+                              ? std::exchange(settings.filters, {})
+                              : Filters{};
+  if (card) settings.klt = false;
+  auto stage = [=, &backend, shared = shared_filter_](std::shared_ptr<const Frame> raw,
+                                                      const Prepared& prepared) {
+    if (!sound) return shape(prepared, sound.error());
+    if (card || !filters.any()) return shape(prepared, std::move(raw));
+    Backend::Filtered then = std::bind_front(shape, prepared);
+    shared ? shared->filter(backend, std::move(raw), filters, std::move(then))
+           : backend.filter(std::move(raw), filters, std::move(then));
+  };
+  return Pipeline::push(std::move(frame), settings, std::move(stage));
 }
 
 }  // namespace mjpegd

@@ -7,6 +7,7 @@
 #include "encoder/pipeline/pipeline.h"
 #include "proto/frame_limits.h"
 #include "proto/options.h"
+#include "server/picture/shared_filter.h"
 #include "server/picture/task_queue.h"
 
 namespace mjpegd {
@@ -26,7 +27,7 @@ struct Engine {
 };
 
 /// A pipeline that follows whole recipes: it shapes frames, on the engine's threads, before they
-/// are encoded. To leave frames out for `fps` is the caller's part.
+/// are encoded. To leave frames out for `fps`, and to track their shake, is the caller's part.
 class Encoder : public Pipeline {
  public:
   /// What a clock shows: the local time of a frame's arrival, or how far into a recording it is.
@@ -42,13 +43,18 @@ class Encoder : public Pipeline {
   /// Its shaped frames then take no memory that is kept for running streams. Only before a push.
   void yield_memory();
 
-  /// What it would encode for this frame, made on the calling thread.
-  Result<std::shared_ptr<const Frame>> shape(const Frame& frame, const Framing& framing);
+  /// Shares the filtering of frames with other encoders. Only before a push.
+  void share_filter(std::shared_ptr<SharedFilter> filter);
+
+  /// What it would encode for this frame, while the calling thread waits.
+  Result<std::shared_ptr<const Frame>> prepare(std::shared_ptr<const Frame> frame,
+                                               const Recipe& recipe);
 
  private:
   struct Workshop;
 
   Engine& engine_;
+  std::shared_ptr<SharedFilter> shared_filter_;
   std::shared_ptr<Workshop> workshop_;  ///< Shared with the tasks in flight.
 };
 

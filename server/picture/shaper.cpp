@@ -74,6 +74,7 @@ Result<std::shared_ptr<Frame>> Shaper::acquire(Supply& supply, FrameFormat forma
   format.height = size.height;
   format.stride = round_up(size.width * format.pixels->channels[0].step + kVectorRoom, kVectorRoom);
   format.plane_height = 0;
+  format.bands = 1;
   const bool first = !supply.pool || format != supply.format;
   if (first) {
     const Result<FrameLayout> layout = lay_out(format);

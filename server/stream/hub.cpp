@@ -6,11 +6,17 @@
 
 namespace mjpegd {
 
+Result<Options> HubConfig::options_of(const std::string& name) const {
+  const auto own = named.find(name);
+  return own == named.end() ? defaults : override_options(defaults, own->second);
+}
+
 Result<Options> Hub::options_for(const std::string& name, const Fields& fields) const {
-  const auto configured = config_.named.find(name);
-  Fields all = configured == config_.named.end() ? Fields() : configured->second;
-  all.insert(all.end(), fields.begin(), fields.end());
-  Result<Options> options = apply_options(config_.defaults, all);
+  Result<Options> options = config_.options_of(name);
+  if (options) options = override_options(*options, fields);
+  if (const Result<> sound = options ? check_settings(options->output.settings) : Result<>();
+      !sound)
+    return sound.error();
   if (options && options->input.size) {
     const Result<InputFormat> input = resolve_input(options->input);
     if (!input) return input.error();

@@ -18,6 +18,8 @@ struct HubConfig {
   std::map<std::string, Fields> named;  ///< Options of single streams, over the defaults.
   std::size_t max_streams = 64;
   StreamLimits limits;
+
+  [[nodiscard]] Result<Options> options_of(const std::string& name) const;
 };
 
 /// All the streams, by name. Thread-safe.

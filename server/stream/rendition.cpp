@@ -65,6 +65,17 @@ bool Rendition::Subscription::begun() const {
   return rendition_->newest_ || rendition_->card_;
 }
 
+void Rendition::Subscription::expect_cards(Size size) {
+  Rendition& rendition = *rendition_;
+  const std::scoped_lock lock(rendition.mutex_);
+  if (rendition.frame_ || rendition.failing_since_) return;
+  rendition.failing_since_ = Clock::now() - kCardInterval;
+  FrameFormat format = {.width = size.width, .height = size.height};
+  if (const auto plan = plan_framing(rendition.recipe_.framing, format))
+    format = {.width = plan->output.width, .height = plan->output.height};
+  rendition.last_good_format_ = rendition.last_good_format_.value_or(format);
+}
+
 bool Rendition::Subscription::relayed() const {
   const std::scoped_lock lock(rendition_->mutex_);
   return !rendition_->frame_;
@@ -82,6 +93,7 @@ std::shared_ptr<Rendition> Rendition::make(const Setup& setup, Fields change) {
                               [weak = std::weak_ptr(rendition)] {
                                 if (const auto alive = weak.lock()) alive->collect();
                               });
+  rendition->encoder_->share_filter(setup.filter);
   if (!rendition->change_.empty()) rendition->encoder_->yield_memory();
   return rendition;
 }
@@ -105,6 +117,7 @@ Result<> Rendition::vet(const FrameFormat& format) {
 
 Result<> Rendition::vet_locked(const FrameFormat& format) {
   if (vetted_ || change_.empty()) return {};
+  if (Result<> sound = check_recipe(recipe_, format); !sound) return sound;
   const Result<FramingPlan> plan = plan_framing(recipe_.framing, format);
   if (!plan) return plan.error();
   const Result<FramingPlan> own = plan_framing(stream_recipe_.framing, format);
@@ -235,7 +248,7 @@ void Rendition::encode_card() {
     // The card must not fail for the same reason.
     card.format = last_good_format_.value_or(card.format);
     recipe.framing = {.clock = recipe.framing.clock};
-    recipe.settings.max_bytes = 0;
+    recipe.settings = {.quality = recipe.settings.quality, .codec = recipe.settings.codec};
   }
   encode(std::make_shared<Frame>(card), kCardPicture, recipe);
 }

@@ -60,6 +60,9 @@ class Rendition {
     /// Whether there is a card, or an outcome of a frame.
     [[nodiscard]] bool begun() const;
 
+    /// Has cards of this size shown until a frame comes, unless one has been seen.
+    void expect_cards(Size size);
+
     /// Whether the frames are on another node.
     [[nodiscard]] bool relayed() const;
 
@@ -77,6 +80,7 @@ class Rendition {
     Engine& engine;
     std::size_t queue_limit = 0;
     std::shared_ptr<Tally> tally;
+    std::shared_ptr<SharedFilter> filter = std::make_shared<SharedFilter>();
   };
 
   /// `change` is from normalize_change(). It is configured before its first frame.

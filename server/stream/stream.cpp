@@ -10,7 +10,7 @@ namespace {
 
 /// Where a picture changes, it mostly does so in the first rows or the middle, and this ends there.
 bool same_pixels(const Frame& a, const Frame& b) {
-  if (a.format != b.format) return false;
+  if (a.format != b.format || a.shake != b.shake) return false;
   const std::size_t middle = a.bytes.size() / 3;
   return std::memcmp(&a.bytes[middle], &b.bytes[middle], a.bytes.size() - middle) == 0 &&
          std::memcmp(a.bytes.data(), b.bytes.data(), middle) == 0;
@@ -47,7 +47,11 @@ Result<> Stream::Publisher::publish(const std::shared_ptr<Frame>& frame, Guesses
   Stream& stream = *stream_;
   std::unique_lock lock(stream.mutex_);
   std::shared_ptr<const Frame> previous = stream.watched() ? stream.frame_ : nullptr;
+  const Filters filters =
+      (frames_ > 0 ? stream.status_.recipe : with_change(producer_.recipe, stream.change_))
+          .settings.filters;
   lock.unlock();
+  stabilizer_.track(*frame, filters, *stream.setup_.engine.backend);
   const bool unchanged = previous && same_pixels(*previous, *frame);
   lock.lock();
   if (dismissal_) return *dismissal_;
@@ -126,6 +130,12 @@ Result<Stream::Subscription> Stream::subscribe(const Fields& keys,
                                                Rendition::Subscriber subscriber) {
   const Result<Fields> change = normalize_change(keys);
   if (!change) return change.error();
+  for (const Field& field : *change) {
+    if (find_option(field.key)->of_stream)
+      return Error{
+          Error::Code::bad_option,
+          concat(field.key, " belongs to the stream: have its producer give it, or PATCH it")};
+  }
   const std::scoped_lock lock(mutex_);
   const std::string key = join_fields(*change);
   if (!renditions_.contains(key)) {
@@ -150,15 +160,22 @@ Result<> Stream::change(const Fields& keys) {
   const Result<Fields> change = normalize_change(keys);
   if (!change) return change.error();
   const std::scoped_lock lock(mutex_);
+  Fields all = change_;
+  all.insert(all.end(), change->begin(), change->end());
+  all = *normalize_change(all);
+  const Recipe recipe = with_change(producers_recipe_, all);
+  if (Result<> sound =
+          frame_ ? check_recipe(recipe, frame_->format) : check_settings(recipe.settings);
+      !sound)
+    return sound;
   if (frame_) {
-    const auto plan = plan_framing(with_change(status_.recipe, *change).framing, frame_->format);
+    const auto plan = plan_framing(recipe.framing, frame_->format);
     if (!plan) return plan.error();
     const FrameFormat output = {frame_->format.pixels, plan->output.width, plan->output.height};
     if (Result<> allowed = setup_.engine.limits.check(output, *lay_out(output)); !allowed)
       return allowed;
   }
-  change_.insert(change_.end(), change->begin(), change->end());
-  change_ = *normalize_change(change_);
+  change_ = std::move(all);
   reconfigure();
   log::info(
       concat("stream ", status_.name, ": changed to", join_fields(show_options(status_.recipe))));

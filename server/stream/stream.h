@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "encoder/filters/stabilizer.h"
 #include "server/stream/rendition.h"
 
 namespace mjpegd {
@@ -87,6 +88,7 @@ class Stream {
 
     std::shared_ptr<Stream> stream_;
     Producer producer_;
+    filters::Stabilizer stabilizer_;
     std::optional<Error> dismissal_;
     std::uint64_t frames_ = 0;
     std::uint64_t unshared_ = 0;  ///< Frames whose packets it has promised.

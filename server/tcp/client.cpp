@@ -159,7 +159,8 @@ Result<std::optional<Packet>> TcpClient::receive_jpeg(const ReplyLine& line) {
   }
   return std::optional(Packet{.bytes = jpeg,
                               .buffer = buffer,
-                              .format = {.width = line.size.width, .height = line.size.height}});
+                              .format = {.width = line.size.width, .height = line.size.height},
+                              .codec = line.codec});
 }
 
 }  // namespace mjpegd

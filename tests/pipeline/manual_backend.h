@@ -18,6 +18,14 @@ class ManualBackend final : public Backend {
     jobs_[frame->stamp.sequence] = {{.stamp = frame->stamp, .quality = settings.quality},
                                     std::move(done)};
   }
+  void filter(std::shared_ptr<const Frame> frame, const Filters& /*filters*/,
+              Filtered done) override {
+    done(std::move(frame));
+  }
+  void share(int count, const std::function<void(int)>& each) override {
+    for (int i = 0; i < count; ++i) each(i);
+  }
+  [[nodiscard]] filters::Fft::Kernel fourier() const override { return nullptr; }
   [[nodiscard]] int depth() const override { return depth_; }
   [[nodiscard]] std::string status() const override { return "manual"; }
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "encoder/result.h"
+#include "proto/text.h"
+
+namespace mjpegd {
+
+/// Sets top-level keys in a configuration file, which is made if need be. All its other lines stay.
+Result<> save_settings(const std::string& path, const Fields& settings);
+
+}  // namespace mjpegd
