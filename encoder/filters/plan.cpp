@@ -22,14 +22,14 @@ constexpr double kErasedEnergy = 1.5;
 void add_pyramid(Stages& stages, Plane<std::int16_t> fine, Plane<std::int16_t> out, double noise,
                  Arena& workspace) {
   constexpr int kLevels = kLevelNoise.size();
-  fine.gain = out.gain = kPyramidBits - fine.depth;
+
   for (int level = 0; level < kLevels; ++level) {
     Smooth smooth{
         .fine = fine, .coarse = workspace.plane<std::int16_t>(halved(fine.size)), .out = out};
     if (level + 1 < kLevels)
       smooth.coarse_correction = workspace.plane<std::int16_t>(smooth.coarse.size);
 
-    const double within = std::ldexp(kSimilarWithin * kLevelNoise[level] * noise, kPyramidBits - 8);
+    const double within = std::ldexp(kSimilarWithin * kLevelNoise[level] * noise, kShortBits - 8);
     const double scale = 256 / std::clamp(within, 16.1, 4095.0);
     smooth.shift = std::max(std::ilogb(scale) + 1, 0);
     smooth.scale = static_cast<int>(std::ldexp(scale, 15 - smooth.shift));

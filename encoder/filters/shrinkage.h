@@ -26,14 +26,17 @@ struct FilterBank {
     return sums;
   }
 
-  /// Sample 2i + `odd`, from the coefficients that start at the i-th.
-  MJPEGD_SHARED static float merge(const float* lows, const float* highs, int step, int odd) {
-    float sum = lows[0] * low(kBefore + odd) + highs[0] * high(kBefore + odd);
+  /// Samples 2i and 2i + 1, where `at(j)` is the pair of coefficients i + j.
+  template <class At>
+  MJPEGD_SHARED static std::array<float, 2> merge(At at) {
+    const auto term = [](LowAndHigh<float> pair, int k) {
+      return pair.low * low(k) + pair.high * high(k);
+    };
+    std::array<float, 2> sums = {term(at(0), kBefore), term(at(0), kBefore + 1)};
     MJPEGD_UNROLL
     for (int j = 1; j < kSpan / 2; ++j)
-      sum += lows[j * step] * low(kBefore + odd - 2 * j) +
-             highs[j * step] * high(kBefore + odd - 2 * j);
-    return sum;
+      sums = {sums[0] + term(at(j), kBefore - 2 * j), sums[1] + term(at(j), kBefore + 1 - 2 * j)};
+    return sums;
   }
 };
 
@@ -44,11 +47,13 @@ MJPEGD_SHARED void run_tile(const Team& team, const Analyse& step, Area area) {
 
 /// Wiener's gain, with the signal's energy taken from the neighbourhood.
 template <class Team>
-MJPEGD_SHARED void fetch_shrunk(const Team& team, const Plane<float>& band, Area area, float noise,
-                                Scratch scratch, Window<float> out) {
-  const Window<float> raw = scratch.take<float>(area.width + 2, area.height + 2);
+MJPEGD_SHARED Window<float> shrunk(const Team& team, const Plane<float>& band, Area area,
+                                   float noise, Scratch scratch, Window<float> out) {
+  if (noise == 0) return view(team, band, area, Edge::repeat, out);
+  const Window<float> room = scratch.take<float>(area.width + 2, area.height + 2);
   const Window<float> energies = scratch.take<float>(area.width + 2, area.height);
-  fetch(team, band, {area.x - 1, area.y - 1, area.width + 2, area.height + 2}, Edge::repeat, raw);
+  const Window<float> raw = view(
+      team, band, {area.x - 1, area.y - 1, area.width + 2, area.height + 2}, Edge::repeat, room);
   team.rows(area.height, [&](int y, auto columns) {
     const float* above = raw[y];
     const float* row = raw[y + 1];
@@ -67,6 +72,7 @@ MJPEGD_SHARED void fetch_shrunk(const Team& team, const Plane<float>& band, Area
       to[x] = in[x] * (1 - noise / (around > noise ? around : noise));
     });
   });
+  return out;
 }
 
 template <class Team>
@@ -78,41 +84,36 @@ MJPEGD_SHARED void run_tile(const Team& team, const Synthesise& step, Area area)
   Scratch scratch(team.scratch());
   // By rows: a half's low band, and then its high one.
   const Window<float> halves = scratch.take<float>(source.width, 4 * row_pairs);
-  const Window<float> low = scratch.take<float>(source.width, source.height);
-  const Window<float> high = scratch.take<float>(source.width, source.height);
+  const Window<float> low_room = scratch.take<float>(source.width, source.height);
+  const Window<float> high_room = scratch.take<float>(source.width, source.height);
   for (int half = 0; half < 2; ++half) {
-    for (int band = half; band < 4; band += 2) {
-      const Window<float> to = band < 2 ? low : high;
-      if (band == 0 || step.noise_energy == 0) {
-        fetch(team, step.bands[band], source, Edge::repeat, to);
-      } else {
-        fetch_shrunk(team, step.bands[band], source, step.noise_energy, scratch, to);
-      }
-    }
+    const Window<float> low = shrunk(team, step.bands[half], source,
+                                     half == 0 ? 0 : step.noise_energy, scratch, low_room);
+    const Window<float> high =
+        shrunk(team, step.bands[half + 2], source, step.noise_energy, scratch, high_room);
     team.rows(row_pairs, [&](int y, auto columns) {
-      const float* lows = low[y];
-      const float* highs = high[y];
-      const int pitch = low.pitch;
       float* even = halves[4 * y + half];
       float* odd = halves[4 * y + 2 + half];
       columns(0, source.width, [=](int x) {
-        even[x] = FilterBank::merge(lows + x, highs + x, pitch, 0);
-        odd[x] = FilterBank::merge(lows + x, highs + x, pitch, 1);
+        const auto pair = FilterBank::merge(
+            [=](int j) { return LowAndHigh<float>{low[y + j][x], high[y + j][x]}; });
+        even[x] = pair[0];
+        odd[x] = pair[1];
       });
     });
   }
 
   const Window<float> picture =
-      Scratch(reinterpret_cast<std::uint8_t*>(low.data)).take<float>(2 * pairs, area.height);
+      Scratch(reinterpret_cast<std::uint8_t*>(low_room.data)).take<float>(2 * pairs, area.height);
   team.rows(area.height, [&](int y, auto columns) {
     const float* lows = halves[2 * y];
     const float* highs = halves[2 * y + 1];
     float* out = picture[y];
     columns(0, pairs, [=](int x) {
-      const float even = FilterBank::merge(lows + x, highs + x, 1, 0);
-      const float odd = FilterBank::merge(lows + x, highs + x, 1, 1);
-      out[2 * x] = even;
-      out[2 * x + 1] = odd;
+      const auto pair =
+          FilterBank::merge([=](int j) { return LowAndHigh<float>{lows[x + j], highs[x + j]}; });
+      out[2 * x] = pair[0];
+      out[2 * x + 1] = pair[1];
     });
   });
   put(team, picture, area, step.picture);

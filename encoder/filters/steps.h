@@ -15,9 +15,6 @@ struct Copy {
   [[nodiscard]] Size extent() const { return to.size; }
 };
 
-/// The pyramid's samples have 13 bits, whatever the picture's have.
-inline constexpr int kPyramidBits = 13;
-
 /// The next level of a Gaussian pyramid.
 struct Reduce {
   Plane<std::int16_t> fine;

@@ -23,12 +23,13 @@ MJPEGD_SHARED void analyse(const Team& team, const Subbands<T>& step, Area area)
   Scratch scratch(team.scratch());
   const Window<T> samples = scratch.take<T>(2 * pairs, rows);
   const Window<T> halves = scratch.take<T>(2 * pairs, area.height);
-  fetch(team, step.picture, {area.x - Wavelet::kBefore, area.y - Wavelet::kBefore, 2 * pairs, rows},
-        Wavelet::kEdge, samples);
+  const Window<T> picture = view(
+      team, step.picture, {area.x - Wavelet::kBefore, area.y - Wavelet::kBefore, 2 * pairs, rows},
+      Wavelet::kEdge, samples);
 
   team.rows(height, [&](int y, auto columns) {
-    const T* in = samples[2 * y];
-    const int pitch = samples.pitch;
+    const T* in = picture[2 * y];
+    const int pitch = picture.pitch;
     T* low = halves[2 * y];
     T* high = halves[2 * y + 1];
     columns(0, 2 * pairs, [=](int x) {

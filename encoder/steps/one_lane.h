@@ -7,7 +7,7 @@
 
 namespace mjpegd {
 
-/// Sixteen bytes for look_up(), the first lowest. The first must be zero.
+/// Sixteen bytes for look_up(), the first lowest.
 struct ByteTable {
   std::uint64_t low = 0;
   std::uint64_t high = 0;
@@ -15,7 +15,7 @@ struct ByteTable {
   template <class Entry>
   static constexpr ByteTable of(Entry entry) {
     ByteTable table;
-    for (int i = 1; i < 16; ++i)
+    for (int i = 0; i < 16; ++i)
       (i < 8 ? table.low : table.high) |= static_cast<std::uint64_t>(entry(i)) << (i % 8 * 8);
     return table;
   }
@@ -39,18 +39,35 @@ MJPEGD_SHARED OneLane operator<<(OneLane a, int bits) { return OneLane(a.bits() 
 MJPEGD_SHARED OneLane operator>>(OneLane a, int bits) { return OneLane(a.bits() >> bits); }
 MJPEGD_SHARED OneLane min(OneLane a, OneLane b) { return a.v < b.v ? a : b; }
 MJPEGD_SHARED OneLane max(OneLane a, OneLane b) { return a.v < b.v ? b : a; }
-MJPEGD_SHARED OneLane magnitude(OneLane a) { return OneLane(a.v < 0 ? -a.v : a.v); }
-/// Unsigned, and no less than zero.
-MJPEGD_SHARED OneLane excess(OneLane a, OneLane b) {
-  return OneLane(std::max(a.bits() - b.bits(), 0));
-}
+MJPEGD_SHARED OneLane operator&(OneLane a, OneLane b) { return OneLane(a.v & b.v); }
 MJPEGD_SHARED OneLane multiply_rounded(OneLane a, OneLane b) {
   return OneLane(multiply_rounded(a.v, b.v));
 }
-/// `index` is below 16.
-MJPEGD_SHARED OneLane look_up(const ByteTable& table, OneLane index) {
-  return OneLane(
-      static_cast<std::uint8_t>((index.v < 8 ? table.low : table.high) >> (index.v % 8 * 8)));
+
+// These take a lane as two signed bytes.
+
+template <class Each>
+MJPEGD_SHARED OneLane by_bytes(OneLane a, OneLane b, Each each) {
+  const auto low = [](OneLane lane) -> int { return ((lane.v & 0xFF) ^ 0x80) - 0x80; };
+  return OneLane((each(low(a), low(b)) & 0xFF) | (each(a.v >> 8, b.v >> 8) & 0xFF) << 8);
+}
+
+MJPEGD_SHARED OneLane add_bytes(OneLane a, OneLane b) {
+  return by_bytes(a, b, [](int x, int y) { return x + y; });
+}
+MJPEGD_SHARED OneLane subtract_bytes(OneLane a, OneLane b) {
+  return by_bytes(a, b, [](int x, int y) { return x - y; });
+}
+/// Where `signs` is zero, so is `a`.
+MJPEGD_SHARED OneLane with_byte_signs(OneLane a, OneLane signs) {
+  return by_bytes(a, signs, [](int x, int sign) { return sign < 0 ? -x : x; });
+}
+MJPEGD_SHARED OneLane byte_magnitudes(OneLane a) { return with_byte_signs(a, a); }
+/// No index is negative. From 16 on, they give zero.
+MJPEGD_SHARED OneLane look_up(const ByteTable& table, OneLane indices) {
+  return by_bytes(indices, indices, [low = table.low, high = table.high](int i, int /*same*/) {
+    return static_cast<int>((i < 8 ? low : i < 16 ? high : 0) >> (i & 7) * 8 & 0xFF);
+  });
 }
 
 }  // namespace mjpegd

@@ -8,6 +8,9 @@
 
 namespace mjpegd {
 
+/// Leaves room for differences and for small sums.
+inline constexpr int kShortBits = 13;
+
 /// Samples that a step reads or writes as T: an array of them, or a channel of a frame.
 template <class T>
 struct Plane {
@@ -15,11 +18,11 @@ struct Plane {
   std::size_t stride = 0;  ///< Bytes.
   Size size;
 
-  // Only for a channel. Its value v is read as v * 2^gain - bias.
+  // Only for a channel. Its value is read less the bias; and as 16 bits, scaled to kShortBits.
   int step = 0;  ///< Bytes from one sample to the next; 0 for an array.
   int depth = 8;
   int lowest_bit = 0;  ///< Of the value, in a 16-bit word.
-  int gain = 0;
+
   int bias = 0;
 
   Point shift;  ///< Reading (x, y) gives the sample at (x, y) + shift, or the nearest one.

@@ -53,8 +53,8 @@ MJPEGD_SHARED T sample_of(const Plane<T>& plane, const std::uint8_t* row, int x)
   const int value = plane.depth == 8
                         ? at[0]
                         : ((at[0] | at[1] << 8) >> plane.lowest_bit) & ((1 << plane.depth) - 1);
-  return static_cast<T>((value << std::max(plane.gain, 0) >> std::max(-plane.gain, 0)) -
-                        plane.bias);
+  if constexpr (sizeof(T) == 2) return static_cast<T>(value << kShortBits >> plane.depth);
+  return static_cast<T>(value - plane.bias);
 }
 
 /// Copies an area of a plane, which may pass its edges.
@@ -66,8 +66,7 @@ MJPEGD_APART void fetch(const Team& team, const Plane<T> plane, const Area area,
   const int start = area.x + plane.shift.x;
   const int first = std::clamp(-std::min(area.x, start), 0, area.width);
   const int end = std::clamp(width - std::max(area.x, start), first, area.width);
-  const auto factor = static_cast<std::int16_t>(1 << std::max(plane.gain, 0));
-  const auto bias = static_cast<std::int16_t>(plane.bias);
+  const int bias = plane.bias;
   team.rows(area.height, [&](int y, auto columns) {
     const std::uint8_t* row =
         plane.bytes(fold(fold(area.y + y, height, edge) + plane.shift.y, height, Edge::repeat));
@@ -77,7 +76,7 @@ MJPEGD_APART void fetch(const Team& team, const Plane<T> plane, const Area area,
                          fold(fold(area.x + x, width, edge) + plane.shift.x, width, Edge::repeat));
     };
     const auto level = [=](std::uint8_t byte) {
-      return static_cast<T>(static_cast<std::int16_t>(byte * factor - bias));
+      return static_cast<T>(sizeof(T) == 2 ? byte << (kShortBits - 8) : byte - bias);
     };
     columns.few(0, first, beyond);
     columns.few(end, area.width, beyond);
@@ -93,18 +92,33 @@ MJPEGD_APART void fetch(const Team& team, const Plane<T> plane, const Area area,
   });
 }
 
+/// The same, but where an array holds all of the area, it is read in place and `room` is not used.
+template <class Team, class T>
+MJPEGD_SHARED Window<T> view(const Team& team, const Plane<T>& plane, Area area, Edge edge,
+                             Window<T> room) {
+  if (plane.step == 0 && area.x >= 0 && area.y >= 0 && area.x + area.width <= plane.size.width &&
+      area.y + area.height <= plane.size.height)
+    return {plane.row(area.y) + area.x, static_cast<int>(plane.stride / sizeof(T))};
+  fetch(team, plane, area, edge, room);
+  return room;
+}
+
 /// Writes an area within a plane. A channel, which has no bias here, is rounded and clamped.
 template <class Team, class T>
 MJPEGD_APART void put(const Team& team, const Window<T> from, const Area area,
                       const Plane<T> plane) {
-  const int down = std::max(plane.gain, 0);
-  const int up = std::max(-plane.gain, 0);
-  const int most = (1 << plane.depth) - 1;
-  const auto level = [=](T value) -> int {
+  const auto level = [](T value, int depth) -> int {
+    const int most = (1 << depth) - 1;
     if constexpr (std::is_floating_point_v<T>) {
       return std::min(std::max(static_cast<int>(value + 0.5F), 0), most);
+    } else if constexpr (sizeof(T) == 2) {
+      // In 16 bits throughout, where that is known to be enough.
+      constexpr int kSpare = kShortBits - 8;
+      const auto byte = static_cast<T>(static_cast<T>(value + (1 << kSpare >> 1)) >> kSpare);
+      if (depth == 8) return std::min<T>(std::max<T>(byte, 0), 255);
+      return std::min(((std::max<int>(value, 0) << depth >> (kShortBits - 1)) + 1) >> 1, most);
     } else {
-      return std::min(std::max((value + (1 << down >> 1)) >> down, 0) << up, most);
+      return value;
     }
   };
   team.rows(area.height, [&](int y, auto columns) {
@@ -114,10 +128,10 @@ MJPEGD_APART void put(const Team& team, const Window<T> from, const Area area,
     if (plane.step == 0) {
       columns(0, area.width, [=](int x) { reinterpret_cast<T*>(out)[x] = in[x]; });
     } else if (plane.step == 1) {
-      columns(0, area.width, [=](int x) { out[x] = static_cast<std::uint8_t>(level(in[x])); });
+      columns(0, area.width, [=](int x) { out[x] = static_cast<std::uint8_t>(level(in[x], 8)); });
     } else {
       columns.few(0, area.width, [=](int x) {
-        const int word = level(in[x]) << plane.lowest_bit;
+        const int word = level(in[x], plane.depth) << plane.lowest_bit;
         out[x * plane.step] = static_cast<std::uint8_t>(word);
         if (plane.depth > 8) out[x * plane.step + 1] = static_cast<std::uint8_t>(word >> 8);
       });

@@ -41,10 +41,12 @@ MJPEGD_INLINE Vec operator<<(Vec a, int bits) { return Vec(_mm256_slli_epi16(a.v
 MJPEGD_INLINE Vec operator>>(Vec a, int bits) { return Vec(_mm256_srli_epi16(a.v, bits)); }
 MJPEGD_INLINE Vec min(Vec a, Vec b) { return Vec(_mm256_min_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec max(Vec a, Vec b) { return Vec(_mm256_max_epi16(a.v, b.v)); }
-MJPEGD_INLINE Vec magnitude(Vec a) { return Vec(_mm256_abs_epi16(a.v)); }
-MJPEGD_INLINE Vec excess(Vec a, Vec b) { return Vec(_mm256_subs_epu16(a.v, b.v)); }
-MJPEGD_INLINE Vec look_up(const ByteTable& table, Vec index) {
-  return Vec(_mm256_shuffle_epi8(Vec::broadcast(&table).v, index.v));
+MJPEGD_INLINE Vec add_bytes(Vec a, Vec b) { return Vec(_mm256_add_epi8(a.v, b.v)); }
+MJPEGD_INLINE Vec subtract_bytes(Vec a, Vec b) { return Vec(_mm256_sub_epi8(a.v, b.v)); }
+MJPEGD_INLINE Vec byte_magnitudes(Vec a) { return Vec(_mm256_abs_epi8(a.v)); }
+MJPEGD_INLINE Vec with_byte_signs(Vec a, Vec signs) { return Vec(_mm256_sign_epi8(a.v, signs.v)); }
+MJPEGD_INLINE Vec look_up(const ByteTable& table, Vec indices) {
+  return Vec(_mm256_shuffle_epi8(Vec::broadcast(&table).v, (indices + Vec(0x7070)).v));
 }
 MJPEGD_INLINE Vec equal(Vec a, Vec b) { return Vec(_mm256_cmpeq_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec select(Vec mask, Vec yes, Vec no) {

@@ -38,10 +38,14 @@ MJPEGD_INLINE Vec operator>>(Vec a, int bits) { return Vec(_mm512_srli_epi16(a.v
 MJPEGD_INLINE Vec min(Vec a, Vec b) { return Vec(_mm512_min_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec max(Vec a, Vec b) { return Vec(_mm512_max_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec operator*(Vec a, Vec b) { return Vec(_mm512_mullo_epi16(a.v, b.v)); }
-MJPEGD_INLINE Vec magnitude(Vec a) { return Vec(_mm512_abs_epi16(a.v)); }
-MJPEGD_INLINE Vec excess(Vec a, Vec b) { return Vec(_mm512_subs_epu16(a.v, b.v)); }
-MJPEGD_INLINE Vec look_up(const ByteTable& table, Vec index) {
-  return Vec(_mm512_shuffle_epi8(Vec::broadcast(&table).v, index.v));
+MJPEGD_INLINE Vec add_bytes(Vec a, Vec b) { return Vec(_mm512_add_epi8(a.v, b.v)); }
+MJPEGD_INLINE Vec subtract_bytes(Vec a, Vec b) { return Vec(_mm512_sub_epi8(a.v, b.v)); }
+MJPEGD_INLINE Vec byte_magnitudes(Vec a) { return Vec(_mm512_abs_epi8(a.v)); }
+MJPEGD_INLINE Vec with_byte_signs(Vec a, Vec signs) {
+  return Vec(_mm512_mask_sub_epi8(a.v, _mm512_movepi8_mask(signs.v), Vec(0).v, a.v));
+}
+MJPEGD_INLINE Vec look_up(const ByteTable& table, Vec indices) {
+  return Vec(_mm512_shuffle_epi8(Vec::broadcast(&table).v, (indices + Vec(0x7070)).v));
 }
 MJPEGD_INLINE Vec multiply_high(Vec a, Vec b) { return Vec(_mm512_mulhi_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec multiply_rounded(Vec a, Vec b) { return Vec(_mm512_mulhrs_epi16(a.v, b.v)); }
