@@ -14,7 +14,7 @@ struct Tuning {
   static constexpr int kMostGpuThreads = 512;
 
   int slice = kMostSlice;    ///< The most blocks of a JPEG that a worker takes at a time.
-  Size tile = {256, 32};     ///< Of the steps on a CPU.
+  Size tile = {1024, 32};    ///< Of the steps on a CPU.
   Size gpu_block = {32, 8};  ///< The threads that share a tile on a GPU.
 };
 

@@ -21,6 +21,7 @@ std::optional<std::int64_t> take_number(Fields& fields, std::string_view key,
 
 std::string advert_line(const Advert& advert) {
   return concat("name=", advert.name, " live=", advert.live ? 1 : 0, " held=", advert.held ? 1 : 0,
+                " resident=", advert.resident ? 1 : 0, " next=", advert.next_sequence,
                 advert.age ? concat(" age=", advert.age->count()) : "",
                 advert.size ? concat(" size=", advert.size->width, "x", advert.size->height) : "",
                 " viewers=", advert.viewers, " ", advert.status, "\n");
@@ -34,6 +35,9 @@ std::optional<Advert> parse_advert(std::string_view line) {
       .name = take_field(fields, "name").value_or(""),
       .live = take_field(fields, "live") == "1",
       .held = take_field(fields, "held") == "1",
+      .resident = take_field(fields, "resident") == "1",
+      .next_sequence =
+          static_cast<std::uint64_t>(take_number(fields, "next", INT64_MAX / 2).value_or(0)),
       .size = parse_size(take_field(fields, "size").value_or("")),
       .viewers = static_cast<std::size_t>(take_number(fields, "viewers", INT32_MAX).value_or(0)),
       .status = std::string(line.substr(status))};

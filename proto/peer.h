@@ -18,15 +18,20 @@ inline constexpr std::string_view kNodeHeader = "X-Mjpegd-Node";
 struct Advert {
   std::string name;
   bool live = false;
-  bool held = false;                             ///< A second producer would be refused.
+  bool held = false;      ///< A second producer would be refused.
+  bool resident = false;  ///< Its producer is a source of the node's own.
+  std::uint64_t next_sequence = 0;
   std::optional<std::chrono::milliseconds> age;  ///< Of its newest raw frame, if it has one.
-  std::optional<Size> size;                      ///< Of that frame.
+  std::optional<Size> size;                      ///< Of the last frame that it knows of.
   std::size_t viewers = 0;
   std::string status;  ///< JSON, on one line.
 };
 
 std::string advert_line(const Advert& advert);
 std::optional<Advert> parse_advert(std::string_view line);
+
+/// A relay has a line at least this often: an empty one, if there is no packet.
+inline constexpr std::chrono::seconds kRelayHeartbeat{1};
 
 /// The line that precedes a relayed packet's bytes.
 std::string relay_head(const Packet& packet);

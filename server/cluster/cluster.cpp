@@ -44,6 +44,9 @@ class Cluster::Thread {
   }
 
   Task<> refresh() { return asio::co_spawn(context_, survey_.refresh(), asio::use_awaitable); }
+  void look_around() {
+    asio::post(context_, [this] { survey_.look_around(); });
+  }
   void attend() const { notify_(); }
   [[nodiscard]] std::size_t relays() const { return relay_count_; }
 
@@ -62,6 +65,7 @@ class Cluster::Thread {
   void adjust_relays() {
     std::map<std::shared_ptr<Rendition>, RemoteStream> wanted;
     for (const std::shared_ptr<Stream>& stream : cluster_.hub_.streams()) {
+      if (cluster_.directory_.outranked(stream->name(), cluster_.identity_)) stream->concede();
       const std::optional<RemoteStream> owner = cluster_.owner(stream->name());
       if (!owner || !owner->reachable || !owner->last_frame) continue;
       for (const auto& rendition : stream->viewed_renditions()) wanted.emplace(rendition, *owner);
@@ -130,6 +134,7 @@ Task<> Cluster::refresh() {
 std::optional<RemoteStream> Cluster::owner(const std::string& name) const {
   std::optional<RemoteStream> remote = directory_.owner(name);
   const std::shared_ptr<Stream> own = remote ? hub_.find(name) : nullptr;
+  if (own && remote->advert.size) own->expect(*remote->advert.size);
   if (own && !(remote->last_frame && own->yield_to(*remote->last_frame))) return {};
   return remote;
 }
@@ -138,6 +143,10 @@ std::set<std::string> Cluster::names() const {
   std::set<std::string> all = directory_.names();
   for (const std::shared_ptr<Stream>& stream : hub_.streams()) all.insert(stream->name());
   return all;
+}
+
+void Cluster::greet(const std::string& identity) {
+  if (thread_ && identity != identity_ && !directory_.answers(identity)) thread_->look_around();
 }
 
 void Cluster::attend() {
@@ -151,6 +160,7 @@ Task<Result<std::unique_ptr<Stream::Publisher>>> Cluster::claim(std::string name
   Wakeup pause(co_await asio::this_coro::executor);
   while (true) {
     co_await refresh();
+    producer.first_sequence = directory_.next_sequence(name);
     const bool elsewhere = directory_.held(name);
     auto publisher = elsewhere ? Stream::taken(name) : hub_.claim(name, producer);
     if (publisher || !(elsewhere || hub_.find(name)) || Wakeup::Clock::now() > deadline)

@@ -47,6 +47,9 @@ class Cluster {
   /// Of the streams of all nodes.
   [[nodiscard]] std::set<std::string> names() const;
 
+  /// Another node has called. If it is new, it is looked for at once.
+  void greet(const std::string& identity);
+
   /// Starts the relays that new viewers need.
   void attend();
 

@@ -8,9 +8,12 @@ namespace {
 /// Of two that are live the first stays, so that relays don't go back and forth.
 void keep_better(std::optional<RemoteStream>& best, const RemoteStream& other) {
   const std::size_t viewers = other.advert.viewers + (best ? best->advert.viewers : 0);
+  const std::optional<Size> size =
+      best && best->advert.size ? best->advert.size : other.advert.size;
   if (!best || (!best->advert.live && (other.advert.live || other.last_frame > best->last_frame)))
     best = other;
   best->advert.viewers = viewers;
+  if (!best->advert.size) best->advert.size = size;
 }
 
 }  // namespace
@@ -62,21 +65,51 @@ std::set<std::string> Directory::names() const {
   return all;
 }
 
-std::optional<RemoteStream> Directory::owner(const std::string& name) const {
-  std::optional<RemoteStream> best;
+template <class Visit>
+void Directory::for_name(const std::string& name, Visit visit) const {
   const std::scoped_lock lock(mutex_);
   for (const auto& [identity, entry] : nodes_) {
-    if (entry.streams.contains(name)) keep_better(best, entry.streams.at(name));
+    if (const auto found = entry.streams.find(name); found != entry.streams.end())
+      visit(identity, found->second);
   }
+}
+
+std::optional<RemoteStream> Directory::owner(const std::string& name) const {
+  std::optional<RemoteStream> best;
+  for_name(name, [&](const std::string& /*identity*/, const RemoteStream& stream) {
+    keep_better(best, stream);
+  });
   return best;
 }
 
 bool Directory::held(const std::string& name) const {
-  const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(nodes_, [&](const auto& known) {
-    const auto found = known.second.streams.find(name);
-    return found != known.second.streams.end() && found->second.advert.held;
+  bool any = false;
+  for_name(name, [&](const std::string& /*identity*/, const RemoteStream& stream) {
+    any |= stream.advert.held;
   });
+  return any;
+}
+
+bool Directory::outranked(const std::string& name, const std::string& identity) const {
+  bool any = false;
+  for_name(name, [&](const std::string& other, const RemoteStream& stream) {
+    any |= stream.advert.held && stream.advert.live && (stream.advert.resident || other < identity);
+  });
+  return any;
+}
+
+std::uint64_t Directory::next_sequence(const std::string& name) const {
+  constexpr std::uint64_t kUntoldFrames = 1000;  // A node has had some since it last answered.
+  std::uint64_t next = 0;
+  for_name(name, [&](const std::string& /*identity*/, const RemoteStream& stream) {
+    next = std::max(next, stream.advert.next_sequence + (stream.reachable ? 0 : kUntoldFrames));
+  });
+  return next;
+}
+
+bool Directory::answers(const std::string& identity) const {
+  const std::scoped_lock lock(mutex_);
+  return nodes_.contains(identity) && !nodes_.at(identity).lost;
 }
 
 std::vector<Node> Directory::reachable_nodes() const {

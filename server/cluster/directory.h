@@ -49,6 +49,14 @@ class Directory {
   /// Whether another node would refuse a second producer.
   [[nodiscard]] bool held(const std::string& name) const;
 
+  /// Whether another node has a live producer too, to which that of the node `identity` gives way.
+  [[nodiscard]] bool outranked(const std::string& name, const std::string& identity) const;
+
+  /// A number above those of all frames that other nodes have had under the name.
+  [[nodiscard]] std::uint64_t next_sequence(const std::string& name) const;
+
+  [[nodiscard]] bool answers(const std::string& identity) const;
+
   [[nodiscard]] std::vector<Node> reachable_nodes() const;
 
  private:
@@ -57,6 +65,10 @@ class Directory {
     std::optional<Clock::time_point> lost;
     std::map<std::string, RemoteStream> streams;
   };
+
+  /// Calls `visit(identity, stream)` for each node that has the name.
+  template <class Visit>
+  void for_name(const std::string& name, Visit visit) const;
 
   mutable std::mutex mutex_;
   std::map<std::string, Entry> nodes_;  ///< By identity.

@@ -38,6 +38,7 @@ struct Link::State {
   asio::steady_timer deadline;
   bool closed = false;
   bool overdue = false;
+  bool streaming = false;
 };
 
 Link::Link(const asio::any_io_executor& executor, Node node,
@@ -46,7 +47,7 @@ Link::Link(const asio::any_io_executor& executor, Node node,
       credentials_(std::move(credentials)),
       state_(std::make_shared<State>(executor)) {}
 
-Task<Result<NodeAnswer>> Link::ask(NodeRequest request, std::chrono::seconds patience) {
+void Link::close_after(std::chrono::seconds patience) {
   state_->deadline.expires_after(patience);
   state_->deadline.async_wait([weak = std::weak_ptr(state_)](boost::system::error_code cancelled) {
     if (const auto state = weak.lock(); state && !cancelled) {
@@ -54,8 +55,13 @@ Task<Result<NodeAnswer>> Link::ask(NodeRequest request, std::chrono::seconds pat
       state->close();
     }
   });
+}
+
+Task<Result<NodeAnswer>> Link::ask(NodeRequest request, std::chrono::seconds patience) {
+  close_after(patience);
   Result<NodeAnswer> answer = co_await exchange(request);
   state_->deadline.cancel();
+  state_->streaming = answer && !answer->length;
   if (answer) co_return answer;
   close();
   co_return Error{Error::Code::io,
@@ -65,6 +71,7 @@ Task<Result<NodeAnswer>> Link::ask(NodeRequest request, std::chrono::seconds pat
 }
 
 Task<Result<std::string>> Link::read_line() {
+  if (state_->streaming) close_after(kLongestSilence);
   Result<std::string> line = co_await state_->connection->read_line(kMaxAnswerLine);
   if (line && !line->ends_with('\n')) co_return line->empty() ? closed_by_node() : not_a_node();
   co_return line;
@@ -72,6 +79,7 @@ Task<Result<std::string>> Link::read_line() {
 
 Task<Result<>> Link::read(std::span<std::uint8_t> space) {
   while (!space.empty()) {
+    if (state_->streaming) close_after(kLongestSilence);
     const ReadSpace rest = {space, {}};
     const Result<std::size_t> came = co_await state_->connection->read(rest);
     if (!came || *came == 0) co_return came ? closed_by_node() : came.error();

@@ -34,6 +34,7 @@ struct NodeAnswer {
 class Link {
  public:
   static constexpr std::chrono::seconds kPatience{2};
+  static constexpr std::chrono::seconds kLongestSilence{3};
 
   Link(const asio::any_io_executor& executor, Node node,
        std::shared_ptr<const Credentials> credentials);
@@ -43,7 +44,7 @@ class Link {
   /// Connects if need be. After a failure, or once `patience` has passed, the link is dead.
   Task<Result<NodeAnswer>> ask(NodeRequest request, std::chrono::seconds patience = kPatience);
 
-  // These read a body that has no length, and wait until close().
+  // These read a body that has no length. The link dies if nothing comes for kLongestSilence.
   Task<Result<std::string>> read_line();
   Task<Result<>> read(std::span<std::uint8_t> space);
 
@@ -53,6 +54,7 @@ class Link {
  private:
   struct State;
 
+  void close_after(std::chrono::seconds patience);
   Task<Result<>> connect();
   Task<Result<NodeAnswer>> exchange(const NodeRequest& request);
   Task<Result<NodeAnswer>> read_head();

@@ -25,7 +25,9 @@ Task<> Relay::run() {
 }
 
 Task<Error> Relay::pass_packets() {
-  const NodeRequest request{.target = {"/peer/streams/" + name_, rendition_->status().change}};
+  const RenditionStatus wanted = rendition_->status();
+  NodeRequest request{.target = {"/peer/streams/" + name_, wanted.change}};
+  if (wanted.pinned) request.target.query.push_back({"pinned", "1"});
   const Result<NodeAnswer> answer = co_await link_.ask(request);
   if (!answer) co_return answer.error();
   if (answer->status != 200) co_return refusal_in(*answer);
@@ -34,6 +36,7 @@ Task<Error> Relay::pass_packets() {
   BufferPool buffers(kIdleRelayBuffers);
   while (true) {
     const Result<std::string> line = co_await link_.read_line();
+    if (line && *line == "\n") continue;
     std::optional<RelayHead> head = line ? parse_relay_head(*line) : std::nullopt;
     if (!head) co_return broken;
     // Powers of two, so that frames of about one size can use each other's buffers.

@@ -22,6 +22,11 @@ void Survey::stop() {
   std::ranges::for_each(watches_, drop);
 }
 
+void Survey::look_around() {
+  resolver_pause_.notify();
+  for (Watch& watch : watches_) watch.wakeup.notify();
+}
+
 Task<> Survey::refresh() {
   const Clock::time_point asked = Clock::now();
   const auto awaited = [asked](const Watch& watch) {
@@ -36,11 +41,11 @@ Task<> Survey::refresh() {
 
 Task<> Survey::keep_resolving() {
   asio::ip::tcp::resolver resolver(executor_);
-  // A name that fails keeps its nodes: the name server may be the one that is down.
+  Wakeup pause(executor_);
   std::vector<std::vector<Node>> found(setup_.peers.size());
   std::vector<bool> failing(setup_.peers.size());
   while (!stopped_) {
-    std::vector<Node> nodes;
+    const Clock::time_point began = Clock::now();
     for (std::size_t i = 0; i < found.size() && !stopped_; ++i) {
       const Address& peer = setup_.peers[i];
       const std::string port = concat(peer.port);
@@ -51,22 +56,26 @@ Task<> Survey::keep_resolving() {
       if (error && !failing[i])
         log::warn(concat("can't find the peer ", peer.host, ": ", error.message(), "; retrying"));
       failing[i] = error.failed();
-      if (!error) found[i].clear();
+      found[i].clear();
       for (const auto& result : results)
         found[i].push_back({{result.endpoint().address().to_string(), peer.port}, peer.host});
-      nodes.insert(nodes.end(), found[i].begin(), found[i].end());
+      std::vector<Node> nodes;
+      for (const std::vector<Node>& some : found)
+        nodes.insert(nodes.end(), some.begin(), some.end());
+      if (!stopped_) watch_only(std::move(nodes));
     }
-    if (stopped_) break;
-    watch_only(std::move(nodes));
-    co_await resolver_pause_.wait(Clock::now() + kResolveEvery);
+    co_await resolver_pause_.wait(began + kResolveEvery);
+    if (!stopped_) co_await pause.wait(began + kTick);
   }
 }
 
 void Survey::watch_only(std::vector<Node> nodes) {
-  // A node that has left its name may still be draining, so it is kept while it answers.
+  // A node that has left its name is kept while it answers: it may be draining, or the name
+  // server may be the one that is down.
   for (Watch& watch : watches_) {
     const auto same = [&](const Node& node) { return node.address == watch.node.address; };
-    if (!watch.dropped && std::erase_if(nodes, same) == 0 && !watch.answering) drop(watch);
+    watch.named = !watch.dropped && std::erase_if(nodes, same) > 0;
+    if (!watch.named && !watch.answering) drop(watch);
   }
   for (Node& node : nodes) {
     if (std::ranges::any_of(watches_,
@@ -100,6 +109,7 @@ Task<> Survey::keep_asking(std::list<Watch>::iterator watch) {
     setup_.changed();
     for (Wakeup& refresher : refreshers_) refresher.notify();
 
+    if (!answering && !watch->named) break;
     while (other && !*other && !watch->dropped) co_await watch->wakeup.wait();
     co_await pause.wait(asked + kLeastPause);
     co_await watch->wakeup.wait(asked + kTick);

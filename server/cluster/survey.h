@@ -31,6 +31,9 @@ class Survey {
   /// Leaves the executor without work, once a lookup that is under way has ended.
   void stop();
 
+  /// Resolves the names and asks the nodes, without waiting for their turn.
+  void look_around();
+
   /// Returns when all nodes that were answering have been asked again; or after a tick, if one of
   /// them hangs.
   Task<> refresh();
@@ -44,6 +47,7 @@ class Survey {
     Wakeup wakeup;
     std::optional<Link> link;
     Clock::time_point answered_for;  ///< When the last question that has ended was put.
+    bool named = true;               ///< By --peers, when that was last resolved.
     bool answering = true;
     bool dropped = false;
   };

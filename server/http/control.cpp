@@ -73,37 +73,34 @@ Answer get_stream(const Exchange& exchange) {
 
 Answer get_adverts(const Exchange& exchange) {
   const Service& service = exchange.service;
+  if (exchange.request.from_node) service.cluster.greet(*exchange.request.from_node);
   const std::vector<OutputStatus> outputs = service.output_statuses();
   Response response{.content_type = "text/plain",
                     .headers = concat(kNodeHeader, ": ", service.cluster.identity(), "\r\n")};
   for (const StreamStatus& stream : service.hub.statuses()) {
-    std::optional<Size> size;
-    if (stream.format) size = {stream.format->width, stream.format->height};
-    response.text += advert_line({stream.name, stream.live, stream.held, stream.age, size,
-                                  stream.viewers(), status_line(stream, outputs)});
+    response.text +=
+        advert_line({stream.name, stream.live, stream.held, stream.resident, stream.next_sequence,
+                     stream.age, stream.size, stream.viewers(), status_line(stream, outputs)});
   }
   co_return response;
 }
 
 Answer get_state(const Exchange& exchange) {
-  const Place place = co_await locate(exchange);
-  if (place.owner) co_return co_await forward(exchange, *place.owner);
-  co_return place ? json_response(state_json(place.stream->status())) : no_such_stream(exchange);
+  const Reached reached = co_await reach(exchange);
+  co_return reached.stream ? json_response(state_json(reached.stream->status())) : reached.answer;
 }
 
 Answer patch_stream(const Exchange& exchange) {
-  const Place place = co_await locate(exchange);
-  if (!place) co_return no_such_stream(exchange);
+  if (const Place place = co_await locate(exchange); !place) co_return no_such_stream(exchange);
   Body body(exchange.connection, exchange.request);
   const Result<std::string> text = co_await body.read_text(kMaxJsonBody);
   const Result<Fields> fields = text ? parse_json_fields(*text) : text.error();
   if (!fields) co_return error_response(fields.error());
-  if (place.owner) {
-    const Response answer = co_await forward(exchange, *place.owner, *text);
-    if (answer.status != 200) co_return answer;
-  } else if (const Result<> changed = place.stream->change(*fields); !changed) {
+  const Reached reached = co_await reach(exchange, *text);
+  if (!reached.stream && reached.answer.status != 200) co_return reached.answer;
+  if (const Result<> changed = reached.stream ? reached.stream->change(*fields) : Result<>();
+      !changed)
     co_return error_response(changed.error());
-  }
   co_return co_await get_stream(exchange);
 }
 
@@ -112,13 +109,19 @@ Answer delete_stream(const Exchange& exchange) {
   Cluster& cluster = exchange.service.cluster;
   const std::string& name = *exchange.name;
   co_await refresh_unless_asked_by_node(exchange);
-  bool found = cluster.directory().owner(name).has_value();
-  found = exchange.service.hub.remove(name) || found;
-  if (found && !exchange.request.from_node) {
-    for (const Node& node : cluster.directory().reachable_nodes()) {
-      const RemoteStream there = {node, true};
-      co_await forward(exchange, there);
-    }
+  const bool found_elsewhere = cluster.directory().owner(name).has_value();
+  Hub& hub = exchange.service.hub;
+  std::vector<Node> others;
+  if (!exchange.request.from_node) others = cluster.directory().reachable_nodes();
+  if (const auto owner = cluster.owner(name); owner && std::erase_if(others, [&](const Node& node) {
+                                                         return node.address == owner->node.address;
+                                                       }) > 0) {
+    const Response answer = co_await forward(exchange, owner->node, Link::kPatience);
+    if (answer.status != 204 && answer.status != 404) co_return answer;
+  }
+  const bool found = hub.remove(name) || found_elsewhere;
+  for (const Node& node : others) {
+    if (found && !hub.closed()) co_await forward(exchange, node, Link::kPatience);
   }
   cluster.directory().forget_stream(name);
   if (!found) co_return no_such_stream(exchange);

@@ -13,8 +13,6 @@ std::string main_name(const Service& service) {
   return names.size() == 1 ? *names.begin() : std::string(kDefaultStream);
 }
 
-}  // namespace
-
 Place known_place(const Exchange& exchange) {
   const Service& service = exchange.service;
   Place place{exchange.name ? *exchange.name : main_name(service)};
@@ -23,6 +21,8 @@ Place known_place(const Exchange& exchange) {
   if (exchange.request.from_node) place.owner.reset();
   return place;
 }
+
+}  // namespace
 
 Task<Place> locate(const Exchange& exchange) {
   const Place place = known_place(exchange);
@@ -39,17 +39,13 @@ Response no_such_stream(const Exchange& exchange) {
                     : "this URL is for the stream default or the only one: see /streams");
 }
 
-Task<Response> forward(const Exchange& exchange, RemoteStream owner, std::string body) {
-  if (!owner.reachable)
-    co_return error_response(
-        {Error::Code::unavailable,
-         concat("node ", to_string(owner.node.address),
-                " has the stream, and does not answer: publish it again on another")});
+Task<Response> forward(const Exchange& exchange, Node node, std::chrono::seconds patience,
+                       std::string body) {
   const Request& request = exchange.request;
   const NodeRequest same{request.method == "HEAD" ? "GET" : request.method, request.target,
                          std::move(body)};
   Result<NodeAnswer> answer =
-      co_await exchange.service.cluster.ask(std::move(owner.node), same, kForwardPatience);
+      co_await exchange.service.cluster.ask(std::move(node), same, patience);
   if (!answer) co_return error_response({Error::Code::unavailable, answer.error().message});
   if (answer->status == 401 || answer->status == 403)
     co_return error_response({Error::Code::unavailable, refusal_in(*answer).message});
@@ -60,6 +56,24 @@ Task<Response> forward(const Exchange& exchange, RemoteStream owner, std::string
       response.headers += concat(name, ": ", *value, "\r\n");
   }
   co_return response;
+}
+
+Task<Reached> reach(const Exchange& exchange, std::string body) {
+  Place place = co_await locate(exchange);
+  for (bool again = false; place.owner; again = true) {
+    if (!place.owner->reachable) {
+      co_return Reached{
+          .answer = error_response(
+              {Error::Code::unavailable,
+               concat("node ", to_string(place.owner->node.address),
+                      " has the stream, and does not answer: publish it again on another")})};
+    }
+    Response answer = co_await forward(exchange, place.owner->node, kForwardPatience, body);
+    if (answer.status != 404 || again) co_return Reached{.answer = std::move(answer)};
+    co_await exchange.service.cluster.refresh();  // The producer has just moved.
+    place = known_place(exchange);
+  }
+  co_return place ? Reached{place.stream} : Reached{.answer = no_such_stream(exchange)};
 }
 
 }  // namespace mjpegd

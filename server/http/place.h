@@ -18,12 +18,18 @@ struct Place {
 /// `default`, or else the only one. Unless it is live, the other nodes are asked first.
 Task<Place> locate(const Exchange& exchange);
 
-/// The same, from what is known already.
-Place known_place(const Exchange& exchange);
-
 Response no_such_stream(const Exchange& exchange);
 
-/// The owner's answer to the same request.
-Task<Response> forward(const Exchange& exchange, RemoteStream owner, std::string body = {});
+/// A node's answer to the same request.
+Task<Response> forward(const Exchange& exchange, Node node, std::chrono::seconds patience,
+                       std::string body = {});
+
+struct Reached {
+  std::shared_ptr<Stream> stream;  ///< If it is on this node.
+  Response answer;                 ///< If not: its owner's, or why there is none.
+};
+
+/// Locates the stream, and forwards the request if it is on another node.
+Task<Reached> reach(const Exchange& exchange, std::string body = {});
 
 }  // namespace mjpegd

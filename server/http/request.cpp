@@ -49,12 +49,13 @@ Result<Request> parse_request(std::string_view head) {
       .token = token_in(message[http::field::authorization]),
       .provenance = {message[http::field::host], message[http::field::origin],
                      message["Sec-Fetch-Site"]},
-      .from_node = message.count(kNodeHeader) > 0,
+
       .reads_chunks = message.version() >= 11,
       .keep_alive = parser.keep_alive() && message.version() >= 11,
       .expects_continue = boost::beast::iequals(message[http::field::expect], "100-continue"),
       .chunked = parser.chunked()};
   if (const auto length = parser.content_length()) request.content_length = *length;
+  if (message.count(kNodeHeader) > 0) request.from_node = message[kNodeHeader];
   if (auto token = take_field(request.target.query, "token")) request.token = std::move(*token);
   if (parser.upgrade() && message[http::field::sec_websocket_version] == "13") {
     request.websocket_key = message[http::field::sec_websocket_key];

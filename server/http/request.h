@@ -20,8 +20,8 @@ struct Request {
   Target target;  ///< Without the token.
   std::string token;
   Provenance provenance;
-  std::string websocket_key;  ///< Empty unless it asks for version 13 of WebSocket.
-  bool from_node = false;
+  std::string websocket_key;             ///< Empty unless it asks for version 13 of WebSocket.
+  std::optional<std::string> from_node;  ///< Its identity.
   bool reads_chunks = false;
   bool keep_alive = false;
   bool expects_continue = false;

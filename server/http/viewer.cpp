@@ -81,7 +81,7 @@ class Viewing {
     if (!place) co_return no_such_stream(exchange_);
     name_ = place.name;
     const Codec streams = place.stream ? place.stream->status().recipe.settings.codec : Codec::jpeg;
-    Result<Stream::Subscription> subscription = subscribe(place.stream, streams);
+    Result<Stream::Subscription> subscription = subscribe(place, streams);
     if (subscription && place.owner)
       subscription = co_await await_owner(*place.owner, std::move(*subscription));
     if (!subscription) co_return error_response(subscription.error());
@@ -99,17 +99,20 @@ class Viewing {
   }
 
  private:
+  [[nodiscard]] bool to_node() const { return style_.peer == Style::Peer::node; }
   [[nodiscard]] bool on_websocket() const { return style_.peer == Style::Peer::websocket; }
 
-  /// Without a `stream`, it is on another node.
-  Result<Stream::Subscription> subscribe(const std::shared_ptr<Stream>& stream, Codec streams) {
+  Result<Stream::Subscription> subscribe(const Place& place, Codec streams) {
     const Result<Fields> keys = style_.codec ? keys_for(exchange_.request, *style_.codec, streams)
                                              : output_keys(exchange_.request);
     if (!keys) return keys.error();
-    const Rendition::Subscriber subscriber{.wake = duplex_.writer().notifier(),
-                                           .node = style_.peer == Style::Peer::node};
-    if (stream) return stream->subscribe(*keys, subscriber);
-    auto subscription = exchange_.service.hub.subscribe_afar(name_, *keys, subscriber);
+    const Rendition::Subscriber subscriber{
+        .wake = duplex_.writer().notifier(),
+        .node = to_node(),
+        .pinned = to_node() && query_value(exchange_.request, "pinned") == "1"};
+    if (place.stream) return place.stream->subscribe(*keys, subscriber);
+    auto subscription = exchange_.service.hub.subscribe_afar(
+        name_, place.owner ? place.owner->advert.size : std::nullopt, *keys, subscriber);
     exchange_.service.cluster.attend();
     return subscription;
   }
@@ -117,7 +120,6 @@ class Viewing {
   /// Only the owner knows whether the keys suit the frames.
   Task<Result<Stream::Subscription>> await_owner(const RemoteStream& owner,
                                                  Stream::Subscription subscription) {
-    if (!owner.reachable && owner.advert.size) subscription->expect_cards(*owner.advert.size);
     const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + Link::kPatience;
     for (bool waits = owner.reachable && owner.last_frame; waits && !subscription->begun();)
       waits = co_await duplex_.writer().wait(deadline);
@@ -133,7 +135,7 @@ class Viewing {
     if (!newest || !*newest) return std::optional<Packet>();
     const Codec codec = (*newest)->codec;
     if (codec == style_.codec.value_or(codec)) return std::optional(std::move(**newest));
-    Result<Stream::Subscription> other = subscribe(nullptr, codec);
+    Result<Stream::Subscription> other = subscribe({name_}, codec);
     if (!other) return other.error();
     subscription_ = std::move(*other);
     duplex_.writer().notify();
@@ -180,15 +182,18 @@ class Viewing {
       } else if (paused) {
         packet.swap(to_repeat);
       }
-      if (style_.peer == Style::Peer::node && subscription_->relayed()) break;
+      if (to_node() && subscription_->relayed()) break;
       if (going && packet) {
         const std::string head = style_.head(*packet);
         going = co_await connection_.write(head, packet->bytes, style_.tail);
       }
+      if (going && !packet && to_node()) going = co_await connection_.write("\n");
       if (!going || subscription_->ended()) break;
       packet.reset();
-      paused = !co_await duplex_.writer().wait(
-          to_repeat ? Wakeup::Clock::now() + pause_after(*to_repeat) : Wakeup::kNever);
+      const Wakeup::Clock::time_point now = Wakeup::Clock::now();
+      paused = !co_await duplex_.writer().wait(to_repeat   ? now + pause_after(*to_repeat)
+                                               : to_node() ? now + kRelayHeartbeat
+                                                           : Wakeup::kNever);
     }
     if (!going) co_return going;
     if (!on_websocket()) co_return co_await connection_.write(style_.closing);
@@ -224,10 +229,9 @@ Answer snapshot(const Exchange& exchange, Codec codec) {
   }
   const auto oldest = std::chrono::system_clock::now() - std::chrono::milliseconds(*max_delay);
 
-  const Place place = co_await locate(exchange);
-  if (!place) co_return no_such_stream(exchange);
-  if (place.owner) co_return co_await forward(exchange, *place.owner);
-  const std::shared_ptr<Stream>& stream = place.stream;
+  const Reached reached = co_await reach(exchange);
+  if (!reached.stream) co_return reached.answer;
+  const std::shared_ptr<Stream>& stream = reached.stream;
   Wakeup wakeup(exchange.connection.executor());
   // A snapshot is of the newest frame, whatever the video leaves out.
   const Recipe recipe = stream->status().recipe;

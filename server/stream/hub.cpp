@@ -54,10 +54,12 @@ std::vector<std::shared_ptr<Stream>> Hub::streams() const {
   return all;
 }
 
-Result<Stream::Subscription> Hub::subscribe_afar(const std::string& name, const Fields& keys,
+Result<Stream::Subscription> Hub::subscribe_afar(const std::string& name, std::optional<Size> size,
+                                                 const Fields& keys,
                                                  Rendition::Subscriber subscriber) {
   const std::scoped_lock lock(mutex_);
   if (const Result<> created = create(name); !created) return created.error();
+  if (size) streams_.at(name)->expect(*size);
   return streams_.at(name)->subscribe(keys, std::move(subscriber));
 }
 

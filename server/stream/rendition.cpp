@@ -28,6 +28,10 @@ Rendition::Subscription::~Subscription() {
   const std::scoped_lock lock(rendition_->mutex_);
   rendition_->subscribers_.erase(entry_);
   rendition_->last_left_ = Clock::now();
+  // A relay goes on for a moment, and then forgets its newest frame too.
+  if (!rendition_->frame_ && rendition_->viewers() == 0 &&
+      (rendition_->failing_since_ || rendition_->card_))
+    rendition_->forget_packets();
   if (!rendition_->subscribers_.empty() || !rendition_->frame_) return;
   // What failed is tried again for the next subscriber.
   if (rendition_->failing_since_) rendition_->waiting_ = true;
@@ -63,17 +67,6 @@ std::optional<Result<Packet>> Rendition::Subscription::still() const {
 bool Rendition::Subscription::begun() const {
   const std::scoped_lock lock(rendition_->mutex_);
   return rendition_->newest_ || rendition_->card_;
-}
-
-void Rendition::Subscription::expect_cards(Size size) {
-  Rendition& rendition = *rendition_;
-  const std::scoped_lock lock(rendition.mutex_);
-  if (rendition.frame_ || rendition.failing_since_) return;
-  rendition.failing_since_ = Clock::now() - kCardInterval;
-  FrameFormat format = {.width = size.width, .height = size.height};
-  if (const auto plan = plan_framing(rendition.recipe_.framing, format))
-    format = {.width = plan->output.width, .height = plan->output.height};
-  rendition.last_good_format_ = rendition.last_good_format_.value_or(format);
 }
 
 bool Rendition::Subscription::relayed() const {
@@ -113,6 +106,11 @@ void Rendition::configure(const Recipe& stream_recipe, bool frame_follows) {
 Result<> Rendition::vet(const FrameFormat& format) {
   const std::scoped_lock lock(mutex_);
   return vet_locked(format);
+}
+
+void Rendition::pin() {
+  const std::scoped_lock lock(mutex_);
+  vetted_ = true;
 }
 
 Result<> Rendition::vet_locked(const FrameFormat& format) {
@@ -162,14 +160,24 @@ void Rendition::await_relay() {
   waiting_ = false;
   signal_ = true;
   forget_packets();
-  if (!subscribers_.empty()) failing_since_ = Clock::now();
+  if (viewers() > 0) failing_since_ = Clock::now();
   wake_all();
+}
+
+void Rendition::expect(Size size) {
+  const std::scoped_lock lock(mutex_);
+  if (frame_ || newest_ || card_ || failing_since_) return;
+  failing_since_ = Clock::now();
+  const auto plan = plan_framing(recipe_.framing, {.width = size.width, .height = size.height});
+  if (plan) size = plan->output;
+  last_good_format_ =
+      last_good_format_.value_or(FrameFormat{.width = size.width, .height = size.height});
 }
 
 void Rendition::relay(const Result<Packet>& outcome) {
   const std::scoped_lock lock(mutex_);
   if (frame_) return;
-  if (!outcome && subscribers_.empty()) return forget_packets();
+  if (!outcome && viewers() == 0) return forget_packets();
   if (!outcome) {
     newest_ = outcome;
     failing_since_ = failing_since_.value_or(Clock::now());
@@ -178,8 +186,9 @@ void Rendition::relay(const Result<Packet>& outcome) {
     last_good_format_ = outcome->format;
     show_card(*outcome);
   } else {
+    vetted_ = true;
     pushed_picture_.reset();
-    fresh_sequence_ = outcome->stamp.sequence;  // Each node numbers its own frames.
+    fresh_sequence_ = outcome->stamp.sequence;
     publish(*outcome);
   }
   wake_all();
@@ -211,10 +220,12 @@ std::optional<Rendition::Clock::time_point> Rendition::idle_since() const {
 
 RenditionStatus Rendition::status() const {
   const std::scoped_lock lock(mutex_);
-  const auto viewers = std::ranges::count_if(
-      subscribers_, [](const Subscriber& one) { return !one.output && !one.node; });
-  return {change_, static_cast<std::size_t>(viewers), frames_.per_second(), 8 * bytes_.per_second(),
-          error_};
+  return {change_, viewers(), frames_.per_second(), 8 * bytes_.per_second(), error_, vetted_};
+}
+
+std::size_t Rendition::viewers() const {
+  return std::ranges::count_if(subscribers_,
+                               [](const Subscriber& one) { return !one.output && !one.node; });
 }
 
 void Rendition::encode_waiting(bool at_once) {

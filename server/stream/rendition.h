@@ -21,7 +21,8 @@ struct RenditionStatus {
   std::size_t viewers = 0;
   double frames_per_second = 0;
   double bits_per_second = 0;
-  std::string error;  ///< Why the last frame could not be encoded.
+  std::string error;    ///< Why the last frame could not be encoded.
+  bool pinned = false;  ///< It has passed vet().
 };
 
 /// One encoding of a stream, shared by its subscribers. It holds only the newest few packets, and
@@ -35,7 +36,8 @@ class Rendition {
     std::function<void()> wake = [] {};  ///< Something has changed.
     /// An output hears of every packet but the cards, and is not counted as a viewer.
     std::function<void(const Packet&, const Settings&)> output;
-    bool node = false;  ///< It relays to another node, which counts its own viewers.
+    bool node = false;    ///< It relays to another node, which counts its own viewers.
+    bool pinned = false;  ///< The rendition has passed vet() on another node.
   };
 
   /// A subscriber's place in a rendition. One thread at a time may use it.
@@ -59,9 +61,6 @@ class Rendition {
 
     /// Whether there is a card, or an outcome of a frame.
     [[nodiscard]] bool begun() const;
-
-    /// Has cards of this size shown until a frame comes, unless one has been seen.
-    void expect_cards(Size size);
 
     /// Whether the frames are on another node.
     [[nodiscard]] bool relayed() const;
@@ -92,6 +91,7 @@ class Rendition {
   /// Fails if its change can't be applied to such frames, or would enlarge them. Once it has
   /// passed, a size stays pinned whatever the stream's becomes.
   Result<> vet(const FrameFormat& format);
+  void pin();
 
   /// Encodes the frame if there are subscribers, and else keeps it for the first. Frames with the
   /// same `picture` number have the same pixels. If it is `promised`, its packet comes by
@@ -102,6 +102,8 @@ class Rendition {
   /// While it has no frame, it shows what another node has encoded, and cards when that fails.
   /// Outputs get none of this: they run where the producer is.
   void await_relay();
+  /// Has cards for frames of that size shown if nothing comes, unless it knows of a frame.
+  void expect(Size size);
   void relay(const Result<Packet>& outcome);
 
   /// Sends a frame that `fps` held back and no other followed; or the card, while there is no
@@ -131,6 +133,7 @@ class Rendition {
   void encode(std::shared_ptr<const Frame> frame, std::uint64_t picture, const Recipe& recipe);
   void encode_card();
   void forget_packets();
+  [[nodiscard]] std::size_t viewers() const;
   [[nodiscard]] bool needs_card() const;
   void repeat_if_settled();
   void count(const Packet& packet);

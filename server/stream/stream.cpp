@@ -72,7 +72,10 @@ Result<> Stream::Publisher::publish(const std::shared_ptr<Frame>& frame, Guesses
     stream.reconfigure(/*frame_follows=*/true);
   }
 
-  frame->stamp.sequence = status.frames_in++;
+  ++status.frames_in;
+  status.size = {frame->format.width, frame->format.height};
+  frame->stamp.sequence = std::max(status.next_sequence, producer_.first_sequence);
+  status.next_sequence = frame->stamp.sequence + 1;
   if (!unchanged || previous != stream.frame_) ++stream.picture_;
   stream.frame_ = frame;
   unshared_ = sharing() ? unshared_ + 1 : 0;
@@ -141,6 +144,7 @@ Result<Stream::Subscription> Stream::subscribe(const Fields& keys,
   if (!renditions_.contains(key)) {
     const std::shared_ptr<Rendition> rendition = Rendition::make(setup_, *change);
     rendition->configure(status_.recipe);
+    if (subscriber.pinned) rendition->pin();
     if (frame_) {
       if (const Result<> allowed = rendition->vet(frame_->format); !allowed) return allowed.error();
       rendition->offer(frame_, picture_, /*promised=*/false);
@@ -153,7 +157,10 @@ Result<Stream::Subscription> Stream::subscribe(const Fields& keys,
     if (closing_ && publisher_ == nullptr) rendition->close();
     renditions_.emplace(key, rendition);
   }
-  return std::make_unique<Rendition::Subscription>(renditions_.at(key), std::move(subscriber));
+  const std::shared_ptr<Rendition>& rendition = renditions_.at(key);
+  if (subscriber.pinned) rendition->pin();
+  if (status_.size && !subscriber.output) rendition->expect(*status_.size);
+  return std::make_unique<Rendition::Subscription>(rendition, std::move(subscriber));
 }
 
 Result<> Stream::change(const Fields& keys) {
@@ -192,6 +199,18 @@ bool Stream::yield_to(Clock::time_point their_last_frame) {
   frame_.reset();
   for (const auto& [key, rendition] : renditions_) rendition->await_relay();
   return true;
+}
+
+void Stream::expect(Size size) {
+  const std::scoped_lock lock(mutex_);
+  if (!frame_) status_.size = size;
+}
+
+void Stream::concede() {
+  const std::scoped_lock lock(mutex_);
+  if (status_.live && publisher_ != nullptr &&
+      publisher_->producer_.kind != Producer::Kind::resident)
+    dismiss(taken(name()));
 }
 
 std::vector<std::shared_ptr<Rendition>> Stream::viewed_renditions() const {
@@ -235,6 +254,7 @@ StreamStatus Stream::status() const {
   const Clock::time_point now = Clock::now();
   status.live = status.live && has_signal(now);
   status.held = held(now);
+  status.resident = status.held && publisher_->producer_.kind == Producer::Kind::resident;
   if (frame_) status.age = std::chrono::duration_cast<std::chrono::milliseconds>(now - last_frame_);
   status.frames_per_second = status.live ? frames_.per_second() : 0;
   status.counts = setup_.tally->read();

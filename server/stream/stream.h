@@ -17,7 +17,10 @@ namespace mjpegd {
 struct StreamStatus {
   std::string name;
   bool live = false;
-  bool held = false;                             ///< A second producer would be refused.
+  bool held = false;      ///< A second producer would be refused.
+  bool resident = false;  ///< Its producer is.
+  std::uint64_t next_sequence = 0;
+  std::optional<Size> size;                      ///< Of the newest frame, here or on another node.
   std::optional<std::chrono::milliseconds> age;  ///< Of the newest frame, if it is still here.
   std::optional<FrameFormat> format;             ///< Of the newest frame.
   Guesses guessed;
@@ -43,6 +46,7 @@ struct Producer {
   Recipe recipe;
   /// Tells it that it has lost the stream. This runs on any thread and must not block.
   std::function<void(const Error&)> dismiss = [](const Error&) {};
+  std::uint64_t first_sequence = 0;  ///< At the least.
 };
 
 struct StreamLimits {
@@ -113,6 +117,10 @@ class Stream {
   /// Lets go of its frame if another node has a newer one, unless its own producer is at work. Its
   /// renditions then take relayed packets, until a frame is published here.
   bool yield_to(Clock::time_point their_last_frame);
+  /// Tells it the size of the frames on another node, for its cards.
+  void expect(Size size);
+  /// Dismisses its producer for one on another node, unless that is a source of its own.
+  void concede();
   [[nodiscard]] std::vector<std::shared_ptr<Rendition>> viewed_renditions() const;
 
   /// Notices a lost signal, and forgets idle renditions. It is called twice a second.
