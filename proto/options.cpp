@@ -305,11 +305,15 @@ Result<Options> override_options(Options options, const Fields& fields) {
 }
 
 Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
-  if (format.bands > 1 && recipe.settings.codec == Codec::j2k &&
-      recipe.framing != Framing{.crop = recipe.framing.crop}) {
+  const bool reshaped = recipe.framing != Framing{.crop = recipe.framing.crop};
+  if (format.bands > 1 && recipe.settings.codec == Codec::j2k && reshaped) {
     return Error{Error::Code::bad_option,
                  "bands can be cropped, but not scaled, turned or drawn on: leave those keys out"};
   }
+  if (recipe.settings.lossless && format.pixels->depth > 8 && reshaped)
+    return Error{Error::Code::bad_option,
+                 "scaling, turning and the clock work in 8 bits, which is not lossless here: leave "
+                 "them out, or lossless"};
   return check_settings(recipe.settings, format);
 }
 

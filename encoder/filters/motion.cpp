@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "encoder/steps/window.h"
 
@@ -11,29 +12,126 @@ namespace {
 
 /// The search covers this fraction of a side, either way.
 constexpr int kReachDivisor = 8;
+/// Pixels. Fine detail gives the best estimate, and coarse detail one that survives noise.
+constexpr std::array kScales = {1, 3, 8};
 /// Of the correlation, where 1 is a perfect match.
-constexpr double kLeastMatch = 0.35;
+constexpr double kGoodMatch = 0.6;
+constexpr double kLeastMatch = 0.4;
+/// Each strip has so many parts that vote, and a shift needs this share of them all.
+constexpr int kParts = 6;
+constexpr double kLeastVotes = 0.35;
 
-/// A profile's slopes, with unit energy. Strong edges are tamed, or a lamp could outvote the scene.
-std::vector<float> features(const std::vector<std::uint32_t>& profile) {
-  std::vector<float> slopes(profile.size());
+using Features = std::array<std::vector<float>, MotionFinder::kStrips>;
+
+/// A profile's detail at a scale, with unit energy: its slope, less the slopes on either side,
+/// which correlates to a narrow peak. Strong edges are tamed, or a lamp could outweigh the scene.
+std::vector<float> details(const std::vector<std::uint32_t>& profile, int scale) {
+  const int length = static_cast<int>(profile.size());
+  std::vector<std::int64_t> sums(length + 1);
+  std::inclusive_scan(profile.begin(), profile.end(), sums.begin() + 1, std::plus(),
+                      std::int64_t{0});
+  const auto slope = [&](int i) {
+    return sums[i + scale + 1] - sums[i + 1] - sums[i] + sums[i - scale];
+  };
+  const int side = 2 * scale + 1;
+  std::vector<float> detail(length);
   double mean = 0;
-  for (std::size_t i = 1; i + 1 < profile.size(); ++i) {
-    slopes[i] = static_cast<float>(std::int64_t{profile[i + 1]} - profile[i - 1]);
-    mean += std::abs(slopes[i]) / static_cast<double>(profile.size());
+  for (int i = side + scale; i + side + scale < length; ++i) {
+    detail[i] = static_cast<float>(2 * slope(i) - slope(i - side) - slope(i + side));
+    mean += std::abs(detail[i]);
   }
-  if (mean == 0) return slopes;
-  // Their own local mean is taken off too: what is left correlates to a narrow peak.
-  std::vector<float> tamed(slopes.size());
-  double energy = 0;
-  for (std::size_t i = 4; i + 4 < slopes.size(); ++i) {
-    const float detail = slopes[i] - (slopes[i - 3] + slopes[i + 3]) / 2;
-    tamed[i] = detail / (std::abs(detail) + static_cast<float>(mean));
-    energy += tamed[i] * tamed[i];
+  if (mean == 0) return detail;
+  for (float& value : detail) value /= std::abs(value) + static_cast<float>(mean / length);
+  const double energy = std::inner_product(detail.begin(), detail.end(), detail.begin(), 0.0);
+  for (float& value : detail) value *= static_cast<float>(1 / std::sqrt(energy));
+  return detail;
+}
+
+/// The mean over the strips, for each shift. The negative ones are at the end.
+std::vector<float> correlate(const Features& now, const Features& last, const Fft& fft,
+                             Fft::Kernel kernel) {
+  const int points = fft.points;
+  std::vector<Complex> room(std::size_t{5} * points);
+  Complex* const products = &room[3 * points];
+  const auto transform = [&](const Features& features, int strip, Complex* out) {
+    // Two strips share a transform, as its real and imaginary parts.
+    for (std::size_t i = 0; i < features[strip].size(); ++i)
+      room[i] = {features[strip][i], features[strip + 1][i]};
+    kernel(fft, room.data(), out, &room[4 * points]);
+  };
+  for (int strip = 0; strip < MotionFinder::kStrips; strip += 2) {
+    transform(now, strip, &room[points]);
+    transform(last, strip, &room[2 * points]);
+    for (int i = 0; i < points; ++i) {
+      const Complex a = room[points + i];
+      const Complex b = room[2 * points + i];
+      // The conjugate, so that the forward transform serves as the inverse.
+      products[i] += Complex(a.real() * b.real() + a.imag() * b.imag(),
+                             a.real() * b.imag() - a.imag() * b.real());
+    }
   }
-  const auto unit = static_cast<float>(energy > 0 ? 1 / std::sqrt(energy) : 0);
-  for (float& value : tamed) value *= unit;
-  return tamed;
+  kernel(fft, products, room.data(), &room[points]);
+  const auto has_detail = [](const std::vector<float>& strip) {
+    return std::ranges::count(strip, 0) < std::ssize(strip);
+  };
+  const auto strips = std::max({std::ranges::count_if(now, has_detail),
+                                std::ranges::count_if(last, has_detail), std::ptrdiff_t{1}});
+  std::vector<float> matches(points);
+  for (int i = 0; i < points; ++i)
+    matches[i] = room[i].real() / static_cast<float>(points * strips);
+  return matches;
+}
+
+/// Whether the camera has moved, and not something before it: enough parts of the picture must
+/// clearly fit the shift better than they fit staying in place, and more than the other way round.
+bool wins_vote(const Features& now, const Features& last, int shift) {
+  constexpr float kClearly = 0.75F;
+  const int first = std::max(shift, 0);
+  const int length = static_cast<int>(now[0].size()) - std::abs(shift);
+  int ayes = 0;
+  int noes = 0;
+  for (int part = 0; part < kParts * MotionFinder::kStrips; ++part) {
+    const float* a = now[part / kParts].data();
+    const float* b = last[part / kParts].data();
+    float moved = 0;
+    float stayed = 0;
+    for (int i = first + length * (part % kParts) / kParts;
+         i < first + length * (part % kParts + 1) / kParts; ++i) {
+      moved += (a[i] - b[i - shift]) * (a[i] - b[i - shift]);
+      stayed += (a[i] - b[i]) * (a[i] - b[i]);
+    }
+    ayes += moved < kClearly * stayed ? 1 : 0;
+    noes += stayed < kClearly * moved ? 1 : 0;
+  }
+  return ayes > noes && ayes >= kLeastVotes * kParts * MotionFinder::kStrips;
+}
+
+struct Match {
+  double shift = 0;
+  double quality = 0;
+};
+
+Match match_at(int scale, const MotionFinder::Profiles& profiles,
+               const MotionFinder::Profiles& last_profiles, const Fft& fft, Fft::Kernel kernel) {
+  Features now;
+  Features last;
+  for (int strip = 0; strip < MotionFinder::kStrips; ++strip) {
+    now[strip] = details(profiles[strip], scale);
+    last[strip] = details(last_profiles[strip], scale);
+  }
+  const std::vector<float> matches = correlate(now, last, fft, kernel);
+  const auto match = [&](int shift) -> double { return matches[shift & (fft.points - 1)]; };
+  // The highest peak but that at zero, which a caption makes even if the camera moves.
+  int best = 0;
+  const int reach = static_cast<int>(now[0].size()) / kReachDivisor;
+  for (int shift = -reach; shift <= reach; ++shift) {
+    const bool peak =
+        shift != 0 && match(shift) > match(shift - 1) && match(shift) >= match(shift + 1);
+    if (peak && (best == 0 || match(shift) > match(best))) best = shift;
+  }
+  if (best == 0 || !wins_vote(now, last, best)) return {0, std::max(match(0), match(best))};
+  const double bend = match(best - 1) - 2 * match(best) + match(best + 1);
+  return {best + (match(best - 1) - match(best + 1)) / (2 * bend), match(best)};
 }
 
 template <class Sample>
@@ -50,49 +148,10 @@ std::uint32_t add_run(std::uint32_t* column_sums, int first, int end, Sample sam
 }  // namespace
 
 MotionFinder::Axis::Axis(int pixels)
-    : length(pixels),
-      fft(std::clamp(static_cast<int>(std::bit_ceil(static_cast<unsigned>(pixels))),
+    : fft(std::clamp(static_cast<int>(std::bit_ceil(static_cast<unsigned>(pixels))),
                      +Fft::kLeastPoints, +Fft::kMostPoints)) {
-  for (auto& profile : profiles) profile.resize(length);
-  for (auto& spectrum : spectra) spectrum.resize(fft.points);
-  last_spectra = spectra;
-}
-
-void MotionFinder::Axis::transform(int index, Fft::Kernel kernel) {
-  const std::vector<float> real = features(profiles[2 * index]);
-  const std::vector<float> imaginary = features(profiles[2 * index + 1]);
-  std::vector<Complex> room(2 * fft.points);
-  for (int i = 0; i < length; ++i) room[i] = {real[i], imaginary[i]};
-  spectra[index].swap(last_spectra[index]);
-  kernel(fft, room.data(), spectra[index].data(), &room[fft.points]);
-}
-
-std::optional<double> MotionFinder::Axis::correlate(Fft::Kernel kernel) {
-  const int points = fft.points;
-  std::vector<Complex> room(3 * points);
-  double energy = 0;
-  for (int index = 0; index < kTransforms; ++index) {
-    for (int i = 0; i < points; ++i) {
-      const Complex now = spectra[index][i];
-      const Complex last = last_spectra[index][i];
-      // The conjugate, so that the forward transform serves as the inverse.
-      room[i] += Complex(now.real() * last.real() + now.imag() * last.imag(),
-                         now.real() * last.imag() - now.imag() * last.real());
-      energy += (std::norm(now) + std::norm(last)) / 2;
-    }
-  }
-  kernel(fft, room.data(), &room[points], &room[2 * points]);
-  const auto match = [&](int shift) -> double {
-    return room[points + (shift & (points - 1))].real();
-  };
-  int best = 0;
-  for (int shift = -length / kReachDivisor; shift <= length / kReachDivisor; ++shift) {
-    if (match(shift) > match(best)) best = shift;
-  }
-  if (match(best) <= kLeastMatch * energy) return {};
-  const double bend = match(best - 1) - 2 * match(best) + match(best + 1);
-  const double fraction = bend < 0 ? (match(best - 1) - match(best + 1)) / (2 * bend) : 0;
-  return best + std::clamp(fraction, -0.5, 0.5);
+  for (auto& profile : now) profile.resize(pixels);
+  last = now;
 }
 
 MotionFinder::MotionFinder(Size size) : axes_{Axis(size.width), Axis(size.height)} {}
@@ -101,14 +160,14 @@ void MotionFinder::sum_strip(const Frame& frame, int strip) {
   const bool rgb = frame.format.pixels->family == PixelFormat::Family::rgb;
   const Plane<int> plane = channel_plane<int>(frame, rgb ? 1 : 0, frame.bytes.data());
   const auto [width, height] = plane.size;
-  std::uint32_t* column_sums = axes_[0].profiles[strip].data();
+  std::uint32_t* column_sums = axes_[0].now[strip].data();
   std::fill_n(column_sums, width, 0);
   for (int y = height * strip / kStrips; y < height * (strip + 1) / kStrips; ++y) {
     const std::uint8_t* row = plane.bytes(y);
     for (int part = 0; part < kStrips; ++part) {
       const int first = width * part / kStrips;
       const int end = width * (part + 1) / kStrips;
-      axes_[1].profiles[part][y] =
+      axes_[1].now[part][y] =
           plane.step == 1
               ? add_run(column_sums, first, end, [row](int x) { return row[x]; })
               : add_run(column_sums, first, end, [=](int x) { return sample_of(plane, row, x); });
@@ -117,10 +176,20 @@ void MotionFinder::sum_strip(const Frame& frame, int strip) {
 }
 
 MotionFinder::Motion MotionFinder::next(const Frame& frame, Backend& backend) {
-  const Fft::Kernel kernel = backend.fourier();
+  for (Axis& axis : axes_) axis.now.swap(axis.last);
   backend.share(kStrips, [&](int strip) { sum_strip(frame, strip); });
-  backend.share(2 * kTransforms, [&](int i) { axes_[i % 2].transform(i / 2, kernel); });
-  return {axes_[0].correlate(kernel), axes_[1].correlate(kernel)};
+  Motion motion;
+  backend.share(2, [&](int index) {
+    const Axis& axis = axes_[index];
+    Match best;
+    for (const int scale : kScales) {
+      if (best.quality >= kGoodMatch) break;
+      const Match match = match_at(scale, axis.now, axis.last, axis.fft, backend.fourier());
+      if (match.quality > best.quality) best = match;
+    }
+    if (best.quality >= kLeastMatch) motion[index] = best.shift;
+  });
+  return motion;
 }
 
 }  // namespace mjpegd::filters

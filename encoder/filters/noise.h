@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
+
 #include "encoder/frame.h"
 
 namespace mjpegd::filters {
 
-/// The deviation of a channel's white noise, in 8-bit levels, from a few hundred patches. It is 0
-/// where over a third of the picture is perfectly smooth, and for pictures under 10x10.
-double estimate_noise(const Frame& frame, int channel);
+/// The deviation of each channel's white noise, in 8-bit levels, from a few hundred patches. It is
+/// 0 if a channel is under 10x10, or if four fifths of the picture are black or blown out.
+std::array<double, 3> estimate_noise(const Frame& frame);
 
 }  // namespace mjpegd::filters

@@ -69,12 +69,11 @@ Plan::Plan(const Frame& frame, const Filters& filters)
   output_.format.bands = 1;
   output_.layout = *lay_out(output_.format);
   if (filters.stabilize) shift_ = frame.shake.value_or(Point{});
-  for (int c = 0; c < frame.format.pixels->channel_count(); ++c) {
-    noise_[c] = filters.denoise;
-    if (filters.denoise != Filters::kAuto) continue;
-    const double estimate = std::min(estimate_noise(frame, c), Filters::kMaxNoise);
-    noise_[c] = estimate < kLeastNoise ? 0 : estimate;
-  }
+  noise_.fill(filters.denoise);
+  if (filters.denoise != Filters::kAuto) return;
+  noise_ = estimate_noise(frame);
+  for (double& noise : noise_)
+    noise = noise < kLeastNoise ? 0 : std::min(noise, Filters::kMaxNoise);
 }
 
 bool Plan::idle() const { return shift_ == Point{} && noise_ == std::array<double, 3>{}; }

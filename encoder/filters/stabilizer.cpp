@@ -9,15 +9,22 @@ namespace {
 /// How much of the shake the smooth path takes up in a second, and at most in a frame.
 constexpr double kFollowing = 2.5;
 constexpr double kMostAlpha = 0.2;
+/// Seconds on one side of the path after which that is no shake: the path catches up within as many
+/// more.
+constexpr double kLongestLean = 0.5;
 
 }  // namespace
 
-int Stabilizer::Path::follow(double motion, double alpha, double limit) {
+int Stabilizer::Path::follow(double motion, double seconds, double limit) {
   const double error = shake + motion - pan;
-  // Near the limit it is a pan after all, and the path catches up.
-  const double strain = std::min(error * error / (limit * limit), 1.0);
+  lean = error * shake > 0 ? lean + seconds : 0;
+  // Near the limit too, it is a pan after all.
+  const double strain =
+      std::min(std::max(error * error / (limit * limit), lean / kLongestLean - 1), 1.0);
+  double alpha = std::min(kFollowing * seconds, kMostAlpha);
   alpha += (0.5 - alpha) * strain * strain;
-  pan += alpha * alpha / (2 - alpha) / 2 * error;
+  pan += alpha * alpha / (2 - alpha) * error;
+  if (motion == 0) pan *= 1 - 2 * std::min(alpha, kMostAlpha);
   shake = std::clamp((1 - alpha) * error, -limit, limit);
   return static_cast<int>(std::lround(shake));
 }
@@ -31,11 +38,11 @@ void Stabilizer::track(Frame& frame, const Filters& filters, Backend& backend) {
   const MotionFinder::Motion motion = finder_->next(frame, backend);
   if (!motion[0] && !motion[1]) paths_ = {};  // A cut.
   const Ratio rate = frame.format.rate;
-  const double alpha = std::min(kFollowing * rate.denominator / rate.numerator, kMostAlpha);
+  const double seconds = std::min(1.0 * rate.denominator / rate.numerator, 0.1);
   const auto shake = [&](int axis, int side) {
     const double limit =
         std::min(1.0 * std::max(size.width, size.height) / kMostShakeDivisor, side / 4.0);
-    return paths_[axis].follow(motion[axis].value_or(0), alpha, limit);
+    return paths_[axis].follow(motion[axis].value_or(0), seconds, limit);
   };
   frame.shake = {shake(0, size.width), shake(1, size.height)};
 }

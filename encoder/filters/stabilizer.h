@@ -23,7 +23,9 @@ class Stabilizer {
     double shake = 0;  ///< How far the picture is from the smooth path.
     double pan = 0;    ///< The smooth path's pixels a frame.
 
-    int follow(double motion, double alpha, double limit);
+    double lean = 0;  ///< Seconds for which the picture has been on one side of the path.
+
+    int follow(double motion, double seconds, double limit);
   };
 
   Size size_;

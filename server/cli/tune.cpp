@@ -189,6 +189,7 @@ Result<> search_all(Search& search, const Settings& settings) {
 }  // namespace
 
 Result<> run(const TuneCommand& command) {
+  if (Result<> could = save_settings(command.output, {}); !could) return could;
   InputOptions wanted = command.options.input;
   wanted.size = wanted.size.value_or(Size{1920, 1080});
   const Result<InputFormat> input = resolve_input(wanted);

@@ -1,5 +1,8 @@
 #include "server/config/tuned_file.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "proto/values.h"
@@ -9,49 +12,65 @@
 namespace mjpegd {
 namespace {
 
-std::string with_settings(std::string_view old, const Fields& settings) {
-  std::string text;
-  for (const auto& [key, value] : settings)
-    text += parse_decimal(value) ? concat(key, " = ", value, "\n")
-                                 : concat(key, " = \"", value, "\"\n");
+std::string line_of(const Field& setting) {
+  const auto& [key, value] = setting;
+  return parse_decimal(value) ? concat(key, " = ", value) : concat(key, " = \"", value, "\"");
+}
+
+/// A key that is there keeps its place and its comment. The others follow the file's heading.
+std::string with_settings(std::string_view old, Fields settings) {
   if (old.starts_with("\xEF\xBB\xBF")) old.remove_prefix(3);
+  std::string text;
+  std::optional<std::size_t> body;
   for (bool in_table = false; !old.empty();) {
-    const std::string_view line = take_until(old, '\n');
-    std::string_view rest = line;
-    rest = take_until(rest, '=');
-    const std::string key = with_underscores(take_word(rest));
+    std::string line(take_until(old, '\n'));
+    std::string key = line.substr(0, line.find('='));
+    std::erase_if(key, [](char c) { return c <= ' ' || c == '"' || c == '\''; });
+    key = with_underscores(key);
     in_table = in_table || key.starts_with('[');
-    if (in_table || std::ranges::count(settings, key, &Field::key) == 0) text += concat(line, "\n");
+    if (const auto value = in_table ? std::nullopt : take_field(settings, key)) {
+      const std::size_t comment = line.find('#');
+      line = line_of({key, *value}) +
+             (comment == std::string::npos ? "" : "  " + line.substr(comment));
+    }
+    text += line + "\n";
+    if (!body && !key.starts_with('#')) body = key.empty() ? text.size() : 0;
   }
-  return text;
+  std::string added;
+  for (const Field& setting : settings) added += line_of(setting) + "\n";
+  return text.insert(body.value_or(text.size()), added);
+}
+
+/// Writes the new text beside the file, with its owner and permissions, since it may hold tokens.
+Result<> write_draft(const std::string& path, const std::string& draft, const Fields& settings) {
+  struct stat status{};
+  const bool exists = stat(path.c_str(), &status) == 0;
+  const Result<std::string> old = exists ? read_small_file(path, kMaxConfigBytes) : std::string();
+  const Result<Layer> parsed = old ? toml_layer(*old, path) : old.error();
+  if (!parsed) return parsed.error();
+  const auto file = OutputFile::open(draft);
+  if (!file) return file.error();
+  if (exists && (chmod(draft.c_str(), status.st_mode) != 0 ||
+                 chown(draft.c_str(), status.st_uid, status.st_gid) != 0))
+    return Error{
+        Error::Code::io,
+        concat(path, " is another user's: run as that user, or choose another file with -o")};
+  const Result<> written = (*file)->write(bytes_of(with_settings(*old, settings)));
+  return written ? (*file)->close() : written;
 }
 
 }  // namespace
 
 Result<> save_settings(const std::string& path, const Fields& settings) {
-  namespace fs = std::filesystem;
   std::error_code error;
-  const bool exists = fs::exists(path, error);
-  const Result<std::string> old = exists ? read_small_file(path, kMaxConfigBytes) : std::string();
-  if (!old) return old.error();
-  const std::string text = with_settings(*old, settings);
-  if (const Result<Layer> parsed = toml_layer(text, path); !parsed)
-    return Error{Error::Code::io,
-                 concat("can't add to ", parsed.error().message, "; choose another file with -o")};
-
-  // The file may hold tokens: it keeps its permissions, and is never seen half written.
-  const std::string target = exists ? fs::canonical(path, error).string() : path;
-  const std::string draft = target + ".new";
-  const auto file = OutputFile::open(draft);
-  if (!file) return file.error();
-  if (exists) fs::permissions(draft, fs::status(target, error).permissions(), error);
-  Result<> written = (*file)->write(bytes_of(text));
-  if (written) written = (*file)->close();
-  if (written && !error) fs::rename(draft, target, error);
-  if (written && error)
-    written = Error{Error::Code::io, concat("can't replace ", path, ": ", error.message())};
-  if (!written) fs::remove(draft, error);
-  return written;
+  const std::string target = std::filesystem::weakly_canonical(path, error).string();
+  const std::string draft = (error ? path : target) + ".new";
+  Result<> saved = write_draft(path, draft, settings);
+  if (saved && !settings.empty()) std::filesystem::rename(draft, target, error);
+  if (saved && error)
+    saved = Error{Error::Code::io, concat("can't replace ", path, ": ", error.message())};
+  std::filesystem::remove(draft, error);
+  return saved;
 }
 
 }  // namespace mjpegd

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "encoder/j2k/markers.h"
 #include "proto/text.h"
 #include "server/log.h"
 #include "server/media/ffmpeg.h"
@@ -44,6 +45,15 @@ void describe_stream(AVStream& stream, const Packet& packet) {
     codec.color_space = kSpaces[jpeg ? 0 : static_cast<std::size_t>(format.matrix)];
 }
 
+/// Players take a bare codestream of three full components for RGB. Empty if it is no such YUV.
+std::string boxed_if_ambiguous(const Packet& packet) {
+  const PixelFormat& pixels = *packet.format.pixels;
+  if (packet.codec != Codec::j2k || pixels.family != PixelFormat::Family::yuv ||
+      pixels.chroma_shift_x > 0)
+    return {};
+  return j2k::jp2_prefix(packet).append(packet.bytes.begin(), packet.bytes.end());
+}
+
 class ContainerWriter final : public PacketWriter {
  public:
   struct Target {
@@ -75,8 +85,10 @@ class ContainerWriter final : public PacketWriter {
     packet_->pts = packet_->dts = last_tick_;
     packet_->duration = av_rescale_q(1, av_inv_q(rational(format.rate)), tick);
     packet_->flags = AV_PKT_FLAG_KEY;
-    packet_->data = const_cast<std::uint8_t*>(packet.bytes.data());  // Muxers only read it.
-    packet_->size = static_cast<int>(packet.bytes.size());
+    const std::string boxed = boxed_if_ambiguous(packet);
+    const std::span<const std::uint8_t> bytes = boxed.empty() ? packet.bytes : bytes_of(boxed);
+    packet_->data = const_cast<std::uint8_t*>(bytes.data());  // Muxers only read it.
+    packet_->size = static_cast<int>(bytes.size());
     // Or MOV would move each fragment to the end of the one before. Other muxers lack the option.
     if (target_.live) av_opt_set(muxer_->priv_data, "movflags", "+frag_discont", 0);
     int result = av_write_frame(muxer_.get(), packet_.get());
@@ -138,6 +150,8 @@ class ContainerWriter final : public PacketWriter {
     AVDictionary* options = nullptr;
     av_dict_set(&options, "rtsp_transport", "tcp", 0);
     if (target_.live) av_dict_set(&options, "movflags", "frag_custom+empty_moov", 0);
+    if (packet.codec == Codec::j2k)
+      av_dict_set(&options, "movflags", "+write_colr", AV_DICT_APPEND);
     result = avformat_write_header(muxer, &options);
     av_dict_free(&options);
     return result;

@@ -167,7 +167,12 @@ Result<> Stream::change(const Fields& keys) {
   const Result<Fields> change = normalize_change(keys);
   if (!change) return change.error();
   const std::scoped_lock lock(mutex_);
+  // A new codec leaves earlier changes to the old one's keys behind.
+  const Fields shown = show_options(with_change(status_.recipe, *change));
   Fields all = change_;
+  std::erase_if(all, [&](const Field& field) {
+    return field.value != "off" && std::ranges::count(shown, field) == 0;
+  });
   all.insert(all.end(), change->begin(), change->end());
   all = *normalize_change(all);
   const Recipe recipe = with_change(producers_recipe_, all);
