@@ -20,7 +20,7 @@ std::array<InstructionSet, 4> instruction_sets() {
   return {{{"avx512", cpu::avx512_kernels(),
             "an x86-64 processor with AVX-512 VBMI2 (Ice Lake, Zen 4 or later)"},
            {"avx2", cpu::avx2_kernels(),
-            "an x86-64 processor with AVX2 and BMI2 (Haswell, Zen or later)"},
+            "an x86-64 processor with AVX2, FMA and BMI2 (Haswell, Zen or later)"},
            {"neon", cpu::neon_kernels(), "a 64-bit Arm processor"},
            {"scalar", &cpu::scalar_kernels(), ""}}};
 }

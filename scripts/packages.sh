@@ -59,7 +59,8 @@ install_build_packages() {
 }
 
 install_test_packages() {
-  install_packages libgtest-dev libgmock-dev libsimde-dev ffmpeg python3 python3-numpy curl openssl
+  install_packages libgtest-dev libgmock-dev libsimde-dev ffmpeg python3 python3-numpy curl openssl \
+    libopenjp2-tools
 }
 
 install_cpack_packages() {
@@ -69,7 +70,8 @@ install_cpack_packages() {
 # Tests that need these report a skip without them.
 install_client_packages() {
   install_packages chromium chromium-driver python3-selenium python3-opencv nginx-light \
-    gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good man-db systemd
+    gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good man-db systemd haproxy \
+    libfftw3-dev
   install_cpack_packages
 }
 

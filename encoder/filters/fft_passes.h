@@ -27,7 +27,8 @@ struct Points {
     return {real - b.real, imaginary - b.imaginary};
   }
   MJPEGD_SHARED Points operator*(const Points& b) const {
-    return {real * b.real - imaginary * b.imaginary, real * b.imaginary + imaginary * b.real};
+    return {(real * b.real).minus_product(imaginary, b.imaginary),
+            (real * b.imaginary).plus_product(imaginary, b.real)};
   }
   [[nodiscard]] MJPEGD_SHARED Points plus_i_times(const Points& b) const {
     return {real - b.imaginary, imaginary + b.real};
@@ -53,18 +54,20 @@ MJPEGD_SHARED void butterfly(At at, Emit emit) {
     const std::array<P, 4> even = four(at(0), at(2), at(4), at(6));
     const std::array<P, 4> odd = four(at(1), at(3), at(5), at(7));
     const F root(0.70710678118654752F);
-    const P first = {(odd[1].real + odd[1].imaginary) * root,
-                     (odd[1].imaginary - odd[1].real) * root};
-    const P third = {(odd[3].real + odd[3].imaginary) * root,
-                     (odd[3].imaginary - odd[3].real) * root};
+    const P first = {odd[1].real + odd[1].imaginary, odd[1].imaginary - odd[1].real};
+    const P third = {odd[3].imaginary - odd[3].real, odd[3].real + odd[3].imaginary};
     emit(0, even[0] + odd[0]);
     emit(4, even[0] - odd[0]);
-    emit(1, even[1] + first);
-    emit(5, even[1] - first);
+    emit(1, P{even[1].real.plus_product(first.real, root),
+              even[1].imaginary.plus_product(first.imaginary, root)});
+    emit(5, P{even[1].real.minus_product(first.real, root),
+              even[1].imaginary.minus_product(first.imaginary, root)});
     emit(2, even[2].minus_i_times(odd[2]));
     emit(6, even[2].plus_i_times(odd[2]));
-    emit(3, even[3].minus_i_times(third));
-    emit(7, even[3].plus_i_times(third));
+    emit(3, P{even[3].real.plus_product(third.real, root),
+              even[3].imaginary.minus_product(third.imaginary, root)});
+    emit(7, P{even[3].real.minus_product(third.real, root),
+              even[3].imaginary.plus_product(third.imaginary, root)});
   }
 }
 
@@ -112,8 +115,13 @@ MJPEGD_APART void middle_pass(int points, int run, const Complex* twiddles, cons
                               float* out) {
   const int stride = 2 * points / Radix;
   const auto* factors = reinterpret_cast<const float*>(twiddles);
-  for (const float* end = in + stride; in < end;
-       in += run, out += Radix * run, factors += 2 * (Radix - 1)) {
+  for (int i = 0; i < run; i += 16) {  // The first twiddles are all 1.
+    butterfly<Radix, F>([=](int j) { return Points<F>::load(in + j * stride + i); },
+                        [=](int k, const Points<F>& result) { result.store(out + k * run + i); });
+  }
+  for (const float* end = in + stride; (in += run) < end;) {
+    out += Radix * run;
+    factors += 2 * (Radix - 1);
     for (int i = 0; i < run; i += 16) {
       butterfly<Radix, F>(
           [=](int j) { return Points<F>::load(in + j * stride + i); },

@@ -36,7 +36,12 @@ std::vector<float> details(const std::vector<std::uint32_t>& profile, int scale)
   const int side = 2 * scale + 1;
   std::vector<float> detail(length);
   double mean = 0;
-  for (int i = side + scale; i + side + scale < length; ++i) {
+  // Black bars stay in place, and their edges would match at every cut.
+  const auto bar = [](auto first, auto end) {
+    return static_cast<int>(std::adjacent_find(first, end, std::not_equal_to()) - first) + 1;
+  };
+  const int end = length - bar(profile.rbegin(), profile.rend());
+  for (int i = bar(profile.begin(), profile.end()) + side + scale; i + side + scale < end; ++i) {
     detail[i] = static_cast<float>(2 * slope(i) - slope(i - side) - slope(i + side));
     mean += std::abs(detail[i]);
   }
@@ -185,7 +190,11 @@ MotionFinder::Motion MotionFinder::next(const Frame& frame, Backend& backend) {
     for (const int scale : kScales) {
       if (best.quality >= kGoodMatch) break;
       const Match match = match_at(scale, axis.now, axis.last, axis.fft, backend.fourier());
-      if (match.quality > best.quality) best = match;
+      // With few details of that size, unlike pictures can match well by chance.
+      const double details =
+          kStrips * (static_cast<double>(axis.now[0].size()) / (2 * scale + 1) - 3);
+      if (match.quality > best.quality && match.quality * match.quality * details > 16)
+        best = match;
     }
     if (best.quality >= kLeastMatch) motion[index] = best.shift;
   });

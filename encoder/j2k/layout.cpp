@@ -15,7 +15,8 @@ constexpr std::array<std::array<double, 2>, Layout::kMaxLevels> kEnergies = {
 /// The same for the irreversible colour transform, as a mean over red, green and blue.
 constexpr std::array kColourEnergies = {1.0, 1.0861, 0.8252};
 
-/// In the picture's own levels. A photograph gets about the PSNR of a JPEG of that quality.
+/// In the picture's own levels. A smooth photograph gets about the PSNR of a JPEG of that quality,
+/// and a detailed one more.
 double step_for(int quality, int depth) {
   const double percent = quality < 50 ? 5000.0 / quality : 200 - 2 * quality;
   return std::max(std::ldexp(0.75 * std::sqrt(percent) + 0.02 * percent, depth - 8), 1.0);

@@ -2,10 +2,17 @@ add_library(bench_support STATIC clip.cpp race.cpp)
 target_link_libraries(bench_support PUBLIC mjpegd_backends mjpegd_proto test_frames)
 
 if(TARGET test_turbo)
-  add_executable(mjpegd-bench cpu_bench.cpp dct_experiment.cpp entropy_experiment.cpp peers.cpp)
+  add_executable(mjpegd-bench cpu_bench.cpp dct_experiment.cpp entropy_experiment.cpp peers.cpp
+    transforms_bench.cpp)
   target_link_libraries(mjpegd-bench PRIVATE bench_support test_turbo)
   set_source_files_properties(dct_experiment.cpp PROPERTIES
     COMPILE_OPTIONS "-O2;-fno-tree-vectorize;-fno-tree-slp-vectorize;-fno-strict-aliasing;-ffp-contract=fast;-Wno-psabi")
+
+  pkg_check_modules(bench_fftw IMPORTED_TARGET fftw3f)
+  if(bench_fftw_FOUND)
+    target_link_libraries(mjpegd-bench PRIVATE PkgConfig::bench_fftw)
+    target_compile_definitions(mjpegd-bench PRIVATE MJPEGD_BENCH_FFTW)
+  endif()
 
   pkg_check_modules(bench_ffmpeg IMPORTED_TARGET libavcodec libavutil)
   if(bench_ffmpeg_FOUND)

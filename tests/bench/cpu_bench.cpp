@@ -6,6 +6,7 @@
 #include <map>
 
 #include "backends/registry.h"
+#include "encoder/filters/stabilizer.h"
 #include "tests/bench/experiments.h"
 #include "tests/bench/peers.h"
 
@@ -20,6 +21,11 @@ With no clip, it makes a synthetic one. The tables are:
   inputs    each kind of input and setting, beside planar 4:2:0
   scaling   more workers, and more pixels
   design    textbook DCTs, and where entropy coding runs
+  filters   each filter with the encoding, beside libjpeg-turbo's encoding alone
+  fft       beside FFTW
+  bank      the denoiser's wavelet transform alone
+  lifting   JPEG 2000's wavelets alone, merged and not
+  j2k       JPEG 2000 on one worker and on two
 )";
 
 FrameFormat same_size(const Clip& clip, std::string_view pixels) {
@@ -105,12 +111,47 @@ void design(const Clip& clip) {
   race_entropy_placement(clip, std::max(usable_cpus(), 2));
 }
 
+void filtered(const Clip& clip) {
+  const auto core = open_backend("cpu", 1);
+  const auto with = [&](const char* name, const Filters& wanted) {
+    return encoding(name, *core, clip, {.quality = kUsual.quality, .filters = wanted});
+  };
+  filters::Stabilizer stabilizer;
+  const auto track = [&] {
+    for (const auto& frame : clip) {
+      Frame copy = *frame;
+      stabilizer.track(copy, {.stabilize = true}, *core);
+    }
+    return static_cast<int>(clip.size());
+  };
+  report("Filters, " + core->status(), {libjpeg_turbo(clip, kUsual.quality),
+                                        with("no filter", {}),
+                                        with("bilateral", {8}),
+                                        with("wavelet", {8, Denoiser::wavelet}),
+                                        {"only finding the shake", track}});
+}
+
+void jpeg_2000(const Clip& clip) {
+  const auto one = open_backend("cpu", 1);
+  const auto two = open_backend("cpu", 2);
+  const auto fortieth = static_cast<std::int64_t>(clip[0]->bytes.size() / 40);
+  const std::vector<std::pair<std::string, Settings>> kinds = {
+      {"Lossless", {.codec = Codec::j2k, .lossless = true}},
+      {"A fortieth of the bytes", {.quality = 100, .max_bytes = fortieth, .codec = Codec::j2k}}};
+  for (const auto& [name, settings] : kinds) {
+    report(name, {encoding(one->status(), *one, clip, settings),
+                  encoding(two->status(), *two, clip, settings),
+                  encoding("the same, one frame at a time", *two, clip, settings, 1)});
+  }
+}
+
 int run(std::vector<std::string> words) {
-  const std::map<std::string, void (*)(const Clip&)> tables = {{"peers", peers},
-                                                               {"hard", hard},
-                                                               {"inputs", inputs},
-                                                               {"scaling", scaling},
-                                                               {"design", design}};
+  const std::map<std::string, void (*)(const Clip&)> tables = {
+      {"peers", peers},           {"hard", hard},
+      {"inputs", inputs},         {"scaling", scaling},
+      {"design", design},         {"filters", filtered},
+      {"fft", race_ffts},         {"bank", time_filter_bank},
+      {"lifting", race_liftings}, {"j2k", jpeg_2000}};
   std::string path;
   if (!words.empty() && !tables.contains(words[0])) {
     path = words[0];

@@ -10,4 +10,10 @@ void race_dcts(const Clip& clip);
 /// Entropy coding on one thread that follows the workers, against on the workers themselves.
 void race_entropy_placement(const Clip& clip, int threads);
 
+void race_ffts(const Clip& clip);
+void time_filter_bank(const Clip& clip);
+
+/// JPEG 2000's wavelets, with their steps merged and not.
+void race_liftings(const Clip& clip);
+
 }  // namespace mjpegd::bench

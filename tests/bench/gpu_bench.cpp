@@ -101,6 +101,17 @@ void from_the_host(const std::string& size, const Clip& clip, Backend& gpu, Back
           encoding(cpu.status() + ", one frame at a time", cpu, clip, kUsual, 1, 4)});
 }
 
+void steps(const Clip& clip, Backend& gpu, Backend& cpu) {
+  const std::vector<std::pair<std::string, Settings>> kinds = {
+      {"bilateral denoiser", {.filters = {8}}},
+      {"wavelet denoiser", {.filters = {8, Denoiser::wavelet}}},
+      {"lossless JPEG 2000", {.codec = Codec::j2k, .lossless = true}},
+      {"JPEG 2000 at 20 Mbit/s", {.bitrate = 20'000'000, .codec = Codec::j2k}}};
+  for (const auto& [name, settings] : kinds)
+    report("1080p, " + name, {encoding(cpu.status(), cpu, clip, settings),
+                              encoding("cuda", gpu, clip, settings, 0, 4)});
+}
+
 /// What `auto` goes by.
 void host_cost(const Clip& clip, Backend& gpu) {
   const auto core = open_backend("cpu", 1);
@@ -134,6 +145,7 @@ void run(const std::string& path) {
     from_the_host(size, clip, *gpu, *cpu);
   }
   host_cost(hd, *gpu);
+  steps(hd, *gpu, *cpu);
   race_gpu_dcts(*hd[0]);
   report("Entropy coding, 1080p on the card",
          {entropy_on_host(hd[0]), resident("on the device", hd, 1)});

@@ -14,7 +14,7 @@ namespace {
 class EmulatedCuda : public testing::Test {
  protected:
   Result<std::unique_ptr<Backend>> open(cuda::Policy policy = cuda::Policy::every_frame) {
-    auto fallback = std::make_unique<cpu::CpuBackend>(cpu::best_kernels(), 1);
+    auto fallback = std::make_unique<cpu::CpuBackend>(cpu::best_kernels(), 1, tuning_);
     return cuda::make_backend(fallback, policy, [this](const std::string& warning) {
       const std::scoped_lock lock(mutex_);
       warnings_ += warning;
@@ -43,6 +43,7 @@ class EmulatedCuda : public testing::Test {
 
   void TearDown() override { EXPECT_EQ(live_resources(), 0); }
 
+  Tuning tuning_;
   std::mutex mutex_;
   std::string warnings_;
 };
@@ -62,6 +63,18 @@ TEST_P(EmulatedOrder, GivesTheReferencesBytes) {
   const unsigned first = 150 * static_cast<unsigned>(GetParam());
   for (unsigned seed = first; seed < first + 150; ++seed) {
     const auto [frame, settings, description] = random_case(seed, 400, 60);
+    ASSERT_EQ(outcome(encode(*backend, frame, settings)), reference_outcome(frame, settings))
+        << description;
+  }
+  EXPECT_EQ(warnings_, "");
+}
+
+TEST_P(EmulatedOrder, FiltersAndCodesJpeg2000AsTheReference) {
+  const auto order = static_cast<unsigned>(GetParam());
+  tuning_.gpu_block = std::array{tuning_.gpu_block, Size{64, 1}, Size{7, 3}}[order];
+  const auto backend = start({.order = GetParam()});
+  for (unsigned seed = 40 * order; seed < 40 * order + 40; ++seed) {
+    const auto [frame, settings, description] = random_stepped_case(seed, 150, 70);
     ASSERT_EQ(outcome(encode(*backend, frame, settings)), reference_outcome(frame, settings))
         << description;
   }
@@ -98,6 +111,19 @@ std::string order_name(const testing::TestParamInfo<Order>& order) {
 INSTANTIATE_TEST_SUITE_P(, EmulatedOrder,
                          testing::Values(Order::forward, Order::reversed, Order::shuffled),
                          order_name);
+
+TEST_F(EmulatedCuda, LosesNoFrameWhicheverCallOfItsStepsFails) {
+  const Case job = {make_frame(format_of("gray", 5, 4), Picture::noise),
+                    {.max_bytes = 110, .filters = {8}, .codec = Codec::j2k},
+                    ""};
+  int call = 0;
+  do {
+    auto backend = start({});
+    fail_call(call++, cudaErrorLaunchFailure);
+    ASSERT_EQ(right_of(1, std::move(backend), job), 1) << "call " << call;
+  } while (failure_happened());
+  EXPECT_GT(call, 30);
+}
 
 TEST_F(EmulatedCuda, LosesNoFrameWhicheverCallFails) {
   for (const cudaError_t error : {cudaErrorMemoryAllocation, cudaErrorLaunchFailure}) {

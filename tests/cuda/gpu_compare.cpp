@@ -42,6 +42,11 @@ std::vector<Case> large_cases() {
     add(format_of("i420", 1920, 1080), Picture::noise, {.quality = quality});
   add(format_of("nv12", 3840, 2160), Picture::scene,
       {.coding = Coding::compact, .bitrate = 100'000'000});
+  for (const Denoiser denoiser : {Denoiser::bilateral, Denoiser::wavelet})
+    add(format_of("nv12", 1920, 1080), Picture::scene, {.filters = {8, denoiser}});
+  add(format_of("yuv422p10le", 1920, 1080), Picture::scene,
+      {.codec = Codec::j2k, .lossless = true});
+  add(format_of("rgb24", 1920, 1080), Picture::scene, {.bitrate = 50'000'000, .codec = Codec::j2k});
   add(format_of("i420", 7680, 4320), Picture::scene, {.restart = 480});
   add(format_of("i444", kMaxSide, 40), Picture::extremes, {.quality = 100});
   add(format_of("i444", 40, kMaxSide), Picture::sparse, {.restart = 1});
@@ -101,6 +106,8 @@ int run(unsigned random_cases, bool large) {
   }
   std::vector<Case> cases = large ? large_cases() : std::vector<Case>();
   for (unsigned seed = 0; seed < random_cases; ++seed) cases.push_back(random_case(seed, 600, 200));
+  for (unsigned seed = 0; seed < random_cases / 2; ++seed)
+    cases.push_back(random_stepped_case(seed, 300, 200));
   std::ranges::copy(aligned_cases(), std::back_inserter(cases));
   const int wrong = compare(**gpu, cases) + compare_pooled(**gpu);
   std::printf("%s: %zu cases and the pooled frames, %d differ from the reference\n",

@@ -7,7 +7,8 @@ import time
 import unittest
 
 from harness import ROOT, eventually, jpeg_size
-from nodes import (Camera, Client, ClusterTest, Node, await_card, await_picture, free_ports, jpegs)
+from nodes import (Camera, Client, ClusterTest, Node, await_card, await_picture, free_ports, jpegs,
+                   part_where)
 
 HAPROXY = shutil.which("haproxy") or shutil.which("/usr/sbin/haproxy")
 
@@ -26,6 +27,31 @@ class Failover(ClusterTest):
                 self.assertEqual(node.snapshot("cam"), jpegs()[showing])
                 self.assertEqual(len(node.listing()), 1)
                 node.await_gauge("relays", 0 if node is owner else 1)
+
+    def test_a_viewers_size_and_the_frames_numbers_survive_a_move(self):
+        first, second, _ = self.cluster(3)
+        camera = self.publish(first, "cam")
+        viewers = [node.watch("cam", "width=48") for node in self.nodes]
+        numbers = [int(await_picture(viewer, jpegs("--width=48")[0])["X-Sequence"])
+                   for viewer in viewers]
+        camera.stop()
+        second.fetch("/streams/cam?size=32x32&format=gray", "POST", bytes(32 * 32))
+        for viewer, number in zip(viewers, numbers):
+            headers, _ = part_where(viewer, lambda headers, jpeg: (
+                jpeg_size(jpeg) == (48, 48) and "X-No-Signal" not in headers))
+            self.assertGreater(int(headers["X-Sequence"]), number)
+
+    def test_of_two_producers_that_were_both_let_in_one_stays(self):
+        first, second = self.cluster(2)
+        first_camera = self.publish(first, "cam")
+        first.process.send_signal(signal.SIGSTOP)
+        second.await_gauge("peers", 0)
+        second_camera = Camera(second, "cam", showing=1)
+        second.await_status("cam", live=True, node=None)
+        first.process.send_signal(signal.SIGCONT)
+        eventually(lambda: first_camera.thread.is_alive() != second_camera.thread.is_alive())
+        kept = jpegs()[0 if first_camera.thread.is_alive() else 1]
+        eventually(lambda: first.snapshot("cam") == second.snapshot("cam") == kept)
 
     def test_viewers_outlive_the_owner_and_a_restarted_node_joins_again(self):
         owner, second, third = self.cluster(3)

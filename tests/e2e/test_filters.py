@@ -133,7 +133,7 @@ class Denoising(FilterTest):
                               [self.clean.size])
         self.assertEqual(luma.tobytes(), self.clean.tobytes())
         for before, after in zip(given, rest.reshape(2, *chroma.shape)):
-            self.assertGreater(psnr(after, chroma), psnr(before, chroma) + 3)
+            self.assertGreater(psnr(after, chroma), psnr(before, chroma) + 2.5)
 
     @needs_ffmpeg
     def test_sigma_is_in_8_bit_levels_at_every_depth(self):

@@ -105,7 +105,7 @@ class Publishing(Test):
         daemon = self.serve("--quality", 11, "--restart", 1, "--coding", "compact",
                             "--set", "a.b.quality=22", "--set", "a.b.restart=2")
         answer = exchange(daemon.tcp, b"MJPEGD/1 reply=frames name=a.b quality=33 size=8x8\n")
-        self.assertRegex(answer, rb"^OK name=a.b quality=33 coding=compact .*restart=2\n")
+        self.assertRegex(answer, rb"^OK name=a.b quality=33 coding=compact .*restart=2\s")
 
     @needs_ffmpeg
     def test_ffmpeg_loses_no_frame(self):

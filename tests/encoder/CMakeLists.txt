@@ -1,10 +1,12 @@
 # These need no library but GoogleTest, so they also run cross-compiled.
 add_executable(kernel-tests
   emulated_avx512.cpp
+  filters_test.cpp
   frame_test.cpp
   kernels_test.cpp
   reference_test.cpp
-  same_bytes_test.cpp)
+  same_bytes_test.cpp
+  steps_test.cpp)
 target_link_libraries(kernel-tests PRIVATE mjpegd_backends test_frames GTest::gtest_main)
 target_compile_options(kernel-tests PRIVATE -Og)
 

@@ -15,14 +15,15 @@
 #include "backends/cpu/avx512/vector.h"
 
 #include "backends/cpu/avx512/coder.h"
-#include "backends/cpu/simd/floats.h"
+
 #include "backends/cpu/simd/load.h"
 #include "backends/cpu/simd/team.h"
 #include "backends/cpu/simd/transform.h"
 
 const mjpegd::cpu::Kernels* mjpegd::test::emulated_avx512_kernels() {
   using namespace cpu::emulated;
-  static constexpr cpu::StepKernels kSteps = {run_step, filters::fourier<Floats>};
+  // The Fourier transform uses nothing that AVX2 lacks.
+  static const cpu::StepKernels kSteps = {run_step, cpu::best_kernels().steps->fourier};
   static constexpr cpu::Kernels kKernels = {"avx512", load,  transform, arrange,
                                             code,     stuff, &kSteps};
   return &kKernels;

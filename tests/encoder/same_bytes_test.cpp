@@ -69,10 +69,7 @@ TEST(Reference, GivesTheSameBytesOnEveryMachine) {
     FrameFormat format = format_of(pixels, 333, 187);
     format.range = range;
     format.matrix = range == Range::full ? Matrix::bt601 : Matrix::bt709;
-    std::uint32_t fnv = 2166136261;
-    for (const auto byte : reference_outcome(make_frame(format, Picture::scene), settings))
-      fnv = (fnv ^ byte) * 16777619;
-    return fnv;
+    return hash_of(reference_outcome(make_frame(format, Picture::scene), settings));
   };
   EXPECT_EQ(hash("i420", Range::full, {}), 4022541124U);
   EXPECT_EQ(hash("yuyv", Range::limited, {.quality = 97, .restart = 5}), 3540881266U);

@@ -43,12 +43,19 @@ FrameFormat choose_format(Choices& choices) {
 }
 
 Settings choose_settings(Choices& choices) {
-  return {.quality = choices.next(1, 100),
-          .coding = static_cast<Coding>(choices.next(0, 1)),
-          .sampling = static_cast<Sampling>(choices.next(0, 4)),
-          .restart = choices.next(0, 9),
-          .bitrate = std::max(choices.next(-220, 35), 0) * 50'000,
-          .max_bytes = std::max(choices.next(-220, 35), 0) * 200};
+  Settings settings = {.quality = choices.next(1, 100),
+                       .coding = static_cast<Coding>(choices.next(0, 1)),
+                       .sampling = static_cast<Sampling>(choices.next(0, 4)),
+                       .restart = choices.next(0, 9),
+                       .bitrate = std::max(choices.next(-220, 35), 0) * 50'000,
+                       .max_bytes = std::max(choices.next(-220, 35), 0) * 200,
+                       .filters = {std::max(choices.next(-100, 50), 0) * 1.0,
+                                   static_cast<Denoiser>(choices.next(0, 1))}};
+  const int codec = choices.next(0, 5);
+  if (codec == 4)
+    return {.quality = settings.quality, .max_bytes = settings.max_bytes, .codec = Codec::j2k};
+  if (codec == 5) return {.filters = settings.filters, .codec = Codec::j2k, .lossless = true};
+  return settings;
 }
 
 std::deque<cpu::CpuBackend> vector_backends() {

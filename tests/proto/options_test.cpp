@@ -15,11 +15,12 @@ InputFormat resolved(std::string_view words, const InputOptions& tags = {}) {
 
 TEST(Options, ReadsBackWhatItShows) {
   const std::string input =
-      " size=1920x1080 format=nv12 stride=2048 plane_height=1088 rate=30000/1001 "
+      " size=1920x1080 format=nv12 stride=2048 plane_height=1088 bands=3 rate=30000/1001 "
       "pixel_aspect=4/3 range=limited matrix=2020";
   const std::string output =
       " quality=7 coding=compact bitrate=800000 max_bytes=1500 sampling=444 restart=9 fps=1/60 "
-      "crop=64x32+8+0 width=10 height=20 rotate=270 flip=hv clock=on";
+      "crop=64x32+8+0 width=10 height=20 rotate=270 flip=hv clock=on denoise=2.5 denoiser=wavelet "
+      "stabilize=on codec=j2k lossless=on klt=on";
   const Options options = *options_of(input + output);
   EXPECT_EQ(join_fields(show_options(options.input)), input);
   EXPECT_EQ(join_fields(show_options(options.output)), output);

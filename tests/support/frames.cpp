@@ -127,6 +127,38 @@ Case random_case(unsigned seed, int max_width, int max_height) {
   return {make_frame(format, picture, seed), settings, text.str()};
 }
 
+Case random_stepped_case(unsigned seed, int max_width, int max_height) {
+  Case drawn = random_case(seed, max_width, max_height);
+  Settings& settings = drawn.settings;
+  Random random(~seed);
+  const auto one_in = [&](int odds) { return between(random, 1, odds) == 1; };
+  if (one_in(2)) {
+    settings = {.quality = settings.quality, .codec = Codec::j2k, .lossless = one_in(3)};
+    if (!settings.lossless && one_in(2)) settings.max_bytes = between(random, 200, 4000);
+  }
+  if (settings.codec == Codec::j2k && one_in(5)) {
+    FrameFormat cube = format_of("gray16le", drawn.frame->format.width / 3 + 1,
+                                 drawn.frame->format.height / 2 + 1);
+    cube.bands = between(random, 2, 20);
+    drawn.frame = guarded_frame(cube);
+    std::ranges::generate(drawn.frame->bytes, [&] { return static_cast<std::uint8_t>(random()); });
+    settings.klt = !settings.lossless;
+  } else if (settings.codec == Codec::jpeg || one_in(3)) {
+    settings.filters = {one_in(5)   ? 0
+                        : one_in(3) ? Filters::kAuto
+                                    : between(random, 1, 500) / 10.0,
+                        one_in(2) ? Denoiser::bilateral : Denoiser::wavelet, one_in(2)};
+    drawn.frame->shake = {between(random, -9, 9), between(random, -9, 9)};
+  }
+  return drawn;
+}
+
+std::uint32_t hash_of(const Bytes& bytes) {
+  std::uint32_t fnv = 2166136261;
+  for (const auto byte : bytes) fnv = (fnv ^ byte) * 16777619;
+  return fnv;
+}
+
 Result<Packet> encode(Backend& backend, std::shared_ptr<const Frame> frame,
                       const Settings& settings) {
   const auto done = std::make_shared<std::promise<Result<Packet>>>();

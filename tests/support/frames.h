@@ -61,6 +61,11 @@ struct Case {
 
 Case random_case(unsigned seed, int max_width = 600, int max_height = 70);
 
+/// The same, with filters, JPEG 2000 or both.
+Case random_stepped_case(unsigned seed, int max_width = 200, int max_height = 100);
+
+std::uint32_t hash_of(const Bytes& bytes);
+
 /// Submits a frame and waits for it.
 Result<Packet> encode(Backend& backend, std::shared_ptr<const Frame> frame,
                       const Settings& settings = {});

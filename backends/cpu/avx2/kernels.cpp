@@ -19,7 +19,8 @@ const mjpegd::cpu::Kernels* mjpegd::cpu::avx2_kernels() {
   static constexpr Kernels kKernels = {"avx2",     avx2::load,  avx2::transform, avx2::arrange,
                                        avx2::code, avx2::stuff, &kAvx2Steps};
   const bool supported = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-                         __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt");
+                         __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma") &&
+                         __builtin_cpu_supports("popcnt");
   return supported ? &kKernels : nullptr;
 }
 

@@ -5,7 +5,7 @@
 #include <immintrin.h>
 
 #define MJPEGD_ISA avx2
-MJPEGD_BEGIN_TARGET("avx2,bmi,bmi2,lzcnt,popcnt")
+MJPEGD_BEGIN_TARGET("avx2,bmi,bmi2,fma,lzcnt,popcnt")
 #include "backends/cpu/avx2/vector.h"
 
 #include "backends/cpu/simd/floats.h"

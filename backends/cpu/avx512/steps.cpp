@@ -12,7 +12,7 @@
 #pragma GCC diagnostic pop
 
 #define MJPEGD_ISA avx512
-MJPEGD_BEGIN_TARGET("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi,bmi2,lzcnt,popcnt")
+MJPEGD_BEGIN_TARGET("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi,bmi2,fma,lzcnt,popcnt")
 #include "backends/cpu/avx512/vector.h"
 
 #include "backends/cpu/simd/floats.h"

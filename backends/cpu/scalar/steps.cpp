@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "backends/cpu/simd/prelude.h"
 
 #define MJPEGD_ISA scalar
@@ -36,6 +38,14 @@ struct Floats {
   }
   Floats operator*(const Floats& b) const {
     return of([&](int i) { return lanes[i] * b.lanes[i]; });
+  }
+
+  // These round only once.
+  [[nodiscard]] Floats plus_product(const Floats& a, const Floats& b) const {
+    return of([&](int i) { return std::fma(a.lanes[i], b.lanes[i], lanes[i]); });
+  }
+  [[nodiscard]] Floats minus_product(const Floats& a, const Floats& b) const {
+    return of([&](int i) { return std::fma(-a.lanes[i], b.lanes[i], lanes[i]); });
   }
 
  private:
