@@ -42,8 +42,11 @@ class Backend {
   virtual void filter(std::shared_ptr<const Frame> frame, const Filters& filters,
                       Filtered done) = 0;
 
-  /// Whether `submit` filters where it encodes, and so much faster than `filter`.
-  [[nodiscard]] virtual bool filters_on_device() const { return false; }
+  /// Whether `submit` would filter such frames on a device, and so much faster than `filter`.
+  [[nodiscard]] virtual bool filters_on_device(const FrameFormat& /*format*/,
+                                               const Settings& /*settings*/) const {
+    return false;
+  }
 
   /// Runs `each` for 0 to `count` - 1 on the calling thread, helped by workers that come free.
   virtual void share(int count, const std::function<void(int)>& each) = 0;

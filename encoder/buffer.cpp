@@ -54,6 +54,7 @@ void Buffer::pin(const std::function<Unlock()>& lock) {
 
 struct BufferPool::Shelf {
   std::size_t limit = 0;
+  std::size_t room = 0;  ///< For more bytes.
   std::mutex mutex;
   std::vector<std::unique_ptr<Buffer>> idle;  ///< Oldest first.
 
@@ -66,23 +67,31 @@ struct BufferPool::Shelf {
     if (found == idle.rend()) return nullptr;
     std::unique_ptr<Buffer> buffer = std::move(*found);
     idle.erase(std::next(found).base());
+    room += buffer->capacity();
     return buffer;
   }
 
   void put(std::unique_ptr<Buffer> buffer) {
-    std::unique_ptr<Buffer> evicted;  // Unmapped after the lock is released.
-    const std::scoped_lock lock(mutex);
-    idle.push_back(std::move(buffer));
-    if (idle.size() > limit) {
-      evicted = std::move(idle.front());
+    std::unique_lock lock(mutex);
+    while (!idle.empty() && (idle.size() >= limit || buffer->capacity() > room)) {
+      std::unique_ptr<Buffer> evicted = std::move(idle.front());
       idle.erase(idle.begin());
+      room += evicted->capacity();
+      lock.unlock();
+      evicted.reset();
+      lock.lock();
     }
+    if (idle.size() >= limit || buffer->capacity() > room) return;
+    room -= buffer->capacity();
+    idle.push_back(std::move(buffer));
   }
 };
 
-BufferPool::BufferPool(std::size_t idle_limit) : shelf_(std::make_shared<Shelf>()) {
+BufferPool::BufferPool(std::size_t idle_limit, std::size_t idle_bytes)
+    : shelf_(std::make_shared<Shelf>()) {
   shelf_->limit = idle_limit;
-  shelf_->idle.reserve(idle_limit + 1);  // So that returning a buffer can't throw.
+  shelf_->room = idle_bytes;
+  shelf_->idle.reserve(idle_limit);  // So that returning a buffer can't throw.
 }
 
 std::shared_ptr<Buffer> BufferPool::acquire(std::size_t capacity, Buffer::Pages pages) {

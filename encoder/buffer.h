@@ -48,8 +48,9 @@ class Buffer {
 /// Buffers may outlive the pool.
 class BufferPool {
  public:
-  /// At most `idle_limit` buffers wait for reuse; others go back to the system.
-  explicit BufferPool(std::size_t idle_limit);
+  /// At most `idle_limit` buffers, of `idle_bytes` in all, wait for reuse; others go back to the
+  /// system.
+  explicit BufferPool(std::size_t idle_limit, std::size_t idle_bytes = SIZE_MAX);
 
   /// A buffer of `capacity` bytes or more; null if the system has no memory for it.
   std::shared_ptr<Buffer> acquire(std::size_t capacity, Buffer::Pages pages = Buffer::Pages::small);

@@ -22,6 +22,9 @@ class MemoryBudget {
   [[nodiscard]] std::size_t used() const { return used_; }
   [[nodiscard]] std::size_t limit() const { return limit_; }
 
+  /// What newcomers leave, so that they can't starve running streams.
+  [[nodiscard]] std::size_t reserve() const { return limit_ / 4; }
+
  private:
   const std::size_t limit_;
   std::atomic<std::size_t> used_ = 0;

@@ -35,6 +35,11 @@ constexpr PixelFormat packed_rgb(Name name, Name aliases, int step, int red, int
   return {name, aliases, Family::rgb, 0, 0, {{{0, red, step}, {0, 1, step}, {0, blue, step}}}};
 }
 
+/// Green comes first, as in FFmpeg.
+constexpr PixelFormat planar_rgb(Name name, Name aliases, int depth) {
+  return {name, aliases, Family::rgb, 0, 0, {{{2, 0, 2}, {0, 0, 2}, {1, 0, 2}}}, depth};
+}
+
 constexpr std::array kFormats = {
     planar("i420", "yuv420p yuvj420p iyuv yu12", 1, 1),
     PixelFormat{"yv12", "", Family::yuv, 1, 1, {{{0, 0, 1}, {2, 0, 1}, {1, 0, 1}}}},
@@ -72,6 +77,11 @@ constexpr std::array kFormats = {
     gray("gray12le", "gray12 y12", 12),
     gray("gray14le", "gray14", 14),
     gray("gray16le", "gray16 y16", 16),
+    planar_rgb("gbrp10le", "gbrp10", 10),
+    planar_rgb("gbrp12le", "gbrp12", 12),
+    planar_rgb("gbrp14le", "gbrp14", 14),
+    planar_rgb("gbrp16le", "gbrp16", 16),
+
 };
 
 }  // namespace

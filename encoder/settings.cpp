@@ -27,6 +27,9 @@ Result<> check_settings(const Settings& settings, const FrameFormat& format) {
   if (settings.klt && format.bands == 1)
     return Error{Error::Code::bad_option,
                  "klt needs several bands: give bands=N, or leave klt out"};
+  if (settings.klt && format.width * format.height < format.bands)
+    return Error{Error::Code::bad_option,
+                 "klt needs at least as many pixels as bands: leave it out"};
   if (settings.codec == Codec::j2k && settings.filters.any() && format.bands > 1)
     return Error{Error::Code::bad_option, "denoise and stabilize don't take bands: leave them out"};
   return check_settings(settings);

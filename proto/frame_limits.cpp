@@ -3,11 +3,6 @@
 #include "proto/text.h"
 
 namespace mjpegd {
-namespace {
-
-std::size_t reserve_of(const MemoryBudget& memory) { return memory.limit() / 4; }
-
-}  // namespace
 
 Result<> FrameLimits::check(const FrameFormat& format, const FrameLayout& layout) const {
   if (std::int64_t{format.width} * format.height * format.bands > max_pixels) {
@@ -16,7 +11,7 @@ Result<> FrameLimits::check(const FrameFormat& format, const FrameLayout& layout
                         format.bands > 1 ? concat("x", format.bands) : "", " is over the limit of ",
                         max_pixels, " pixels: use a smaller size, or raise --max-pixels")};
   }
-  if (memory && layout.bytes > memory->limit() - reserve_of(*memory)) {
+  if (memory && layout.bytes > memory->limit() - memory->reserve()) {
     return Error{Error::Code::bad_size,
                  concat("a frame of ", layout.bytes, " bytes can't fit the frame memory of ",
                         memory->limit(), ": use a smaller size, or raise --max-memory")};
@@ -27,7 +22,7 @@ Result<> FrameLimits::check(const FrameFormat& format, const FrameLayout& layout
 Result<> FrameLimits::charge(Buffer& buffer, std::size_t bytes, Claimant claimant) const {
   if (!memory) return {};
   if (buffer.charge(memory, bytes,
-                    claimant == Claimant::newcomer || !may_use_reserve ? reserve_of(*memory) : 0))
+                    claimant == Claimant::newcomer || !may_use_reserve ? memory->reserve() : 0))
     return {};
   return Error{Error::Code::out_of_memory,
                concat("the limit of ", memory->limit(),
@@ -35,7 +30,7 @@ Result<> FrameLimits::charge(Buffer& buffer, std::size_t bytes, Claimant claiman
 }
 
 bool FrameLimits::has_room() const {
-  return !memory || memory->used() + reserve_of(*memory) < memory->limit();
+  return !memory || memory->used() + memory->reserve() < memory->limit();
 }
 
 }  // namespace mjpegd

@@ -242,7 +242,10 @@ constexpr std::array kOptions = {
            [](const Options& o) { return show_switch(o.output.settings.filters.stabilize); }, true},
     Option{"codec", output, text, "jpeg or j2k",
            "JPEG 2000 keeps the samples' depth and colours as they came; by default jpeg",
-           [](Text v, Options& o) { return read_name(v, kCodecs, o.output.settings.codec); },
+           [](Text v, Options& o) {
+             return read_name(v == "mjpeg" || v == "mjpg" || v == "jpg" ? "jpeg" : v, kCodecs,
+                              o.output.settings.codec);
+           },
            [](const Options& o) { return show_name(kCodecs, o.output.settings.codec); }},
     Option{"lossless", output, toggle, "on or off",
            "JPEG 2000 that decodes to the very same samples",
@@ -310,7 +313,13 @@ Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
     return Error{Error::Code::bad_option,
                  "bands can be cropped, but not scaled, turned or drawn on: leave those keys out"};
   }
-  if (recipe.settings.lossless && format.pixels->depth > 8 && reshaped)
+  const PixelFormat& pixels = *format.pixels;
+  if (recipe.settings.lossless && recipe.framing.rotate % 180 != 0 &&
+      pixels.chroma_shift_x != pixels.chroma_shift_y)
+    return Error{
+        Error::Code::bad_option,
+        "a quarter turn resamples this chroma, which is not lossless: leave one of them out"};
+  if (recipe.settings.lossless && pixels.depth > 8 && reshaped)
     return Error{Error::Code::bad_option,
                  "scaling, turning and the clock work in 8 bits, which is not lossless here: leave "
                  "them out, or lossless"};

@@ -24,7 +24,8 @@ std::string advert_line(const Advert& advert) {
                 " resident=", advert.resident ? 1 : 0, " next=", advert.next_sequence,
                 advert.age ? concat(" age=", advert.age->count()) : "",
                 advert.size ? concat(" size=", advert.size->width, "x", advert.size->height) : "",
-                " viewers=", advert.viewers, " ", advert.status, "\n");
+                advert.codec == Codec::j2k ? " codec=j2k" : "", " viewers=", advert.viewers, " ",
+                advert.status, "\n");
 }
 
 std::optional<Advert> parse_advert(std::string_view line) {
@@ -39,6 +40,7 @@ std::optional<Advert> parse_advert(std::string_view line) {
       .next_sequence =
           static_cast<std::uint64_t>(take_number(fields, "next", INT64_MAX / 2).value_or(0)),
       .size = parse_size(take_field(fields, "size").value_or("")),
+      .codec = take_field(fields, "codec") == "j2k" ? Codec::j2k : Codec::jpeg,
       .viewers = static_cast<std::size_t>(take_number(fields, "viewers", INT32_MAX).value_or(0)),
       .status = std::string(line.substr(status))};
   if (const auto age = take_number(fields, "age", kMostMilliseconds)) advert.age.emplace(*age);

@@ -23,6 +23,7 @@ struct Advert {
   std::uint64_t next_sequence = 0;
   std::optional<std::chrono::milliseconds> age;  ///< Of its newest raw frame, if it has one.
   std::optional<Size> size;                      ///< Of the last frame that it knows of.
+  Codec codec = Codec::jpeg;
   std::size_t viewers = 0;
   std::string status;  ///< JSON, on one line.
 };

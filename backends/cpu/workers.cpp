@@ -1,5 +1,8 @@
 #include "backends/cpu/workers.h"
 
+#include <algorithm>
+#include <chrono>
+#include <optional>
 #include <utility>
 
 namespace mjpegd::cpu {
@@ -10,6 +13,7 @@ struct Workers::Batch {
   std::function<void()> then;
   int claimed = 0;
   int done = 0;
+  std::optional<std::chrono::steady_clock::time_point> turn_ends;
 };
 
 Workers::Workers(const Kernels& kernels, int threads, std::size_t scratch_bytes) : count_(threads) {
@@ -50,7 +54,14 @@ void Workers::work(Bench& bench) {
     if (batches_.empty()) return;
     const std::shared_ptr<Batch> batch = batches_.front();
     const int item = batch->claimed++;
-    if (batch->claimed == batch->count) batches_.pop_front();
+    const auto now = std::chrono::steady_clock::now();
+    if (!batch->turn_ends) batch->turn_ends = now + kLongestTurn;
+    if (batch->claimed == batch->count) {
+      batches_.pop_front();
+    } else if (now > batch->turn_ends) {
+      batch->turn_ends.reset();
+      std::rotate(batches_.begin(), batches_.begin() + 1, batches_.end());
+    }
     // Each worker wakes the next, so a small frame wakes no more than it can use.
     if (!batches_.empty()) wake_.notify_one();
     lock.unlock();

@@ -29,6 +29,9 @@ class Workers {
   /// Work on a frame that has begun goes first.
   enum class Turn : std::uint8_t { first, last };
 
+  /// A batch that takes longer goes to the back, so that one slow frame holds up no others.
+  static constexpr std::chrono::milliseconds kLongestTurn{8};
+
   Workers(const Kernels& kernels, int threads, std::size_t scratch_bytes);
   ~Workers() { drain(); }
   Workers(const Workers&) = delete;

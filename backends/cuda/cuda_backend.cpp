@@ -45,7 +45,7 @@ class CudaBackend final : public Backend {
     Request job = {std::move(frame), settings, std::move(done)};
     std::unique_lock lock(mutex_);
     if (devices_.empty() || stopping_ || !check_settings(settings, job.frame->format) ||
-        is_shunned(job) || (policy_ == Policy::where_it_pays && !pays(job))) {
+        is_shunned(job) || !suits(job.frame->format, settings)) {
       lock.unlock();
       return hand_over(std::move(job));
     }
@@ -57,9 +57,10 @@ class CudaBackend final : public Backend {
   void filter(std::shared_ptr<const Frame> frame, const Filters& filters, Filtered done) override {
     fallback_->filter(std::move(frame), filters, std::move(done));
   }
-  [[nodiscard]] bool filters_on_device() const override {
+  [[nodiscard]] bool filters_on_device(const FrameFormat& format,
+                                       const Settings& settings) const override {
     const std::scoped_lock lock(mutex_);
-    return !devices_.empty();
+    return !devices_.empty() && suits(format, settings);
   }
   void share(int count, const std::function<void(int)>& each) override {
     fallback_->share(count, each);
@@ -104,11 +105,11 @@ class CudaBackend final : public Backend {
   /// Not for small frames, for short restart intervals, which each take a thread block, or while
   /// every lane has a frame waiting behind it. Nor for JPEG 2000, whose code-blocks are serial
   /// work.
-  [[nodiscard]] bool pays(const Request& job) const {
-    const FrameFormat& format = job.frame->format;
-    const int restart = job.settings.restart;
-    return format.width * format.height >= kLeastPixelsThatPay &&
-           job.settings.codec == Codec::jpeg && (restart == 0 || restart >= Tiling::kMcus / 2) &&
+  [[nodiscard]] bool suits(const FrameFormat& format, const Settings& settings) const {
+    if (policy_ == Policy::every_frame) return true;
+    const int restart = settings.restart;
+    return format.width * format.height >= kLeastPixelsThatPay && settings.codec == Codec::jpeg &&
+           (restart == 0 || restart >= Tiling::kMcus / 2) &&
            jobs_.size() < devices_.size() * kLanesPerDevice;
   }
 
@@ -200,14 +201,14 @@ class CudaBackend final : public Backend {
 }  // namespace
 
 Result<std::string> probe() {
-  const auto devices = find_devices([](const std::string& /*warning*/) {});
+  const auto devices = find_devices(Tuning().gpu_block, [](const std::string& /*warning*/) {});
   if (!devices) return devices.error();
   return describe(*devices);
 }
 
 Result<std::unique_ptr<Backend>> make_backend(std::unique_ptr<cpu::CpuBackend>& fallback,
                                               Policy policy, const Warn& warn) {
-  auto devices = find_devices(warn);
+  auto devices = find_devices(fallback->tuning().gpu_block, warn);
   if (!devices) return devices.error();
   return std::unique_ptr<Backend>(
       std::make_unique<CudaBackend>(std::move(*devices), std::move(fallback), policy, warn));

@@ -19,8 +19,8 @@ struct Trial {
 constexpr std::array kTrials = {
     Trial{"i420", 272, {}},
     Trial{"rgb24", 45, {.quality = 100, .coding = Coding::compact, .restart = 2}},
-    Trial{"nv12", 80, {.filters = {.denoise = 8}, .codec = Codec::j2k, .lossless = true}},
-    Trial{"rgb24", 45, {.max_bytes = 600, .filters = {8, Denoiser::wavelet}, .codec = Codec::j2k}}};
+    Trial{"gray", 70, {.filters = {.denoise = 8}, .codec = Codec::j2k, .lossless = true}},
+    Trial{"gray", 9, {.max_bytes = 150, .filters = {8, Denoiser::wavelet}, .codec = Codec::j2k}}};
 
 std::shared_ptr<const Frame> noisy_ramp(const Trial& trial, std::vector<std::uint8_t>& bytes) {
   const FrameFormat format = {
@@ -33,11 +33,11 @@ std::shared_ptr<const Frame> noisy_ramp(const Trial& trial, std::vector<std::uin
   return std::make_shared<Frame>(Frame{format, layout, {}, bytes, nullptr});
 }
 
-bool agrees_with_reference(int device) {
+bool agrees_with_reference(int device, Size block_shape) {
   std::vector<std::uint8_t> bytes;
   BufferPool packets(1);
   cpu::CpuBackend reference(cpu::scalar_kernels(), 1);
-  Lane lane(device);
+  Lane lane(device, Lane::Wait::asleep, block_shape);
   return std::ranges::all_of(kTrials, [&](const Trial& trial) {
     const auto frame = noisy_ramp(trial, bytes);
     const auto promise = std::make_shared<std::promise<Result<Packet>>>();
@@ -53,7 +53,7 @@ bool agrees_with_reference(int device) {
 
 }  // namespace
 
-Result<std::vector<Device>> find_devices(const Warn& warn) {
+Result<std::vector<Device>> find_devices(Size block_shape, const Warn& warn) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   std::string reason = "CUDA finds no GPU";
@@ -70,7 +70,7 @@ Result<std::vector<Device>> find_devices(const Warn& warn) {
     try {
       cudaDeviceProp properties{};
       check(cudaGetDeviceProperties(&properties, index));
-      if (agrees_with_reference(index)) {
+      if (agrees_with_reference(index, block_shape)) {
         devices.push_back({index, properties.name});
         continue;
       }

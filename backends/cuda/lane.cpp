@@ -78,7 +78,10 @@ std::shared_ptr<const Frame> Lane::filter(std::shared_ptr<const Frame> frame,
   const filters::Plan plan(*frame, filters);
   if (plan.idle()) return frame;
   auto out = std::make_shared<Frame>(plan.output());
+  const bool grows = out->layout.bytes > filtered_.capacity();
   out->bytes = {filtered_.reserve(out->layout.bytes), out->layout.bytes};
+  // No step writes the spare bytes of packed pixels, which vector loads read.
+  if (grows) check(cudaMemsetAsync(filtered_.data(), 0, out->layout.bytes, stream()));
   Arena arena(filter_workspace_.reserve(plan.workspace_bytes()));
   queue({.stages = plan.stages(pixels_, filtered_.data(), arena)});
   pixels_ = filtered_.data();

@@ -173,8 +173,10 @@ void MotionFinder::sum_strip(const Frame& frame, int strip) {
       const int first = width * part / kStrips;
       const int end = width * (part + 1) / kStrips;
       axes_[1].now[part][y] =
-          plane.step == 1
-              ? add_run(column_sums, first, end, [row](int x) { return row[x]; })
+          plane.step == 1 ? add_run(column_sums, first, end, [row](int x) { return row[x]; })
+          : plane.depth == 8
+              ? add_run(column_sums, first, end,
+                        [row, step = plane.step](int x) { return row[x * step]; })
               : add_run(column_sums, first, end, [=](int x) { return sample_of(plane, row, x); });
     }
   }

@@ -30,8 +30,7 @@ class Ebcot {
     if (top >= bottom)
       team.each(stripes, [&](int stripe) { planes_.fill_stripe(stripe, top + 1); });
     team.each(1, [&](int /*only*/) {
-      coded.planes = top + dropped;
-      coded.passes = 0;
+      coded = {.planes = top + dropped};
       if (top < bottom) return;
       begin(step, block);
       code_planes(block, top, bottom, dropped, coded);

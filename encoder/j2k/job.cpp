@@ -87,7 +87,7 @@ std::optional<Round> Job::choose_passes() {
   if (!most_bytes_) return join(keep_all(coded_));
   if (int& skipped = placement_->coding.skipped_planes;
       skipped > 0 && !coded_enough(coded_, budget())) {
-    --skipped;
+    skipped = std::exchange(recoded_, true) ? 0 : skipped - 1;
     return code();
   }
   return join(keep_best(layout_, coded_, budget()));
@@ -100,6 +100,12 @@ std::optional<Round> Job::join(const std::vector<Kept>& kept) {
   const std::size_t bytes = header.size() + headers.total + kEndOfCodestream.size();
   if (settings_.max_bytes > 0 && most_bytes_ && std::cmp_greater(bytes, settings_.max_bytes)) {
     result_ = too_large(bytes, settings_);
+    return {};
+  }
+  if (klt_ && most_bytes_ && budget() < headers.total) {
+    result_ = Error{
+        Error::Code::does_not_fit,
+        "klt's matrix takes all of a frame's share of the bitrate: raise that, or leave klt out"};
     return {};
   }
   const std::shared_ptr<Buffer> buffer = packets_.acquire(std::bit_ceil(bytes));

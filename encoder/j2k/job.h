@@ -45,6 +45,7 @@ class Job {
   std::optional<std::int64_t> most_bytes_;
   std::optional<Placement> placement_;
   Done done_ = Done::sums;  ///< By the round that was given last.
+  bool recoded_ = false;
   std::optional<Klt> klt_;
   Result<Packet> result_;
 

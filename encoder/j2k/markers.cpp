@@ -81,6 +81,7 @@ std::string jp2_prefix(const Packet& packet) {
   constexpr int kGrey = 17;
   constexpr int kSycc = 18;
   constexpr std::size_t kComponentsAt = 40;  // Their number, and then the first one's depth.
+  if (packet.bytes.size() < kComponentsAt + 3) return {};  // It is no codestream.
   const FrameFormat& format = packet.format;
   const PixelFormat::Family family = format.pixels->family;
   const int space = family == PixelFormat::Family::rgb   ? kSrgb

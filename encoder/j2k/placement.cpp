@@ -25,6 +25,7 @@ std::vector<Plane<T>> components_of(const Frame& frame, const Layout& layout,
   if (!layout.colour_transform && !layout.eigen_bands && layout.levels > 0) return planes;
 
   std::vector<Plane<T>> made;
+  made.reserve(planes.size());
   for (const Plane<T>& plane : planes) made.push_back(workspace.plane<T>(plane.size));
   if constexpr (std::is_floating_point_v<T>) {
     if (layout.eigen_bands) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 namespace mjpegd::j2k {
 namespace {
@@ -106,7 +107,8 @@ std::vector<Kept> keep_best(const Layout& layout, std::span<const CodedBlock> bl
     for (int i = band.first_block; i < band.end_block(); ++i)
       add_hull(cuts, i, blocks[i], band.weight);
   }
-  std::ranges::stable_sort(cuts, std::greater(), &Cut::slope);
+  std::ranges::sort(cuts, {},
+                    [](const Cut& cut) { return std::tuple(-cut.slope, cut.block, cut.passes); });
   const auto keep_first = [&](std::size_t count) {
     std::vector<Kept> kept(blocks.size());
     for (const Cut& cut : std::span(cuts).first(count))

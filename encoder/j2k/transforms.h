@@ -95,11 +95,11 @@ template <class Team>
 MJPEGD_SHARED void run_tile(const Team& team, const SumProducts& step, Area area) {
   const std::uint16_t* own = step.picks.row(area.x);
   const int count = step.picks.size.width;
-  team.each(area.x + 2, [&](int band) {
+  team.each(step.count + 1, [&](int band) {
     std::uint64_t sum = 0;
-    if (band > area.x) {
+    if (band == area.x + 1) {
       for (int i = 0; i < count; ++i) sum += own[i];
-    } else {
+    } else if (band <= area.x) {
       const std::uint16_t* other = step.picks.row(band);
       for (int i = 0; i < count; ++i)
         sum += static_cast<std::uint32_t>(std::uint32_t{own[i]} * other[i]);

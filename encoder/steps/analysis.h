@@ -48,13 +48,12 @@ MJPEGD_SHARED void analyse(const Team& team, const Subbands<T>& step, Area area)
     });
   });
   team.rows(area.height, [&](int y, auto columns) {
-    const T* even = samples[y];
-    const T* odd = even + pairs;
+    const T* in = samples[y];
     T* low = step.bands[y % 2 * 2].row((area.y + y) / 2) + area.x / 2;
     T* high = step.bands[y % 2 * 2 + 1].row((area.y + y) / 2) + area.x / 2;
     columns(0, width, [=](int x) {
       const LowAndHigh<T> pair =
-          Wavelet::split([=](int k) { return (k % 2 == 0 ? even : odd)[x + k / 2]; });
+          Wavelet::split([=](int k) { return in[k % 2 * pairs + x + k / 2]; });
       low[x] = pair.low;
       high[x] = pair.high;
     });

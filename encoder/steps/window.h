@@ -110,6 +110,7 @@ MJPEGD_APART void put(const Team& team, const Window<T> from, const Area area,
   const auto level = [](T value, int depth) -> int {
     const int most = (1 << depth) - 1;
     if constexpr (std::is_floating_point_v<T>) {
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): what is negative becomes 0 in any case.
       return std::min(std::max(static_cast<int>(value + 0.5F), 0), most);
     } else if constexpr (sizeof(T) == 2) {
       // In 16 bits throughout, where that is known to be enough.

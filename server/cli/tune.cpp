@@ -84,9 +84,10 @@ class Search {
     }
     const Candidate* winner = &*std::ranges::max_element(candidates, {}, &Candidate::fps);
     if (winner->fps <= kLeastLead * candidates[0].fps) winner = candidates.data();
-    for (const Candidate& candidate : candidates) print_row(key, candidate, &candidate == winner);
+    for (const Candidate& candidate : candidates)
+      print_row(key, candidate, &candidate == winner && winner->fps > 0);
     best_ = winner->options;
-    chosen_.push_back({key, winner->value});
+    if (winner->fps > 0) chosen_.push_back({key, winner->value});
     return {};
   }
 

@@ -102,6 +102,7 @@ class Cluster::Thread {
 Cluster::Cluster(Hub& hub, Setup setup)
     : hub_(hub), setup_(std::move(setup)), identity_(new_identity()) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if there is no memory to end a link.
 Cluster::~Cluster() { stop(std::chrono::steady_clock::now()); }
 
 Result<> Cluster::load() {

@@ -18,23 +18,21 @@ std::string line_of(const Field& setting) {
 }
 
 /// A key that is there keeps its place and its comment. The others follow the file's heading.
-std::string with_settings(std::string_view old, Fields settings) {
+std::string with_settings(std::string_view old, const Layer& parsed, Fields settings) {
   if (old.starts_with("\xEF\xBB\xBF")) old.remove_prefix(3);
   std::string text;
   std::optional<std::size_t> body;
-  for (bool in_table = false; !old.empty();) {
+  for (int number = 1; !old.empty(); ++number) {
     std::string line(take_until(old, '\n'));
-    std::string key = line.substr(0, line.find('='));
-    std::erase_if(key, [](char c) { return c <= ' ' || c == '"' || c == '\''; });
-    key = with_underscores(key);
-    in_table = in_table || key.starts_with('[');
-    if (const auto value = in_table ? std::nullopt : take_field(settings, key)) {
+    const auto said = std::ranges::find_if(
+        parsed, [&](const Setting& one) { return one.origin.ends_with(concat(":", number)); });
+    if (const auto value = said == parsed.end() ? std::nullopt : take_field(settings, said->key)) {
       const std::size_t comment = line.find('#');
-      line = line_of({key, *value}) +
+      line = line_of({said->key, *value}) +
              (comment == std::string::npos ? "" : "  " + line.substr(comment));
     }
     text += line + "\n";
-    if (!body && !key.starts_with('#')) body = key.empty() ? text.size() : 0;
+    if (!body && !line.starts_with('#')) body = line.empty() ? text.size() : 0;
   }
   std::string added;
   for (const Field& setting : settings) added += line_of(setting) + "\n";
@@ -45,9 +43,15 @@ std::string with_settings(std::string_view old, Fields settings) {
 Result<> write_draft(const std::string& path, const std::string& draft, const Fields& settings) {
   struct stat status{};
   const bool exists = stat(path.c_str(), &status) == 0;
+  if (exists && !S_ISREG(status.st_mode))
+    return Error{Error::Code::io, concat(path, " is no regular file: choose another with -o")};
   const Result<std::string> old = exists ? read_small_file(path, kMaxConfigBytes) : std::string();
-  const Result<Layer> parsed = old ? toml_layer(*old, path) : old.error();
+  Result<Layer> parsed = old ? toml_layer(*old, path) : old.error();
   if (!parsed) return parsed.error();
+  const std::string text = with_settings(*old, *parsed, settings);
+  if (!toml_layer(text, path))
+    return Error{Error::Code::io,
+                 concat("can't change the keys in ", path, ": give each a line of its own")};
   const auto file = OutputFile::open(draft);
   if (!file) return file.error();
   if (exists && (chmod(draft.c_str(), status.st_mode) != 0 ||
@@ -55,7 +59,7 @@ Result<> write_draft(const std::string& path, const std::string& draft, const Fi
     return Error{
         Error::Code::io,
         concat(path, " is another user's: run as that user, or choose another file with -o")};
-  const Result<> written = (*file)->write(bytes_of(with_settings(*old, settings)));
+  const Result<> written = (*file)->write(bytes_of(text));
   return written ? (*file)->close() : written;
 }
 
@@ -64,7 +68,7 @@ Result<> write_draft(const std::string& path, const std::string& draft, const Fi
 Result<> save_settings(const std::string& path, const Fields& settings) {
   std::error_code error;
   const std::string target = std::filesystem::weakly_canonical(path, error).string();
-  const std::string draft = (error ? path : target) + ".new";
+  const std::string draft = concat(error ? path : target, ".", getpid(), ".new");
   Result<> saved = write_draft(path, draft, settings);
   if (saved && !settings.empty()) std::filesystem::rename(draft, target, error);
   if (saved && error)

@@ -80,7 +80,8 @@ Answer get_adverts(const Exchange& exchange) {
   for (const StreamStatus& stream : service.hub.statuses()) {
     response.text +=
         advert_line({stream.name, stream.live, stream.held, stream.resident, stream.next_sequence,
-                     stream.age, stream.size, stream.viewers(), status_line(stream, outputs)});
+                     stream.age, stream.size, stream.recipe.settings.codec, stream.viewers(),
+                     status_line(stream, outputs)});
   }
   co_return response;
 }

@@ -35,13 +35,15 @@ std::optional<std::string> query_value(const Request& request, std::string_view 
 Result<Fields> keys_for(const Request& request, Codec codec, Codec streams) {
   Fields keys = output_keys(request);
   const std::string name(codec_name(codec));
-  if (query_value(request, "codec").value_or(name) != name)
+  const Result<Options> asked =
+      apply_options({}, {{"codec", query_value(request, "codec").value_or(name)}});
+  if (asked && asked->output.settings.codec != codec)
     return Error{
         Error::Code::bad_option,
         concat(
             "this URL gives ", name,
             ": use stream.mjpg or snapshot.jpg for jpeg, and stream.j2k or snapshot.jp2 for j2k")};
-  if (codec == streams) return keys;
+  if (codec == streams || !asked) return keys;
   // What JPEG 2000 fits in, a JPEG may not.
   if (codec == Codec::jpeg) keys.insert(keys.begin(), {{"max_bytes", "off"}, {"bitrate", "off"}});
   keys.push_back({"codec", name});
@@ -80,7 +82,8 @@ class Viewing {
     const Place place = co_await locate(exchange_);
     if (!place) co_return no_such_stream(exchange_);
     name_ = place.name;
-    const Codec streams = place.stream ? place.stream->status().recipe.settings.codec : Codec::jpeg;
+    const Codec streams =
+        place.stream ? place.stream->status().recipe.settings.codec : place.owner->advert.codec;
     Result<Stream::Subscription> subscription = subscribe(place, streams);
     if (subscription && place.owner)
       subscription = co_await await_owner(*place.owner, std::move(*subscription));

@@ -17,7 +17,7 @@ bool is_rgb(const AVPixFmtDescriptor& layout) {
 }
 
 const PixelFormat* nearest_format(const AVPixFmtDescriptor& layout) {
-  if (is_rgb(layout)) return find_pixel_format("rgb24");
+  if (is_rgb(layout)) return find_pixel_format(layout.comp[0].depth > 8 ? "gbrp16le" : "rgb24");
   const std::string_view depth = layout.comp[0].depth > 8 ? "16le" : "";
   if (layout.nb_components <= 2) return find_pixel_format(concat("gray", depth));
   const char* sampling = layout.log2_chroma_h == 0 ? "422" : "420";

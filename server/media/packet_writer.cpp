@@ -32,6 +32,9 @@ class StreamWriter final : public PacketWriter {
 
   Result<> write(const Packet& packet) override {
     if (Result<> fit = check_codec_of(path_, packet.codec); !fit) return fit;
+    if (file_ && extension_of(path_) == ".jp2")
+      return Error{Error::Code::bad_option,
+                   "a JP2 file holds one picture: give a pattern such as f%04d.jp2"};
     if (!file_) {
       Result<std::unique_ptr<OutputFile>> opened = OutputFile::open(path_);
       if (!opened) return opened.error();

@@ -17,8 +17,11 @@ struct Planes {
 
   explicit Planes(const Frame& frame) {
     for (int p = 0; p < frame.layout.plane_count; ++p) {
-      // In the order of the channels, which makes YV12 into I420.
-      const FrameLayout::Plane& plane = frame.layout.planes[frame.format.pixels->channels[p].plane];
+      // YUV goes in the order of its channels, which makes YV12 into I420.
+      const PixelFormat& pixels = *frame.format.pixels;
+      const FrameLayout::Plane& plane =
+          frame.layout
+              .planes[pixels.family == PixelFormat::Family::yuv ? pixels.channels[p].plane : p];
       data[p] = &frame.bytes[plane.offset];
       strides[p] = static_cast<int>(plane.stride);
     }

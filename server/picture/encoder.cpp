@@ -79,7 +79,8 @@ Pipeline::Pushed Encoder::push(std::shared_ptr<const Frame> frame, const Recipe&
                          ? *recipe.fps
                          : frame->format.rate;
   Backend& backend = *engine_.backend;
-  const bool shares = shared_filter_ && settings.filters.any() && !backend.filters_on_device();
+  const bool shares = shared_filter_ && settings.filters.any() &&
+                      !backend.filters_on_device(frame->format, settings);
   if (sound && !card && !shares && recipe.framing == Framing{} && rate == frame->format.rate)
     return Pipeline::push(std::move(frame), settings);
 
@@ -103,7 +104,7 @@ Pipeline::Pushed Encoder::push(std::shared_ptr<const Frame> frame, const Recipe&
     if (!sound) return shape(prepared, sound.error());
     if (card || !filters.any()) return shape(prepared, std::move(raw));
     Backend::Filtered then = std::bind_front(shape, prepared);
-    shared ? shared->filter(backend, std::move(raw), filters, std::move(then))
+    shared ? shared->filter(backend, raw, filters, std::move(then))
            : backend.filter(std::move(raw), filters, std::move(then));
   };
   return Pipeline::push(std::move(frame), settings, std::move(stage));

@@ -81,6 +81,8 @@ Result<> Stream::Publisher::publish(const std::shared_ptr<Frame>& frame, Guesses
   unshared_ = sharing() ? unshared_ + 1 : 0;
   for (const auto& [key, rendition] : stream.renditions_)
     rendition->offer(frame, stream.picture_, key.empty() && sharing());
+  previous.reset();
+  stream.setup_.filter->tidy();
   return {};
 }
 
@@ -232,6 +234,7 @@ void Stream::tick(Clock::time_point now) {
   while (forget_idle_rendition(now - kKeepIdleRendition)) {
   }
   for (const auto& [key, rendition] : renditions_) rendition->tick(has_signal(now));
+  setup_.filter->tidy();
 }
 
 void Stream::close() {

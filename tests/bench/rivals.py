@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import geometric_mean, mean, median
+from statistics import geometric_mean
 
 import numpy as np
 
@@ -35,7 +35,8 @@ def run(*command):
 class Clip:
     def __init__(self, path, folder):
         with open(path, "rb") as file:
-            self.width, self.height = map(int, re.search(rb"W(\d+) H(\d+)", file.readline()).groups())
+            sides = re.search(rb"W(\d+) H(\d+)", file.readline()).groups()
+            self.width, self.height = map(int, sides)
             length = self.width * self.height * 3 // 2
             self.frames = np.array([np.frombuffer(file.readline() and file.read(length), np.uint8)
                                     for _ in range(FRAMES)])
@@ -132,20 +133,21 @@ def j2k(clip, folder):
                 "{1,1},{2,2},{2,2}", "-reversible", "true"]
 
     def ours(*options):
-        return lambda name, w, h: [BUILD / "mjpegd", "encode", folder / f"{name}.raw", out, "--size",
-                                   f"{w}x{h}", "--backend", "cpu", "--threads", 1, *options]
+        return lambda name, w, h: [BUILD / "mjpegd", "encode", folder / f"{name}.raw", out,
+                                   f"--size={w}x{h}", "--backend", "cpu", "--threads", 1, *options]
 
     def measure(command):
         start_up = run(*command("tiny", 64, 64))[1]
         return run(*command("in", clip.width, clip.height))[1] - start_up, out.stat().st_size
 
     results = {}
-    for kind, peer, grok in (("lossless", (), ()), ("lossy", ("-I", "-r", RATIO), ("-I", "-r", RATIO))):
+    for kind, peer in (("lossless", ()), ("lossy", ("-I", "-r", RATIO))):
         seconds, size = measure(like_openjpeg("opj_compress", "-mct", 0, *peer))
         level = psnr(decoded(out), frame) if peer else 0
         results[f"{kind}: OpenJPEG"] = seconds, 1, 0
-        others = {"Grok": like_openjpeg("grk_compress", "-H", 1, "-Y", 0, *grok),
-                  "mjpegd": ours("--quality", 100, "--max-bytes", size) if peer else ours("--lossless")}
+        keys = ("--quality", 100, "--max-bytes", size) if peer else ("--lossless",)
+        others = {"Grok": like_openjpeg("grk_compress", "-H", 1, "-Y", 0, *peer),
+                  "mjpegd": ours(*keys)}
         if not peer:
             others["OpenJPH"] = openjph
         for name, command in others.items():
@@ -170,9 +172,10 @@ def main(words):
             print("", "| " + " | ".join([word, "ms a frame", *columns]) + " |", sep="\n")
             print("|---" + "|--:" * (1 + len(columns)) + "|")
             for entrant in rounds[0][0]:
-                seconds = geometric_mean(median(one[entrant][0] for one in turns) for turns in rounds)
-                figures = [mean(turns[0][entrant][1 + i] for turns in rounds) for i in range(len(columns))]
-                print(f"| {entrant} | {1e3 * seconds:.1f} |", *(f"{one:.3g} |" for one in figures), flush=True)
+                results = np.array([[one[entrant] for one in turns] for turns in rounds])
+                seconds = geometric_mean(np.median(results[:, :, 0], 1))
+                print(f"| {entrant} | {1e3 * seconds:.1f} |",
+                      *(f"{one:.3f} |" for one in results[:, 0, 1:].mean(0)), flush=True)
 
 
 if __name__ == "__main__":

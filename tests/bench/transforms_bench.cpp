@@ -136,7 +136,7 @@ void time_filter_bank(const Clip& clip) {
 
 void race_ffts(const Clip& /*clip*/) {
 #ifdef MJPEGD_BENCH_FFTW
-  constexpr int kTimes = 100;
+  static constexpr int kTimes = 100;
   std::printf(
       "\n| Points | FFTW, measured plan, us | mjpegd, us | speed | greatest difference "
       "|\n|---|--:|--:|--:|--:|\n");

@@ -43,7 +43,7 @@ class EmulatedCuda : public testing::Test {
 
   void TearDown() override { EXPECT_EQ(live_resources(), 0); }
 
-  Tuning tuning_;
+  Tuning tuning_ = {.gpu_block = {1, 1}};  ///< Each start runs steps, and this is the quickest.
   std::mutex mutex_;
   std::string warnings_;
 };
@@ -71,7 +71,7 @@ TEST_P(EmulatedOrder, GivesTheReferencesBytes) {
 
 TEST_P(EmulatedOrder, FiltersAndCodesJpeg2000AsTheReference) {
   const auto order = static_cast<unsigned>(GetParam());
-  tuning_.gpu_block = std::array{tuning_.gpu_block, Size{64, 1}, Size{7, 3}}[order];
+  tuning_.gpu_block = std::array{Tuning().gpu_block, Size{64, 1}, Size{7, 3}}[order];
   const auto backend = start({.order = GetParam()});
   for (unsigned seed = 40 * order; seed < 40 * order + 40; ++seed) {
     const auto [frame, settings, description] = random_stepped_case(seed, 150, 70);

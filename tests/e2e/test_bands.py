@@ -71,7 +71,7 @@ class Cubes(CodecTest):
 
     def test_klt_at_the_best_quality_errs_by_about_a_level(self):
         for shape, name, depth in (((2, 70, 33), "gray16le", 16), ((3, 9, 131), "gray", 8),
-                                   ((17, 21, 20), "gray12le", 12), ((4, 1, 1), "gray16le", 16)):
+                                   ((17, 21, 20), "gray12le", 12), ((4, 2, 2), "gray16le", 16)):
             cube = noise(*shape, depth)
             self.assertLess(self.error_with(cube, f"klt&quality=100&format={name}"), 2, shape)
 
@@ -82,7 +82,7 @@ class Cubes(CodecTest):
             self.assertLess(self.error_with(np.stack(bands), "klt&quality=100"), 2, len(bands))
 
     def test_the_matrix_of_256_bands_spans_three_comments(self):
-        cube = mixture(256, 8)
+        cube = mixture(256, 16)
         codestream = self.encode(cube, "klt&quality=100")
         self.assertLess(rms_error(cube, self.restore(codestream)), 2)
         self.assertEqual(header_of(codestream)[1:3], (21, True))
@@ -124,6 +124,7 @@ class Cubes(CodecTest):
         cube = "size=8x8&bands=2"
         for keys, reason in (("size=8x8&bands=257", "1 to 256"), ("size=8x8&bands=0", "1 to 256"),
                              ("size=8x8&bands=1&klt", "several bands"),
+                             ("size=1x2&bands=64&klt", "as many pixels as bands"),
                              (f"{cube}&format=rgb24", "grey planes"),
                              (f"{cube}&klt&lossless", "can't be lossless"),
                              (f"{cube}&klt&codec=jpeg", "give codec=j2k"),

@@ -44,6 +44,7 @@ FORMATS = {
     "bgr24": Format(((2, 1, 0),)),
     "rgba": Format(((0, 1, 2, None),)),
     "bgra": Format(((2, 1, 0, None),)),
+    **{f"gbrp{depth}le": Format(((1,), (2,), (0,)), depth=depth) for depth in DEPTHS[1:]},
     **{f"i{name}": Format(PLANAR, shifts) for name, shifts in SHIFTS.items()},
     **{f"gray{depth}le": Format(GREY, depth=depth) for depth in DEPTHS},
     **{f"yuv{name}p{depth}le": Format(PLANAR, shifts, depth)

@@ -1,6 +1,7 @@
 // Filters and JPEG 2000: the same bytes from every instruction set, tile size and thread count.
 
 #include "backends/cpu/cpu_backend.h"
+#include "encoder/j2k/job.h"
 #include "tests/encoder/instruction_sets.h"
 #include "tests/support/frames.h"
 
@@ -47,6 +48,21 @@ TEST(Steps, CountTheirMemoryOnlyWhileTheyWork) {
     EXPECT_EQ(large.error().code, Error::Code::out_of_memory);
     EXPECT_EQ(memory->used(), 0U);
   }
+}
+
+TEST(Steps, TakeTurnsWhenThereIsMemoryForOne) {
+  const auto frame = make_frame(format_of("i420", 320, 240), Picture::scene);
+  const Settings settings = {.quality = 30, .codec = Codec::j2k};
+  BufferPool packets(0);
+  const auto memory =
+      std::make_shared<MemoryBudget>(j2k::Job(frame, settings, packets).workspace_bytes() * 2);
+  std::atomic<int> encoded = 0;
+  cpu::CpuBackend backend(cpu::best_kernels(), 4, {}, memory);
+  for (int i = 0; i < 12; ++i)
+    backend.submit(frame, settings,
+                   [&](const Result<Packet>& packet) { encoded += packet ? 1 : 0; });
+  backend.drain();
+  EXPECT_EQ(encoded, 12);
 }
 
 /// A change here changes every user's bytes: it must be meant.
