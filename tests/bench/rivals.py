@@ -116,25 +116,29 @@ def bank(clip, _):
 
 
 def j2k(clip, folder):
-    """Seconds a frame with start-up taken off, bytes over OpenJPEG's, and dB over OpenJPEG's."""
-    frame, out = clip.frames[0], folder / "out.j2k"
+    """Seconds a frame with start-up taken off, bytes over OpenJPEG's, and dB over OpenJPEG's.
+
+    The frame is luma alone, since Grok reads no subsampled raw file.
+    """
+    frame, out = clip.planes(clip.frames[0])[0], folder / "out.j2k"
     clip.raw.write_bytes(frame.tobytes())
     (folder / "in.raw").write_bytes(frame.tobytes())
-    (folder / "tiny.raw").write_bytes(bytes(64 * 64 * 3 // 2))
-    (folder / "tiny.yuv").write_bytes(bytes(64 * 64 * 3 // 2))
+    (folder / "tiny.raw").write_bytes(bytes(64 * 64))
+    (folder / "tiny.yuv").write_bytes(bytes(64 * 64))
 
     def like_openjpeg(program, *options):
         return lambda name, w, h: [program, "-i", folder / f"{name}.raw", "-o", out, "-F",
-                                   f"{w},{h},3,8,u@1x1:2x2:2x2", *options]
+                                   f"{w},{h},1,8,u", *options]
 
     def openjph(name, w, h):
         return ["ojph_compress", "-i", folder / f"{name}.yuv", "-o", out, "-dims", f"{{{w},{h}}}",
-                "-num_comps", 3, "-signed", "false", "-bit_depth", 8, "-downsamp",
-                "{1,1},{2,2},{2,2}", "-reversible", "true"]
+                "-num_comps", 1, "-signed", "false", "-bit_depth", 8, "-downsamp", "{1,1}",
+                "-reversible", "true"]
 
     def ours(*options):
         return lambda name, w, h: [BUILD / "mjpegd", "encode", folder / f"{name}.raw", out,
-                                   f"--size={w}x{h}", "--backend", "cpu", "--threads", 1, *options]
+                                   f"--size={w}x{h}", "--format=gray", "--backend=cpu",
+                                   "--threads=1", *options]
 
     def measure(command):
         start_up = run(*command("tiny", 64, 64))[1]
@@ -142,11 +146,11 @@ def j2k(clip, folder):
 
     results = {}
     for kind, peer in (("lossless", ()), ("lossy", ("-I", "-r", RATIO))):
-        seconds, size = measure(like_openjpeg("opj_compress", "-mct", 0, *peer))
+        seconds, size = measure(like_openjpeg("opj_compress", *peer))
         level = psnr(decoded(out), frame) if peer else 0
         results[f"{kind}: OpenJPEG"] = seconds, 1, 0
         keys = ("--quality", 100, "--max-bytes", size) if peer else ("--lossless",)
-        others = {"Grok": like_openjpeg("grk_compress", "-H", 1, "-Y", 0, *peer),
+        others = {"Grok": like_openjpeg("grk_compress", "-H", 1, *peer),
                   "mjpegd": ours(*keys)}
         if not peer:
             others["OpenJPH"] = openjph
