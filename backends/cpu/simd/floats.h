@@ -18,7 +18,8 @@ struct Floats {
     return Floats(lanes);
   }
   MJPEGD_INLINE void store(float* to) const {
-    using Unaligned = float __attribute__((vector_size(32), aligned(4)));
+    // Clang would ignore the alignment after `using`.
+    typedef float Unaligned __attribute__((vector_size(32), aligned(4)));
     *reinterpret_cast<Unaligned*>(to) = v;
   }
   MJPEGD_INLINE void store_halves(float* low, float* high) const {
