@@ -54,6 +54,7 @@ void Buffer::pin(const std::function<Unlock()>& lock) {
 
 struct BufferPool::Shelf {
   std::size_t limit = 0;
+  std::size_t most_bytes = 0;
   std::size_t room = 0;  ///< For more bytes.
   std::mutex mutex;
   std::vector<std::unique_ptr<Buffer>> idle;  ///< Oldest first.
@@ -72,8 +73,9 @@ struct BufferPool::Shelf {
   }
 
   void put(std::unique_ptr<Buffer> buffer) {
+    if (limit == 0 || buffer->capacity() > most_bytes) return;
     std::unique_lock lock(mutex);
-    while (!idle.empty() && (idle.size() >= limit || buffer->capacity() > room)) {
+    while (idle.size() >= limit || buffer->capacity() > room) {
       std::unique_ptr<Buffer> evicted = std::move(idle.front());
       idle.erase(idle.begin());
       room += evicted->capacity();
@@ -81,7 +83,6 @@ struct BufferPool::Shelf {
       evicted.reset();
       lock.lock();
     }
-    if (idle.size() >= limit || buffer->capacity() > room) return;
     room -= buffer->capacity();
     idle.push_back(std::move(buffer));
   }
@@ -90,7 +91,7 @@ struct BufferPool::Shelf {
 BufferPool::BufferPool(std::size_t idle_limit, std::size_t idle_bytes)
     : shelf_(std::make_shared<Shelf>()) {
   shelf_->limit = idle_limit;
-  shelf_->room = idle_bytes;
+  shelf_->most_bytes = shelf_->room = idle_bytes;
   shelf_->idle.reserve(idle_limit);  // So that returning a buffer can't throw.
 }
 

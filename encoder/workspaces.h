@@ -1,9 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 #include "encoder/buffer.h"
 #include "encoder/result.h"
@@ -19,25 +19,36 @@ class Workspaces {
     std::shared_ptr<Buffer> workspace;
     std::shared_ptr<Buffer> output;  ///< May be kept.
   };
+  using Granted = std::function<void(Result<Grant>)>;
 
   /// `budget` is null for no limit.
   Workspaces(std::size_t idle_limit, std::shared_ptr<MemoryBudget> budget);
 
-  /// If the budget has no room while other workspaces are out, the grant is empty, and `retry` runs
-  /// as soon as one of them is back. It must not block or throw.
-  Result<Grant> acquire(std::size_t workspace_bytes, std::size_t output_bytes,
-                        std::function<void()> retry);
+  /// Requests are served in order. One that has no room waits while other workspaces are out, so
+  /// `granted` runs now, or on the thread that returns one. It must not block or throw.
+  void request(std::size_t workspace_bytes, std::size_t output_bytes, Granted granted);
 
  private:
-  /// Null if the system has no memory. The bytes have been taken from the budget.
-  std::shared_ptr<Buffer> lend(std::size_t bytes);
-  void take_back(std::shared_ptr<Buffer>& workspace);
+  struct Loan;
+  struct Request {
+    std::shared_ptr<Loan> workspace;
+    std::shared_ptr<Loan> output;
+    Granted granted;
+
+    [[nodiscard]] std::size_t bytes() const;
+  };
+
+  void serve();
+  bool take_room(std::size_t bytes);
+  Result<Grant> lend(const Request& request);
+  [[nodiscard]] Error refusal(const Request& request) const;
 
   std::shared_ptr<MemoryBudget> budget_;
   BufferPool pool_;
   std::mutex mutex_;
   int out_ = 0;
-  std::vector<std::function<void()>> retries_;
+  std::size_t largest_granted_ = 0;
+  std::deque<Request> waiting_;
 };
 
 }  // namespace mjpegd

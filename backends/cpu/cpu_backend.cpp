@@ -9,6 +9,21 @@
 #include "encoder/j2k/job.h"
 
 namespace mjpegd::cpu {
+namespace {
+
+/// Gives the task its workspace, and then `begin` the memory for its output.
+template <class Task, class Begin>
+Workspaces::Granted when_granted(std::shared_ptr<Task> task, Begin begin) {
+  return [task = std::move(task), begin = std::move(begin)](Result<Workspaces::Grant> grant) {
+    task->attempt([&] {
+      if (!grant) return task->finish(grant.error());
+      task->workspace = std::move(grant->workspace);
+      begin(std::move(grant->output));
+    });
+  };
+}
+
+}  // namespace
 
 /// What a frame holds while steps work on it.
 template <class Outcome>
@@ -75,18 +90,14 @@ void CpuBackend::encode(std::shared_ptr<const Frame> frame, const Settings& sett
     return jpeg_.run(std::make_shared<jpeg::Job>(std::move(frame), settings, std::move(done)),
                      turn);
   const auto task = std::make_shared<Task<Packet>>(Task<Packet>{std::move(frame), std::move(done)});
-  post(turn, [this, task, settings] { begin_j2k(task, settings); });
-}
-
-void CpuBackend::begin_j2k(const std::shared_ptr<Task<Packet>>& task, const Settings& settings) {
-  task->attempt([&] {
-    j2k::Job& job = task->job.emplace(task->frame, settings, packets_);
-    auto grant = workspaces_.acquire(
-        job.workspace_bytes(), 0, posting([this, task, settings] { begin_j2k(task, settings); }));
-    if (!grant) return task->finish(grant.error());
-    if (!grant->workspace) return;
-    task->workspace = std::move(grant->workspace);
-    run_rounds(task, job.begin(task->frame->bytes.data(), task->workspace->data()));
+  post(turn, [this, task, settings] {
+    task->attempt([&] {
+      const j2k::Job& job = task->job.emplace(task->frame, settings, packets_);
+      workspaces_.request(
+          job.workspace_bytes(), 0, when_granted(task, [this, task](auto) {
+            run_rounds(task, task->job->begin(task->frame->bytes.data(), task->workspace->data()));
+          }));
+    });
   });
 }
 
@@ -101,28 +112,24 @@ void CpuBackend::run_rounds(const std::shared_ptr<Task<Packet>>& task, Round rou
 }
 
 void CpuBackend::filter(std::shared_ptr<const Frame> frame, const Filters& filters, Filtered done) {
+  using Filtering = Task<std::shared_ptr<const Frame>>;
   const auto task = std::make_shared<Filtering>(Filtering{std::move(frame), std::move(done)});
-  post(Workers::Turn::last, [this, task, filters] { begin_filter(task, filters); });
-}
-
-void CpuBackend::begin_filter(const std::shared_ptr<Filtering>& task, const Filters& filters) {
-  task->attempt([&] {
-    const filters::Plan plan(*task->frame, filters);
-    if (plan.idle()) return task->finish(task->frame);
-    const auto out = std::make_shared<Frame>(plan.output());
-    auto grant =
-        workspaces_.acquire(plan.workspace_bytes(), out->layout.bytes,
-                            posting([this, task, filters] { begin_filter(task, filters); }));
-    if (!grant) return task->finish(grant.error());
-    if (!grant->workspace) return;
-    task->workspace = std::move(grant->workspace);
-    out->buffer = std::move(grant->output);
-    out->bytes = {out->buffer->data(), out->layout.bytes};
-    Arena arena(task->workspace->data());
-    steps_.run({.stages = plan.stages(task->frame->bytes.data(), out->bytes.data(), arena)},
-               [task, out](bool finished) {
-                 finished ? task->finish({out}) : task->finish(no_memory_to_encode());
-               });
+  post(Workers::Turn::last, [this, task, filters] {
+    task->attempt([&] {
+      const filters::Plan plan(*task->frame, filters);
+      if (plan.idle()) return task->finish(task->frame);
+      const auto out = std::make_shared<Frame>(plan.output());
+      const auto begin = [this, task, plan, out](std::shared_ptr<Buffer> pixels) {
+        out->buffer = std::move(pixels);
+        out->bytes = {out->buffer->data(), out->layout.bytes};
+        Arena arena(task->workspace->data());
+        steps_.run({.stages = plan.stages(task->frame->bytes.data(), out->bytes.data(), arena)},
+                   [task, out](bool finished) {
+                     finished ? task->finish({out}) : task->finish(no_memory_to_encode());
+                   });
+      };
+      workspaces_.request(plan.workspace_bytes(), out->layout.bytes, when_granted(task, begin));
+    });
   });
 }
 
@@ -149,10 +156,6 @@ void CpuBackend::share(int count, const std::function<void(int)>& each) {
   if (const int helpers = std::min(count, workers_.count()) - 1; helpers > 0)
     workers_.run(helpers, Workers::Turn::first, [help](int, Bench&) { help(false); }, [] {});
   help(true);
-}
-
-std::function<void()> CpuBackend::posting(std::function<void()> task) {
-  return [this, task = std::move(task)] { post(Workers::Turn::first, task); };
 }
 
 void CpuBackend::post(Workers::Turn turn, std::function<void()> task) {

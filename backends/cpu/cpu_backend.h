@@ -37,15 +37,11 @@ class CpuBackend final : public Backend {
 
   template <class Outcome>
   struct Task;
-  using Filtering = Task<std::shared_ptr<const Frame>>;
 
   void encode(std::shared_ptr<const Frame> frame, const Settings& settings, Completion done,
               Workers::Turn turn);
-  void begin_filter(const std::shared_ptr<Filtering>& task, const Filters& filters);
-  void begin_j2k(const std::shared_ptr<Task<Packet>>& task, const Settings& settings);
   void run_rounds(const std::shared_ptr<Task<Packet>>& task, Round round);
   void post(Workers::Turn turn, std::function<void()> task);
-  std::function<void()> posting(std::function<void()> task);
 
   const Kernels& kernels_;
   const Tuning tuning_;

@@ -6,7 +6,8 @@ add_executable(kernel-tests
   kernels_test.cpp
   reference_test.cpp
   same_bytes_test.cpp
-  steps_test.cpp)
+  steps_test.cpp
+  workspaces_test.cpp)
 target_link_libraries(kernel-tests PRIVATE mjpegd_backends test_frames GTest::gtest_main)
 target_compile_options(kernel-tests PRIVATE -Og)
 
