@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 /// Marks code that the CPU and the GPU share.
 #ifdef __CUDACC__
 #define MJPEGD_SHARED __host__ __device__ __forceinline__
@@ -48,6 +50,15 @@ MJPEGD_SHARED constexpr T round_up(T value, T multiple) {
 
 MJPEGD_SHARED constexpr int shift_up(int value, int shift) {
   return (value + (1 << shift) - 1) >> shift;
+}
+
+/// Not for zero.
+MJPEGD_SHARED int lowest_one(std::uint64_t word) {
+#ifdef __CUDA_ARCH__
+  return __ffsll(static_cast<long long>(word)) - 1;
+#else
+  return __builtin_ctzll(word);
+#endif
 }
 
 /// Multiplies by `factor` / 32768 and rounds half up: x86's PMULHRSW, Arm's SQRDMULH.

@@ -50,8 +50,8 @@ struct FrameFormat {
   Matrix matrix = Matrix::bt601;
   Ratio rate = {30, 1};  ///< Frames a second.
   Ratio pixel_aspect;
-  int bands =
-      1;  ///< Of a cube: grey planes, one after another. What takes no cubes sees the first.
+  /// Of a cube: grey planes, one after another. What takes no cubes sees the first.
+  int bands = 1;
 
   bool operator==(const FrameFormat&) const = default;
 };

@@ -32,15 +32,7 @@ MJPEGD_SHARED int ones(Word word) {
 #endif
 }
 
-// Neither takes zero.
-MJPEGD_SHARED int lowest_one(Word word) {
-#ifdef __CUDA_ARCH__
-  return __ffsll(static_cast<long long>(word)) - 1;
-#else
-  return __builtin_ctzll(word);
-#endif
-}
-
+/// Not for zero.
 MJPEGD_SHARED int leading_zeros(std::uint32_t value) {
 #ifdef __CUDA_ARCH__
   return __clz(static_cast<int>(value));

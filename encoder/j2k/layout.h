@@ -5,6 +5,7 @@
 #include "encoder/frame_format.h"
 #include "encoder/j2k/block.h"
 #include "encoder/settings.h"
+#include "encoder/steps/area.h"
 
 namespace mjpegd::j2k {
 
@@ -26,6 +27,7 @@ struct Band {
   double weight = 0;  ///< The picture's squared error for an error of one step.
   int planes = 0;     ///< The standard's Mb.
 
+  [[nodiscard]] Tiles tiles() const { return {size, {kBlockSide, kBlockSide}}; }
   [[nodiscard]] int end_block() const { return first_block + blocks.width * blocks.height; }
 };
 

@@ -71,7 +71,7 @@ void place_transforms(const Frame& frame, const Layout& layout, const std::uint8
 
   for (const Band& band : layout.bands) {
     const Plane<T>& plane = lifts[band.component][band.level].bands[band.orientation];
-    const Tiles tiles = {band.size, {kBlockSide, kBlockSide}};
+    const Tiles tiles = band.tiles();
     for (int i = 0; i < tiles.count(); ++i) {
       const Area area = tiles[i];
       placement.blocks.push_back(

@@ -71,11 +71,10 @@ int planes_to_skip(const Layout& layout, std::span<const Magnitudes> blocks, std
   const auto too_few = [&](int skipped) {
     double bits = 0;
     for (const Band& band : layout.bands) {
-      for (int i = 0; i < band.end_block() - band.first_block; ++i) {
-        const int samples =
-            std::min(kBlockSide, band.size.width - i % band.blocks.width * kBlockSide) *
-            std::min(kBlockSide, band.size.height - i / band.blocks.width * kBlockSide);
-        bits += samples * estimated_bits(blocks[band.first_block + i], skipped);
+      const Tiles tiles = band.tiles();
+      for (int i = 0; i < tiles.count(); ++i) {
+        bits += tiles[i].width * tiles[i].height *
+                estimated_bits(blocks[band.first_block + i], skipped);
       }
     }
     return bits / 8 < kEstimatedSurplus * static_cast<double>(budget);

@@ -42,14 +42,6 @@ struct Amplitude {
   }
 };
 
-MJPEGD_SHARED int lowest_bit(std::uint64_t bits) {
-#ifdef __CUDA_ARCH__
-  return __ffsll(static_cast<long long>(bits)) - 1;
-#else
-  return std::countr_zero(bits);
-#endif
-}
-
 /// Calls `emit(symbol, amplitude)` for a non-zero AC coefficient that follows `run` zeros.
 template <class Emit>
 MJPEGD_SHARED void emit_ac(int run, int value, Emit&& emit) {
@@ -67,7 +59,7 @@ MJPEGD_SHARED void emit_block(std::uint64_t nonzero, int dc_difference, Coeffici
   emit(dc_symbol(dc.size), dc);
   int last = 0;
   for (nonzero &= ~std::uint64_t{1}; nonzero != 0; nonzero &= nonzero - 1) {
-    const int k = lowest_bit(nonzero);
+    const int k = lowest_one(nonzero);
     emit_ac(k - last - 1, coefficient(k), emit);
     last = k;
   }

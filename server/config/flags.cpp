@@ -16,6 +16,10 @@ constexpr std::int64_t kMostBytes = 1'000'000'000'000'000;
 
 Error refusal(std::string message) { return {Error::Code::bad_option, std::move(message)}; }
 
+Error bad_value(Text key, Text value, const auto&... cure) {
+  return refusal(concat(key, " can't be ", quote(value), ": ", cure...));
+}
+
 /// A count whose help ends with its default. `field` finds it in a Config.
 template <class Field>
 Flag count(const char* key, const char* group, std::int64_t most, Text help, Field field) {
@@ -24,8 +28,7 @@ Flag count(const char* key, const char* group, std::int64_t most, Text help, Fie
   const auto apply = [=](Config& config, Text value, bool /*first*/) -> Result<> {
     const bool whole = value.find('.') == Text::npos || !parse_decimal(value);
     const std::optional<std::int64_t> amount = parse_amount(lower(value), most);
-    if (!amount || !whole)
-      return refusal(concat(key, " can't be ", quote(value), ": give 1 to ", most));
+    if (!amount || !whole) return bad_value(key, value, "give 1 to ", most);
     field(config) = static_cast<Type>(*amount);
     return {};
   };
@@ -44,7 +47,7 @@ Flag choice(const char* key, const char* group, const std::vector<std::string>& 
             void (*store)(Config&, const std::string&)) {
   const auto apply = [=](Config& config, Text value, bool /*first*/) -> Result<> {
     if (std::ranges::count(names, lower(value)) == 0) {
-      return refusal(concat(key, " can't be ", quote(value), ": ", suggest(value, names)));
+      return bad_value(key, value, suggest(value, names));
     }
     store(config, lower(value));
     return {};
@@ -120,7 +123,7 @@ Result<> set_stream_option(Config& config, Text value, bool /*first*/) {
 
 Result<> set_demo(Config& config, Text value, bool /*first*/) {
   const std::optional<bool> on = parse_switch(lower(value));
-  if (!on) return refusal(concat("demo can't be ", quote(value), ": give on or off"));
+  if (!on) return bad_value("demo", value, "give on or off");
   config.demo = *on;
   return {};
 }
@@ -133,8 +136,7 @@ Result<> add_cors_origin(Config& config, Text value, bool first) {
       value, [](char c) { return c > ' ' && c <= '~' && c != '*' && c != ','; });
   if (value != "*" &&
       (!plain || scheme == Text::npos || value.find('/', scheme + 3) != Text::npos)) {
-    return refusal(concat("cors_origin can't be ", quote(value),
-                          ": give one such as https://example.org:8443, or *"));
+    return bad_value("cors_origin", value, "give one such as https://example.org:8443, or *");
   }
   config.cors_origins.push_back(lower(value));
   return {};
@@ -143,8 +145,7 @@ Result<> add_cors_origin(Config& config, Text value, bool first) {
 Result<> set_slice(Config& config, Text value, bool /*first*/) {
   const auto blocks = parse_integer(value, Tuning::kLeastSlice, Tuning::kMostSlice);
   if (!blocks)
-    return refusal(concat("slice can't be ", quote(value), ": give ", Tuning::kLeastSlice, " to ",
-                          Tuning::kMostSlice));
+    return bad_value("slice", value, "give ", Tuning::kLeastSlice, " to ", Tuning::kMostSlice);
   config.backend.tuning.slice = static_cast<int>(*blocks);
   return {};
 }
@@ -154,8 +155,8 @@ Result<> set_tile(Config& config, Text value, bool /*first*/) {
   const auto [least, most] = std::pair(Tuning::kLeastTile, Tuning::kMostTile);
   if (tile.width % least.width != 0 || tile.height % least.height != 0 || tile.width > most.width ||
       tile.height > most.height) {
-    return refusal(concat("tile can't be ", quote(value), ": give multiples of ", least.width, "x",
-                          least.height, ", to ", most.width, "x", most.height));
+    return bad_value("tile", value, "give multiples of ", least.width, "x", least.height, ", to ",
+                     most.width, "x", most.height);
   }
   config.backend.tuning.tile = tile;
   return {};
@@ -164,9 +165,8 @@ Result<> set_tile(Config& config, Text value, bool /*first*/) {
 Result<> set_gpu_block(Config& config, Text value, bool /*first*/) {
   const std::optional<Size> shape = parse_size(lower(value));
   if (!shape || shape->width * shape->height > Tuning::kMostGpuThreads)
-    return refusal(concat("gpu_block can't be ", quote(value),
-                          ": give one such as 32x8, with at most ", Tuning::kMostGpuThreads,
-                          " threads"));
+    return bad_value("gpu_block", value, "give one such as 32x8, with at most ",
+                     Tuning::kMostGpuThreads, " threads");
   config.backend.tuning.gpu_block = *shape;
   return {};
 }
@@ -189,8 +189,7 @@ Result<> add_peers(Config& config, Text value, bool first) {
 Result<> set_drain(Config& config, Text value, bool /*first*/) {
   constexpr int kMostSeconds = 3600;
   const std::optional<std::int64_t> seconds = parse_integer(value, 0, kMostSeconds);
-  if (!seconds)
-    return refusal(concat("drain_seconds can't be ", quote(value), ": give 0 to ", kMostSeconds));
+  if (!seconds) return bad_value("drain_seconds", value, "give 0 to ", kMostSeconds);
   config.drain.emplace(*seconds);
   return {};
 }

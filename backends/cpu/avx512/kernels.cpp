@@ -2,14 +2,7 @@
 
 #ifdef __x86_64__
 
-// GCC 12 warns of the undefined vectors that its own intrinsics pass around.
-#pragma GCC diagnostic push
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#include <immintrin.h>
-#pragma GCC diagnostic pop
+#include "backends/cpu/avx512/intrinsics.h"
 
 #define MJPEGD_ISA avx512
 MJPEGD_BEGIN_TARGET("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi,bmi2,popcnt")
