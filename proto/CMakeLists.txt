@@ -2,7 +2,6 @@ add_library(mjpegd_proto STATIC
   address.cpp
   frame_limits.cpp
   frame_reader.cpp
-  framing.cpp
   hello.cpp
   http_text.cpp
   input_format.cpp
@@ -10,6 +9,7 @@ add_library(mjpegd_proto STATIC
   origin.cpp
   peer.cpp
   reply.cpp
+  reshaping.cpp
   text.cpp
   values.cpp
   websocket.cpp

@@ -82,12 +82,12 @@ std::optional<Rectangle> parse_crop(Text value) {
 }
 
 std::string show_crop(const Options& options) {
-  const std::optional<Rectangle>& crop = options.output.framing.crop;
+  const std::optional<Rectangle>& crop = options.output.reshaping.crop;
   return crop ? concat(show_size(crop->size), "+", crop->x, "+", crop->y) : "";
 }
 
 bool read_rotate(Text value, Options& options) {
-  int& degrees = options.output.framing.rotate;
+  int& degrees = options.output.reshaping.rotate;
   return read_integer(value, 0, 270, degrees) && degrees % 90 == 0;
 }
 
@@ -203,31 +203,33 @@ constexpr std::array kOptions = {
            "A ceiling on frames a second",
            [](Text v, Options& o) { return read_unless_off(v, parse_rate, o.output.fps); },
            [](const Options& o) { return show_ratio(o.output.fps); }},
-    Option{"crop", output, text, "WIDTHxHEIGHT+X+Y, such as 640x480+100+0; or off",
-           "The part of the picture to keep",
-           [](Text v, Options& o) { return read_unless_off(v, parse_crop, o.output.framing.crop); },
-           show_crop},
+    Option{
+        "crop", output, text, "WIDTHxHEIGHT+X+Y, such as 640x480+100+0; or off",
+        "The part of the picture to keep",
+        [](Text v, Options& o) { return read_unless_off(v, parse_crop, o.output.reshaping.crop); },
+        show_crop},
     Option{"width", output, integer, "1 to 16384, or off",
            "The width to scale to. Alone, it keeps the shape",
            [](Text v, Options& o) {
-             return v != "0" && read_integer(v, 0, kMaxSide, o.output.framing.width);
+             return v != "0" && read_integer(v, 0, kMaxSide, o.output.reshaping.width);
            },
-           [](const Options& o) { return show_unless_off(o.output.framing.width); }},
+           [](const Options& o) { return show_unless_off(o.output.reshaping.width); }},
     Option{"height", output, integer, "1 to 16384, or off",
            "The height to scale to. Alone, it keeps the shape",
            [](Text v, Options& o) {
-             return v != "0" && read_integer(v, 0, kMaxSide, o.output.framing.height);
+             return v != "0" && read_integer(v, 0, kMaxSide, o.output.reshaping.height);
            },
-           [](const Options& o) { return show_unless_off(o.output.framing.height); }},
+           [](const Options& o) { return show_unless_off(o.output.reshaping.height); }},
     Option{"rotate", output, integer, "90, 180, 270 or off", "Degrees clockwise, after scaling",
-           read_rotate, [](const Options& o) { return show_unless_off(o.output.framing.rotate); }},
+           read_rotate,
+           [](const Options& o) { return show_unless_off(o.output.reshaping.rotate); }},
     Option{"flip", output, text, "h, v, hv or off",
            "A mirror, after rotating: h swaps left and right",
-           [](Text v, Options& o) { return read_name(v, kFlips, o.output.framing.flip); },
-           [](const Options& o) { return show_name(kFlips, o.output.framing.flip); }},
+           [](Text v, Options& o) { return read_name(v, kFlips, o.output.reshaping.flip); },
+           [](const Options& o) { return show_name(kFlips, o.output.reshaping.flip); }},
     Option{"clock", output, toggle, "on or off", "Draws the time and the stream's name",
-           [](Text v, Options& o) { return read_switch(v, o.output.framing.clock); },
-           [](const Options& o) { return show_switch(o.output.framing.clock); }},
+           [](Text v, Options& o) { return read_switch(v, o.output.reshaping.clock); },
+           [](const Options& o) { return show_switch(o.output.reshaping.clock); }},
     Option{"denoise", output, text, "auto; the noise's deviation in 8-bit levels, to 50; or off",
            "Removes noise before encoding", read_denoise, show_denoise, true},
     Option{
@@ -308,13 +310,13 @@ Result<Options> override_options(Options options, const Fields& fields) {
 }
 
 Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
-  const bool reshaped = recipe.framing != Framing{.crop = recipe.framing.crop};
+  const bool reshaped = recipe.reshaping != Reshaping{.crop = recipe.reshaping.crop};
   if (format.bands > 1 && recipe.settings.codec == Codec::j2k && reshaped) {
     return Error{Error::Code::bad_option,
                  "bands can be cropped, but not scaled, turned or drawn on: leave those keys out"};
   }
   const PixelFormat& pixels = *format.pixels;
-  if (recipe.settings.lossless && recipe.framing.rotate % 180 != 0 &&
+  if (recipe.settings.lossless && recipe.reshaping.rotate % 180 != 0 &&
       pixels.chroma_shift_x != pixels.chroma_shift_y)
     return Error{
         Error::Code::bad_option,

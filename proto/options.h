@@ -7,8 +7,8 @@
 
 #include "encoder/result.h"
 #include "encoder/settings.h"
-#include "proto/framing.h"
 #include "proto/input_format.h"
+#include "proto/reshaping.h"
 #include "proto/text.h"
 
 namespace mjpegd {
@@ -16,7 +16,7 @@ namespace mjpegd {
 /// All the output keys: how a stream's frames become packets.
 struct Recipe {
   std::optional<Ratio> fps;  ///< A ceiling.
-  Framing framing;
+  Reshaping reshaping;
   Settings settings;
 
   bool operator==(const Recipe&) const = default;

@@ -54,6 +54,7 @@ install_packages() {
 install_build_packages() {
   install_packages g++ cmake ninja-build ccache pkgconf \
     'libboost-json1.81-dev|libboost-json1.83-dev|libboost-json-dev' libcli11-dev libspdlog-dev \
+    'libboost-url1.81-dev|libboost-url1.83-dev|libboost-url-dev' libfmt-dev \
     libssl-dev libtomlplusplus-dev prometheus-cpp-dev \
     libavcodec-dev libavdevice-dev libavformat-dev libswscale-dev 'libturbojpeg0-dev|libturbojpeg-dev'
 }

@@ -1,5 +1,6 @@
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
 find_package(CLI11 CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
@@ -14,10 +15,10 @@ function(add_part name)
   cmake_parse_arguments(part "" "" "SOURCES;USES" ${ARGN})
   add_library(mjpegd_${name} STATIC ${part_SOURCES})
   target_compile_definitions(mjpegd_${name} PUBLIC MJPEGD_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(mjpegd_${name} PUBLIC mjpegd_proto ${part_USES})
+  target_link_libraries(mjpegd_${name} PUBLIC mjpegd_proto fmt::fmt ${part_USES})
 endfunction()
 
-add_part(log SOURCES log.cpp)
+add_part(log SOURCES log/log.cpp)
 target_link_libraries(mjpegd_log PRIVATE spdlog::spdlog)
 
 add_part(media USES mjpegd_log PkgConfig::ffmpeg SOURCES
@@ -64,10 +65,10 @@ add_part(network USES mjpegd_messages OpenSSL::SSL SOURCES
   cluster/cluster.cpp
   cluster/link.cpp
   cluster/relay.cpp
-  cluster/survey.cpp
+  cluster/discovery.cpp
   http/body.cpp
   http/control.cpp
-  http/place.cpp
+  http/location.cpp
   http/protocol.cpp
   http/publish.cpp
   http/routes.cpp

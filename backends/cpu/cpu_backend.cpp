@@ -11,13 +11,13 @@
 namespace mjpegd::cpu {
 namespace {
 
-/// Gives the task its workspace, and then `begin` the memory for its output.
-template <class Task, class Begin>
-Workspaces::Granted when_granted(std::shared_ptr<Task> task, Begin begin) {
-  return [task = std::move(task), begin = std::move(begin)](Result<Workspaces::Grant> grant) {
-    task->attempt([&] {
-      if (!grant) return task->finish(grant.error());
-      task->workspace = std::move(grant->workspace);
+/// Gives the work its workspace, and then `begin` the memory for its output.
+template <class Work, class Begin>
+Workspaces::Granted when_granted(std::shared_ptr<Work> work, Begin begin) {
+  return [work = std::move(work), begin = std::move(begin)](Result<Workspaces::Grant> grant) {
+    work->attempt([&] {
+      if (!grant) return work->finish(grant.error());
+      work->workspace = std::move(grant->workspace);
       begin(std::move(grant->output));
     });
   };
@@ -27,7 +27,7 @@ Workspaces::Granted when_granted(std::shared_ptr<Task> task, Begin begin) {
 
 /// What a frame holds while steps work on it.
 template <class Outcome>
-struct CpuBackend::Task {
+struct CpuBackend::Work {
   std::shared_ptr<const Frame> frame;
   std::function<void(Result<Outcome>)> done;
   std::shared_ptr<Buffer> workspace;
@@ -89,46 +89,46 @@ void CpuBackend::encode(std::shared_ptr<const Frame> frame, const Settings& sett
   if (settings.codec == Codec::jpeg)
     return jpeg_.run(std::make_shared<jpeg::Job>(std::move(frame), settings, std::move(done)),
                      turn);
-  const auto task = std::make_shared<Task<Packet>>(Task<Packet>{std::move(frame), std::move(done)});
-  post(turn, [this, task, settings] {
-    task->attempt([&] {
-      const j2k::Job& job = task->job.emplace(task->frame, settings, packets_);
+  const auto work = std::make_shared<Work<Packet>>(Work<Packet>{std::move(frame), std::move(done)});
+  post(turn, [this, work, settings] {
+    work->attempt([&] {
+      const j2k::Job& job = work->job.emplace(work->frame, settings, packets_);
       workspaces_.request(
-          job.workspace_bytes(), 0, when_granted(task, [this, task](auto) {
-            run_rounds(task, task->job->begin(task->frame->bytes.data(), task->workspace->data()));
+          job.workspace_bytes(), 0, when_granted(work, [this, work](auto) {
+            run_rounds(work, work->job->begin(work->frame->bytes.data(), work->workspace->data()));
           }));
     });
   });
 }
 
-void CpuBackend::run_rounds(const std::shared_ptr<Task<Packet>>& task, Round round) {
-  steps_.run(std::move(round), [this, task](bool finished) {
-    if (!finished) return task->finish(no_memory_to_encode());
-    task->attempt([&] {
-      std::optional<Round> next = task->job->next();
-      next ? run_rounds(task, std::move(*next)) : task->finish(task->job->take_result());
+void CpuBackend::run_rounds(const std::shared_ptr<Work<Packet>>& work, Round round) {
+  steps_.run(std::move(round), [this, work](bool finished) {
+    if (!finished) return work->finish(no_memory_to_encode());
+    work->attempt([&] {
+      std::optional<Round> next = work->job->next();
+      next ? run_rounds(work, std::move(*next)) : work->finish(work->job->take_result());
     });
   });
 }
 
 void CpuBackend::filter(std::shared_ptr<const Frame> frame, const Filters& filters, Filtered done) {
-  using Filtering = Task<std::shared_ptr<const Frame>>;
-  const auto task = std::make_shared<Filtering>(Filtering{std::move(frame), std::move(done)});
-  post(Workers::Turn::last, [this, task, filters] {
-    task->attempt([&] {
-      const filters::Plan plan(*task->frame, filters);
-      if (plan.idle()) return task->finish(task->frame);
+  using Filtering = Work<std::shared_ptr<const Frame>>;
+  const auto work = std::make_shared<Filtering>(Filtering{std::move(frame), std::move(done)});
+  post(Workers::Turn::last, [this, work, filters] {
+    work->attempt([&] {
+      const filters::Plan plan(*work->frame, filters);
+      if (plan.idle()) return work->finish(work->frame);
       const auto out = std::make_shared<Frame>(plan.output());
-      const auto begin = [this, task, plan, out](std::shared_ptr<Buffer> pixels) {
+      const auto begin = [this, work, plan, out](std::shared_ptr<Buffer> pixels) {
         out->buffer = std::move(pixels);
         out->bytes = {out->buffer->data(), out->layout.bytes};
-        Arena arena(task->workspace->data());
-        steps_.run({.stages = plan.stages(task->frame->bytes.data(), out->bytes.data(), arena)},
-                   [task, out](bool finished) {
-                     finished ? task->finish({out}) : task->finish(no_memory_to_encode());
+        Arena arena(work->workspace->data());
+        steps_.run({.stages = plan.stages(work->frame->bytes.data(), out->bytes.data(), arena)},
+                   [work, out](bool finished) {
+                     finished ? work->finish({out}) : work->finish(no_memory_to_encode());
                    });
       };
-      workspaces_.request(plan.workspace_bytes(), out->layout.bytes, when_granted(task, begin));
+      workspaces_.request(plan.workspace_bytes(), out->layout.bytes, when_granted(work, begin));
     });
   });
 }
@@ -154,12 +154,12 @@ void CpuBackend::share(int count, const std::function<void(int)>& each) {
     if (shared->out_of_memory) throw std::bad_alloc();
   };
   if (const int helpers = std::min(count, workers_.count()) - 1; helpers > 0)
-    workers_.run(helpers, Workers::Turn::first, [help](int, Bench&) { help(false); }, [] {});
+    workers_.run(helpers, Workers::Turn::first, [help](int, WorkerMemory&) { help(false); }, [] {});
   help(true);
 }
 
-void CpuBackend::post(Workers::Turn turn, std::function<void()> task) {
-  workers_.run(1, turn, [](int, Bench&) {}, std::move(task));
+void CpuBackend::post(Workers::Turn turn, std::function<void()> work) {
+  workers_.run(1, turn, [](int, WorkerMemory&) {}, std::move(work));
 }
 
 }  // namespace mjpegd::cpu

@@ -36,12 +36,12 @@ class CpuBackend final : public Backend {
   static constexpr std::size_t kIdlePackets = 32;
 
   template <class Outcome>
-  struct Task;
+  struct Work;
 
   void encode(std::shared_ptr<const Frame> frame, const Settings& settings, Completion done,
               Workers::Turn turn);
-  void run_rounds(const std::shared_ptr<Task<Packet>>& task, Round round);
-  void post(Workers::Turn turn, std::function<void()> task);
+  void run_rounds(const std::shared_ptr<Work<Packet>>& work, Round round);
+  void post(Workers::Turn turn, std::function<void()> work);
 
   const Kernels& kernels_;
   const Tuning tuning_;

@@ -57,10 +57,10 @@ void JpegRunner::survey(const std::shared_ptr<jpeg::Job>& job, Workers::Turn tur
       cut(survey.patches(), jpeg::Survey::kPatchMcus * job->source().mcu_blocks(), 1);
   workers_.run(
       static_cast<int>(ranges.size()), turn,
-      [=](int index, Bench& bench) {
+      [=](int index, WorkerMemory& memory) {
         jpeg::Histogram counts{};
         for (int i = ranges[index].first; i < ranges[index].end(); ++i)
-          bench.coder.survey(*job, survey.patch(i), counts);
+          memory.coder.survey(*job, survey.patch(i), counts);
         const std::scoped_lock lock(total->mutex);
         for (int c = 0; c < jpeg::kTableClasses; ++c) {
           for (int symbol = 0; symbol < jpeg::kSymbols; ++symbol)
@@ -80,10 +80,10 @@ void JpegRunner::encode(const std::shared_ptr<jpeg::Job>& job, Workers::Turn tur
   encoding->slices.resize(encoding->ranges.size());
   workers_.run(
       static_cast<int>(encoding->ranges.size()), turn,
-      [this, job, encoding](int index, Bench& bench) {
+      [this, job, encoding](int index, WorkerMemory& memory) {
         std::shared_ptr<Buffer>& bytes = encoding->slices[index].bytes;
         bytes = slices_.acquire(max_slice_bytes(Tuning::kMostSlice));
-        if (bytes) bench.coder.encode(*job, encoding->ranges[index], bytes->data());
+        if (bytes) memory.coder.encode(*job, encoding->ranges[index], bytes->data());
         merge_ready(*job, *encoding, index);
       },
       [this, job, encoding] {

@@ -28,10 +28,10 @@ void StepRunner::run_stage(const std::shared_ptr<Running>& running, std::size_t 
   for (const Step& step : stage) firsts.push_back(firsts.back() + tiles_of(step, tile_).count());
   workers_.run(
       firsts.back(), Workers::Turn::first,
-      [this, &stage, firsts](int item, Bench& bench) {
+      [this, &stage, firsts](int item, WorkerMemory& memory) {
         const auto step = std::ranges::upper_bound(firsts, item) - firsts.begin() - 1;
         kernels_.run(stage[step], tiles_of(stage[step], tile_)[item - firsts[step]],
-                     bench.scratch.data());
+                     memory.scratch.data());
       },
       [this, running, index] {
         bool finished = true;

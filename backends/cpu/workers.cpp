@@ -9,7 +9,7 @@ namespace mjpegd::cpu {
 
 struct Workers::Batch {
   int count = 0;
-  std::function<void(int, Bench&)> each;
+  std::function<void(int, WorkerMemory&)> each;
   std::function<void()> then;
   int claimed = 0;
   int done = 0;
@@ -19,15 +19,15 @@ struct Workers::Batch {
 Workers::Workers(const Kernels& kernels, int threads, std::size_t scratch_bytes) : count_(threads) {
   try {
     for (int i = 0; i < threads; ++i)
-      threads_.emplace_back(
-          [this, bench = std::make_unique<Bench>(kernels, scratch_bytes)] { work(*bench); });
+      threads_.emplace_back([this, memory = std::make_unique<WorkerMemory>(
+                                       kernels, scratch_bytes)] { work(*memory); });
   } catch (...) {
     drain();
     throw;
   }
 }
 
-void Workers::run(int count, Turn turn, std::function<void(int, Bench&)> each,
+void Workers::run(int count, Turn turn, std::function<void(int, WorkerMemory&)> each,
                   std::function<void()> then) {
   auto batch = std::make_shared<Batch>(Batch{count, std::move(each), std::move(then)});
   {
@@ -47,7 +47,7 @@ void Workers::drain() {
   threads_.clear();
 }
 
-void Workers::work(Bench& bench) {
+void Workers::work(WorkerMemory& memory) {
   std::unique_lock lock(mutex_);
   while (true) {
     wake_.wait(lock, [&] { return stopping_ || !batches_.empty(); });
@@ -65,7 +65,7 @@ void Workers::work(Bench& bench) {
     // Each worker wakes the next, so a small frame wakes no more than it can use.
     if (!batches_.empty()) wake_.notify_one();
     lock.unlock();
-    batch->each(item, bench);
+    batch->each(item, memory);
     lock.lock();
     if (++batch->done < batch->count) continue;
     lock.unlock();

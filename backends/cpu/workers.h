@@ -14,8 +14,8 @@
 namespace mjpegd::cpu {
 
 /// What each worker has to itself.
-struct Bench {
-  Bench(const Kernels& kernels, std::size_t scratch_bytes)
+struct WorkerMemory {
+  WorkerMemory(const Kernels& kernels, std::size_t scratch_bytes)
       : coder(kernels), scratch(scratch_bytes) {}
 
   SliceCoder coder;
@@ -39,7 +39,8 @@ class Workers {
 
   /// Begins `each` for 0 to `count` - 1, at least one, in that order. `then` runs on a worker after
   /// them all, once `each` has been destroyed. Neither may throw.
-  void run(int count, Turn turn, std::function<void(int, Bench&)> each, std::function<void()> then);
+  void run(int count, Turn turn, std::function<void(int, WorkerMemory&)> each,
+           std::function<void()> then);
 
   /// Finishes all that was given, and what that gives in turn, and ends the threads.
   void drain();
@@ -49,7 +50,7 @@ class Workers {
  private:
   struct Batch;
 
-  void work(Bench& bench);
+  void work(WorkerMemory& memory);
 
   const int count_;
   std::mutex mutex_;

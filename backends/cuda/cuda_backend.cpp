@@ -45,7 +45,7 @@ class CudaBackend final : public Backend {
     Request job = {std::move(frame), settings, std::move(done)};
     std::unique_lock lock(mutex_);
     if (devices_.empty() || stopping_ || !check_settings(settings, job.frame->format) ||
-        is_shunned(job) || !suits(job.frame->format, settings)) {
+        skips_after_failed_allocation(job) || !suits(job.frame->format, settings)) {
       lock.unlock();
       return hand_over(std::move(job));
     }
@@ -76,8 +76,8 @@ class CudaBackend final : public Backend {
     std::string text = devices_.empty() ? fallback_->status() : "cuda, " + describe(devices_);
     if (!devices_.empty() && policy_ == Policy::where_it_pays)
       text += "; small frames on " + fallback_->status();
-    if (rescued_ > 0)
-      text += "; " + last_failure_ + "; frames moved to the CPU: " + std::to_string(rescued_);
+    if (moved_frames_ > 0)
+      text += "; " + last_failure_ + "; frames moved to the CPU: " + std::to_string(moved_frames_);
     return text;
   }
 
@@ -114,9 +114,9 @@ class CudaBackend final : public Backend {
   }
 
   /// A failed allocation stalls the whole device, so it is not tried again at every frame.
-  bool is_shunned(const Request& job) {
-    if (frames_to_shun_ == 0 || job.frame->bytes.size() < too_large_) return false;
-    --frames_to_shun_;
+  bool skips_after_failed_allocation(const Request& job) {
+    if (frames_to_skip_ == 0 || job.frame->bytes.size() < too_large_) return false;
+    --frames_to_skip_;
     return true;
   }
 
@@ -130,7 +130,7 @@ class CudaBackend final : public Backend {
         result = lane->encode(job->frame, job->settings, packets_);
       } catch (const Failure& failure) {
         lane.reset();
-        rescue(std::move(*job), device, failure);
+        move_to_cpu(std::move(*job), device, failure);
         continue;
       } catch (const std::bad_alloc&) {
         lane.reset();
@@ -159,26 +159,26 @@ class CudaBackend final : public Backend {
   }
 
   /// Memory may come free again, but after any other error a CUDA context can't be trusted.
-  void rescue(Request job, int device, const Failure& failure) {
+  void move_to_cpu(Request job, int device, const Failure& failure) {
     std::deque<Request> jobs;
-    std::string news;
+    std::string warning;
     {
       const std::scoped_lock lock(mutex_);
       const std::string gpu = "GPU " + std::to_string(device);
       if (failure.out_of_memory()) {
         too_large_ = job.frame->bytes.size();
-        frames_to_shun_ = kFramesBeforeRetry;
-        if (rescued_ == 0) news = last_failure_ = gpu + " ran out of memory";
+        frames_to_skip_ = kFramesBeforeRetry;
+        if (moved_frames_ == 0) warning = last_failure_ = gpu + " ran out of memory";
       } else if (std::erase_if(devices_, [&](const Device& d) { return d.index == device; }) > 0) {
-        news = last_failure_ = gpu + " failed (" + failure.what() + ") and is no longer used";
+        warning = last_failure_ = gpu + " failed (" + failure.what() + ") and is no longer used";
       }
       if (devices_.empty()) jobs.swap(jobs_);
       jobs.push_front(std::move(job));
-      rescued_ += jobs.size();
+      moved_frames_ += jobs.size();
     }
     wake_.notify_all();
-    if (!news.empty()) warn_(news + "; its frames are encoded on the CPU, and none is lost");
-    for (Request& rescued : jobs) hand_over(std::move(rescued));
+    if (!warning.empty()) warn_(warning + "; its frames are encoded on the CPU, and none is lost");
+    for (Request& moved : jobs) hand_over(std::move(moved));
   }
 
   std::unique_ptr<cpu::CpuBackend> fallback_;
@@ -191,9 +191,9 @@ class CudaBackend final : public Backend {
   std::vector<Device> devices_;  ///< Those that still work.
   std::deque<Request> jobs_;
   std::string last_failure_;
-  std::uint64_t rescued_ = 0;
+  std::uint64_t moved_frames_ = 0;
   std::size_t too_large_ = 0;  ///< Bytes of the last frame for which there was no memory.
-  int frames_to_shun_ = 0;
+  int frames_to_skip_ = 0;
   bool stopping_ = false;
   std::vector<std::thread> threads_;
 };

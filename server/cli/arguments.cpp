@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <fmt/core.h>
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -49,7 +50,7 @@ std::string wrapped(std::string_view text) {
   std::size_t column = lines.size();
   for (std::string_view word = take_word(text); !word.empty(); word = take_word(text)) {
     const bool fits = column + 1 + word.size() <= kHelpColumns;
-    lines += concat(fits ? " " : "\n", word);
+    lines += fmt::format("{}{}", fits ? " " : "\n", word);
     column = word.size() + (fits ? column + 1 : 0);
   }
   return lines;
@@ -113,7 +114,7 @@ Result<> check_paths(const std::string& input, const std::string& output) {
   std::error_code missing;
   if (std::filesystem::is_regular_file(output, missing) &&
       std::filesystem::equivalent(input == "-" ? "/dev/stdin" : input, output, missing)) {
-    return usage_error(concat(output, " is the input too: choose another output"));
+    return usage_error(fmt::format("{} is the input too: choose another output", output));
   }
   if (output == "-" && isatty(STDOUT_FILENO) != 0) {
     return usage_error("JPEGs would go to the terminal: name an output file, or redirect it");
@@ -131,14 +132,14 @@ Result<> check_together(const Config& config) {
   if (Result<> sound = check_settings(config.hub.defaults.output.settings); !sound) return sound;
   for (const auto& [name, fields] : config.hub.named) {
     if (const Result<> sound = check_settings(config.hub.options_of(name)->output.settings); !sound)
-      return usage_error(concat("stream ", name, ": ", sound.error().message));
+      return usage_error(fmt::format("stream {}: {}", name, sound.error().message));
   }
   if (config.demo && config.sources.contains("demo"))
     return usage_error("stream demo has two sources: give each its own name");
   for (const auto& [name, address] : config.listens) {
     if (config.sources.contains(name))
       return usage_error(
-          concat("stream ", name, " has a source and a port: give each its own name"));
+          fmt::format("stream {} has a source and a port: give each its own name", name));
   }
   std::set<std::string> seen;
   for (const auto& [name, urls] : config.outputs) {
@@ -147,11 +148,11 @@ Result<> check_together(const Config& config) {
       std::error_code unresolved;
       const std::filesystem::path place =
           std::filesystem::weakly_canonical(std::filesystem::absolute(url), unresolved);
-      const Result<> fit =
-          seen.insert(unresolved ? url : place.string()).second
-              ? Output::check(url, options->output)
-              : usage_error(concat(redact(url), " is written twice: give each output its own"));
-      if (!fit) return usage_error(concat("stream ", name, ": ", fit.error().message));
+      const Result<> fit = seen.insert(unresolved ? url : place.string()).second
+                               ? Output::check(url, options->output)
+                               : usage_error(fmt::format(
+                                     "{} is written twice: give each output its own", redact(url)));
+      if (!fit) return usage_error(fmt::format("stream {}: {}", name, fit.error().message));
     }
   }
   return {};
@@ -199,7 +200,7 @@ struct EncodeArguments {
     command.backend = config->backend;
     command.loops = static_cast<int>(parse_integer(loops, 1, kMostLoops).value_or(0));
     if (command.loops == 0)
-      return usage_error(concat("--loop can't be ", quote(loops), ": give 1 to ", kMostLoops));
+      return usage_error(fmt::format("--loop can't be {}: give 1 to {}", quote(loops), kMostLoops));
     const Settings& settings = command.options.output.settings;
     if (command.verify && settings.codec != Codec::jpeg)
       return usage_error("--verify decodes only JPEG: leave it out, and compare with FFmpeg");
@@ -224,7 +225,7 @@ struct SendArguments {
     app.add_option("IN", command.input, kInputHelp)->required()->type_name("");
     app.add_option("--to", server, "The daemon's TCP port")->required()->type_name("HOST:PORT");
     app.add_option("-o,--output", command.output,
-                   wrapped(concat(kOutputHelp, ". By default -, or nowhere with --name")))
+                   wrapped(fmt::format("{}. By default -, or nowhere with --name", kOutputHelp)))
         ->type_name("OUT");
     app.add_option("--name", command.name, "Publish as this stream too")->type_name("NAME");
     app.add_flag("--realtime", command.realtime, "Send each frame when it is due, not at once");
@@ -341,7 +342,7 @@ struct GenerateArguments {
       manual.commands.push_back(page_of(*command));
     if (kind == "man") return Command(HelpCommand{man_page(manual)});
     if (kind == "bash") return Command(HelpCommand{bash_completion(manual)});
-    return usage_error(concat("can't generate ", quote(kind), ": give man or bash"));
+    return usage_error(fmt::format("can't generate {}: give man or bash", quote(kind)));
   }
 };
 
@@ -354,7 +355,7 @@ std::vector<std::string> reversed_words(int argc, const char* const* argv) {
         word.starts_with("--") ? find_flag(with_underscores(word.substr(2))) : nullptr;
     if (flag != nullptr && flag->kind == Flag::Kind::toggle && !words.empty() &&
         parse_switch(lower(words.back()))) {
-      words.back() = concat(hyphenated(word), "=", words.back());
+      words.back() = fmt::format("{}={}", hyphenated(word), words.back());
     } else {
       words.push_back(word.starts_with("--") ? hyphenated(word) : word);
     }
@@ -374,13 +375,13 @@ Error explain(const CLI::App& program, const CLI::ParseError& error) {
   for (const std::string& word : program.remaining(true)) {
     if (!chosen.empty() && !word.starts_with("--")) continue;
     const std::string typed = word.substr(0, word.find('='));
-    return usage_error(concat(quote(typed), " is unknown: ", suggest(typed, known)));
+    return usage_error(fmt::format("{} is unknown: {}", quote(typed), suggest(typed, known)));
   }
   const std::string command = chosen.empty() ? "" : app.get_name() + " ";
   // CLI11 would repeat a stray word, which may be a token.
   const bool stray = error.get_name() == "ExtrasError";
-  return usage_error(concat(stray ? "there is a word too many" : error.what(), "; see `mjpegd ",
-                            command, "--help`"));
+  return usage_error(fmt::format("{}; see `mjpegd {}--help`",
+                                 stray ? "there is a word too many" : error.what(), command));
 }
 
 }  // namespace
@@ -411,7 +412,7 @@ Result<Command> parse_arguments(int argc, const char* const* argv) {
   } catch (const CLI::CallForHelp&) {
     return Command(HelpCommand{program.help()});
   } catch (const CLI::CallForVersion& version) {
-    return Command(HelpCommand{concat(version.what(), "\n")});
+    return Command(HelpCommand{fmt::format("{}\n", version.what())});
   } catch (const CLI::ParseError& error) {
     return explain(program, error);
   }

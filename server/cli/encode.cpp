@@ -5,7 +5,7 @@
 #include "server/cli/interrupt.h"
 #include "server/cli/progress.h"
 #include "server/cli/verifier.h"
-#include "server/log.h"
+#include "server/log/log.h"
 #include "server/media/packet_writer.h"
 #include "server/media/timeline.h"
 #include "server/picture/encoder.h"

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <fmt/core.h>
 #include <array>
 #include <cerrno>
 #include <chrono>
@@ -98,7 +99,7 @@ class HealthProbe {
     const auto left = static_cast<int>((deadline_ - Clock::now()) / std::chrono::milliseconds(1));
     pollfd request{descriptor_, static_cast<short>(wait == Wait::readable ? POLLIN : POLLOUT)};
     if (left > 0 && poll(&request, 1, left) != 0) return {};
-    return Error{Error::Code::io, concat("no answer in ", kProbePatience.count(), " s")};
+    return Error{Error::Code::io, fmt::format("no answer in {} s", kProbePatience.count())};
   }
 
   const addrinfo& peer_;
@@ -118,12 +119,12 @@ Result<std::string> ask_healthz(const Address& address, bool tls) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   const int result =
-      getaddrinfo(address.host.c_str(), concat(address.port).c_str(), &hints, &found);
+      getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found);
   if (result != 0) return Error{Error::Code::io, gai_strerror(result)};
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> peers(found, freeaddrinfo);
 
-  const std::string request = concat("GET /healthz HTTP/1.1\r\nHost: ", to_string(address),
-                                     "\r\nConnection: close\r\n\r\n");
+  const std::string request = fmt::format(
+      "GET /healthz HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", to_string(address));
   const auto deadline = HealthProbe::Clock::now() + kProbePatience;
   for (const addrinfo* peer = found;; peer = peer->ai_next) {
     Result<std::string> answer = HealthProbe(*peer, deadline).ask(request, tls);
@@ -136,17 +137,19 @@ Result<std::string> ask_healthz(const Address& address, bool tls) {
 Result<> run(const HealthCommand& command) {
   const Address address = reachable(command.http);
   const std::string url =
-      concat(command.tls ? "https://" : "http://", to_string(address), "/healthz");
+      fmt::format("{}{}/healthz", command.tls ? "https://" : "http://", to_string(address));
   const Result<std::string> answer = ask_healthz(address, command.tls);
   if (!answer) {
-    return Error{Error::Code::io,
-                 concat("can't ask ", url, ": ", answer.error().message,
-                        "; is `mjpegd serve` running, with the same --http and --tls-cert?")};
+    return Error{
+        Error::Code::io,
+        fmt::format(
+            "can't ask {}: {}; is `mjpegd serve` running, with the same --http and --tls-cert?",
+            url, answer.error().message)};
   }
   if (!answer->starts_with("HTTP/1.1 200 ")) {
     return Error{Error::Code::unavailable,
-                 concat(url, " answers ", quote(*answer),
-                        ": check --http and --tls-cert, and see the daemon's log")};
+                 fmt::format("{} answers {}: check --http and --tls-cert, and see the daemon's log",
+                             url, quote(*answer))};
   }
   std::puts("healthy");
   return {};

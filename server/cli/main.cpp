@@ -3,7 +3,7 @@
 #include <exception>
 
 #include "server/cli/commands.h"
-#include "server/log.h"
+#include "server/log/log.h"
 
 namespace mjpegd {
 namespace {

@@ -1,5 +1,7 @@
 #include "server/cli/manual.h"
 
+#include <fmt/core.h>
+
 #include "proto/text.h"
 
 namespace mjpegd {
@@ -42,9 +44,9 @@ std::string roff(std::string_view text) {
 }
 
 std::string man_synopsis(const CommandPage& command) {
-  std::string line = concat("\\fBmjpegd ", command.name, "\\fR [\\fIOPTIONS\\fR]");
+  std::string line = fmt::format("\\fBmjpegd {}\\fR [\\fIOPTIONS\\fR]", command.name);
   for (const CommandPage::Argument& argument : command.arguments) {
-    if (argument.flags.empty()) line += concat(" \\fI", roff(argument.value), "\\fR");
+    if (argument.flags.empty()) line += fmt::format(" \\fI{}\\fR", roff(argument.value));
   }
   return line + "\n.br\n";
 }
@@ -53,10 +55,10 @@ std::string man_section(const CommandPage& page) {
   std::string text = roff(page.summary) + ".\n";
   for (const CommandPage::Argument& argument : page.arguments) {
     text += ".TP\n";
-    for (const std::string& flag : argument.flags) text += concat("\\fB", roff(flag), "\\fR ");
-    text += concat("\\fI", roff(argument.value), "\\fR\n", roff(argument.help), "\n");
+    for (const std::string& flag : argument.flags) text += fmt::format("\\fB{}\\fR ", roff(flag));
+    text += fmt::format("\\fI{}\\fR\n{}\n", roff(argument.value), roff(argument.help));
   }
-  return page.footer.empty() ? text : concat(text, ".PP\n.nf\n", roff(page.footer), "\n.fi\n");
+  return page.footer.empty() ? text : fmt::format("{}.PP\n.nf\n{}\n.fi\n", text, roff(page.footer));
 }
 
 std::string bash_assignments(const CommandPage& page) {
@@ -64,20 +66,20 @@ std::string bash_assignments(const CommandPage& page) {
   std::string with_value;
   for (const CommandPage::Argument& argument : page.arguments) {
     for (const std::string& flag : argument.flags)
-      (argument.value.empty() ? switches : with_value) += concat(" ", flag);
+      (argument.value.empty() ? switches : with_value) += fmt::format(" {}", flag);
   }
-  return concat("switches='", switches, "' with_value='", with_value, "' ;;\n");
+  return fmt::format("switches='{}' with_value='{}' ;;\n", switches, with_value);
 }
 
 }  // namespace
 
 std::string man_page(const Manual& manual) {
   std::string text = ".TH MJPEGD 1 \"\" \"mjpegd " MJPEGD_VERSION "\"\n.nh\n.ad l\n";
-  text += concat(".SH NAME\nmjpegd \\- ", roff(manual.program.summary), "\n.SH SYNOPSIS\n");
+  text += fmt::format(".SH NAME\nmjpegd \\- {}\n.SH SYNOPSIS\n", roff(manual.program.summary));
   for (const CommandPage& command : manual.commands) text += man_synopsis(command);
-  text += concat(".SH DESCRIPTION\n", man_section(manual.program), ".SH COMMANDS\n");
+  text += fmt::format(".SH DESCRIPTION\n{}.SH COMMANDS\n", man_section(manual.program));
   for (const CommandPage& command : manual.commands)
-    text += concat(".SS ", command.name, "\n", man_section(command));
+    text += fmt::format(".SS {}\n{}", command.name, man_section(command));
   return text + kManClosing;
 }
 
@@ -87,10 +89,10 @@ std::string bash_completion(const Manual& manual) {
       "  local word=$2 previous=$3 commands='' switches='' with_value=''\n"
       "  case $COMP_CWORD:${COMP_WORDS[1]} in\n";
   std::string names;
-  for (const CommandPage& command : manual.commands) names += concat(" ", command.name);
-  text += concat("    1:*) commands='", names, "' ", bash_assignments(manual.program));
+  for (const CommandPage& command : manual.commands) names += fmt::format(" {}", command.name);
+  text += fmt::format("    1:*) commands='{}' {}", names, bash_assignments(manual.program));
   for (const CommandPage& command : manual.commands)
-    text += concat("    *:", command.name, ") ", bash_assignments(command));
+    text += fmt::format("    *:{}) {}", command.name, bash_assignments(command));
   return text + kBashClosing;
 }
 

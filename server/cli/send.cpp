@@ -28,9 +28,9 @@ std::string hello_for(const SendCommand& command, const FrameFormat& format, Gue
 }
 
 /// Sends on the caller's thread and receives on another, so that neither end's buffers fill up.
-class Errand {
+class Sender {
  public:
-  Errand(TcpClient& client, PacketWriter& writer, const FrameFormat& format, StopFlag& stop)
+  Sender(TcpClient& client, PacketWriter& writer, const FrameFormat& format, StopFlag& stop)
       : client_(client), writer_(writer), format_(format), stop_(stop) {}
 
   /// Sends `frame` and all that follows it. Whatever goes wrong, whole frames still come back.
@@ -122,9 +122,9 @@ Result<> run(const SendCommand& command) {
   const std::string hello = hello_for(command, (*first)->format, (*source)->guessed(), *token);
   if (Result<> greeted = (*client)->send(bytes_of(hello)); !greeted) return greeted;
 
-  Errand errand(**client, **writer, (*first)->format, stop);
-  std::future<Result<>> receiving = std::async(std::launch::async, &Errand::receive, &errand);
-  const Result<> sent = errand.send(std::move(*first), **source, command.realtime);
+  Sender sender(**client, **writer, (*first)->format, stop);
+  std::future<Result<>> receiving = std::async(std::launch::async, &Sender::receive, &sender);
+  const Result<> sent = sender.send(std::move(*first), **source, command.realtime);
   (*client)->finish_sending();
   Result<> received = receiving.get();
   const Result<> finished = (*writer)->finish();

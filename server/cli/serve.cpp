@@ -1,11 +1,12 @@
 #include <sys/resource.h>
 
+#include <fmt/core.h>
 #include <cstdlib>
 #include <list>
 
 #include "server/cli/commands.h"
 #include "server/http/protocol.h"
-#include "server/log.h"
+#include "server/log/log.h"
 #include "server/net/event_loop.h"
 #include "server/stream/feeder.h"
 #include "server/tcp/protocol.h"
@@ -64,7 +65,7 @@ class Daemon {
     bool whole = true;
     for (const Result<>& loaded : {load_tokens(), load_certificate(), load_cluster()}) {
       if (!loaded)
-        log::error(concat(loaded.error().message, "; what was loaded before still holds"));
+        log::error(fmt::format("{}; what was loaded before still holds", loaded.error().message));
       whole = whole && loaded;
     }
     if (whole) log::info("reloaded the tokens and the certificate");
@@ -75,10 +76,11 @@ class Daemon {
                             std::string_view open_to) {
     const Result<EventLoop::Bound> bound = loop_.listen(address, std::move(protocol));
     if (!bound)
-      return Error{Error::Code::io, concat(bound.error().message, "; choose another with ", flag)};
+      return Error{Error::Code::io,
+                   fmt::format("{}; choose another with {}", bound.error().message, flag)};
     if (!bound->loopback && !open_to.empty()) {
-      log::warn(concat(to_string(bound->address),
-                       " is open to the network, and with no token anyone there may ", open_to));
+      log::warn(fmt::format("{} is open to the network, and with no token anyone there may {}",
+                            to_string(bound->address), open_to));
     }
     return bound->address;
   }
@@ -91,23 +93,24 @@ class Daemon {
       if (has_tls()) protocol.tls = &tls_;
       return protocol;
     };
-    const Result<Address> http =
-        open_port(config_.http, secured(http_protocol(service_)), "--http",
-                  concat(watch, watch.empty() || publish.empty() ? "" : " and ", publish));
+    const Result<Address> http = open_port(
+        config_.http, secured(http_protocol(service_)), "--http",
+        fmt::format("{}{}{}", watch, watch.empty() || publish.empty() ? "" : " and ", publish));
     if (!http) return http.error();
     const Result<Address> tcp =
         open_port(config_.tcp, secured(tcp_protocol(service_)), "--tcp", publish);
     if (!tcp) return tcp.error();
     for (const auto& [name, address] : config_.listens) {
       const Result<Address> own = open_port(address, listen_protocol(service_, name), "--listen",
-                                            concat("publish as ", name));
+                                            fmt::format("publish as {}", name));
       if (!own) return own.error();
       if (Result<> declared = hub_.declare(name); !declared) return declared;
-      log::info(concat("stream ", name, ": listening on ", to_string(*own)));
+      log::info(fmt::format("stream {}: listening on {}", name, to_string(*own)));
     }
-    log::info(concat("mjpegd " MJPEGD_VERSION ", encoding on ", engine_.backend->status()));
-    log::info(concat("publish to ", has_tls() ? "tls://" : "tcp://", to_string(*tcp), ", watch at ",
-                     has_tls() ? "https://" : "http://", to_string(*http), "/"));
+    log::info(
+        fmt::format("{}{}", "mjpegd " MJPEGD_VERSION ", encoding on ", engine_.backend->status()));
+    log::info(fmt::format("publish to {}{}, watch at {}{}/", has_tls() ? "tls://" : "tcp://",
+                          to_string(*tcp), has_tls() ? "https://" : "http://", to_string(*http)));
     return {};
   }
 
@@ -164,7 +167,7 @@ class Daemon {
                                   : !cluster_.stop(deadline)             ? "the search for peers"
                                                                          : "";
     if (left.empty()) return;
-    log::warn(concat(left, " does not stop: leaving it behind"));
+    log::warn(fmt::format("{} does not stop: leaving it behind", left));
     log::flush();
     std::_Exit(0);
   }

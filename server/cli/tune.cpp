@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <algorithm>
 #include <cstdio>
 #include <random>
@@ -7,7 +8,7 @@
 #include "server/cli/commands.h"
 #include "server/cli/interrupt.h"
 #include "server/config/tuned_file.h"
-#include "server/log.h"
+#include "server/log/log.h"
 
 namespace mjpegd {
 namespace {
@@ -45,7 +46,7 @@ Result<std::shared_ptr<Frame>> test_picture(const InputFormat& input) {
   return frame;
 }
 
-std::string sides(Size size) { return concat(size.width, "x", size.height); }
+std::string sides(Size size) { return fmt::format("{}x{}", size.width, size.height); }
 
 /// Searches one key at a time, with the best of those before it.
 class Search {
@@ -74,7 +75,7 @@ class Search {
     // In turns, and the best of each counts: whatever else runs can only slow a trial.
     for (int round = 1; round <= kTrialRounds; ++round) {
       if (TuneClock::now() < deadline_)
-        log::info(concat("timing ", key, ", round ", round, " of ", kTrialRounds));
+        log::info(fmt::format("timing {}, round {} of {}", key, round, kTrialRounds));
       for (Candidate& candidate : candidates) {
         if (stop_) return interruption();
         const Result<double> fps = time(candidate.options, settings);
@@ -162,13 +163,14 @@ Result<> search_all(Search& search, const Settings& settings) {
   if (going) {
     going = search.choose("threads", settings, std::vector{cpus, cpus * 3 / 4, cpus / 2, cpus / 4},
                           [](BackendOptions& options, int count) {
-                            return concat(options.threads = std::max(count, 1));
+                            return std::to_string(options.threads = std::max(count, 1));
                           });
   }
   if (going && settings.codec == Codec::jpeg) {
-    going = search.choose(
-        "slice", settings, std::vector{usual.slice, 8192, 4096, 2048, 1024},
-        [](BackendOptions& options, int blocks) { return concat(options.tuning.slice = blocks); });
+    going = search.choose("slice", settings, std::vector{usual.slice, 8192, 4096, 2048, 1024},
+                          [](BackendOptions& options, int blocks) {
+                            return std::to_string(options.tuning.slice = blocks);
+                          });
   }
   if (!going) return going;
   return search.choose(
@@ -202,7 +204,7 @@ Result<> run(const TuneCommand& command) {
   std::printf("%-10s %-10s %10s\n", "key", "value", "frames/s");
   Result<> going = search_all(search, command.options.output.settings);
   if (going) going = save_settings(command.output, search.chosen());
-  if (going) log::info(concat("saved: give serve or encode --config ", command.output));
+  if (going) log::info(fmt::format("saved: give serve or encode --config {}", command.output));
   return going;
 }
 

@@ -2,21 +2,15 @@
 
 #include <turbojpeg.h>
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
 #include "encoder/jpeg/source.h"
 #include "proto/text.h"
 
 namespace mjpegd {
 namespace {
-
-std::string decibels(double value) {
-  std::array<char, 32> text{};
-  std::snprintf(text.data(), text.size(), "%.2f", value);
-  return text.data();
-}
 
 double squared_error(const jpeg::Source& source, int component, const std::uint8_t* decoded,
                      int stride) {
@@ -48,8 +42,10 @@ Verifier::Verifier(Sampling sampling)
 
 Result<> Verifier::check(const Frame& frame, const Packet& packet) {
   const auto fault = [this](std::string_view reason) {
-    return Error{Error::Code::bad_frame, concat("frame ", frames_, " fails verification: ", reason,
-                                                "; this is a bug in mjpegd, please report it")};
+    return Error{
+        Error::Code::bad_frame,
+        fmt::format("frame {} fails verification: {}; this is a bug in mjpegd, please report it",
+                    frames_, reason)};
   };
   ++frames_;
   const jpeg::Source source(frame, sampling_);
@@ -93,11 +89,11 @@ Result<> Verifier::check(const Frame& frame, const Packet& packet) {
 
 std::string Verifier::summary() const {
   constexpr std::array kNames = {"Y", "Cb", "Cr"};
-  std::string line = concat("verified: PSNR ", decibels(all_.psnr()), " dB (");
+  std::string line = fmt::format("verified: PSNR {:.2f} dB (", all_.psnr());
   for (std::size_t c = 0; c < kNames.size() && components_[c].samples > 0; ++c) {
-    line += concat(kNames[c], " ", decibels(components_[c].psnr()), ", ");
+    line += fmt::format("{} {:.2f}, ", kNames[c], components_[c].psnr());
   }
-  return concat(line, "worst frame ", decibels(worst_psnr_), ")");
+  return fmt::format("{}worst frame {:.2f})", line, worst_psnr_);
 }
 
 }  // namespace mjpegd

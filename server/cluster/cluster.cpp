@@ -1,5 +1,6 @@
 #include "server/cluster/cluster.h"
 
+#include <fmt/core.h>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/io_context.hpp>
@@ -9,8 +10,8 @@
 #include <future>
 #include <random>
 
+#include "server/cluster/discovery.h"
 #include "server/cluster/relay.h"
-#include "server/cluster/survey.h"
 #include "server/net/limits.h"
 
 namespace mjpegd {
@@ -18,7 +19,7 @@ namespace {
 
 std::string new_identity() {
   std::random_device random;
-  return concat(random(), "-", random());
+  return fmt::format("{}-{}", random(), random());
 }
 
 }  // namespace
@@ -27,9 +28,9 @@ class Cluster::Thread {
  public:
   explicit Thread(Cluster& cluster)
       : cluster_(cluster),
-        survey_(context_.get_executor(),
-                {cluster.setup_.peers, cluster.directory_,
-                 [&cluster] { return cluster.credentials(); }, [this] { wakeup_.notify(); }}) {
+        discovery_(context_.get_executor(),
+                   {cluster.setup_.peers, cluster.directory_,
+                    [&cluster] { return cluster.credentials(); }, [this] { wakeup_.notify(); }}) {
     asio::co_spawn(context_, keep_relaying(), asio::detached);
     running_ = std::async(std::launch::async, [this] { context_.run(); });
   }
@@ -37,17 +38,17 @@ class Cluster::Thread {
   bool stop(std::chrono::steady_clock::time_point deadline) {
     asio::post(context_, [this] {
       stopped_ = true;
-      survey_.stop();
+      discovery_.stop();
       wakeup_.notify();
     });
     return running_.wait_until(deadline) == std::future_status::ready;
   }
 
-  Task<> refresh() { return asio::co_spawn(context_, survey_.refresh(), asio::use_awaitable); }
-  void look_around() {
-    asio::post(context_, [this] { survey_.look_around(); });
+  Task<> refresh() { return asio::co_spawn(context_, discovery_.refresh(), asio::use_awaitable); }
+  void discover_now() {
+    asio::post(context_, [this] { discovery_.discover_now(); });
   }
-  void attend() const { notify_(); }
+  void update_relays() const { notify_(); }
   [[nodiscard]] std::size_t relays() const { return relay_count_; }
 
  private:
@@ -65,7 +66,8 @@ class Cluster::Thread {
   void adjust_relays() {
     std::map<std::shared_ptr<Rendition>, RemoteStream> wanted;
     for (const std::shared_ptr<Stream>& stream : cluster_.hub_.streams()) {
-      if (cluster_.directory_.outranked(stream->name(), cluster_.identity_)) stream->concede();
+      if (cluster_.directory_.has_preferred_producer(stream->name(), cluster_.identity_))
+        stream->dismiss_duplicate_producer();
       const std::optional<RemoteStream> owner = cluster_.owner(stream->name());
       if (!owner || !owner->reachable || !owner->last_frame) continue;
       for (const auto& rendition : stream->viewed_renditions()) wanted.emplace(rendition, *owner);
@@ -92,7 +94,7 @@ class Cluster::Thread {
   asio::io_context context_{1};
   Wakeup wakeup_{context_.get_executor()};
   const std::function<void()> notify_ = wakeup_.notifier();
-  Survey survey_;
+  Discovery discovery_;
   std::map<std::shared_ptr<Rendition>, Relay> relays_;
   std::atomic<std::size_t> relay_count_ = 0;
   bool stopped_ = false;
@@ -146,12 +148,12 @@ std::set<std::string> Cluster::names() const {
   return all;
 }
 
-void Cluster::greet(const std::string& identity) {
-  if (thread_ && identity != identity_ && !directory_.answers(identity)) thread_->look_around();
+void Cluster::heard_from(const std::string& identity) {
+  if (thread_ && identity != identity_ && !directory_.answers(identity)) thread_->discover_now();
 }
 
-void Cluster::attend() {
-  if (thread_) thread_->attend();
+void Cluster::update_relays() {
+  if (thread_) thread_->update_relays();
 }
 
 Task<Result<std::unique_ptr<Stream::Publisher>>> Cluster::claim(std::string name,

@@ -48,10 +48,10 @@ class Cluster {
   [[nodiscard]] std::set<std::string> names() const;
 
   /// Another node has called. If it is new, it is looked for at once.
-  void greet(const std::string& identity);
+  void heard_from(const std::string& identity);
 
   /// Starts the relays that new viewers need.
-  void attend();
+  void update_relays();
 
   /// Hub::claim, if no other node has a producer for the name. It has a second's patience: one that
   /// reconnects at once finds its last connection still being read.

@@ -90,7 +90,7 @@ bool Directory::held(const std::string& name) const {
   return any;
 }
 
-bool Directory::outranked(const std::string& name, const std::string& identity) const {
+bool Directory::has_preferred_producer(const std::string& name, const std::string& identity) const {
   bool any = false;
   for_name(name, [&](const std::string& other, const RemoteStream& stream) {
     any |= stream.advert.held && stream.advert.live && (stream.advert.resident || other < identity);

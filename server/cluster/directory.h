@@ -50,7 +50,8 @@ class Directory {
   [[nodiscard]] bool held(const std::string& name) const;
 
   /// Whether another node has a live producer too, to which that of the node `identity` gives way.
-  [[nodiscard]] bool outranked(const std::string& name, const std::string& identity) const;
+  [[nodiscard]] bool has_preferred_producer(const std::string& name,
+                                            const std::string& identity) const;
 
   /// A number above those of all frames that other nodes have had under the name.
   [[nodiscard]] std::uint64_t next_sequence(const std::string& name) const;

@@ -1,5 +1,6 @@
 #include "server/cluster/link.h"
 
+#include <fmt/core.h>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -64,10 +65,11 @@ Task<Result<NodeAnswer>> Link::ask(NodeRequest request, std::chrono::seconds pat
   state_->streaming = answer && !answer->length;
   if (answer) co_return answer;
   close();
-  co_return Error{Error::Code::io,
-                  concat("node ", to_string(node_.address), " does not answer: ",
-                         state_->overdue ? concat("nothing came in ", patience.count(), " s")
-                                         : answer.error().message)};
+  co_return Error{
+      Error::Code::io,
+      fmt::format("node {} does not answer: {}", to_string(node_.address),
+                  state_->overdue ? fmt::format("nothing came in {} s", patience.count())
+                                  : answer.error().message)};
 }
 
 Task<Result<std::string>> Link::read_line() {
@@ -107,11 +109,10 @@ Task<Result<>> Link::connect() {
 
 Task<Result<NodeAnswer>> Link::exchange(const NodeRequest& request) {
   const std::string& token = credentials_->token;
-  const std::string head =
-      concat(request.method, " ", show_target(request.target),
-             " HTTP/1.1\r\nHost: ", to_string(node_.address), "\r\n", kNodeHeader, ": ",
-             credentials_->identity, token.empty() ? "" : "\r\nAuthorization: Bearer ", token,
-             "\r\nContent-Length: ", request.body.size(), "\r\n\r\n");
+  const std::string head = fmt::format(
+      "{} {} HTTP/1.1\r\nHost: {}\r\n{}: {}{}{}\r\nContent-Length: {}\r\n\r\n", request.method,
+      show_target(request.target), to_string(node_.address), kNodeHeader, credentials_->identity,
+      token.empty() ? "" : "\r\nAuthorization: Bearer ", token, request.body.size());
   Result<> going = co_await connect();
   if (going) going = co_await state_->connection->write(head, bytes_of(request.body));
   if (!going) co_return going.error();

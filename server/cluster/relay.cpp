@@ -1,6 +1,8 @@
 #include "server/cluster/relay.h"
 
-#include "server/log.h"
+#include <fmt/core.h>
+
+#include "server/log/log.h"
 
 namespace mjpegd {
 namespace {
@@ -19,8 +21,8 @@ Relay::Relay(const asio::any_io_executor& executor, const Node& owner,
 
 Task<> Relay::run() {
   const Error reason = co_await pass_packets();
-  log::debug(
-      concat("stream ", name_, ": the relay from ", to_string(owner_), " ended: ", reason.message));
+  log::debug(fmt::format("stream {}: the relay from {} ended: {}", name_, to_string(owner_),
+                         reason.message));
   rendition_->relay(reason);
 }
 
@@ -32,7 +34,8 @@ Task<Error> Relay::pass_packets() {
   if (!answer) co_return answer.error();
   if (answer->status != 200) co_return refusal_in(*answer);
 
-  const Error broken{Error::Code::io, concat("node ", to_string(owner_), " has stopped sending")};
+  const Error broken{Error::Code::io,
+                     fmt::format("node {} has stopped sending", to_string(owner_))};
   BufferPool buffers(kIdleRelayBuffers);
   while (true) {
     const Result<std::string> line = co_await link_.read_line();

@@ -1,5 +1,6 @@
 #include "server/config/config.h"
 
+#include <fmt/core.h>
 #include <set>
 
 #include "server/config/flags.h"
@@ -13,14 +14,17 @@ Result<> apply_layer(Config& config, const Layer& layer) {
     const Flag* flag = find_flag(key);
     const bool per_stream = flag != nullptr && flag->kind == Flag::Kind::per_stream;
     const bool first =
-        seen.insert(per_stream ? concat(key, " ", value.substr(0, value.find('='))) : key).second;
+        seen.insert(per_stream ? fmt::format("{} {}", key, value.substr(0, value.find('='))) : key)
+            .second;
     const Result<> applied =
-        flag != nullptr ? flag->apply(config, value, first)
-                        : Error{Error::Code::bad_option, concat("unknown key ", quote(key), ": ",
-                                                                suggest(key, flag_keys()))};
+        flag != nullptr
+            ? flag->apply(config, value, first)
+            : Error{Error::Code::bad_option,
+                    fmt::format("unknown key {}: {}", quote(key), suggest(key, flag_keys()))};
     if (!applied)
-      return Error{Error::Code::bad_option,
-                   concat(origin, origin.empty() ? "" : ": ", applied.error().message)};
+      return Error{
+          Error::Code::bad_option,
+          fmt::format("{}{}{}", origin, origin.empty() ? "" : ": ", applied.error().message)};
   }
   return {};
 }
@@ -47,7 +51,7 @@ Layer environment_layer(const char* const* environment, std::vector<std::string>
     if (flag == nullptr) {
       const std::string meant = nearest_word(key, flag_keys());
       if (!meant.empty())
-        warnings.push_back(concat(name, " is ignored: did you mean the key ", meant, "?"));
+        warnings.push_back(fmt::format("{} is ignored: did you mean the key {}?", name, meant));
     } else if (flag->kind == Flag::Kind::list || flag->kind == Flag::Kind::per_stream) {
       while (!value.empty()) layer.push_back({key, std::string(take_until(value, '\n')), name});
     } else if (!value.empty() || flag->group == "Security") {

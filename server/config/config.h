@@ -6,7 +6,7 @@
 
 #include "backends/registry.h"
 #include "proto/address.h"
-#include "server/log.h"
+#include "server/log/log.h"
 #include "server/media/recorder.h"
 #include "server/net/limits.h"
 #include "server/security/tokens.h"

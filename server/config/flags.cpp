@@ -1,5 +1,6 @@
 #include "server/config/flags.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "proto/hello.h"
@@ -16,8 +17,10 @@ constexpr std::int64_t kMostBytes = 1'000'000'000'000'000;
 
 Error refusal(std::string message) { return {Error::Code::bad_option, std::move(message)}; }
 
-Error bad_value(Text key, Text value, const auto&... cure) {
-  return refusal(concat(key, " can't be ", quote(value), ": ", cure...));
+template <class... Values>
+Error bad_value(Text key, Text value, fmt::format_string<Values...> cure, Values&&... values) {
+  return refusal(fmt::format("{} can't be {}: {}", key, quote(value),
+                             fmt::format(cure, std::forward<Values>(values)...)));
 }
 
 /// A count whose help ends with its default. `field` finds it in a Config.
@@ -28,7 +31,7 @@ Flag count(const char* key, const char* group, std::int64_t most, Text help, Fie
   const auto apply = [=](Config& config, Text value, bool /*first*/) -> Result<> {
     const bool whole = value.find('.') == Text::npos || !parse_decimal(value);
     const std::optional<std::int64_t> amount = parse_amount(lower(value), most);
-    if (!amount || !whole) return bad_value(key, value, "give 1 to ", most);
+    if (!amount || !whole) return bad_value(key, value, "give 1 to {}", most);
     field(config) = static_cast<Type>(*amount);
     return {};
   };
@@ -39,7 +42,7 @@ Flag count(const char* key, const char* group, std::int64_t most, Text help, Fie
           "N",
           usual == 0 || help.find("by default") != Text::npos
               ? std::string(help)
-              : concat(help, "; by default ", usual),
+              : fmt::format("{}; by default {}", help, usual),
           apply};
 }
 
@@ -47,14 +50,14 @@ Flag choice(const char* key, const char* group, const std::vector<std::string>& 
             void (*store)(Config&, const std::string&)) {
   const auto apply = [=](Config& config, Text value, bool /*first*/) -> Result<> {
     if (std::ranges::count(names, lower(value)) == 0) {
-      return bad_value(key, value, suggest(value, names));
+      return bad_value(key, value, "{}", suggest(value, names));
     }
     store(config, lower(value));
     return {};
   };
   std::string all;
-  for (const std::string& name : names) all += concat(" ", name);
-  return {key, group, single, "NAME", concat(help, ":", all), apply};
+  for (const std::string& name : names) all += fmt::format(" {}", name);
+  return {key, group, single, "NAME", fmt::format("{}:{}", help, all), apply};
 }
 
 Flag port(const char* key, Text help, Address Config::* field) {
@@ -62,7 +65,7 @@ Flag port(const char* key, Text help, Address Config::* field) {
           "Streams",
           single,
           "HOST:PORT",
-          concat(help, "; by default ", to_string(Config().*field)),
+          fmt::format("{}; by default {}", help, to_string(Config().*field)),
           [field](Config& config, Text value, bool /*first*/) -> Result<> {
             const Result<Address> address = parse_address(value);
             if (!address) return address.error();
@@ -78,10 +81,10 @@ Flag of_stream(const char* key, const char* value_name, const char* help, bool r
     const std::string name(take_until(value, '='));
     if (value.empty() || !check_stream_name(name)) {
       return refusal(
-          concat(key, " takes ", value_name, ", with a name of letters, digits, . _ and -"));
+          fmt::format("{} takes {}, with a name of letters, digits, . _ and -", key, value_name));
     }
     if (!first && !repeatable)
-      return refusal(concat("stream ", name, " has two of ", key, ": give each its own name"));
+      return refusal(fmt::format("stream {} has two of {}: give each its own name", name, key));
     return store(config, name, value, first);
   };
   return {key, "Streams", per_stream, value_name, help, apply};
@@ -114,7 +117,7 @@ Result<> set_stream_option(Config& config, Text value, bool /*first*/) {
   const Field field = {std::string(target.substr(dot + 1)), std::string(value)};
   constexpr std::array<Text, 3> kStreamKeys = {"source", "listen", "output"};
   if (std::ranges::count(kStreamKeys, field.key) > 0)
-    return refusal(concat(field.key, " is no option: give --", field.key, " ", name, "=..."));
+    return refusal(fmt::format("{} is no option: give --{} {}=...", field.key, field.key, name));
   if (const auto applied = apply_options({}, {field}, kStreamKeys); !applied)
     return applied.error();
   config.hub.named[name].push_back(field);
@@ -145,7 +148,7 @@ Result<> add_cors_origin(Config& config, Text value, bool first) {
 Result<> set_slice(Config& config, Text value, bool /*first*/) {
   const auto blocks = parse_integer(value, Tuning::kLeastSlice, Tuning::kMostSlice);
   if (!blocks)
-    return bad_value("slice", value, "give ", Tuning::kLeastSlice, " to ", Tuning::kMostSlice);
+    return bad_value("slice", value, "give {} to {}", Tuning::kLeastSlice, Tuning::kMostSlice);
   config.backend.tuning.slice = static_cast<int>(*blocks);
   return {};
 }
@@ -155,8 +158,8 @@ Result<> set_tile(Config& config, Text value, bool /*first*/) {
   const auto [least, most] = std::pair(Tuning::kLeastTile, Tuning::kMostTile);
   if (tile.width % least.width != 0 || tile.height % least.height != 0 || tile.width > most.width ||
       tile.height > most.height) {
-    return bad_value("tile", value, "give multiples of ", least.width, "x", least.height, ", to ",
-                     most.width, "x", most.height);
+    return bad_value("tile", value, "give multiples of {}x{}, to {}x{}", least.width, least.height,
+                     most.width, most.height);
   }
   config.backend.tuning.tile = tile;
   return {};
@@ -165,8 +168,8 @@ Result<> set_tile(Config& config, Text value, bool /*first*/) {
 Result<> set_gpu_block(Config& config, Text value, bool /*first*/) {
   const std::optional<Size> shape = parse_size(lower(value));
   if (!shape || shape->width * shape->height > Tuning::kMostGpuThreads)
-    return bad_value("gpu_block", value, "give one such as 32x8, with at most ",
-                     Tuning::kMostGpuThreads, " threads");
+    return bad_value("gpu_block", value, "give one such as 32x8, with at most {} threads",
+                     Tuning::kMostGpuThreads);
   config.backend.tuning.gpu_block = *shape;
   return {};
 }
@@ -183,13 +186,13 @@ Result<> add_peers(Config& config, Text value, bool first) {
     config.peers.push_back(*address);
   }
   if (config.peers.size() <= kMaxPeers) return {};
-  return refusal(concat("there are over ", kMaxPeers, " peers: make several clusters"));
+  return refusal(fmt::format("there are over {} peers: make several clusters", kMaxPeers));
 }
 
 Result<> set_drain(Config& config, Text value, bool /*first*/) {
   constexpr int kMostSeconds = 3600;
   const std::optional<std::int64_t> seconds = parse_integer(value, 0, kMostSeconds);
-  if (!seconds) return bad_value("drain_seconds", value, "give 0 to ", kMostSeconds);
+  if (!seconds) return bad_value("drain_seconds", value, "give 0 to {}", kMostSeconds);
   config.drain.emplace(*seconds);
   return {};
 }
@@ -204,7 +207,7 @@ Flag text(const std::string& key, const char* value_name, std::string help,
           std::move(help),
           [=](Config& config, Text value, bool /*first*/) -> Result<> {
             if (value.empty())
-              return refusal(concat(key, " is empty: give it a value, or leave it out"));
+              return refusal(fmt::format("{} is empty: give it a value, or leave it out", key));
             store(config, std::string(value));
             return {};
           }};
@@ -216,7 +219,7 @@ void add_tokens(std::vector<Flag>& flags) {
        {"view", "Needed for pictures and status"},
        {"admin", "Allows all that, and changes"}}};
   for (std::size_t i = 0; i < kTokens.size(); ++i) {
-    const std::string key = concat(kTokens[i][0], "_token");
+    const std::string key = fmt::format("{}_token", kTokens[i][0]);
     flags.push_back(text(key, "TOKEN", std::string(kTokens[i][1]),
                          [i](Config& c, std::string v) { c.tokens[i] = {.text = std::move(v)}; }));
     flags.push_back(text(key + "_file", "FILE",
@@ -236,11 +239,11 @@ void add_options(std::vector<Flag>& flags) {
       return {};
     };
     const bool is_toggle = option.type == Option::Type::toggle;
-    flags.push_back(
-        {key, option.side == Option::Side::input ? "Input" : "Output", is_toggle ? toggle : single,
-         "VALUE",
-         is_toggle ? std::string(option.help) : concat(option.help, ". Give ", option.values),
-         apply});
+    flags.push_back({key, option.side == Option::Side::input ? "Input" : "Output",
+                     is_toggle ? toggle : single, "VALUE",
+                     is_toggle ? std::string(option.help)
+                               : fmt::format("{}. Give {}", option.help, option.values),
+                     apply});
   }
 }
 

@@ -1,5 +1,6 @@
 #include "server/config/toml_file.h"
 
+#include <fmt/core.h>
 #include <toml++/toml.h>
 
 #include "proto/hello.h"
@@ -27,20 +28,23 @@ class TomlReader {
   }
 
   [[nodiscard]] Error fault(const toml::source_region& where, std::string_view message) const {
-    return {Error::Code::bad_option, concat(path_, ":", where.begin.line, ": ", one_line(message))};
+    return {Error::Code::bad_option,
+            fmt::format("{}:{}: {}", path_, where.begin.line, one_line(message))};
   }
 
  private:
   Result<> add_streams(std::string_view table, const toml::node& streams) {
     if (table != "streams") {
-      return fault(streams.source(),
-                   concat("there is no table ", quote(table),
-                          ": only [streams.NAME], and flags above the first table"));
+      return fault(
+          streams.source(),
+          fmt::format("there is no table {}: only [streams.NAME], and flags above the first table",
+                      quote(table)));
     }
     for (const auto& [name, stream] : *streams.as_table()) {
       if (!stream.is_table())
-        return fault(stream.source(), concat(quote(name.str()),
-                                             " belongs to no stream: put it under [streams.NAME]"));
+        return fault(
+            stream.source(),
+            fmt::format("{} belongs to no stream: put it under [streams.NAME]", quote(name.str())));
       if (const Result<> named = check_stream_name(name.str()); !named)
         return fault(stream.source(), named.error().message);
       for (const auto& [key, node] : *stream.as_table()) {
@@ -53,18 +57,19 @@ class TomlReader {
 
   Result<> add_to_stream(std::string_view name, const std::string& key, const toml::node& node) {
     if (node.is_table())
-      return fault(node.source(), concat("a name with a dot needs quotes, as in [streams.\"", name,
-                                         ".", key, "\"]"));
+      return fault(
+          node.source(),
+          fmt::format("a name with a dot needs quotes, as in [streams.\"{}.{}\"]", name, key));
     const Flag* flag = find_flag(key);
     if (flag != nullptr && flag->kind == Flag::Kind::per_stream)
-      return add(key, key, concat(name, "="), node, key == "output");
+      return add(key, key, fmt::format("{}=", name), node, key == "output");
     if (flag != nullptr && find_option(key) == nullptr) {
       return fault(node.source(),
-                   concat(key, " is not a stream's key: move it above the first table"));
+                   fmt::format("{} is not a stream's key: move it above the first table", key));
     }
     if (key.find_first_of(".=") != std::string::npos)
-      return fault(node.source(), concat("unknown key ", quote(key), ": see the options"));
-    return add(key, "set", concat(name, ".", key, "="), node, false);
+      return fault(node.source(), fmt::format("unknown key {}: see the options", quote(key)));
+    return add(key, "set", fmt::format("{}.{}=", name, key), node, false);
   }
 
   /// `written` is the key as the file has it.
@@ -80,19 +85,20 @@ class TomlReader {
     if (const auto* text = node.as_string()) {
       value = text->get();
     } else if (const auto* integer = node.as_integer()) {
-      value = concat(integer->get());
+      value = std::to_string(integer->get());
     } else if (const auto* real = node.as_floating_point()) {
       value = show_decimal(real->get());
     } else if (const auto* on = node.as_boolean()) {
       value = on->get() ? "on" : "off";
     } else {
-      return fault(node.source(), concat(quote(written), " takes one string, number or switch"));
+      return fault(node.source(),
+                   fmt::format("{} takes one string, number or switch", quote(written)));
     }
     // Or `token = false` would make "off" the token.
     const Flag* flag = find_flag(key);
     if (flag != nullptr && flag->group == "Security" && !node.is_string())
-      return fault(node.source(), concat(key, " takes a string: put it in quotes"));
-    layer_.push_back({key, prefix + value, concat(path_, ":", node.source().begin.line)});
+      return fault(node.source(), fmt::format("{} takes a string: put it in quotes", key));
+    layer_.push_back({key, prefix + value, fmt::format("{}:{}", path_, node.source().begin.line)});
     return {};
   }
 
@@ -105,7 +111,8 @@ class TomlReader {
 Result<Layer> toml_layer(std::string_view text, const std::string& path) {
   TomlReader reader(path);
   if (text.find('\0') != std::string_view::npos)
-    return Error{Error::Code::bad_option, concat(path, " is not text in UTF-8: save it as that")};
+    return Error{Error::Code::bad_option,
+                 fmt::format("{} is not text in UTF-8: save it as that", path)};
   try {
     return reader.read(toml::parse(text));
   } catch (const toml::parse_error& error) {
@@ -113,8 +120,8 @@ Result<Layer> toml_layer(std::string_view text, const std::string& path) {
     const std::string_view description = error.description();
     return reader.fault(
         error.source(),
-        concat("this is not TOML (", description.substr(0, description.find(", saw")),
-               "): write key = value, with text in straight quotes"));
+        fmt::format("this is not TOML ({}): write key = value, with text in straight quotes",
+                    description.substr(0, description.find(", saw"))));
   }
 }
 

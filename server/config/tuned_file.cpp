@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <fmt/core.h>
 #include <filesystem>
 
 #include "proto/values.h"
@@ -14,7 +15,8 @@ namespace {
 
 std::string line_of(const Field& setting) {
   const auto& [key, value] = setting;
-  return parse_decimal(value) ? concat(key, " = ", value) : concat(key, " = \"", value, "\"");
+  return parse_decimal(value) ? fmt::format("{} = {}", key, value)
+                              : fmt::format("{} = \"{}\"", key, value);
 }
 
 /// A key that is there keeps its place and its comment. The others follow the file's heading.
@@ -24,8 +26,9 @@ std::string with_settings(std::string_view old, const Layer& parsed, Fields sett
   std::optional<std::size_t> body;
   for (int number = 1; !old.empty(); ++number) {
     std::string line(take_until(old, '\n'));
-    const auto said = std::ranges::find_if(
-        parsed, [&](const Setting& one) { return one.origin.ends_with(concat(":", number)); });
+    const auto said = std::ranges::find_if(parsed, [&](const Setting& one) {
+      return one.origin.ends_with(fmt::format(":{}", number));
+    });
     if (const auto value = said == parsed.end() ? std::nullopt : take_field(settings, said->key)) {
       const std::size_t comment = line.find('#');
       line = line_of({said->key, *value}) +
@@ -44,21 +47,23 @@ Result<> write_draft(const std::string& path, const std::string& draft, const Fi
   struct stat status{};
   const bool exists = stat(path.c_str(), &status) == 0;
   if (exists && !S_ISREG(status.st_mode))
-    return Error{Error::Code::io, concat(path, " is no regular file: choose another with -o")};
+    return Error{Error::Code::io,
+                 fmt::format("{} is no regular file: choose another with -o", path)};
   const Result<std::string> old = exists ? read_small_file(path, kMaxConfigBytes) : std::string();
   Result<Layer> parsed = old ? toml_layer(*old, path) : old.error();
   if (!parsed) return parsed.error();
   const std::string text = with_settings(*old, *parsed, settings);
   if (!toml_layer(text, path))
     return Error{Error::Code::io,
-                 concat("can't change the keys in ", path, ": give each a line of its own")};
+                 fmt::format("can't change the keys in {}: give each a line of its own", path)};
   const auto file = OutputFile::open(draft);
   if (!file) return file.error();
   if (exists && (chmod(draft.c_str(), status.st_mode) != 0 ||
                  chown(draft.c_str(), status.st_uid, status.st_gid) != 0))
     return Error{
         Error::Code::io,
-        concat(path, " is another user's: run as that user, or choose another file with -o")};
+        fmt::format("{} is another user's: run as that user, or choose another file with -o",
+                    path)};
   const Result<> written = (*file)->write(bytes_of(text));
   return written ? (*file)->close() : written;
 }
@@ -68,11 +73,11 @@ Result<> write_draft(const std::string& path, const std::string& draft, const Fi
 Result<> save_settings(const std::string& path, const Fields& settings) {
   std::error_code error;
   const std::string target = std::filesystem::weakly_canonical(path, error).string();
-  const std::string draft = concat(error ? path : target, ".", getpid(), ".new");
+  const std::string draft = fmt::format("{}.{}.new", error ? path : target, getpid());
   Result<> saved = write_draft(path, draft, settings);
   if (saved && !settings.empty()) std::filesystem::rename(draft, target, error);
   if (saved && error)
-    saved = Error{Error::Code::io, concat("can't replace ", path, ": ", error.message())};
+    saved = Error{Error::Code::io, fmt::format("can't replace {}: {}", path, error.message())};
   std::filesystem::remove(draft, error);
   return saved;
 }

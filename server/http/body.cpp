@@ -1,5 +1,6 @@
 #include "server/http/body.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 namespace mjpegd {
@@ -14,20 +15,20 @@ Error cut_body() {
 Error bad_chunk(std::string_view line) {
   if (line.empty()) return cut_body();
   return {Error::Code::bad_frame,
-          concat("the body has ", quote(line), " between two chunks: check their sizes")};
+          fmt::format("the body has {} between two chunks: check their sizes", quote(line))};
 }
 
 }  // namespace
 
 Body::Body(Connection& connection, const Request& request)
     : connection_(connection),
-      uninvited_(request.expects_continue),
+      owes_continue_(request.expects_continue),
       more_chunks_(request.chunked),
       bounded_(request.chunked || request.content_length),
       left_(request.content_length.value_or(0)) {}
 
 Task<Result<std::size_t>> Body::read(ReadSpace space) {
-  if (std::exchange(uninvited_, false)) {
+  if (std::exchange(owes_continue_, false)) {
     const Result<> written = co_await connection_.write("HTTP/1.1 100 Continue\r\n\r\n");
     if (!written) co_return written.error();
   }
@@ -57,7 +58,8 @@ Task<Result<std::string>> Body::read_text(std::size_t limit) {
     if (*count == 0) co_return std::string(bytes.begin(), bytes.begin() + filled);
     filled += *count;
   }
-  co_return Error{Error::Code::bad_size, concat("the body is over ", limit, " bytes: shorten it")};
+  co_return Error{Error::Code::bad_size,
+                  fmt::format("the body is over {} bytes: shorten it", limit)};
 }
 
 /// Trailers are left unread: the connection ends with this request.

@@ -23,7 +23,7 @@ class Body final : public ByteSource {
   Task<Result<>> open_chunk();
 
   Connection& connection_;
-  bool uninvited_;
+  bool owes_continue_;
   bool more_chunks_;
   bool bounded_;
   bool after_chunk_ = false;  ///< The line end that closes a chunk is still to come.

@@ -1,19 +1,21 @@
 #include "server/http/control.h"
 
+#include <fmt/core.h>
+
 #include "server/http/body.h"
 #include "server/http/json.h"
+#include "server/http/location.h"
 #include "server/http/metrics.h"
-#include "server/http/place.h"
-#include "server/log.h"
+#include "server/log/log.h"
 
 namespace mjpegd {
 namespace {
 
 constexpr std::size_t kMaxJsonBody = 16384;
 
-Listed look_up(const Exchange& exchange, const std::string& name) {
+StreamListing look_up(const Exchange& exchange, const std::string& name) {
   Cluster& cluster = exchange.service.cluster;
-  Listed listed;
+  StreamListing listed;
   if (const std::shared_ptr<Stream> own = exchange.service.hub.find(name))
     listed.own = own->status();
   if (!exchange.request.from_node) listed.remote = cluster.directory().owner(name);
@@ -55,9 +57,9 @@ Answer get_metrics(const Exchange& exchange) {
 Answer get_streams(const Exchange& exchange) {
   const Service& service = exchange.service;
   co_await refresh_unless_asked_by_node(exchange);
-  std::vector<Listed> all;
+  std::vector<StreamListing> all;
   for (const std::string& name : service.cluster.names()) {
-    if (Listed listed = look_up(exchange, name); listed.own || listed.remote)
+    if (StreamListing listed = look_up(exchange, name); listed.own || listed.remote)
       all.push_back(std::move(listed));
   }
   co_return json_response(
@@ -66,17 +68,17 @@ Answer get_streams(const Exchange& exchange) {
 
 Answer get_stream(const Exchange& exchange) {
   co_await refresh_unless_asked_by_node(exchange);
-  const Listed listed = look_up(exchange, *exchange.name);
+  const StreamListing listed = look_up(exchange, *exchange.name);
   if (!listed.own && !listed.remote) co_return no_such_stream(exchange);
   co_return json_response(stream_json(listed, exchange.service.output_statuses()));
 }
 
 Answer get_adverts(const Exchange& exchange) {
   const Service& service = exchange.service;
-  if (exchange.request.from_node) service.cluster.greet(*exchange.request.from_node);
+  if (exchange.request.from_node) service.cluster.heard_from(*exchange.request.from_node);
   const std::vector<OutputStatus> outputs = service.output_statuses();
   Response response{.content_type = "text/plain",
-                    .headers = concat(kNodeHeader, ": ", service.cluster.identity(), "\r\n")};
+                    .headers = fmt::format("{}: {}\r\n", kNodeHeader, service.cluster.identity())};
   for (const StreamStatus& stream : service.hub.statuses()) {
     response.text +=
         advert_line({stream.name, stream.live, stream.held, stream.resident, stream.next_sequence,
@@ -87,20 +89,20 @@ Answer get_adverts(const Exchange& exchange) {
 }
 
 Answer get_state(const Exchange& exchange) {
-  const Reached reached = co_await reach(exchange);
-  co_return reached.stream ? json_response(state_json(reached.stream->status())) : reached.answer;
+  const LocalOrForwarded found = co_await find_or_forward(exchange);
+  co_return found.stream ? json_response(state_json(found.stream->status())) : found.answer;
 }
 
 Answer patch_stream(const Exchange& exchange) {
-  if (const Place place = co_await locate(exchange); !place) co_return no_such_stream(exchange);
+  if (const Location location = co_await locate(exchange); !location)
+    co_return no_such_stream(exchange);
   Body body(exchange.connection, exchange.request);
   const Result<std::string> text = co_await body.read_text(kMaxJsonBody);
   const Result<Fields> fields = text ? parse_json_fields(*text) : text.error();
   if (!fields) co_return error_response(fields.error());
-  const Reached reached = co_await reach(exchange, *text);
-  if (!reached.stream && reached.answer.status != 200) co_return reached.answer;
-  if (const Result<> changed = reached.stream ? reached.stream->change(*fields) : Result<>();
-      !changed)
+  const LocalOrForwarded found = co_await find_or_forward(exchange, *text);
+  if (!found.stream && found.answer.status != 200) co_return found.answer;
+  if (const Result<> changed = found.stream ? found.stream->change(*fields) : Result<>(); !changed)
     co_return error_response(changed.error());
   co_return co_await get_stream(exchange);
 }
@@ -126,7 +128,7 @@ Answer delete_stream(const Exchange& exchange) {
   }
   cluster.directory().forget_stream(name);
   if (!found) co_return no_such_stream(exchange);
-  log::info(concat("stream ", name, ": deleted by ", exchange.connection.peer()));
+  log::info(fmt::format("stream {}: deleted by {}", name, exchange.connection.peer()));
   co_return Response{.status = 204};
 }
 

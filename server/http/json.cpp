@@ -1,10 +1,9 @@
 #include "server/http/json.h"
 
-#include <array>
+#include <fmt/core.h>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
-#include <charconv>
 #include <cmath>
 
 #include "proto/options.h"
@@ -17,24 +16,20 @@ namespace json = boost::json;
 
 /// Boost.JSON alone would put all on one line, and write 29.97 as 2.997E1.
 std::string print(const json::value& value, const std::string& newline = "\n") {
-  if (value.is_double()) {
-    std::array<char, 32> digits{};
-    const auto printed = std::to_chars(digits.begin(), digits.end(), value.get_double(),
-                                       std::chars_format::fixed, 2);
-    return printed.ec == std::errc() ? std::string(digits.data(), printed.ptr) : "null";
-  }
+  if (value.is_double())
+    return std::isfinite(value.get_double()) ? fmt::format("{:.2f}", value.get_double()) : "null";
   const std::string inner = newline + "  ";
   std::string items;
   if (const json::object* object = value.if_object()) {
     for (const auto& [key, item] : *object) {
-      items += concat(",", inner, json::serialize(key), ": ", print(item, inner));
+      items += fmt::format(",{}{}: {}", inner, json::serialize(key), print(item, inner));
     }
   } else if (const json::array* array = value.if_array()) {
-    for (const json::value& item : *array) items += concat(",", inner, print(item, inner));
+    for (const json::value& item : *array) items += fmt::format(",{}{}", inner, print(item, inner));
   }
   if (items.empty()) return json::serialize(value);
-  return concat(value.is_object() ? "{" : "[", items.substr(1), newline,
-                value.is_object() ? "}" : "]");
+  return fmt::format("{}{}{}{}", value.is_object() ? "{" : "[", items.substr(1), newline,
+                     value.is_object() ? "}" : "]");
 }
 
 std::string document(const json::object& object) { return print(object) + "\n"; }
@@ -110,7 +105,7 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
        text_or_null(stream.error.empty() ? stream.renditions.front().error : stream.error)}};
 }
 
-json::object listed_object(const Listed& stream, std::span<const OutputStatus> outputs) {
+json::object listed_object(const StreamListing& stream, std::span<const OutputStatus> outputs) {
   json::object object;
   if (stream.elsewhere) {
     const RemoteStream& remote = *stream.remote;
@@ -134,14 +129,14 @@ json::object listed_object(const Listed& stream, std::span<const OutputStatus> o
 
 }  // namespace
 
-std::string stream_json(const Listed& stream, std::span<const OutputStatus> outputs) {
+std::string stream_json(const StreamListing& stream, std::span<const OutputStatus> outputs) {
   return document(listed_object(stream, outputs));
 }
 
-std::string streams_json(std::span<const Listed> streams, std::span<const OutputStatus> outputs,
-                         std::string_view backend) {
+std::string streams_json(std::span<const StreamListing> streams,
+                         std::span<const OutputStatus> outputs, std::string_view backend) {
   json::array all;
-  for (const Listed& stream : streams) all.emplace_back(listed_object(stream, outputs));
+  for (const StreamListing& stream : streams) all.emplace_back(listed_object(stream, outputs));
   return document({{"version", MJPEGD_VERSION}, {"backend", backend}, {"streams", std::move(all)}});
 }
 
@@ -150,8 +145,8 @@ std::string status_line(const StreamStatus& stream, std::span<const OutputStatus
 }
 
 std::string state_json(const StreamStatus& stream) {
-  const Result<FramingPlan> plan =
-      stream.format ? plan_framing(stream.recipe.framing, *stream.format) : FramingPlan();
+  const Result<ReshapePlan> plan =
+      stream.format ? plan_reshape(stream.recipe.reshaping, *stream.format) : ReshapePlan();
   const Size size = plan ? plan->output : Size();
   const json::object source = {
       {"resolution", {{"width", size.width}, {"height", size.height}}},

@@ -12,15 +12,15 @@
 namespace mjpegd {
 
 /// A stream, as this node and the others have it. One or both are set.
-struct Listed {
+struct StreamListing {
   std::optional<StreamStatus> own;
   std::optional<RemoteStream> remote;
   bool elsewhere = false;  ///< Whether `remote` has the say.
 };
 
-std::string stream_json(const Listed& stream, std::span<const OutputStatus> outputs);
-std::string streams_json(std::span<const Listed> streams, std::span<const OutputStatus> outputs,
-                         std::string_view backend);
+std::string stream_json(const StreamListing& stream, std::span<const OutputStatus> outputs);
+std::string streams_json(std::span<const StreamListing> streams,
+                         std::span<const OutputStatus> outputs, std::string_view backend);
 /// For an advert, on one line.
 std::string status_line(const StreamStatus& stream, std::span<const OutputStatus> outputs);
 /// In the shape of ustreamer's /state.

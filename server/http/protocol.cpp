@@ -1,8 +1,10 @@
 #include "server/http/protocol.h"
 
+#include <fmt/core.h>
+
 #include "proto/hello.h"
 #include "server/http/routes.h"
-#include "server/log.h"
+#include "server/log/log.h"
 
 namespace mjpegd {
 namespace {
@@ -27,7 +29,7 @@ Task<Result<std::string>> read_head(Connection& connection) {
     if (*line == "\r\n" || *line == "\n") co_return head;
   }
   co_return Error{Error::Code::bad_header,
-                  concat("the request's head is over ", kMaxRequestHead, " bytes: shorten it")};
+                  fmt::format("the request's head is over {} bytes: shorten it", kMaxRequestHead)};
 }
 
 /// Returns whether the connection may serve another request.
@@ -44,7 +46,7 @@ Task<bool> respond(Connection& connection, const Response& response, bool with_b
 }
 
 Task<> refuse_http(Connection& connection, const Error& error) {
-  log::refusal(concat("HTTP ", connection.peer(), ": ", error.message));
+  log::refusal(fmt::format("HTTP {}: {}", connection.peer(), error.message));
   const Response response = error_response(error);
   co_await respond(connection, response, true, false);
 }
@@ -62,8 +64,8 @@ Task<> serve_http(Connection& connection, const Service& service) {
     const Result<Request> request = head ? parse_request(*head) : head.error();
     if (!request) co_return co_await refuse_http(connection, request.error());
 
-    log::debug(concat("HTTP ", connection.peer(), ": ", request->method, " ",
-                      quote(request->target.path)));
+    log::debug(fmt::format("HTTP {}: {} {}", connection.peer(), request->method,
+                           quote(request->target.path)));
     const std::optional<Response> response = co_await route(connection, *request, service);
     if (!response) co_return co_await connection.linger(kHttpLinger);
     const bool keep_alive = request->keep_alive && !may_have_body(*request);

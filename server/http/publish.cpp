@@ -1,8 +1,10 @@
 #include "server/http/publish.h"
 
+#include <fmt/core.h>
+
 #include "server/http/body.h"
 #include "server/http/json.h"
-#include "server/log.h"
+#include "server/log/log.h"
 #include "server/net/round_trip.h"
 
 namespace mjpegd {
@@ -10,7 +12,7 @@ namespace {
 
 /// FFmpeg does not read a refusal, so the log is where its user will find the reason.
 Response logged_refusal(const Exchange& exchange, const Error& error) {
-  log::refusal(concat("HTTP ", exchange.connection.peer(), ": ", error.message));
+  log::refusal(fmt::format("HTTP {}: {}", exchange.connection.peer(), error.message));
   return error_response(error);
 }
 
@@ -42,9 +44,10 @@ class EncodedAnswer {
     codec_ = packet.codec;
     if (hold(packet.bytes)) co_return Result<>();
     if (!std::exchange(streaming_, true)) {
-      const Response response{.content_type = sequence_type(),
-                              .headers = concat(exchange_.cors_headers,
-                                                chunked() ? "Transfer-Encoding: chunked\r\n" : "")};
+      const Response response{
+          .content_type = sequence_type(),
+          .headers = fmt::format("{}{}", exchange_.cors_headers,
+                                 chunked() ? "Transfer-Encoding: chunked\r\n" : "")};
       const std::string head = response_head(response, std::nullopt, false);
       Result<> written = co_await exchange_.connection.write(head);
       if (written && held_bytes_ > 0) written = co_await write_chunk(held());

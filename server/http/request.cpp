@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
+#include <fmt/core.h>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 
@@ -38,8 +39,9 @@ Result<Request> parse_request(std::string_view head) {
   boost::beast::error_code error;
   parser.put(boost::asio::buffer(head), error);
   if (error || !parser.is_header_done()) {
-    return Error{Error::Code::bad_header, concat("the request is not HTTP/1 (", error.message(),
-                                                 "): is this the right port?")};
+    return Error{
+        Error::Code::bad_header,
+        fmt::format("the request is not HTTP/1 ({}): is this the right port?", error.message())};
   }
 
   const auto& message = parser.get();
@@ -64,7 +66,8 @@ Result<Request> parse_request(std::string_view head) {
 }
 
 std::string websocket_accept(std::string_view key) {
-  const std::string salted = concat(key, "258EAFA5-E914-47DA-95CA-C5AB0DC85B11");  // RFC 6455, 1.3
+  const std::string salted =
+      fmt::format("{}258EAFA5-E914-47DA-95CA-C5AB0DC85B11", key);  // RFC 6455, 1.3
   std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
   SHA1(bytes_of(salted).data(), salted.size(), digest.data());
   std::array<unsigned char, 2 * digest.size()> text{};

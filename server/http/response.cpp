@@ -1,5 +1,6 @@
 #include "server/http/response.h"
 
+#include <fmt/core.h>
 #include <utility>
 
 #include "proto/reply.h"
@@ -35,13 +36,15 @@ Response error_response(const Error& error) {
 
 std::string response_head(const Response& response, std::optional<std::size_t> content_length,
                           bool keep_alive) {
-  return concat("HTTP/1.1 ", response.status, " ", reason_phrase(response.status),
-                response.content_type.empty() ? "" : "\r\nContent-Type: ", response.content_type,
-                "\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n",
-                content_length && response.status != 204
-                    ? concat("Content-Length: ", *content_length, "\r\n")
-                    : "",
-                keep_alive ? "" : "Connection: close\r\n", response.headers, "\r\n");
+  return fmt::format(
+      "HTTP/1.1 {} {}{}{}\r\nCache-Control: no-store\r\nX-Content-Type-Options: "
+      "nosniff\r\n{}{}{}\r\n",
+      response.status, reason_phrase(response.status),
+      response.content_type.empty() ? "" : "\r\nContent-Type: ", response.content_type,
+      content_length && response.status != 204
+          ? fmt::format("Content-Length: {}\r\n", *content_length)
+          : "",
+      keep_alive ? "" : "Connection: close\r\n", response.headers);
 }
 
 }  // namespace mjpegd

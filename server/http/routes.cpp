@@ -1,11 +1,12 @@
 #include "server/http/routes.h"
 
+#include <fmt/core.h>
 #include <array>
 
 #include "server/http/control.h"
 #include "server/http/publish.h"
 #include "server/http/viewer.h"
-#include "server/log.h"
+#include "server/log/log.h"
 #include "server/web/assets.h"
 
 namespace mjpegd {
@@ -14,7 +15,7 @@ namespace {
 Response no_such_route(const Request& request) {
   return error_response(
       404, "not_found",
-      concat("there is nothing at ", quote(request.target.path), ": start from /"));
+      fmt::format("there is nothing at {}: start from /", quote(request.target.path)));
 }
 
 Answer get_asset(const Exchange& exchange) {
@@ -91,8 +92,10 @@ std::string cors_headers(const Request& request, const Service& service) {
   const auto found = std::ranges::find_if(
       allowed, [&](const std::string& one) { return one == "*" || one == origin; });
   if (found == allowed.end()) return allowed.empty() ? "" : "Vary: Origin\r\n";
-  return concat("Vary: Origin\r\nAccess-Control-Allow-Origin: ", *found,
-                "\r\nAccess-Control-Expose-Headers: X-Timestamp, X-Sequence, X-Pts\r\n");
+  return fmt::format(
+      "Vary: Origin\r\nAccess-Control-Allow-Origin: {}\r\nAccess-Control-Expose-Headers: "
+      "X-Timestamp, X-Sequence, X-Pts\r\n",
+      *found);
 }
 
 /// A browser keeps a foreign page from reading our answers, but lets it send any request, and
@@ -104,8 +107,9 @@ Result<> admit(const Route& route, const Request& request, const Service& servic
                                                         : Trust::none;
   if (trust_in(request.provenance, service.cors_origins, service.tokens.guards(*route.needs)) <
       needed) {
-    return Error{Error::Code::forbidden, concat("the page at ", quote(request.provenance.origin),
-                                                " may not do this: name it with --cors-origin")};
+    return Error{Error::Code::forbidden,
+                 fmt::format("the page at {} may not do this: name it with --cors-origin",
+                             quote(request.provenance.origin))};
   }
   return service.tokens.check(*route.needs, request.token);
 }
@@ -117,26 +121,28 @@ Answer dispatch(Exchange& exchange) {
   std::string allowed;
   for (const Route& candidate : kRoutes) {
     if (!fits(candidate.path, path, exchange.name)) continue;
-    allowed += concat(allowed.empty() ? "" : ", ", candidate.method);
+    allowed += fmt::format("{}{}", allowed.empty() ? "" : ", ", candidate.method);
     if (candidate.method != method) continue;
     const Result<> admitted = admit(candidate, request, exchange.service);
     if (admitted) co_return co_await candidate.handler(exchange);
     // FFmpeg does not read a refusal, so the log is where its user will find the reason.
     (method == "GET" ? log::debug : log::refusal)(
-        concat("HTTP ", exchange.connection.peer(), ": ", admitted.error().message));
+        fmt::format("HTTP {}: {}", exchange.connection.peer(), admitted.error().message));
     co_return error_response(admitted.error());
   }
   if (allowed.empty()) co_return no_such_route(request);
 
-  Response response = error_response(
-      405, "bad_method", concat(quote(request.method), " is not allowed here: use ", allowed));
+  Response response =
+      error_response(405, "bad_method",
+                     fmt::format("{} is not allowed here: use {}", quote(request.method), allowed));
   if (method == "OPTIONS") {
     response = {
         .status = 204,
-        .headers = concat("Access-Control-Allow-Methods: ", allowed,
-                          "\r\nAccess-Control-Allow-Headers: Authorization, Content-Type\r\n")};
+        .headers = fmt::format("Access-Control-Allow-Methods: {}\r\nAccess-Control-Allow-Headers: "
+                               "Authorization, Content-Type\r\n",
+                               allowed)};
   }
-  response.headers += concat("Allow: ", allowed, "\r\n");
+  response.headers += fmt::format("Allow: {}\r\n", allowed);
   co_return response;
 }
 

@@ -1,10 +1,12 @@
 #include "server/http/viewer.h"
 
+#include <fmt/core.h>
+
 #include "encoder/j2k/markers.h"
 #include "proto/values.h"
 #include "proto/websocket.h"
-#include "server/http/place.h"
-#include "server/log.h"
+#include "server/http/location.h"
+#include "server/log/log.h"
 #include "server/net/duplex.h"
 
 namespace mjpegd {
@@ -38,11 +40,10 @@ Result<Fields> keys_for(const Request& request, Codec codec, Codec streams) {
   const Result<Options> asked =
       apply_options({}, {{"codec", query_value(request, "codec").value_or(name)}});
   if (asked && asked->output.settings.codec != codec)
-    return Error{
-        Error::Code::bad_option,
-        concat(
-            "this URL gives ", name,
-            ": use stream.mjpg or snapshot.jpg for jpeg, and stream.j2k or snapshot.jp2 for j2k")};
+    return Error{Error::Code::bad_option,
+                 fmt::format("this URL gives {}: use stream.mjpg or snapshot.jpg for jpeg, and "
+                             "stream.j2k or snapshot.jp2 for j2k",
+                             name)};
   if (codec == streams || !asked) return keys;
   // What JPEG 2000 fits in, a JPEG may not.
   if (codec == Codec::jpeg) keys.insert(keys.begin(), {{"max_bytes", "off"}, {"bitrate", "off"}});
@@ -70,23 +71,23 @@ struct Style {
   bool repeats_before_pause = false;
 };
 
-class Viewing {
+class VideoSender {
  public:
-  Viewing(const Exchange& exchange, Style style)
+  VideoSender(const Exchange& exchange, Style style)
       : exchange_(exchange),
         connection_(exchange.connection),
         style_(std::move(style)),
         duplex_(connection_) {}
 
   Answer run() {
-    const Place place = co_await locate(exchange_);
-    if (!place) co_return no_such_stream(exchange_);
-    name_ = place.name;
-    const Codec streams =
-        place.stream ? place.stream->status().recipe.settings.codec : place.owner->advert.codec;
-    Result<Stream::Subscription> subscription = subscribe(place, streams);
-    if (subscription && place.owner)
-      subscription = co_await await_owner(*place.owner, std::move(*subscription));
+    const Location location = co_await locate(exchange_);
+    if (!location) co_return no_such_stream(exchange_);
+    name_ = location.name;
+    const Codec streams = location.stream ? location.stream->status().recipe.settings.codec
+                                          : location.owner->advert.codec;
+    Result<Stream::Subscription> subscription = subscribe(location, streams);
+    if (subscription && location.owner)
+      subscription = co_await await_owner(*location.owner, std::move(*subscription));
     if (!subscription) co_return error_response(subscription.error());
     subscription_ = std::move(*subscription);
     const bool head_only = exchange_.request.method == "HEAD";
@@ -97,7 +98,7 @@ class Viewing {
       connection_.expect_silence();
       going = co_await duplex_.run(listen(), send_frames());
     }
-    if (!going) log::debug(concat("viewer ", connection_.peer(), ": ", going.error().message));
+    if (!going) log::debug(fmt::format("viewer {}: {}", connection_.peer(), going.error().message));
     co_return std::nullopt;
   }
 
@@ -105,7 +106,7 @@ class Viewing {
   [[nodiscard]] bool to_node() const { return style_.peer == Style::Peer::node; }
   [[nodiscard]] bool on_websocket() const { return style_.peer == Style::Peer::websocket; }
 
-  Result<Stream::Subscription> subscribe(const Place& place, Codec streams) {
+  Result<Stream::Subscription> subscribe(const Location& location, Codec streams) {
     const Result<Fields> keys = style_.codec ? keys_for(exchange_.request, *style_.codec, streams)
                                              : output_keys(exchange_.request);
     if (!keys) return keys.error();
@@ -113,10 +114,10 @@ class Viewing {
         .wake = duplex_.writer().notifier(),
         .node = to_node(),
         .pinned = to_node() && query_value(exchange_.request, "pinned") == "1"};
-    if (place.stream) return place.stream->subscribe(*keys, subscriber);
-    auto subscription = exchange_.service.hub.subscribe_afar(
-        name_, place.owner ? place.owner->advert.size : std::nullopt, *keys, subscriber);
-    exchange_.service.cluster.attend();
+    if (location.stream) return location.stream->subscribe(*keys, subscriber);
+    auto subscription = exchange_.service.hub.subscribe_remote(
+        name_, location.owner ? location.owner->advert.size : std::nullopt, *keys, subscriber);
+    exchange_.service.cluster.update_relays();
     return subscription;
   }
 
@@ -228,13 +229,13 @@ Answer snapshot(const Exchange& exchange, Codec codec) {
   if (!max_delay) {
     co_return error_response(
         {Error::Code::bad_option,
-         concat("max_delay can't be ", quote(delay_text), ": give milliseconds")});
+         fmt::format("max_delay can't be {}: give milliseconds", quote(delay_text))});
   }
   const auto oldest = std::chrono::system_clock::now() - std::chrono::milliseconds(*max_delay);
 
-  const Reached reached = co_await reach(exchange);
-  if (!reached.stream) co_return reached.answer;
-  const std::shared_ptr<Stream>& stream = reached.stream;
+  const LocalOrForwarded found = co_await find_or_forward(exchange);
+  if (!found.stream) co_return found.answer;
+  const std::shared_ptr<Stream>& stream = found.stream;
   Wakeup wakeup(exchange.connection.executor());
   // A snapshot is of the newest frame, whatever the video leaves out.
   const Recipe recipe = stream->status().recipe;
@@ -259,8 +260,8 @@ Answer snapshot(const Exchange& exchange, Codec codec) {
     if ((*subscription)->ended()) break;
   }
   co_return error_response(
-      {Error::Code::unavailable,
-       concat("no frame came in ", kSnapshotTimeout.count(), " s: check the stream's producer")});
+      {Error::Code::unavailable, fmt::format("no frame came in {} s: check the stream's producer",
+                                             kSnapshotTimeout.count())});
 }
 
 Answer video(const Exchange& exchange, Codec codec) {
@@ -282,8 +283,8 @@ Answer video(const Exchange& exchange, Codec codec) {
     style.closing = kMultipartEnd;
     style.repeats_before_pause = codec == Codec::jpeg;
   }
-  Viewing viewing(exchange, std::move(style));
-  co_return co_await viewing.run();
+  VideoSender sender(exchange, std::move(style));
+  co_return co_await sender.run();
 }
 
 }  // namespace
@@ -300,25 +301,26 @@ Answer get_websocket(const Exchange& exchange) {
     refusal.headers = "Upgrade: websocket\r\nSec-WebSocket-Version: 13\r\n";
     co_return refusal;
   }
-  Viewing viewing(
+  VideoSender sender(
       exchange,
       {.peer = Style::Peer::websocket,
        .codec = query_value(exchange.request, "codec") == "j2k" ? Codec::j2k : Codec::jpeg,
-       .opening = concat("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: "
-                         "Upgrade\r\nSec-WebSocket-Accept: ",
-                         websocket_accept(exchange.request.websocket_key), "\r\n\r\n"),
+       .opening =
+           fmt::format("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: "
+                       "Upgrade\r\nSec-WebSocket-Accept: {}\r\n\r\n",
+                       websocket_accept(exchange.request.websocket_key)),
        .head = [](const Packet& packet) {
          return websocket::message_head(websocket::Opcode::binary, packet.bytes.size());
        }});
-  co_return co_await viewing.run();
+  co_return co_await sender.run();
 }
 
 Answer get_relay(const Exchange& exchange) {
   const Response response{.content_type = "application/octet-stream"};
-  Viewing viewing(exchange, {.peer = Style::Peer::node,
-                             .opening = response_head(response, std::nullopt, false),
-                             .head = relay_head});
-  co_return co_await viewing.run();
+  VideoSender sender(exchange, {.peer = Style::Peer::node,
+                                .opening = response_head(response, std::nullopt, false),
+                                .head = relay_head});
+  co_return co_await sender.run();
 }
 
 }  // namespace mjpegd

@@ -1,11 +1,12 @@
 #include "server/media/container_writer.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 
 #include "encoder/j2k/markers.h"
 #include "proto/text.h"
-#include "server/log.h"
+#include "server/log/log.h"
 #include "server/media/ffmpeg.h"
 #include "server/media/timeline.h"
 
@@ -78,9 +79,10 @@ class ContainerWriter final : public PacketWriter {
     const std::int64_t due = av_rescale_q(time, kMicroseconds, tick);
     last_tick_ = std::max(due, last_tick_ + 1);
     if (last_tick_ > due + 1 && !std::exchange(stretched_, true)) {
-      log::warn(concat(target_.name,
-                       " will play slowly, since frames come faster than their rate: give the true "
-                       "rate, or write MKV"));
+      log::warn(
+          fmt::format("{} will play slowly, since frames come faster than their rate: give the "
+                      "true rate, or write MKV",
+                      target_.name));
     }
     packet_->pts = packet_->dts = last_tick_;
     packet_->duration = av_rescale_q(1, av_inv_q(rational(format.rate)), tick);
@@ -122,7 +124,8 @@ class ContainerWriter final : public PacketWriter {
   }
 
   [[nodiscard]] Error failure(int result) const {
-    return ffmpeg_error(concat("can't write ", target_.name), late() ? AVERROR(ETIMEDOUT) : result);
+    return ffmpeg_error(fmt::format("can't write {}", target_.name),
+                        late() ? AVERROR(ETIMEDOUT) : result);
   }
 
   int start(const Packet& packet) {

@@ -1,5 +1,6 @@
 #include "server/media/decoder.h"
 
+#include <fmt/core.h>
 #include <array>
 #include <chrono>
 #include <fstream>
@@ -39,9 +40,10 @@ void request_camera_mode(const InputOptions& options, AVDictionary** requests) {
   const auto request = [&](const char* key, const std::string& value) {
     av_dict_set(requests, key, value.c_str(), 0);
   };
-  if (const auto size = options.size) request("video_size", concat(size->width, "x", size->height));
+  if (const auto size = options.size)
+    request("video_size", fmt::format("{}x{}", size->width, size->height));
   if (const auto rate = options.rate) {
-    request("framerate", concat(rate->numerator, "/", rate->denominator));
+    request("framerate", fmt::format("{}/{}", rate->numerator, rate->denominator));
   }
   if (options.pixels != nullptr) request("input_format", ffmpeg_name(*options.pixels));
 }
@@ -98,10 +100,10 @@ class Decoder final : public FrameSource {
   }
 
   [[nodiscard]] Error failure(std::string_view verb, int result) const {
-    const std::string what = concat("can't ", verb, " ", redact(input_.url));
+    const std::string what = fmt::format("can't {} {}", verb, redact(input_.url));
     if (result != AVERROR_EXIT) return ffmpeg_error(what, result);
     if (stop_) return interruption();
-    return {Error::Code::io, concat(what, ": no picture came in ", kPatience.count(), " s")};
+    return {Error::Code::io, fmt::format("{}: no picture came in {} s", what, kPatience.count())};
   }
 
   Result<> open_demuxer() {
@@ -125,9 +127,10 @@ class Decoder final : public FrameSource {
     av_dict_free(&requests);
     demuxer_.reset(context);
     if (result == AVERROR_INVALIDDATA) {
-      return Error{Error::Code::bad_header,
-                   concat(failure("open", result).message,
-                          "; it is neither Y4M nor whole media: for raw frames, give their size")};
+      return Error{
+          Error::Code::bad_header,
+          fmt::format("{}; it is neither Y4M nor whole media: for raw frames, give their size",
+                      failure("open", result).message)};
     }
     if (result >= 0) result = avformat_find_stream_info(context, nullptr);
     if (result < 0) return failure("open", result);

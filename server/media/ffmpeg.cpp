@@ -1,12 +1,13 @@
 #include "server/media/ffmpeg.h"
 
+#include <fmt/core.h>
 #include <array>
 #include <climits>
 #include <cstdarg>
 #include <cstdio>
 #include <mutex>
 
-#include "server/log.h"
+#include "server/log/log.h"
 
 extern "C" {
 #include <libavdevice/avdevice.h>
@@ -25,7 +26,7 @@ void forward_to_log(void* /*context*/, int level, const char* format, va_list ar
   // A URL that is cut short may have lost the @ by which its password is known.
   if (length <= 0 || length >= std::ssize(text)) return;
   std::string_view lines = text.data();
-  log::debug(concat("FFmpeg: ", take_until(lines, '\n')));
+  log::debug(fmt::format("FFmpeg: {}", take_until(lines, '\n')));
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ int ffmpeg_complaints() { return complaints; }
 Error ffmpeg_error(std::string_view what, int result) {
   std::array<char, AV_ERROR_MAX_STRING_SIZE> reason{};
   av_strerror(result, reason.data(), reason.size());
-  return {Error::Code::io, concat(what, ": ", reason.data())};
+  return {Error::Code::io, fmt::format("{}: {}", what, reason.data())};
 }
 
 }  // namespace mjpegd

@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <fmt/core.h>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -24,7 +25,7 @@ constexpr int kStopCheckMs = 100;
 
 Error file_error(std::string_view verb, std::string_view path) {
   const std::string reason = std::generic_category().message(errno);
-  return {Error::Code::io, concat("can't ", verb, " ", path, ": ", reason)};
+  return {Error::Code::io, fmt::format("can't {} {}: {}", verb, path, reason)};
 }
 
 Result<std::string> read_small_file(const std::string& path, std::size_t limit) {
@@ -33,7 +34,8 @@ Result<std::string> read_small_file(const std::string& path, std::size_t limit) 
   if (file) text.resize(file.read(text.data(), std::ssize(text)).gcount());
   if (!file.is_open() || file.bad()) return file_error("read", path);
   if (text.size() <= limit) return text;
-  return Error{Error::Code::io, concat(path, " is over ", limit, " bytes: is it the right file?")};
+  return Error{Error::Code::io,
+               fmt::format("{} is over {} bytes: is it the right file?", path, limit)};
 }
 
 Result<std::unique_ptr<InputFile>> InputFile::open(const std::string& path, const StopFlag& stop) {

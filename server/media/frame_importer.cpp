@@ -1,5 +1,7 @@
 #include "server/media/frame_importer.h"
 
+#include <fmt/core.h>
+
 #include "proto/text.h"
 
 extern "C" {
@@ -19,9 +21,10 @@ bool is_rgb(const AVPixFmtDescriptor& layout) {
 const PixelFormat* nearest_format(const AVPixFmtDescriptor& layout) {
   if (is_rgb(layout)) return find_pixel_format(layout.comp[0].depth > 8 ? "gbrp16le" : "rgb24");
   const std::string_view depth = layout.comp[0].depth > 8 ? "16le" : "";
-  if (layout.nb_components <= 2) return find_pixel_format(concat("gray", depth));
+  if (layout.nb_components <= 2) return find_pixel_format(fmt::format("gray{}", depth));
   const char* sampling = layout.log2_chroma_h == 0 ? "422" : "420";
-  return find_pixel_format(concat("yuv", layout.log2_chroma_w == 0 ? "444" : sampling, "p", depth));
+  return find_pixel_format(
+      fmt::format("yuv{}p{}", layout.log2_chroma_w == 0 ? "444" : sampling, depth));
 }
 
 std::optional<Range> tagged_range(const AVFrame& picture, const AVPixFmtDescriptor& layout) {
@@ -62,7 +65,7 @@ void copy_planes(const AVFrame& picture, Frame& frame) {
 }  // namespace
 
 std::string ffmpeg_name(const PixelFormat& pixels) {
-  for (const Field& spelling : split_fields(concat(pixels.name, " ", pixels.aliases))) {
+  for (const Field& spelling : split_fields(fmt::format("{} {}", pixels.name, pixels.aliases))) {
     if (av_get_pix_fmt(spelling.key.c_str()) != AV_PIX_FMT_NONE) return spelling.key;
   }
   return std::string(pixels.name);
@@ -106,8 +109,9 @@ Result<> FrameImporter::convert(const AVFrame& picture, Frame& frame) {
                                     picture.height, to, SWS_BICUBIC | SWS_ACCURATE_RND, nullptr,
                                     nullptr, nullptr);
   if (converter_ == nullptr || !converted_) {
-    return Error{Error::Code::bad_header, concat("can't convert pixels of the format ",
-                                                 av_get_pix_fmt_name(from), ": choose another")};
+    return Error{Error::Code::bad_header,
+                 fmt::format("can't convert pixels of the format {}: choose another",
+                             av_get_pix_fmt_name(from))};
   }
   // The same range on both sides leaves the levels as they are.
   const int* matrix = sws_getCoefficients(SWS_CS_DEFAULT);

@@ -3,9 +3,10 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include <fmt/core.h>
 #include <utility>
 
-#include "server/log.h"
+#include "server/log/log.h"
 #include "server/media/decoder.h"
 #include "server/media/file.h"
 
@@ -60,7 +61,7 @@ Result<std::unique_ptr<FrameSource>> open_source(const std::string& location,
   Result<std::unique_ptr<InputFile>> file = InputFile::open(location, stop);
   if (!file) return file.error();
   if (options.size && (*file)->regular() && is_container_file(location)) {
-    log::warn(concat(location, " is not raw frames, so its own size holds"));
+    log::warn(fmt::format("{} is not raw frames, so its own size holds", location));
   } else {
     const Result<std::string_view> start = (*file)->peek(options.size ? 0 : kY4mMagic.size());
     if (!start) return start.error();

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -61,8 +62,8 @@ std::optional<Pattern> find_pattern(std::string_view path) {
   const std::size_t percent = path.rfind('%');
   const std::size_t letter = path.find('d', percent);
   if (letter == std::string_view::npos) return {};
-  const auto digits =
-      parse_integer(concat("0", path.substr(percent + 1, letter - percent - 1)), 0, kMaxDigits);
+  const auto digits = parse_integer(
+      fmt::format("0{}", path.substr(percent + 1, letter - percent - 1)), 0, kMaxDigits);
   if (!digits) return {};
   return Pattern{std::string(path.substr(0, percent)), static_cast<std::size_t>(*digits),
                  std::string(path.substr(letter + 1))};
@@ -73,9 +74,8 @@ class NumberedWriter final : public PacketWriter {
   explicit NumberedWriter(Pattern pattern) : pattern_(std::move(pattern)) {}
 
   Result<> write(const Packet& packet) override {
-    std::string number = concat(++count_);
-    number.insert(0, pattern_.digits - std::min(pattern_.digits, number.size()), '0');
-    const std::string path = pattern_.before + number + pattern_.after;
+    const std::string path =
+        fmt::format("{}{:0>{}}{}", pattern_.before, ++count_, pattern_.digits, pattern_.after);
     if (Result<> fit = check_codec_of(path, packet.codec); !fit) return fit;
     const auto file = OutputFile::open(path);
     if (!file) return file.error();
@@ -114,20 +114,21 @@ std::optional<Codec> codec_named_by(const std::string& path) {
 Result<> check_codec_of(const std::string& path, Codec codec) {
   const Codec named = codec_named_by(path).value_or(codec);
   if (named == codec) return {};
-  return Error{Error::Code::bad_option,
-               concat(path, " is no name for ", codec_name(codec), ": end it in ",
-                      codec == Codec::j2k ? ".j2k or .jp2" : ".jpg or .mjpeg", ", or give --codec ",
-                      codec_name(named))};
+  return Error{
+      Error::Code::bad_option,
+      fmt::format("{} is no name for {}: end it in {}, or give --codec {}", path, codec_name(codec),
+                  codec == Codec::j2k ? ".j2k or .jp2" : ".jpg or .mjpeg", codec_name(named))};
 }
 
 Result<> check_output_path(const std::string& path) {
   if (codec_named_by(path) || (names_container(path) && !find_pattern(path)) ||
       is_device_or_pipe(path))
     return {};
-  return Error{Error::Code::bad_option,
-               concat("can't tell what to write to ", path,
-                      ": end its name in .mjpeg, .avi, .mkv or .mov, or give a pattern such as "
-                      "f%04d.jpg or f%04d.jp2, or - for standard output")};
+  return Error{
+      Error::Code::bad_option,
+      fmt::format("can't tell what to write to {}: end its name in .mjpeg, .avi, .mkv or .mov, or "
+                  "give a pattern such as f%04d.jpg or f%04d.jp2, or - for standard output",
+                  path)};
 }
 
 Result<std::unique_ptr<PacketWriter>> open_writer(const std::string& path) {

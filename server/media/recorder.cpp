@@ -1,5 +1,6 @@
 #include "server/media/recorder.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <ctime>
@@ -23,7 +24,8 @@ std::string time_stamp(WallClock::time_point time) {
   std::array<char, 32> text{};
   std::strftime(text.data(), text.size(), "-%Y%m%d-%H%M%S-", gmtime_r(&seconds, &parts));
   return text.data() +
-         concat(1000 + time.time_since_epoch() / std::chrono::milliseconds(1) % 1000).substr(1);
+         std::to_string(1000 + time.time_since_epoch() / std::chrono::milliseconds(1) % 1000)
+             .substr(1);
 }
 
 std::uintmax_t size_or_zero(const fs::path& file) {
@@ -86,12 +88,13 @@ class Recorder final : public PacketWriter {
       }
     } catch (const fs::filesystem_error& error) {
       return Error{Error::Code::io,
-                   concat("can't record in ", folder.string(), ": ", error.code().message())};
+                   fmt::format("can't record in {}: {}", folder.string(), error.code().message())};
     }
     began_ = packet.stamp.arrival;
     auto named = began_;
     do {
-      file_ = folder / concat(path_.stem().string(), time_stamp(named), path_.extension().string());
+      file_ = folder / fmt::format("{}{}{}", path_.stem().string(), time_stamp(named),
+                                   path_.extension().string());
       named += std::chrono::milliseconds(1);
     } while (older_.contains(file_));
     format_ = packet.format;
@@ -109,12 +112,13 @@ class Recorder final : public PacketWriter {
     while (older_bytes_ + needed > limits_.max_bytes) {
       if (needed > limits_.max_bytes) {
         return Error{Error::Code::does_not_fit,
-                     concat("a frame does not fit in ", limits_.max_bytes,
-                            " bytes of disk: raise --max-disk")};
+                     fmt::format("a frame does not fit in {} bytes of disk: raise --max-disk",
+                                 limits_.max_bytes)};
       }
       if (older_.empty()) {
-        return Error{Error::Code::io, concat("can't delete old segments of ", path_.string(),
-                                             ": check their permissions")};
+        return Error{Error::Code::io,
+                     fmt::format("can't delete old segments of {}: check their permissions",
+                                 path_.string())};
       }
       const auto oldest = older_.extract(older_.begin());
       std::error_code error;
@@ -143,11 +147,10 @@ Result<> check_recording_path(const std::string& path) {
   if (names_container(path) && path.find("://") == std::string::npos &&
       path.find('%') == std::string::npos)
     return {};
-  return Error{
-      Error::Code::bad_option,
-      concat(
-          "can't write to ", redact(path),
-          ": give rtp://, rtsp://, or a .mkv, .mov or .avi file, to whose name the time is added")};
+  return Error{Error::Code::bad_option,
+               fmt::format("can't write to {}: give rtp://, rtsp://, or a .mkv, .mov or .avi file, "
+                           "to whose name the time is added",
+                           redact(path))};
 }
 
 std::unique_ptr<PacketWriter> make_recorder(const std::string& path, RecordingLimits limits) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include "encoder/frame_format.h"
 #include "encoder/settings.h"
 #include "proto/text.h"
@@ -10,7 +12,7 @@ namespace mjpegd {
 inline Result<> check_fit_for_rtp(const Settings& settings, const FrameFormat& format) {
   constexpr int kMaxRtpSide = 2040;
   const auto unfit = [](std::string_view what, std::string_view cure) {
-    return Error{Error::Code::bad_option, concat("RTP can't carry ", what, ": give ", cure)};
+    return Error{Error::Code::bad_option, fmt::format("RTP can't carry {}: give {}", what, cure)};
   };
   if (settings.codec != Codec::jpeg) return unfit("JPEG 2000 here", "codec=jpeg");
   if (settings.coding != Coding::standard) return unfit("compact coding", "coding=standard");
@@ -19,7 +21,7 @@ inline Result<> check_fit_for_rtp(const Settings& settings, const FrameFormat& f
   if (sampling == Sampling::yuv444 || sampling == Sampling::gray)
     return unfit("4:4:4 or grey", "sampling=420");
   if (std::max(format.width, format.height) > kMaxRtpSide) {
-    return unfit(concat("sides over ", kMaxRtpSide), "a smaller width or height");
+    return unfit(fmt::format("sides over {}", kMaxRtpSide), "a smaller width or height");
   }
   return {};
 }

@@ -1,5 +1,7 @@
 #include "server/media/scaler.h"
 
+#include <fmt/core.h>
+
 #include "proto/text.h"
 #include "server/media/frame_importer.h"
 
@@ -53,8 +55,8 @@ Result<> Scaler::scale(const Frame& from, Frame& to) {
   if (context_ == nullptr || sws_scale(context_, in.data.data(), in.strides.data(), 0, from_.height,
                                        out.data.data(), out.strides.data()) < 0) {
     return Error{Error::Code::bad_size,
-                 concat("can't scale ", from_.width, "x", from_.height, " to ", to_.width, "x",
-                        to_.height, ": choose a nearer size")};
+                 fmt::format("can't scale {}x{} to {}x{}: choose a nearer size", from_.width,
+                             from_.height, to_.width, to_.height)};
   }
   return {};
 }

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -30,7 +31,7 @@ constexpr int kMostProbeSeconds = 3600;
 constexpr auto kNever = Connection::Clock::time_point::max();
 
 Error socket_error(const error_code& error) {
-  return {Error::Code::io, concat("the connection failed: ", error.message())};
+  return {Error::Code::io, fmt::format("the connection failed: {}", error.message())};
 }
 
 /// Of a system call that has just returned `count`.
@@ -259,8 +260,9 @@ Task<Result<>> Connection::wait_to_receive(Wait wait, Clock::time_point deadline
   if (deadline < idle_deadline) {
     co_return Error{Error::Code::io, "the opening lines came too slowly: send them at once"};
   }
-  co_return Error{Error::Code::io, concat("nothing came for ", idle_timeout_.count(),
-                                          " s: keep sending, or raise --idle-timeout")};
+  co_return Error{Error::Code::io,
+                  fmt::format("nothing came for {} s: keep sending, or raise --idle-timeout",
+                              idle_timeout_.count())};
 }
 
 Task<Result<>> Connection::wait_to_send(Wait wait) {
@@ -273,8 +275,10 @@ Task<Result<>> Connection::wait_to_send(Wait wait) {
     if (!error) co_return Result<>();
     if (error != asio::error::operation_aborted) co_return socket_error(error);
   }
-  co_return Error{Error::Code::io, concat("the peer read nothing for ", idle_timeout_.count(),
-                                          " s: read while sending, or raise --idle-timeout")};
+  co_return Error{
+      Error::Code::io,
+      fmt::format("the peer read nothing for {} s: read while sending, or raise --idle-timeout",
+                  idle_timeout_.count())};
 }
 
 }  // namespace mjpegd

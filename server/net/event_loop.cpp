@@ -1,5 +1,6 @@
 #include "server/net/event_loop.h"
 
+#include <fmt/core.h>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -9,7 +10,7 @@
 #include <csignal>
 #include <list>
 
-#include "server/log.h"
+#include "server/log/log.h"
 #include "server/net/network_thread.h"
 
 namespace mjpegd {
@@ -41,7 +42,7 @@ class EventLoop::State {
 
   /// Throws boost::system::system_error.
   Bound listen(const Address& address, Protocol protocol) {
-    const auto found = tcp::resolver(context_).resolve(address.host, concat(address.port));
+    const auto found = tcp::resolver(context_).resolve(address.host, std::to_string(address.port));
     ports_.push_back({tcp::acceptor(context_, found.begin()->endpoint()), std::move(protocol)});
     const tcp::endpoint bound = ports_.back().acceptor.local_endpoint();
     return {address_of(bound), bound.address().is_loopback()};
@@ -95,7 +96,7 @@ class EventLoop::State {
                                           asio::redirect_error(asio::use_awaitable, error));
       if (!port.acceptor.is_open()) break;
       if (error) {
-        if (!failing) log::warn(concat("can't accept a connection: ", error.message()));
+        if (!failing) log::warn(fmt::format("can't accept a connection: {}", error.message()));
         co_await pause.wait(Clock::now() + kAcceptPause);
       } else {
         admit(socket, peer, port.protocol);
@@ -135,9 +136,10 @@ class EventLoop::State {
   }
 
   const ConnectionLimits limits_;
-  const Error full_{Error::Code::unavailable,
-                    concat("the limit of ", limits_.max_connections,
-                           " connections is reached: try later, or raise --max-connections")};
+  const Error full_{
+      Error::Code::unavailable,
+      fmt::format("the limit of {} connections is reached: try later, or raise --max-connections",
+                  limits_.max_connections)};
   asio::io_context context_{1};
   asio::signal_set signals_{context_, SIGINT, SIGTERM, SIGHUP};
   Wakeup supervisor_{context_.get_executor()};
@@ -159,7 +161,7 @@ Result<EventLoop::Bound> EventLoop::listen(const Address& address, Protocol prot
     return state_->listen(address, std::move(protocol));
   } catch (const boost::system::system_error& error) {
     return Error{Error::Code::io,
-                 concat("can't listen on ", to_string(address), ": ", error.code().message())};
+                 fmt::format("can't listen on {}: {}", to_string(address), error.code().message())};
   }
 }
 

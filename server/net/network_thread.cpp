@@ -2,16 +2,18 @@
 
 #include <unistd.h>
 
+#include <fmt/core.h>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/post.hpp>
 
-#include "server/log.h"
+#include "server/log/log.h"
 
 namespace mjpegd {
 namespace {
 
-Task<> converse(Connection& connection, const Protocol& protocol, std::optional<Error> refusal) {
+Task<> run_protocol(Connection& connection, const Protocol& protocol,
+                    std::optional<Error> refusal) {
   if (protocol.tls != nullptr) {
     const Result<bool> secure =
         co_await connection.start_tls(*protocol.tls, Connection::Clock::now() + kOpeningTimeout);
@@ -28,7 +30,7 @@ void log_exception(const std::exception_ptr& thrown) {
   try {
     if (thrown) std::rethrow_exception(thrown);
   } catch (const std::exception& exception) {
-    log::error(concat("a connection ended by an exception: ", exception.what()));
+    log::error(fmt::format("a connection ended by an exception: {}", exception.what()));
   }
 }
 
@@ -82,7 +84,7 @@ void NetworkThread::start(int descriptor, std::string peer, const Protocol& prot
     return closed(std::current_exception());
   }
   asio::co_spawn(
-      context_, converse(connections_.front(), protocol, std::move(refusal)),
+      context_, run_protocol(connections_.front(), protocol, std::move(refusal)),
       [this, closed, connection = connections_.begin()](const std::exception_ptr& thrown) {
         connections_.erase(connection);
         closed(thrown);

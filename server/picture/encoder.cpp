@@ -1,5 +1,6 @@
 #include "server/picture/encoder.h"
 
+#include <fmt/core.h>
 #include <array>
 #include <ctime>
 #include <future>
@@ -27,16 +28,16 @@ struct Encoder::Workshop {
     wall ? localtime_r(&time, &parts) : gmtime_r(&time, &parts);
     std::array<char, 32> text{};
     std::strftime(text.data(), text.size(), wall ? "%F %T" : "%T", &parts);
-    return concat(text.data(), name.empty() ? "" : "  ", name);
+    return fmt::format("{}{}{}", text.data(), name.empty() ? "" : "  ", name);
   }
 
-  Result<std::shared_ptr<const Frame>> shape(const Frame& frame, const Framing& framing) try {
+  Result<std::shared_ptr<const Frame>> shape(const Frame& frame, const Reshaping& reshaping) try {
     std::list<Shaper> mine;
     std::unique_lock lock(mutex);
     if (idle.empty()) idle.emplace_back(limits);
     mine.splice(mine.end(), idle, idle.begin());
     lock.unlock();
-    auto shaped = mine.front().shape(frame, framing, framing.clock ? caption(frame.stamp) : "");
+    auto shaped = mine.front().shape(frame, reshaping, reshaping.clock ? caption(frame.stamp) : "");
     lock.lock();
     idle.splice(idle.begin(), mine);
     return shaped;
@@ -67,7 +68,7 @@ Result<std::shared_ptr<const Frame>> Encoder::prepare(std::shared_ptr<const Fram
   engine_.backend->filter(std::move(frame), recipe.settings.filters,
                           [promise](auto filtered) { promise->set_value(std::move(filtered)); });
   const Result<std::shared_ptr<const Frame>> filtered = promise->get_future().get();
-  return filtered ? workshop_->shape(**filtered, recipe.framing) : filtered;
+  return filtered ? workshop_->shape(**filtered, recipe.reshaping) : filtered;
 }
 
 Pipeline::Pushed Encoder::push(std::shared_ptr<const Frame> frame, const Recipe& recipe) {
@@ -81,21 +82,21 @@ Pipeline::Pushed Encoder::push(std::shared_ptr<const Frame> frame, const Recipe&
   Backend& backend = *engine_.backend;
   const bool shares = shared_filter_ && settings.filters.any() &&
                       !backend.filters_on_device(frame->format, settings);
-  if (sound && !card && !shares && recipe.framing == Framing{} && rate == frame->format.rate)
+  if (sound && !card && !shares && recipe.reshaping == Reshaping{} && rate == frame->format.rate)
     return Pipeline::push(std::move(frame), settings);
 
-  const auto shape = [&threads = engine_.shaping, workshop = workshop_, framing = recipe.framing,
-                      rate](const Prepared& prepared,
-                            const Result<std::shared_ptr<const Frame>>& source) {
-    threads.post([=] {
-      if (!source) return prepared(source);
-      Frame slower = **source;
-      slower.format.rate = rate;
-      prepared(workshop->shape(slower, framing));
-    });
-  };
+  const auto shape =
+      [&threads = engine_.shaping, workshop = workshop_, reshaping = recipe.reshaping, rate](
+          const Prepared& prepared, const Result<std::shared_ptr<const Frame>>& source) {
+        threads.post([=] {
+          if (!source) return prepared(source);
+          Frame slower = **source;
+          slower.format.rate = rate;
+          prepared(workshop->shape(slower, reshaping));
+        });
+      };
   // Unless the picture is reshaped or shared, the back end filters as it encodes.
-  const Filters filters = card || shares || recipe.framing != Framing{}
+  const Filters filters = card || shares || recipe.reshaping != Reshaping{}
                               ? std::exchange(settings.filters, {})
                               : Filters{};
   if (card) settings.klt = false;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "encoder/frame.h"
-#include "proto/framing.h"
+#include "proto/reshaping.h"
 
 namespace mjpegd {
 

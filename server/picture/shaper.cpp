@@ -24,17 +24,17 @@ const PixelFormat* working_format(const FrameFormat& format, bool quarter_turn) 
 
 }  // namespace
 
-Result<std::shared_ptr<const Frame>> Shaper::shape(const Frame& frame, const Framing& framing,
+Result<std::shared_ptr<const Frame>> Shaper::shape(const Frame& frame, const Reshaping& reshaping,
                                                    std::string_view caption) {
-  const Result<FramingPlan> plan = plan_framing(framing, frame.format);
+  const Result<ReshapePlan> plan = plan_reshape(reshaping, frame.format);
   if (!plan) return plan.error();
   const bool card = frame.stamp.no_signal;
-  const bool redrawn = card || framing.rotate != 0 || framing.flip || framing.clock;
+  const bool redrawn = card || reshaping.rotate != 0 || reshaping.flip || reshaping.clock;
   if (!redrawn && plan->scaled == plan->window.size) {
     return {std::make_shared<Frame>(cropped(frame, plan->window))};
   }
 
-  const bool quarter_turn = framing.rotate % 180 != 0;
+  const bool quarter_turn = reshaping.rotate % 180 != 0;
   FrameFormat format = frame.format;
   format.height = plan->window.size.height;
   format.pixels = working_format(format, quarter_turn);
@@ -45,26 +45,26 @@ Result<std::shared_ptr<const Frame>> Shaper::shape(const Frame& frame, const Fra
   if (card) {
     draw_card(**out, "no signal");
   } else if (const Result<> painted =
-                 paint(cropped(frame, plan->window), framing, plan->scaled, **out);
+                 paint(cropped(frame, plan->window), reshaping, plan->scaled, **out);
              !painted) {
     return painted.error();
   }
-  if (framing.clock) draw_caption(**out, caption);
+  if (reshaping.clock) draw_caption(**out, caption);
   return {*out};
 }
 
-Result<> Shaper::paint(const Frame& window, const Framing& framing, Size scaled, Frame& out) {
+Result<> Shaper::paint(const Frame& window, const Reshaping& reshaping, Size scaled, Frame& out) {
   if (window.format.pixels == out.format.pixels &&
       scaled == Size{window.format.width, window.format.height}) {
-    reorient(window, out, framing.rotate, framing.flip);
+    reorient(window, out, reshaping.rotate, reshaping.flip);
     return {};
   }
-  if (framing.rotate == 0 && !framing.flip) return scaler_.scale(window, out);
+  if (reshaping.rotate == 0 && !reshaping.flip) return scaler_.scale(window, out);
 
   const Result<std::shared_ptr<Frame>> upright = acquire(scaled_, out.format, scaled);
   if (!upright) return upright.error();
   if (Result<> done = scaler_.scale(window, **upright); !done) return done;
-  reorient(**upright, out, framing.rotate, framing.flip);
+  reorient(**upright, out, reshaping.rotate, reshaping.flip);
   return {};
 }
 

@@ -5,19 +5,19 @@
 #include <string_view>
 
 #include "proto/frame_limits.h"
-#include "proto/framing.h"
+#include "proto/reshaping.h"
 #include "server/media/scaler.h"
 
 namespace mjpegd {
 
-/// Applies a framing to frames, for one thread at a time. It keeps its frames for reuse.
+/// Applies a reshaping to frames, for one thread at a time. It keeps its frames for reuse.
 class Shaper {
  public:
   explicit Shaper(FrameLimits limits) : limits_(std::move(limits)) {}
 
-  /// `caption` is drawn if the framing has a clock. A frame that is stamped `no_signal` needs no
+  /// `caption` is drawn if the reshaping has a clock. A frame that is stamped `no_signal` needs no
   /// pixels: it becomes a card of the size that its picture would have had.
-  Result<std::shared_ptr<const Frame>> shape(const Frame& frame, const Framing& framing,
+  Result<std::shared_ptr<const Frame>> shape(const Frame& frame, const Reshaping& reshaping,
                                              std::string_view caption);
 
  private:
@@ -28,7 +28,7 @@ class Shaper {
   };
 
   Result<std::shared_ptr<Frame>> acquire(Supply& supply, FrameFormat format, Size size);
-  Result<> paint(const Frame& window, const Framing& framing, Size scaled, Frame& out);
+  Result<> paint(const Frame& window, const Reshaping& reshaping, Size scaled, Frame& out);
 
   FrameLimits limits_;
   Scaler scaler_;

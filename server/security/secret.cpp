@@ -1,5 +1,6 @@
 #include "server/security/secret.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "proto/text.h"
@@ -19,8 +20,9 @@ Result<std::string> Secret::read() const {
     return std::string(token);
   return Error{
       Error::Code::bad_option,
-      concat(file.empty() ? "a token" : concat("the token in ", file), " must be 1 to ", kMaxToken,
-             " ASCII characters without spaces: make one with `openssl rand -hex 16`")};
+      fmt::format("{} must be 1 to {} ASCII characters without spaces: make one with `openssl rand "
+                  "-hex 16`",
+                  file.empty() ? "a token" : fmt::format("the token in {}", file), kMaxToken)};
 }
 
 }  // namespace mjpegd

@@ -4,6 +4,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <fmt/core.h>
 #include <system_error>
 
 #include "proto/text.h"
@@ -46,7 +47,7 @@ Result<TlsTrust> TlsTrust::load(const std::string& file, std::string_view flag) 
                                   : SSL_CTX_load_verify_locations(context, file.c_str(), nullptr);
   if (loaded == 1) return trust;
   return Error{Error::Code::io,
-               concat("can't read the certificates in ", file, ": ", tls_reason())};
+               fmt::format("can't read the certificates in {}: {}", file, tls_reason())};
 }
 
 Result<TlsSession> TlsTrust::connect(int descriptor, const std::string& host) const {
@@ -54,7 +55,7 @@ Result<TlsSession> TlsTrust::connect(int descriptor, const std::string& host) co
   session.authorities_flag_ = flag_;
   SSL* ssl = session.ssl_.get();
   if (SSL_set1_host(ssl, host.c_str()) != 1)
-    return Error{Error::Code::io, concat("TLS can't check the name ", host)};
+    return Error{Error::Code::io, fmt::format("TLS can't check the name {}", host)};
   SSL_set_tlsext_host_name(ssl, host.c_str());
   SSL_set_connect_state(ssl);
   return session;
@@ -98,12 +99,12 @@ Result<Transferred> TlsSession::outcome(int result, std::size_t bytes) {
   if (error == SSL_ERROR_WANT_WRITE) return Transferred{0, Transferred::Wait::writable};
   if (const long verdict = SSL_get_verify_result(ssl_.get());
       verdict != X509_V_OK && !authorities_flag_.empty()) {
-    return Error{
-        Error::Code::io,
-        concat("the server's certificate is refused (", X509_verify_cert_error_string(verdict),
-               "): use the name that is in it, and give its authority with ", authorities_flag_)};
+    return Error{Error::Code::io,
+                 fmt::format("the server's certificate is refused ({}): use the name that is in "
+                             "it, and give its authority with {}",
+                             X509_verify_cert_error_string(verdict), authorities_flag_)};
   }
-  return Error{Error::Code::io, concat("TLS failed: ", tls_reason())};
+  return Error{Error::Code::io, fmt::format("TLS failed: {}", tls_reason())};
 }
 
 Result<> TlsIdentity::load(const std::string& certificate_file, const std::string& key_file) {
@@ -112,13 +113,16 @@ Result<> TlsIdentity::load(const std::string& certificate_file, const std::strin
   SSL_CTX_set_num_tickets(context.get(), 0);
   SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return 0; });
   if (SSL_CTX_use_certificate_chain_file(context.get(), certificate_file.c_str()) != 1) {
-    return Error{Error::Code::io, concat("can't use the certificate ", certificate_file, " (",
-                                         tls_reason(), "): give a PEM file")};
+    return Error{Error::Code::io, fmt::format("can't use the certificate {} ({}): give a PEM file",
+                                              certificate_file, tls_reason())};
   }
   if (SSL_CTX_use_PrivateKey_file(context.get(), key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(context.get()) != 1) {
-    return Error{Error::Code::io, concat("can't use the key ", key_file, " (", tls_reason(),
-                                         "): give the certificate's own, as PEM with no password")};
+    return Error{
+        Error::Code::io,
+        fmt::format(
+            "can't use the key {} ({}): give the certificate's own, as PEM with no password",
+            key_file, tls_reason())};
   }
   const std::scoped_lock lock(mutex_);
   context_ = context;

@@ -1,5 +1,6 @@
 #include "server/security/tokens.h"
 
+#include <fmt/core.h>
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
 
@@ -45,12 +46,13 @@ Result<> Tokens::check(Right right, std::string_view token) const {
   const bool known = matches[0] || matches[1];
   return Error{
       known ? Error::Code::forbidden : Error::Code::unauthorized,
-      concat(token.empty() ? "there is no token"
-             : known       ? "that token is for something else"
-                           : "the token is wrong",
-             digests_[wanted]
-                 ? concat(": give the ", kNames[wanted], " token")
-                 : ": changes need the admin token, so start the server with --admin-token")};
+      fmt::format("{}{}",
+                  token.empty() ? "there is no token"
+                  : known       ? "that token is for something else"
+                                : "the token is wrong",
+                  digests_[wanted]
+                      ? fmt::format(": give the {} token", kNames[wanted])
+                      : ": changes need the admin token, so start the server with --admin-token")};
 }
 
 }  // namespace mjpegd

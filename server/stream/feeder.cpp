@@ -1,9 +1,10 @@
 #include "server/stream/feeder.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 
-#include "server/log.h"
+#include "server/log/log.h"
 #include "server/media/pacer.h"
 
 namespace mjpegd {
@@ -40,7 +41,7 @@ void Feeder::run(const Open& open, Stream::Publisher& publisher) {
     if (*stop_) return;
     publisher.report(error);
     if (std::exchange(logged, error.message) != error.message || failures_ == 0)
-      log::warn(concat("stream ", name_, ": ", error.message, "; retrying"));
+      log::warn(fmt::format("stream {}: {}; retrying", name_, error.message));
     failures_ = std::min(failures_ + 1, kMostRetrySteps);
     sleep_until(std::chrono::steady_clock::now() + failures_ * kRetryStep, *stop_);
   }

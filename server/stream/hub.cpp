@@ -1,5 +1,6 @@
 #include "server/stream/hub.h"
 
+#include <fmt/core.h>
 #include <utility>
 
 #include "proto/hello.h"
@@ -54,9 +55,9 @@ std::vector<std::shared_ptr<Stream>> Hub::streams() const {
   return all;
 }
 
-Result<Stream::Subscription> Hub::subscribe_afar(const std::string& name, std::optional<Size> size,
-                                                 const Fields& keys,
-                                                 Rendition::Subscriber subscriber) {
+Result<Stream::Subscription> Hub::subscribe_remote(const std::string& name,
+                                                   std::optional<Size> size, const Fields& keys,
+                                                   Rendition::Subscriber subscriber) {
   const std::scoped_lock lock(mutex_);
   if (const Result<> created = create(name); !created) return created.error();
   if (size) streams_.at(name)->expect(*size);
@@ -68,7 +69,7 @@ bool Hub::remove(const std::string& name) {
   const auto removed = streams_.extract(name);
   if (removed.empty()) return false;
   removed.mapped()->end({Error::Code::unavailable,
-                         concat("stream ", name, " was deleted: publish it again if you must")});
+                         fmt::format("stream {} was deleted: publish it again if you must", name)});
   if (declared_.contains(name)) std::ignore = create(name);  // Only a hub that is closed refuses.
   return true;
 }
@@ -102,8 +103,8 @@ Result<> Hub::create(const std::string& name) {
   if (streams_.contains(name)) return {};
   if (streams_.size() >= config_.max_streams && !evict_oldest(Stream::Clock::time_point::max())) {
     return Error{Error::Code::unavailable,
-                 concat("the limit of ", config_.max_streams,
-                        " streams is reached: end one, or raise --max-streams")};
+                 fmt::format("the limit of {} streams is reached: end one, or raise --max-streams",
+                             config_.max_streams)};
   }
   const Result<Options> options = options_for(name, {{"size", "off"}});
   if (!options) return options.error();

@@ -47,8 +47,9 @@ class Hub {
   [[nodiscard]] std::vector<std::shared_ptr<Stream>> streams() const;
 
   /// Stream::subscribe, for a stream that is on another node. Its stand-in is created if need be.
-  Result<Stream::Subscription> subscribe_afar(const std::string& name, std::optional<Size> size,
-                                              const Fields& keys, Rendition::Subscriber subscriber);
+  Result<Stream::Subscription> subscribe_remote(const std::string& name, std::optional<Size> size,
+                                                const Fields& keys,
+                                                Rendition::Subscriber subscriber);
 
   /// Ends a stream, and says if there was one. A declared stream starts afresh.
   bool remove(const std::string& name);

@@ -1,6 +1,8 @@
 #include "server/stream/output.h"
 
-#include "server/log.h"
+#include <fmt/core.h>
+
+#include "server/log/log.h"
 #include "server/media/container_writer.h"
 #include "server/media/rtp.h"
 #include "server/media/timeline.h"
@@ -14,7 +16,7 @@ constexpr std::chrono::seconds kRetryAfter{2};
 }  // namespace
 
 Result<> Output::check(const std::string& url, const Recipe& recipe) {
-  const FrameFormat known = {.width = recipe.framing.width, .height = recipe.framing.height};
+  const FrameFormat known = {.width = recipe.reshaping.width, .height = recipe.reshaping.height};
   return is_push_url(url) ? check_fit_for_rtp(recipe.settings, known) : check_recording_path(url);
 }
 
@@ -126,7 +128,7 @@ std::int64_t Output::time_of(const FrameStamp& stamp) {
 void Output::finish() {
   if (!writer_) return;
   const Result<> finished = std::exchange(writer_, nullptr)->finish();
-  if (!finished) log::debug(concat("stream ", status_.stream, ": ", finished.error().message));
+  if (!finished) log::debug(fmt::format("stream {}: {}", status_.stream, finished.error().message));
 }
 
 void Output::note(const Result<>& outcome) {
@@ -137,9 +139,9 @@ void Output::note(const Result<>& outcome) {
   const std::scoped_lock lock(mutex_);
   ++(outcome ? status_.frames_written : status_.frames_dropped);
   if (!outcome && status_.error.empty()) {
-    log::warn(concat("stream ", status_.stream, ": ", outcome.error().message, "; retrying"));
+    log::warn(fmt::format("stream {}: {}; retrying", status_.stream, outcome.error().message));
   } else if (outcome && !status_.error.empty()) {
-    log::info(concat("stream ", status_.stream, ": writing to ", status_.url, " again"));
+    log::info(fmt::format("stream {}: writing to {} again", status_.stream, status_.url));
   }
   status_.error = outcome ? "" : outcome.error().message;
 }

@@ -1,8 +1,9 @@
 #include "server/stream/rendition.h"
 
+#include <fmt/core.h>
 #include <utility>
 
-#include "server/log.h"
+#include "server/log/log.h"
 
 namespace mjpegd {
 namespace {
@@ -116,14 +117,15 @@ void Rendition::pin() {
 Result<> Rendition::vet_locked(const FrameFormat& format) {
   if (vetted_ || change_.empty()) return {};
   if (Result<> sound = check_recipe(recipe_, format); !sound) return sound;
-  const Result<FramingPlan> plan = plan_framing(recipe_.framing, format);
+  const Result<ReshapePlan> plan = plan_reshape(recipe_.reshaping, format);
   if (!plan) return plan.error();
-  const Result<FramingPlan> own = plan_framing(stream_recipe_.framing, format);
+  const Result<ReshapePlan> own = plan_reshape(stream_recipe_.reshaping, format);
   if (plan->enlarges() && (!own || plan->scaled.width > own->scaled.width ||
                            plan->scaled.height > own->scaled.height || !own->enlarges())) {
-    return Error{Error::Code::bad_option,
-                 concat("a viewer can't enlarge the picture: keep width and height within ",
-                        plan->window.size.width, "x", plan->window.size.height)};
+    return Error{
+        Error::Code::bad_option,
+        fmt::format("a viewer can't enlarge the picture: keep width and height within {}x{}",
+                    plan->window.size.width, plan->window.size.height)};
   }
   vetted_ = true;
   return {};
@@ -168,7 +170,7 @@ void Rendition::expect(Size size) {
   const std::scoped_lock lock(mutex_);
   if (frame_ || newest_ || card_ || failing_since_) return;
   failing_since_ = Clock::now();
-  const auto plan = plan_framing(recipe_.framing, {.width = size.width, .height = size.height});
+  const auto plan = plan_reshape(recipe_.reshaping, {.width = size.width, .height = size.height});
   if (plan) size = plan->output;
   last_good_format_ =
       last_good_format_.value_or(FrameFormat{.width = size.width, .height = size.height});
@@ -258,7 +260,7 @@ void Rendition::encode_card() {
   if (failing_since_) {
     // The card must not fail for the same reason.
     card.format = last_good_format_.value_or(card.format);
-    recipe.framing = {.clock = recipe.framing.clock};
+    recipe.reshaping = {.clock = recipe.reshaping.clock};
     recipe.settings = {.quality = recipe.settings.quality, .codec = recipe.settings.codec};
   }
   encode(std::make_shared<Frame>(card), kCardPicture, recipe);
@@ -275,7 +277,7 @@ void Rendition::forget_packets() {
 
 void Rendition::encode(std::shared_ptr<const Frame> frame, std::uint64_t picture,
                        const Recipe& recipe) {
-  if (picture == pushed_picture_ && !recipe.framing.clock) {
+  if (picture == pushed_picture_ && !recipe.reshaping.clock) {
     repeat_ = frame->stamp;
     repeat_if_settled();
     if (!repeat_) wake_all();
@@ -368,7 +370,8 @@ void Rendition::show_card(const Packet& card) {
 
 void Rendition::reject(const Error& error) {
   // A viewer's own mistake is for the viewer to hear of.
-  if (error_.empty() && change_.empty()) log::warn(concat("stream ", name_, ": ", error.message));
+  if (error_.empty() && change_.empty())
+    log::warn(fmt::format("stream {}: {}", name_, error.message));
   error_ = error.message;
   pushed_picture_.reset();
   if (!failing_since_) failing_since_ = Clock::now();

@@ -1,9 +1,10 @@
 #include "server/stream/stream.h"
 
+#include <fmt/core.h>
 #include <cstring>
 #include <utility>
 
-#include "server/log.h"
+#include "server/log/log.h"
 
 namespace mjpegd {
 namespace {
@@ -31,8 +32,8 @@ Stream::Publisher::Publisher(std::shared_ptr<Stream> stream, Producer producer)
 Stream::Publisher::~Publisher() {
   const std::scoped_lock lock(stream_->mutex_);
   if (frames_ > 0) {
-    log::info(concat("stream ", stream_->status_.name, ": ", producer_.origin, " left after frame ",
-                     frames_));
+    log::info(fmt::format("stream {}: {} left after frame {}", stream_->status_.name,
+                          producer_.origin, frames_));
   }
   if (dismissal_) return;
   if (unshared_ > 0 && stream_->frame_)
@@ -58,8 +59,8 @@ Result<> Stream::Publisher::publish(const std::shared_ptr<Frame>& frame, Guesses
 
   StreamStatus& status = stream.status_;
   if (!status.live || status.format != frame->format) {
-    log::info(concat("stream ", status.name, ": from ", producer_.origin, ", ",
-                     describe(frame->format, guessed)));
+    log::info(fmt::format("stream {}: from {}, {}", status.name, producer_.origin,
+                          describe(frame->format, guessed)));
   }
   status.live = true;
   status.format = frame->format;
@@ -128,7 +129,7 @@ Result<std::unique_ptr<Stream::Publisher>> Stream::claim(const std::shared_ptr<S
 Error Stream::taken(const std::string& name) {
   return {
       Error::Code::unavailable,
-      concat("stream ", name, " already has a producer: stop that one, or choose another name")};
+      fmt::format("stream {} already has a producer: stop that one, or choose another name", name)};
 }
 
 Result<Stream::Subscription> Stream::subscribe(const Fields& keys,
@@ -137,9 +138,9 @@ Result<Stream::Subscription> Stream::subscribe(const Fields& keys,
   if (!change) return change.error();
   for (const Field& field : *change) {
     if (find_option(field.key)->of_stream)
-      return Error{
-          Error::Code::bad_option,
-          concat(field.key, " belongs to the stream: have its producer give it, or PATCH it")};
+      return Error{Error::Code::bad_option,
+                   fmt::format("{} belongs to the stream: have its producer give it, or PATCH it",
+                               field.key)};
   }
   const std::scoped_lock lock(mutex_);
   const std::string key = join_fields(*change);
@@ -153,8 +154,9 @@ Result<Stream::Subscription> Stream::subscribe(const Fields& keys,
     }
     if (renditions_.size() >= max_renditions_ && !forget_idle_rendition(Clock::time_point::max())) {
       return Error{Error::Code::unavailable,
-                   concat("stream ", status_.name, " has its limit of ", max_renditions_,
-                          " renditions: ask for one of those, or raise --max-renditions")};
+                   fmt::format("stream {} has its limit of {} renditions: ask for one of those, or "
+                               "raise --max-renditions",
+                               status_.name, max_renditions_)};
     }
     if (closing_ && publisher_ == nullptr) rendition->close();
     renditions_.emplace(key, rendition);
@@ -183,7 +185,7 @@ Result<> Stream::change(const Fields& keys) {
       !sound)
     return sound;
   if (frame_) {
-    const auto plan = plan_framing(recipe.framing, frame_->format);
+    const auto plan = plan_reshape(recipe.reshaping, frame_->format);
     if (!plan) return plan.error();
     const FrameFormat output = {frame_->format.pixels, plan->output.width, plan->output.height};
     if (Result<> allowed = setup_.engine.limits.check(output, *lay_out(output)); !allowed)
@@ -191,8 +193,8 @@ Result<> Stream::change(const Fields& keys) {
   }
   change_ = std::move(all);
   reconfigure();
-  log::info(
-      concat("stream ", status_.name, ": changed to", join_fields(show_options(status_.recipe))));
+  log::info(fmt::format("stream {}: changed to{}", status_.name,
+                        join_fields(show_options(status_.recipe))));
   return {};
 }
 
@@ -213,7 +215,7 @@ void Stream::expect(Size size) {
   if (!frame_) status_.size = size;
 }
 
-void Stream::concede() {
+void Stream::dismiss_duplicate_producer() {
   const std::scoped_lock lock(mutex_);
   if (status_.live && publisher_ != nullptr &&
       publisher_->producer_.kind != Producer::Kind::resident)
@@ -285,9 +287,10 @@ void Stream::dismiss(const Error& reason) {
 
 void Stream::dismiss_if_silent(Clock::time_point now) {
   if (held(now)) return;
-  dismiss({Error::Code::unavailable,
-           concat("another producer took over stream ", name(),
-                  " while this one was silent: give each producer a name of its own")});
+  dismiss(
+      {Error::Code::unavailable, fmt::format("another producer took over stream {} while this one "
+                                             "was silent: give each producer a name of its own",
+                                             name())});
 }
 
 void Stream::close_renditions() {

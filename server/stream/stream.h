@@ -120,7 +120,7 @@ class Stream {
   /// Tells it the size of the frames on another node, for its cards.
   void expect(Size size);
   /// Dismisses its producer for one on another node, unless that is a source of its own.
-  void concede();
+  void dismiss_duplicate_producer();
   [[nodiscard]] std::vector<std::shared_ptr<Rendition>> viewed_renditions() const;
 
   /// Notices a lost signal, and forgets idle renditions. It is called twice a second.

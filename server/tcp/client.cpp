@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <fmt/core.h>
 #include <array>
 #include <cerrno>
 #include <system_error>
@@ -20,7 +21,7 @@ namespace {
 
 Error system_failure(std::string_view what) {
   const int number = errno == EAGAIN || errno == EINPROGRESS ? ETIMEDOUT : errno;
-  return {Error::Code::io, concat(what, ": ", std::generic_category().message(number))};
+  return {Error::Code::io, fmt::format("{}: {}", what, std::generic_category().message(number))};
 }
 
 void configure_socket(int descriptor) {
@@ -35,12 +36,12 @@ void configure_socket(int descriptor) {
 
 Result<std::unique_ptr<TcpClient>> TcpClient::connect(const Address& address,
                                                       const std::optional<std::string>& ca_file) {
-  const std::string what = concat("can't connect to ", to_string(address));
+  const std::string what = fmt::format("can't connect to {}", to_string(address));
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   const int result =
-      getaddrinfo(address.host.c_str(), concat(address.port).c_str(), &hints, &found);
-  if (result != 0) return Error{Error::Code::io, concat(what, ": ", gai_strerror(result))};
+      getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found);
+  if (result != 0) return Error{Error::Code::io, fmt::format("{}: {}", what, gai_strerror(result))};
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> candidates(found, freeaddrinfo);
 
   Error failure{};
@@ -100,7 +101,7 @@ Result<std::size_t> TcpClient::retry_tls(const std::function<Result<Transferred>
                                     done->wait == Transferred::Wait::readable ? POLLIN : POLLOUT)};
     if (poll(&request, 1, static_cast<int>(kPatience / std::chrono::milliseconds(1))) == 0) {
       return Error{Error::Code::io,
-                   concat("the server has done nothing for ", kPatience.count(), " s")};
+                   fmt::format("the server has done nothing for {} s", kPatience.count())};
     }
   }
 }
@@ -148,7 +149,7 @@ Result<std::optional<Packet>> TcpClient::receive_jpeg(const ReplyLine& line) {
   const std::size_t size = line.bytes;
   const std::shared_ptr<Buffer> buffer = buffers_.acquire(size);
   if (!buffer)
-    return Error{Error::Code::out_of_memory, concat("no memory for a JPEG of ", size, " bytes")};
+    return Error{Error::Code::out_of_memory, fmt::format("no memory for a JPEG of {} bytes", size)};
   const std::span jpeg(buffer->data(), size);
   std::size_t filled = fill_space({jpeg, {}}, ahead_);
   ahead_.erase(0, filled);

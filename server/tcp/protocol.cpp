@@ -1,9 +1,11 @@
 #include "server/tcp/protocol.h"
 
+#include <fmt/core.h>
+
 #include "proto/hello.h"
 #include "proto/origin.h"
 #include "proto/reply.h"
-#include "server/log.h"
+#include "server/log/log.h"
 #include "server/net/round_trip.h"
 
 namespace mjpegd {
@@ -30,7 +32,7 @@ Task<Result<Hello>> read_hello(Connection& connection, Connection::Clock::time_p
   if (line->ends_with('\n') || !line->starts_with(kHelloMagic)) co_return parse_hello(*line);
   co_return Error{
       Error::Code::bad_header,
-      concat("the hello has no end: finish it with a line feed within ", kMaxHello, " bytes")};
+      fmt::format("the hello has no end: finish it with a line feed within {} bytes", kMaxHello)};
 }
 
 /// All of a reply but an ERROR line.
@@ -95,7 +97,7 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
 }
 
 void log_refusal(const Connection& connection, const Error& error) {
-  log::refusal(concat("TCP ", connection.peer(), ": ", error.message));
+  log::refusal(fmt::format("TCP {}: {}", connection.peer(), error.message));
 }
 
 Task<> say_error(Connection& connection, const Error& error) {
@@ -108,7 +110,7 @@ Task<> serve_tcp(Connection& connection, const Service& service) {
   const Connection::Clock::time_point deadline = Connection::Clock::now() + kOpeningTimeout;
   const Result<bool> plain = co_await starts_as_y4m(connection, deadline);
   if (!plain) {
-    log::debug(concat("TCP ", connection.peer(), ": ", plain.error().message));
+    log::debug(fmt::format("TCP {}: {}", connection.peer(), plain.error().message));
     co_return;
   }
 
@@ -136,9 +138,9 @@ Task<> serve_listen(Connection& connection, const Service& service, std::string 
     browser = starts_as_browser(*start);
   }
   const Hello hello{.name = std::move(name)};
-  Result<> outcome =
-      Error{Error::Code::forbidden,
-            concat("the port of stream ", hello.name, " takes bare frames: use the --http port")};
+  Result<> outcome = Error{
+      Error::Code::forbidden,
+      fmt::format("the port of stream {} takes bare frames: use the --http port", hello.name)};
   if (!*browser) outcome = co_await take_frames(connection, service, hello);
   if (!outcome) log_refusal(connection, outcome.error());
 }

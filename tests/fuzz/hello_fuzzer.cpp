@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::erase_if(shown, [](const Field& field) { return field.value.empty(); });
   test::require(apply_options({}, shown)->output == options.output);
   if (const Result<InputFormat> input = resolve_input(options.input); test::succeeded(input)) {
-    test::succeeded(plan_framing(options.output.framing, input->format));
+    test::succeeded(plan_reshape(options.output.reshaping, input->format));
   }
   return 0;
 }

@@ -74,9 +74,9 @@ TEST(Options, EqualChangesAreSpeltAlike) {
       fails_with(normalize_change({{"range", "full"}}), Error::Code::bad_option, "producer"));
 }
 
-TEST(Framing, KeepsTheShapeAndTheChromaGrid) {
+TEST(Reshaping, KeepsTheShapeAndTheChromaGrid) {
   const auto plan = [](std::string_view words) {
-    return plan_framing(options_of(words)->output.framing, resolved("size=1920x1080").format);
+    return plan_reshape(options_of(words)->output.reshaping, resolved("size=1920x1080").format);
   };
   EXPECT_EQ(plan("width=640")->output, (Size{640, 360}));
   EXPECT_EQ(plan("height=540 rotate=90")->output, (Size{540, 960}));

@@ -1,5 +1,6 @@
-#include "server/log.h"
+#include "server/log/log.h"
 
+#include <fmt/core.h>
 #include <spdlog/async.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 
@@ -83,7 +84,7 @@ void refusal(std::string_view message) {
   const std::scoped_lock lock(log.refusals_mutex);
   if (const auto now = std::chrono::steady_clock::now(); now > log.window_end) {
     if (log.refusals > kMostInWindow)
-      warn(concat(log.refusals - kMostInWindow, " more refusals were not logged"));
+      warn(fmt::format("{} more refusals were not logged", log.refusals - kMostInWindow));
     log.window_end = now + std::chrono::seconds(10);
     log.refusals = 0;
   }

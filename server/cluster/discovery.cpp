@@ -1,45 +1,46 @@
-#include "server/cluster/survey.h"
+#include "server/cluster/discovery.h"
 
+#include <fmt/core.h>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
-#include "server/log.h"
+#include "server/log/log.h"
 #include "server/net/limits.h"
 
 namespace mjpegd {
 
-Survey::Survey(const asio::any_io_executor& executor, Setup setup)
+Discovery::Discovery(const asio::any_io_executor& executor, Setup setup)
     : executor_(executor), setup_(std::move(setup)), resolver_pause_(executor) {
   asio::co_spawn(executor_, keep_resolving(), asio::detached);
 }
 
-void Survey::stop() {
+void Discovery::stop() {
   stopped_ = true;
   resolver_pause_.notify();
-  std::ranges::for_each(watches_, drop);
+  std::ranges::for_each(peers_, drop);
 }
 
-void Survey::look_around() {
+void Discovery::discover_now() {
   resolver_pause_.notify();
-  for (Watch& watch : watches_) watch.wakeup.notify();
+  for (Peer& peer : peers_) peer.wakeup.notify();
 }
 
-Task<> Survey::refresh() {
+Task<> Discovery::refresh() {
   const Clock::time_point asked = Clock::now();
-  const auto awaited = [asked](const Watch& watch) {
-    return watch.answering && !watch.dropped && watch.answered_for < asked;
+  const auto awaited = [asked](const Peer& peer) {
+    return peer.answering && !peer.dropped && peer.answered_for < asked;
   };
-  for (Watch& watch : watches_) watch.wakeup.notify();
+  for (Peer& peer : peers_) peer.wakeup.notify();
   const auto mine = refreshers_.emplace(refreshers_.end(), executor_);
-  for (bool in_time = true; in_time && std::ranges::any_of(watches_, awaited);)
+  for (bool in_time = true; in_time && std::ranges::any_of(peers_, awaited);)
     in_time = co_await mine->wait(asked + kTick);
   refreshers_.erase(mine);
 }
 
-Task<> Survey::keep_resolving() {
+Task<> Discovery::keep_resolving() {
   asio::ip::tcp::resolver resolver(executor_);
   Wakeup pause(executor_);
   std::vector<std::vector<Node>> found(setup_.peers.size());
@@ -48,13 +49,13 @@ Task<> Survey::keep_resolving() {
     const Clock::time_point began = Clock::now();
     for (std::size_t i = 0; i < found.size() && !stopped_; ++i) {
       const Address& peer = setup_.peers[i];
-      const std::string port = concat(peer.port);
+      const std::string port = std::to_string(peer.port);
       boost::system::error_code error;
       const auto results =
           co_await resolver.async_resolve(peer.host, port, asio::ip::tcp::resolver::numeric_service,
                                           asio::redirect_error(asio::use_awaitable, error));
       if (error && !failing[i])
-        log::warn(concat("can't find the peer ", peer.host, ": ", error.message(), "; retrying"));
+        log::warn(fmt::format("can't find the peer {}: {}; retrying", peer.host, error.message()));
       failing[i] = error.failed();
       found[i].clear();
       for (const auto& result : results)
@@ -62,71 +63,71 @@ Task<> Survey::keep_resolving() {
       std::vector<Node> nodes;
       for (const std::vector<Node>& some : found)
         nodes.insert(nodes.end(), some.begin(), some.end());
-      if (!stopped_) watch_only(std::move(nodes));
+      if (!stopped_) set_peers(std::move(nodes));
     }
     co_await resolver_pause_.wait(began + kResolveEvery);
     if (!stopped_) co_await pause.wait(began + kTick);
   }
 }
 
-void Survey::watch_only(std::vector<Node> nodes) {
+void Discovery::set_peers(std::vector<Node> nodes) {
   // A node that has left its name is kept while it answers: it may be draining, or the name
   // server may be the one that is down.
-  for (Watch& watch : watches_) {
-    const auto same = [&](const Node& node) { return node.address == watch.node.address; };
-    watch.named = !watch.dropped && std::erase_if(nodes, same) > 0;
-    if (!watch.named && !watch.answering) drop(watch);
+  for (Peer& peer : peers_) {
+    const auto same = [&](const Node& node) { return node.address == peer.node.address; };
+    peer.named = !peer.dropped && std::erase_if(nodes, same) > 0;
+    if (!peer.named && !peer.answering) drop(peer);
   }
   for (Node& node : nodes) {
-    if (std::ranges::any_of(watches_,
-                            [&](const Watch& w) { return w.node.address == node.address; }))
+    if (std::ranges::any_of(peers_, [&](const Peer& w) { return w.node.address == node.address; }))
       continue;
-    if (watches_.size() >= kMaxNodes) {
-      log::refusal(concat("--peers names over ", kMaxNodes, " nodes: the others are left out"));
+    if (peers_.size() >= kMaxNodes) {
+      log::refusal(fmt::format("--peers names over {} nodes: the others are left out", kMaxNodes));
       break;
     }
-    const auto watch = watches_.emplace(watches_.end(), executor_, std::move(node));
-    asio::co_spawn(executor_, keep_asking(watch), asio::detached);
+    const auto peer = peers_.emplace(peers_.end(), executor_, std::move(node));
+    asio::co_spawn(executor_, keep_asking(peer), asio::detached);
   }
 }
 
-Task<> Survey::keep_asking(std::list<Watch>::iterator watch) {
-  const std::string name = to_string(watch->node.address);
+Task<> Discovery::keep_asking(std::list<Peer>::iterator peer) {
+  const std::string name = to_string(peer->node.address);
   Wakeup pause(executor_);
-  for (bool first = true; !watch->dropped; first = false) {
+  for (bool first = true; !peer->dropped; first = false) {
     const Clock::time_point asked = Clock::now();
-    const Result<bool> other = co_await ask(*watch);
-    if (watch->dropped) break;
+    const Result<bool> other = co_await ask(*peer);
+    if (peer->dropped) break;
     const bool answering = other && *other;
-    if (!other && (first || watch->answering)) log::warn(other.error().message);
-    if (answering && (first || !watch->answering)) log::info(concat("node ", name, " answers"));
+    if (!other && (first || peer->answering)) log::warn(other.error().message);
+    if (answering && (first || !peer->answering)) log::info(fmt::format("node {} answers", name));
     if (!answering) {
-      watch->link.reset();
-      setup_.directory.lose(watch->node, Clock::now());
+      peer->link.reset();
+      setup_.directory.lose(peer->node, Clock::now());
     }
-    watch->answering = answering;
-    watch->answered_for = asked;
+    peer->answering = answering;
+    peer->answered_for = asked;
     setup_.changed();
     for (Wakeup& refresher : refreshers_) refresher.notify();
 
-    if (!answering && !watch->named) break;
-    while (other && !*other && !watch->dropped) co_await watch->wakeup.wait();
+    if (!answering && !peer->named) break;
+    while (other && !*other && !peer->dropped) co_await peer->wakeup.wait();
     co_await pause.wait(asked + kLeastPause);
-    co_await watch->wakeup.wait(asked + kTick);
+    co_await peer->wakeup.wait(asked + kTick);
   }
-  watches_.erase(watch);
+  peers_.erase(peer);
 }
 
-Task<Result<bool>> Survey::ask(Watch& watch) {
+Task<Result<bool>> Discovery::ask(Peer& peer) {
   const std::shared_ptr<const Credentials> credentials = setup_.credentials();
-  if (!watch.link) watch.link.emplace(executor_, watch.node, credentials);
+  if (!peer.link) peer.link.emplace(executor_, peer.node, credentials);
   const NodeRequest request{.target = {"/peer/streams", {}}};
-  Result<NodeAnswer> answer = co_await watch.link->ask(request);
+  Result<NodeAnswer> answer = co_await peer.link->ask(request);
   if (!answer) co_return answer.error();
   const std::optional<std::string> identity = take_field(answer->headers, lower(kNodeHeader));
   if (answer->status != 200 || !identity) {
-    co_return Error{Error::Code::io, concat("node ", to_string(watch.node.address),
-                                            " is left out: ", refusal_in(*answer).message)};
+    co_return Error{Error::Code::io,
+                    fmt::format("node {} is left out: {}", to_string(peer.node.address),
+                                refusal_in(*answer).message)};
   }
   if (*identity == credentials->identity) co_return false;
 
@@ -135,14 +136,14 @@ Task<Result<bool>> Survey::ask(Watch& watch) {
     if (std::optional<Advert> advert = parse_advert(take_until(lines, '\n')))
       adverts.push_back(std::move(*advert));
   }
-  setup_.directory.update(watch.node, *identity, std::move(adverts), Clock::now());
+  setup_.directory.update(peer.node, *identity, std::move(adverts), Clock::now());
   co_return true;
 }
 
-void Survey::drop(Watch& watch) {
-  watch.dropped = true;
-  watch.wakeup.notify();
-  if (watch.link) watch.link->close();
+void Discovery::drop(Peer& peer) {
+  peer.dropped = true;
+  peer.wakeup.notify();
+  if (peer.link) peer.link->close();
 }
 
 }  // namespace mjpegd

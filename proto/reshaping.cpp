@@ -1,4 +1,4 @@
-#include "proto/framing.h"
+#include "proto/reshaping.h"
 
 #include <algorithm>
 
@@ -13,8 +13,8 @@ int in_proportion(int side, int other_after, int other_before) {
 
 }  // namespace
 
-Result<FramingPlan> plan_framing(const Framing& framing, const FrameFormat& format) {
-  Rectangle window = framing.crop.value_or(Rectangle{{format.width, format.height}});
+Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& format) {
+  Rectangle window = reshaping.crop.value_or(Rectangle{{format.width, format.height}});
   const auto [width, height] = window.size;
   if (window.x + width > format.width || window.y + height > format.height) {
     return Error{Error::Code::bad_option,
@@ -24,7 +24,7 @@ Result<FramingPlan> plan_framing(const Framing& framing, const FrameFormat& form
   window.x &= -(1 << format.pixels->chroma_shift_x);
   window.y &= -(1 << format.pixels->chroma_shift_y);
 
-  Size scaled = {framing.width, framing.height};
+  Size scaled = {reshaping.width, reshaping.height};
   if (scaled == Size{}) scaled = window.size;
   if (scaled.width == 0) scaled.width = in_proportion(width, scaled.height, height);
   if (scaled.height == 0) scaled.height = in_proportion(height, scaled.width, width);
@@ -32,8 +32,8 @@ Result<FramingPlan> plan_framing(const Framing& framing, const FrameFormat& form
     return Error{Error::Code::bad_size, concat("scaling gives ", scaled.width, "x", scaled.height,
                                                ": keep both sides within ", kMaxSide)};
   }
-  return FramingPlan{window, scaled,
-                     framing.rotate % 180 == 0 ? scaled : Size{scaled.height, scaled.width}};
+  return ReshapePlan{window, scaled,
+                     reshaping.rotate % 180 == 0 ? scaled : Size{scaled.height, scaled.width}};
 }
 
 }  // namespace mjpegd

@@ -10,7 +10,7 @@ namespace mjpegd {
 
 /// Finds the other nodes, and keeps a directory current by asking each for its streams. It belongs
 /// to the thread of its executor.
-class Survey {
+class Discovery {
  public:
   using Clock = std::chrono::steady_clock;
 
@@ -26,22 +26,22 @@ class Survey {
     std::function<void()> changed;  ///< The directory may have.
   };
 
-  Survey(const asio::any_io_executor& executor, Setup setup);
+  Discovery(const asio::any_io_executor& executor, Setup setup);
 
   /// Leaves the executor without work, once a lookup that is under way has ended.
   void stop();
 
   /// Resolves the names and asks the nodes, without waiting for their turn.
-  void look_around();
+  void discover_now();
 
   /// Returns when all nodes that were answering have been asked again; or after a tick, if one of
   /// them hangs.
   Task<> refresh();
 
  private:
-  struct Watch {
-    Watch(const asio::any_io_executor& executor, Node watched)
-        : node(std::move(watched)), wakeup(executor) {}
+  struct Peer {
+    Peer(const asio::any_io_executor& executor, Node address)
+        : node(std::move(address)), wakeup(executor) {}
 
     Node node;
     Wakeup wakeup;
@@ -53,16 +53,16 @@ class Survey {
   };
 
   Task<> keep_resolving();
-  void watch_only(std::vector<Node> nodes);
-  Task<> keep_asking(std::list<Watch>::iterator watch);
+  void set_peers(std::vector<Node> nodes);
+  Task<> keep_asking(std::list<Peer>::iterator peer);
   /// False if the node is this one.
-  Task<Result<bool>> ask(Watch& watch);
-  static void drop(Watch& watch);
+  Task<Result<bool>> ask(Peer& peer);
+  static void drop(Peer& peer);
 
   asio::any_io_executor executor_;
   Setup setup_;
   Wakeup resolver_pause_;
-  std::list<Watch> watches_;
+  std::list<Peer> peers_;
   std::list<Wakeup> refreshers_;
   bool stopped_ = false;
 };

@@ -18,7 +18,7 @@ struct Rectangle {
 enum class Flip : std::uint8_t { horizontal, vertical, both };
 
 /// What is done to a picture before it is encoded, in this order.
-struct Framing {
+struct Reshaping {
   std::optional<Rectangle> crop;
   int width = 0;  ///< 0 to follow the height, or else the source.
   int height = 0;
@@ -26,11 +26,11 @@ struct Framing {
   std::optional<Flip> flip;
   bool clock = false;
 
-  bool operator==(const Framing&) const = default;
+  bool operator==(const Reshaping&) const = default;
 };
 
-/// A framing worked out for one format.
-struct FramingPlan {
+/// A reshaping worked out for one format.
+struct ReshapePlan {
   Rectangle window;  ///< Of the source. Its corner is on the chroma grid.
   Size scaled;
   Size output;  ///< After turning.
@@ -41,6 +41,6 @@ struct FramingPlan {
 };
 
 /// Fails if the crop leaves the picture, or a side would be too long.
-Result<FramingPlan> plan_framing(const Framing& framing, const FrameFormat& format);
+Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& format);
 
 }  // namespace mjpegd

@@ -6,7 +6,7 @@
 namespace mjpegd {
 
 /// Where the stream is that a request is about.
-struct Place {
+struct Location {
   std::string name;
   std::shared_ptr<Stream> stream;     ///< Null if it is on another node, or nowhere.
   std::optional<RemoteStream> owner;  ///< Set if it is on another node.
@@ -16,7 +16,7 @@ struct Place {
 
 /// Finds the named stream; or without a name, the one that other servers' URLs stand for:
 /// `default`, or else the only one. Unless it is live, the other nodes are asked first.
-Task<Place> locate(const Exchange& exchange);
+Task<Location> locate(const Exchange& exchange);
 
 Response no_such_stream(const Exchange& exchange);
 
@@ -24,12 +24,12 @@ Response no_such_stream(const Exchange& exchange);
 Task<Response> forward(const Exchange& exchange, Node node, std::chrono::seconds patience,
                        std::string body = {});
 
-struct Reached {
+struct LocalOrForwarded {
   std::shared_ptr<Stream> stream;  ///< If it is on this node.
   Response answer;                 ///< If not: its owner's, or why there is none.
 };
 
 /// Locates the stream, and forwards the request if it is on another node.
-Task<Reached> reach(const Exchange& exchange, std::string body = {});
+Task<LocalOrForwarded> find_or_forward(const Exchange& exchange, std::string body = {});
 
 }  // namespace mjpegd

@@ -1,0 +1,85 @@
+#include "server/http/location.h"
+
+#include <fmt/core.h>
+
+#include "proto/hello.h"
+
+namespace mjpegd {
+namespace {
+
+/// Longer than a snapshot waits for its frame.
+constexpr std::chrono::seconds kForwardPatience{6};
+
+std::string main_name(const Service& service) {
+  const std::set<std::string> names = service.cluster.names();
+  return names.size() == 1 ? *names.begin() : std::string(kDefaultStream);
+}
+
+Location known_location(const Exchange& exchange) {
+  const Service& service = exchange.service;
+  Location location{exchange.name ? *exchange.name : main_name(service)};
+  location.owner = service.cluster.owner(location.name);
+  if (!location.owner) location.stream = service.hub.find(location.name);
+  if (exchange.request.from_node) location.owner.reset();
+  return location;
+}
+
+}  // namespace
+
+Task<Location> locate(const Exchange& exchange) {
+  const Location location = known_location(exchange);
+  const bool live =
+      location.owner ? location.owner->advert.live : location && location.stream->status().live;
+  if (live || exchange.request.from_node) co_return location;
+  co_await exchange.service.cluster.refresh();
+  co_return known_location(exchange);
+}
+
+Response no_such_stream(const Exchange& exchange) {
+  return error_response(
+      404, "not_found",
+      exchange.name
+          ? fmt::format("there is no stream {}: /streams lists them", quote(*exchange.name))
+          : "this URL is for the stream default or the only one: see /streams");
+}
+
+Task<Response> forward(const Exchange& exchange, Node node, std::chrono::seconds patience,
+                       std::string body) {
+  const Request& request = exchange.request;
+  const NodeRequest same{request.method == "HEAD" ? "GET" : request.method, request.target,
+                         std::move(body)};
+  Result<NodeAnswer> answer =
+      co_await exchange.service.cluster.ask(std::move(node), same, patience);
+  if (!answer) co_return error_response({Error::Code::unavailable, answer.error().message});
+  if (answer->status == 401 || answer->status == 403)
+    co_return error_response({Error::Code::unavailable, refusal_in(*answer).message});
+
+  Response response{.status = answer->status, .text = std::move(answer->body)};
+  for (const std::string_view name : {"Content-Type", "X-Timestamp", "X-Sequence", "X-Pts"}) {
+    if (const auto value = take_field(answer->headers, lower(name)))
+      response.headers += fmt::format("{}: {}\r\n", name, *value);
+  }
+  co_return response;
+}
+
+Task<LocalOrForwarded> find_or_forward(const Exchange& exchange, std::string body) {
+  Location location = co_await locate(exchange);
+  for (bool again = false; location.owner; again = true) {
+    if (!location.owner->reachable) {
+      co_return LocalOrForwarded{
+          .answer = error_response(
+              {Error::Code::unavailable,
+               fmt::format(
+                   "node {} has the stream, and does not answer: publish it again on another",
+                   to_string(location.owner->node.address))})};
+    }
+    Response answer = co_await forward(exchange, location.owner->node, kForwardPatience, body);
+    if (answer.status != 404 || again) co_return LocalOrForwarded{.answer = std::move(answer)};
+    co_await exchange.service.cluster.refresh();  // The producer has just moved.
+    location = known_location(exchange);
+  }
+  co_return location ? LocalOrForwarded{location.stream}
+                     : LocalOrForwarded{.answer = no_such_stream(exchange)};
+}
+
+}  // namespace mjpegd
