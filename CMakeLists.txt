@@ -17,6 +17,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 add_subdirectory(encoder)
 add_subdirectory(backends)
 add_subdirectory(proto)
+add_subdirectory(engine)
 unset(CMAKE_POSITION_INDEPENDENT_CODE)
 unset(CMAKE_CXX_VISIBILITY_PRESET)
 

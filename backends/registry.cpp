@@ -6,6 +6,7 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cuda/cuda_backend.h"
+#include "backends/machine.h"
 
 namespace mjpegd {
 namespace {
@@ -49,6 +50,8 @@ Result<std::unique_ptr<cpu::CpuBackend>> make_cpu_backend(const BackendOptions& 
 std::vector<std::string> backend_names() {
   return {"auto", "cpu", "scalar", "avx2", "avx512", "neon", "cuda"};
 }
+
+filters::Fft::Kernel fft_kernel() { return cpu::best_kernels().steps->fourier; }
 
 std::vector<BackendReport> probe_backends() {
   const Result<std::string> gpus = cuda::probe();

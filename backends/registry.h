@@ -7,6 +7,7 @@
 
 #include "backends/tuning.h"
 #include "encoder/backend.h"
+#include "encoder/filters/fft.h"
 
 namespace mjpegd {
 
@@ -18,7 +19,7 @@ struct BackendOptions {
   /// Hears, on any thread, of a device that failed or was passed over.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
   Tuning tuning;
-  /// Limits the host memory that filters and codecs take beside the frame, unless it is null.
+  /// Limits work memory and packets on the host, unless it is null.
   std::shared_ptr<MemoryBudget> memory;
 };
 
@@ -36,7 +37,7 @@ std::vector<BackendReport> probe_backends();
 
 Result<std::unique_ptr<Backend>> make_backend(const BackendOptions& options);
 
-/// The CPUs that this process may use, by its affinity and its control group's quota.
-int usable_cpus();
+/// The fastest that this CPU runs. All give the same bits.
+filters::Fft::Kernel fft_kernel();
 
 }  // namespace mjpegd

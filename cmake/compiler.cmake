@@ -8,8 +8,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# A target's files are compiled and linted as one, since headers take longer than our own code.
-option(CMAKE_UNITY_BUILD "Compile each target's files together" ON)
+# Headers take longer than our own code, so a build from nothing is faster if each target's files are
+# compiled as one. It is off by default, so that an edit recompiles only the file that was edited.
+option(CMAKE_UNITY_BUILD "Compile each target's files together" OFF)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_program(CCACHE ccache)

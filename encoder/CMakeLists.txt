@@ -1,5 +1,7 @@
 add_library(mjpegd_encoder STATIC
   buffer.cpp
+  codecs.cpp
+  filters/denoisers.cpp
   filters/fft.cpp
   filters/motion.cpp
   filters/noise.cpp
@@ -22,6 +24,7 @@ add_library(mjpegd_encoder STATIC
   jpeg/quantizer.cpp
   jpeg/scale_search.cpp
   jpeg/source.cpp
+  memory_budget.cpp
   pixel_format.cpp
   settings.cpp
   workspaces.cpp)
@@ -29,4 +32,3 @@ target_link_libraries(mjpegd_encoder PUBLIC Threads::Threads)
 # A fused multiply and add rounds once less, and every back end must give the same bits.
 target_compile_options(mjpegd_encoder PUBLIC
   $<IF:$<COMPILE_LANGUAGE:CUDA>,--fmad=false,-ffp-contract=off>)
-add_subdirectory(pipeline)

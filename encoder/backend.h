@@ -4,11 +4,11 @@
 #include <memory>
 #include <string>
 
-#include "encoder/filters/fft.h"
 #include "encoder/frame.h"
 #include "encoder/packet.h"
 #include "encoder/result.h"
 #include "encoder/settings.h"
+#include "encoder/worker_pool.h"
 
 namespace mjpegd {
 
@@ -21,8 +21,9 @@ inline Error no_memory_to_encode() {
 /// The destructor finishes all that was submitted, so it must not run inside a completion.
 class Backend {
  public:
-  /// Runs once, on a thread of the back end, after it has let go of the frame. It must not block or
-  /// throw, and may submit more frames.
+  /// Runs once, on a thread of the back end, after it has let go of the frame. It must not block,
+  /// and may submit more frames. If the heap runs out on the way, it is destroyed without being
+  /// run.
   using Completion = std::function<void(Result<Packet>)>;
 
   using Filtered = std::function<void(Result<std::shared_ptr<const Frame>>)>;
@@ -32,31 +33,27 @@ class Backend {
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
-  /// Never blocks: callers bound how many frames they have in flight. Frames start in the order
-  /// given, and may finish in any.
+  /// Never blocks: callers bound how many frames they have in flight. Frames start by priority and
+  /// then in the order given, and may finish in any order.
   virtual void submit(std::shared_ptr<const Frame> frame, const Settings& settings,
-                      Completion done) = 0;
+                      Priority priority, Completion done) = 0;
 
   /// Only the filters of `submit`, for a frame that is to be worked on further. `done` is as a
   /// completion, and may get the same frame back.
-  virtual void filter(std::shared_ptr<const Frame> frame, const Filters& filters,
+  virtual void filter(std::shared_ptr<const Frame> frame, const Filters& filters, Priority priority,
                       Filtered done) = 0;
 
-  /// Whether `submit` would filter such frames on a device, and so much faster than `filter`.
-  [[nodiscard]] virtual bool filters_on_device(const FrameFormat& /*format*/,
-                                               const Settings& /*settings*/) const {
-    return false;
-  }
-
-  /// Runs `each` for 0 to `count` - 1 on the calling thread, helped by workers that come free.
-  virtual void share(int count, const std::function<void(int)>& each) = 0;
-  [[nodiscard]] virtual filters::Fft::Kernel fourier() const = 0;
+  /// Its CPU threads, which do all other work on pixels too.
+  virtual WorkerPool& workers() = 0;
 
   /// How many frames in flight keep it busy.
   [[nodiscard]] virtual int depth() const = 0;
 
   /// What is encoding now, for people: "avx2, 4 workers". It tells of a device that has failed.
   [[nodiscard]] virtual std::string status() const = 0;
+
+  /// How many frames the CPU has encoded because a device failed at them.
+  [[nodiscard]] virtual std::uint64_t moved_frames() const { return 0; }
 };
 
 }  // namespace mjpegd

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <new>
+#include <string>
 #include <vector>
 
 #include "encoder/arithmetic.h"
+#include "encoder/invariant.h"
 
 namespace mjpegd {
 namespace {
@@ -14,24 +16,25 @@ namespace {
 constexpr std::size_t kPage = 4096;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
-/// The kernel aligns a mapping to huge pages when its length is a multiple of them.
-std::size_t mapped_length(std::size_t capacity, Buffer::Pages pages) {
-  const bool huge = pages == Buffer::Pages::huge && capacity >= kHugePage / 2;
-  return round_up(std::max<std::size_t>(capacity, 1), huge ? kHugePage : kPage);
-}
-
-std::uint8_t* map(std::size_t length) {
+std::uint8_t* map(std::size_t length, MemoryBudget* budget) {
   void* mapping = mmap(nullptr, length, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (mapping == MAP_FAILED) throw std::bad_alloc();
-  return static_cast<std::uint8_t*>(mapping);
+  if (mapping != MAP_FAILED) return static_cast<std::uint8_t*>(mapping);
+  if (budget == nullptr) throw std::bad_alloc();
+  // The system may have a limit of its own, which idle buffers of other sizes are using up.
+  budget->free_idle();
+  return map(length, nullptr);
 }
 
 }  // namespace
 
-Buffer::Buffer(std::size_t capacity, Pages pages)
-    : capacity_(mapped_length(capacity, pages)), data_(map(capacity_)) {
-  madvise(data_, capacity_, pages == Pages::huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+Buffer::Buffer(std::size_t capacity, Pages pages, std::shared_ptr<MemoryBudget> budget)
+    : huge_(pages == Pages::huge && capacity >= kHugePage / 2),
+      // The kernel aligns a mapping to huge pages when its length is a multiple of them.
+      capacity_(round_up(std::max<std::size_t>(capacity, 1), huge_ ? kHugePage : kPage)),
+      data_(map(capacity_, budget.get())),
+      budget_(std::move(budget)) {
+  madvise(data_, capacity_, huge_ ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
 Buffer::~Buffer() {
@@ -39,73 +42,95 @@ Buffer::~Buffer() {
   if (budget_) budget_->give_back(charged_);
 }
 
-bool Buffer::charge(const std::shared_ptr<MemoryBudget>& budget, std::size_t bytes,
-                    std::size_t reserve) {
-  if (bytes <= charged_) return true;
-  if (!budget->take(bytes - charged_, reserve)) return false;
-  budget_ = budget;
-  charged_ = bytes;
-  return true;
+Result<> Buffer::charge(std::size_t bytes, Priority priority) {
+  invariant(bytes <= capacity_, "a buffer is written only within its capacity");
+  if (huge_) bytes = round_up(bytes, kHugePage);
+  if (!budget_ || bytes <= charged_) return {};
+  Result<> taken = budget_->take(bytes - charged_, priority);
+  if (taken) charged_ = bytes;
+  if (!taken) reusable_ = false;
+  return taken;
 }
 
 void Buffer::pin(const std::function<Unlock()>& lock) {
   std::call_once(pinned_, [&] { unlock_ = lock(); });
 }
 
-struct BufferPool::Shelf {
-  std::size_t limit = 0;
-  std::size_t most_bytes = 0;
-  std::size_t room = 0;  ///< For more bytes.
-  std::mutex mutex;
-  std::vector<std::unique_ptr<Buffer>> idle;  ///< Oldest first.
+class BufferPool::IdleList final : public Reclaimable {
+ public:
+  explicit IdleList(std::size_t limit) : limit_(limit) {
+    entries_.reserve(limit + 1);  // So that returning a buffer can't throw.
+  }
 
   /// A far larger buffer is passed over: whoever holds it would keep all its pages in use.
   std::unique_ptr<Buffer> take(std::size_t capacity) {
-    const std::scoped_lock lock(mutex);
-    const auto found = std::find_if(idle.rbegin(), idle.rend(), [&](const auto& buffer) {
-      return buffer->capacity() >= capacity && buffer->capacity() / 4 <= capacity;
+    const std::scoped_lock lock(mutex_);
+    const auto found = std::find_if(entries_.rbegin(), entries_.rend(), [&](const Entry& entry) {
+      return entry.buffer->capacity() >= capacity && entry.buffer->capacity() / 4 <= capacity;
     });
-    if (found == idle.rend()) return nullptr;
-    std::unique_ptr<Buffer> buffer = std::move(*found);
-    idle.erase(std::next(found).base());
-    room += buffer->capacity();
-    return buffer;
+    return found == entries_.rend() ? nullptr : remove(std::next(found).base());
   }
 
   void put(std::unique_ptr<Buffer> buffer) {
-    if (limit == 0 || buffer->capacity() > most_bytes) return;
-    std::unique_lock lock(mutex);
-    while (idle.size() >= limit || buffer->capacity() > room) {
-      std::unique_ptr<Buffer> evicted = std::move(idle.front());
-      idle.erase(idle.begin());
-      room += evicted->capacity();
-      lock.unlock();
-      evicted.reset();
-      lock.lock();
-    }
-    room -= buffer->capacity();
-    idle.push_back(std::move(buffer));
+    std::unique_ptr<Buffer> evicted;  // It is unmapped after the lock is released.
+    const std::scoped_lock lock(mutex_);
+    entries_.push_back({std::move(buffer), Clock::now()});
+    if (entries_.size() > limit_) evicted = remove(entries_.begin());
   }
+
+  [[nodiscard]] Kind kind() const override { return Kind::idle_buffers; }
+
+  [[nodiscard]] Holding holding() const override {
+    const std::scoped_lock lock(mutex_);
+    Holding all;
+    for (const Entry& entry : entries_) all.bytes += entry.buffer->charged();
+    if (!entries_.empty()) all.oldest = entries_.front().since;
+    return all;
+  }
+
+  void free_oldest() override {
+    std::unique_ptr<Buffer> evicted;
+    const std::scoped_lock lock(mutex_);
+    if (!entries_.empty()) evicted = remove(entries_.begin());
+  }
+
+ private:
+  struct Entry {
+    std::unique_ptr<Buffer> buffer;
+    Clock::time_point since;
+  };
+
+  std::unique_ptr<Buffer> remove(std::vector<Entry>::iterator entry) {
+    std::unique_ptr<Buffer> buffer = std::move(entry->buffer);
+    entries_.erase(entry);
+    return buffer;
+  }
+
+  const std::size_t limit_;
+  mutable std::mutex mutex_;
+  std::vector<Entry> entries_;  ///< Oldest first.
 };
 
-BufferPool::BufferPool(std::size_t idle_limit, std::size_t idle_bytes)
-    : shelf_(std::make_shared<Shelf>()) {
-  shelf_->limit = idle_limit;
-  shelf_->most_bytes = shelf_->room = idle_bytes;
-  shelf_->idle.reserve(idle_limit);  // So that returning a buffer can't throw.
+BufferPool::BufferPool(std::size_t idle_limit, std::shared_ptr<MemoryBudget> budget)
+    : budget_(std::move(budget)), idle_(std::make_shared<IdleList>(idle_limit)) {
+  if (budget_) budget_->add(idle_);
 }
 
-std::shared_ptr<Buffer> BufferPool::acquire(std::size_t capacity, Buffer::Pages pages) {
-  std::unique_ptr<Buffer> buffer = shelf_->take(std::max(capacity, kPage));
+Result<std::shared_ptr<Buffer>> BufferPool::acquire(std::size_t capacity, std::size_t bytes,
+                                                    Priority priority, Buffer::Pages pages) {
+  std::unique_ptr<Buffer> buffer = idle_->take(std::max(capacity, kPage));
   try {
-    if (!buffer) buffer = std::make_unique<Buffer>(capacity, pages);
+    if (!buffer) buffer = std::make_unique<Buffer>(capacity, pages, budget_);
   } catch (const std::bad_alloc&) {
-    return nullptr;
+    return Error{Error::Code::out_of_memory, "the system has no memory for a buffer of " +
+                                                 std::to_string(capacity) +
+                                                 " bytes: send smaller frames or fewer streams"};
   }
-  return {buffer.release(), [home = std::weak_ptr(shelf_)](Buffer* returned) {
-            std::unique_ptr<Buffer> owned(returned);
-            if (const auto shelf = home.lock()) shelf->put(std::move(owned));
-          }};
+  if (const Result<> charged = buffer->charge(bytes, priority); !charged) return charged.error();
+  return std::shared_ptr<Buffer>(buffer.release(), [home = std::weak_ptr(idle_)](Buffer* returned) {
+    std::unique_ptr<Buffer> owned(returned);
+    if (const auto idle = home.lock(); idle && owned->reusable_) idle->put(std::move(owned));
+  });
 }
 
 }  // namespace mjpegd

@@ -15,8 +15,9 @@ class Buffer {
  public:
   enum class Pages : std::uint8_t { small, huge };
 
-  /// Throws std::bad_alloc.
-  explicit Buffer(std::size_t capacity, Pages pages = Pages::small);
+  /// Throws std::bad_alloc. `budget` is null for no limit.
+  explicit Buffer(std::size_t capacity, Pages pages = Pages::small,
+                  std::shared_ptr<MemoryBudget> budget = {});
   ~Buffer();
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
@@ -30,16 +31,21 @@ class Buffer {
   using Unlock = std::function<bool()>;
   void pin(const std::function<Unlock()>& lock);
 
-  /// Counts the first `bytes` against a budget, always the same, until the pages are freed. Fails
-  /// as MemoryBudget::take does. Only for the thread that is filling the buffer.
-  [[nodiscard]] bool charge(const std::shared_ptr<MemoryBudget>& budget, std::size_t bytes,
-                            std::size_t reserve);
+  /// Counts the first `bytes` against the budget until the pages are freed. Only the thread that
+  /// fills the buffer may call it. After a failure the buffer is not reused, since it may have been
+  /// written further than it is counted.
+  Result<> charge(std::size_t bytes, Priority priority);
+  [[nodiscard]] std::size_t charged() const { return charged_; }
 
  private:
+  friend class BufferPool;
+
+  bool huge_;
   std::size_t capacity_;
   std::uint8_t* data_;
   std::shared_ptr<MemoryBudget> budget_;
   std::size_t charged_ = 0;
+  bool reusable_ = true;
   std::once_flag pinned_;
   Unlock unlock_;
 };
@@ -48,16 +54,20 @@ class Buffer {
 /// Buffers may outlive the pool.
 class BufferPool {
  public:
-  /// At most `idle_limit` buffers, of `idle_bytes` in all, wait for reuse; others go back to the
-  /// system.
-  explicit BufferPool(std::size_t idle_limit, std::size_t idle_bytes = SIZE_MAX);
+  /// At most `idle_limit` buffers wait for reuse. They still count against `budget`, which frees
+  /// them when it needs the room.
+  explicit BufferPool(std::size_t idle_limit, std::shared_ptr<MemoryBudget> budget = {});
 
-  /// A buffer of `capacity` bytes or more; null if the system has no memory for it.
-  std::shared_ptr<Buffer> acquire(std::size_t capacity, Buffer::Pages pages = Buffer::Pages::small);
+  /// A buffer of `capacity` bytes or more, of which the first `bytes` are charged.
+  Result<std::shared_ptr<Buffer>> acquire(std::size_t capacity, std::size_t bytes = 0,
+                                          Priority priority = Priority::recording,
+                                          Buffer::Pages pages = Buffer::Pages::small);
 
  private:
-  struct Shelf;
-  std::shared_ptr<Shelf> shelf_;
+  class IdleList;
+
+  std::shared_ptr<MemoryBudget> budget_;
+  std::shared_ptr<IdleList> idle_;
 };
 
 }  // namespace mjpegd

@@ -1,25 +1,45 @@
 #include "encoder/frame.h"
 
-#include <string>
 #include <utility>
+
+#include "encoder/invariant.h"
 
 namespace mjpegd {
 
-FramePool::FramePool(const FrameFormat& format, const FrameLayout& layout, std::size_t idle_limit)
-    : format_(format), layout_(layout), buffers_(idle_limit) {}
+std::shared_ptr<Frame> borrow_frame(const FrameFormat& format, const FrameLayout& layout,
+                                    std::span<std::uint8_t> bytes, std::function<void()> release) {
+  invariant(bytes.size() == layout.bytes, "a frame has the bytes of its layout");
+  std::shared_ptr<void> owner(bytes.data(), [release = std::move(release)](void*) { release(); });
+  return std::make_shared<Frame>(Frame{format, layout, {}, bytes, std::move(owner)});
+}
 
-Result<std::shared_ptr<Frame>> FramePool::acquire() {
-  constexpr std::size_t kSlack = 128;  // Other libraries' vectors read a little past the end.
-  // A huge page is committed by its first byte, so a producer earns them by sending a whole frame.
-  auto buffer =
-      buffers_.acquire(layout_.bytes + kSlack, std::exchange(pages_, Buffer::Pages::huge));
-  if (!buffer) {
-    return Error{Error::Code::out_of_memory, "no memory for a frame of " +
-                                                 std::to_string(layout_.bytes) +
-                                                 " bytes: send smaller frames or fewer streams"};
-  }
-  const std::span bytes(buffer->data(), layout_.bytes);
-  return std::make_shared<Frame>(Frame{format_, layout_, {}, bytes, std::move(buffer)});
+void Frame::use_buffer(std::shared_ptr<Buffer> pages) {
+  bytes = {pages->data(), layout.bytes};
+  buffer = pages.get();
+  owner = std::move(pages);
+}
+
+FramePool::FramePool(const FrameFormat& format, const FrameLayout& layout, std::size_t idle_limit,
+                     std::shared_ptr<MemoryBudget> budget)
+    : format_(format), layout_(layout), buffers_(idle_limit, std::move(budget)) {}
+
+Result<std::shared_ptr<Frame>> FramePool::acquire(Priority priority) {
+  return acquire_charged(layout_.bytes, running_ ? priority : kNewcomerPriority);
+}
+
+Result<std::shared_ptr<Frame>> FramePool::acquire_uncharged() {
+  return acquire_charged(0, kNewcomerPriority);
+}
+
+Result<std::shared_ptr<Frame>> FramePool::acquire_charged(std::size_t bytes, Priority priority) {
+  // The first byte commits a whole huge page, so a producer gets those from its second frame on.
+  const Buffer::Pages pages = running_ ? Buffer::Pages::huge : Buffer::Pages::small;
+  auto buffer = buffers_.acquire(layout_.bytes + kOverreadBytes, bytes, priority, pages);
+  if (!buffer) return buffer.error();
+  running_ = true;
+  auto frame = std::make_shared<Frame>(Frame{format_, layout_});
+  frame->use_buffer(std::move(*buffer));
+  return frame;
 }
 
 }  // namespace mjpegd

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -19,29 +20,47 @@ struct FrameStamp {
   bool no_signal = false;  ///< It is a card that stands in for the producer's picture.
 };
 
+/// Other libraries' vectors read a little past the end of a picture, so our buffers are longer.
+inline constexpr std::size_t kOverreadBytes = 128;
+
 /// A raw picture. Its producer fills it, and shares it as const from then on.
 struct Frame {
   FrameFormat format;
   FrameLayout layout;
   FrameStamp stamp;
-  std::span<std::uint8_t> bytes;   ///< `layout.bytes` of them.
-  std::shared_ptr<Buffer> buffer;  ///< Holds `bytes`. Null if the producer lends its own memory.
+  std::span<std::uint8_t> bytes;  ///< `layout.bytes` of them.
+  std::shared_ptr<void> owner;    ///< Keeps `bytes` alive, whoever's memory they are.
+  Buffer* buffer = nullptr;       ///< Set if the owner is a buffer of ours.
   std::optional<Point> shake;  ///< How far the picture is from its place, if a Stabilizer has said.
+
+  void use_buffer(std::shared_ptr<Buffer> pages);
 };
+
+/// A frame in somebody else's memory. `release` runs, on any thread, once nothing will read `bytes`
+/// any more. It must not block or throw.
+std::shared_ptr<Frame> borrow_frame(const FrameFormat& format, const FrameLayout& layout,
+                                    std::span<std::uint8_t> bytes, std::function<void()> release);
 
 /// The frames of one producer, which is the only thread to call it. Frames may outlive it.
 class FramePool {
  public:
   /// `layout` is that of `format`. At most `idle_limit` unused frames are kept.
-  FramePool(const FrameFormat& format, const FrameLayout& layout, std::size_t idle_limit);
+  FramePool(const FrameFormat& format, const FrameLayout& layout, std::size_t idle_limit,
+            std::shared_ptr<MemoryBudget> budget = {});
 
-  Result<std::shared_ptr<Frame>> acquire();
+  /// The whole frame counts against the budget. A pool's first frame ranks as a newcomer.
+  Result<std::shared_ptr<Frame>> acquire(Priority priority = Priority::recording);
+
+  /// For a frame whose bytes are only announced. The caller charges its buffer as they arrive.
+  Result<std::shared_ptr<Frame>> acquire_uncharged();
 
  private:
+  Result<std::shared_ptr<Frame>> acquire_charged(std::size_t bytes, Priority priority);
+
   FrameFormat format_;
   FrameLayout layout_;
   BufferPool buffers_;
-  Buffer::Pages pages_ = Buffer::Pages::small;
+  bool running_ = false;  ///< It has given a frame.
 };
 
 }  // namespace mjpegd

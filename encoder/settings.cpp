@@ -3,22 +3,12 @@
 #include <algorithm>
 #include <string>
 
+#include "encoder/codecs.h"
+
 namespace mjpegd {
 
 Result<> check_settings(const Settings& settings) {
-  const char* fault = nullptr;
-  if (settings.codec == Codec::jpeg) {
-    if (settings.klt) fault = "klt is for the bands of JPEG 2000: give codec=j2k too";
-    if (settings.lossless) fault = "baseline JPEG can't be lossless: give codec=j2k too";
-  } else if (settings.lossless && (settings.max_bytes > 0 || settings.bitrate > 0)) {
-    fault = "a lossless frame takes what it takes: leave out lossless, or max_bytes and bitrate";
-  } else if (settings.lossless && settings.klt) {
-    fault = "klt rounds its results, so it can't be lossless: leave one of them out";
-  } else if (settings.sampling != Sampling::source) {
-    fault = "JPEG 2000 keeps the samples as they came: give sampling=source, or codec=jpeg";
-  } else if (settings.coding != Coding::standard || settings.restart != 0) {
-    fault = "coding and restart are for JPEG only: leave them out, or give codec=jpeg";
-  }
+  const char* fault = codec_info(settings.codec).find_fault(settings);
   if (fault == nullptr) return {};
   return Error{Error::Code::bad_option, fault};
 }
@@ -30,7 +20,7 @@ Result<> check_settings(const Settings& settings, const FrameFormat& format) {
   if (settings.klt && format.width * format.height < format.bands)
     return Error{Error::Code::bad_option,
                  "klt needs at least as many pixels as bands: leave it out"};
-  if (settings.codec == Codec::j2k && settings.filters.any() && format.bands > 1)
+  if (codec_info(settings.codec).keeps_samples && settings.filters.any() && format.bands > 1)
     return Error{Error::Code::bad_option, "denoise and stabilize don't take bands: leave them out"};
   return check_settings(settings);
 }

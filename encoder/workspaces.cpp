@@ -1,100 +1,105 @@
 #include "encoder/workspaces.h"
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 
+#include "encoder/frame.h"
+
 namespace mjpegd {
-namespace {
 
-constexpr std::size_t kMostIdleBytes = 400'000'000;
-
-}  // namespace
-
-/// Made with its request, so that nothing can fail between taking bytes and owing them.
-struct Workspaces::Loan {
-  explicit Loan(std::size_t size) : bytes(size) {}
-  Loan(const Loan&) = delete;
-  Loan& operator=(const Loan&) = delete;
-  ~Loan() {
-    buffer.reset();
-    if (owed_to) owed_to->give_back(bytes);
-    if (counted_by == nullptr) return;
-    std::unique_lock lock(counted_by->mutex_);
-    --counted_by->out_;
+/// A workspace that is in use. Its return lets the next request be served.
+class Workspaces::Lease {
+ public:
+  Lease(Workspaces& home, Priority priority, std::shared_ptr<Buffer> buffer)
+      : home_(home),
+        count_(home.in_use_[static_cast<std::size_t>(priority)]),
+        buffer_(std::move(buffer)) {
+    ++count_;
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    buffer_.reset();
+    std::unique_lock lock(home_.mutex_);
+    --count_;
     lock.unlock();
-    counted_by->serve();
+    home_.serve_waiting();
   }
 
-  const std::size_t bytes;
-  std::shared_ptr<Buffer> buffer;
-  std::shared_ptr<MemoryBudget> owed_to;
-  Workspaces* counted_by = nullptr;
+ private:
+  Workspaces& home_;
+  int& count_;
+  std::shared_ptr<Buffer> buffer_;
 };
 
-std::size_t Workspaces::Request::bytes() const { return workspace->bytes + output->bytes; }
-
 Workspaces::Workspaces(std::size_t idle_limit, std::shared_ptr<MemoryBudget> budget)
-    : budget_(std::move(budget)),
-      pool_(idle_limit, budget_ ? budget_->limit() / 8 : kMostIdleBytes) {}
+    : budget_(std::move(budget)), workspaces_(idle_limit, budget_), outputs_(idle_limit, budget_) {}
 
-void Workspaces::request(std::size_t workspace_bytes, std::size_t output_bytes, Granted granted) {
-  Request request = {std::make_shared<Loan>(workspace_bytes), std::make_shared<Loan>(output_bytes),
-                     std::move(granted)};
-  if (budget_ && request.bytes() + budget_->reserve() > budget_->limit())
-    return request.granted(refusal(request));
+void Workspaces::request(std::size_t workspace_bytes, std::size_t output_bytes, Priority priority,
+                         Granted granted) {
+  Request request = {workspace_bytes, output_bytes, priority, std::move(granted)};
+  if (budget_ && request.bytes() > budget_->ceiling(kNewcomerPriority)) {
+    return request.granted(
+        Error{Error::Code::out_of_memory,
+              "no memory for the " + std::to_string(request.bytes()) +
+                  " bytes that work on a frame takes: send smaller frames, or raise --max-memory"});
+  }
   std::unique_lock lock(mutex_);
-  waiting_.push_back(std::move(request));
+  waiting_.insert(std::ranges::upper_bound(waiting_, priority, {}, &Request::priority),
+                  std::move(request));
   lock.unlock();
-  serve();
+  serve_waiting();
 }
 
-void Workspaces::serve() {
-  while (true) {
-    std::unique_lock lock(mutex_);
-    if (waiting_.empty()) return;
-    const bool has_room = take_room(waiting_.front().bytes());
-    if (!has_room && out_ > 0) return;
-    if (has_room) ++out_;
-    Request request = std::move(waiting_.front());
-    waiting_.pop_front();
-    lock.unlock();
-    Result<Grant> grant = has_room ? lend(request) : refusal(request);
-    request.output.reset();
-    request.workspace.reset();
-    request.granted(std::move(grant));
+void Workspaces::serve_waiting() {
+  for (bool more = true; more;) {
+    try {
+      more = serve_first();
+    } catch (const std::bad_alloc&) {
+      more = true;  // That request is gone, and its job fails when its callback is destroyed.
+    }
   }
 }
 
-bool Workspaces::take_room(std::size_t bytes) {
-  // Work of a size that has run before is a running stream's, and the reserve is kept for those.
-  const bool may_use_reserve = out_ == 0 && bytes <= largest_granted_;
-  if (budget_ && !budget_->take(bytes, may_use_reserve ? 0 : budget_->reserve())) return false;
-  largest_granted_ = std::max(largest_granted_, bytes);
+/// False if no request can be answered now.
+bool Workspaces::serve_first() {
+  Request request;  // It must outlive the lock, since its callback may hold a workspace.
+  std::unique_lock lock(mutex_);
+  if (waiting_.empty()) return false;
+  request = std::move(waiting_.front());
+  waiting_.pop_front();
+  Result<Grant> grant = allocate(request);
+  if (!grant && in_use_ != decltype(in_use_){}) {
+    waiting_.push_front(std::move(request));
+    return false;
+  }
+  lock.unlock();
+  request.granted(std::move(grant));
   return true;
 }
 
-Result<Workspaces::Grant> Workspaces::lend(const Request& request) {
-  request.workspace->counted_by = this;
-  request.workspace->owed_to = request.output->owed_to = budget_;
-  const auto fill = [&](const std::shared_ptr<Loan>& loan) {
-    constexpr std::size_t kSlack = 128;  // Other libraries' vectors read a little past the end.
-    loan->buffer = pool_.acquire(loan->bytes + kSlack, Buffer::Pages::huge);
-    if (!loan->buffer) throw std::bad_alloc();
-    return std::shared_ptr<Buffer>(loan, loan->buffer.get());
+Result<Workspaces::Grant> Workspaces::allocate(const Request& request) {
+  // Work memory normally ranks lowest, since a frame can wait for its turn. It claims memory at its
+  // own priority only if waiting would not help, and if work of its size has been done before:
+  // otherwise a new producer could take what running ones need.
+  const int as_important =
+      std::accumulate(in_use_.begin(), in_use_.begin() + static_cast<int>(request.priority) + 1, 0);
+  const Priority priority = as_important == 0 && request.bytes() <= largest_granted_
+                                ? request.priority
+                                : kNewcomerPriority;
+  const auto acquire = [&](BufferPool& pool, std::size_t bytes) {
+    return pool.acquire(bytes + kOverreadBytes, bytes, priority, Buffer::Pages::huge);
   };
-  try {
-    return Grant{fill(request.workspace),
-                 request.output->bytes > 0 ? fill(request.output) : nullptr};
-  } catch (const std::bad_alloc&) {
-    return refusal(request);
-  }
-}
+  const Result<std::shared_ptr<Buffer>> workspace = acquire(workspaces_, request.workspace_bytes);
+  if (!workspace) return workspace.error();
+  Result<std::shared_ptr<Buffer>> output;
+  if (request.output_bytes > 0) output = acquire(outputs_, request.output_bytes);
+  if (!output) return output.error();
 
-Error Workspaces::refusal(const Request& request) const {
-  return {Error::Code::out_of_memory,
-          "no memory for the " + std::to_string(request.bytes()) +
-              " bytes that work on a frame takes: send smaller frames or fewer streams" +
-              (budget_ ? ", or raise --max-memory" : "")};
+  largest_granted_ = std::max(largest_granted_, request.bytes());
+  const auto lease = std::make_shared<Lease>(*this, request.priority, *workspace);
+  return Grant{{lease, workspace->get()}, std::move(*output)};
 }
 
 }  // namespace mjpegd

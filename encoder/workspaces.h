@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -10,8 +11,8 @@
 
 namespace mjpegd {
 
-/// Memory for the time that a frame is worked on. It counts against a budget only while it is in
-/// use; beside that, up to an eighth as much is kept idle. Thread-safe.
+/// The memory that filters and JPEG 2000 need while they work on a frame. When there is too little
+/// for all frames at once, they take turns. Thread-safe.
 class Workspaces {
  public:
   struct Grant {
@@ -24,29 +25,32 @@ class Workspaces {
   /// `budget` is null for no limit.
   Workspaces(std::size_t idle_limit, std::shared_ptr<MemoryBudget> budget);
 
-  /// Requests are served in order. One that has no room waits while other workspaces are out, so
-  /// `granted` runs now, or on the thread that returns one. It must not block or throw.
-  void request(std::size_t workspace_bytes, std::size_t output_bytes, Granted granted);
+  /// Requests are served by priority, and then in order. One that finds no room waits while other
+  /// workspaces are in use, so `granted` runs either now or on the thread that returns one. It must
+  /// not block.
+  void request(std::size_t workspace_bytes, std::size_t output_bytes, Priority priority,
+               Granted granted);
 
  private:
-  struct Loan;
+  class Lease;
   struct Request {
-    std::shared_ptr<Loan> workspace;
-    std::shared_ptr<Loan> output;
+    std::size_t workspace_bytes = 0;
+    std::size_t output_bytes = 0;
+    Priority priority = Priority::recording;
     Granted granted;
 
-    [[nodiscard]] std::size_t bytes() const;
+    [[nodiscard]] std::size_t bytes() const { return workspace_bytes + output_bytes; }
   };
 
-  void serve();
-  bool take_room(std::size_t bytes);
-  Result<Grant> lend(const Request& request);
-  [[nodiscard]] Error refusal(const Request& request) const;
+  void serve_waiting();
+  bool serve_first();
+  Result<Grant> allocate(const Request& request);  ///< Needs the lock.
 
   std::shared_ptr<MemoryBudget> budget_;
-  BufferPool pool_;
+  BufferPool workspaces_;
+  BufferPool outputs_;
   std::mutex mutex_;
-  int out_ = 0;
+  std::array<int, kPriorities> in_use_{};
   std::size_t largest_granted_ = 0;
   std::deque<Request> waiting_;
 };

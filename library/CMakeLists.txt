@@ -1,5 +1,5 @@
 add_library(mjpegd_library SHARED keys.cpp mjpegd.cpp planes.cpp)
-target_link_libraries(mjpegd_library PRIVATE mjpegd_backends mjpegd_proto)
+target_link_libraries(mjpegd_library PRIVATE mjpegd_engine)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(mjpegd_library PRIVATE LINKER:--version-script=${exports})

@@ -4,21 +4,21 @@
 #include <cstdio>
 #include <cstring>
 #include <exception>
+#include <future>
 
-#include "encoder/filters/stabilizer.h"
-#include "encoder/pipeline/pipeline.h"
+#include "engine/pipeline.h"
 #include "library/keys.h"
 #include "library/planes.h"
 
 struct mjpegd_encoder {
   mjpegd_encoder(const mjpegd::library::Setup& setup, std::unique_ptr<mjpegd::Backend> chosen)
-      : settings(setup.settings), importer(setup.input), backend(std::move(chosen)) {}
+      : importer(setup.input),
+        engine(std::move(chosen)),
+        pipeline(engine, {.settings = setup.settings}, {}) {}
 
-  mjpegd::Settings settings;
   mjpegd::library::PlaneImporter importer;
-  std::unique_ptr<mjpegd::Backend> backend;
-  mjpegd::Pipeline pipeline{*backend, /*queue_limit=*/1};
-  mjpegd::filters::Stabilizer stabilizer;
+  mjpegd::Engine engine;
+  mjpegd::Pipeline pipeline;
   mjpegd::Packet latest;
 };
 
@@ -58,12 +58,15 @@ Result<> create(const char* keys, mjpegd_encoder*& encoder) {
 }
 
 Result<> encode(mjpegd_encoder& encoder, std::span<const mjpegd_plane> planes) {
-  Result<std::shared_ptr<Frame>> frame = encoder.importer.frame_of(planes);
+  const auto released = std::make_shared<std::promise<void>>();
+  Result<std::shared_ptr<Frame>> frame =
+      encoder.importer.frame_of(planes, [released] { released->set_value(); });
   if (!frame) return frame.error();
   encoder.latest = {};  // So that its buffer serves again.
-  encoder.stabilizer.track(**frame, encoder.settings.filters, *encoder.backend);
-  encoder.pipeline.push(std::move(*frame), encoder.settings);
-  Result<Packet> packet = encoder.pipeline.pop();
+  encoder.pipeline.push(std::move(*frame));
+  Result<Packet> packet = encoder.pipeline.pop()->packet;
+  // The caller may overwrite or free its planes as soon as this returns.
+  released->get_future().wait();
   if (!packet) return packet.error();
   encoder.latest = std::move(*packet);
   return {};

@@ -43,9 +43,13 @@ PlaneImporter::PlaneImporter(const InputFormat& input)
   tight_.planes[0].rows *= format_.bands;  // A cube is given as one tall plane.
 }
 
-Result<std::shared_ptr<Frame>> PlaneImporter::frame_of(std::span<const mjpegd_plane> planes) {
+Result<std::shared_ptr<Frame>> PlaneImporter::frame_of(std::span<const mjpegd_plane> planes,
+                                                       std::function<void()> release) {
   if (const Result<> checked = check(planes); !checked) return checked.error();
-  return in_one_block(planes) ? lend(planes) : copy(planes);
+  if (in_one_block(planes)) return lend(planes, std::move(release));
+  Result<std::shared_ptr<Frame>> frame = copy(planes);
+  if (frame) release();
+  return frame;
 }
 
 Result<> PlaneImporter::check(std::span<const mjpegd_plane> planes) const {
@@ -74,7 +78,8 @@ Result<> PlaneImporter::check(std::span<const mjpegd_plane> planes) const {
   return {};
 }
 
-std::shared_ptr<Frame> PlaneImporter::lend(std::span<const mjpegd_plane> planes) const {
+std::shared_ptr<Frame> PlaneImporter::lend(std::span<const mjpegd_plane> planes,
+                                           std::function<void()> release) const {
   const mjpegd_plane& lowest = lowest_of(planes);
   FrameLayout layout = tight_;
   layout.bytes = 0;
@@ -88,8 +93,7 @@ std::shared_ptr<Frame> PlaneImporter::lend(std::span<const mjpegd_plane> planes)
   layout.band_bytes = layout.planes[0].stride * format_.height;
   // Back ends get the frame as const.
   auto* start = static_cast<std::uint8_t*>(const_cast<void*>(lowest.data));
-  return std::make_shared<Frame>(
-      Frame{.format = format_, .layout = layout, .bytes = {start, layout.bytes}});
+  return borrow_frame(format_, layout, {start, layout.bytes}, std::move(release));
 }
 
 Result<std::shared_ptr<Frame>> PlaneImporter::copy(std::span<const mjpegd_plane> planes) {

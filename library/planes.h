@@ -15,12 +15,15 @@ class PlaneImporter {
   explicit PlaneImporter(const InputFormat& input);
 
   /// Planes that lie in one block are lent. Others are copied, since back ends read a frame as one
-  /// block: vectors run past the ends of rows, and a GPU takes it in one transfer.
-  Result<std::shared_ptr<Frame>> frame_of(std::span<const mjpegd_plane> planes);
+  /// block: vectors run past the ends of rows, and a GPU takes it in one transfer. Unless this
+  /// fails, `release` runs once the planes are no longer read.
+  Result<std::shared_ptr<Frame>> frame_of(std::span<const mjpegd_plane> planes,
+                                          std::function<void()> release);
 
  private:
   [[nodiscard]] Result<> check(std::span<const mjpegd_plane> planes) const;
-  [[nodiscard]] std::shared_ptr<Frame> lend(std::span<const mjpegd_plane> planes) const;
+  [[nodiscard]] std::shared_ptr<Frame> lend(std::span<const mjpegd_plane> planes,
+                                            std::function<void()> release) const;
   Result<std::shared_ptr<Frame>> copy(std::span<const mjpegd_plane> planes);
 
   FrameFormat format_;

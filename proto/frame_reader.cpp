@@ -98,7 +98,7 @@ Result<> FrameReader::start(const Y4mHeader& header) {
     if (largest.bytes != pass_.wire.bytes) pass_.padding = Padding::try_tight;
   }
   if (format != input_.format || largest.bytes != pooled_bytes_) {
-    pool_.emplace(format, largest, kIdleFrames);
+    pool_.emplace(format, largest, kIdleFrames, limits_.memory);
     pooled_bytes_ = largest.bytes;
   }
   input_ = *input;
@@ -120,7 +120,7 @@ Result<bool> FrameReader::begin_frame() {
     if (!*line) return false;
     pts = parse_y4m_pts(**line);
   }
-  Result<std::shared_ptr<Frame>> frame = pool_->acquire();
+  Result<std::shared_ptr<Frame>> frame = pool_->acquire_uncharged();
   if (!frame) return frame.error();
   pass_.frame = std::move(*frame);
   pass_.frame->stamp = {.sequence = pass_.frames, .pts = pts};
@@ -131,9 +131,8 @@ Result<bool> FrameReader::fill_frame() {
   const std::size_t copied = fill_space({space()[0], {}}, pass_.ahead);
   pass_.ahead.erase(0, copied);
   pass_.filled += copied;
-  using enum FrameLimits::Claimant;
-  const Result<> charged =
-      limits_.charge(*pass_.frame->buffer, pass_.filled, pass_.frames == 0 ? newcomer : running);
+  const Result<> charged = pass_.frame->buffer->charge(
+      pass_.filled, pass_.frames == 0 ? kNewcomerPriority : Priority::recording);
   if (!charged) return charged.error();
   if (pass_.filled == pass_.wire.bytes) return true;
   if (!pass_.ended || (pass_.raw && pass_.filled == 0)) return false;

@@ -43,6 +43,8 @@ class FrameReader {
   void restart();
 
   [[nodiscard]] bool ended() const { return pass_.ended; }
+  /// Whether it holds a part of a frame, or of a line.
+  [[nodiscard]] bool incomplete() const { return pass_.filled > 0 || !pass_.ahead.empty(); }
   /// Known from the first frame on.
   [[nodiscard]] bool raw() const { return pass_.raw; }
   [[nodiscard]] Guesses guessed() const { return input_.guessed; }

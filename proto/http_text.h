@@ -17,25 +17,11 @@ inline constexpr std::string_view kMultipartEnd = "--mjpegd--\r\n";
 
 std::string part_head(const Packet& packet);
 
-constexpr std::string_view media_type(Codec codec) {
-  return codec == Codec::jpeg ? "image/jpeg" : "image/j2c";
-}
-
 /// A head that can be sent before its frame is known, which makes Chromium show the frame before.
 inline constexpr std::string_view kAdvanceHead = "--mjpegd\r\nContent-Type: image/jpeg\r\n\r\n";
 
 /// The header lines X-Timestamp, X-Sequence and, where they apply, X-Pts and X-No-Signal.
 std::string stamp_headers(const FrameStamp& stamp);
-
-struct Target {
-  std::string path;
-  Fields query;
-};
-
-/// Splits and decodes a request's target. It refuses nothing, since browsers and cameras leave
-/// characters unescaped that a strict parser would not pass.
-Target parse_target(std::string_view target);
-std::string show_target(const Target& target);
 
 /// The line that opens a chunk.
 std::string chunk_head(std::size_t size);

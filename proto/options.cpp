@@ -4,6 +4,8 @@
 #include <array>
 #include <optional>
 
+#include "encoder/codecs.h"
+#include "encoder/filters/denoisers.h"
 #include "proto/values.h"
 
 namespace mjpegd {
@@ -19,8 +21,6 @@ constexpr std::int64_t kMaxFrameCeiling = 2'000'000'000;
 constexpr std::array<Text, 2> kRanges = {"limited", "full"};
 constexpr std::array<Text, 3> kMatrices = {"601", "709", "2020"};
 constexpr std::array<Text, 2> kCodings = {"standard", "compact"};
-constexpr std::array<Text, 2> kCodecs = {"jpeg", "j2k"};
-constexpr std::array<Text, 2> kDenoisers = {"bilateral", "wavelet"};
 constexpr std::array<Text, 3> kFlips = {"h", "v", "hv"};
 constexpr std::array<Text, 5> kSamplings = {"source", "420", "422", "444", "gray"};
 
@@ -112,6 +112,25 @@ bool read_denoise(Text value, Options& options) {
 std::string show_denoise(const Options& options) {
   const double noise = options.output.settings.filters.denoise;
   return noise == Filters::kAuto ? "auto" : noise == 0 ? "" : show_decimal(noise);
+}
+
+bool read_denoiser(Text value, Options& options) {
+  const auto found =
+      std::ranges::find(filters::denoiser_table(), value, &filters::DenoiserInfo::name);
+  if (found == filters::denoiser_table().end()) return false;
+  options.output.settings.filters.denoiser = found->denoiser;
+  return true;
+}
+
+std::string show_denoiser(const Options& options) {
+  return std::string(filters::denoiser_info(options.output.settings.filters.denoiser).name);
+}
+
+bool read_codec(Text value, Options& options) {
+  const CodecInfo* found =
+      find_codec(value == "mjpeg" || value == "mjpg" || value == "jpg" ? "jpeg" : value);
+  if (found != nullptr) options.output.settings.codec = found->codec;
+  return found != nullptr;
 }
 
 bool read_format(Text value, Options& options) {
@@ -232,23 +251,15 @@ constexpr std::array kOptions = {
            [](const Options& o) { return show_switch(o.output.reshaping.clock); }},
     Option{"denoise", output, text, "auto; the noise's deviation in 8-bit levels, to 50; or off",
            "Removes noise before encoding", read_denoise, show_denoise, true},
-    Option{
-        "denoiser", output, text, "bilateral or wavelet", "How; by default bilateral",
-        [](Text v, Options& o) {
-          return read_name(v, kDenoisers, o.output.settings.filters.denoiser);
-        },
-        [](const Options& o) { return show_name(kDenoisers, o.output.settings.filters.denoiser); },
-        true},
+    Option{"denoiser", output, text, "bilateral or wavelet", "How; by default bilateral",
+           read_denoiser, show_denoiser, true},
     Option{"stabilize", output, toggle, "on or off", "Steadies a shaking camera",
            [](Text v, Options& o) { return read_switch(v, o.output.settings.filters.stabilize); },
            [](const Options& o) { return show_switch(o.output.settings.filters.stabilize); }, true},
     Option{"codec", output, text, "jpeg or j2k",
            "JPEG 2000 keeps the samples' depth and colours as they came; by default jpeg",
-           [](Text v, Options& o) {
-             return read_name(v == "mjpeg" || v == "mjpg" || v == "jpg" ? "jpeg" : v, kCodecs,
-                              o.output.settings.codec);
-           },
-           [](const Options& o) { return show_name(kCodecs, o.output.settings.codec); }},
+           read_codec,
+           [](const Options& o) { return std::string(codec_info(o.output.settings.codec).name); }},
     Option{"lossless", output, toggle, "on or off",
            "JPEG 2000 that decodes to the very same samples",
            [](Text v, Options& o) { return read_switch(v, o.output.settings.lossless); },
@@ -311,7 +322,7 @@ Result<Options> override_options(Options options, const Fields& fields) {
 
 Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
   const bool reshaped = recipe.reshaping != Reshaping{.crop = recipe.reshaping.crop};
-  if (format.bands > 1 && recipe.settings.codec == Codec::j2k && reshaped) {
+  if (format.bands > 1 && codec_info(recipe.settings.codec).keeps_samples && reshaped) {
     return Error{Error::Code::bad_option,
                  "bands can be cropped, but not scaled, turned or drawn on: leave those keys out"};
   }
@@ -327,8 +338,6 @@ Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
                  "them out, or lossless"};
   return check_settings(recipe.settings, format);
 }
-
-std::string_view codec_name(Codec codec) { return kCodecs[static_cast<std::size_t>(codec)]; }
 
 Fields show_options(const InputOptions& input) {
   return show_side(Option::Side::input, {.input = input});

@@ -52,14 +52,11 @@ const Option* find_option(std::string_view key);
 Result<Options> apply_options(Options options, const Fields& fields,
                               std::span<const std::string_view> other_keys = {});
 
-/// The same, over options that were meant for other uses too: a change of codec leaves the keys of
-/// the old one behind.
+/// The same, but if `fields` change the codec, the keys that only the old codec takes are cleared.
 Result<Options> override_options(Options options, const Fields& fields);
 
 /// Refuses what makes no sense together, or for such frames.
 Result<> check_recipe(const Recipe& recipe, const FrameFormat& format);
-
-std::string_view codec_name(Codec codec);
 
 /// Every key of one side, in a form that apply_options reads back. Keys that are off have no value.
 Fields show_options(const InputOptions& input);

@@ -1,5 +1,6 @@
 #include "proto/peer.h"
 
+#include "proto/codec_field.h"
 #include "proto/hello.h"
 #include "proto/input_format.h"
 #include "proto/text.h"
@@ -24,8 +25,7 @@ std::string advert_line(const Advert& advert) {
                 " resident=", advert.resident ? 1 : 0, " next=", advert.next_sequence,
                 advert.age ? concat(" age=", advert.age->count()) : "",
                 advert.size ? concat(" size=", advert.size->width, "x", advert.size->height) : "",
-                advert.codec == Codec::j2k ? " codec=j2k" : "", " viewers=", advert.viewers, " ",
-                advert.status, "\n");
+                codec_field(advert.codec), " viewers=", advert.viewers, " ", advert.status, "\n");
 }
 
 std::optional<Advert> parse_advert(std::string_view line) {
@@ -40,7 +40,7 @@ std::optional<Advert> parse_advert(std::string_view line) {
       .next_sequence =
           static_cast<std::uint64_t>(take_number(fields, "next", INT64_MAX / 2).value_or(0)),
       .size = parse_size(take_field(fields, "size").value_or("")),
-      .codec = take_field(fields, "codec") == "j2k" ? Codec::j2k : Codec::jpeg,
+      .codec = take_codec_field(fields),
       .viewers = static_cast<std::size_t>(take_number(fields, "viewers", INT32_MAX).value_or(0)),
       .status = std::string(line.substr(status))};
   if (const auto age = take_number(fields, "age", kMostMilliseconds)) advert.age.emplace(*age);
@@ -55,8 +55,7 @@ std::string relay_head(const Packet& packet) {
                 " arrival=", stamp.arrival.time_since_epoch() / std::chrono::microseconds(1),
                 " size=", format.width, "x", format.height, " rate=", format.rate.numerator, "/",
                 format.rate.denominator, stamp.pts ? concat(" pts=", *stamp.pts) : "",
-                stamp.no_signal ? " no_signal=1" : "",
-                packet.codec == Codec::j2k ? " codec=j2k" : "", "\n");
+                stamp.no_signal ? " no_signal=1" : "", codec_field(packet.codec), "\n");
 }
 
 std::optional<RelayHead> parse_relay_head(std::string_view line) {
@@ -75,7 +74,7 @@ std::optional<RelayHead> parse_relay_head(std::string_view line) {
       .no_signal = take_field(fields, "no_signal") == "1"};
   head.packet.format.width = size->width;
   head.packet.format.height = size->height;
-  if (take_field(fields, "codec") == "j2k") head.packet.codec = Codec::j2k;
+  head.packet.codec = take_codec_field(fields);
   if (rate) head.packet.format.rate = *rate;
   return head;
 }

@@ -25,7 +25,7 @@ struct Advert {
   std::optional<Size> size;                      ///< Of the last frame that it knows of.
   Codec codec = Codec::jpeg;
   std::size_t viewers = 0;
-  std::string status;  ///< JSON, on one line.
+  std::string status;  ///< JSON, on one line. New fields go in here, and not before it.
 };
 
 std::string advert_line(const Advert& advert);

@@ -1,5 +1,7 @@
 #include "proto/reply.h"
 
+#include "proto/codec_field.h"
+
 namespace mjpegd {
 namespace {
 
@@ -31,8 +33,7 @@ std::string ok_line(const Fields& fields) { return concat("OK", join_fields(fiel
 
 std::string frame_line(std::uint64_t sequence, const Packet& packet) {
   return concat("FRAME seq=", sequence, " bytes=", packet.bytes.size(), " quality=", packet.quality,
-                " size=", packet.format.width, "x", packet.format.height,
-                packet.codec == Codec::j2k ? " codec=j2k" : "",
+                " size=", packet.format.width, "x", packet.format.height, codec_field(packet.codec),
                 packet.stamp.pts ? concat(" pts=", *packet.stamp.pts) : "", "\n");
 }
 
@@ -52,11 +53,11 @@ Result<ReplyLine> parse_reply_line(std::string_view line) {
   if (kind == "ERROR") return Error{Error::Code::io, concat("the server says:", one_line(rest))};
   if (kind == "FRAME") {
     ReplyLine frame{ReplyLine::Kind::frame};
-    for (const auto& [key, value] : split_fields(rest)) {
-      if (key == "bytes") frame.bytes = parse_integer(value, 1, kMaxJpegBytes).value_or(0);
-      if (key == "codec" && value == "j2k") frame.codec = Codec::j2k;
-      if (key == "size") frame.size = parse_size(value).value_or(Size{});
-    }
+    Fields fields = split_fields(rest);
+    frame.bytes =
+        parse_integer(take_field(fields, "bytes").value_or(""), 1, kMaxJpegBytes).value_or(0);
+    frame.size = parse_size(take_field(fields, "size").value_or("")).value_or(Size{});
+    frame.codec = take_codec_field(fields);
     if (frame.bytes > 0) return frame;
   }
   return Error{Error::Code::bad_header,

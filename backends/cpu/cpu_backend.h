@@ -14,16 +14,16 @@ namespace mjpegd::cpu {
 /// One instruction set's kernels on a pool of workers.
 class CpuBackend final : public Backend {
  public:
-  /// `memory` limits what filters and codecs take beside the frame, unless it is null.
+  /// `memory` limits work memory and packets, unless it is null.
   CpuBackend(const Kernels& kernels, int threads, const Tuning& tuning = {},
-             std::shared_ptr<MemoryBudget> memory = {});
+             const std::shared_ptr<MemoryBudget>& memory = {});
   ~CpuBackend() override { drain(); }
 
-  void submit(std::shared_ptr<const Frame> frame, const Settings& settings,
+  void submit(std::shared_ptr<const Frame> frame, const Settings& settings, Priority priority,
               Completion done) override;
-  void filter(std::shared_ptr<const Frame> frame, const Filters& filters, Filtered done) override;
-  void share(int count, const std::function<void(int)>& each) override;
-  [[nodiscard]] filters::Fft::Kernel fourier() const override { return kernels_.steps->fourier; }
+  void filter(std::shared_ptr<const Frame> frame, const Filters& filters, Priority priority,
+              Filtered done) override;
+  WorkerPool& workers() override { return workers_; }
 
   /// Finishes all that was submitted, and ends the workers.
   void drain() { workers_.drain(); }
@@ -31,6 +31,7 @@ class CpuBackend final : public Backend {
   [[nodiscard]] int depth() const override;
   [[nodiscard]] std::string status() const override;
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
+  BufferPool& packets() { return packets_; }
 
  private:
   static constexpr std::size_t kIdlePackets = 32;
@@ -38,15 +39,14 @@ class CpuBackend final : public Backend {
   template <class Outcome>
   struct Work;
 
-  void encode(std::shared_ptr<const Frame> frame, const Settings& settings, Completion done,
-              Workers::Turn turn);
-  void run_rounds(const std::shared_ptr<Work<Packet>>& work, Round round);
-  void post(Workers::Turn turn, std::function<void()> work);
+  void encode(std::shared_ptr<const Frame> frame, const Settings& settings, Workers::Rank rank,
+              Completion done);
+  void run_rounds(const std::shared_ptr<Work<Packet>>& work, Priority priority, Round round);
 
   const Kernels& kernels_;
   const Tuning tuning_;
   Workers workers_;
-  BufferPool packets_{kIdlePackets};
+  BufferPool packets_;
   Workspaces workspaces_;
   JpegRunner jpeg_;
   StepRunner steps_;

@@ -1,36 +1,52 @@
 #include "backends/cpu/jpeg_runner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/tuning.h"
 
 namespace mjpegd::cpu {
+namespace {
+
+/// The size of coded bytes is known only once they are written, so they are charged afterwards, a
+/// slice at a time. If there is no room for them, the error takes the buffer's place.
+void charge_written(Result<std::shared_ptr<Buffer>>& buffer, std::size_t bytes, Priority priority) {
+  if (const Result<> charged = (*buffer)->charge(bytes, priority); !charged)
+    buffer = charged.error();
+}
+
+}  // namespace
 
 struct JpegRunner::Encoding {
   struct Slice {
-    std::shared_ptr<Buffer> bytes;  ///< Null if there was no memory.
+    Result<std::shared_ptr<Buffer>> bytes;
     bool coded = false;
   };
 
+  Priority priority = Priority::recording;
   std::vector<jpeg::McuRange> ranges;
   std::vector<Slice> slices;
   std::mutex mutex;
   bool merging = false;  ///< While set, the members below are the merging worker's.
   std::size_t merged = 0;
-  std::shared_ptr<Buffer> packet;
+  Result<std::shared_ptr<Buffer>> packet;
   jpeg::Merger merger;
+
+  [[nodiscard]] std::size_t packet_bytes() const {
+    return static_cast<std::size_t>(merger.end() - (*packet)->data());
+  }
 };
 
 JpegRunner::JpegRunner(Workers& workers, const Kernels& kernels, int slice_blocks,
-                       BufferPool& packets)
+                       BufferPool& packets, std::shared_ptr<MemoryBudget> memory)
     : workers_(workers),
       kernels_(kernels),
       slice_blocks_(slice_blocks),
-      slices_(std::size_t{8} * workers.count()),
+      slices_(std::size_t{8} * workers.count(), std::move(memory)),
       packets_(packets) {}
 
-void JpegRunner::run(const std::shared_ptr<jpeg::Job>& job, Workers::Turn turn) {
-  job->pass().kind == jpeg::Pass::Kind::survey ? survey(job, turn) : encode(job, turn);
+void JpegRunner::run(const std::shared_ptr<jpeg::Job>& job, Workers::Rank rank) {
+  job->pass().kind == jpeg::Pass::Kind::survey ? survey(job, rank) : encode(job, rank);
 }
 
 /// Slices shrink as a frame nears its end, so that its workers finish together.
@@ -46,7 +62,7 @@ std::vector<jpeg::McuRange> JpegRunner::cut(int units, int blocks_each, int gran
   return ranges;
 }
 
-void JpegRunner::survey(const std::shared_ptr<jpeg::Job>& job, Workers::Turn turn) {
+void JpegRunner::survey(const std::shared_ptr<jpeg::Job>& job, Workers::Rank rank) {
   struct Total {
     std::mutex mutex;
     jpeg::Histogram histogram{};
@@ -56,7 +72,7 @@ void JpegRunner::survey(const std::shared_ptr<jpeg::Job>& job, Workers::Turn tur
   const auto ranges =
       cut(survey.patches(), jpeg::Survey::kPatchMcus * job->source().mcu_blocks(), 1);
   workers_.run(
-      static_cast<int>(ranges.size()), turn,
+      static_cast<int>(ranges.size()), rank,
       [=](int index, WorkerMemory& memory) {
         jpeg::Histogram counts{};
         for (int i = ranges[index].first; i < ranges[index].end(); ++i)
@@ -67,34 +83,38 @@ void JpegRunner::survey(const std::shared_ptr<jpeg::Job>& job, Workers::Turn tur
             total->histogram[c][symbol] += counts[c][symbol];
         }
       },
-      [this, job, total] {
+      [this, job, total, rank] {
         job->surveyed(total->histogram);
-        go_on(job);
+        next_pass(job, rank);
       });
 }
 
-void JpegRunner::encode(const std::shared_ptr<jpeg::Job>& job, Workers::Turn turn) {
+void JpegRunner::encode(const std::shared_ptr<jpeg::Job>& job, Workers::Rank rank) {
   const jpeg::Source& source = job->source();
   const auto encoding = std::make_shared<Encoding>();
+  encoding->priority = rank.priority;
   encoding->ranges = cut(source.mcus(), source.mcu_blocks(), source.mcus_across());
   encoding->slices.resize(encoding->ranges.size());
   workers_.run(
-      static_cast<int>(encoding->ranges.size()), turn,
+      static_cast<int>(encoding->ranges.size()), rank,
       [this, job, encoding](int index, WorkerMemory& memory) {
-        std::shared_ptr<Buffer>& bytes = encoding->slices[index].bytes;
+        Result<std::shared_ptr<Buffer>>& bytes = encoding->slices[index].bytes;
         bytes = slices_.acquire(max_slice_bytes(Tuning::kMostSlice));
-        if (bytes) memory.coder.encode(*job, encoding->ranges[index], bytes->data());
+        if (bytes) {
+          const std::size_t written =
+              memory.coder.encode(*job, encoding->ranges[index], (*bytes)->data());
+          charge_written(bytes, written, encoding->priority);
+        }
         merge_ready(*job, *encoding, index);
       },
-      [this, job, encoding] {
+      [this, job, encoding, rank] {
         if (encoding->packet) {
-          const auto bytes =
-              static_cast<std::size_t>(encoding->merger.end() - encoding->packet->data());
-          job->encoded(std::move(encoding->packet), bytes);
+          const std::size_t bytes = encoding->packet_bytes();
+          job->encoded(std::move(*encoding->packet), bytes);
         } else {
-          job->ran_out_of_memory();
+          job->fail(encoding->packet.error());
         }
-        go_on(job);
+        next_pass(job, rank);
       });
 }
 
@@ -106,21 +126,24 @@ void JpegRunner::merge_ready(const jpeg::Job& job, Encoding& encoding, int coded
   for (std::size_t& next = encoding.merged;
        next < encoding.slices.size() && encoding.slices[next].coded; ++next) {
     lock.unlock();
-    const std::shared_ptr<Buffer> bytes = std::move(encoding.slices[next].bytes);
+    const Result<std::shared_ptr<Buffer>> slice = std::move(encoding.slices[next].bytes);
     if (next == 0) {
       encoding.packet = packets_.acquire(job.max_jpeg_bytes());
       if (encoding.packet)
-        encoding.merger = {encoding.packet->data(), job.pass().header, kernels_.stuff};
+        encoding.merger = {(*encoding.packet)->data(), job.pass().header, kernels_.stuff};
     }
-    if (!bytes) encoding.packet.reset();
-    if (encoding.packet) merge_slice(job, encoding.ranges[next], bytes->data(), encoding.merger);
+    if (!slice) encoding.packet = slice.error();
+    if (encoding.packet) {
+      merge_slice(job, encoding.ranges[next], (*slice)->data(), encoding.merger);
+      charge_written(encoding.packet, encoding.packet_bytes(), encoding.priority);
+    }
     lock.lock();
   }
   encoding.merging = false;
 }
 
-void JpegRunner::go_on(const std::shared_ptr<jpeg::Job>& job) {
-  job->finished() ? job->complete() : run(job, Workers::Turn::first);
+void JpegRunner::next_pass(const std::shared_ptr<jpeg::Job>& job, Workers::Rank rank) {
+  job->finished() ? job->complete() : run(job, rank.continued());
 }
 
 }  // namespace mjpegd::cpu

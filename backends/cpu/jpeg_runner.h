@@ -13,19 +13,20 @@ namespace mjpegd::cpu {
 class JpegRunner {
  public:
   /// A slice has at most `slice_blocks`, which is from Tuning::kLeastSlice to kMostSlice.
-  JpegRunner(Workers& workers, const Kernels& kernels, int slice_blocks, BufferPool& packets);
+  JpegRunner(Workers& workers, const Kernels& kernels, int slice_blocks, BufferPool& packets,
+             std::shared_ptr<MemoryBudget> memory);
 
-  void run(const std::shared_ptr<jpeg::Job>& job, Workers::Turn turn);
+  void run(const std::shared_ptr<jpeg::Job>& job, Workers::Rank rank);
 
  private:
   struct Encoding;
 
   /// Cuts `units` into ranges, each a multiple of `granule` where that many are left.
   [[nodiscard]] std::vector<jpeg::McuRange> cut(int units, int blocks_each, int granule) const;
-  void survey(const std::shared_ptr<jpeg::Job>& job, Workers::Turn turn);
-  void encode(const std::shared_ptr<jpeg::Job>& job, Workers::Turn turn);
+  void survey(const std::shared_ptr<jpeg::Job>& job, Workers::Rank rank);
+  void encode(const std::shared_ptr<jpeg::Job>& job, Workers::Rank rank);
   void merge_ready(const jpeg::Job& job, Encoding& encoding, int coded);
-  void go_on(const std::shared_ptr<jpeg::Job>& job);
+  void next_pass(const std::shared_ptr<jpeg::Job>& job, Workers::Rank rank);
 
   Workers& workers_;
   const Kernels& kernels_;

@@ -33,7 +33,8 @@ void merge_slice(const jpeg::Job& job, jpeg::McuRange mcus, std::uint8_t* slice,
   }
 }
 
-void SliceCoder::encode(const jpeg::Job& job, jpeg::McuRange mcus, std::uint8_t* slice) {
+std::size_t SliceCoder::encode(const jpeg::Job& job, jpeg::McuRange mcus, std::uint8_t* slice) {
+  const std::uint8_t* const first_byte = slice;
   if (huffman_ != job.pass().huffman) {
     huffman_ = job.pass().huffman;
     codebook_.codes = huffman_->codes;
@@ -50,6 +51,7 @@ void SliceCoder::encode(const jpeg::Job& job, jpeg::McuRange mcus, std::uint8_t*
     std::memcpy(slice, &bits, sizeof bits);
     slice = writer.next + 1;
   }
+  return static_cast<std::size_t>(slice - first_byte);
 }
 
 void SliceCoder::survey(const jpeg::Job& job, jpeg::McuRange patch, jpeg::Histogram& histogram) {

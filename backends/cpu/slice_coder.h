@@ -26,7 +26,8 @@ class SliceCoder {
  public:
   explicit SliceCoder(const Kernels& kernels) : kernels_(kernels) {}
 
-  void encode(const jpeg::Job& job, jpeg::McuRange mcus, std::uint8_t* slice);
+  /// Returns the bytes that it wrote.
+  std::size_t encode(const jpeg::Job& job, jpeg::McuRange mcus, std::uint8_t* slice);
 
   /// Adds a patch's symbols to `histogram`.
   void survey(const jpeg::Job& job, jpeg::McuRange patch, jpeg::Histogram& histogram);

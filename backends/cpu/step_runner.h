@@ -14,9 +14,8 @@ class StepRunner {
   StepRunner(Workers& workers, const StepKernels& kernels, Size tile)
       : workers_(workers), kernels_(kernels), tile_(tile) {}
 
-  /// `then` runs on a worker, and hears whether there was memory to finish. If this throws
-  /// std::bad_alloc, nothing has begun.
-  void run(Round round, std::function<void(bool)> then);
+  /// `then` runs on a worker, as for Workers::run().
+  void run(Round round, Priority priority, std::function<void()> then);
 
  private:
   struct Running;

@@ -1,11 +1,28 @@
 #include "backends/cpu/workers.h"
 
 #include <algorithm>
-#include <chrono>
+#include <atomic>
+#include <latch>
 #include <optional>
 #include <utility>
 
+#include "encoder/invariant.h"
+
 namespace mjpegd::cpu {
+namespace {
+
+/// False if the heap ran out. That must cost one frame, and not the process.
+template <class Function>
+bool completes(const Function& function) {
+  try {
+    function();
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 struct Workers::Batch {
   int count = 0;
@@ -13,7 +30,8 @@ struct Workers::Batch {
   std::function<void()> then;
   int claimed = 0;
   int done = 0;
-  std::optional<std::chrono::steady_clock::time_point> turn_ends;
+  bool failed = false;
+  std::optional<Clock::time_point> turn_ends;
 };
 
 Workers::Workers(const Kernels& kernels, int threads, std::size_t scratch_bytes) : count_(threads) {
@@ -27,14 +45,46 @@ Workers::Workers(const Kernels& kernels, int threads, std::size_t scratch_bytes)
   }
 }
 
-void Workers::run(int count, Turn turn, std::function<void(int, WorkerMemory&)> each,
+void Workers::run(int count, Rank rank, std::function<void(int, WorkerMemory&)> each,
                   std::function<void()> then) {
-  auto batch = std::make_shared<Batch>(Batch{count, std::move(each), std::move(then)});
+  invariant(count > 0, "a batch has at least one item");
+  const auto batch = std::make_shared<Batch>(Batch{count, std::move(each), std::move(then)});
   {
     const std::scoped_lock lock(mutex_);
-    batches_.insert(turn == Turn::first ? batches_.begin() : batches_.end(), std::move(batch));
+    Queue& queue = queues_[static_cast<std::size_t>(rank.priority)];
+    if (queue.batches.empty()) queue.waiting_since = Clock::now();
+    queue.batches.insert(rank.begun ? queue.batches.begin() : queue.batches.end(), batch);
   }
   wake_.notify_one();
+}
+
+void Workers::run(Rank rank, std::function<void()> task) {
+  run(1, rank, [](int, WorkerMemory&) {}, std::move(task));
+}
+
+void Workers::post(Priority priority, std::function<void()> task) {
+  run(Rank{priority}, std::move(task));
+}
+
+void Workers::parallel_for(int count, const std::function<void(int)>& each) {
+  // A helper may start long after the caller has returned, so this is not on the caller's stack.
+  struct Progress {
+    explicit Progress(int count) : left(count) {}
+    std::atomic<int> claimed = 0;
+    std::atomic<bool> failed = false;
+    std::latch left;
+  };
+  const auto progress = std::make_shared<Progress>(count);
+  const auto help = [count, &each, progress] {
+    for (int item = 0; (item = progress->claimed++) < count; progress->left.count_down()) {
+      if (!completes([&] { each(item); })) progress->failed = true;
+    }
+  };
+  if (const int helpers = std::min(count, count_) - 1; helpers > 0)
+    run(helpers, Rank{}.continued(), [help](int, WorkerMemory&) { help(); }, [] {});
+  help();
+  progress->left.wait();
+  if (progress->failed) throw std::bad_alloc();
 }
 
 void Workers::drain() {
@@ -47,30 +97,48 @@ void Workers::drain() {
   threads_.clear();
 }
 
+bool Workers::has_work() const {
+  return std::ranges::any_of(queues_, [](const Queue& queue) { return !queue.batches.empty(); });
+}
+
+Workers::Queue& Workers::next_queue(Clock::time_point now) {
+  Queue* chosen = nullptr;
+  for (Queue& queue : queues_) {
+    if (queue.batches.empty()) continue;
+    if (chosen == nullptr || now - queue.waiting_since > kLongestStarvation) chosen = &queue;
+  }
+  invariant(chosen != nullptr, "a queue is chosen only when there is work");
+  chosen->waiting_since = now;
+  return *chosen;
+}
+
 void Workers::work(WorkerMemory& memory) {
   std::unique_lock lock(mutex_);
   while (true) {
-    wake_.wait(lock, [&] { return stopping_ || !batches_.empty(); });
-    if (batches_.empty()) return;
-    const std::shared_ptr<Batch> batch = batches_.front();
+    wake_.wait(lock, [&] { return stopping_ || has_work(); });
+    if (!has_work()) return;
+    const Clock::time_point now = Clock::now();
+    auto& batches = next_queue(now).batches;
+    const std::shared_ptr<Batch> batch = batches.front();
     const int item = batch->claimed++;
-    const auto now = std::chrono::steady_clock::now();
     if (!batch->turn_ends) batch->turn_ends = now + kLongestTurn;
     if (batch->claimed == batch->count) {
-      batches_.pop_front();
+      batches.pop_front();
     } else if (now > batch->turn_ends) {
       batch->turn_ends.reset();
-      std::rotate(batches_.begin(), batches_.begin() + 1, batches_.end());
+      std::rotate(batches.begin(), batches.begin() + 1, batches.end());
     }
     // Each worker wakes the next, so a small frame wakes no more than it can use.
-    if (!batches_.empty()) wake_.notify_one();
+    if (has_work()) wake_.notify_one();
     lock.unlock();
-    batch->each(item, memory);
+    const bool completed = completes([&] { batch->each(item, memory); });
     lock.lock();
+    batch->failed |= !completed;
     if (++batch->done < batch->count) continue;
     lock.unlock();
     batch->each = nullptr;
-    std::exchange(batch->then, nullptr)();
+    if (!batch->failed) completes(batch->then);
+    batch->then = nullptr;
     lock.lock();
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -10,6 +12,7 @@
 
 #include "backends/cpu/slice_coder.h"
 #include "encoder/buffer.h"
+#include "encoder/worker_pool.h"
 
 namespace mjpegd::cpu {
 
@@ -22,25 +25,40 @@ struct WorkerMemory {
   Buffer scratch;
 };
 
-/// Threads that take the items of the first batch: one frame uses every core, and many streams
-/// share them fairly.
-class Workers {
+/// Threads that all take the items of the most important batch, so one frame uses every core.
+/// Batches of one priority share the threads fairly.
+class Workers final : public WorkerPool {
  public:
-  /// Work on a frame that has begun goes first.
-  enum class Turn : std::uint8_t { first, last };
+  using Clock = std::chrono::steady_clock;
+
+  /// Where a batch joins the queue.
+  struct Rank {
+    Priority priority = Priority::recording;
+    bool begun = false;  ///< More work on a frame that has begun goes before new frames.
+
+    [[nodiscard]] Rank continued() const { return {priority, true}; }
+  };
 
   /// A batch that takes longer goes to the back, so that one slow frame holds up no others.
   static constexpr std::chrono::milliseconds kLongestTurn{8};
+  /// A priority that has had no worker for so long gets one item done. Its frames then still
+  /// finish under any load, and free their memory.
+  static constexpr std::chrono::milliseconds kLongestStarvation{50};
 
   Workers(const Kernels& kernels, int threads, std::size_t scratch_bytes);
-  ~Workers() { drain(); }
+  ~Workers() override { drain(); }
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
 
   /// Begins `each` for 0 to `count` - 1, at least one, in that order. `then` runs on a worker after
-  /// them all, once `each` has been destroyed. Neither may throw.
-  void run(int count, Turn turn, std::function<void(int, WorkerMemory&)> each,
+  /// them all, once `each` has been destroyed. If an item throws std::bad_alloc, `then` is
+  /// destroyed without being run.
+  void run(int count, Rank rank, std::function<void(int, WorkerMemory&)> each,
            std::function<void()> then);
+  void run(Rank rank, std::function<void()> task);
+
+  void post(Priority priority, std::function<void()> task) override;
+  void parallel_for(int count, const std::function<void(int)>& each) override;
 
   /// Finishes all that was given, and what that gives in turn, and ends the threads.
   void drain();
@@ -49,13 +67,21 @@ class Workers {
 
  private:
   struct Batch;
+  struct Queue {
+    std::deque<std::shared_ptr<Batch>> batches;  ///< Those with items that nobody has claimed.
+    Clock::time_point waiting_since;
+  };
+
+  // These need the lock.
+  [[nodiscard]] bool has_work() const;
+  Queue& next_queue(Clock::time_point now);
 
   void work(WorkerMemory& memory);
 
   const int count_;
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::deque<std::shared_ptr<Batch>> batches_;  ///< Those with items that nobody has claimed.
+  std::array<Queue, kPriorities> queues_;
   bool stopping_ = false;
   std::vector<std::thread> threads_;
 };

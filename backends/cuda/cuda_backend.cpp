@@ -6,13 +6,13 @@
 
 #include "backends/cuda/devices.h"
 #include "backends/cuda/lane.h"
+#include "encoder/codecs.h"
 
 namespace mjpegd::cuda {
 namespace {
 
 /// Enough that the bus stays busy while other lanes compute, wake and copy their JPEGs out.
 constexpr int kLanesPerDevice = 6;
-constexpr std::size_t kIdlePackets = 32;
 constexpr std::chrono::seconds kKeepIdleLane{30};
 
 /// Below this, encoding a frame costs the CPU less than handing it to a GPU does.
@@ -40,32 +40,25 @@ class CudaBackend final : public Backend {
 
   ~CudaBackend() override { drain(); }
 
-  void submit(std::shared_ptr<const Frame> frame, const Settings& settings,
+  void submit(std::shared_ptr<const Frame> frame, const Settings& settings, Priority priority,
               Completion done) override {
-    Request job = {std::move(frame), settings, std::move(done)};
+    Request job = {std::move(frame), settings, priority, std::move(done)};
     std::unique_lock lock(mutex_);
     if (devices_.empty() || stopping_ || !check_settings(settings, job.frame->format) ||
         skips_after_failed_allocation(job) || !suits(job.frame->format, settings)) {
       lock.unlock();
       return hand_over(std::move(job));
     }
-    jobs_.push_back(std::move(job));
+    jobs_.insert(std::ranges::upper_bound(jobs_, priority, {}, &Request::priority), std::move(job));
     lock.unlock();
     wake_.notify_one();
   }
 
-  void filter(std::shared_ptr<const Frame> frame, const Filters& filters, Filtered done) override {
-    fallback_->filter(std::move(frame), filters, std::move(done));
+  void filter(std::shared_ptr<const Frame> frame, const Filters& filters, Priority priority,
+              Filtered done) override {
+    fallback_->filter(std::move(frame), filters, priority, std::move(done));
   }
-  [[nodiscard]] bool filters_on_device(const FrameFormat& format,
-                                       const Settings& settings) const override {
-    const std::scoped_lock lock(mutex_);
-    return !devices_.empty() && suits(format, settings);
-  }
-  void share(int count, const std::function<void(int)>& each) override {
-    fallback_->share(count, each);
-  }
-  [[nodiscard]] filters::Fft::Kernel fourier() const override { return fallback_->fourier(); }
+  WorkerPool& workers() override { return fallback_->workers(); }
 
   [[nodiscard]] int depth() const override {
     return std::max(static_cast<int>(threads_.size()), fallback_->depth());
@@ -76,20 +69,25 @@ class CudaBackend final : public Backend {
     std::string text = devices_.empty() ? fallback_->status() : "cuda, " + describe(devices_);
     if (!devices_.empty() && policy_ == Policy::where_it_pays)
       text += "; small frames on " + fallback_->status();
-    if (moved_frames_ > 0)
-      text += "; " + last_failure_ + "; frames moved to the CPU: " + std::to_string(moved_frames_);
+    if (moved_frames_ > 0) text += "; " + last_failure_;
     return text;
+  }
+
+  [[nodiscard]] std::uint64_t moved_frames() const override {
+    const std::scoped_lock lock(mutex_);
+    return moved_frames_;
   }
 
  private:
   struct Request {
     std::shared_ptr<const Frame> frame;
     Settings settings;
+    Priority priority;
     Completion done;
   };
 
   void hand_over(Request job) {
-    fallback_->submit(std::move(job.frame), job.settings, std::move(job.done));
+    fallback_->submit(std::move(job.frame), job.settings, job.priority, std::move(job.done));
   }
 
   void drain() {
@@ -108,7 +106,8 @@ class CudaBackend final : public Backend {
   [[nodiscard]] bool suits(const FrameFormat& format, const Settings& settings) const {
     if (policy_ == Policy::every_frame) return true;
     const int restart = settings.restart;
-    return format.width * format.height >= kLeastPixelsThatPay && settings.codec == Codec::jpeg &&
+    return format.width * format.height >= kLeastPixelsThatPay &&
+           codec_info(settings.codec).make_job == nullptr &&
            (restart == 0 || restart >= Tiling::kMcus / 2) &&
            jobs_.size() < devices_.size() * kLanesPerDevice;
   }
@@ -127,7 +126,7 @@ class CudaBackend final : public Backend {
       Result<Packet> result;
       try {
         if (!lane) lane.emplace(device, Lane::Wait::asleep, fallback_->tuning().gpu_block);
-        result = lane->encode(job->frame, job->settings, packets_);
+        result = lane->encode(job->frame, job->settings, fallback_->packets(), job->priority);
       } catch (const Failure& failure) {
         lane.reset();
         move_to_cpu(std::move(*job), device, failure);
@@ -137,7 +136,11 @@ class CudaBackend final : public Backend {
         result = no_memory_to_encode();
       }
       job->frame.reset();
-      job->done(std::move(result));
+      try {
+        job->done(std::move(result));
+      } catch (const std::bad_alloc&) {
+        lane.reset();  // That frame is abandoned, and the lane's memory may save the next.
+      }
     }
   }
 
@@ -184,7 +187,6 @@ class CudaBackend final : public Backend {
   std::unique_ptr<cpu::CpuBackend> fallback_;
   Policy policy_;
   Warn warn_;
-  BufferPool packets_{kIdlePackets};
 
   mutable std::mutex mutex_;
   std::condition_variable wake_;

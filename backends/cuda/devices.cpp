@@ -42,11 +42,11 @@ bool agrees_with_reference(int device, Size block_shape) {
     const auto frame = noisy_ramp(trial, bytes);
     const auto promise = std::make_shared<std::promise<Result<Packet>>>();
     auto future = promise->get_future();
-    reference.submit(frame, trial.settings,
+    reference.submit(frame, trial.settings, Priority::recording,
                      [promise](Result<Packet> packet) { promise->set_value(std::move(packet)); });
     const Result<Packet> expected = future.get();
 
-    const Result<Packet> packet = lane.encode(frame, trial.settings, packets);
+    const Result<Packet> packet = lane.encode(frame, trial.settings, packets, Priority::recording);
     return expected && packet && std::ranges::equal(packet->bytes, expected->bytes);
   });
 }

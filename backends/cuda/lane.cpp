@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "encoder/codecs.h"
 #include "encoder/filters/plan.h"
-#include "encoder/j2k/job.h"
+#include "encoder/steps/job.h"
 
 namespace mjpegd::cuda {
 namespace {
@@ -66,11 +67,12 @@ void Lane::settle() const {
 }
 
 Result<Packet> Lane::encode(std::shared_ptr<const Frame> frame, const Settings& settings,
-                            BufferPool& packets) {
+                            BufferPool& packets, Priority priority) {
   upload(*frame);
   if (settings.filters.any()) frame = filter(std::move(frame), settings.filters);
-  return settings.codec == Codec::jpeg ? encode_jpeg(std::move(frame), settings, packets)
-                                       : encode_j2k(std::move(frame), settings, packets);
+  return codec_info(settings.codec).make_job == nullptr
+             ? encode_jpeg(std::move(frame), settings, packets, priority)
+             : encode_in_steps(std::move(frame), settings, packets, priority);
 }
 
 std::shared_ptr<const Frame> Lane::filter(std::shared_ptr<const Frame> frame,
@@ -89,21 +91,23 @@ std::shared_ptr<const Frame> Lane::filter(std::shared_ptr<const Frame> frame,
 }
 
 Result<Packet> Lane::encode_jpeg(std::shared_ptr<const Frame> frame, const Settings& settings,
-                                 BufferPool& packets) {
+                                 BufferPool& packets, Priority priority) {
   Result<Packet> result;
   jpeg::Job job(std::move(frame), settings,
                 [&](Result<Packet> packet) { result = std::move(packet); });
-  finish(job, packets);
+  finish(job, packets, priority);
   job.complete();
   return result;
 }
 
-Result<Packet> Lane::encode_j2k(std::shared_ptr<const Frame> frame, const Settings& settings,
-                                BufferPool& packets) {
-  j2k::Job job(std::move(frame), settings, packets);
-  std::optional<Round> round = job.begin(pixels_, codec_workspace_.reserve(job.workspace_bytes()));
+Result<Packet> Lane::encode_in_steps(std::shared_ptr<const Frame> frame, const Settings& settings,
+                                     BufferPool& packets, Priority priority) {
+  const std::unique_ptr<SteppedJob> job =
+      codec_info(settings.codec).make_job(std::move(frame), settings, packets, priority);
+  std::optional<Round> round =
+      job->begin(pixels_, codec_workspace_.reserve(job->workspace_bytes()));
   try {
-    for (; round; round = job.next()) {
+    for (; round; round = job->next()) {
       queue(*round);
       wait();
     }
@@ -111,7 +115,7 @@ Result<Packet> Lane::encode_j2k(std::shared_ptr<const Frame> frame, const Settin
     settle();  // Copies that are queued use the job's memory.
     throw;
   }
-  return job.take_result();
+  return job->take_result();
 }
 
 void Lane::queue(const Round& round) {
@@ -125,19 +129,19 @@ void Lane::queue(const Round& round) {
 }
 
 void Lane::upload(const Frame& frame) {
-  if (frame.buffer) pin(*frame.buffer, device_);
+  if (frame.buffer != nullptr) pin(*frame.buffer, device_);
   const std::size_t bytes = frame.bytes.size();
   pixels_ = uploaded_.reserve(bytes);
   check(cudaMemcpyAsync(uploaded_.data(), frame.bytes.data(), bytes, cudaMemcpyHostToDevice,
                         stream()));
 }
 
-void Lane::finish(jpeg::Job& job, BufferPool& packets) {
+void Lane::finish(jpeg::Job& job, BufferPool& packets, Priority priority) {
   while (!job.finished()) {
     if (job.pass().kind == jpeg::Pass::Kind::survey) {
       survey(job);
     } else {
-      code(job, packets);
+      code(job, packets, priority);
     }
   }
 }
@@ -188,7 +192,7 @@ void Lane::survey(jpeg::Job& job) {
   job.surveyed(histogram);
 }
 
-void Lane::code(jpeg::Job& job, BufferPool& packets) {
+void Lane::code(jpeg::Job& job, BufferPool& packets, Priority priority) {
   Work work = prepare(job);
   check(launch<CodeTiles>(work, stream()));
   check(launch<MeasureTiles>(work, stream()));
@@ -202,14 +206,12 @@ void Lane::code(jpeg::Job& job, BufferPool& packets) {
     wait();
   }
 
-  auto packet = packets.acquire(job.max_jpeg_bytes());
-  if (!packet) {
-    job.ran_out_of_memory();
-    return;
-  }
   const std::vector<std::uint8_t>& header = job.pass().header;
-  std::copy_n(work.scan, scan_bytes, std::ranges::copy(header, packet->data()).out);
-  job.encoded(std::move(packet), header.size() + scan_bytes);
+  const std::size_t bytes = header.size() + scan_bytes;
+  auto packet = packets.acquire(job.max_jpeg_bytes(), bytes, priority);
+  if (!packet) return job.fail(packet.error());
+  std::copy_n(work.scan, scan_bytes, std::ranges::copy(header, (*packet)->data()).out);
+  job.encoded(std::move(*packet), bytes);
 }
 
 void Lane::wait() {

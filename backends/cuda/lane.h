@@ -24,13 +24,13 @@ class Lane {
 
   /// Filters and encodes a frame, which crosses the bus once. The settings have been checked.
   Result<Packet> encode(std::shared_ptr<const Frame> frame, const Settings& settings,
-                        BufferPool& packets);
+                        BufferPool& packets, Priority priority);
 
   /// Starts copying a frame in. It must live until the next `finish` returns.
   void upload(const Frame& frame);
 
   /// Runs all the passes of a job whose frame has been uploaded.
-  void finish(jpeg::Job& job, BufferPool& packets);
+  void finish(jpeg::Job& job, BufferPool& packets, Priority priority);
 
   /// The kernels' arguments for the job's current pass, with its tables on their way.
   Work prepare(const jpeg::Job& job);
@@ -48,14 +48,14 @@ class Lane {
   /// Gives the description of the filtered frame, whose bytes are on the device.
   std::shared_ptr<const Frame> filter(std::shared_ptr<const Frame> frame, const Filters& filters);
   Result<Packet> encode_jpeg(std::shared_ptr<const Frame> frame, const Settings& settings,
-                             BufferPool& packets);
-  Result<Packet> encode_j2k(std::shared_ptr<const Frame> frame, const Settings& settings,
-                            BufferPool& packets);
+                             BufferPool& packets, Priority priority);
+  Result<Packet> encode_in_steps(std::shared_ptr<const Frame> frame, const Settings& settings,
+                                 BufferPool& packets, Priority priority);
   void queue(const Round& round);
 
   void send_tables(const jpeg::Pass& pass);
   void survey(jpeg::Job& job);
-  void code(jpeg::Job& job, BufferPool& packets);
+  void code(jpeg::Job& job, BufferPool& packets, Priority priority);
   void wait();
   void settle() const;
 

@@ -159,7 +159,8 @@ MotionFinder::Axis::Axis(int pixels)
   last = now;
 }
 
-MotionFinder::MotionFinder(Size size) : axes_{Axis(size.width), Axis(size.height)} {}
+MotionFinder::MotionFinder(Size size, Fft::Kernel fft)
+    : fft_(fft), axes_{Axis(size.width), Axis(size.height)} {}
 
 void MotionFinder::sum_strip(const Frame& frame, int strip) {
   const bool rgb = frame.format.pixels->family == PixelFormat::Family::rgb;
@@ -182,16 +183,16 @@ void MotionFinder::sum_strip(const Frame& frame, int strip) {
   }
 }
 
-MotionFinder::Motion MotionFinder::next(const Frame& frame, Backend& backend) {
+MotionFinder::Motion MotionFinder::next(const Frame& frame, WorkerPool& workers) {
   for (Axis& axis : axes_) axis.now.swap(axis.last);
-  backend.share(kStrips, [&](int strip) { sum_strip(frame, strip); });
+  workers.parallel_for(kStrips, [&](int strip) { sum_strip(frame, strip); });
   Motion motion;
-  backend.share(2, [&](int index) {
+  workers.parallel_for(2, [&](int index) {
     const Axis& axis = axes_[index];
     Match best;
     for (const int scale : kScales) {
       if (best.quality >= kGoodMatch) break;
-      const Match match = match_at(scale, axis.now, axis.last, axis.fft, backend.fourier());
+      const Match match = match_at(scale, axis.now, axis.last, axis.fft, fft_);
       // With few details of that size, unlike pictures can match well by chance.
       const double details =
           kStrips * (static_cast<double>(axis.now[0].size()) / (2 * scale + 1) - 3);

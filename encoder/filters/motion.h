@@ -4,7 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "encoder/backend.h"
+#include "encoder/filters/fft.h"
+#include "encoder/frame.h"
+#include "encoder/worker_pool.h"
 
 namespace mjpegd::filters {
 
@@ -18,10 +20,10 @@ class MotionFinder {
   /// Pixels to the right and down. Nothing for a direction in which the two pictures don't match.
   using Motion = std::array<std::optional<double>, 2>;
 
-  explicit MotionFinder(Size size);
+  MotionFinder(Size size, Fft::Kernel fft);
 
-  /// The frame has the size that was given. The back end lends its workers.
-  Motion next(const Frame& frame, Backend& backend);
+  /// The frame has the size that was given.
+  Motion next(const Frame& frame, WorkerPool& workers);
 
  private:
   struct Axis {
@@ -34,6 +36,7 @@ class MotionFinder {
 
   void sum_strip(const Frame& frame, int strip);
 
+  Fft::Kernel fft_;
   std::array<Axis, 2> axes_;
 };
 

@@ -33,8 +33,4 @@ class Plan {
   std::array<double, 3> noise_{};  ///< By channel, in 8-bit levels.
 };
 
-/// The stages of a wavelet transform of `from`, and then of its inverse into `to`.
-void add_shrinkage(Stages& stages, const Plane<float>& from, const Plane<float>& to, double noise,
-                   Arena& workspace);
-
 }  // namespace mjpegd::filters

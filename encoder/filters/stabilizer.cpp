@@ -9,8 +9,8 @@ namespace {
 /// How much of the shake the smooth path takes up in a second, and at most in a frame.
 constexpr double kFollowing = 2.5;
 constexpr double kMostAlpha = 0.2;
-/// Seconds on one side of the path after which that is no shake: the path catches up within as many
-/// more.
+/// A picture that stays on one side of the path for so many seconds is panning and not shaking.
+/// The path then catches up with it within the same time again.
 constexpr double kLongestLean = 0.5;
 
 }  // namespace
@@ -18,7 +18,7 @@ constexpr double kLongestLean = 0.5;
 int Stabilizer::Path::follow(double motion, double seconds, double limit) {
   const double error = shake + motion - pan;
   lean = error * shake > 0 ? lean + seconds : 0;
-  // Near the limit too, it is a pan after all.
+  // A shake that comes near the limit is a pan too, so the path follows it faster.
   const double strain =
       std::min(std::max(error * error / (limit * limit), lean / kLongestLean - 1), 1.0);
   double alpha = std::min(kFollowing * seconds, kMostAlpha);
@@ -29,13 +29,12 @@ int Stabilizer::Path::follow(double motion, double seconds, double limit) {
   return static_cast<int>(std::lround(shake));
 }
 
-void Stabilizer::track(Frame& frame, const Filters& filters, Backend& backend) {
+Point Stabilizer::track(const Frame& frame, WorkerPool& workers) {
   const Size size = {frame.format.width, frame.format.height};
-  if (!filters.stabilize || frame.shake || size != size_) finder_.reset();
-  if (!filters.stabilize || frame.shake) return;
-  if (!finder_) finder_.emplace(size_ = size);
+  if (!finder_ || size != size_) finder_.emplace(size, fft_);
+  size_ = size;
 
-  const MotionFinder::Motion motion = finder_->next(frame, backend);
+  const MotionFinder::Motion motion = finder_->next(frame, workers);
   if (!motion[0] && !motion[1]) paths_ = {};  // A cut.
   const Ratio rate = frame.format.rate;
   const double seconds = std::min(1.0 * rate.denominator / rate.numerator, 0.1);
@@ -44,7 +43,7 @@ void Stabilizer::track(Frame& frame, const Filters& filters, Backend& backend) {
         std::min(1.0 * std::max(size.width, size.height) / kMostShakeDivisor, side / 4.0);
     return paths_[axis].follow(motion[axis].value_or(0), seconds, limit);
   };
-  frame.shake = {shake(0, size.width), shake(1, size.height)};
+  return {shake(0, size.width), shake(1, size.height)};
 }
 
 }  // namespace mjpegd::filters

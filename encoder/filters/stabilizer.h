@@ -7,15 +7,16 @@
 
 namespace mjpegd::filters {
 
-/// Tells a camera's shake from its pans, from the frames so far. One producer's thread uses it.
+/// Tells a camera's shake from its pans, from the frames so far. One thread at a time may use it.
 class Stabilizer {
  public:
   /// The shake is at most the longer side over this, and a quarter of its own side.
   static constexpr int kMostShakeDivisor = 16;
 
-  /// Sets the frame's `shake` if the filters want it, unless that is set already. Every frame comes
-  /// here, in order.
-  void track(Frame& frame, const Filters& filters, Backend& backend);
+  explicit Stabilizer(Fft::Kernel fft) : fft_(fft) {}
+
+  /// How far the picture is from its place. Every frame comes here, in order.
+  Point track(const Frame& frame, WorkerPool& workers);
 
  private:
   /// An alpha-beta filter, which follows a steady pan with no lag.
@@ -28,6 +29,7 @@ class Stabilizer {
     int follow(double motion, double seconds, double limit);
   };
 
+  Fft::Kernel fft_;
   Size size_;
   std::optional<MotionFinder> finder_;
   std::array<Path, 2> paths_;

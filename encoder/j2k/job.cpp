@@ -21,10 +21,12 @@ Transfer fetching(const T* from, std::size_t count, std::vector<T>& to) {
 
 }  // namespace
 
-Job::Job(std::shared_ptr<const Frame> frame, const Settings& settings, BufferPool& packets)
+Job::Job(std::shared_ptr<const Frame> frame, const Settings& settings, BufferPool& packets,
+         Priority priority)
     : frame_(std::move(frame)),
       settings_(settings),
       packets_(packets),
+      priority_(priority),
       layout_(frame_->format, settings),
       most_bytes_(settings.lossless ? std::nullopt : most_bytes(settings, frame_->format.rate)) {}
 
@@ -108,8 +110,12 @@ std::optional<Round> Job::join(const std::vector<Kept>& kept) {
         "klt's matrix takes all of a frame's share of the bitrate: raise that, or leave klt out"};
     return {};
   }
-  const std::shared_ptr<Buffer> buffer = packets_.acquire(std::bit_ceil(bytes));
-  if (!buffer) throw std::bad_alloc();
+  const auto acquired = packets_.acquire(std::bit_ceil(bytes), bytes, priority_);
+  if (!acquired) {
+    result_ = acquired.error();
+    return {};
+  }
+  const std::shared_ptr<Buffer>& buffer = *acquired;
   result_ = Packet{frame_->stamp, layout_.quality, {buffer->data(), bytes},
                    buffer,        frame_->format,  Codec::j2k};
 

@@ -7,26 +7,20 @@
 #include "encoder/j2k/klt.h"
 #include "encoder/j2k/packets.h"
 #include "encoder/j2k/placement.h"
-#include "encoder/packet.h"
+#include "encoder/steps/job.h"
 
 namespace mjpegd::j2k {
 
-/// Decides the rounds that make a frame's codestream. Back ends only carry them out, so all that
-/// adapts is the same on each.
-class Job {
+/// Decides the rounds that make a frame's codestream.
+class Job final : public SteppedJob {
  public:
-  Job(std::shared_ptr<const Frame> frame, const Settings& settings, BufferPool& packets);
+  Job(std::shared_ptr<const Frame> frame, const Settings& settings, BufferPool& packets,
+      Priority priority);
 
-  [[nodiscard]] std::size_t workspace_bytes() const;
-
-  /// Gives the first round. The addresses are the back end's, and the workspace is on a cache line.
-  Round begin(const std::uint8_t* pixels, std::uint8_t* workspace);
-
-  /// After a round: the next, or nothing if the result is there.
-  std::optional<Round> next();
-
-  /// Only once.
-  Result<Packet> take_result() { return std::move(result_); }
+  [[nodiscard]] std::size_t workspace_bytes() const override;
+  Round begin(const std::uint8_t* pixels, std::uint8_t* workspace) override;
+  std::optional<Round> next() override;
+  Result<Packet> take_result() override { return std::move(result_); }
 
  private:
   enum class Done : std::uint8_t { sums, survey, coding, joining };
@@ -41,6 +35,7 @@ class Job {
   std::shared_ptr<const Frame> frame_;
   Settings settings_;
   BufferPool& packets_;
+  Priority priority_;
   Layout layout_;
   std::optional<std::int64_t> most_bytes_;
   std::optional<Placement> placement_;

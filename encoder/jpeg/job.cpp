@@ -92,7 +92,7 @@ void Job::encoded(std::shared_ptr<const Buffer> buffer, std::size_t bytes) {
   }
 }
 
-void Job::ran_out_of_memory() { result_ = no_memory_to_encode(); }
+void Job::fail(Error error) { result_ = std::move(error); }
 
 void Job::complete() {
   frame_.reset();

@@ -52,7 +52,7 @@ class Job {
   // Each of these ends a pass. Unless the job is then `finished()`, `pass()` is the next.
   void surveyed(const Histogram& histogram);
   void encoded(std::shared_ptr<const Buffer> buffer, std::size_t bytes);
-  void ran_out_of_memory();
+  void fail(Error error);
 
   [[nodiscard]] bool finished() const { return result_.has_value(); }
 

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <set>
 
+#include "encoder/codecs.h"
 #include "proto/hello.h"
 #include "proto/values.h"
 #include "server/cli/commands.h"
@@ -15,9 +16,9 @@
 #include "server/cli/manual.h"
 #include "server/config/flags.h"
 #include "server/config/toml_file.h"
-#include "server/media/file.h"
+#include "server/files/file.h"
 #include "server/media/packet_writer.h"
-#include "server/stream/output.h"
+#include "server/sinks/output.h"
 
 namespace mjpegd {
 namespace {
@@ -95,7 +96,7 @@ class Layers {
         make_config(std::array{*file, environment_layer(environ, warnings), implied, flags_});
     if (!config) return config;
     config->backend.warn = log::warn;
-    config->warnings = std::move(warnings);
+    config->warnings.insert(config->warnings.end(), warnings.begin(), warnings.end());
     return config;
   }
 
@@ -106,7 +107,9 @@ class Layers {
 
 /// What an output's name says of the codec.
 Layer implied_by(const std::string& output) {
-  return codec_named_by(output) == Codec::j2k ? Layer{{"codec", "j2k", ""}} : Layer();
+  const Codec codec = codec_named_by(output).value_or(Settings().codec);
+  if (codec == Settings().codec) return {};
+  return {{"codec", std::string(codec_info(codec).name), ""}};
 }
 
 /// Writing would destroy the input before it is read.
@@ -273,8 +276,7 @@ struct TuneArguments {
                    wrapped("The configuration file to make or add to; by default that of --config, "
                            "or else mjpegd.toml"))
         ->type_name("FILE");
-    layers.declare(
-        app, [](const Flag& flag) { return flag.group == "Input" || flag.group == "Output"; });
+    layers.declare(app, [](const Flag& flag) { return find_option(flag.key) != nullptr; });
     return &app;
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/media/frame_source.h"
+#include "server/files/stop_flag.h"
 
 namespace mjpegd {
 

@@ -1,5 +1,6 @@
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 
 #include "server/cli/commands.h"
@@ -34,10 +35,12 @@ int main(int argc, char** argv) {
   // A reader that has left, or a file at its limit, is an error like any other.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  int status = mjpegd::kFailure;
   try {
-    return mjpegd::run_program(argc, argv);
+    status = mjpegd::run_program(argc, argv);
   } catch (const std::exception& exception) {
     mjpegd::log::error(exception.what());
-    return mjpegd::kFailure;
   }
+  if (!mjpegd::log::flush()) std::_Exit(status);
+  return status;
 }

@@ -1,17 +1,27 @@
+#include <fmt/core.h>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/use_future.hpp>
 #include <deque>
 #include <future>
 #include <mutex>
 
 #include "proto/hello.h"
+#include "proto/reply.h"
 #include "server/cli/commands.h"
 #include "server/cli/interrupt.h"
 #include "server/cli/progress.h"
-#include "server/media/pacer.h"
 #include "server/media/packet_writer.h"
-#include "server/tcp/client.h"
+#include "server/net/client.h"
+#include "server/sources/pacer.h"
 
 namespace mjpegd {
 namespace {
+
+/// For connecting, and for a server that neither reads nor answers.
+constexpr std::chrono::seconds kSendPatience{60};
 
 /// Announces raw frames. What was only guessed here is left for the server to decide.
 std::string hello_for(const SendCommand& command, const FrameFormat& format, Guesses guessed,
@@ -27,23 +37,56 @@ std::string hello_for(const SendCommand& command, const FrameFormat& format, Gue
   return hello_line(hello);
 }
 
-/// Sends on the caller's thread and receives on another, so that neither end's buffers fill up.
+Error failed_to(std::string_view verb, const Error& error) {
+  return {error.code, fmt::format("can't {} the server: {}", verb, error.message)};
+}
+
+/// The sender's end of `reply=frames`. The caller's thread reads the source, which may block, while
+/// another runs the connection and writes the replies, so that neither end's buffers fill up.
 class Sender {
  public:
-  Sender(TcpClient& client, PacketWriter& writer, const FrameFormat& format, StopFlag& stop)
-      : client_(client), writer_(writer), format_(format), stop_(stop) {}
+  Sender(Client::Server server, const FrameFormat& format, StopFlag& stop)
+      : client_(context_.get_executor(), std::move(server)), format_(format), stop_(stop) {
+    client_.limit_silence(kSendPatience);
+    thread_ = std::async(std::launch::async, [this] { context_.run(); });
+  }
+  ~Sender() { context_.stop(); }
+  Sender(const Sender&) = delete;
+  Sender& operator=(const Sender&) = delete;
+
+  Result<> connect() { return start(client_.connect()).get(); }
 
   /// Sends `frame` and all that follows it. Whatever goes wrong, whole frames still come back.
-  Result<> send(std::shared_ptr<Frame> frame, FrameSource& source, bool realtime) {
+  Result<> exchange(const std::string& hello, std::shared_ptr<Frame> frame, FrameSource& source,
+                    bool realtime, PacketWriter& writer) {
+    if (Result<> greeted = write(bytes_of(hello)); !greeted) return greeted;
+    std::future<Result<>> receiving = start(receive(writer));
+    const Result<> sent = send_frames(std::move(frame), source, realtime);
+    start(client_.finish_writing()).wait();  // If this fails, so does the receiving.
+    // If the server gave a reason, that is why sending failed too.
+    const Result<> received = receiving.get();
+    return received ? sent : received;
+  }
+
+ private:
+  std::future<Result<>> start(Task<Result<>> task) {
+    return asio::co_spawn(context_, std::move(task), asio::use_future);
+  }
+
+  Result<> write(std::span<const std::uint8_t> bytes) {
+    const Result<> written = start(client_.write(bytes)).get();
+    return written ? written : failed_to("send to", written.error());
+  }
+
+  Result<> send_frames(std::shared_ptr<Frame> frame, FrameSource& source, bool realtime) {
     Pacer pacer;
     while (frame) {
-      if (frame->format != format_) {
+      if (frame->format != format_)
         return Error{Error::Code::bad_frame, "the input changes its format: send each part alone"};
-      }
       if (realtime) pacer.wait_for(*frame, stop_);
       if (stop_) return interruption();
       remember(frame->stamp);
-      if (Result<> sent = client_.send(frame->bytes); !sent) return sent;
+      if (Result<> sent = write(frame->bytes); !sent) return sent;
       frame.reset();  // The next frame then gets the same memory.
       Result<std::shared_ptr<Frame>> next = source.next();
       if (!next) return next.error();
@@ -52,30 +95,40 @@ class Sender {
     return {};
   }
 
-  Result<> receive() {
+  Task<Result<>> receive(PacketWriter& writer) {
     Progress progress;
-    Result<> outcome = receive_all(progress);
+    Result<> outcome = co_await receive_packets(writer, progress);
     progress.finish();
-    if (!outcome) {
-      stop_ = true;
-      client_.abort();
-    }
-    return outcome;
+    if (!outcome) stop_ = true;
+    client_.close();
+    co_return outcome;
   }
 
- private:
-  Result<> receive_all(Progress& progress) {
+  Task<Result<>> receive_packets(PacketWriter& writer, Progress& progress) {
+    BufferPool buffers(1);
     while (true) {
-      Result<std::optional<Packet>> packet = client_.receive();
-      if (!packet) return packet.error();
-      if (!*packet) return {};
-      (*packet)->stamp = recall();
-      const Size size = {(*packet)->format.width, (*packet)->format.height};
-      (*packet)->format = format_;
-      (*packet)->format.width = size.width;
-      (*packet)->format.height = size.height;
-      if (Result<> written = writer_.write(**packet); !written) return written;
-      progress.add((*packet)->bytes.size());
+      const Result<std::string> text = co_await client_.read_line(kMaxReplyLine);
+      if (!text) co_return failed_to("receive from", text.error());
+      const Result<ReplyLine> line = parse_reply_line(text->substr(0, text->size() - 1));
+      if (!line) co_return line.error();
+      if (line->kind == ReplyLine::Kind::end) co_return Result<>();
+      if (line->kind != ReplyLine::Kind::frame) continue;
+
+      const Result<std::shared_ptr<Buffer>> buffer = buffers.acquire(line->bytes);
+      if (!buffer) co_return buffer.error();
+      const std::span bytes((*buffer)->data(), line->bytes);
+      if (const Result<> came = co_await client_.read(bytes); !came)
+        co_return failed_to("receive from", came.error());
+      Packet packet{.stamp = recall(),
+                    .bytes = bytes,
+                    .buffer = *buffer,
+                    .format = format_,
+                    .codec = line->codec};
+      packet.format.width = line->size.width;
+      packet.format.height = line->size.height;
+      if (Result<> written = writer.write(packet); !written) co_return written;
+      client_.limit_silence(kSendPatience);  // The time that writing took is not the server's.
+      progress.add(bytes.size());
     }
   }
 
@@ -92,13 +145,22 @@ class Sender {
     return oldest;
   }
 
-  TcpClient& client_;
-  PacketWriter& writer_;
+  asio::io_context context_{1};
+  asio::executor_work_guard<asio::io_context::executor_type> running_{context_.get_executor()};
+  Client client_;
   const FrameFormat format_;
   StopFlag& stop_;
   std::mutex mutex_;
   std::deque<FrameStamp> stamps_;  ///< Of the frames under way: raw frames carry no time.
+  std::future<void> thread_;
 };
+
+Result<Client::Server> server_of(const SendCommand& command) {
+  if (!command.tls_ca) return Client::Server{command.server};
+  const Result<TlsTrust> trust = TlsTrust::load(*command.tls_ca, "--tls-ca");
+  if (!trust) return trust.error();
+  return Client::Server{command.server, *trust};
+}
 
 }  // namespace
 
@@ -107,29 +169,29 @@ Result<> run(const SendCommand& command) {
   if (!options) return options.error();
   const Result<std::string> token = command.token.read();
   if (!token) return token.error();
+  const Result<Client::Server> server = server_of(command);
+  if (!server) return server.error();
   StopFlag& stop = catch_interrupt();
-  const auto source = open_source(command.input, options->input, stop);
+  const OpenedSource source = open_source({command.input, options->input, stop});
   if (!source) return source.error();
   Result<std::shared_ptr<Frame>> first = (*source)->next();
   if (!first) return first.error();
   if (!*first) return Error{Error::Code::io, "the input has no frame to send"};
-
-  const Result<std::unique_ptr<TcpClient>> client =
-      TcpClient::connect(command.server, command.tls_ca);
-  if (!client) return client.error();
   const auto writer = open_writer(command.output.empty() ? "/dev/null" : command.output);
   if (!writer) return writer.error();
-  const std::string hello = hello_for(command, (*first)->format, (*source)->guessed(), *token);
-  if (Result<> greeted = (*client)->send(bytes_of(hello)); !greeted) return greeted;
 
-  Sender sender(**client, **writer, (*first)->format, stop);
-  std::future<Result<>> receiving = std::async(std::launch::async, &Sender::receive, &sender);
-  const Result<> sent = sender.send(std::move(*first), **source, command.realtime);
-  (*client)->finish_sending();
-  Result<> received = receiving.get();
+  Sender sender(*server, (*first)->format, stop);
+  if (const Result<> connected = sender.connect(); !connected) {
+    return Error{Error::Code::io,
+                 fmt::format("can't connect to {}: {}; is `mjpegd serve` running there, and is "
+                             "that its --tcp port?",
+                             to_string(command.server), connected.error().message)};
+  }
+  const std::string hello = hello_for(command, (*first)->format, (*source)->guessed(), *token);
+  const Result<> exchanged =
+      sender.exchange(hello, std::move(*first), **source, command.realtime, **writer);
   const Result<> finished = (*writer)->finish();
-  if (!received) return received;  // If the server gave a reason, that is why sending failed too.
-  return sent ? finished : sent;
+  return exchanged ? finished : exchanged;
 }
 
 }  // namespace mjpegd

@@ -1,14 +1,18 @@
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <fmt/core.h>
 #include <cstdlib>
+#include <filesystem>
 #include <list>
 
+#include "backends/machine.h"
 #include "server/cli/commands.h"
 #include "server/http/protocol.h"
 #include "server/log/log.h"
+#include "server/media/reshaping_tools.h"
 #include "server/net/event_loop.h"
-#include "server/stream/feeder.h"
+#include "server/sources/player.h"
 #include "server/tcp/protocol.h"
 
 namespace mjpegd {
@@ -16,6 +20,10 @@ namespace {
 
 constexpr std::chrono::seconds kThreadStopTimeout{2};
 constexpr std::chrono::seconds kClusterDrain{2};
+
+/// A buffer that has not been used for so long goes back to the system.
+constexpr std::chrono::seconds kKeepIdleBuffers{3};
+constexpr std::chrono::seconds kTrimHeapEvery{5};
 
 /// The usual soft limit of 1024 descriptors is below our own on connections.
 void raise_descriptor_limit() {
@@ -31,11 +39,20 @@ class Daemon {
   Daemon(const Config& config, EventLoop& loop, std::unique_ptr<Backend> backend)
       : config_(config),
         loop_(loop),
-        engine_(std::move(backend), {config.max_pixels, config.backend.memory}),
+        engine_(std::move(backend), {config.max_pixels, config.backend.memory}, kReshapingTools),
         hub_(engine_, config.hub),
         cluster_(hub_, {config.peers, config.admin_token(), has_tls(), config.peers_ca}),
-        service_{hub_,    cluster_, tokens_, config.cors_origins, [&loop] { return loop.counts(); },
-                 outputs_} {}
+        service_{hub_,
+                 cluster_,
+                 tokens_,
+                 config.cors_origins,
+                 config.connections.idle_timeout,
+                 loop.counters(),
+                 replies_,
+                 *unread_packets_,
+                 outputs_} {
+    config.backend.memory->add(unread_packets_);
+  }
 
   Result<> run() {
     for (const auto step : {&Daemon::load_tokens, &Daemon::load_certificate, &Daemon::load_cluster,
@@ -43,7 +60,7 @@ class Daemon {
       if (Result<> done = (this->*step)(); !done) return done;
     }
     cluster_.start();
-    loop_.run({.tick = [this] { hub_.tick(); },
+    loop_.run({.tick = [this] { tick(); },
                .reload = [this] { reload(); },
                .drain = [this] { drain(); },
                .stop = [this] { stop(); }});
@@ -61,14 +78,47 @@ class Daemon {
 
   Result<> load_cluster() { return cluster_.load(); }
 
+  void tick() {
+    const auto now = std::chrono::steady_clock::now();
+    hub_.tick(now);
+    engine_.limits.memory->free_idle(now - kKeepIdleBuffers);
+    if (now < trim_heap_at_) return;
+    trim_heap_at_ = now + kTrimHeapEvery;
+    malloc_trim(0);  // Or the heap would stay as large as the most connections made it.
+  }
+
   void reload() {
-    bool whole = true;
-    for (const Result<>& loaded : {load_tokens(), load_certificate(), load_cluster()}) {
-      if (!loaded)
-        log::error(fmt::format("{}; what was loaded before still holds", loaded.error().message));
-      whole = whole && loaded;
-    }
-    if (whole) log::info("reloaded the tokens and the certificate");
+    std::vector<std::string> token_files;
+    for (const Secret& token : config_.tokens) token_files.push_back(token.file);
+    const bool peers = !config_.peers.empty();
+    const int tried =
+        reload("the token files", token_files, &Daemon::load_tokens) +
+        reload("the certificate", {config_.tls_cert, config_.tls_key}, &Daemon::load_certificate) +
+        reload("the credentials for other nodes",
+               {peers ? config_.admin_token().file : "", peers ? config_.peers_ca : ""},
+               &Daemon::load_cluster);
+    if (tried == 0) log::info("there is nothing to reload: no token file or certificate was given");
+  }
+
+  /// Gives 1 if any of the files is set, and else 0.
+  int reload(std::string_view what, std::vector<std::string> files, Result<> (Daemon::*load)()) {
+    std::erase(files, "");
+    if (files.empty()) return 0;
+    // To open a pipe would block this thread until somebody writes to it.
+    const auto is_pipe = [](const std::string& file) {
+      std::error_code missing;
+      return std::filesystem::is_other(file, missing);
+    };
+    const auto pipe = std::ranges::find_if(files, is_pipe);
+    const Result<> loaded =
+        pipe == files.end()
+            ? (this->*load)()
+            : Error{Error::Code::io,
+                    fmt::format("{} can be read only once, since it is no regular file", *pipe)};
+    loaded
+        ? log::info(fmt::format("reloaded {}", what))
+        : log::error(fmt::format("{}; what was loaded before still holds", loaded.error().message));
+    return 1;
   }
 
   /// `open_to` is what anyone who reaches the port may do, if anything.
@@ -108,7 +158,7 @@ class Daemon {
       log::info(fmt::format("stream {}: listening on {}", name, to_string(*own)));
     }
     log::info(
-        fmt::format("{}{}", "mjpegd " MJPEGD_VERSION ", encoding on ", engine_.backend->status()));
+        fmt::format("{}{}", "mjpegd " MJPEGD_VERSION ", encoding on ", engine_.backend.status()));
     log::info(fmt::format("publish to {}{}, watch at {}{}/", has_tls() ? "tls://" : "tcp://",
                           to_string(*tcp), has_tls() ? "https://" : "http://", to_string(*http)));
     return {};
@@ -138,10 +188,10 @@ class Daemon {
         name, {Producer::Kind::resident, location ? redact(*location) : "the built-in picture",
                options->output, [stop](const Error& /*reason*/) { *stop = true; }});
     if (!publisher) return publisher.error();
-    const auto open = [location, input = options->input](const StopFlag& stopped) {
-      return location ? open_source(*location, input, stopped) : make_demo_source();
-    };
-    feeders_.emplace_back(name, open, std::move(*publisher), stop);
+    players_.emplace_back(engine_,
+                          SourcePlayer::Setup{name, location ? open_source : open_demo,
+                                              location.value_or(""), options->input, stop},
+                          std::move(*publisher));
     return {};
   }
 
@@ -151,7 +201,7 @@ class Daemon {
   }
 
   void stop() {
-    for (Feeder& feeder : feeders_) feeder.request_stop();
+    for (SourcePlayer& player : players_) player.request_stop();
     hub_.close();
   }
 
@@ -159,16 +209,16 @@ class Daemon {
   void exit_if_stuck() {
     const auto deadline = std::chrono::steady_clock::now() + kThreadStopTimeout;
     for (Output& output : outputs_) {
-      if (!output.wait_until(deadline - kTick)) output.request_stop();
+      if (!output.wait_until(deadline - kTick)) output.give_up();
     }
     const auto stuck = [&](const auto& thread) { return !thread.wait_until(deadline); };
-    const std::string_view left = std::ranges::any_of(feeders_, stuck)   ? "a source"
+    const std::string_view left = std::ranges::any_of(players_, stuck)   ? "a source"
                                   : std::ranges::any_of(outputs_, stuck) ? "an output"
                                   : !cluster_.stop(deadline)             ? "the search for peers"
                                                                          : "";
     if (left.empty()) return;
     log::warn(fmt::format("{} does not stop: leaving it behind", left));
-    log::flush();
+    std::ignore = log::flush();
     std::_Exit(0);
   }
 
@@ -176,11 +226,14 @@ class Daemon {
   EventLoop& loop_;
   Tokens tokens_;
   TlsIdentity tls_;
+  ReplyCounters replies_;
+  const std::shared_ptr<UnreadPackets> unread_packets_ = std::make_shared<UnreadPackets>();
+  std::chrono::steady_clock::time_point trim_heap_at_;
   Engine engine_;
   Hub hub_;
   Cluster cluster_;
   std::list<Output> outputs_;
-  std::list<Feeder> feeders_;
+  std::list<SourcePlayer> players_;
   Service service_;
 };
 
@@ -188,6 +241,7 @@ class Daemon {
 
 Result<> run(const ServeCommand& command) {
   Config config = command.config;
+  if (config.max_memory == 0) config.max_memory = default_max_memory(usable_memory());
   config.backend.memory = std::make_shared<MemoryBudget>(config.max_memory);
   log::start_daemon_log(config.log_level, config.log_format);
   std::ranges::for_each(config.warnings, log::warn);

@@ -3,8 +3,10 @@
 #include <cstdio>
 #include <random>
 
-#include "encoder/pipeline/pipeline.h"
+#include "backends/machine.h"
+#include "encoder/codecs.h"
 #include "encoder/steps/plane.h"
+#include "engine/pipeline.h"
 #include "server/cli/commands.h"
 #include "server/cli/interrupt.h"
 #include "server/config/tuned_file.h"
@@ -107,19 +109,20 @@ class Search {
   Result<double> time(const BackendOptions& options, const Settings& settings) {
     if (TuneClock::now() + longest_ > deadline_) return 0.0;
     const TuneClock::time_point began = TuneClock::now();
-    const Result<std::unique_ptr<Backend>> backend = make_backend(options);
+    Result<std::unique_ptr<Backend>> backend = make_backend(options);
     if (!backend) return backend.error();
-    Pipeline pipeline(**backend, 0);
-    while (!pipeline.full()) pipeline.push(frame_, settings);
+    const Engine engine(std::move(*backend));
+    Pipeline pipeline(engine, {.settings = settings}, {});
+    while (!pipeline.full()) pipeline.push(std::make_shared<Frame>(*frame_));
     while (!pipeline.empty()) {
-      if (const Result<Packet> packet = pipeline.pop(); !packet) return packet.error();
+      if (const Result<Packet> packet = pipeline.pop()->packet; !packet) return packet.error();
     }
     const TuneClock::time_point start = TuneClock::now();
     int frames = 0;
     do {
       for (; !pipeline.full() && (frames == 0 || TuneClock::now() - start < kTrial); ++frames)
-        pipeline.push(frame_, settings);
-      if (const Result<Packet> packet = pipeline.pop(); !packet) return packet.error();
+        pipeline.push(std::make_shared<Frame>(*frame_));
+      if (const Result<Packet> packet = pipeline.pop()->packet; !packet) return packet.error();
     } while (!pipeline.empty() || TuneClock::now() - start < kTrial);
     longest_ = std::max(longest_, TuneClock::now() - began);
     return frames / std::chrono::duration<double>(TuneClock::now() - start).count();
@@ -144,9 +147,12 @@ std::vector<std::string> rival_backends() {
   return names;
 }
 
-Result<> search_all(Search& search, const Settings& settings) {
+Result<> search_all(Search& search, Settings settings) {
+  settings.filters.stabilize =
+      false;                    // Finding the shake depends on none of the keys that are searched.
   Settings stepped = settings;  // Tiles and thread blocks matter only to filters and JPEG 2000.
-  if (settings.codec == Codec::jpeg && settings.filters.denoise <= 0) stepped.filters.denoise = 8;
+  const bool sliced = codec_info(settings.codec).make_job == nullptr;
+  if (sliced && settings.filters.denoise <= 0) stepped.filters.denoise = 8;
   const Tuning usual;
   const int cpus = usable_cpus();
 
@@ -166,7 +172,7 @@ Result<> search_all(Search& search, const Settings& settings) {
                             return std::to_string(options.threads = std::max(count, 1));
                           });
   }
-  if (going && settings.codec == Codec::jpeg) {
+  if (going && sliced) {
     going = search.choose("slice", settings, std::vector{usual.slice, 8192, 4096, 2048, 1024},
                           [](BackendOptions& options, int blocks) {
                             return std::to_string(options.tuning.slice = blocks);

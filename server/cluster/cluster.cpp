@@ -13,6 +13,7 @@
 #include "server/cluster/discovery.h"
 #include "server/cluster/relay.h"
 #include "server/net/limits.h"
+#include "server/net/run_context.h"
 
 namespace mjpegd {
 namespace {
@@ -29,10 +30,10 @@ class Cluster::Thread {
   explicit Thread(Cluster& cluster)
       : cluster_(cluster),
         discovery_(context_.get_executor(),
-                   {cluster.setup_.peers, cluster.directory_,
+                   {cluster.setup_.peers, cluster.directory_, cluster.hub_.engine().limits.memory,
                     [&cluster] { return cluster.credentials(); }, [this] { wakeup_.notify(); }}) {
     asio::co_spawn(context_, keep_relaying(), asio::detached);
-    running_ = std::async(std::launch::async, [this] { context_.run(); });
+    running_ = std::async(std::launch::async, [this] { run_context(context_); });
   }
 
   bool stop(std::chrono::steady_clock::time_point deadline) {
@@ -68,6 +69,8 @@ class Cluster::Thread {
     for (const std::shared_ptr<Stream>& stream : cluster_.hub_.streams()) {
       if (cluster_.directory_.has_preferred_producer(stream->name(), cluster_.identity_))
         stream->dismiss_duplicate_producer();
+      if (const auto remote = cluster_.directory_.owner(stream->name()))
+        stream->follow_other_node(remote->last_frame, remote->advert.size);
       const std::optional<RemoteStream> owner = cluster_.owner(stream->name());
       if (!owner || !owner->reachable || !owner->last_frame) continue;
       for (const auto& rendition : stream->viewed_renditions()) wanted.emplace(rendition, *owner);
@@ -77,9 +80,9 @@ class Cluster::Thread {
       if (found == wanted.end() || found->second.node.address != relay.owner()) relay.stop();
     }
     for (const auto& [rendition, owner] : wanted) {
-      const auto [entry, added] =
-          relays_.try_emplace(rendition, context_.get_executor(), owner.node,
-                              cluster_.credentials(), owner.advert.name, rendition);
+      const auto [entry, added] = relays_.try_emplace(
+          rendition, context_.get_executor(), owner.node, cluster_.credentials(),
+          cluster_.hub_.engine().limits, owner.advert.name, rendition);
       if (!added) continue;
       ++relay_count_;
       asio::co_spawn(context_, entry->second.run(),
@@ -104,7 +107,7 @@ class Cluster::Thread {
 Cluster::Cluster(Hub& hub, Setup setup)
     : hub_(hub), setup_(std::move(setup)), identity_(new_identity()) {}
 
-// NOLINTNEXTLINE(bugprone-exception-escape): only if there is no memory to end a link.
+// NOLINTNEXTLINE(bugprone-exception-escape): only if there is no memory to end a connection.
 Cluster::~Cluster() { stop(std::chrono::steady_clock::now()); }
 
 Result<> Cluster::load() {
@@ -137,8 +140,7 @@ Task<> Cluster::refresh() {
 std::optional<RemoteStream> Cluster::owner(const std::string& name) const {
   std::optional<RemoteStream> remote = directory_.owner(name);
   const std::shared_ptr<Stream> own = remote ? hub_.find(name) : nullptr;
-  if (own && remote->advert.size) own->expect(*remote->advert.size);
-  if (own && !(remote->last_frame && own->yield_to(*remote->last_frame))) return {};
+  if (own && !own->superseded_by(remote->last_frame)) return {};
   return remote;
 }
 
@@ -152,12 +154,16 @@ void Cluster::heard_from(const std::string& identity) {
   if (thread_ && identity != identity_ && !directory_.answers(identity)) thread_->discover_now();
 }
 
-void Cluster::update_relays() {
+Result<Viewer> Cluster::open_viewer(const RemoteStream& owner, const Viewer::Request& request) {
+  const Result<std::shared_ptr<Stream>> stream = hub_.find_or_create(owner.advert.name);
+  if (!stream) return stream.error();
+  (*stream)->follow_other_node(owner.last_frame, owner.advert.size);
+  Result<Viewer> viewer = Viewer::open(*stream, owner.advert.codec, request);
   if (thread_) thread_->update_relays();
+  return viewer;
 }
 
-Task<Result<std::unique_ptr<Stream::Publisher>>> Cluster::claim(std::string name,
-                                                                Producer producer) {
+Task<Result<std::unique_ptr<Publisher>>> Cluster::claim(std::string name, Producer producer) {
   constexpr std::chrono::milliseconds kStep{20};
   const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + std::chrono::seconds(1);
   Wakeup pause(co_await asio::this_coro::executor);
@@ -172,10 +178,11 @@ Task<Result<std::unique_ptr<Stream::Publisher>>> Cluster::claim(std::string name
   }
 }
 
-Task<Result<NodeAnswer>> Cluster::ask(Node node, NodeRequest request,
+Task<Result<NodeAnswer>> Cluster::ask(Node node, HttpRequest request, Priority priority,
                                       std::chrono::seconds patience) const {
-  Link link(co_await asio::this_coro::executor, std::move(node), credentials());
-  co_return co_await link.ask(std::move(request), patience);
+  NodeClient client(co_await asio::this_coro::executor, node, credentials(),
+                    hub_.engine().limits.memory);
+  co_return co_await client.ask(std::move(request), priority, patience);
 }
 
 ClusterCounts Cluster::counts() const {

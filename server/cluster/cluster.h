@@ -2,9 +2,10 @@
 
 #include <memory>
 
-#include "server/cluster/link.h"
+#include "server/cluster/node_client.h"
 #include "server/security/secret.h"
 #include "server/stream/hub.h"
+#include "server/stream/viewer.h"
 
 namespace mjpegd {
 
@@ -50,16 +51,16 @@ class Cluster {
   /// Another node has called. If it is new, it is looked for at once.
   void heard_from(const std::string& identity);
 
-  /// Starts the relays that new viewers need.
-  void update_relays();
+  /// Watches a stream that is on another node, and has it relayed from there.
+  Result<Viewer> open_viewer(const RemoteStream& owner, const Viewer::Request& request);
 
-  /// Hub::claim, if no other node has a producer for the name. It has a second's patience: one that
-  /// reconnects at once finds its last connection still being read.
-  Task<Result<std::unique_ptr<Stream::Publisher>>> claim(std::string name, Producer producer);
+  /// Hub::claim, if no other node has a producer for the name. It tries for a second, since a
+  /// producer that reconnects at once may find its last connection still being read.
+  Task<Result<std::unique_ptr<Publisher>>> claim(std::string name, Producer producer);
 
   /// One request, on the caller's thread.
-  Task<Result<NodeAnswer>> ask(Node node, NodeRequest request,
-                               std::chrono::seconds patience = Link::kPatience) const;
+  Task<Result<NodeAnswer>> ask(Node node, HttpRequest request, Priority priority,
+                               std::chrono::seconds patience = NodeClient::kPatience) const;
 
   [[nodiscard]] Directory& directory() { return directory_; }
   [[nodiscard]] const std::string& identity() const { return identity_; }

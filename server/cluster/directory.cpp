@@ -99,7 +99,8 @@ bool Directory::has_preferred_producer(const std::string& name, const std::strin
 }
 
 std::uint64_t Directory::next_sequence(const std::string& name) const {
-  constexpr std::uint64_t kUntoldFrames = 1000;  // A node has had some since it last answered.
+  constexpr std::uint64_t kUntoldFrames =
+      1000;  // A lost node may have had more frames since it last answered.
   std::uint64_t next = 0;
   for_name(name, [&](const std::string& /*identity*/, const RemoteStream& stream) {
     next = std::max(next, stream.advert.next_sequence + (stream.reachable ? 0 : kUntoldFrames));

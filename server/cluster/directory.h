@@ -14,7 +14,7 @@
 namespace mjpegd {
 
 struct Node {
-  Address address;   ///< A number.
+  Address address;   ///< With a numeric host.
   std::string host;  ///< As it was given, for its certificate.
 };
 

@@ -101,7 +101,7 @@ Task<> Discovery::keep_asking(std::list<Peer>::iterator peer) {
     if (!other && (first || peer->answering)) log::warn(other.error().message);
     if (answering && (first || !peer->answering)) log::info(fmt::format("node {} answers", name));
     if (!answering) {
-      peer->link.reset();
+      peer->client.reset();
       setup_.directory.lose(peer->node, Clock::now());
     }
     peer->answering = answering;
@@ -119,12 +119,12 @@ Task<> Discovery::keep_asking(std::list<Peer>::iterator peer) {
 
 Task<Result<bool>> Discovery::ask(Peer& peer) {
   const std::shared_ptr<const Credentials> credentials = setup_.credentials();
-  if (!peer.link) peer.link.emplace(executor_, peer.node, credentials);
-  const NodeRequest request{.target = {"/peer/streams", {}}};
-  Result<NodeAnswer> answer = co_await peer.link->ask(request);
+  if (!peer.client) peer.client.emplace(executor_, peer.node, credentials, setup_.memory);
+  const HttpRequest request{.target = {"/peer/streams", {}}};
+  Result<NodeAnswer> answer = co_await peer.client->ask(request, Priority::recording);
   if (!answer) co_return answer.error();
-  const std::optional<std::string> identity = take_field(answer->headers, lower(kNodeHeader));
-  if (answer->status != 200 || !identity) {
+  const std::optional<std::string> identity = take_field(answer->head.headers, lower(kNodeHeader));
+  if (answer->head.status != 200 || !identity) {
     co_return Error{Error::Code::io,
                     fmt::format("node {} is left out: {}", to_string(peer.node.address),
                                 refusal_in(*answer).message)};
@@ -132,7 +132,7 @@ Task<Result<bool>> Discovery::ask(Peer& peer) {
   if (*identity == credentials->identity) co_return false;
 
   std::vector<Advert> adverts;
-  for (std::string_view lines = answer->body; !lines.empty();) {
+  for (std::string_view lines = answer->text(); !lines.empty();) {
     if (std::optional<Advert> advert = parse_advert(take_until(lines, '\n')))
       adverts.push_back(std::move(*advert));
   }
@@ -143,7 +143,7 @@ Task<Result<bool>> Discovery::ask(Peer& peer) {
 void Discovery::drop(Peer& peer) {
   peer.dropped = true;
   peer.wakeup.notify();
-  if (peer.link) peer.link->close();
+  if (peer.client) peer.client->close();
 }
 
 }  // namespace mjpegd

@@ -3,7 +3,7 @@
 #include <functional>
 #include <list>
 
-#include "server/cluster/link.h"
+#include "server/cluster/node_client.h"
 #include "server/net/wakeup.h"
 
 namespace mjpegd {
@@ -22,8 +22,9 @@ class Discovery {
   struct Setup {
     std::vector<Address> peers;  ///< Names or numbers.
     Directory& directory;
+    std::shared_ptr<MemoryBudget> memory;
     std::function<std::shared_ptr<const Credentials>()> credentials;
-    std::function<void()> changed;  ///< The directory may have.
+    std::function<void()> changed;  ///< The directory may have changed.
   };
 
   Discovery(const asio::any_io_executor& executor, Setup setup);
@@ -45,8 +46,8 @@ class Discovery {
 
     Node node;
     Wakeup wakeup;
-    std::optional<Link> link;
-    Clock::time_point answered_for;  ///< When the last question that has ended was put.
+    std::optional<NodeClient> client;
+    Clock::time_point answered_for;  ///< When the latest finished request to it was sent.
     bool named = true;               ///< By --peers, when that was last resolved.
     bool answering = true;
     bool dropped = false;

@@ -5,51 +5,50 @@
 #include "server/log/log.h"
 
 namespace mjpegd {
-namespace {
-
-constexpr std::size_t kIdleRelayBuffers = 4;
-
-}  // namespace
 
 Relay::Relay(const asio::any_io_executor& executor, const Node& owner,
-             std::shared_ptr<const Credentials> credentials, std::string name,
+             std::shared_ptr<const Credentials> credentials, FrameLimits limits, std::string name,
              std::shared_ptr<Rendition> rendition)
     : owner_(owner.address),
+      limits_(std::move(limits)),
       name_(std::move(name)),
       rendition_(std::move(rendition)),
-      link_(executor, owner, std::move(credentials)) {}
+      client_(executor, owner, std::move(credentials), limits_.memory) {}
 
 Task<> Relay::run() {
   const Error reason = co_await pass_packets();
-  log::debug(fmt::format("stream {}: the relay from {} ended: {}", name_, to_string(owner_),
-                         reason.message));
-  rendition_->relay(reason);
+  const bool over_limit =
+      reason.code == Error::Code::bad_size || reason.code == Error::Code::out_of_memory;
+  (over_limit ? log::refusal : log::debug)(fmt::format("stream {}: the relay from {} ended: {}",
+                                                       name_, to_string(owner_), reason.message));
+  rendition_->forward(reason, Rendition::Clock::now());
 }
 
 Task<Error> Relay::pass_packets() {
-  const RenditionStatus wanted = rendition_->status();
-  NodeRequest request{.target = {"/peer/streams/" + name_, wanted.change}};
-  if (wanted.pinned) request.target.query.push_back({"pinned", "1"});
-  const Result<NodeAnswer> answer = co_await link_.ask(request);
+  const RenditionStatus wanted = rendition_->status(Rendition::Clock::now());
+  const Priority priority = wanted.change.empty() ? Priority::stream : Priority::viewer;
+  HttpRequest request{.target = {"/peer/streams/" + name_, wanted.change}};
+  if (wanted.approved) request.target.query.push_back({"pinned", "1"});
+  const Result<NodeAnswer> answer = co_await client_.ask(request, priority);
   if (!answer) co_return answer.error();
-  if (answer->status != 200) co_return refusal_in(*answer);
+  if (answer->head.status != 200) co_return refusal_in(*answer);
 
   const Error broken{Error::Code::io,
                      fmt::format("node {} has stopped sending", to_string(owner_))};
-  BufferPool buffers(kIdleRelayBuffers);
   while (true) {
-    const Result<std::string> line = co_await link_.read_line();
+    const Result<std::string> line = co_await client_.read_line();
     if (line && *line == "\n") continue;
     std::optional<RelayHead> head = line ? parse_relay_head(*line) : std::nullopt;
     if (!head) co_return broken;
-    // Powers of two, so that frames of about one size can use each other's buffers.
-    const std::shared_ptr<Buffer> buffer = buffers.acquire(std::bit_ceil(head->bytes));
-    if (!buffer) co_return Error{Error::Code::out_of_memory, "no memory for a relayed frame"};
-    const std::span bytes(buffer->data(), head->bytes);
-    if (const Result<> came = co_await link_.read(bytes); !came) co_return broken;
-    head->packet.bytes = bytes;
-    head->packet.buffer = buffer;
-    rendition_->relay(head->packet);
+    Packet& packet = head->packet;
+    if (const Result<> allowed = limits_.check_pixels({packet.format.width, packet.format.height});
+        !allowed)
+      co_return allowed.error();
+    const Result<Packet> body = co_await client_.read_packet(head->bytes, priority);
+    if (!body) co_return body.error().code == Error::Code::out_of_memory ? body.error() : broken;
+    packet.bytes = body->bytes;
+    packet.buffer = body->buffer;
+    rendition_->forward(packet, Rendition::Clock::now());
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/cluster/link.h"
+#include "server/cluster/node_client.h"
 #include "server/stream/rendition.h"
 
 namespace mjpegd {
@@ -9,12 +9,12 @@ namespace mjpegd {
 class Relay {
  public:
   Relay(const asio::any_io_executor& executor, const Node& owner,
-        std::shared_ptr<const Credentials> credentials, std::string name,
+        std::shared_ptr<const Credentials> credentials, FrameLimits limits, std::string name,
         std::shared_ptr<Rendition> rendition);
 
   /// Until the connection ends, or stop().
   Task<> run();
-  void stop() { link_.close(); }
+  void stop() { client_.close(); }
 
   [[nodiscard]] const Address& owner() const { return owner_; }
 
@@ -22,9 +22,10 @@ class Relay {
   Task<Error> pass_packets();
 
   Address owner_;
+  FrameLimits limits_;
   std::string name_;
   std::shared_ptr<Rendition> rendition_;
-  Link link_;
+  NodeClient client_;
 };
 
 }  // namespace mjpegd

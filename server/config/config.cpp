@@ -26,10 +26,19 @@ Result<> apply_layer(Config& config, const Layer& layer) {
           Error::Code::bad_option,
           fmt::format("{}{}{}", origin, origin.empty() ? "" : ": ", applied.error().message)};
   }
+  for (const std::string& key : seen) {
+    if (!key.ends_with("_token") || !seen.contains(key + "_file")) continue;
+    config.warnings.push_back(fmt::format(
+        "both {0} and {0}_file are given, and only one of them holds: leave the other out", key));
+  }
   return {};
 }
 
 }  // namespace
+
+std::size_t default_max_memory(std::size_t usable_bytes) {
+  return std::min<std::size_t>(usable_bytes / 2, 2'000'000'000);
+}
 
 Result<Config> make_config(std::span<const Layer> layers) {
   Config config;
@@ -54,7 +63,7 @@ Layer environment_layer(const char* const* environment, std::vector<std::string>
         warnings.push_back(fmt::format("{} is ignored: did you mean the key {}?", name, meant));
     } else if (flag->kind == Flag::Kind::list || flag->kind == Flag::Kind::per_stream) {
       while (!value.empty()) layer.push_back({key, std::string(take_until(value, '\n')), name});
-    } else if (!value.empty() || flag->group == "Security") {
+    } else if (!value.empty() || flag->verbatim) {
       layer.push_back({key, std::string(value), name});
     }
   }

@@ -7,9 +7,9 @@
 #include "backends/registry.h"
 #include "proto/address.h"
 #include "server/log/log.h"
-#include "server/media/recorder.h"
 #include "server/net/limits.h"
 #include "server/security/tokens.h"
+#include "server/sinks/sink.h"
 #include "server/stream/hub.h"
 
 namespace mjpegd {
@@ -40,7 +40,7 @@ struct Config {
 
   ConnectionLimits connections;
   std::int64_t max_pixels = std::int64_t{8192} * 8192;
-  std::size_t max_memory = 2'000'000'000;
+  std::size_t max_memory = 0;  ///< 0 for default_max_memory().
 
   std::string log_level = "info";
   log::Format log_format = log::Format::text;
@@ -50,6 +50,10 @@ struct Config {
     return tokens[static_cast<std::size_t>(Right::admin)];
   }
 };
+
+/// Half of what the process may use, which leaves room for code, sockets and decoders; 2 GB at
+/// most.
+std::size_t default_max_memory(std::size_t usable_bytes);
 
 /// One thing that was said, and where.
 struct Setting {

@@ -210,7 +210,25 @@ Flag text(const std::string& key, const char* value_name, std::string help,
               return refusal(fmt::format("{} is empty: give it a value, or leave it out", key));
             store(config, std::string(value));
             return {};
-          }};
+          },
+          /*for_encode=*/false,
+          /*verbatim=*/true};
+}
+
+/// A later flag usually replaces an earlier one, but here that would lock somebody out unnoticed.
+Flag only_once(Flag flag) {
+  flag.apply = [key = flag.key, apply = flag.apply](Config& config, Text value,
+                                                    bool first) -> Result<> {
+    if (first) return apply(config, value, first);
+    return refusal(
+        fmt::format("{} is given twice, and each role has one token: leave one out", key));
+  };
+  return flag;
+}
+
+Flag also_for_encode(Flag flag) {
+  flag.for_encode = true;
+  return flag;
 }
 
 void add_tokens(std::vector<Flag>& flags) {
@@ -220,11 +238,12 @@ void add_tokens(std::vector<Flag>& flags) {
        {"admin", "Allows all that, and changes"}}};
   for (std::size_t i = 0; i < kTokens.size(); ++i) {
     const std::string key = fmt::format("{}_token", kTokens[i][0]);
-    flags.push_back(text(key, "TOKEN", std::string(kTokens[i][1]),
-                         [i](Config& c, std::string v) { c.tokens[i] = {.text = std::move(v)}; }));
-    flags.push_back(text(key + "_file", "FILE",
-                         "The same, from a file that is read again at SIGHUP",
-                         [i](Config& c, std::string v) { c.tokens[i] = {.file = std::move(v)}; }));
+    flags.push_back(
+        only_once(text(key, "TOKEN", std::string(kTokens[i][1]),
+                       [i](Config& c, std::string v) { c.tokens[i] = {.text = std::move(v)}; })));
+    flags.push_back(
+        only_once(text(key + "_file", "FILE", "The same, from a file that is read again at SIGHUP",
+                       [i](Config& c, std::string v) { c.tokens[i] = {.file = std::move(v)}; })));
   }
 }
 
@@ -243,7 +262,7 @@ void add_options(std::vector<Flag>& flags) {
                      is_toggle ? toggle : single, "VALUE",
                      is_toggle ? std::string(option.help)
                                : fmt::format("{}. Give {}", option.help, option.values),
-                     apply});
+                     apply, /*for_encode=*/true});
   }
 }
 
@@ -275,19 +294,19 @@ std::vector<Flag> make_flags() {
        "peers",
        set_drain},
 
-      choice("backend", "Encoder", backend_names(),
-             "What encodes, of those that `mjpegd info` says can run",
-             [](Config& c, const std::string& name) { c.backend.name = name; }),
-      count("threads", "Encoder", kMaxThreads,
-            "Encoder workers; by default, the CPUs that this process may use",
-            [](Config& c) -> auto& { return c.backend.threads; }),
-
-      {"slice", "Encoder", single, "N",
-       "The most blocks of a JPEG that a worker takes at a time; see `mjpegd tune`", set_slice},
-      {"tile", "Encoder", single, "WxH", "What a worker takes at a time of a filter or a wavelet",
-       set_tile},
-      {"gpu_block", "Encoder", single, "WxH", "The threads that share such a tile on a GPU",
-       set_gpu_block},
+      also_for_encode(choice("backend", "Encoder", backend_names(),
+                             "What encodes, of those that `mjpegd info` says can run",
+                             [](Config& c, const std::string& name) { c.backend.name = name; })),
+      also_for_encode(count("threads", "Encoder", kMaxThreads,
+                            "Encoder workers; by default, the CPUs that this process may use",
+                            [](Config& c) -> auto& { return c.backend.threads; })),
+      also_for_encode({"slice", "Encoder", single, "N",
+                       "The most blocks of a JPEG that a worker takes at a time; see `mjpegd tune`",
+                       set_slice}),
+      also_for_encode({"tile", "Encoder", single, "WxH",
+                       "What a worker takes at a time of a filter or a wavelet", set_tile}),
+      also_for_encode({"gpu_block", "Encoder", single, "WxH",
+                       "The threads that share such a tile on a GPU", set_gpu_block}),
 
       count("network_threads", "Limits", kMaxThreads,
             "Threads for connections; by default, the CPUs that this process may use",
@@ -300,12 +319,16 @@ std::vector<Flag> make_flags() {
             [](Config& c) -> auto& { return c.hub.max_streams; }),
       count("max_renditions", "Limits", 1000, "Encodings of one stream, its own included",
             [](Config& c) -> auto& { return c.hub.limits.max_renditions; }),
-      count("max_pixels", "Limits", FrameLimits().max_pixels, "In a frame that is sent or scaled",
+      count("max_pixels", "Limits", FrameLimits().max_pixels,
+            "In a frame that is sent, decoded, scaled or relayed",
             [](Config& c) -> auto& { return c.max_pixels; }),
-      count("max_memory", "Limits", kMostBytes, "Bytes of all such frames together, such as 500M",
+      count("max_memory", "Limits", kMostBytes,
+            "Bytes of all frames, work memory and packets together, such as 500M; by default half "
+            "of the memory that this process may use, and at most 2G",
             [](Config& c) -> auto& { return c.max_memory; }),
       count("idle_timeout", "Limits", kMostCount,
-            "Seconds that a producer may send, or a viewer read, nothing",
+            "Seconds that a producer may send, or a viewer read, nothing; and that a frame may "
+            "take to arrive",
             [](Config& c) -> auto& { return c.connections.idle_timeout; }),
 
       choice("log_level", "Log", {"debug", "info", "warning", "error"},
@@ -325,7 +348,8 @@ std::vector<Flag> make_flags() {
            "The authorities of the other nodes' certificates; by default the system's",
            [](Config& c, std::string v) { c.peers_ca = std::move(v); }),
       {"cors_origin", "Security", list, "ORIGIN",
-       "A site whose pages may use the API, or * to let any read", add_cors_origin},
+       "A site whose pages may use the API, or * to let any read", add_cors_origin,
+       /*for_encode=*/false, /*verbatim=*/true},
   };
   add_tokens(flags);
   add_options(flags);

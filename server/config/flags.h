@@ -19,16 +19,18 @@ struct Flag {
   };
 
   std::string key;
-  std::string group;  ///< Its heading in the help.
+  std::string group;  ///< Its heading in the help, and no more.
   Kind kind;
   std::string value_name;
   std::string help;
   /// `first` is whether this layer has not yet had the key, or has not for this stream.
   std::function<Result<>(Config& config, std::string_view value, bool first)> apply;
 
-  [[nodiscard]] bool for_encode() const {
-    return group == "Encoder" || group == "Input" || group == "Output";
-  }
+  /// It also bears on `encode`, and not only on the daemon.
+  bool for_encode = false;
+  /// Its value is taken as it is written: an empty variable counts, and the file must give a
+  /// string.
+  bool verbatim = false;
 };
 
 std::span<const Flag> flag_table();

@@ -96,7 +96,7 @@ class TomlReader {
     }
     // Or `token = false` would make "off" the token.
     const Flag* flag = find_flag(key);
-    if (flag != nullptr && flag->group == "Security" && !node.is_string())
+    if (flag != nullptr && flag->verbatim && !node.is_string())
       return fault(node.source(), fmt::format("{} takes a string: put it in quotes", key));
     layer_.push_back({key, prefix + value, fmt::format("{}:{}", path_, node.source().begin.line)});
     return {};

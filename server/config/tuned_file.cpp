@@ -8,7 +8,7 @@
 
 #include "proto/values.h"
 #include "server/config/toml_file.h"
-#include "server/media/file.h"
+#include "server/files/file.h"
 
 namespace mjpegd {
 namespace {

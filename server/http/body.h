@@ -13,7 +13,8 @@ class Body final : public ByteSource {
  public:
   Body(Connection& connection, const Request& request);
 
-  /// Invites the body first, if the client is waiting for that. So a refusal can come in its place.
+  /// The first read sends 100 Continue if the client expects it, so until then a refusal can come
+  /// in its place.
   Task<Result<std::size_t>> read(ReadSpace space) override;
 
   /// All of it, which must have at most `limit` bytes.

@@ -7,6 +7,7 @@
 #include "server/http/location.h"
 #include "server/http/metrics.h"
 #include "server/log/log.h"
+#include "server/net/json_fields.h"
 
 namespace mjpegd {
 namespace {
@@ -27,6 +28,25 @@ Task<> refresh_unless_asked_by_node(const Exchange& exchange) {
   if (!exchange.request.from_node) co_await exchange.service.cluster.refresh();
 }
 
+/// For a producer of 1080p, or of as many pixels as --max-pixels allows, if those are fewer.
+Result<> would_admit_producer(const Exchange& exchange) {
+  const Hub& hub = exchange.service.hub;
+  if (exchange.service.draining) return Error{Error::Code::unavailable, "the server is stopping"};
+  if (exchange.over_limit) return *exchange.over_limit;
+  const FrameLimits& limits = hub.engine().limits;
+  const std::size_t frame_bytes = std::min<std::size_t>(1920 * 1080, limits.max_pixels) * 3 / 2;
+  if (!limits.has_room(frame_bytes, kNewcomerPriority)) {
+    return Error{Error::Code::out_of_memory,
+                 "there is no memory for another producer: raise --max-memory"};
+  }
+  return hub.has_room_for_producer();
+}
+
+std::string describe_backend(const Backend& backend) {
+  const std::uint64_t moved = backend.moved_frames();
+  return backend.status() + (moved > 0 ? fmt::format("; frames moved to the CPU: {}", moved) : "");
+}
+
 }  // namespace
 
 Answer get_health(const Exchange& /*exchange*/) {
@@ -34,24 +54,14 @@ Answer get_health(const Exchange& /*exchange*/) {
 }
 
 Answer get_readiness(const Exchange& exchange) {
-  const Hub& hub = exchange.service.hub;
-  if (exchange.service.draining)
-    co_return error_response(503, "unavailable", "the server is stopping");
-  if (!hub.engine().limits.has_room()) {
-    co_return error_response(503, "out_of_memory",
-                             "there is no frame memory for another producer: raise --max-memory");
-  }
+  if (const Result<> ready = would_admit_producer(exchange); !ready)
+    co_return error_response(ready.error());
   co_return co_await get_health(exchange);
 }
 
 Answer get_metrics(const Exchange& exchange) {
-  const Service& service = exchange.service;
-  const Engine& engine = service.hub.engine();
-  const ClusterCounts cluster = service.cluster.counts();
   co_return Response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
-                     .text = metrics_text({service.hub.statuses(), service.output_statuses(),
-                                           service.connections(), cluster.peers, cluster.relays,
-                                           engine.limits.memory.get(), engine.backend->status()})};
+                     .text = metrics_text(exchange.service)};
 }
 
 Answer get_streams(const Exchange& exchange) {
@@ -63,7 +73,7 @@ Answer get_streams(const Exchange& exchange) {
       all.push_back(std::move(listed));
   }
   co_return json_response(
-      streams_json(all, service.output_statuses(), service.hub.engine().backend->status()));
+      streams_json(all, service.output_statuses(), describe_backend(service.hub.engine().backend)));
 }
 
 Answer get_stream(const Exchange& exchange) {
@@ -89,7 +99,7 @@ Answer get_adverts(const Exchange& exchange) {
 }
 
 Answer get_state(const Exchange& exchange) {
-  const LocalOrForwarded found = co_await find_or_forward(exchange);
+  const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::stream);
   co_return found.stream ? json_response(state_json(found.stream->status())) : found.answer;
 }
 
@@ -100,7 +110,7 @@ Answer patch_stream(const Exchange& exchange) {
   const Result<std::string> text = co_await body.read_text(kMaxJsonBody);
   const Result<Fields> fields = text ? parse_json_fields(*text) : text.error();
   if (!fields) co_return error_response(fields.error());
-  const LocalOrForwarded found = co_await find_or_forward(exchange, *text);
+  const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::recording, *text);
   if (!found.stream && found.answer.status != 200) co_return found.answer;
   if (const Result<> changed = found.stream ? found.stream->change(*fields) : Result<>(); !changed)
     co_return error_response(changed.error());
@@ -119,12 +129,14 @@ Answer delete_stream(const Exchange& exchange) {
   if (const auto owner = cluster.owner(name); owner && std::erase_if(others, [&](const Node& node) {
                                                          return node.address == owner->node.address;
                                                        }) > 0) {
-    const Response answer = co_await forward(exchange, owner->node, Link::kPatience);
+    const Response answer =
+        co_await forward(exchange, owner->node, Priority::recording, NodeClient::kPatience);
     if (answer.status != 204 && answer.status != 404) co_return answer;
   }
   const bool found = hub.remove(name) || found_elsewhere;
   for (const Node& node : others) {
-    if (found && !hub.closed()) co_await forward(exchange, node, Link::kPatience);
+    if (found && !hub.closed())
+      co_await forward(exchange, node, Priority::recording, NodeClient::kPatience);
   }
   cluster.directory().forget_stream(name);
   if (!found) co_return no_such_stream(exchange);

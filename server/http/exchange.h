@@ -5,7 +5,7 @@
 #include "server/http/request.h"
 #include "server/http/response.h"
 #include "server/net/connection.h"
-#include "server/service.h"
+#include "server/service/service.h"
 
 namespace mjpegd {
 
@@ -16,6 +16,7 @@ struct Exchange {
   const Service& service;
   std::optional<std::string> name;  ///< What stands for the * of the route's path.
   std::string cors_headers;         ///< For a handler that writes its own head.
+  std::optional<Error> over_limit;  ///< Set if the connection is over the limit on them.
 };
 
 /// The response to send; or nothing, if the handler has used the connection up.

@@ -6,7 +6,8 @@
 #include <string_view>
 
 #include "server/cluster/directory.h"
-#include "server/stream/output.h"
+#include "server/sinks/output_status.h"
+#include "server/stream/status.h"
 
 /// The documents of the HTTP interface, as indented text.
 namespace mjpegd {
@@ -15,7 +16,7 @@ namespace mjpegd {
 struct StreamListing {
   std::optional<StreamStatus> own;
   std::optional<RemoteStream> remote;
-  bool elsewhere = false;  ///< Whether `remote` has the say.
+  bool elsewhere = false;  ///< Whether the stream is shown as `remote` has it.
 };
 
 std::string stream_json(const StreamListing& stream, std::span<const OutputStatus> outputs);
@@ -27,8 +28,5 @@ std::string status_line(const StreamStatus& stream, std::span<const OutputStatus
 std::string state_json(const StreamStatus& stream);
 std::string published_json(std::string_view name, std::uint64_t frames);
 std::string error_json(std::string_view word, std::string_view message);
-
-/// The keys of a JSON object, with their values as an option would be typed.
-Result<Fields> parse_json_fields(std::string_view text);
 
 }  // namespace mjpegd

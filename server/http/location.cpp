@@ -43,26 +43,31 @@ Response no_such_stream(const Exchange& exchange) {
           : "this URL is for the stream default or the only one: see /streams");
 }
 
-Task<Response> forward(const Exchange& exchange, Node node, std::chrono::seconds patience,
-                       std::string body) {
+Task<Response> forward(const Exchange& exchange, Node node, Priority priority,
+                       std::chrono::seconds patience, std::string body) {
   const Request& request = exchange.request;
-  const NodeRequest same{request.method == "HEAD" ? "GET" : request.method, request.target,
-                         std::move(body)};
+  const HttpRequest same{
+      request.method == "HEAD" ? "GET" : request.method, request.target, {}, std::move(body)};
   Result<NodeAnswer> answer =
-      co_await exchange.service.cluster.ask(std::move(node), same, patience);
+      co_await exchange.service.cluster.ask(std::move(node), same, priority, patience);
+  if (!answer && answer.error().code == Error::Code::out_of_memory)
+    co_return error_response(answer.error());
   if (!answer) co_return error_response({Error::Code::unavailable, answer.error().message});
-  if (answer->status == 401 || answer->status == 403)
+  if (answer->head.status == 401 || answer->head.status == 403)
     co_return error_response({Error::Code::unavailable, refusal_in(*answer).message});
 
-  Response response{.status = answer->status, .text = std::move(answer->body)};
+  Response response{.status = answer->head.status,
+                    .packet = answer->body,
+                    .for_viewer = priority == Priority::viewer};
   for (const std::string_view name : {"Content-Type", "X-Timestamp", "X-Sequence", "X-Pts"}) {
-    if (const auto value = take_field(answer->headers, lower(name)))
+    if (const auto value = take_field(answer->head.headers, lower(name)))
       response.headers += fmt::format("{}: {}\r\n", name, *value);
   }
   co_return response;
 }
 
-Task<LocalOrForwarded> find_or_forward(const Exchange& exchange, std::string body) {
+Task<LocalOrForwarded> find_or_forward(const Exchange& exchange, Priority priority,
+                                       std::string body) {
   Location location = co_await locate(exchange);
   for (bool again = false; location.owner; again = true) {
     if (!location.owner->reachable) {
@@ -73,7 +78,8 @@ Task<LocalOrForwarded> find_or_forward(const Exchange& exchange, std::string bod
                    "node {} has the stream, and does not answer: publish it again on another",
                    to_string(location.owner->node.address))})};
     }
-    Response answer = co_await forward(exchange, location.owner->node, kForwardPatience, body);
+    Response answer =
+        co_await forward(exchange, location.owner->node, priority, kForwardPatience, body);
     if (answer.status != 404 || again) co_return LocalOrForwarded{.answer = std::move(answer)};
     co_await exchange.service.cluster.refresh();  // The producer has just moved.
     location = known_location(exchange);

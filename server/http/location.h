@@ -20,9 +20,9 @@ Task<Location> locate(const Exchange& exchange);
 
 Response no_such_stream(const Exchange& exchange);
 
-/// A node's answer to the same request.
-Task<Response> forward(const Exchange& exchange, Node node, std::chrono::seconds patience,
-                       std::string body = {});
+/// A node's answer to the same request. `priority` is that of the memory for it.
+Task<Response> forward(const Exchange& exchange, Node node, Priority priority,
+                       std::chrono::seconds patience, std::string body = {});
 
 struct LocalOrForwarded {
   std::shared_ptr<Stream> stream;  ///< If it is on this node.
@@ -30,6 +30,7 @@ struct LocalOrForwarded {
 };
 
 /// Locates the stream, and forwards the request if it is on another node.
-Task<LocalOrForwarded> find_or_forward(const Exchange& exchange, std::string body = {});
+Task<LocalOrForwarded> find_or_forward(const Exchange& exchange, Priority priority,
+                                       std::string body = {});
 
 }  // namespace mjpegd

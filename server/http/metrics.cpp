@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <fstream>
+#include <map>
 #include <sstream>
 
 namespace mjpegd {
@@ -27,7 +28,7 @@ class Families {
     (counter ? metric.counter.value : metric.gauge.value) = value;
   }
 
-  void add_delays(const Tally::Counts& counts, Labels labels) {
+  void add_delays(const StreamCounters::Counts& counts, Labels labels) {
     ClientMetric::Histogram& histogram =
         add_metric("mjpegd_frame_delay_seconds", "From a frame's last byte to its JPEG",
                    prometheus::MetricType::Histogram, std::move(labels))
@@ -35,8 +36,8 @@ class Families {
     histogram.sample_sum = counts.delay_sum;
     for (std::size_t i = 0; i < counts.delays.size(); ++i) {
       histogram.sample_count += counts.delays[i];
-      histogram.bucket.push_back({histogram.sample_count, i < Tally::kDelayBounds.size()
-                                                              ? Tally::kDelayBounds[i]
+      histogram.bucket.push_back({histogram.sample_count, i < StreamCounters::kDelayBounds.size()
+                                                              ? StreamCounters::kDelayBounds[i]
                                                               : HUGE_VAL});
     }
   }
@@ -62,7 +63,7 @@ class Families {
 
 void add_stream(Families& all, const StreamStatus& stream) {
   const Labels labels = {{"stream", stream.name}};
-  const Tally::Counts& counts = stream.counts;
+  const StreamCounters::Counts& counts = stream.counts;
   all.add("mjpegd_stream_live", "Whether frames are coming", stream.live ? 1 : 0, labels);
   all.add("mjpegd_viewers", "Viewers", stream.viewers(), labels);
   all.add("mjpegd_renditions", "Encodings of the stream", stream.renditions.size(), labels);
@@ -74,6 +75,31 @@ void add_stream(Families& all, const StreamStatus& stream) {
           counts.frames_dropped, labels);
   all.add("mjpegd_encoded_bytes_total", "Bytes of the JPEGs made", counts.bytes_encoded, labels);
   all.add_delays(counts, labels);
+}
+
+void add_outputs(Families& all, const std::vector<OutputStatus>& outputs) {
+  std::map<std::pair<std::string, std::string>, int> seen;
+  for (const OutputStatus& output : outputs) {
+    Labels labels = {{"stream", output.stream}, {"url", output.url}};
+    // URLs that differ only in their hidden parts look alike, and a series must not come twice.
+    if (const int index = ++seen[{output.stream, output.url}]; index > 1)
+      labels.push_back({"index", std::to_string(index)});
+    all.add("mjpegd_output_up", "Whether the last frame was written", output.up() ? 1 : 0, labels);
+    all.add("mjpegd_output_frames_written_total", "Frames recorded or pushed",
+            output.frames_written, labels);
+    all.add("mjpegd_output_frames_dropped_total", "Frames that an output lost",
+            output.frames_dropped, labels);
+  }
+}
+
+void add_replies(Families& all, const ReplyCounters& replies) {
+  all.add("mjpegd_replies", "Open replies and requests to /encode", replies.open);
+  all.add("mjpegd_replies_failed_total", "Those that ended in an error", replies.failed);
+  all.add("mjpegd_reply_frames_in_total", "Raw frames that they received", replies.frames_in);
+  all.add("mjpegd_reply_frames_encoded_total", "Frames encoded for them", replies.frames_encoded);
+  all.add("mjpegd_reply_frames_dropped_total", "Frames that they ended without",
+          replies.frames_dropped);
+  all.add("mjpegd_reply_encoded_bytes_total", "Bytes encoded for them", replies.bytes_encoded);
 }
 
 void add_process(Families& all) {
@@ -91,29 +117,28 @@ void add_process(Families& all) {
 
 }  // namespace
 
-std::string metrics_text(const Readings& readings) {
+std::string metrics_text(const Service& service) {
+  const Engine& engine = service.hub.engine();
+  const ClusterCounts cluster = service.cluster.counts();
   Families all;
   all.add("mjpegd_info", "The version, and what is encoding", 1,
-          {{"version", MJPEGD_VERSION}, {"backend", readings.backend}});
-  all.add("mjpegd_connections", "Open connections", readings.connections.open);
-  all.add("mjpegd_connections_refused_total", "Connections over the limit",
-          readings.connections.refused);
-  all.add("mjpegd_peers", "Other nodes that answer", readings.peers);
-  all.add("mjpegd_relays", "Renditions that come from other nodes", readings.relays);
-  if (readings.memory != nullptr) {
-    all.add("mjpegd_frame_memory_bytes", "Memory of raw frames", readings.memory->used());
-    all.add("mjpegd_frame_memory_limit_bytes", "Its limit", readings.memory->limit());
+          {{"version", MJPEGD_VERSION}, {"backend", engine.backend.status()}});
+  all.add("mjpegd_gpu_frames_moved_total", "Frames encoded on the CPU because a GPU failed",
+          engine.backend.moved_frames());
+  all.add("mjpegd_connections", "Open connections", service.connections.open);
+  all.add("mjpegd_connections_refused_total", "Connections refused at the limit",
+          service.connections.refused);
+  all.add("mjpegd_peers", "Other nodes that answer", cluster.peers);
+  all.add("mjpegd_relays", "Renditions that come from other nodes", cluster.relays);
+  if (const auto& memory = engine.limits.memory) {
+    all.add("mjpegd_frame_memory_bytes", "Memory of frames, work and packets", memory->used());
+    all.add("mjpegd_frame_memory_limit_bytes", "Its limit", memory->limit());
   }
-  for (const StreamStatus& stream : readings.streams) add_stream(all, stream);
-  for (const OutputStatus& output : readings.outputs) {
-    const Labels labels = {{"stream", output.stream}, {"url", output.url}};
-    all.add("mjpegd_output_up", "Whether the last frame was written", output.error.empty() ? 1 : 0,
-            labels);
-    all.add("mjpegd_output_frames_written_total", "Frames recorded or pushed",
-            output.frames_written, labels);
-    all.add("mjpegd_output_frames_dropped_total", "Frames that an output lost",
-            output.frames_dropped, labels);
-  }
+  all.add("mjpegd_viewers_cut_total", "Viewers cut to free their unread frames",
+          service.unread_packets.viewers_cut());
+  for (const StreamStatus& stream : service.hub.statuses()) add_stream(all, stream);
+  add_outputs(all, service.output_statuses());
+  add_replies(all, service.replies);
   add_process(all);
   return all.text();
 }

@@ -12,72 +12,98 @@ namespace {
 /// Short, since FFmpeg ignores a refusal and learns of it only by the close.
 constexpr std::chrono::seconds kHttpLinger{1};
 
-/// Empty if the peer leaves, or stays idle, before a request begins.
-Task<Result<std::string>> read_head(Connection& connection) {
-  const Connection::Clock::time_point deadline = Connection::Clock::now() + kOpeningTimeout;
+/// Every line of it ends in CRLF, however it came. Empty if the peer leaves, or stays idle, before
+/// a request begins.
+Task<Result<std::string>> read_head(Connection& connection, std::chrono::seconds time_limit) {
+  const Connection::Clock::time_point deadline = Connection::Clock::now() + time_limit;
   std::string head;
-  while (head.size() < kMaxRequestHead) {
+  for (std::size_t came = 0; came < kMaxRequestHead;) {
     const Result<std::string> line =
-        co_await connection.read_line(kMaxRequestHead - head.size(), deadline);
+        co_await connection.read_line(kMaxRequestHead - came, deadline);
     if (!line && !head.empty()) co_return line.error();
     if (!line || line->empty()) co_return head;
     if (head.empty() && (line->starts_with(kY4mMagic) || line->starts_with(kHelloMagic))) {
       co_return Error{Error::Code::bad_header,
                       "this is the HTTP port: send video to the --tcp port"};
     }
-    head += *line;
-    if (*line == "\r\n" || *line == "\n") co_return head;
+    came += line->size();
+    if (!line->ends_with('\n')) {
+      head += *line;
+      continue;
+    }
+    const std::string_view text(line->data(), line->size() - (line->ends_with("\r\n") ? 2 : 1));
+    if (text.empty() && head.empty()) continue;  // RFC 9112, 2.2
+    head += fmt::format("{}\r\n", text);
+    if (text.empty()) co_return head;
   }
   co_return Error{Error::Code::bad_header,
                   fmt::format("the request's head is over {} bytes: shorten it", kMaxRequestHead)};
 }
 
 /// Returns whether the connection may serve another request.
-Task<bool> respond(Connection& connection, const Response& response, bool with_body,
-                   bool keep_alive) {
-  const std::size_t length = response.packet.bytes.size() + response.text.size();
-  const std::string head = response_head(response, length, keep_alive);
-  const auto text = bytes_of(response.text).first(with_body ? response.text.size() : 0);
-  const std::string_view packet(reinterpret_cast<const char*>(response.packet.bytes.data()),
-                                with_body ? response.packet.bytes.size() : 0);
-  const Result<> written = co_await connection.write(head, text, packet);
+Task<bool> respond(Connection& connection, const Service& service, Response& response,
+                   bool with_body, bool keep_alive) {
+  Packet& packet = response.packet;
+  std::string start =
+      response_head(response, response.text.size() + packet.bytes.size(), keep_alive);
+  if (with_body) start += response.text;
+  if (!with_body) packet = {};
+  Result<> written;
+  if (response.for_viewer && packet.buffer) {
+    written = co_await connection.write_to_viewer(start, packet.bytes, std::move(packet.buffer), "",
+                                                  service.unread_packets);
+  } else {
+    written = co_await connection.write(start, packet.bytes);
+  }
+  packet = {};
   if (written && !keep_alive) co_await connection.linger(kHttpLinger);
   co_return written&& keep_alive;
 }
 
-Task<> refuse_http(Connection& connection, const Error& error) {
-  log::refusal(fmt::format("HTTP {}: {}", connection.peer(), error.message));
-  const Response response = error_response(error);
-  co_await respond(connection, response, true, false);
+Task<> refuse_http(Connection& connection, const Service& service, const Error& error) {
+  Response response = logged_refusal(connection.peer(), error);
+  co_await respond(connection, service, response, true, false);
 }
 
 /// A body may be left unread, or end only with the connection. Nothing can follow it.
 bool may_have_body(const Request& request) {
   return request.chunked || request.content_length.value_or(0) > 0 || request.method == "POST" ||
-         request.method == "PUT";
+         request.method == "PUT" || !request.unknown_coding.empty();
 }
 
-Task<> serve_http(Connection& connection, const Service& service) {
+/// `over_limit` is why a connection that is over the limit gets one request, to a few routes only.
+Task<> serve_http(Connection& connection, const Service& service, std::optional<Error> over_limit) {
   for (bool open = true; open;) {
-    const Result<std::string> head = co_await read_head(connection);
-    if (head && head->empty()) co_return;
+    const Result<std::string> head =
+        co_await read_head(connection, over_limit ? kOverLimitOpeningTimeout : kOpeningTimeout);
+    if (head && head->empty() && !over_limit) co_return;
     const Result<Request> request = head ? parse_request(*head) : head.error();
-    if (!request) co_return co_await refuse_http(connection, request.error());
+    if (over_limit && !(request && is_served_over_limit(*request, service))) {
+      ++service.connections.refused;
+      co_return co_await refuse_http(connection, service, *over_limit);
+    }
+    if (!request) co_return co_await refuse_http(connection, service, request.error());
 
     log::debug(fmt::format("HTTP {}: {} {}", connection.peer(), request->method,
                            quote(request->target.path)));
-    const std::optional<Response> response = co_await route(connection, *request, service);
+    std::optional<Response> response = co_await route(connection, *request, service, over_limit);
     if (!response) co_return co_await connection.linger(kHttpLinger);
-    const bool keep_alive = request->keep_alive && !may_have_body(*request);
-    open = co_await respond(connection, *response, request->method != "HEAD", keep_alive);
+    const bool keep_alive = request->keep_alive && !may_have_body(*request) && !over_limit;
+    open = co_await respond(connection, service, *response, request->method != "HEAD", keep_alive);
   }
 }
 
 }  // namespace
 
 Protocol http_protocol(const Service& service) {
-  return {[&service](Connection& connection) { return serve_http(connection, service); },
-          refuse_http};
+  return {
+      .serve = [&service](Connection& connection) { return serve_http(connection, service, {}); },
+      .refuse = [&service](Connection& connection,
+                           const Error& error) { return refuse_http(connection, service, error); },
+      .serve_over_limit =
+          [&service](Connection& connection, const Error& error) {
+            return serve_http(connection, service, error);
+          }};
 }
 
 }  // namespace mjpegd

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/net/protocol.h"
-#include "server/service.h"
+#include "server/service/service.h"
 
 namespace mjpegd {
 

@@ -2,19 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "encoder/codecs.h"
 #include "server/http/body.h"
 #include "server/http/json.h"
-#include "server/log/log.h"
-#include "server/net/round_trip.h"
+#include "server/service/round_trip.h"
 
 namespace mjpegd {
 namespace {
-
-/// FFmpeg does not read a refusal, so the log is where its user will find the reason.
-Response logged_refusal(const Exchange& exchange, const Error& error) {
-  log::refusal(fmt::format("HTTP {}: {}", exchange.connection.peer(), error.message));
-  return error_response(error);
-}
 
 Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
   Hub& hub = exchange.service.hub;
@@ -25,8 +19,8 @@ Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
   const auto publisher = co_await exchange.service.cluster.claim(*exchange.name, producer);
   if (!publisher) co_return publisher.error();
   Body body(exchange.connection, exchange.request);
-  FrameReader reader(options->input, hub.engine().limits);
-  co_return co_await publish_frames(body, reader, **publisher);
+  FrameInput input(body, options->input, exchange.service);
+  co_return co_await publish_frames(input, hub.engine(), **publisher);
 }
 
 /// The JPEGs of POST /encode. Most clients read nothing until they have sent a body of known
@@ -36,7 +30,9 @@ class EncodedAnswer {
   static constexpr std::size_t kMaxHeldBytes = 64'000'000;
 
   explicit EncodedAnswer(const Exchange& exchange) : exchange_(exchange) {
-    if (exchange.request.content_length) held_ = std::make_shared<Buffer>(kMaxHeldBytes);
+    if (exchange.request.content_length)
+      held_ = std::make_shared<Buffer>(kMaxHeldBytes, Buffer::Pages::small,
+                                       exchange.service.hub.engine().limits.memory);
   }
 
   Task<Result<>> add(const Packet& packet) {
@@ -62,27 +58,23 @@ class EncodedAnswer {
     if (outcome && frames_ == 0)
       outcome = Error{Error::Code::cut_frame, "the body has no frame: send at least one"};
     std::optional<Response> response;
-    if (!outcome) response = logged_refusal(exchange_, outcome.error());
+    if (!outcome) response = logged_refusal(exchange_.connection.peer(), outcome.error());
     if (outcome && streaming_) std::ignore = co_await write_chunk({});
     if (streaming_) co_return std::nullopt;
     if (!outcome) co_return response;
-    co_return Response{.content_type = raw && frames_ == 1 ? media_type(codec_) : sequence_type(),
-                       .packet = {.bytes = held(), .buffer = held_}};
+    co_return Response{
+        .content_type = raw && frames_ == 1 ? codec_info(codec_).frame_type : sequence_type(),
+        .packet = {.bytes = held(), .buffer = held_}};
   }
 
  private:
-  [[nodiscard]] std::string_view sequence_type() const {
-    return codec_ == Codec::jpeg ? "video/x-motion-jpeg" : "application/octet-stream";
-  }
+  [[nodiscard]] std::string_view sequence_type() const { return codec_info(codec_).sequence_type; }
   [[nodiscard]] bool chunked() const { return exchange_.request.reads_chunks; }
   [[nodiscard]] std::span<const std::uint8_t> held() const { return {held_->data(), held_bytes_}; }
 
   bool hold(std::span<const std::uint8_t> jpeg) {
     const std::size_t total = held_bytes_ + jpeg.size();
-    const FrameLimits& limits = exchange_.service.hub.engine().limits;
-    if (!held_ || total > kMaxHeldBytes ||
-        !limits.charge(*held_, total, FrameLimits::Claimant::newcomer))
-      return false;
+    if (!held_ || total > kMaxHeldBytes || !held_->charge(total, kNewcomerPriority)) return false;
     std::ranges::copy(jpeg, held_->data() + std::exchange(held_bytes_, total));
     return true;
   }
@@ -105,22 +97,22 @@ class EncodedAnswer {
 Answer put_stream(const Exchange& exchange) {
   const Result<std::uint64_t> frames = co_await publish_body(exchange);
   co_return frames ? json_response(published_json(*exchange.name, *frames))
-                   : logged_refusal(exchange, frames.error());
+                   : logged_refusal(exchange.connection.peer(), frames.error());
 }
 
 Answer post_encode(const Exchange& exchange) {
   Hub& hub = exchange.service.hub;
   const Result<Options> options = hub.options_for("", exchange.request.target.query);
   const Result<> allowed = options ? RoundTrip::check(options->output) : options.error();
-  if (!allowed) co_return logged_refusal(exchange, allowed.error());
+  if (!allowed) co_return logged_refusal(exchange.connection.peer(), allowed.error());
 
   Body body(exchange.connection, exchange.request);
-  FrameReader reader(options->input, hub.engine().limits);
+  FrameInput input(body, options->input, exchange.service);
   EncodedAnswer answer(exchange);
-  RoundTrip trip(exchange.connection, {body, reader, hub.engine(), "", options->output});
+  RoundTrip trip(exchange.connection, {input, exchange.service, "", options->output});
   RoundTrip::Send send = [&answer](const Packet& packet) { return answer.add(packet); };
   Result<> outcome = co_await trip.run(std::move(send));
-  co_return co_await answer.finish(std::move(outcome), reader.raw());
+  co_return co_await answer.finish(std::move(outcome), input.reader().raw());
 }
 
 }  // namespace mjpegd

@@ -30,11 +30,51 @@ std::string token_in(std::string_view authorization) {
   return std::string(password);
 }
 
+using Head = http::request<http::empty_body>;
+
+/// The items of all the lines of a header that holds a list, in lower case and without parameters.
+std::vector<std::string> list_in(const Head& head, http::field name) {
+  std::vector<std::string> items;
+  for (auto [line, end] = head.equal_range(name); line != end; ++line) {
+    for (const auto& [item, parameters] : http::ext_list(line->value()))
+      items.push_back(lower(item));
+  }
+  return items;
+}
+
+/// RFC 6455, 4.2.1. The key is 16 bytes in Base64.
+bool is_websocket_handshake(const Head& head) {
+  const std::string_view key = head[http::field::sec_websocket_key];
+  std::array<unsigned char, 18> decoded{};
+  return head.method() == http::verb::get && head.version() >= 11 &&
+         std::ranges::count(list_in(head, http::field::connection), "upgrade") > 0 &&
+         std::ranges::count(list_in(head, http::field::upgrade), "websocket") > 0 &&
+         head[http::field::sec_websocket_version] == "13" && key.size() == 24 &&
+         key.ends_with("==") && EVP_DecodeBlock(decoded.data(), bytes_of(key).data(), 24) > 0;
+}
+
+/// Finds a coding whose bytes would be read as pixels.
+Result<> note_codings(const Head& head, Request& request) {
+  std::vector<std::string> transfer = list_in(head, http::field::transfer_encoding);
+  std::vector<std::string> content = list_in(head, http::field::content_encoding);
+  std::erase(transfer, "identity");
+  std::erase(content, "identity");
+  if (!transfer.empty() && (!request.chunked || transfer.back() != "chunked")) {
+    return Error{Error::Code::bad_header,
+                 "the Transfer-Encoding does not end in chunked, so the body has no known end: "
+                 "send it in plain chunks, or with a Content-Length"};
+  }
+  request.unknown_transfer_coding = transfer.size() > 1;
+  if (!content.empty()) request.unknown_coding = content.front();
+  if (request.unknown_transfer_coding) request.unknown_coding = transfer.front();
+  return {};
+}
+
 }  // namespace
 
 Result<Request> parse_request(std::string_view head) {
   http::request_parser<http::empty_body> parser;
-  parser.header_limit(kMaxRequestHead);
+  parser.header_limit(2 * kMaxRequestHead);  // Its bare line feeds have become CRLF.
   parser.body_limit(UINT64_MAX);  // Bodies never pass through Beast: they go straight into frames.
   boost::beast::error_code error;
   parser.put(boost::asio::buffer(head), error);
@@ -54,14 +94,17 @@ Result<Request> parse_request(std::string_view head) {
 
       .reads_chunks = message.version() >= 11,
       .keep_alive = parser.keep_alive() && message.version() >= 11,
-      .expects_continue = boost::beast::iequals(message[http::field::expect], "100-continue"),
+      .expects_continue = message.version() >= 11 &&
+                          boost::beast::iequals(message[http::field::expect], "100-continue"),
       .chunked = parser.chunked()};
   if (const auto length = parser.content_length()) request.content_length = *length;
   if (message.count(kNodeHeader) > 0) request.from_node = message[kNodeHeader];
   if (auto token = take_field(request.target.query, "token")) request.token = std::move(*token);
-  if (parser.upgrade() && message[http::field::sec_websocket_version] == "13") {
+  if (!request.target.host.empty())
+    request.provenance.host = request.target.host;  // RFC 9112, 3.2.2
+  if (is_websocket_handshake(message))
     request.websocket_key = message[http::field::sec_websocket_key];
-  }
+  if (const Result<> framed = note_codings(message, request); !framed) return framed.error();
   return request;
 }
 

@@ -9,6 +9,7 @@
 #include "encoder/result.h"
 #include "proto/http_text.h"
 #include "proto/origin.h"
+#include "server/net/url.h"
 
 namespace mjpegd {
 
@@ -20,13 +21,16 @@ struct Request {
   Target target;  ///< Without the token.
   std::string token;
   Provenance provenance;
-  std::string websocket_key;             ///< Empty unless it asks for version 13 of WebSocket.
+  std::string websocket_key;             ///< Empty unless it is a valid WebSocket handshake.
   std::optional<std::string> from_node;  ///< Its identity.
   bool reads_chunks = false;
   bool keep_alive = false;
   bool expects_continue = false;
   bool chunked = false;
   std::optional<std::uint64_t> content_length;
+  /// A transfer coding or a content coding of the body that the daemon can't undo.
+  std::string unknown_coding;
+  bool unknown_transfer_coding = false;
 };
 
 /// `head` includes its blank line.

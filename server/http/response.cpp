@@ -1,11 +1,12 @@
 #include "server/http/response.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 #include <utility>
 
 #include "proto/reply.h"
 #include "server/http/json.h"
 #include "server/http/request.h"
+#include "server/log/log.h"
 
 namespace mjpegd {
 namespace {
@@ -34,17 +35,26 @@ Response error_response(const Error& error) {
   return error_response(status_of(error.code), error_word(error.code), error.message);
 }
 
+Response logged_refusal(std::string_view peer, const Error& error) {
+  log::refusal(fmt::format("HTTP {}: {}", peer, error.message));
+  return error_response(error);
+}
+
+std::string date_header() {
+  return fmt::format("Date: {:%a, %d %b %Y %T} GMT\r\n", fmt::gmtime(std::time(nullptr)));
+}
+
 std::string response_head(const Response& response, std::optional<std::size_t> content_length,
                           bool keep_alive) {
-  return fmt::format(
-      "HTTP/1.1 {} {}{}{}\r\nCache-Control: no-store\r\nX-Content-Type-Options: "
-      "nosniff\r\n{}{}{}\r\n",
-      response.status, reason_phrase(response.status),
-      response.content_type.empty() ? "" : "\r\nContent-Type: ", response.content_type,
-      content_length && response.status != 204
-          ? fmt::format("Content-Length: {}\r\n", *content_length)
-          : "",
-      keep_alive ? "" : "Connection: close\r\n", response.headers);
+  std::string head = fmt::format("HTTP/1.1 {} {}\r\n{}", response.status,
+                                 reason_phrase(response.status), date_header());
+  if (!response.content_type.empty())
+    head += fmt::format("Content-Type: {}\r\n", response.content_type);
+  head += "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n";
+  if (content_length && response.status != 204)
+    head += fmt::format("Content-Length: {}\r\n", *content_length);
+  if (!keep_alive) head += "Connection: close\r\n";
+  return head + response.headers + "\r\n";
 }
 
 }  // namespace mjpegd

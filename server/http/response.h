@@ -15,6 +15,8 @@ struct Response {
   std::string headers;  ///< Further lines, each with its CRLF.
   std::string text;     ///< The body, or what precedes the packet in it.
   Packet packet;
+  bool for_viewer =
+      false;  ///< If memory is short and the packet is not read, the connection may be cut.
 };
 
 Response json_response(std::string json);
@@ -22,6 +24,12 @@ Response json_response(std::string json);
 /// JSON with `error` and `message`.
 Response error_response(int status, std::string_view word, std::string_view message);
 Response error_response(const Error& error);
+
+/// Also logs it, since FFmpeg does not read a refusal, and its user must find the reason somewhere.
+Response logged_refusal(std::string_view peer, const Error& error);
+
+/// With its CRLF.
+std::string date_header();
 
 /// Up to and with the blank line. Without a `content_length`, the body ends with the connection.
 std::string response_head(const Response& response, std::optional<std::size_t> content_length,

@@ -5,7 +5,8 @@
 
 #include "server/http/control.h"
 #include "server/http/publish.h"
-#include "server/http/viewer.h"
+#include "server/http/snapshot.h"
+#include "server/http/video.h"
 #include "server/log/log.h"
 #include "server/web/assets.h"
 
@@ -29,45 +30,51 @@ Answer get_asset(const Exchange& exchange) {
                      .text = std::string(asset->text)};
 }
 
+/// Who is served at the limit on connections.
+enum class OverLimit : std::uint8_t { nobody, admin, anyone };
+
 struct Route {
   std::string_view method;
   std::string_view path;  ///< A * stands for one segment.
   std::optional<Right> needs;
   Answer (*handler)(const Exchange&);
+  OverLimit over_limit = OverLimit::nobody;  ///< They still need the token.
 };
 
 constexpr std::array kRoutes = {
     Route{"GET", "/", {}, get_asset},
     Route{"GET", "/assets/*", {}, get_asset},
     Route{"GET", "/openapi.json", {}, get_asset},
-    Route{"GET", "/healthz", {}, get_health},
-    Route{"GET", "/readyz", {}, get_readiness},
-    Route{"GET", "/metrics", Right::view, get_metrics},
-    Route{"GET", "/streams", Right::view, get_streams},
-    Route{"GET", "/streams/*", Right::view, get_stream},
+    Route{"GET", "/healthz", {}, get_health, OverLimit::anyone},
+    Route{"GET", "/readyz", {}, get_readiness, OverLimit::anyone},
+    Route{"GET", "/metrics", Right::view, get_metrics, OverLimit::anyone},
+    Route{"GET", "/streams", Right::view, get_streams, OverLimit::admin},
+    Route{"GET", "/streams/*", Right::view, get_stream, OverLimit::admin},
     Route{"POST", "/streams/*", Right::publish, put_stream},
     Route{"PUT", "/streams/*", Right::publish, put_stream},
-    Route{"PATCH", "/streams/*", Right::admin, patch_stream},
-    Route{"DELETE", "/streams/*", Right::admin, delete_stream},
-    Route{"GET", "/streams/*/snapshot.jpg", Right::view, get_snapshot},
-    Route{"GET", "/streams/*/stream.mjpg", Right::view, get_video},
+    Route{"PATCH", "/streams/*", Right::admin, patch_stream, OverLimit::anyone},
+    Route{"DELETE", "/streams/*", Right::admin, delete_stream, OverLimit::anyone},
+    Route{"GET", "/streams/*/snapshot.jpg", Right::view, get_snapshot<Codec::jpeg>},
+    Route{"GET", "/streams/*/stream.mjpg", Right::view, get_video<Codec::jpeg>},
     Route{"GET", "/streams/*/ws", Right::view, get_websocket},
-    Route{"GET", "/streams/*/snapshot.jp2", Right::view, get_jp2_snapshot},
-    Route{"GET", "/streams/*/stream.j2k", Right::view, get_j2k_video},
+    Route{"GET", "/streams/*/snapshot.jp2", Right::view, get_snapshot<Codec::j2k>},
+    Route{"GET", "/streams/*/stream.j2k", Right::view, get_video<Codec::j2k>},
     Route{"POST", "/encode", Right::publish, post_encode},
     Route{"GET", "/peer/streams", Right::admin, get_adverts},
     Route{"GET", "/peer/streams/*", Right::admin, get_relay},
     // As ustreamer and mjpg-streamer have them.
-    Route{"GET", "/stream", Right::view, get_video},
-    Route{"GET", "/snapshot", Right::view, get_snapshot},
-    Route{"GET", "/snapshot.jpg", Right::view, get_snapshot},
+    Route{"GET", "/stream", Right::view, get_video<Codec::jpeg>},
+    Route{"GET", "/snapshot", Right::view, get_snapshot<Codec::jpeg>},
+    Route{"GET", "/snapshot.jpg", Right::view, get_snapshot<Codec::jpeg>},
     Route{"GET", "/state", Right::view, get_state},
 };
 
-/// mjpg-streamer has its paths in the query, and may number its inputs there.
+/// mjpg-streamer has its paths in the query, and may number its inputs there. Some of its clients
+/// append a second question mark and a time, to get past caches.
 std::string path_of(const Target& target) {
   for (const auto& [key, value] : target.query) {
-    if (target.path == "/" && key == "action") return "/" + value.substr(0, value.find('_'));
+    if (target.path == "/" && key == "action")
+      return "/" + value.substr(0, value.find_first_of("_?"));
   }
   return target.path;
 }
@@ -114,9 +121,29 @@ Result<> admit(const Route& route, const Request& request, const Service& servic
   return service.tokens.check(*route.needs, request.token);
 }
 
+std::string method_of(const Request& request) {
+  return request.method == "HEAD" ? "GET" : request.method;
+}
+
+/// RFC 9112, 6.1, and RFC 9110, 15.5.16.
+Response refuse_coding(const Exchange& exchange) {
+  const Request& request = exchange.request;
+  Response response = logged_refusal(
+      exchange.connection.peer(),
+      {Error::Code::bad_header,
+       fmt::format("the body is coded as {}, which is not supported: send it as it is",
+                   quote(request.unknown_coding))});
+  response.status = request.unknown_transfer_coding ? 501 : 415;
+  if (response.status == 415) response.headers += "Accept-Encoding: identity\r\n";
+  return response;
+}
+
 Answer dispatch(Exchange& exchange) {
   const Request& request = exchange.request;
-  const std::string method = request.method == "HEAD" ? "GET" : request.method;
+  const std::string method = method_of(request);
+  if (request.unknown_transfer_coding || (method != "GET" && !request.unknown_coding.empty()))
+    co_return refuse_coding(exchange);
+  if (method == "OPTIONS" && request.target.path == "*") co_return Response{.status = 204};
   const std::string path = path_of(request.target);
   std::string allowed;
   for (const Route& candidate : kRoutes) {
@@ -125,9 +152,8 @@ Answer dispatch(Exchange& exchange) {
     if (candidate.method != method) continue;
     const Result<> admitted = admit(candidate, request, exchange.service);
     if (admitted) co_return co_await candidate.handler(exchange);
-    // FFmpeg does not read a refusal, so the log is where its user will find the reason.
-    (method == "GET" ? log::debug : log::refusal)(
-        fmt::format("HTTP {}: {}", exchange.connection.peer(), admitted.error().message));
+    if (method != "GET") co_return logged_refusal(exchange.connection.peer(), admitted.error());
+    log::debug(fmt::format("HTTP {}: {}", exchange.connection.peer(), admitted.error().message));
     co_return error_response(admitted.error());
   }
   if (allowed.empty()) co_return no_such_route(request);
@@ -148,8 +174,20 @@ Answer dispatch(Exchange& exchange) {
 
 }  // namespace
 
-Answer route(Connection& connection, const Request& request, const Service& service) {
-  Exchange exchange{connection, request, service, {}, cors_headers(request, service)};
+bool is_served_over_limit(const Request& request, const Service& service) {
+  const bool admin =
+      service.tokens.guards(Right::admin) && service.tokens.check(Right::admin, request.token);
+  const std::string path = path_of(request.target);
+  std::optional<std::string> name;
+  return std::ranges::any_of(kRoutes, [&](const Route& route) {
+    return route.method == method_of(request) && fits(route.path, path, name) &&
+           route.over_limit >= (admin ? OverLimit::admin : OverLimit::anyone);
+  });
+}
+
+Answer route(Connection& connection, const Request& request, const Service& service,
+             const std::optional<Error>& over_limit) {
+  Exchange exchange{connection, request, service, {}, cors_headers(request, service), over_limit};
   std::optional<Response> response = co_await dispatch(exchange);
   if (response) response->headers += exchange.cors_headers;
   co_return response;

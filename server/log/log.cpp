@@ -2,14 +2,41 @@
 
 #include <fmt/core.h>
 #include <spdlog/async.h>
+#include <spdlog/details/null_mutex.h>
+#include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
+
+#include <condition_variable>
+#include <utility>
 
 namespace mjpegd::log {
 namespace {
 
 constexpr std::size_t kMaxWaitingLines = 1024;
 
+/// The logger flushes its sinks in turn, so this one hears when all before it has been written.
+class FlushListener final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+ public:
+  bool wait_for_flush(std::chrono::seconds limit) {
+    std::unique_lock lock(flushed_mutex_);
+    return changed_.wait_for(lock, limit, [this] { return std::exchange(flushed_, false); });
+  }
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& /*message*/) override {}
+  void flush_() override {
+    const std::scoped_lock lock(flushed_mutex_);
+    flushed_ = true;
+    changed_.notify_one();
+  }
+
+  std::mutex flushed_mutex_;
+  std::condition_variable changed_;
+  bool flushed_ = false;
+};
+
 struct Log {
+  std::shared_ptr<FlushListener> listener = std::make_shared<FlushListener>();
   spdlog::sink_ptr sink = std::make_shared<spdlog::sinks::stderr_color_sink_mt>();
   std::shared_ptr<spdlog::logger> logger = std::make_shared<spdlog::logger>("mjpegd", sink);
 
@@ -53,7 +80,8 @@ void start_daemon_log(std::string_view level, Format format) {
   log.format = format;
   log.writer = std::make_shared<spdlog::details::thread_pool>(kMaxWaitingLines, 1);
   const auto& logger = log.logger = std::make_shared<spdlog::async_logger>(
-      "mjpegd", log.sink, log.writer, spdlog::async_overflow_policy::overrun_oldest);
+      "mjpegd", spdlog::sinks_init_list{log.sink, log.listener}, log.writer,
+      spdlog::async_overflow_policy::overrun_oldest);
   if (format == Format::json) {
     logger->set_pattern(R"({"time": "%Y-%m-%dT%T.%eZ", "level": "%l", "message": "%v"})",
                         spdlog::pattern_time_type::utc);
@@ -63,14 +91,11 @@ void start_daemon_log(std::string_view level, Format format) {
   logger->set_level(spdlog::level::from_str(std::string(level)));
 }
 
-void flush() {
-  constexpr std::chrono::milliseconds kStep{10};
-  const auto& writer = the_log().writer;
-  for (int steps = 100; writer && steps > 0; --steps) {
-    const bool empty = writer->queue_size() == 0;
-    std::this_thread::sleep_for(kStep);  // The last line may be on its way out.
-    if (empty) return;
-  }
+bool flush() {
+  Log& log = the_log();
+  if (!log.writer) return true;
+  log.logger->flush();
+  return log.listener->wait_for_flush(std::chrono::seconds(1));
 }
 
 void debug(std::string_view message) { write(spdlog::level::debug, message); }

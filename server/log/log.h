@@ -14,8 +14,9 @@ enum class Format : std::uint8_t { text, json };
 /// Until this is called, messages are plain lines, as suits a command. `level` is one of spdlog's.
 void start_daemon_log(std::string_view level, Format format);
 
-/// Writes the lines that are waiting, or gives up after a second.
-void flush();
+/// Writes the lines that are waiting, or gives up after a second. If it is false, nobody reads the
+/// log, and the process must leave by _Exit(), since exit() would wait for the writing thread.
+[[nodiscard]] bool flush();
 
 void debug(std::string_view message);
 void info(std::string_view message);

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "encoder/j2k/markers.h"
+#include "encoder/codecs.h"
 #include "proto/text.h"
 #include "server/log/log.h"
 #include "server/media/ffmpeg.h"
@@ -17,11 +17,6 @@ extern "C" {
 namespace mjpegd {
 namespace {
 
-void free_muxer(AVFormatContext** muxer) {
-  avio_closep(&(*muxer)->pb);
-  avformat_free_context(*muxer);
-}
-
 AVRational rational(Ratio ratio) { return {ratio.numerator, ratio.denominator}; }
 
 constexpr std::chrono::seconds kPushPatience{5};
@@ -33,39 +28,34 @@ void describe_stream(AVStream& stream, const Packet& packet) {
   stream.sample_aspect_ratio = rational(format.pixel_aspect);
   AVCodecParameters& codec = *stream.codecpar;
   codec.codec_type = AVMEDIA_TYPE_VIDEO;
-  const bool jpeg = packet.codec == Codec::jpeg;
-  codec.codec_id = jpeg ? AV_CODEC_ID_MJPEG : AV_CODEC_ID_JPEG2000;
+  const CodecInfo& info = codec_info(packet.codec);
+  const bool jfif = !info.keeps_samples;
+  codec.codec_id = avcodec_descriptor_get_by_name(std::string(info.ffmpeg_name).c_str())->id;
   codec.width = format.width;
   codec.height = format.height;
   codec.sample_aspect_ratio = stream.sample_aspect_ratio;
   codec.field_order = AV_FIELD_PROGRESSIVE;
   // JPEG 2000 has the samples as they came, and only the container can say what they mean.
-  codec.color_range = jpeg || format.range == Range::full ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+  codec.color_range = jfif || format.range == Range::full ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
   constexpr std::array kSpaces = {AVCOL_SPC_BT470BG, AVCOL_SPC_BT709, AVCOL_SPC_BT2020_NCL};
-  if (jpeg || format.pixels->family == PixelFormat::Family::yuv)
-    codec.color_space = kSpaces[jpeg ? 0 : static_cast<std::size_t>(format.matrix)];
+  if (jfif || format.pixels->family == PixelFormat::Family::yuv)
+    codec.color_space = kSpaces[jfif ? 0 : static_cast<std::size_t>(format.matrix)];
 }
 
 /// Players take a bare codestream of three full components for RGB. Empty if it is no such YUV.
 std::string boxed_if_ambiguous(const Packet& packet) {
   const PixelFormat& pixels = *packet.format.pixels;
-  if (packet.codec != Codec::j2k || pixels.family != PixelFormat::Family::yuv ||
+  if (!codec_info(packet.codec).keeps_samples || pixels.family != PixelFormat::Family::yuv ||
       pixels.chroma_shift_x > 0)
     return {};
-  return j2k::jp2_prefix(packet).append(packet.bytes.begin(), packet.bytes.end());
+  return codec_info(packet.codec)
+      .file_header(packet)
+      .append(packet.bytes.begin(), packet.bytes.end());
 }
 
 class ContainerWriter final : public PacketWriter {
  public:
-  struct Target {
-    std::string name;  ///< For messages.
-    std::string url;
-    const char* muxer = nullptr;  ///< Null to go by the extension.
-    bool live = false;
-    const StopFlag* stop = nullptr;  ///< Set for the network, where every wait has a limit too.
-  };
-
-  explicit ContainerWriter(Target target) : target_(std::move(target)) {}
+  explicit ContainerWriter(ContainerTarget target) : target_(std::move(target)) {}
 
   Result<> write(const Packet& packet) override {
     const FrameFormat& format = packet.format;
@@ -153,16 +143,16 @@ class ContainerWriter final : public PacketWriter {
     AVDictionary* options = nullptr;
     av_dict_set(&options, "rtsp_transport", "tcp", 0);
     if (target_.live) av_dict_set(&options, "movflags", "frag_custom+empty_moov", 0);
-    if (packet.codec == Codec::j2k)
+    if (codec_info(packet.codec).keeps_samples)
       av_dict_set(&options, "movflags", "+write_colr", AV_DICT_APPEND);
     result = avformat_write_header(muxer, &options);
     av_dict_free(&options);
     return result;
   }
 
-  Target target_;
+  ContainerTarget target_;
   std::chrono::steady_clock::time_point deadline_;
-  FfmpegPtr<AVFormatContext, free_muxer> muxer_;
+  MuxerPtr muxer_;
   AvPacketPtr packet_{av_packet_alloc()};
   bool started_ = false;
   bool stretched_ = false;
@@ -172,23 +162,9 @@ class ContainerWriter final : public PacketWriter {
 
 }  // namespace
 
-std::unique_ptr<PacketWriter> make_container_writer(const std::string& path, bool live) {
+std::unique_ptr<PacketWriter> make_container_writer(ContainerTarget target) {
   start_ffmpeg();
-  return std::make_unique<ContainerWriter>(
-      ContainerWriter::Target{.name = path, .url = "file:" + path, .live = live});
-}
-
-bool is_push_url(std::string_view url) {
-  return url.starts_with("rtp://") || url.starts_with("rtsp://");
-}
-
-std::unique_ptr<PacketWriter> make_push_writer(const std::string& url, const StopFlag& stop) {
-  start_ffmpeg();
-  return std::make_unique<ContainerWriter>(
-      ContainerWriter::Target{.name = redact(url),
-                              .url = url,
-                              .muxer = url.starts_with("rtp:") ? "rtp" : "rtsp",
-                              .stop = &stop});
+  return std::make_unique<ContainerWriter>(std::move(target));
 }
 
 }  // namespace mjpegd

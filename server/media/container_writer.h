@@ -3,20 +3,26 @@
 #include <memory>
 #include <string>
 
-#include "server/media/frame_source.h"
+#include "server/files/stop_flag.h"
 #include "server/media/packet_writer.h"
 
 namespace mjpegd {
 
-/// Writes the container that the path's extension names. The first packet creates the file. If it
-/// is `live`, each packet goes to the system at once, in a form that plays without the file's end.
-std::unique_ptr<PacketWriter> make_container_writer(const std::string& path, bool live = false);
+struct ContainerTarget {
+  std::string name;             ///< For messages.
+  std::string url;              ///< As FFmpeg takes it.
+  const char* muxer = nullptr;  ///< Null to go by the extension.
+  /// Each packet goes to the system at once, in a form that plays without the file's end.
+  bool live = false;
+  /// Set for the network, where every wait also has a limit. It must outlive the writer.
+  const StopFlag* stop = nullptr;
 
-/// Whether make_push_writer() takes the URL.
-bool is_push_url(std::string_view url);
+  static ContainerTarget file(const std::string& path, bool live) {
+    return {.name = path, .url = "file:" + path, .live = live};
+  }
+};
 
-/// Sends RTP, or announces it to an RTSP server. All packets have one format, with their JPEGs'
-/// sampling. `stop` must outlive the writer.
-std::unique_ptr<PacketWriter> make_push_writer(const std::string& url, const StopFlag& stop);
+/// Writes packets of one format through FFmpeg. The first packet creates the file or connects.
+std::unique_ptr<PacketWriter> make_container_writer(ContainerTarget target);
 
 }  // namespace mjpegd

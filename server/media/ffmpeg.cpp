@@ -11,15 +11,16 @@
 
 extern "C" {
 #include <libavdevice/avdevice.h>
+#include <libavutil/pixdesc.h>
 }
 
 namespace mjpegd {
 namespace {
 
-thread_local int complaints = 0;
+thread_local int errors_logged = 0;
 
 void forward_to_log(void* /*context*/, int level, const char* format, va_list arguments) {
-  if (level <= AV_LOG_ERROR) complaints = complaints % INT_MAX + 1;
+  if (level <= AV_LOG_ERROR) errors_logged = errors_logged % INT_MAX + 1;
   if (level > AV_LOG_WARNING) return;
   std::array<char, 1024> text{};
   const int length = std::vsnprintf(text.data(), text.size(), format, arguments);
@@ -40,7 +41,19 @@ void start_ffmpeg() {
   });
 }
 
-int ffmpeg_complaints() { return complaints; }
+void free_muxer(AVFormatContext** muxer) {
+  avio_closep(&(*muxer)->pb);
+  avformat_free_context(*muxer);
+}
+
+std::string ffmpeg_name(const PixelFormat& pixels) {
+  for (const Field& spelling : split_fields(fmt::format("{} {}", pixels.name, pixels.aliases))) {
+    if (av_get_pix_fmt(spelling.key.c_str()) != AV_PIX_FMT_NONE) return spelling.key;
+  }
+  return std::string(pixels.name);
+}
+
+int ffmpeg_error_count() { return errors_logged; }
 
 Error ffmpeg_error(std::string_view what, int result) {
   std::array<char, AV_ERROR_MAX_STRING_SIZE> reason{};

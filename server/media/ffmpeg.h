@@ -3,6 +3,7 @@
 #include <memory>
 #include <string_view>
 
+#include "encoder/pixel_format.h"
 #include "encoder/result.h"
 
 extern "C" {
@@ -20,6 +21,10 @@ struct FfmpegDeleter {
 template <class T, void (*Free)(T**)>
 using FfmpegPtr = std::unique_ptr<T, FfmpegDeleter<T, Free>>;
 
+void free_muxer(AVFormatContext** muxer);
+
+using MuxerPtr = FfmpegPtr<AVFormatContext, free_muxer>;
+using DemuxerPtr = FfmpegPtr<AVFormatContext, avformat_close_input>;
 using AvFramePtr = FfmpegPtr<AVFrame, av_frame_free>;
 using AvPacketPtr = FfmpegPtr<AVPacket, av_packet_free>;
 
@@ -28,8 +33,11 @@ inline constexpr AVRational kMicroseconds = {1, 1'000'000};
 /// Registers the devices, and turns FFmpeg's errors into our debug log. Only the first call counts.
 void start_ffmpeg();
 
+/// FFmpeg's name for a pixel format; ours if it has none.
+std::string ffmpeg_name(const PixelFormat& pixels);
+
 /// Changes whenever FFmpeg logs an error on this thread.
-int ffmpeg_complaints();
+int ffmpeg_error_count();
 
 /// "`what`: " and the meaning of one of FFmpeg's negative results.
 Error ffmpeg_error(std::string_view what, int result);

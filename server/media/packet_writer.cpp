@@ -7,10 +7,10 @@
 #include <optional>
 #include <utility>
 
-#include "encoder/j2k/markers.h"
+#include "encoder/codecs.h"
 #include "proto/options.h"
+#include "server/files/file.h"
 #include "server/media/container_writer.h"
-#include "server/media/file.h"
 
 namespace mjpegd {
 namespace {
@@ -21,9 +21,15 @@ std::string extension_of(const std::string& path) {
   return lower(path.substr(std::min(path.rfind('.'), path.size())));
 }
 
+bool is_boxed(const std::string& path, Codec codec) {
+  const std::string_view boxed = codec_info(codec).boxed_extension;
+  return !boxed.empty() && extension_of(path) == boxed;
+}
+
 Result<> write_picture(OutputFile& file, const std::string& path, const Packet& packet) {
   Result<> written;
-  if (extension_of(path) == ".jp2") written = file.write(bytes_of(j2k::jp2_prefix(packet)));
+  if (is_boxed(path, packet.codec))
+    written = file.write(bytes_of(codec_info(packet.codec).file_header(packet)));
   return written ? file.write(packet.bytes) : written;
 }
 
@@ -33,7 +39,7 @@ class StreamWriter final : public PacketWriter {
 
   Result<> write(const Packet& packet) override {
     if (Result<> fit = check_codec_of(path_, packet.codec); !fit) return fit;
-    if (file_ && extension_of(path_) == ".jp2")
+    if (file_ && is_boxed(path_, packet.codec))
       return Error{Error::Code::bad_option,
                    "a JP2 file holds one picture: give a pattern such as f%04d.jp2"};
     if (!file_) {
@@ -105,19 +111,20 @@ bool names_container(const std::string& path) {
 
 std::optional<Codec> codec_named_by(const std::string& path) {
   const std::string extension = extension_of(path);
-  if (extension == ".j2k" || extension == ".j2c" || extension == ".jp2") return Codec::j2k;
-  if (extension == ".mjpeg" || extension == ".mjpg" || extension == ".jpg" || extension == ".jpeg")
-    return Codec::jpeg;
+  for (const CodecInfo& codec : codec_table()) {
+    if (std::ranges::count(codec.extensions, extension) > 0) return codec.codec;
+  }
   return {};
 }
 
 Result<> check_codec_of(const std::string& path, Codec codec) {
   const Codec named = codec_named_by(path).value_or(codec);
   if (named == codec) return {};
+  const CodecInfo& info = codec_info(codec);
   return Error{
       Error::Code::bad_option,
-      fmt::format("{} is no name for {}: end it in {}, or give --codec {}", path, codec_name(codec),
-                  codec == Codec::j2k ? ".j2k or .jp2" : ".jpg or .mjpeg", codec_name(named))};
+      fmt::format("{} is no name for {}: end it in {} or {}, or give --codec {}", path, info.name,
+                  info.extensions[0], info.extensions[1], codec_info(named).name)};
 }
 
 Result<> check_output_path(const std::string& path) {
@@ -133,7 +140,8 @@ Result<> check_output_path(const std::string& path) {
 
 Result<std::unique_ptr<PacketWriter>> open_writer(const std::string& path) {
   if (const Result<> checked = check_output_path(path); !checked) return checked.error();
-  if (names_container(path)) return make_container_writer(path);
+  if (names_container(path))
+    return make_container_writer(ContainerTarget::file(path, /*live=*/false));
   if (std::optional<Pattern> pattern = find_pattern(path)) {
     return {std::make_unique<NumberedWriter>(std::move(*pattern))};
   }

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "proto/text.h"
+#include "server/log/log.h"
 
 namespace mjpegd {
 namespace {
@@ -142,20 +143,64 @@ Task<Result<std::string>> Connection::read_line(std::size_t limit, Clock::time_p
 Task<Result<>> Connection::write(std::string_view head, std::span<const std::uint8_t> body,
                                  std::string_view tail) {
   Pieces pieces = {bytes_of(head), body, bytes_of(tail)};
+  while (true) {
+    const Result<Wait> blocked = send_until_blocked(pieces);
+    if (blocked && *blocked == Wait::none) co_return Result<>();
+    Result<> going = blocked ? Result<>() : blocked.error();
+    if (going) going = co_await wait_to_send(*blocked);
+    if (going) continue;
+    close();  // Whatever followed would seem part of this.
+    co_return going;
+  }
+}
+
+Task<Result<>> Connection::write_to_viewer(std::string_view head,
+                                           std::span<const std::uint8_t> body,
+                                           std::shared_ptr<const Buffer> buffer,
+                                           std::string_view tail, UnreadPackets& unread) {
+  Pieces pieces = {bytes_of(head), body, bytes_of(tail)};
+  const Clock::time_point began = Clock::now();
+  while (true) {
+    const Result<Wait> blocked = send_until_blocked(pieces);
+    if (blocked && *blocked == Wait::none) co_return Result<>();
+    Result<> going = blocked ? Result<>() : blocked.error();
+    if (going) {
+      UnreadPackets::Deposit deposit(unread, std::exchange(buffer, nullptr), began, cutter());
+      going = co_await wait_to_send(*blocked);
+      buffer = deposit.withdraw();
+    }
+    if (going && buffer) continue;
+    close();
+    if (buffer) co_return going;
+    const Error cut = {Error::Code::out_of_memory,
+                       "it was cut, since memory was short and it held the oldest unread frame: "
+                       "read faster, or raise --max-memory"};
+    log::refusal(fmt::format("viewer {}: {}", peer_, cut.message));
+    co_return cut;
+  }
+}
+
+/// Takes what was sent off the pieces. It gives Wait::none once they are all sent.
+Result<Wait> Connection::send_until_blocked(Pieces& pieces) {
   while (!std::ranges::all_of(pieces, std::ranges::empty)) {
     Result<Transferred> sent = try_send(pieces);
-    Result<> going = sent ? Result<>() : sent.error();
-    if (sent && sent->wait != Wait::none) going = co_await wait_to_send(sent->wait);
-    if (!going) {
-      close();  // Whatever followed would seem part of this.
-      co_return going;
-    }
+    if (!sent) return sent.error();
+    if (sent->wait != Wait::none) return sent->wait;
     for (std::span<const std::uint8_t>& piece : pieces) {
       const std::size_t count = std::min(sent->bytes, piece.size());
       piece = piece.subspan(count);
       sent->bytes -= count;
     }
   }
+  return Wait::none;
+}
+
+Task<Result<>> Connection::finish_writing() {
+  while (tls_ && tls_->finish().wait != Wait::none) {
+    Result<> writable = co_await wait_to_send(Wait::writable);
+    if (!writable) co_return writable;
+  }
+  shutdown(socket_->native_handle(), SHUT_WR);
   co_return Result<>();
 }
 
@@ -173,12 +218,8 @@ Task<Result<>> Connection::wait_for_backlog() {
 }
 
 Task<> Connection::linger(std::chrono::seconds limit) {
-  while (tls_ && tls_->finish().wait != Wait::none) {
-    const Result<> writable = co_await wait_to_send(Wait::writable);
-    if (!writable) co_return;
-  }
+  if (const Result<> finished = co_await finish_writing(); !finished) co_return;
   tls_.reset();
-  shutdown(socket_->native_handle(), SHUT_WR);
   socket_->stopped.reset();
   const Clock::time_point deadline = Clock::now() + limit;
   std::vector<std::uint8_t> discarded(std::size_t{64} << 10);
@@ -196,6 +237,23 @@ std::function<void(const Error&)> Connection::stopper() const {
     asio::post(own, [weak, reason] {
       if (const auto socket = weak.lock()) socket->stop_reading(reason);
     });
+  };
+}
+
+/// Ends the waits from any thread. The close that follows resets the connection, so that the kernel
+/// frees what it has not sent.
+std::function<void()> Connection::cutter() const {
+  return [own = executor(), weak = std::weak_ptr(socket_)] {
+    try {
+      asio::post(own, [weak] {
+        const auto socket = weak.lock();
+        if (!socket || !socket->is_open()) return;
+        const struct linger reset = {.l_onoff = 1, .l_linger = 0};
+        setsockopt(socket->native_handle(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+        shutdown(socket->native_handle(), SHUT_RDWR);
+      });
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the idle limit ends it too.
+    }
   };
 }
 

@@ -10,6 +10,7 @@
 
 #include "server/net/byte_source.h"
 #include "server/net/task.h"
+#include "server/net/unread_packets.h"
 #include "server/security/tls.h"
 
 namespace mjpegd {
@@ -51,6 +52,16 @@ class Connection final : public ByteSource {
   Task<Result<>> write(std::string_view head, std::span<const std::uint8_t> body = {},
                        std::string_view tail = {});
 
+  /// The same for a packet, whose bytes `buffer` holds. While the viewer keeps us waiting, that is
+  /// left with `unread`, which may free it and cut the connection. So the caller keeps no reference
+  /// to it.
+  Task<Result<>> write_to_viewer(std::string_view head, std::span<const std::uint8_t> body,
+                                 std::shared_ptr<const Buffer> buffer, std::string_view tail,
+                                 UnreadPackets& unread);
+
+  /// Tells the peer that no more will be written.
+  Task<Result<>> finish_writing();
+
   /// Whether much that was written is still in the kernel, where frames would grow old.
   [[nodiscard]] bool backlogged() const;
   Task<Result<>> wait_for_backlog();
@@ -85,8 +96,10 @@ class Connection final : public ByteSource {
   Task<Result<std::size_t>> receive_ahead(Clock::time_point deadline);
   Result<Transferred> try_receive(const ReadSpace& space);
   Result<Transferred> try_send(const Pieces& pieces);
+  Result<Transferred::Wait> send_until_blocked(Pieces& pieces);
   Task<Result<>> wait_to_receive(Transferred::Wait wait, Clock::time_point deadline);
   Task<Result<>> wait_to_send(Transferred::Wait wait);
+  [[nodiscard]] std::function<void()> cutter() const;
 
   std::shared_ptr<Socket> socket_;
   std::optional<TlsSession> tls_;

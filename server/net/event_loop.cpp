@@ -19,11 +19,17 @@ namespace {
 using asio::ip::tcp;
 
 constexpr std::chrono::milliseconds kAcceptPause{100};
-/// Connections over the limit that may be hearing why. Any more are just closed.
-constexpr std::size_t kMaxRefusals = 64;
 
 Address address_of(const tcp::endpoint& endpoint) {
   return {endpoint.address().to_string(), endpoint.port()};
+}
+
+/// A connection or a tick may be lost when the heap runs out, but the daemon goes on.
+void survive(const auto& step) {
+  try {
+    step();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): logging needs memory too.
+  }
 }
 
 }  // namespace
@@ -31,19 +37,13 @@ Address address_of(const tcp::endpoint& endpoint) {
 class EventLoop::State {
  public:
   explicit State(const ConnectionLimits& limits) : limits_(limits) {
-    for (int i = 0; i < limits.threads; ++i) {
-      threads_.emplace_back(limits.idle_timeout,
-                            [this, notify = supervisor_.notifier()](bool welcome) {
-                              --(welcome ? served_ : refusing_);
-                              if (stop_signals_ > 0) notify();
-                            });
-    }
+    for (int i = 0; i < limits.threads; ++i) threads_.emplace_back(limits.idle_timeout);
   }
 
   /// Throws boost::system::system_error.
   Bound listen(const Address& address, Protocol protocol) {
     const auto found = tcp::resolver(context_).resolve(address.host, std::to_string(address.port));
-    ports_.push_back({tcp::acceptor(context_, found.begin()->endpoint()), std::move(protocol)});
+    ports_.emplace_back(tcp::acceptor(context_, found.begin()->endpoint()), std::move(protocol));
     const tcp::endpoint bound = ports_.back().acceptor.local_endpoint();
     return {address_of(bound), bound.address().is_loopback()};
   }
@@ -56,14 +56,18 @@ class EventLoop::State {
     for (NetworkThread& thread : threads_) thread.join();
   }
 
-  [[nodiscard]] ConnectionCounts counts() const { return {served_, refused_}; }
+  ConnectionCounters& counters() { return counters_; }
 
  private:
   using Clock = Connection::Clock;
 
   struct Port {
+    Port(tcp::acceptor listening, Protocol spoken)
+        : acceptor(std::move(listening)), protocol(std::move(spoken)) {}
+
     tcp::acceptor acceptor;
     Protocol protocol;
+    std::atomic<std::size_t> over_limit = 0;
   };
 
   void spawn(Task<> task) {
@@ -75,7 +79,7 @@ class EventLoop::State {
   void await_signal(const Hooks& hooks) {
     signals_.async_wait([this, &hooks](boost::system::error_code /*error*/, int signal) {
       if (signal == SIGHUP) {
-        hooks.reload();
+        survive(hooks.reload);
       } else {
         if (++stop_signals_ == 1) hooks.drain();
         serve_until_ = Clock::now();
@@ -99,25 +103,45 @@ class EventLoop::State {
         if (!failing) log::warn(fmt::format("can't accept a connection: {}", error.message()));
         co_await pause.wait(Clock::now() + kAcceptPause);
       } else {
-        admit(socket, peer, port.protocol);
+        survive([&] { admit(socket, peer, port); });
       }
       failing = error.failed();
     }
   }
 
-  void admit(tcp::socket& socket, const tcp::endpoint& peer, const Protocol& protocol) {
-    const bool welcome = served_ < limits_.max_connections;
-    if (!welcome) ++refused_;
-    if (!welcome && refusing_ >= kMaxRefusals) return;
-    ++(welcome ? served_ : refusing_);
-    std::ranges::min_element(threads_, {}, &NetworkThread::connections)
-        ->adopt(socket.release(), to_string(address_of(peer)), protocol,
-                welcome ? std::nullopt : std::optional(full_));
+  void admit(tcp::socket& socket, const tcp::endpoint& peer, Port& port) {
+    const bool within_limit = counters_.open < limits_.max_connections;
+    const bool heard = within_limit || port.over_limit < kMaxOverLimit;
+    if (!heard || (!within_limit && !port.protocol.serve_over_limit)) ++counters_.refused;
+    if (!heard) return;
+
+    std::atomic<std::size_t>& count = within_limit ? counters_.open : port.over_limit;
+    Accepted accepted = {.peer = to_string(address_of(peer)),
+                         .protocol = port.protocol,
+                         .over_limit = within_limit ? std::nullopt : std::optional(full_),
+                         .on_closed = [this, &count] {
+                           --count;
+                           if (stop_signals_ > 0) notify_supervisor_();
+                         }};
+    const int descriptor = accepted.descriptor = socket.release();
+    ++count;
+    try {
+      std::ranges::min_element(threads_, {}, &NetworkThread::connections)
+          ->adopt(std::move(accepted));
+    } catch (const std::bad_alloc&) {
+      --count;
+      close(descriptor);
+    }
+  }
+
+  [[nodiscard]] bool has_connections() const {
+    return counters_.open > 0 ||
+           std::ranges::any_of(ports_, [](const Port& port) { return port.over_limit > 0; });
   }
 
   Task<> supervise(const Hooks& hooks) {
     while (Clock::now() < serve_until_) {
-      hooks.tick();
+      survive(hooks.tick);
       co_await supervisor_.wait(std::min(Clock::now() + kTick, serve_until_));
     }
 
@@ -127,11 +151,11 @@ class EventLoop::State {
     for (NetworkThread& thread : threads_) thread.stop_reading(stopping);
 
     const Clock::time_point deadline = Clock::now() + kStopTimeout;
-    while (served_ + refusing_ > 0 && stop_signals_ == 1 && Clock::now() < deadline) {
+    while (has_connections() && stop_signals_ == 1 && Clock::now() < deadline) {
       co_await supervisor_.wait(deadline);
     }
     for (NetworkThread& thread : threads_) thread.close_all();
-    while (served_ + refusing_ > 0) co_await supervisor_.wait();
+    while (has_connections()) co_await supervisor_.wait();
     context_.stop();
   }
 
@@ -143,10 +167,9 @@ class EventLoop::State {
   asio::io_context context_{1};
   asio::signal_set signals_{context_, SIGINT, SIGTERM, SIGHUP};
   Wakeup supervisor_{context_.get_executor()};
+  const std::function<void()> notify_supervisor_ = supervisor_.notifier();
   std::list<Port> ports_;
-  std::atomic<std::size_t> served_ = 0;
-  std::atomic<std::size_t> refusing_ = 0;
-  std::atomic<std::uint64_t> refused_ = 0;
+  ConnectionCounters counters_;
   std::atomic<int> stop_signals_ = 0;
   Clock::time_point serve_until_ = Clock::time_point::max();
   std::list<NetworkThread> threads_;
@@ -165,7 +188,7 @@ Result<EventLoop::Bound> EventLoop::listen(const Address& address, Protocol prot
   }
 }
 
-ConnectionCounts EventLoop::counts() const { return state_->counts(); }
+ConnectionCounters& EventLoop::counters() { return state_->counters(); }
 
 void EventLoop::run(const Hooks& hooks) { state_->run(hooks); }
 

@@ -39,7 +39,7 @@ class EventLoop {
   void run(const Hooks& hooks);
 
   /// From any thread.
-  [[nodiscard]] ConnectionCounts counts() const;
+  ConnectionCounters& counters();
 
  private:
   class State;

@@ -8,22 +8,25 @@
 #include <boost/asio/post.hpp>
 
 #include "server/log/log.h"
+#include "server/net/run_context.h"
 
 namespace mjpegd {
 namespace {
 
 Task<> run_protocol(Connection& connection, const Protocol& protocol,
-                    std::optional<Error> refusal) {
+                    std::optional<Error> over_limit) {
   if (protocol.tls != nullptr) {
+    const std::chrono::seconds limit = over_limit ? kOverLimitOpeningTimeout : kOpeningTimeout;
     const Result<bool> secure =
-        co_await connection.start_tls(*protocol.tls, Connection::Clock::now() + kOpeningTimeout);
+        co_await connection.start_tls(*protocol.tls, Connection::Clock::now() + limit);
     if (!secure) co_return;
-    if (!*secure)
-      refusal =
-          Error{Error::Code::bad_header, "this port speaks TLS: use https://, tls:// or --tls"};
+    const Error plain{Error::Code::bad_header,
+                      "this port speaks TLS: use https://, tls:// or --tls"};
+    if (!*secure) co_return co_await protocol.refuse(connection, plain);
   }
-  if (refusal) co_return co_await protocol.refuse(connection, *refusal);
-  co_await protocol.serve(connection);
+  if (!over_limit) co_return co_await protocol.serve(connection);
+  const auto& handler = protocol.serve_over_limit ? protocol.serve_over_limit : protocol.refuse;
+  co_await handler(connection, *over_limit);
 }
 
 void log_exception(const std::exception_ptr& thrown) {
@@ -36,19 +39,14 @@ void log_exception(const std::exception_ptr& thrown) {
 
 }  // namespace
 
-NetworkThread::NetworkThread(std::chrono::seconds idle_timeout, std::function<void(bool)> on_closed)
-    : idle_timeout_(idle_timeout), on_closed_(std::move(on_closed)) {
+NetworkThread::NetworkThread(std::chrono::seconds idle_timeout) : idle_timeout_(idle_timeout) {
   asio::co_spawn(context_, enforce_deadlines(), asio::detached);
-  thread_ = std::thread([this] { context_.run(); });
+  thread_ = std::thread([this] { run_context(context_); });
 }
 
-void NetworkThread::adopt(int descriptor, std::string peer, const Protocol& protocol,
-                          std::optional<Error> refusal) {
+void NetworkThread::adopt(Accepted accepted) {
+  asio::post(context_, [this, accepted = std::move(accepted)] { start(accepted); });
   ++count_;
-  asio::post(context_,
-             [this, descriptor, peer = std::move(peer), &protocol, refusal = std::move(refusal)] {
-               start(descriptor, peer, protocol, refusal);
-             });
 }
 
 void NetworkThread::stop_reading(const Error& reason) {
@@ -70,25 +68,24 @@ void NetworkThread::join() {
   if (thread_.joinable()) thread_.join();
 }
 
-void NetworkThread::start(int descriptor, std::string peer, const Protocol& protocol,
-                          std::optional<Error> refusal) {
-  const auto closed = [this, welcome = !refusal](const std::exception_ptr& thrown) {
-    log_exception(thrown);
+void NetworkThread::start(const Accepted& accepted) {
+  std::optional<std::list<Connection>::iterator> connection;
+  const auto end = [this](auto made, const std::function<void()>& on_closed,
+                          const std::exception_ptr& thrown) {
+    if (made) connections_.erase(*made);
     --count_;
-    on_closed_(welcome);
+    on_closed();
+    log_exception(thrown);
   };
   try {
-    connections_.emplace_front(context_.get_executor(), descriptor, std::move(peer), idle_timeout_);
+    connection = connections_.emplace(connections_.end(), context_.get_executor(),
+                                      accepted.descriptor, accepted.peer, idle_timeout_);
+    asio::co_spawn(context_, run_protocol(**connection, accepted.protocol, accepted.over_limit),
+                   std::bind_front(end, connection, accepted.on_closed));
   } catch (const std::exception&) {
-    close(descriptor);
-    return closed(std::current_exception());
+    if (!connection) close(accepted.descriptor);
+    end(connection, accepted.on_closed, std::current_exception());
   }
-  asio::co_spawn(
-      context_, run_protocol(connections_.front(), protocol, std::move(refusal)),
-      [this, closed, connection = connections_.begin()](const std::exception_ptr& thrown) {
-        connections_.erase(connection);
-        closed(thrown);
-      });
 }
 
 /// One timer for all, since setting one for each wait would cost more than the wait.

@@ -11,20 +11,26 @@
 
 namespace mjpegd {
 
+struct Accepted {
+  int descriptor = -1;
+  std::string peer;
+  const Protocol& protocol;
+  std::optional<Error> over_limit;  ///< Why it is not to be served as usual.
+  std::function<void()> on_closed;  ///< It runs on the network thread.
+};
+
 /// A thread, and the connections that live on it from their first byte to their last.
 class NetworkThread {
  public:
-  /// `on_closed` runs on the thread as each connection ends, and hears whether it had been welcome.
-  NetworkThread(std::chrono::seconds idle_timeout, std::function<void(bool)> on_closed);
+  explicit NetworkThread(std::chrono::seconds idle_timeout);
   ~NetworkThread() { join(); }
   NetworkThread(const NetworkThread&) = delete;
   NetworkThread& operator=(const NetworkThread&) = delete;
 
   // These may be called from any other thread.
 
-  /// Takes over the descriptor. With a `refusal`, the peer only hears that.
-  void adopt(int descriptor, std::string peer, const Protocol& protocol,
-             std::optional<Error> refusal);
+  /// Takes over the descriptor, unless this throws.
+  void adopt(Accepted accepted);
   /// Ends the reading of every connection but the viewers'.
   void stop_reading(const Error& reason);
   void close_all();
@@ -34,12 +40,10 @@ class NetworkThread {
   [[nodiscard]] std::size_t connections() const { return count_; }
 
  private:
-  void start(int descriptor, std::string peer, const Protocol& protocol,
-             std::optional<Error> refusal);
+  void start(const Accepted& accepted);
   Task<> enforce_deadlines();
 
   std::chrono::seconds idle_timeout_;
-  std::function<void(bool)> on_closed_;
   asio::io_context context_{1};
   std::list<Connection> connections_;
   std::atomic<std::size_t> count_ = 0;

@@ -29,10 +29,14 @@ std::function<void()> Wakeup::notifier() const {
   return [executor = state_->timer.get_executor(), weak = std::weak_ptr(state_),
           posted = std::make_shared<std::atomic<bool>>(false)] {
     if (posted->exchange(true)) return;
-    asio::post(executor, [weak, posted] {
-      *posted = false;
-      if (const auto state = weak.lock()) state->notify();
-    });
+    try {
+      asio::post(executor, [weak, posted] {
+        *posted = false;
+        if (const auto state = weak.lock()) state->notify();
+      });
+    } catch (const std::bad_alloc&) {
+      *posted = false;  // The next notice is then sent in this one's place.
+    }
   };
 }
 

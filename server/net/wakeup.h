@@ -20,7 +20,7 @@ class Wakeup {
   /// From the coroutine's own thread.
   void notify();
 
-  /// Notifies from any thread. It may outlive this.
+  /// Notifies from any thread. It may outlive this, and does not throw.
   [[nodiscard]] std::function<void()> notifier() const;
 
   /// False if the deadline came first.

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "proto/text.h"
-#include "server/media/file.h"
+#include "server/files/file.h"
 
 namespace mjpegd {
 

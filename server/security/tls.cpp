@@ -61,10 +61,10 @@ Result<TlsSession> TlsTrust::connect(int descriptor, const std::string& host) co
   return session;
 }
 
-TlsSession TlsSession::for_probe(int descriptor) {
-  TlsSession session(make_context(TLS_client_method()).get(), descriptor);
-  SSL_set_connect_state(session.ssl_.get());
-  return session;
+TlsTrust TlsTrust::anyone() {
+  TlsTrust trust;
+  trust.context_ = make_context(TLS_client_method());
+  return trust;
 }
 
 Result<Transferred> TlsSession::read(std::span<std::uint8_t> space) {

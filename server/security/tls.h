@@ -25,9 +25,6 @@ struct Transferred {
 /// One thread at a time may use it.
 class TlsSession {
  public:
-  /// Takes any certificate, so it is only for a question that holds no secret.
-  static TlsSession for_probe(int descriptor);
-
   Result<Transferred> read(std::span<std::uint8_t> space);
   Result<Transferred> write(std::span<const std::uint8_t> bytes);
 
@@ -49,6 +46,9 @@ class TlsTrust {
  public:
   /// Those in a PEM file, or the system's if `file` is empty. `flag` is how a user names the file.
   static Result<TlsTrust> load(const std::string& file, std::string_view flag);
+
+  /// Takes any certificate, so it is only for a question that holds no secret.
+  static TlsTrust anyone();
 
   /// The server's certificate must be for `host`.
   [[nodiscard]] Result<TlsSession> connect(int descriptor, const std::string& host) const;

@@ -33,12 +33,12 @@ Result<> Hub::declare(const std::string& name) {
   return create(name);
 }
 
-Result<std::unique_ptr<Stream::Publisher>> Hub::claim(const std::string& name, Producer producer,
-                                                      Stream::Clock::time_point now) {
+Result<std::unique_ptr<Publisher>> Hub::claim(const std::string& name, Producer producer,
+                                              Stream::Clock::time_point now) {
   if (const Result<> checked = check_stream_name(name); !checked) return checked.error();
   const std::scoped_lock lock(mutex_);
   if (const Result<> created = create(name); !created) return created.error();
-  return Stream::claim(streams_.at(name), std::move(producer), now);
+  return streams_.at(name)->claim(std::move(producer), now);
 }
 
 std::shared_ptr<Stream> Hub::find(const std::string& name) const {
@@ -55,13 +55,10 @@ std::vector<std::shared_ptr<Stream>> Hub::streams() const {
   return all;
 }
 
-Result<Stream::Subscription> Hub::subscribe_remote(const std::string& name,
-                                                   std::optional<Size> size, const Fields& keys,
-                                                   Rendition::Subscriber subscriber) {
+Result<std::shared_ptr<Stream>> Hub::find_or_create(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   if (const Result<> created = create(name); !created) return created.error();
-  if (size) streams_.at(name)->expect(*size);
-  return streams_.at(name)->subscribe(keys, std::move(subscriber));
+  return streams_.at(name);
 }
 
 bool Hub::remove(const std::string& name) {
@@ -98,14 +95,24 @@ bool Hub::closed() const {
   return closed_;
 }
 
+Result<> Hub::has_room_for_producer() const {
+  const std::scoped_lock lock(mutex_);
+  const auto is_free = [](const auto& entry) { return !entry.second->status().held; };
+  if (streams_.size() < config_.max_streams || std::ranges::any_of(streams_, is_free)) return {};
+  return too_many_streams();
+}
+
+Error Hub::too_many_streams() const {
+  return {Error::Code::unavailable,
+          fmt::format("the limit of {} streams is reached: end one, or raise --max-streams",
+                      config_.max_streams)};
+}
+
 Result<> Hub::create(const std::string& name) {
   if (closed_) return Error{Error::Code::unavailable, "the server is stopping: try again later"};
   if (streams_.contains(name)) return {};
-  if (streams_.size() >= config_.max_streams && !evict_oldest(Stream::Clock::time_point::max())) {
-    return Error{Error::Code::unavailable,
-                 fmt::format("the limit of {} streams is reached: end one, or raise --max-streams",
-                             config_.max_streams)};
-  }
+  if (streams_.size() >= config_.max_streams && !evict_oldest(Stream::Clock::time_point::max()))
+    return too_many_streams();
   const Result<Options> options = options_for(name, {{"size", "off"}});
   if (!options) return options.error();
   streams_.emplace(name, std::make_shared<Stream>(name, engine_, config_.limits, options->output));
@@ -113,9 +120,13 @@ Result<> Hub::create(const std::string& name) {
 }
 
 bool Hub::evict_oldest(Stream::Clock::time_point abandoned_before) {
+  const bool needs_room = abandoned_before == Stream::Clock::time_point::max();
   auto oldest = streams_.end();
   for (auto entry = streams_.begin(); entry != streams_.end(); ++entry) {
     if (declared_.contains(entry->first)) continue;
+    // Whoever else has the stream may be about to subscribe. That can wait for the next tick,
+    // unless the room is needed now.
+    if (entry->second.use_count() > 1 && !needs_room) continue;
     if (const auto since = entry->second->abandoned_since(); since && *since < abandoned_before) {
       abandoned_before = *since;
       oldest = entry;

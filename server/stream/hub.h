@@ -27,7 +27,7 @@ class Hub {
  public:
   static constexpr std::chrono::seconds kKeepAbandoned{60};
 
-  Hub(Engine& engine, HubConfig config) : engine_(engine), config_(std::move(config)) {}
+  Hub(const Engine& engine, HubConfig config) : engine_(engine), config_(std::move(config)) {}
 
   /// The defaults, then the options configured for `name`, then a producer's own `fields`.
   [[nodiscard]] Result<Options> options_for(const std::string& name, const Fields& fields) const;
@@ -36,9 +36,8 @@ class Hub {
   Result<> declare(const std::string& name);
 
   /// Creates the stream if need be. At the limit, the one abandoned longest makes way.
-  Result<std::unique_ptr<Stream::Publisher>> claim(
-      const std::string& name, Producer producer,
-      Stream::Clock::time_point now = Stream::Clock::now());
+  Result<std::unique_ptr<Publisher>> claim(const std::string& name, Producer producer,
+                                           Stream::Clock::time_point now = Stream::Clock::now());
 
   /// Null if there is none.
   [[nodiscard]] std::shared_ptr<Stream> find(const std::string& name) const;
@@ -46,10 +45,8 @@ class Hub {
   /// In the order of their names.
   [[nodiscard]] std::vector<std::shared_ptr<Stream>> streams() const;
 
-  /// Stream::subscribe, for a stream that is on another node. Its stand-in is created if need be.
-  Result<Stream::Subscription> subscribe_remote(const std::string& name, std::optional<Size> size,
-                                                const Fields& keys,
-                                                Rendition::Subscriber subscriber);
+  /// For the viewers of a stream that is on another node. One without frames stands in for it here.
+  Result<std::shared_ptr<Stream>> find_or_create(const std::string& name);
 
   /// Ends a stream, and says if there was one. A declared stream starts afresh.
   bool remove(const std::string& name);
@@ -64,14 +61,18 @@ class Hub {
   void close();
   [[nodiscard]] bool closed() const;
 
-  [[nodiscard]] Engine& engine() const { return engine_; }
+  /// Fails, with the reason, if the limit on streams would keep every new producer out.
+  [[nodiscard]] Result<> has_room_for_producer() const;
+
+  [[nodiscard]] const Engine& engine() const { return engine_; }
 
  private:
   // These need the lock.
   Result<> create(const std::string& name);
+  [[nodiscard]] Error too_many_streams() const;
   bool evict_oldest(Stream::Clock::time_point abandoned_before);
 
-  Engine& engine_;
+  const Engine& engine_;
   const HubConfig config_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Stream>> streams_;

@@ -9,7 +9,7 @@ class RateMeter {
  public:
   using Clock = std::chrono::steady_clock;
 
-  void add(double amount, Clock::time_point now = Clock::now()) {
+  void add(double amount, Clock::time_point now) {
     const Seconds window = now - window_start_;
     sum_ += amount;
     if (window < kWindow) return;
@@ -18,7 +18,7 @@ class RateMeter {
     window_start_ = now;
   }
 
-  [[nodiscard]] double per_second(Clock::time_point now = Clock::now()) const {
+  [[nodiscard]] double per_second(Clock::time_point now) const {
     return now - window_start_ < kForgetAfter ? rate_ : 0;
   }
 

@@ -1,181 +1,104 @@
 #pragma once
 
-#include <cstdint>
-#include <deque>
-#include <functional>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <string>
+#include <variant>
 
-#include "server/picture/encoder.h"
-#include "server/picture/frame_gate.h"
+#include "server/stream/card.h"
+#include "server/stream/channel.h"
+#include "server/stream/encoded_feed.h"
 #include "server/stream/rate_meter.h"
-#include "server/stream/tally.h"
+#include "server/stream/signal_state.h"
+#include "server/stream/status.h"
 
 namespace mjpegd {
 
-struct RenditionStatus {
-  Fields change;  ///< How it differs from its stream's recipe.
-  std::size_t viewers = 0;
-  double frames_per_second = 0;
-  double bits_per_second = 0;
-  std::string error;    ///< Why the last frame could not be encoded.
-  bool pinned = false;  ///< It has passed vet().
-};
-
-/// One encoding of a stream, shared by its subscribers. It holds only the newest few packets, and
-/// encodes nothing while nobody is subscribed. Thread-safe.
-class Rendition {
+/// One encoding of a stream. Its job is to fill a channel while that has readers: from its feed, or
+/// with the card when the feed has nothing to show. Thread-safe.
+class Rendition : public std::enable_shared_from_this<Rendition> {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// These run on any thread, and must not block or call back.
-  struct Subscriber {
-    std::function<void()> wake = [] {};  ///< Something has changed.
-    /// An output hears of every packet but the cards, and is not counted as a viewer.
-    std::function<void(const Packet&, const Settings&)> output;
-    bool node = false;    ///< It relays to another node, which counts its own viewers.
-    bool pinned = false;  ///< The rendition has passed vet() on another node.
-  };
+  /// `change` is from normalize_change(), and is empty for the stream's own rendition. It starts
+  /// from the stream's signal, and from its newest frame unless that is null.
+  static std::shared_ptr<Rendition> make(const StreamContext& context, Fields change,
+                                         const Recipe& stream_recipe, const SignalState& signal,
+                                         std::shared_ptr<PreparedFrame> newest);
 
-  /// A subscriber's place in a rendition. One thread at a time may use it.
-  class Subscription {
-   public:
-    Subscription(std::shared_ptr<Rendition> rendition, Subscriber subscriber);
-    ~Subscription();
-    Subscription(const Subscription&) = delete;
-    Subscription& operator=(const Subscription&) = delete;
+  Channel& channel() { return channel_; }
 
-    /// The outcome of the newest frame, or the card while there is no signal; unless it was taken
-    /// before.
-    std::optional<Result<Packet>> take();
+  /// Frames in flight finish under the old recipe. The newest is encoded again under the new one,
+  /// unless a newer frame follows.
+  void set_stream_recipe(const Recipe& stream_recipe, bool frame_follows, Clock::time_point now);
 
-    /// The same, but it first gives the frames just before the newest, if they are still fresh.
-    /// That is for a viewer who missed them only because its thread was held up.
-    std::optional<Result<Packet>> take_in_turn();
+  /// Fails if a viewer's keys don't suit the newest frame. Once they have, it always succeeds.
+  Result<> approve();
+  /// For keys that another node has approved.
+  void take_as_approved();
 
-    /// The outcome of the producer's newest frame, signal or not.
-    [[nodiscard]] std::optional<Result<Packet>> still() const;
+  // While the frames are on this node.
+  void offer(std::shared_ptr<PreparedFrame> frame, Clock::time_point now);
+  void producer_stopped();
 
-    /// Whether there is a card, or an outcome of a frame.
-    [[nodiscard]] bool begun() const;
+  // While they are on another. Outputs get nothing then, since they run where the producer is.
+  void switch_to_relay(Clock::time_point now);
+  /// Has cards for frames of that size shown, unless a packet comes soon.
+  void expect_relay(Size frame_size, Clock::time_point now);
+  /// Takes a packet or a card from the other node, or the reason that the relay has ended.
+  void forward(const Result<Packet>& relayed, Clock::time_point now);
 
-    /// Whether the frames are on another node.
-    [[nodiscard]] bool relayed() const;
+  /// A reader has come or gone, or has stopped being stalled.
+  void readers_changed(Clock::time_point now);
 
-    /// Whether take() has given all that it ever will.
-    [[nodiscard]] bool ended() const;
+  /// Sends cards and frames that `fps` held back. It is called twice a second.
+  void tick(Clock::time_point now);
 
-   private:
-    std::shared_ptr<Rendition> rendition_;
-    std::list<Subscriber>::iterator entry_;
-    std::uint64_t taken_version_ = 0;
-  };
+  /// No more frames will come: the channel closes after those in flight.
+  void close(Clock::time_point now);
 
-  struct Setup {
-    std::string name;  ///< The stream's.
-    Engine& engine;
-    std::size_t queue_limit = 0;
-    std::shared_ptr<Tally> tally;
-    std::shared_ptr<SharedFilter> filter = std::make_shared<SharedFilter>();
-  };
-
-  /// `change` is from normalize_change(). It is configured before its first frame.
-  static std::shared_ptr<Rendition> make(const Setup& setup, Fields change);
-
-  /// Takes the stream's recipe. The newest frame is encoded again, unless a newer one follows.
-  void configure(const Recipe& stream_recipe, bool frame_follows = false);
-
-  /// Fails if its change can't be applied to such frames, or would enlarge them. Once it has
-  /// passed, a size stays pinned whatever the stream's becomes.
-  Result<> vet(const FrameFormat& format);
-  void pin();
-
-  /// Encodes the frame if there are subscribers, and else keeps it for the first. Frames with the
-  /// same `picture` number have the same pixels. If it is `promised`, its packet comes by
-  /// deliver().
-  void offer(std::shared_ptr<const Frame> frame, std::uint64_t picture, bool promised);
-  void deliver(const Packet& packet);
-
-  /// While it has no frame, it shows what another node has encoded, and cards when that fails.
-  /// Outputs get none of this: they run where the producer is.
-  void await_relay();
-  /// Has cards for frames of that size shown if nothing comes, unless it knows of a frame.
-  void expect(Size size);
-  void relay(const Result<Packet>& outcome);
-
-  /// Sends a frame that `fps` held back and no other followed; or the card, while there is no
-  /// signal or no frame can be encoded.
-  void tick(bool signal);
-
-  /// No more frames will come: subscriptions end after those in flight.
-  void close();
-
-  /// When its last subscriber left, if it has none and no work in hand.
+  /// The priority of its work. Nothing while no reader could take a packet.
+  [[nodiscard]] std::optional<Priority> priority(Clock::time_point now) const;
+  [[nodiscard]] bool relayed() const;
+  /// When it last had a reader, if it has none and no frames in flight.
   [[nodiscard]] std::optional<Clock::time_point> idle_since() const;
-  [[nodiscard]] RenditionStatus status() const;
+  [[nodiscard]] RenditionStatus status(Clock::time_point now) const;
 
  private:
-  struct InFlight {
-    FrameStamp stamp;
-    bool outdated = false;  ///< It follows an old recipe.
-  };
+  /// Packets are encoded on another node, and come by forward(). A stream without frames has this.
+  struct ForwardedFeed {};
+  /// The channel has closed, and the last frame has been let go.
+  struct EndedFeed {};
 
-  Rendition(const Setup& setup, Fields change)
-      : name_(setup.name), change_(std::move(change)), tally_(setup.tally) {}
+  Rendition(const StreamContext& context, Fields change);
 
-  void collect();
+  std::function<void()> encoder_callback();
+  [[nodiscard]] bool is_streams_own() const { return change_.empty(); }
+
   // These need the lock.
-  Result<> vet_locked(const FrameFormat& format);
-  void encode_waiting(bool at_once);
-  void encode(std::shared_ptr<const Frame> frame, std::uint64_t picture, const Recipe& recipe);
-  void encode_card();
-  void forget_packets();
-  [[nodiscard]] std::size_t viewers() const;
-  [[nodiscard]] bool needs_card() const;
-  void repeat_if_settled();
-  void count(const Packet& packet);
-  void publish(const Packet& packet);
-  void show_card(const Packet& card);
-  void reject(const Error& error);
-  void wake_all() const;
+  EncodedFeed* encoded_feed() { return std::get_if<EncodedFeed>(&feed_); }
+  Result<> approve_locked();
+  void advance(EncodedFeed::Occasion occasion, Clock::time_point now);
+  void encode(EncodedFeed& feed, EncodedFeed::Occasion occasion, Clock::time_point now);
+  void publish_finished(Clock::time_point now);
+  void publish(Message message, Clock::time_point now);
+  void expire();
 
-  const std::string name_;
+  const StreamContext context_;
   const Fields change_;
-  const std::shared_ptr<Tally> tally_;
+  Channel channel_;
+
   mutable std::mutex mutex_;
   Recipe stream_recipe_;
   Recipe recipe_;
-  bool vetted_ = false;
-  std::optional<Encoder> encoder_;
-  FrameGate gate_;
-  std::list<Subscriber> subscribers_;
-  Clock::time_point last_left_ = Clock::now();
-
-  std::shared_ptr<const Frame> frame_;  ///< The stream's newest.
-  std::uint64_t picture_ = 0;
-  bool waiting_ = false;  ///< `frame_` has not gone to the encoder.
-  bool signal_ = true;
-  std::optional<std::uint64_t>
-      pushed_picture_;                ///< Of the last frame that did, if it may be reused.
-  std::optional<FrameStamp> repeat_;  ///< Of a later frame with that same picture.
-  std::uint64_t fresh_sequence_ = 0;  ///< Packets before this one are stale.
-  std::uint64_t next_for_outputs_ = 0;
-  std::deque<InFlight> in_flight_;
-  std::optional<std::uint64_t> untimed_sequence_;  ///< It waited to be wanted, and was not slow.
-
-  std::optional<Result<Packet>> newest_;
-  std::deque<std::pair<std::uint64_t, Packet>> recent_;  ///< With their versions.
-  std::optional<Packet> card_;
-  bool carded_ = false;  ///< Viewers have seen a card since `frame_` came.
-  Clock::time_point card_due_;
-  std::optional<Clock::time_point> failing_since_;
-  std::optional<FrameFormat> last_good_format_;
-  std::uint64_t version_ = 1;  ///< Of what take() gives.
-  bool closed_ = false;
-  std::string error_;
+  bool approved_ = false;
+  std::variant<ForwardedFeed, EncodedFeed, EndedFeed> feed_;
+  std::optional<NoSignalCard> card_;  ///< Always set, once make() has returned.
+  SignalState signal_;
+  bool wanted_ = false;  ///< A reader could take a packet, when that was last looked at.
+  bool closing_ = false;
+  Clock::time_point readers_changed_;
+  std::optional<Error> error_;
   RateMeter frames_;
   RateMeter bytes_;
 };

@@ -1,128 +1,29 @@
 #include "server/stream/stream.h"
 
 #include <fmt/core.h>
-#include <cstring>
+
 #include <utility>
 
+#include "encoder/invariant.h"
 #include "server/log/log.h"
+#include "server/stream/viewer_keys.h"
 
 namespace mjpegd {
-namespace {
 
-/// Where a picture changes, it mostly does so in the first rows or the middle, and this ends there.
-bool same_pixels(const Frame& a, const Frame& b) {
-  if (a.format != b.format || a.shake != b.shake) return false;
-  const std::size_t middle = a.bytes.size() / 3;
-  return std::memcmp(&a.bytes[middle], &b.bytes[middle], a.bytes.size() - middle) == 0 &&
-         std::memcmp(a.bytes.data(), b.bytes.data(), middle) == 0;
-}
-
-}  // namespace
-
-std::size_t StreamStatus::viewers() const {
-  std::size_t total = 0;
-  for (const RenditionStatus& rendition : renditions) total += rendition.viewers;
-  return total;
-}
-
-Stream::Publisher::Publisher(std::shared_ptr<Stream> stream, Producer producer)
-    : stream_(std::move(stream)), producer_(std::move(producer)) {}
-
-// NOLINTNEXTLINE(bugprone-exception-escape): only if there is no memory for a line of the log.
-Stream::Publisher::~Publisher() {
-  const std::scoped_lock lock(stream_->mutex_);
-  if (frames_ > 0) {
-    log::info(fmt::format("stream {}: {} left after frame {}", stream_->status_.name,
-                          producer_.origin, frames_));
-  }
-  if (dismissal_) return;
-  if (unshared_ > 0 && stream_->frame_)
-    stream_->renditions_.at("")->offer(stream_->frame_, stream_->picture_, false);
-  stream_->publisher_ = nullptr;
-  stream_->status_.live = false;
-  stream_->last_activity_ = Clock::now();
-  if (stream_->closing_) stream_->close_renditions();
-}
-
-Result<> Stream::Publisher::publish(const std::shared_ptr<Frame>& frame, Guesses guessed) {
-  Stream& stream = *stream_;
-  std::unique_lock lock(stream.mutex_);
-  std::shared_ptr<const Frame> previous = stream.watched() ? stream.frame_ : nullptr;
-  const Filters filters =
-      (frames_ > 0 ? stream.status_.recipe : with_change(producer_.recipe, stream.change_))
-          .settings.filters;
-  lock.unlock();
-  stabilizer_.track(*frame, filters, *stream.setup_.engine.backend);
-  const bool unchanged = previous && same_pixels(*previous, *frame);
-  lock.lock();
-  if (dismissal_) return *dismissal_;
-
-  StreamStatus& status = stream.status_;
-  if (!status.live || status.format != frame->format) {
-    log::info(fmt::format("stream {}: from {}, {}", status.name, producer_.origin,
-                          describe(frame->format, guessed)));
-  }
-  status.live = true;
-  status.format = frame->format;
-  status.guessed = guessed;
-  status.error.clear();
-  stream.last_frame_ = stream.last_activity_ = Clock::now();
-  stream.frames_.add(1, stream.last_frame_);
-  if (frames_++ == 0) {
-    stream.producers_recipe_ = producer_.recipe;
-    stream.reconfigure(/*frame_follows=*/true);
-  }
-
-  ++status.frames_in;
-  status.size = {frame->format.width, frame->format.height};
-  frame->stamp.sequence = std::max(status.next_sequence, producer_.first_sequence);
-  status.next_sequence = frame->stamp.sequence + 1;
-  if (!unchanged || previous != stream.frame_) ++stream.picture_;
-  stream.frame_ = frame;
-  unshared_ = sharing() ? unshared_ + 1 : 0;
-  for (const auto& [key, rendition] : stream.renditions_)
-    rendition->offer(frame, stream.picture_, key.empty() && sharing());
-  previous.reset();
-  stream.setup_.filter->tidy();
-  return {};
-}
-
-bool Stream::Publisher::sharing() const {
-  return !dismissal_ && producer_.kind == Producer::Kind::replying &&
-         producer_.recipe == stream_->status_.recipe;
-}
-
-void Stream::Publisher::share(const Packet& packet) {
-  const std::scoped_lock lock(stream_->mutex_);
-  if (unshared_ == 0) return;
-  --unshared_;
-  if (sharing() && stream_->frame_) stream_->renditions_.at("")->deliver(packet);
-}
-
-void Stream::Publisher::report(const Error& error) {
-  const std::scoped_lock lock(stream_->mutex_);
-  if (dismissal_) return;
-  stream_->status_.live = false;
-  stream_->status_.error = error.message;
-}
-
-Stream::Stream(std::string name, Engine& engine, StreamLimits limits, const Recipe& recipe)
-    : setup_{name, engine, limits.queue, std::make_shared<Tally>()},
+Stream::Stream(std::string name, const Engine& engine, StreamLimits limits, const Recipe& recipe)
+    : context_{name, engine, limits.queue},
       max_renditions_(limits.max_renditions),
       producers_recipe_(recipe),
-      renditions_{{"", Rendition::make(setup_, {})}},
-      status_{.name = std::move(name)} {
-  reconfigure();
-}
+      renditions_{{"", Rendition::make(context_, {}, recipe, {}, nullptr)}},
+      status_{.name = std::move(name), .recipe = recipe} {}
 
-Result<std::unique_ptr<Stream::Publisher>> Stream::claim(const std::shared_ptr<Stream>& stream,
-                                                         Producer producer, Clock::time_point now) {
-  const std::scoped_lock lock(stream->mutex_);
-  if (stream->held(now)) return taken(stream->name());
-  stream->dismiss_if_silent(now);
-  std::unique_ptr<Publisher> publisher(new Publisher(stream, std::move(producer)));
-  stream->publisher_ = publisher.get();
-  stream->last_activity_ = now;
+Result<std::unique_ptr<Publisher>> Stream::claim(Producer producer, Clock::time_point now) {
+  const std::scoped_lock lock(mutex_);
+  if (held(now)) return taken(name());
+  dismiss_if_silent(now);
+  std::unique_ptr<Publisher> publisher(new Publisher(shared_from_this(), std::move(producer)));
+  publisher_ = publisher.get();
+  last_activity_ = now;
   return publisher;
 }
 
@@ -132,46 +33,25 @@ Error Stream::taken(const std::string& name) {
       fmt::format("stream {} already has a producer: stop that one, or choose another name", name)};
 }
 
-Result<Stream::Subscription> Stream::subscribe(const Fields& keys,
-                                               Rendition::Subscriber subscriber) {
-  const Result<Fields> change = normalize_change(keys);
+Result<std::unique_ptr<Subscription>> Stream::subscribe(const Fields& keys, Reader reader,
+                                                        bool approved, Clock::time_point now) {
+  const Result<Fields> change = normalize_viewer_keys(keys);
   if (!change) return change.error();
-  for (const Field& field : *change) {
-    if (find_option(field.key)->of_stream)
-      return Error{Error::Code::bad_option,
-                   fmt::format("{} belongs to the stream: have its producer give it, or PATCH it",
-                               field.key)};
-  }
   const std::scoped_lock lock(mutex_);
-  const std::string key = join_fields(*change);
-  if (!renditions_.contains(key)) {
-    const std::shared_ptr<Rendition> rendition = Rendition::make(setup_, *change);
-    rendition->configure(status_.recipe);
-    if (subscriber.pinned) rendition->pin();
-    if (frame_) {
-      if (const Result<> allowed = rendition->vet(frame_->format); !allowed) return allowed.error();
-      rendition->offer(frame_, picture_, /*promised=*/false);
-    }
-    if (renditions_.size() >= max_renditions_ && !forget_idle_rendition(Clock::time_point::max())) {
-      return Error{Error::Code::unavailable,
-                   fmt::format("stream {} has its limit of {} renditions: ask for one of those, or "
-                               "raise --max-renditions",
-                               status_.name, max_renditions_)};
-    }
-    if (closing_ && publisher_ == nullptr) rendition->close();
-    renditions_.emplace(key, rendition);
-  }
-  const std::shared_ptr<Rendition>& rendition = renditions_.at(key);
-  if (subscriber.pinned) rendition->pin();
-  if (status_.size && !subscriber.output) rendition->expect(*status_.size);
-  return std::make_unique<Rendition::Subscription>(rendition, std::move(subscriber));
+  const Result<std::shared_ptr<Rendition>> rendition = find_or_add_rendition(*change, approved);
+  if (!rendition) return rendition.error();
+  const bool output = reader.kind == Reader::Kind::output;
+  auto subscription = std::make_unique<Subscription>(*rendition, std::move(reader), now);
+  if (status_.size && !output) (*rendition)->expect_relay(*status_.size, now);
+  close_if_due(now);
+  return subscription;
 }
 
 Result<> Stream::change(const Fields& keys) {
   const Result<Fields> change = normalize_change(keys);
   if (!change) return change.error();
   const std::scoped_lock lock(mutex_);
-  // A new codec leaves earlier changes to the old one's keys behind.
+  // If the codec changes, earlier changes to keys that only the old codec takes are forgotten.
   const Fields shown = show_options(with_change(status_.recipe, *change));
   Fields all = change_;
   std::erase_if(all, [&](const Field& field) {
@@ -179,45 +59,46 @@ Result<> Stream::change(const Fields& keys) {
   });
   all.insert(all.end(), change->begin(), change->end());
   all = *normalize_change(all);
+
   const Recipe recipe = with_change(producers_recipe_, all);
-  if (Result<> sound =
-          frame_ ? check_recipe(recipe, frame_->format) : check_settings(recipe.settings);
-      !sound)
-    return sound;
-  if (frame_) {
-    const auto plan = plan_reshape(recipe.reshaping, frame_->format);
+  if (Result<> sound = check_settings(recipe.settings); !newest_ && !sound) return sound;
+  if (newest_) {
+    const FrameFormat& input = newest_->frame->format;
+    if (Result<> sound = check_recipe(recipe, input); !sound) return sound;
+    const auto plan = plan_reshape(recipe.reshaping, input);
     if (!plan) return plan.error();
-    const FrameFormat output = {frame_->format.pixels, plan->output.width, plan->output.height};
-    if (Result<> allowed = setup_.engine.limits.check(output, *lay_out(output)); !allowed)
+    const FrameFormat output = {input.pixels, plan->output.width, plan->output.height};
+    if (Result<> allowed = context_.engine.limits.check(output, *lay_out(output)); !allowed)
       return allowed;
   }
   change_ = std::move(all);
-  reconfigure();
-  log::info(fmt::format("stream {}: changed to{}", status_.name,
-                        join_fields(show_options(status_.recipe))));
+  apply_recipe(/*frame_follows=*/false, Clock::now());
+  log::info(
+      fmt::format("stream {}: changed to{}", name(), join_fields(show_options(status_.recipe))));
   return {};
 }
 
-bool Stream::yield_to(Clock::time_point their_last_frame) {
+bool Stream::superseded_by(std::optional<Clock::time_point> their_last_frame) const {
   const std::scoped_lock lock(mutex_);
-  if (!frame_) return true;
-  const Clock::time_point now = Clock::now();
-  if (last_frame_ >= their_last_frame || (held(now) && has_signal(now))) return false;
-  dismiss_if_silent(now);
-  status_.live = false;
-  frame_.reset();
-  for (const auto& [key, rendition] : renditions_) rendition->await_relay();
-  return true;
+  return superseded_locked(their_last_frame, Clock::now());
 }
 
-void Stream::expect(Size size) {
+void Stream::follow_other_node(std::optional<Clock::time_point> their_last_frame,
+                               std::optional<Size> size) {
   const std::scoped_lock lock(mutex_);
-  if (!frame_) status_.size = size;
+  const Clock::time_point now = Clock::now();
+  if (newest_ && superseded_locked(their_last_frame, now)) {
+    dismiss_if_silent(now);
+    newest_.reset();
+    signal_ = {};
+    for (const auto& [key, rendition] : renditions_) rendition->switch_to_relay(now);
+  }
+  if (!newest_ && size) status_.size = size;
 }
 
 void Stream::dismiss_duplicate_producer() {
   const std::scoped_lock lock(mutex_);
-  if (status_.live && publisher_ != nullptr &&
+  if (signal_.producing() && publisher_ != nullptr &&
       publisher_->producer_.kind != Producer::Kind::resident)
     dismiss(taken(name()));
 }
@@ -226,7 +107,7 @@ std::vector<std::shared_ptr<Rendition>> Stream::viewed_renditions() const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::shared_ptr<Rendition>> viewed;
   for (const auto& [key, rendition] : renditions_) {
-    if (rendition->status().viewers > 0) viewed.push_back(rendition);
+    if (rendition->channel().viewers() > 0) viewed.push_back(rendition);
   }
   return viewed;
 }
@@ -235,21 +116,20 @@ void Stream::tick(Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   while (forget_idle_rendition(now - kKeepIdleRendition)) {
   }
-  for (const auto& [key, rendition] : renditions_) rendition->tick(has_signal(now));
-  setup_.filter->tidy();
+  for (const auto& [key, rendition] : renditions_) rendition->tick(now);
 }
 
 void Stream::close() {
   const std::scoped_lock lock(mutex_);
   closing_ = true;
-  if (publisher_ == nullptr) close_renditions();
+  close_if_due(Clock::now());
 }
 
 void Stream::end(const Error& reason) {
   const std::scoped_lock lock(mutex_);
   closing_ = true;
   dismiss(reason);
-  close_renditions();
+  close_if_due(Clock::now());
 }
 
 std::optional<Stream::Clock::time_point> Stream::abandoned_since() const {
@@ -258,28 +138,89 @@ std::optional<Stream::Clock::time_point> Stream::abandoned_since() const {
   return status_.frames_in > 0 ? last_activity_ : Clock::time_point::min();
 }
 
+Recipe Stream::recipe() const {
+  const std::scoped_lock lock(mutex_);
+  return status_.recipe;
+}
+
 StreamStatus Stream::status() const {
   const std::scoped_lock lock(mutex_);
   StreamStatus status = status_;
   const Clock::time_point now = Clock::now();
-  status.live = status.live && has_signal(now);
+  status.live = live(now);
   status.held = held(now);
   status.resident = status.held && publisher_->producer_.kind == Producer::Kind::resident;
-  if (frame_) status.age = std::chrono::duration_cast<std::chrono::milliseconds>(now - last_frame_);
-  status.frames_per_second = status.live ? frames_.per_second() : 0;
-  status.counts = setup_.tally->read();
-  for (const auto& [key, rendition] : renditions_) status.renditions.push_back(rendition->status());
+  if (newest_)
+    status.age = std::chrono::duration_cast<std::chrono::milliseconds>(now - *signal_.last_frame());
+  status.frames_per_second = status.live ? frames_.per_second(now) : 0;
+  status.counts = context_.counters->read();
+  for (const auto& [key, rendition] : renditions_)
+    status.renditions.push_back(rendition->status(now));
   return status;
 }
 
-void Stream::reconfigure(bool frame_follows) {
-  status_.recipe = with_change(producers_recipe_, change_);
-  for (const auto& [key, rendition] : renditions_)
-    rendition->configure(status_.recipe, frame_follows);
+void Stream::accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses guessed, bool first,
+                    Clock::time_point now) {
+  invariant(publisher_ != nullptr, "only the stream's producer publishes");
+  const Producer& producer = publisher_->producer_;
+  Frame& frame = *prepared->frame;
+  if (!signal_.producing() || status_.format != frame.format) {
+    log::info(fmt::format("stream {}: from {}, {}", name(), producer.origin,
+                          describe(frame.format, guessed)));
+  }
+  if (first) {
+    producers_recipe_ = producer.recipe;
+    apply_recipe(/*frame_follows=*/true, now);
+  }
+  frame.stamp.sequence = std::max(status_.next_sequence, producer.first_sequence);
+  prepared->sharing = sharing(now);
+
+  status_.next_sequence = frame.stamp.sequence + 1;
+  ++status_.frames_in;
+  status_.format = frame.format;
+  status_.size = {frame.format.width, frame.format.height};
+  status_.guessed = guessed;
+  status_.error.clear();
+  frames_.add(1, now);
+  last_activity_ = now;
+  signal_.frame_arrived(now, period_of(frame.format.rate));
+  newest_ = prepared;
+  for (const auto& [key, rendition] : renditions_) rendition->offer(prepared, now);
+}
+
+PreparedFrame::Sharing Stream::sharing(Clock::time_point now) const {
+  PreparedFrame::Sharing shared;
+  int encodings = 0;
+  if (const Producer& producer = publisher_->producer_; producer.kind == Producer::Kind::replying) {
+    shared.priority = Priority::recording;
+    if (producer.recipe == status_.recipe) shared.encoding = producer.recipe;
+    ++encodings;
+  }
+  for (const auto& [key, rendition] : renditions_) {
+    const std::optional<Priority> priority = rendition->priority(now);
+    if (!priority || (key.empty() && shared.encoding)) continue;
+    shared.priority = std::min(shared.priority, *priority);
+    ++encodings;
+  }
+  // A frame that nobody wants yet may be asked for by several snapshots.
+  shared.filter = encodings != 1;
+  return shared;
+}
+
+void Stream::producer_stopped() {
+  signal_.producer_stopped();
+  for (const auto& [key, rendition] : renditions_) rendition->producer_stopped();
+}
+
+void Stream::release_publisher(Clock::time_point now) {
+  publisher_ = nullptr;
+  last_activity_ = now;
+  producer_stopped();
+  close_if_due(now);
 }
 
 void Stream::dismiss(const Error& reason) {
-  status_.live = false;
+  producer_stopped();
   if (publisher_ == nullptr) return;
   publisher_->dismissal_ = reason;
   std::exchange(publisher_, nullptr)->producer_.dismiss(reason);
@@ -287,17 +228,41 @@ void Stream::dismiss(const Error& reason) {
 
 void Stream::dismiss_if_silent(Clock::time_point now) {
   if (held(now)) return;
-  dismiss(
-      {Error::Code::unavailable, fmt::format("another producer took over stream {} while this one "
-                                             "was silent: give each producer a name of its own",
-                                             name())});
+  dismiss({Error::Code::unavailable,
+           fmt::format("another producer took over stream {} while this one was silent: give each "
+                       "producer a name of its own",
+                       name())});
 }
 
-void Stream::close_renditions() {
-  for (const auto& [key, rendition] : renditions_) rendition->close();
+void Stream::apply_recipe(bool frame_follows, Clock::time_point now) {
+  status_.recipe = with_change(producers_recipe_, change_);
+  for (const auto& [key, rendition] : renditions_)
+    rendition->set_stream_recipe(status_.recipe, frame_follows, now);
+}
+
+Result<std::shared_ptr<Rendition>> Stream::find_or_add_rendition(const Fields& change,
+                                                                 bool approved) {
+  const std::string key = join_fields(change);
+  const auto found = renditions_.find(key);
+  const std::shared_ptr<Rendition> rendition =
+      found != renditions_.end()
+          ? found->second
+          : Rendition::make(context_, change, status_.recipe, signal_, newest_);
+  if (approved) rendition->take_as_approved();
+  if (found != renditions_.end()) return rendition;
+
+  if (const Result<> allowed = rendition->approve(); !allowed) return allowed.error();
+  if (renditions_.size() >= max_renditions_ && !forget_idle_rendition(Clock::time_point::max())) {
+    return Error{Error::Code::unavailable,
+                 fmt::format("stream {} has its limit of {} renditions: ask for one of those, or "
+                             "raise --max-renditions",
+                             name(), max_renditions_)};
+  }
+  return renditions_.emplace(key, rendition).first->second;
 }
 
 bool Stream::forget_idle_rendition(Clock::time_point idle_before) {
+  // The first is the stream's own, which always stays.
   const auto idle =
       std::find_if(std::next(renditions_.begin()), renditions_.end(), [&](const auto& entry) {
         const std::optional<Clock::time_point> since = entry.second->idle_since();
@@ -308,21 +273,33 @@ bool Stream::forget_idle_rendition(Clock::time_point idle_before) {
   return true;
 }
 
+/// The frame is let go too, since a stalled viewer may hold the stream for a long time yet.
+void Stream::close_if_due(Clock::time_point now) {
+  if (!closing_ || publisher_ != nullptr) return;
+  newest_.reset();
+  for (const auto& [key, rendition] : renditions_) rendition->close(now);
+}
+
+bool Stream::superseded_locked(std::optional<Clock::time_point> their_last_frame,
+                               Clock::time_point now) const {
+  if (!their_last_frame) return false;
+  if (!newest_) return true;
+  const bool at_work = held(now) && signal_.at(now) == SignalState::State::live;
+  return !at_work && *signal_.last_frame() < *their_last_frame;
+}
+
 bool Stream::held(Clock::time_point now) const {
   return publisher_ != nullptr && (publisher_->producer_.kind == Producer::Kind::resident ||
                                    now - last_activity_ < kReplaceableAfter);
 }
 
+bool Stream::live(Clock::time_point now) const {
+  return signal_.producing() && signal_.at(now) == SignalState::State::live;
+}
+
 bool Stream::watched() const {
   return std::ranges::any_of(renditions_,
                              [](const auto& entry) { return !entry.second->idle_since(); });
-}
-
-bool Stream::has_signal(Clock::time_point now) const {
-  if (!frame_) return false;
-  if (!status_.live) return now - last_frame_ < kLostAfterLeaving;
-  return now - last_frame_ < kLostAfterSilence ||
-         now - last_frame_ < 3 * period_of(frame_->format.rate);
 }
 
 }  // namespace mjpegd

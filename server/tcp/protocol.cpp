@@ -6,7 +6,7 @@
 #include "proto/origin.h"
 #include "proto/reply.h"
 #include "server/log/log.h"
-#include "server/net/round_trip.h"
+#include "server/service/round_trip.h"
 
 namespace mjpegd {
 namespace {
@@ -76,7 +76,7 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
   const bool replying = hello.reply != ReplyMode::none;
   if (Result<> whole = RoundTrip::check(options->output); replying && !whole) co_return whole;
 
-  Result<std::unique_ptr<Stream::Publisher>> publisher;
+  Result<std::unique_ptr<Publisher>> publisher;
   if (!hello.name.empty()) {
     const Producer producer{replying ? Producer::Kind::replying : Producer::Kind::pushing,
                             connection.peer(), options->output, connection.stopper()};
@@ -84,14 +84,13 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
     if (!publisher) co_return publisher.error();
   }
 
-  FrameReader reader(options->input, hub.engine().limits);
+  FrameInput input(connection, options->input, service);
   if (replying) {
     Reply reply(connection, hello);
-    const RoundTrip::Setup setup{connection, reader,          hub.engine(),
-                                 hello.name, options->output, publisher->get()};
+    const RoundTrip::Setup setup{input, service, hello.name, options->output, publisher->get()};
     co_return co_await reply.run(setup);
   }
-  const Result<std::uint64_t> frames = co_await publish_frames(connection, reader, **publisher);
+  const Result<std::uint64_t> frames = co_await publish_frames(input, hub.engine(), **publisher);
   if (!frames) co_return frames.error();
   co_return Result<>();
 }

@@ -60,7 +60,7 @@ class Relay {
  private:
   void submit_next() {
     if (started_ == frames_) return;
-    backend_.submit(clip_[started_++ % clip_.size()], settings_,
+    backend_.submit(clip_[started_++ % clip_.size()], settings_, Priority::recording,
                     [this](const Result<Packet>& packet) {
                       const std::scoped_lock lock(mutex_);
                       if (!packet) error_ = packet.error();

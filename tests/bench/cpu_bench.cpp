@@ -5,6 +5,7 @@
 #include <exception>
 #include <map>
 
+#include "backends/machine.h"
 #include "backends/registry.h"
 #include "encoder/filters/stabilizer.h"
 #include "tests/bench/experiments.h"
@@ -116,12 +117,9 @@ void filtered(const Clip& clip) {
   const auto with = [&](const char* name, const Filters& wanted) {
     return encoding(name, *core, clip, {.quality = kUsual.quality, .filters = wanted});
   };
-  filters::Stabilizer stabilizer;
+  filters::Stabilizer stabilizer(fft_kernel());
   const auto track = [&] {
-    for (const auto& frame : clip) {
-      Frame copy = *frame;
-      stabilizer.track(copy, {.stabilize = true}, *core);
-    }
+    for (const auto& frame : clip) stabilizer.track(*frame, core->workers());
     return static_cast<int>(clip.size());
   };
   report("Filters, " + core->status(), {libjpeg_turbo(clip, kUsual.quality),

@@ -24,7 +24,7 @@ class Resident {
     std::size_t bytes = 0;
     jpeg::Job job(clip_[stream % clip_.size()], kUsual,
                   [&](const Result<Packet>& packet) { bytes = packet->bytes.size(); });
-    lanes_[stream].finish(job, packets_);
+    lanes_[stream].finish(job, packets_, Priority::recording);
     job.complete();
     return bytes;
   }

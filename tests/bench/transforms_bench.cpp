@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <stdexcept>
 
+#include "encoder/filters/denoisers.h"
 #include "encoder/filters/plan.h"
 #include "encoder/j2k/placement.h"
 #include "tests/bench/experiments.h"

@@ -33,9 +33,9 @@ class EmulatedCuda : public testing::Test {
     const Bytes expected = reference_outcome(job.frame, job.settings);
     std::atomic<int> right = 0;
     for (int i = 0; i < count; ++i) {
-      backend->submit(job.frame, job.settings, [&](const Result<Packet>& packet) {
-        right += outcome(packet) == expected ? 1 : 0;
-      });
+      backend->submit(
+          job.frame, job.settings, Priority::recording,
+          [&](const Result<Packet>& packet) { right += outcome(packet) == expected ? 1 : 0; });
     }
     backend.reset();
     return right;
@@ -167,6 +167,8 @@ TEST_F(EmulatedCuda, TellsOfAFailedDeviceAndStopsUsingIt) {
   EXPECT_TRUE(encode(*backend, job.frame));
   EXPECT_EQ(launches_on(0), launches);
   EXPECT_NE(backend->status().find("GPU 0 failed"), std::string::npos) << backend->status();
+  EXPECT_GT(backend->moved_frames(), 0U);
+  EXPECT_EQ(backend->status().find("moved"), std::string::npos) << "a label must not hold a count";
   EXPECT_NE(warnings_.find("encoded on the CPU"), std::string::npos) << warnings_;
 }
 

@@ -58,10 +58,11 @@ int compare(Backend& gpu, const std::vector<Case>& cases) {
   std::vector<Bytes> results(cases.size());
   std::latch left(std::ssize(cases));
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    gpu.submit(cases[i].frame, cases[i].settings, [&, i](const Result<Packet>& packet) {
-      results[i] = outcome(packet);
-      left.count_down();
-    });
+    gpu.submit(cases[i].frame, cases[i].settings, Priority::recording,
+               [&, i](const Result<Packet>& packet) {
+                 results[i] = outcome(packet);
+                 left.count_down();
+               });
   }
   left.wait();
   int wrong = 0;

@@ -154,6 +154,23 @@ def exchange(port, data):
     return bytes(answer)
 
 
+def stall(test, daemon, path):
+    """The socket of a viewer that asks for `path`, and takes next to nothing until it is read."""
+    viewer = socket.socket()
+    test.addCleanup(viewer.close)
+    viewer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16384)
+    viewer.settimeout(PATIENCE)
+    viewer.connect(("127.0.0.1", daemon.http))
+    viewer.sendall(f"GET {path} HTTP/1.0\r\n\r\n".encode())
+    return viewer
+
+
+def process_status(daemon, field):
+    """A number from /proc/PID/status, where sizes are in KiB."""
+    text = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(re.search(rf"^{field}:\s*(\d+)", text, re.MULTILINE)[1])
+
+
 class Daemon:
     def __init__(self, test, options, variables=None):
         self.test = test

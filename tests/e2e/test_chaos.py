@@ -1,4 +1,5 @@
-"""Peers that stall, reset and reconnect, beside one stream that must not notice.
+"""Peers that stall, reset, reconnect, trickle and hoard memory, and a recording whose folder goes,
+beside one stream that must not notice.
 
 CHAOS_SEED chooses what they do, and CHAOS_SECONDS for how long. A long run is a soak: it prints
 the daemon's memory and descriptors as it goes.
@@ -10,6 +11,7 @@ import contextlib
 import json
 import os
 import random
+import shutil
 import socket
 import struct
 import threading
@@ -17,11 +19,15 @@ import time
 from pathlib import Path
 
 from harness import (PATIENCE, SIZE, Test, eventually, fields, jpeg_size, part_numbered, pictures,
-                     read_head, read_message, read_part, split_jpegs, websocket_request, y4m)
+                     process_status, read_head, read_message, read_part, split_jpegs,
+                     websocket_request, y4m)
 
 SECONDS = float(os.environ.get("CHAOS_SECONDS", 4))
 SEED = os.environ.get("CHAOS_SEED", "1")
 REPORT_SECONDS = 30
+MAX_MEMORY = 200_000_000
+HEAVY = pictures(2, 1920, 1080)  # At the highest quality, each JPEG of this noise has 8 MB.
+HEAVY_KEYS = "size=1920x1080 quality=100 sampling=444"
 NAMES = ["default", "a", "recorded"]
 CLIPS = {size: pictures(3, *size) for size in ((64, 48), (34, 18), (160, 120))}
 QUERIES = ["", "", "quality=30", "width=16", "fps=20", "rotate=90&clock=1", "crop=16x16+2+2&flip=h",
@@ -72,8 +78,9 @@ class Peer:
 
 
 class Actor:
-    def __init__(self, daemon, seed):
+    def __init__(self, daemon, seed, recordings):
         self.daemon, self.chance, self.counts = daemon, random.Random(seed), collections.Counter()
+        self.recordings = recordings
 
     def repeat(self, scene, over):
         while not over.is_set():
@@ -103,7 +110,8 @@ class Actor:
             for sequence in range(self.chance.randrange(10)):
                 peer.send(b"FRAME\n" + self.chance.choice(CLIPS[size]))
                 if kind == "reply":
-                    if (line := peer.readline()).startswith(b"ERROR code=unavailable"):
+                    if (line := peer.readline()).startswith(
+                            (b"ERROR code=unavailable", b"ERROR code=out_of_memory")):
                         return
                     assert line.startswith(b"FRAME seq=%d " % sequence), line
                     self.got(kind, peer.read(int(fields(line)["bytes"])))
@@ -150,6 +158,41 @@ class Actor:
         self.counts["change"] += request[0] == path and status != 404
         time.sleep(0.03)
 
+    def hoard(self):
+        """Leaves each of many viewers holding another large frame."""
+        with contextlib.ExitStack() as peers:
+            producer = peers.enter_context(self.connect(self.daemon.tcp))
+            producer.send(f"MJPEGD/1 name=heavy {HEAVY_KEYS}\n".encode())
+            end = time.monotonic() + min(SECONDS, 6)
+            for index in range(self.chance.randrange(10, 60)):
+                producer.send(HEAVY[index % 2])
+                route = self.chance.choice(["stream.mjpg", "snapshot.jpg"] * 4 + ["stream.j2k"])
+                viewer = peers.enter_context(self.connect(self.daemon.http))
+                viewer.send(f"GET /streams/heavy/{route} HTTP/1.0\r\n\r\n".encode())
+                self.counts["hoard"] += 1
+                time.sleep(0.06)
+                if time.monotonic() > end:
+                    break
+
+    def leave_reply_unread(self):
+        with self.connect(self.daemon.tcp) as peer, contextlib.suppress(TimeoutError):
+            peer.socket.settimeout(0.5)
+            peer.send(f"MJPEGD/1 reply=frames {HEAVY_KEYS}\n".encode())
+            for index in range(8):
+                peer.send(HEAVY[index % 2])
+        time.sleep(0.5)
+
+    def trickle(self):
+        with self.connect(self.daemon.tcp) as peer:
+            peer.send(b"MJPEGD/1 name=slow size=7680x4320\n" + HEAVY[0])
+            for _ in range(self.chance.randrange(10)):
+                peer.send(b"x")
+                time.sleep(0.1)
+
+    def remove_recordings(self):
+        shutil.rmtree(self.recordings, ignore_errors=True)
+        time.sleep(1.5)
+
 
 class Chaos(Test):
     def test_a_steady_stream_flows_and_nothing_is_left_behind(self):
@@ -168,7 +211,8 @@ class Chaos(Test):
         recordings.mkdir()
         daemon = self.serve("--threads", 2, "--network-threads", 3, "--max-renditions", 6,
                             "--output", f"recorded={recordings}/chaos.mkv",
-                            "--segment-seconds", 1, "--max-disk", "2M")
+                            "--segment-seconds", 1, "--max-disk", "2M", "--max-memory", MAX_MEMORY)
+        idle = process_status(daemon, "VmRSS")
         frames = CLIPS[64, 48]
         expected = split_jpegs(daemon.fetch("/encode", "POST", y4m(frames)))
         daemon.fetch("/streams/recorded", "POST", y4m(frames))
@@ -178,9 +222,10 @@ class Chaos(Test):
         producer, reply = daemon.dial(f"MJPEGD/1 name=steady size={SIZE}\n")
         viewer, over = daemon.watch("steady"), threading.Event()
         scenes = [Actor.produce] * 3 + [Actor.produce_with_reply, Actor.meddle] + [Actor.view] * 5
+        scenes += [Actor.hoard, Actor.leave_reply_unread, Actor.trickle, Actor.remove_recordings]
         start, sequence, reports = time.monotonic(), 0, 1
         with concurrent.futures.ThreadPoolExecutor(len(scenes)) as pool:
-            actors = [Actor(daemon, f"{SEED} {index}") for index in range(len(scenes))]
+            actors = [Actor(daemon, f"{SEED} {index}", recordings) for index in range(len(scenes))]
             running = [pool.submit(actor.repeat, scene, over)
                        for actor, scene in zip(actors, scenes)]
             try:
@@ -191,15 +236,18 @@ class Chaos(Test):
                     time.sleep(0.01)
                     elapsed = time.monotonic() - start
                     covered = all(any(actor.counts[kind] for actor in actors) for kind in
-                                  ("reply", "stream.mjpg", "ws", "snapshot.jpg", "change"))
+                                  ("reply", "stream.mjpg", "ws", "snapshot.jpg", "change", "hoard"))
                     if elapsed > SECONDS + (0 if covered else PATIENCE) or any(
                             future.done() for future in running):
                         over.set()
                     if elapsed > reports * REPORT_SECONDS:
                         reports += 1
-                        resident = daemon.metrics()["process_resident_memory_bytes"] / 2**20
-                        print(f"{elapsed:.0f} s: {resident:.1f} MiB, {holdings()[1]} descriptors",
-                              flush=True)
+                        metrics = daemon.metrics()
+                        print(f"{elapsed:.0f} s: {process_status(daemon, 'VmRSS') >> 10} MiB, "
+                              f"peak {process_status(daemon, 'VmHWM') >> 10}, idle {idle >> 10}, "
+                              f"{metrics['mjpegd_frame_memory_bytes'] / 2**20:.0f} counted, "
+                              f"{metrics['mjpegd_viewers_cut_total']:.0f} viewers cut, "
+                              f"{holdings()[1]} descriptors", flush=True)
             finally:
                 over.set()
         counts = sum((future.result() for future in running), collections.Counter())
@@ -211,5 +259,11 @@ class Chaos(Test):
         eventually(lambda: holdings()[0] <= descriptors)
         total = holdings()
         self.assertLessEqual(total[1] - total[0], 1)
-        self.assertTrue(any(recordings.iterdir()))
+        if process_status(daemon, "VmSize") < 1 << 30:  # A sanitizer takes memory of its own.
+            self.assertLess((process_status(daemon, "VmHWM") - idle) * 1024, 1.2 * MAX_MEMORY)
+        for name in [*NAMES, "heavy", "slow", "steady"]:
+            daemon.ask(f"/streams/{name}", "DELETE")
+        eventually(lambda: daemon.metrics()["mjpegd_frame_memory_bytes"] == 0)
+        daemon.fetch("/streams/recorded", "POST", y4m(frames))
+        eventually(lambda: any(recordings.glob("*.mkv")))
         daemon.stop()

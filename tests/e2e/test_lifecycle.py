@@ -59,14 +59,14 @@ class Lifecycle(Test):
         daemon = self.serve("--max-connections", 1)
         first, reader = daemon.dial("MJPEGD/1 reply=frames\n")
         reader.readline()
-        response = daemon.open("/healthz")
+        response = daemon.open("/streams")
         self.assertEqual(response.status, 503)
         self.assertIn("--max-connections", json.load(response)["message"])
         self.assertRegex(exchange(daemon.tcp, b"MJPEGD/1\n"), rb"^ERROR code=unavailable")
         self.assertEqual(exchange(daemon.tcp, y4m(FRAMES)), b"")
         reader.close()
         first.close()
-        eventually(lambda: daemon.open("/healthz").status == 200)
+        eventually(lambda: daemon.open("/streams").status == 200)
 
     def test_a_producer_that_comes_straight_back_loses_nothing(self):
         daemon = self.serve()

@@ -4,6 +4,7 @@ add_executable(kernel-tests
   filters_test.cpp
   frame_test.cpp
   kernels_test.cpp
+  memory_test.cpp
   reference_test.cpp
   same_bytes_test.cpp
   steps_test.cpp

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "backends/cpu/cpu_backend.h"
+#include "encoder/filters/denoisers.h"
 #include "encoder/filters/noise.h"
 #include "encoder/filters/plan.h"
 #include "encoder/filters/stabilizer.h"
@@ -146,9 +147,7 @@ class Steadying : public testing::Test {
   template <class Level>
   Point track(Level level) {
     paint(*frame_, [&](int /*channel*/, int x, int y) { return 256 * level(x, y); });
-    frame_->shake.reset();
-    stabilizer_.track(*frame_, {.stabilize = true}, backend_);
-    return frame_->shake.value_or(Point{999, 999});
+    return stabilizer_.track(*frame_, backend_.workers());
   }
 
   Random random_{1};
@@ -156,7 +155,7 @@ class Steadying : public testing::Test {
  private:
   std::shared_ptr<Frame> frame_ = guarded_frame(format_of("gray", 256, 144));
   cpu::CpuBackend backend_{cpu::best_kernels(), 2};
-  filters::Stabilizer stabilizer_;
+  filters::Stabilizer stabilizer_{cpu::best_kernels().steps->fourier};
 };
 
 TEST_F(Steadying, HoldsADimAndNoisySceneThatHasACaption) {

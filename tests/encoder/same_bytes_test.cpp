@@ -54,7 +54,7 @@ TEST(Workers, FinishAllThatWasSubmittedBeforeTheyStop) {
   std::atomic<int> right = 0;
   auto backend = workers(4);
   for (int i = 0; i < 20; ++i) {
-    backend->submit(frame, settings, [&](const Result<Packet>& packet) {
+    backend->submit(frame, settings, Priority::recording, [&](const Result<Packet>& packet) {
       right += outcome(packet) == expected ? 1 : 0;
     });
   }

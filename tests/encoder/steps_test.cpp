@@ -37,7 +37,7 @@ TEST(Steps, TakeTheLongestSidesAndTheLargestTile) {
   }
 }
 
-TEST(Steps, CountTheirMemoryOnlyWhileTheyWork) {
+TEST(Steps, CountTheirMemoryAndGiveItBack) {
   const auto memory = std::make_shared<MemoryBudget>(400'000);
   cpu::CpuBackend backend(cpu::best_kernels(), 1, {}, memory);
   for (const Settings& settings : {Settings{.filters = {8}}, Settings{.codec = Codec::j2k}}) {
@@ -46,20 +46,22 @@ TEST(Steps, CountTheirMemoryOnlyWhileTheyWork) {
         encode(backend, make_frame(format_of("i420", 640, 480), Picture::flat), settings);
     ASSERT_FALSE(large);
     EXPECT_EQ(large.error().code, Error::Code::out_of_memory);
-    EXPECT_EQ(memory->used(), 0U);
   }
+  backend.drain();
+  memory->free_idle();
+  EXPECT_EQ(memory->used(), 0U);
 }
 
 TEST(Steps, TakeTurnsWhenThereIsMemoryForOne) {
   const auto frame = make_frame(format_of("i420", 320, 240), Picture::scene);
   const Settings settings = {.quality = 30, .codec = Codec::j2k};
   BufferPool packets(0);
-  const auto memory =
-      std::make_shared<MemoryBudget>(j2k::Job(frame, settings, packets).workspace_bytes() * 2);
+  const auto memory = std::make_shared<MemoryBudget>(
+      j2k::Job(frame, settings, packets, Priority::recording).workspace_bytes() * 2);
   std::atomic<int> encoded = 0;
   cpu::CpuBackend backend(cpu::best_kernels(), 4, {}, memory);
   for (int i = 0; i < 12; ++i)
-    backend.submit(frame, settings,
+    backend.submit(frame, settings, Priority::recording,
                    [&](const Result<Packet>& packet) { encoded += packet ? 1 : 0; });
   backend.drain();
   EXPECT_EQ(encoded, 12);

@@ -11,8 +11,8 @@ namespace {
 
 class ScarceMemory : public testing::Test {
  protected:
-  void ask(char name, std::size_t bytes) {
-    workspaces_.request(bytes, 0, [this, name](Result<Workspaces::Grant> grant) {
+  void ask(char name, std::size_t bytes, Priority priority = Priority::recording) {
+    workspaces_.request(bytes, 0, priority, [this, name](Result<Workspaces::Grant> grant) {
       (grant ? granted_ : refused_) += name;
       if (grant) held_[name] = std::move(grant->workspace);
     });
@@ -36,7 +36,24 @@ TEST_F(ScarceMemory, SmallRequestsDoNotPassALargeOne) {
   finish('b');
   EXPECT_EQ(granted_, "abc");
   finish('c');
+  budget_->free_idle();
   EXPECT_EQ(budget_->used(), 0U);
+}
+
+TEST_F(ScarceMemory, ARecordingPassesViewersThatWait) {
+  ask('a', 60);
+  ask('b', 60, Priority::viewer);
+  ask('c', 60);
+  finish('a');
+  EXPECT_EQ(granted_, "ac");
+  finish('c');
+  EXPECT_EQ(granted_, "acb");
+}
+
+TEST_F(ScarceMemory, ARecordingDoesNotWaitForViewersWork) {
+  ask('a', 60, Priority::viewer);
+  ask('b', 30);
+  EXPECT_EQ(granted_, "ab");
 }
 
 TEST_F(ScarceMemory, WhatCanNeverFitIsRefusedAtOnce) {
@@ -48,7 +65,7 @@ TEST_F(ScarceMemory, WhatCanNeverFitIsRefusedAtOnce) {
 TEST_F(ScarceMemory, NewcomersDoNotStarveWorkThatHasRun) {
   ask('a', 20);
   finish('a');
-  ASSERT_TRUE(budget_->take(75, budget_->reserve()));
+  ASSERT_TRUE(budget_->take(75, kNewcomerPriority));
   ask('b', 21);
   ask('c', 20);
   ask('d', 1);

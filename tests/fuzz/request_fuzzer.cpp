@@ -1,8 +1,9 @@
 // All that reads what an HTTP client sends: a head, a chunk's line, JSON and a WebSocket frame.
 
+#include "proto/options.h"
 #include "proto/websocket.h"
-#include "server/http/json.h"
 #include "server/http/request.h"
+#include "server/net/json_fields.h"
 #include "tests/fuzz/fuzzing.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

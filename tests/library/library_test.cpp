@@ -71,13 +71,13 @@ TEST(Library, LendsPlanesOfOneBlockInAnyOrderAndCopiesOthers) {
   library::PlaneImporter importer({frame->format, frame->layout});
   const std::uint8_t* start = frame->bytes.data();
   Planes planes = {{start, 3072}, {start + 3840, 768}, {start + 3072, 768}};
-  EXPECT_EQ((*importer.frame_of(planes))->bytes.data(), start);
+  EXPECT_EQ((*importer.frame_of(planes, [] {}))->bytes.data(), start);
 
   frame->format.pixels = find_pixel_format("yv12");
   EXPECT_EQ(encoded(create("size=64x48 range=full"), planes), reference_outcome(frame));
 
   planes[2].data = planes[1].data;
-  EXPECT_NE((*importer.frame_of(planes))->bytes.data(), start);
+  EXPECT_NE((*importer.frame_of(planes, [] {}))->bytes.data(), start);
 }
 
 TEST(Library, RefusesKeysWithTheReason) {

@@ -218,7 +218,8 @@ TEST(FrameReader, TakesMemoryAsBytesArriveAndLeavesSomeForRunningStreams) {
     FrameReader newcomer(options, limits);
     ASSERT_TRUE(feed(newcomer, 100));
     EXPECT_EQ(limits.memory->used(), 500U);
-    EXPECT_TRUE(*feed(running, 400));
+    const auto second = feed(running, 400);
+    EXPECT_TRUE(*second);
     EXPECT_TRUE(fails_with(feed(newcomer, 1), Error::Code::out_of_memory, "--max-memory"));
   }
   EXPECT_EQ(limits.memory->used(), 0U);

@@ -55,13 +55,6 @@ TEST(HttpText, WritesAPartsHead) {
             "X-Timestamp: 1700000000.000042\r\nX-Sequence: 3\r\nX-Pts: 9\r\n\r\n");
 }
 
-TEST(HttpText, DecodesAnyTarget) {
-  const Target target = parse_target("/streams/a%2Eb?rate=30000%2f1001&&1608856928650&x[]=%zz%4");
-  EXPECT_EQ(target.path, "/streams/a.b");
-  EXPECT_EQ(target.query,
-            (Fields{{"rate", "30000/1001"}, {"1608856928650", ""}, {"x[]", "%zz%4"}}));
-}
-
 TEST(WebSocket, WritesEachLengthInItsShortestForm) {
   using namespace std::string_literals;
   const auto head = [](std::size_t length) {

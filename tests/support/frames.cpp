@@ -163,7 +163,7 @@ Result<Packet> encode(Backend& backend, std::shared_ptr<const Frame> frame,
                       const Settings& settings) {
   const auto done = std::make_shared<std::promise<Result<Packet>>>();
   auto result = done->get_future();
-  backend.submit(std::move(frame), settings,
+  backend.submit(std::move(frame), settings, Priority::recording,
                  [done](Result<Packet> packet) { done->set_value(std::move(packet)); });
   return result.get();
 }

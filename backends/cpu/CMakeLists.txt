@@ -1,0 +1,26 @@
+# Each instruction set's files turn its instructions on for themselves alone.
+foreach(set avx2 avx512 neon)
+  list(APPEND apart ${set}/kernels.cpp ${set}/steps.cpp)
+endforeach()
+list(APPEND apart scalar/steps.cpp)
+add_library(mjpegd_cpu STATIC ${apart}
+  cpu_backend.cpp
+  jpeg_runner.cpp
+  run_transformer.cpp
+  scalar/kernels.cpp
+  slice_coder.cpp
+  step_runner.cpp
+  workers.cpp)
+target_link_libraries(mjpegd_cpu PUBLIC mjpegd_encoder)
+set_source_files_properties(${apart} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# It would pack the bit writer's state into a vector register, which doubles its latency.
+target_compile_options(mjpegd_cpu PRIVATE -fno-tree-slp-vectorize)
+# GCC would regroup the long sums of the filters, until their terms no longer fit the registers.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(avx2/steps.cpp avx512/steps.cpp neon/steps.cpp
+    PROPERTIES COMPILE_OPTIONS -fno-tree-reassoc)
+endif()
+if(MJPEGD_SANITIZE MATCHES address)
+  # Every vector is a temporary, and marking each would take most of the tests' time.
+  target_compile_options(mjpegd_cpu PRIVATE -fno-sanitize-address-use-after-scope)
+endif()

@@ -1,1 +1,0 @@
-target_sources(mjpegd_encoder PRIVATE pipeline.cpp)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "encoder/packet.h"
+#include "encoder/steps/step.h"
+
+namespace mjpegd {
+
+/// Encodes one frame in rounds of steps. The job decides the rounds and a back end only carries
+/// them out, so a codec of this kind runs on every back end, with the same bytes.
+class SteppedJob {
+ public:
+  virtual ~SteppedJob() = default;
+
+  [[nodiscard]] virtual std::size_t workspace_bytes() const = 0;
+
+  /// Gives the first round. The addresses are the back end's, and the workspace is on a cache line.
+  virtual Round begin(const std::uint8_t* pixels, std::uint8_t* workspace) = 0;
+
+  /// After a round: the next, or nothing if the result is there.
+  virtual std::optional<Round> next() = 0;
+
+  /// Only once.
+  virtual Result<Packet> take_result() = 0;
+};
+
+}  // namespace mjpegd

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "encoder/priority.h"
+
+namespace mjpegd {
+
+/// The process's one pool of threads for work on pixels, as the code around a back end sees it.
+/// Thread-safe.
+class WorkerPool {
+ public:
+  virtual ~WorkerPool() = default;
+
+  /// Runs `task` on a worker. It must not block. If it throws std::bad_alloc, it is abandoned.
+  virtual void post(Priority priority, std::function<void()> task) = 0;
+
+  /// Runs `each` for 0 to `count` - 1 on the calling thread, helped by workers that come free.
+  virtual void parallel_for(int count, const std::function<void(int)>& each) = 0;
+};
+
+}  // namespace mjpegd

@@ -1,0 +1,80 @@
+#include "engine/geometry.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace mjpegd {
+namespace {
+
+/// A way through a plane: where to start, and the bytes to the next pixel and to the next row.
+struct Walk {
+  const std::uint8_t* start;
+  std::ptrdiff_t across;
+  std::ptrdiff_t down;
+
+  void mirror_columns(int columns) {
+    start += (columns - 1) * across;
+    across = -across;
+  }
+  void mirror_rows(int rows) {
+    start += (rows - 1) * down;
+    down = -down;
+  }
+};
+
+/// In strips, so that a walk down the source's columns finds its cache lines again.
+template <int Bytes>
+void copy_walk(Walk walk, std::uint8_t* out, std::size_t stride, int columns, int rows) {
+  const int strip = std::abs(walk.across) == Bytes ? columns : 64;
+  for (int left = 0; left < columns; left += strip) {
+    for (int y = 0; y < rows; ++y) {
+      const std::uint8_t* from = walk.start + y * walk.down + left * walk.across;
+      std::uint8_t* to = out + y * stride + left * Bytes;
+      const int count = std::min(strip, columns - left);
+      if (walk.across == Bytes) {
+        std::memcpy(to, from, count * Bytes);
+      } else {
+        for (int x = 0; x < count; ++x) std::memcpy(to + x * Bytes, from + x * walk.across, Bytes);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Frame cropped(const Frame& frame, const Rectangle& window) {
+  Frame part = frame;
+  part.format.width = window.size.width;
+  part.format.height = window.size.height;
+  const FrameLayout extent = *lay_out({part.format.pixels, part.format.width, part.format.height});
+  const PixelFormat& pixels = *frame.format.pixels;
+  for (int c = 0; c < pixels.channel_count(); ++c) {
+    const PixelFormat::Channel& channel = pixels.channels[c];
+    const FrameLayout::Plane& whole = frame.layout.planes[channel.plane];
+    const std::size_t x = window.x >> (c == 0 ? 0 : pixels.chroma_shift_x);
+    const std::size_t y = window.y >> (c == 0 ? 0 : pixels.chroma_shift_y);
+    FrameLayout::Plane& plane = part.layout.planes[channel.plane] = extent.planes[channel.plane];
+    plane.offset = whole.offset + y * whole.stride + x * channel.step;
+    plane.stride = whole.stride;
+  }
+  return part;
+}
+
+void reorient(const Frame& from, Frame& to, int degrees, std::optional<Flip> flip) {
+  const int bytes = from.format.pixels->channels[0].step;
+  for (int p = 0; p < from.layout.plane_count; ++p) {
+    const FrameLayout::Plane& source = from.layout.planes[p];
+    const FrameLayout::Plane& target = to.layout.planes[p];
+    const int columns = static_cast<int>(target.row_bytes) / bytes;
+    Walk walk = {&from.bytes[source.offset], bytes, static_cast<std::ptrdiff_t>(source.stride)};
+    if (degrees % 180 != 0) std::swap(walk.across, walk.down);
+    if (degrees == 90 || degrees == 180) walk.mirror_columns(columns);
+    if (degrees == 270 || degrees == 180) walk.mirror_rows(target.rows);
+    if (flip && flip != Flip::vertical) walk.mirror_columns(columns);
+    if (flip && flip != Flip::horizontal) walk.mirror_rows(target.rows);
+    (bytes == 1 ? copy_walk<1> : copy_walk<3>)(walk, &to.bytes[target.offset], target.stride,
+                                               columns, target.rows);
+  }
+}
+
+}  // namespace mjpegd

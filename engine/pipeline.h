@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "engine/encoder.h"
+#include "engine/preprocessor.h"
+
+namespace mjpegd {
+
+/// A Preprocessor and one Encoder, for a producer that gets every frame back in order: a reply,
+/// `encode` and the library. One thread pushes and pops, and pushes only while it is not full().
+class Pipeline {
+ public:
+  struct Setup {
+    Caption caption;
+    bool keeps_input = false;  ///< Sets Encoder::Outcome::input.
+    /// Runs on any thread when there may be an outcome to pop. It must not block, and it may run
+    /// after the pipeline is gone.
+    std::function<void()> on_ready = [] {};
+  };
+
+  Pipeline(const Engine& engine, const Recipe& recipe, Setup setup);
+
+  /// `also` gets the prepared frame before the encoder does, and `steps` are what it needs.
+  void push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps = {},
+            Preprocessor::Receiver also = {});
+
+  /// For a frame that is left out. It has no outcome, but the frames after it depend on it.
+  void skip(std::shared_ptr<Frame> frame);
+
+  /// The outcome of the oldest frame, if that is finished.
+  std::optional<Encoder::Outcome> try_pop();
+
+  /// Waits for it. Nothing if the pipeline is empty().
+  std::optional<Encoder::Outcome> pop();
+
+  [[nodiscard]] bool full() const;
+  [[nodiscard]] bool empty() const { return unpopped_ == 0; }
+
+  /// Whether an `also` has yet to get its frame.
+  [[nodiscard]] bool preprocessing() const { return preprocessor_.size() > 0; }
+
+ private:
+  class Signal;
+
+  const Engine& engine_;
+  const Recipe recipe_;
+  const std::shared_ptr<Signal> ready_;
+  int unpopped_ = 0;
+  std::size_t frame_bytes_ = 0;
+  std::atomic<bool> lost_a_frame_ = false;  ///< The heap ran out between the two parts.
+  Encoder encoder_;
+  Preprocessor preprocessor_;  ///< It is destroyed first, since its receivers use the rest.
+};
+
+}  // namespace mjpegd

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "encoder/packet.h"
+#include "engine/shared_result.h"
+#include "proto/options.h"
+
+namespace mjpegd {
+
+/// A frame as the Preprocessor passes it on. All that depends on earlier frames is settled in it,
+/// so its bytes are the same whichever encoder takes it, and whenever.
+///
+/// Its first receiver may still set its stamp and `sharing`. Once an encoder has it, only the
+/// shared results change.
+struct PreparedFrame {
+  /// What the encoders of this frame do only once between them.
+  struct Sharing {
+    /// If not set, the back end filters as it encodes, which on a GPU is one trip.
+    bool filter = false;
+    std::optional<Recipe> encoding;  ///< A recipe that two encoders may have: a reply's.
+    /// Of the most important encoder. Shared work has it, whichever encoder begins the work.
+    Priority priority = Priority::viewer;
+  };
+
+  PreparedFrame(std::shared_ptr<Frame> raw, std::uint64_t number)
+      : frame(std::move(raw)), content(number) {}
+
+  const std::shared_ptr<Frame> frame;
+  std::uint64_t content;       ///< Frames with the same number have the same pixels.
+  std::optional<Error> fault;  ///< Why it can't be encoded.
+  Sharing sharing;
+
+  SharedResult<Filters, std::shared_ptr<const Frame>> filtered;
+  SharedResult<Recipe, Packet> encoded;
+};
+
+}  // namespace mjpegd

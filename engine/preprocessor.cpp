@@ -1,0 +1,145 @@
+#include "engine/preprocessor.h"
+
+#include <atomic>
+#include <condition_variable>
+#include <cstring>
+#include <deque>
+#include <mutex>
+
+#include "backends/registry.h"
+#include "encoder/filters/stabilizer.h"
+
+namespace mjpegd {
+namespace {
+
+/// The comparison starts a third of the way in: the top of a picture is often sky or a still bar,
+/// so a difference is found sooner there.
+bool same_pixels(const Frame& a, const Frame& b) {
+  if (a.format != b.format || a.shake != b.shake) return false;
+  const std::size_t start = a.bytes.size() / 3;
+  return std::memcmp(&a.bytes[start], &b.bytes[start], a.bytes.size() - start) == 0 &&
+         std::memcmp(a.bytes.data(), b.bytes.data(), start) == 0;
+}
+
+/// Numbers are never used twice, so an encoder may go from one producer to another.
+std::uint64_t new_content_number() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
+}  // namespace
+
+class Preprocessor::State : public std::enable_shared_from_this<State> {
+ public:
+  struct Item {
+    std::shared_ptr<PreparedFrame> prepared;
+    Steps steps;
+    Receiver receiver;
+  };
+
+  State(WorkerPool& workers, std::function<void()> on_progress)
+      : workers_(workers), on_progress_(std::move(on_progress)) {}
+
+  void push(Item item) {
+    const bool reads_pixels = item.steps.stabilize || item.steps.compare;
+    std::unique_lock lock(mutex_);
+    const bool idle = size_ == 0;
+    waiting_.push_back(std::move(item));
+    try {
+      if (idle && reads_pixels)
+        workers_.post(Priority::recording, [self = shared_from_this()] { self->run_waiting(); });
+    } catch (const std::bad_alloc&) {
+      waiting_.pop_back();
+      throw;
+    }
+    ++size_;
+    lock.unlock();
+    if (idle && !reads_pixels) run_waiting();
+  }
+
+  void cancel() {
+    std::unique_lock lock(mutex_);
+    size_ -= waiting_.size();
+    waiting_.clear();
+    empty_.wait(lock, [this] { return size_ == 0; });
+  }
+
+  [[nodiscard]] std::size_t size() const {
+    const std::scoped_lock lock(mutex_);
+    return size_;
+  }
+
+  void wait_until_empty() const {
+    std::unique_lock lock(mutex_);
+    empty_.wait(lock, [this] { return size_ == 0; });
+  }
+
+ private:
+  /// One thread at a time is in here: it is started only when there are no frames, and it leaves
+  /// when there are none.
+  void run_waiting() {
+    std::unique_lock lock(mutex_);
+    while (!waiting_.empty()) {
+      Item item = std::move(waiting_.front());
+      waiting_.pop_front();
+      lock.unlock();
+      run(std::move(item));
+      lock.lock();
+      --size_;
+      on_progress_();
+    }
+    empty_.notify_all();
+  }
+
+  void run(Item item) {
+    try {
+      prepare(*item.prepared, item.steps);
+    } catch (const std::bad_alloc&) {
+      item.prepared->fault = heap_exhausted();
+    }
+    try {
+      item.receiver(item.prepared);
+    } catch (const std::bad_alloc&) {
+      previous_.reset();  // That frame is lost, and the memory of this one may save the next.
+    }
+  }
+
+  void prepare(PreparedFrame& prepared, const Steps& steps) {
+    Frame& frame = *prepared.frame;
+    if (!steps.stabilize) stabilizer_.reset();
+    if (steps.stabilize && !stabilizer_) stabilizer_.emplace(fft_kernel());
+    if (stabilizer_) frame.shake = stabilizer_->track(frame, workers_);
+    if (steps.compare && previous_ && same_pixels(*previous_, frame))
+      prepared.content = previous_content_;
+    previous_ = steps.remember ? prepared.frame : nullptr;
+    previous_content_ = prepared.content;
+  }
+
+  WorkerPool& workers_;
+  const std::function<void()> on_progress_;
+  mutable std::mutex mutex_;
+  mutable std::condition_variable empty_;
+  std::deque<Item> waiting_;
+  std::size_t size_ = 0;  ///< Those waiting, and the one that is being worked on.
+
+  // The history, which only the thread in run_waiting() touches.
+  std::optional<filters::Stabilizer> stabilizer_;
+  std::shared_ptr<const Frame> previous_;
+  std::uint64_t previous_content_ = 0;
+};
+
+Preprocessor::Preprocessor(const Engine& engine, std::function<void()> on_progress)
+    : state_(std::make_shared<State>(engine.backend.workers(), std::move(on_progress))) {}
+
+Preprocessor::~Preprocessor() { state_->cancel(); }
+
+void Preprocessor::push(std::shared_ptr<Frame> frame, Steps steps, Receiver receiver) {
+  state_->push({std::make_shared<PreparedFrame>(std::move(frame), new_content_number()), steps,
+                std::move(receiver)});
+}
+
+std::size_t Preprocessor::size() const { return state_->size(); }
+
+void Preprocessor::wait_until_empty() const { state_->wait_until_empty(); }
+
+}  // namespace mjpegd

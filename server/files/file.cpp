@@ -1,0 +1,123 @@
+#include "server/files/file.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <fmt/core.h>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+#include <utility>
+
+#include "proto/text.h"
+
+namespace mjpegd {
+namespace {
+
+/// The most that Linux grants by default. A frame then takes 3 reads, not 48.
+constexpr int kPipeBytes = 1 << 20;
+constexpr int kStopCheckMs = 100;
+
+}  // namespace
+
+Error file_error(std::string_view verb, std::string_view path) {
+  const std::string reason = std::generic_category().message(errno);
+  return {Error::Code::io, fmt::format("can't {} {}: {}", verb, path, reason)};
+}
+
+Result<std::string> read_small_file(const std::string& path, std::size_t limit) {
+  std::string text(limit + 1, 0);
+  std::ifstream file(path, std::ios::binary);
+  if (file) text.resize(file.read(text.data(), std::ssize(text)).gcount());
+  if (!file.is_open() || file.bad()) return file_error("read", path);
+  if (text.size() <= limit) return text;
+  return Error{Error::Code::io,
+               fmt::format("{} is over {} bytes: is it the right file?", path, limit)};
+}
+
+Result<std::unique_ptr<InputFile>> InputFile::open(const std::string& path, const StopFlag& stop) {
+  const int descriptor = path == "-" ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY);
+  if (descriptor < 0) return file_error("open", path);
+  return std::unique_ptr<InputFile>(
+      new InputFile(descriptor, path == "-" ? "standard input" : path, stop));
+}
+
+InputFile::InputFile(int descriptor, std::string name, const StopFlag& stop)
+    : descriptor_(descriptor), name_(std::move(name)), stop_(stop) {
+  struct stat status{};
+  regular_ = fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
+  if (S_ISFIFO(status.st_mode)) fcntl(descriptor_, F_SETPIPE_SZ, kPipeBytes);
+}
+
+InputFile::~InputFile() { close(descriptor_); }
+
+Result<std::size_t> InputFile::read(const ReadSpace& space) {
+  if (peeked_.empty()) return read_descriptor(space);
+  const std::size_t count = fill_space(space, peeked_);
+  peeked_.erase(0, count);
+  return count;
+}
+
+Result<std::string_view> InputFile::peek(std::size_t count) {
+  for (std::uint8_t byte = 0; peeked_.size() < count; peeked_ += static_cast<char>(byte)) {
+    const Result<std::size_t> came = read_descriptor({std::span(&byte, 1), {}});
+    if (!came) return came.error();
+    if (*came == 0) break;
+  }
+  return std::string_view(peeked_);
+}
+
+Result<> InputFile::rewind() {
+  if (lseek(descriptor_, 0, SEEK_SET) != 0) return file_error("rewind", name_);
+  return {};
+}
+
+bool InputFile::would_wait() const {
+  pollfd request{.fd = descriptor_, .events = POLLIN};
+  return !regular_ && peeked_.empty() && poll(&request, 1, 0) == 0;
+}
+
+Result<std::size_t> InputFile::read_descriptor(const ReadSpace& space) {
+  const std::array parts = {iovec{space[0].data(), space[0].size()},
+                            iovec{space[1].data(), space[1].size()}};
+  while (!stop_) {
+    // Another thread may ask for the stop, and that breaks no read.
+    pollfd request{.fd = descriptor_, .events = POLLIN};
+    if (!regular_ && poll(&request, 1, kStopCheckMs) <= 0) continue;
+    const ssize_t count = readv(descriptor_, parts.data(), parts.size());
+    if (count >= 0) return static_cast<std::size_t>(count);
+    if (errno != EINTR) return file_error("read", name_);
+  }
+  return interruption();
+}
+
+Result<std::unique_ptr<OutputFile>> OutputFile::open(const std::string& path) {
+  const int descriptor =
+      path == "-" ? dup(STDOUT_FILENO) : ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  if (descriptor < 0) return file_error("create", path);
+  return std::unique_ptr<OutputFile>(
+      new OutputFile(descriptor, path == "-" ? "standard output" : path));
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+Result<> OutputFile::write(std::span<const std::uint8_t> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return file_error("write", name_);
+    if (count > 0) bytes = bytes.subspan(count);
+  }
+  return {};
+}
+
+Result<> OutputFile::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) return file_error("write", name_);
+  return {};
+}
+
+}  // namespace mjpegd

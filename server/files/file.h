@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "encoder/result.h"
+#include "proto/frame_reader.h"
+#include "server/files/stop_flag.h"
+
+namespace mjpegd {
+
+/// What errno says of a failed attempt to `verb` the file at `path`.
+Error file_error(std::string_view verb, std::string_view path);
+
+/// All of a file, which must have at most `limit` bytes.
+Result<std::string> read_small_file(const std::string& path, std::size_t limit);
+
+/// A file, a pipe or standard input, read without a buffer in between.
+class InputFile {
+ public:
+  /// `-` is standard input. `stop` must outlive the file.
+  static Result<std::unique_ptr<InputFile>> open(const std::string& path, const StopFlag& stop);
+  ~InputFile();
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+
+  /// How many bytes came; none at the end.
+  Result<std::size_t> read(const ReadSpace& space);
+
+  /// The first `count` bytes, or all if there are fewer. They will still be read.
+  Result<std::string_view> peek(std::size_t count);
+
+  Result<> rewind();
+
+  [[nodiscard]] bool regular() const { return regular_; }
+  [[nodiscard]] bool would_wait() const;
+
+ private:
+  InputFile(int descriptor, std::string name, const StopFlag& stop);
+  Result<std::size_t> read_descriptor(const ReadSpace& space);
+
+  int descriptor_;
+  std::string name_;
+  const StopFlag& stop_;
+  bool regular_ = false;
+  std::string peeked_;
+};
+
+/// A file, a device or standard output, written without a buffer in between.
+class OutputFile {
+ public:
+  /// Creates or empties the file. `-` is standard output.
+  static Result<std::unique_ptr<OutputFile>> open(const std::string& path);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  Result<> write(std::span<const std::uint8_t> bytes);
+
+  /// Some file systems report a failed write only now.
+  Result<> close();
+
+ private:
+  OutputFile(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+
+  int descriptor_;
+  std::string name_;
+};
+
+}  // namespace mjpegd

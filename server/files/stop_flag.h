@@ -1,0 +1,15 @@
+#pragma once
+
+#include <atomic>
+
+#include "encoder/result.h"
+
+namespace mjpegd {
+
+/// Asks blocking work to give up. Unlike a stop token, a signal handler may set it.
+using StopFlag = std::atomic<bool>;
+
+/// What work that was asked to stop fails with.
+inline Error interruption() { return {Error::Code::io, "interrupted"}; }
+
+}  // namespace mjpegd

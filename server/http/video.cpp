@@ -1,0 +1,227 @@
+#include "server/http/video.h"
+
+#include <fmt/core.h>
+
+#include "encoder/codecs.h"
+#include "proto/values.h"
+#include "proto/websocket.h"
+#include "server/http/location.h"
+#include "server/http/viewer_query.h"
+#include "server/log/log.h"
+#include "server/net/duplex.h"
+
+namespace mjpegd {
+namespace {
+
+/// Chromium shows a part only when the next begins, so the last frame before a pause is sent twice.
+Wakeup::Clock::duration pause_after(const Packet& packet) {
+  using Seconds = std::chrono::duration<double>;
+  return std::chrono::duration_cast<Wakeup::Clock::duration>(
+      std::clamp(1.5 * period_of(packet.format.rate), Seconds(0.4), Seconds(3)));
+}
+
+/// How packets are wrapped on a viewer's connection.
+struct Wrapping {
+  enum class Peer : std::uint8_t { plain, websocket, node };
+
+  Peer peer = Peer::plain;
+  std::optional<Codec> codec;  ///< Unless it takes whatever the stream has.
+  std::string opening;         ///< With the response's head.
+  std::function<std::string(const Packet&)> head = [](const Packet&) { return ""; };
+  std::string tail;
+  std::string_view closing;
+  bool repeats_before_pause = false;
+};
+
+class VideoSender {
+ public:
+  VideoSender(const Exchange& exchange, Wrapping wrapping)
+      : exchange_(exchange),
+        connection_(exchange.connection),
+        wrapping_(std::move(wrapping)),
+        duplex_(connection_) {}
+
+  Answer run() {
+    const Location location = co_await locate(exchange_);
+    if (!location) co_return no_such_stream(exchange_);
+    Result<> going = open_viewer(location);
+    if (going && location.owner) going = co_await await_owner(*location.owner);
+    if (!going) co_return error_response(going.error());
+
+    const bool head_only = exchange_.request.method == "HEAD";
+    const std::string_view opening = wrapping_.opening;
+    going = co_await connection_.write(head_only ? opening.substr(0, opening.find("\r\n\r\n") + 4)
+                                                 : opening);
+    if (going && !head_only) {
+      connection_.expect_silence();
+      going = co_await duplex_.run(listen(), send_frames());
+    }
+    if (!going) log::debug(fmt::format("viewer {}: {}", connection_.peer(), going.error().message));
+    co_return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] bool to_node() const { return wrapping_.peer == Wrapping::Peer::node; }
+  [[nodiscard]] bool on_websocket() const { return wrapping_.peer == Wrapping::Peer::websocket; }
+
+  Result<> open_viewer(const Location& location) {
+    const Result<Viewer::Request> request = viewer_request(
+        exchange_.request, wrapping_.codec,
+        {to_node() ? Reader::Kind::node : Reader::Kind::viewer, duplex_.writer().notifier()});
+    if (!request) return request.error();
+    Result<Viewer> viewer =
+        location.stream
+            ? Viewer::open(location.stream, location.stream->recipe().settings.codec, *request)
+            : exchange_.service.cluster.open_viewer(*location.owner, *request);
+    if (!viewer) return viewer.error();
+    viewer_.emplace(std::move(*viewer));
+    return {};
+  }
+
+  /// Only the owner knows whether the keys suit the frames, so its refusal is waited for.
+  Task<Result<>> await_owner(const RemoteStream& owner) {
+    const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + NodeClient::kPatience;
+    Result<bool> begun = viewer_->has_picture();
+    for (bool waits = owner.reachable && owner.last_frame; waits && begun && !*begun;) {
+      waits = co_await duplex_.writer().wait(deadline);
+      begun = viewer_->has_picture();
+    }
+    if (!begun && begun.error().code != Error::Code::io) co_return begun.error();
+    co_return Result<>();
+  }
+
+  /// Until the viewer leaves.
+  Task<Result<>> listen() {
+    for (std::size_t wanted = websocket::kLengthBytes;;) {
+      const Result<std::string_view> came = co_await connection_.peek(wanted);
+      if (!came) co_return came.error();
+      if (came->size() < wanted) co_return Result<>();
+      const Result<std::size_t> length =
+          on_websocket() ? websocket::client_frame_length(*came) : came->size();
+      if (!length) co_return length.error();
+      wanted = *length;
+      if (came->size() < wanted) continue;
+      if (on_websocket()) {
+        websocket::Message message = websocket::parse_client_frame(came->substr(0, wanted));
+        if (message.opcode == websocket::Opcode::close) co_return Result<>();
+        if (message.opcode == websocket::Opcode::ping) pong_ = std::move(message.payload);
+        duplex_.writer().notify();
+      }
+      connection_.skip(std::exchange(wanted, websocket::kLengthBytes));
+    }
+  }
+
+  /// It holds a packet only while it writes it. So all that a stalled viewer keeps in memory is
+  /// with the service's unread packets, where it can be freed.
+  Task<Result<>> send_frames() {
+    Result<> going;
+    std::uint64_t waits = 0;
+    Wakeup::Clock::time_point repeat_at = Wakeup::kNever;
+    for (bool paused = false; going && !duplex_.read_outcome();) {
+      if (connection_.backlogged()) going = co_await connection_.wait_for_backlog();
+      if (going && pong_)
+        going = co_await send_message(websocket::Opcode::pong, *std::exchange(pong_, std::nullopt));
+      if (!going) break;
+      if (std::exchange(waits, connection_.waits_to_send()) != connection_.waits_to_send())
+        viewer_->skip_to_newest();
+      Result<std::optional<Packet>> taken = viewer_->take();
+      if (!taken) co_return taken.error();
+      if (to_node() && viewer_->relayed()) break;
+
+      std::optional<Packet>& packet = *taken;
+      if (packet && wrapping_.repeats_before_pause) {
+        repeat_at = Wakeup::Clock::now() + pause_after(*packet);
+      } else if (paused) {
+        repeat_at = Wakeup::kNever;
+        if (!packet && wrapping_.repeats_before_pause) packet = viewer_->last_again();
+      }
+      if (packet) {
+        const std::string head = wrapping_.head(*packet);
+        going =
+            co_await connection_.write_to_viewer(head, packet->bytes, std::move(packet->buffer),
+                                                 wrapping_.tail, exchange_.service.unread_packets);
+      } else if (to_node()) {
+        going = co_await connection_.write("\n");
+      }
+      if (!going || viewer_->ended()) break;
+      paused = !co_await duplex_.writer().wait(to_node() ? Wakeup::Clock::now() + kRelayHeartbeat
+                                                         : repeat_at);
+    }
+    if (!going) co_return going;
+    if (!on_websocket()) co_return co_await connection_.write(wrapping_.closing);
+    const bool fault = duplex_.read_outcome() && !*duplex_.read_outcome();
+    co_return co_await send_message(
+        websocket::Opcode::close,
+        std::string(fault ? websocket::kProtocolError : websocket::kNormalClosure));
+  }
+
+  Task<Result<>> send_message(websocket::Opcode opcode, std::string payload) {
+    const std::string head = websocket::message_head(opcode, payload.size());
+    co_return co_await connection_.write(head, bytes_of(payload));
+  }
+
+  const Exchange& exchange_;
+  Connection& connection_;
+  const Wrapping wrapping_;
+  Duplex duplex_;
+  std::optional<Viewer> viewer_;
+  std::optional<std::string> pong_;
+};
+
+}  // namespace
+
+Answer send_multipart(const Exchange& exchange, Codec codec) {
+  const std::optional<bool> advance =
+      parse_switch(query_value(exchange.request, "advance_headers").value_or("off"));
+  if (!advance)
+    co_return error_response({Error::Code::bad_option, "advance_headers is a switch: give 1 or 0"});
+  // Without the header, nginx holds a frame back.
+  const Response response{.content_type = kMultipartType,
+                          .headers = "X-Accel-Buffering: no\r\n" + exchange.cors_headers};
+  Wrapping wrapping{.codec = codec,
+                    .opening = response_head(response, std::nullopt, false),
+                    .tail = std::string(kPartEnd)};
+  const bool for_browsers = codec_info(codec).shown_by_browsers;
+  if (*advance && for_browsers) {
+    wrapping.opening += kAdvanceHead;
+    wrapping.tail += kAdvanceHead;
+  } else {
+    wrapping.head = part_head;
+    wrapping.closing = kMultipartEnd;
+    wrapping.repeats_before_pause = for_browsers;
+  }
+  VideoSender sender(exchange, std::move(wrapping));
+  co_return co_await sender.run();
+}
+
+Answer get_websocket(const Exchange& exchange) {
+  if (exchange.request.websocket_key.empty()) {
+    Response refusal = error_response(426, "bad_header",
+                                      "this is a WebSocket: open it as one, or use stream.mjpg");
+    refusal.headers = "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n";
+    co_return refusal;
+  }
+  const CodecInfo* named = find_codec(query_value(exchange.request, "codec").value_or(""));
+  VideoSender sender(
+      exchange,
+      {.peer = Wrapping::Peer::websocket,
+       .codec = named != nullptr ? named->codec : Codec::jpeg,
+       .opening = fmt::format("HTTP/1.1 101 Switching Protocols\r\n{}"
+                              "Upgrade: websocket\r\nConnection: Upgrade\r\n"
+                              "Sec-WebSocket-Accept: {}\r\n\r\n",
+                              date_header(), websocket_accept(exchange.request.websocket_key)),
+       .head = [](const Packet& packet) {
+         return websocket::message_head(websocket::Opcode::binary, packet.bytes.size());
+       }});
+  co_return co_await sender.run();
+}
+
+Answer get_relay(const Exchange& exchange) {
+  const Response response{.content_type = "application/octet-stream"};
+  VideoSender sender(exchange, {.peer = Wrapping::Peer::node,
+                                .opening = response_head(response, std::nullopt, false),
+                                .head = relay_head});
+  co_return co_await sender.run();
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,40 @@
+#include "server/http/viewer_query.h"
+
+#include <fmt/core.h>
+
+#include "encoder/codecs.h"
+#include "proto/values.h"
+
+namespace mjpegd {
+
+std::optional<std::string> query_value(const Request& request, std::string_view key) {
+  std::optional<std::string> value;
+  for (const Field& field : request.target.query) {
+    if (with_underscores(field.key) == key) value = lower(field.value);
+  }
+  return value;
+}
+
+Result<Viewer::Request> viewer_request(const Request& request, std::optional<Codec> codec,
+                                       Reader reader) {
+  // Players and caches add keys of their own, so a viewer's query is not held to ours.
+  Fields keys = request.target.query;
+  std::erase_if(keys, [](const Field& field) {
+    const Option* option = find_option(field.key);
+    return option == nullptr || option->side != Option::Side::output;
+  });
+  if (const std::optional<std::string> named = query_value(request, "codec"); named && codec) {
+    const Result<Options> asked = apply_options({}, {{"codec", *named}});
+    if (!asked) return asked.error();
+    if (asked->output.settings.codec != *codec) {
+      return Error{Error::Code::bad_option,
+                   fmt::format("this URL gives {}: use stream.mjpg or snapshot.jpg for jpeg, and "
+                               "stream.j2k or snapshot.jp2 for j2k",
+                               codec_info(*codec).name)};
+    }
+  }
+  const bool approved = reader.kind == Reader::Kind::node && query_value(request, "pinned") == "1";
+  return Viewer::Request{std::move(keys), codec, std::move(reader), approved};
+}
+
+}  // namespace mjpegd

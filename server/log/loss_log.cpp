@@ -1,0 +1,25 @@
+#include "server/log/loss_log.h"
+
+#include <fmt/core.h>
+
+#include "server/log/log.h"
+
+namespace mjpegd::log {
+
+LossLog::~LossLog() {
+  try {
+    add(0, quiet_until_);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the counters still have them.
+  }
+}
+
+void LossLog::add(std::uint64_t frames, Clock::time_point now) {
+  unlogged_ += frames;
+  if (unlogged_ == 0 || now < quiet_until_) return;
+  warn(fmt::format("stream {}: {} {} lost, since {}", stream_, unlogged_,
+                   unlogged_ == 1 ? "frame was" : "frames were", cause_));
+  unlogged_ = 0;
+  quiet_until_ = now + std::chrono::seconds(10);
+}
+
+}  // namespace mjpegd::log

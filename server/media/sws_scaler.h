@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/engine.h"
+
+namespace mjpegd {
+
+/// Scales with libswscale.
+std::unique_ptr<Scaler> make_sws_scaler();
+
+}  // namespace mjpegd

@@ -1,0 +1,191 @@
+#include "server/net/client.h"
+
+#include <fmt/core.h>
+
+#include <boost/asio/connect.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <vector>
+
+#include "server/net/connection.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr std::size_t kMaxResponseHead = 16384;
+/// A long write goes out in pieces, so that each counts as progress.
+constexpr std::size_t kWritePieceBytes = 1 << 20;
+/// Only for the kernel's keep-alive probes, since a client's waits have limits of their own.
+constexpr std::chrono::seconds kClientIdleTimeout{60};
+
+Error closed_by_server() { return {Error::Code::io, "it closed the connection"}; }
+Error not_http() { return {Error::Code::bad_header, "it does not answer in HTTP"}; }
+
+}  // namespace
+
+class Client::State : public std::enable_shared_from_this<State> {
+ public:
+  explicit State(const asio::any_io_executor& executor)
+      : resolver(executor), socket(executor), timer_(executor) {}
+
+  void set_limit(std::chrono::seconds limit, bool renewed_by_progress) {
+    limit_ = limit;
+    renewed_ = renewed_by_progress;
+    if (closed) return;
+    timer_.expires_after(limit);
+    timer_.async_wait([weak = weak_from_this()](boost::system::error_code cancelled) {
+      const std::shared_ptr<State> self = weak.lock();
+      // A timer that has fired can't be cancelled, so the limit may have been renewed since.
+      if (!self || cancelled || self->timer_.expiry() > std::chrono::steady_clock::now()) return;
+      self->overdue_ = true;
+      self->close();
+    });
+  }
+
+  void lift_limit() {
+    renewed_ = false;
+    timer_.expires_at(std::chrono::steady_clock::time_point::max());
+  }
+
+  void note_progress() {
+    if (renewed_) set_limit(limit_, true);
+  }
+
+  /// A wait that the limit has ended fails with a message that says only that the socket is closed.
+  [[nodiscard]] Error explain(const Error& error) const {
+    if (!overdue_) return error;
+    return {Error::Code::io, fmt::format("no answer in {} s", limit_.count())};
+  }
+
+  void close() {
+    closed = true;
+    lift_limit();
+    resolver.cancel();
+    boost::system::error_code ignored;
+    socket.close(ignored);
+    if (connection) connection->close();
+  }
+
+  asio::ip::tcp::resolver resolver;
+  asio::ip::tcp::socket socket;  ///< Until it has connected.
+  std::optional<Connection> connection;
+  bool closed = false;
+
+ private:
+  asio::steady_timer timer_;
+  std::chrono::seconds limit_{0};
+  bool renewed_ = false;
+  bool overdue_ = false;
+};
+
+Client::Client(const asio::any_io_executor& executor, Server server)
+    : server_(std::move(server)), state_(std::make_shared<State>(executor)) {}
+
+Client::~Client() = default;
+
+void Client::limit_time(std::chrono::seconds from_now) { state_->set_limit(from_now, false); }
+void Client::limit_silence(std::chrono::seconds without_progress) {
+  state_->set_limit(without_progress, true);
+}
+void Client::lift_limit() { state_->lift_limit(); }
+void Client::close() { state_->close(); }
+
+Task<Result<>> Client::connect() {
+  using asio::ip::tcp;
+  if (state_->closed) co_return state_->explain(closed_by_server());
+  if (state_->connection) co_return Result<>();
+
+  const Address& address = server_.address;
+  boost::system::error_code error;
+  auto wait = asio::redirect_error(asio::use_awaitable, error);
+  // A number needs no lookup, and so none of the thread that Asio starts for those.
+  std::vector endpoints = {
+      tcp::endpoint(asio::ip::make_address(address.host, error), address.port)};
+  if (error) {
+    const std::string port = std::to_string(address.port);
+    const auto found = co_await state_->resolver.async_resolve(address.host, port, wait);
+    endpoints.assign(found.begin(), found.end());
+  }
+  if (!error && !state_->closed) co_await asio::async_connect(state_->socket, endpoints, wait);
+  if (error || state_->closed) co_return state_->explain({Error::Code::io, error.message()});
+
+  const std::string& name = server_.tls_name.empty() ? address.host : server_.tls_name;
+  Connection& connection = state_->connection.emplace(
+      state_->socket.get_executor(), state_->socket.release(), name, kClientIdleTimeout);
+  connection.expect_silence();
+  co_return server_.tls ? connection.open_tls(*server_.tls, name) : Result<>();
+}
+
+Task<Result<HttpResponseHead>> Client::request(HttpRequest request) {
+  std::string text = fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\n", request.method,
+                                 show_target(request.target), to_string(server_.address));
+  for (const auto& [name, value] : request.headers) text += fmt::format("{}: {}\r\n", name, value);
+  text += fmt::format("Content-Length: {}\r\n\r\n{}", request.body.size(), request.body);
+  Result<> going = co_await connect();
+  if (going) going = co_await write(bytes_of(text));
+  if (!going) co_return going.error();
+  co_return co_await read_response_head();
+}
+
+Task<Result<HttpResponseHead>> Client::read_response_head() {
+  std::string text;
+  while (!text.ends_with("\r\n\r\n")) {
+    if (text.size() >= kMaxResponseHead) co_return not_http();
+    const Result<std::string> line = co_await read_line(kMaxResponseHead - text.size());
+    if (!line) co_return line.error();
+    text += *line;
+    if (!text.starts_with("HTTP/")) co_return not_http();
+  }
+
+  boost::beast::http::response_parser<boost::beast::http::empty_body> parser;
+  parser.header_limit(kMaxResponseHead);
+  parser.body_limit(UINT64_MAX);  // The body does not pass through Beast.
+  boost::beast::error_code error;
+  parser.put(asio::buffer(text), error);
+  if (error || !parser.is_header_done()) co_return not_http();
+  HttpResponseHead head{.status = static_cast<int>(parser.get().result_int())};
+  for (const auto& field : parser.get())
+    head.headers.push_back({lower(field.name_string()), one_line(field.value())});
+  if (const auto length = parser.content_length()) head.content_length = *length;
+  co_return head;
+}
+
+Task<Result<std::string>> Client::read_line(std::size_t limit) {
+  Result<std::string> line = co_await state_->connection->read_line(limit);
+  if (!line) co_return state_->explain(line.error());
+  if (line->size() == limit && !line->ends_with('\n'))
+    co_return Error{Error::Code::bad_header, fmt::format("it sent a line of over {} bytes", limit)};
+  if (!line->ends_with('\n')) co_return closed_by_server();
+  state_->note_progress();
+  co_return line;
+}
+
+Task<Result<>> Client::read(std::span<std::uint8_t> space) {
+  while (!space.empty()) {
+    const ReadSpace rest = {space, {}};
+    const Result<std::size_t> came = co_await state_->connection->read(rest);
+    if (!came || *came == 0) co_return state_->explain(came ? closed_by_server() : came.error());
+    state_->note_progress();
+    space = space.subspan(*came);
+  }
+  co_return Result<>();
+}
+
+Task<Result<>> Client::write(std::span<const std::uint8_t> bytes) {
+  while (!bytes.empty()) {
+    const auto piece = bytes.first(std::min(bytes.size(), kWritePieceBytes));
+    const Result<> written = co_await state_->connection->write("", piece);
+    if (!written) co_return state_->explain(written.error());
+    state_->note_progress();
+    bytes = bytes.subspan(piece.size());
+  }
+  co_return Result<>();
+}
+
+Task<Result<>> Client::finish_writing() { return state_->connection->finish_writing(); }
+
+}  // namespace mjpegd

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "proto/address.h"
+#include "server/net/task.h"
+#include "server/net/url.h"
+#include "server/security/tls.h"
+
+namespace mjpegd {
+
+struct HttpRequest {
+  std::string method = "GET";
+  Target target;
+  Fields headers;
+  std::string body;
+};
+
+struct HttpResponseHead {
+  int status = 0;
+  Fields headers;  ///< Their names are in lower case.
+  std::optional<std::size_t> content_length;
+};
+
+/// The program's one outgoing connection: TCP, with or without TLS, for HTTP or for lines and
+/// bytes. It belongs to the thread of its executor, where one read and one write may be under way
+/// at a time. An error's message says only what went wrong, and the caller says with whom.
+class Client {
+ public:
+  struct Server {
+    Address address;
+    std::optional<TlsTrust> tls;
+    std::string tls_name;  ///< What its certificate must name, if that is not the address's host.
+  };
+
+  Client(const asio::any_io_executor& executor, Server server);
+  ~Client();
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+
+  // It is closed when the latest of these limits passes.
+  void limit_time(std::chrono::seconds from_now);
+  void limit_silence(std::chrono::seconds without_progress);
+  void lift_limit();
+
+  /// Does nothing if it is connected.
+  Task<Result<>> connect();
+
+  /// Connects if need be, and leaves the response's body to be read.
+  Task<Result<HttpResponseHead>> request(HttpRequest request);
+
+  /// With its line feed, which must come within `limit` bytes.
+  Task<Result<std::string>> read_line(std::size_t limit);
+  /// Fills all of `space`.
+  Task<Result<>> read(std::span<std::uint8_t> space);
+
+  Task<Result<>> write(std::span<const std::uint8_t> bytes);
+  Task<Result<>> finish_writing();
+
+  /// Fails every wait, now and later.
+  void close();
+
+ private:
+  class State;
+
+  Task<Result<HttpResponseHead>> read_response_head();
+
+  const Server server_;
+  std::shared_ptr<State> state_;  ///< Shared with the timer of its limit.
+};
+
+}  // namespace mjpegd

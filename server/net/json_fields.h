@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "encoder/result.h"
+#include "proto/text.h"
+
+namespace mjpegd {
+
+/// The keys of a flat JSON object, with their values as an option would be typed.
+Result<Fields> parse_json_fields(std::string_view text);
+
+}  // namespace mjpegd

@@ -1,0 +1,55 @@
+#include "server/service/frame_input.h"
+
+#include <fmt/core.h>
+
+#include <boost/asio/this_coro.hpp>
+
+#include "server/net/wakeup.h"
+
+namespace mjpegd {
+
+Task<Result<std::shared_ptr<Frame>>> FrameInput::next() {
+  using Clock = std::chrono::steady_clock;
+  for (std::optional<Clock::time_point> deadline;;) {
+    Result<std::shared_ptr<Frame>> frame = reader_.next();
+    if (!frame || *frame || reader_.ended()) co_return frame;
+    if (!reader_.incomplete()) {
+      deadline.reset();
+    } else if (!deadline) {
+      deadline = Clock::now() + time_for_a_frame_;
+    } else if (Clock::now() > *deadline) {
+      co_return Error{Error::Code::io,
+                      fmt::format("a frame took over {} s to arrive: send it faster, or raise "
+                                  "--idle-timeout",
+                                  time_for_a_frame_.count())};
+    }
+    const ReadSpace space = reader_.space();
+    const Result<std::size_t> count = co_await source_.read(space);
+    if (!count) co_return count.error();
+    reader_.commit(*count);
+  }
+}
+
+Task<Result<std::uint64_t>> publish_frames(FrameInput& input, const Engine& engine,
+                                           Publisher& publisher) {
+  Wakeup progress(co_await asio::this_coro::executor);
+  Preprocessor preprocessor(engine, progress.notifier());
+  std::uint64_t frames = 0;
+  Result<> going;
+  while (going) {
+    Result<std::shared_ptr<Frame>> frame = co_await input.next();
+    going = frame ? publisher.still_holds_stream() : frame.error();
+    if (!going || !*frame) break;
+    ++frames;
+    preprocessor.push(std::move(*frame), publisher.steps(),
+                      publisher.receiver(input.reader().guessed()));
+    // One frame is read while the one before is preprocessed.
+    while (preprocessor.size() > 1) co_await progress.wait();
+  }
+  while (preprocessor.size() > 0) co_await progress.wait();
+  if (going) co_return frames;
+  publisher.report(going.error());
+  co_return going.error();
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/pipeline.h"
+#include "server/net/duplex.h"
+#include "server/service/frame_input.h"
+
+namespace mjpegd {
+
+/// Returns every frame of a connection as a packet, in order. One coroutine reads frames while the
+/// pipeline has room and another writes packets, so a slow reader slows its own sender.
+class RoundTrip {
+ public:
+  using Send = std::function<Task<Result<>>(const Packet&)>;
+
+  struct Setup {
+    FrameInput& input;
+    const Service& service;
+    std::string name;
+    Recipe recipe;
+    Publisher* publisher = nullptr;  ///< Null if the frames are private.
+  };
+
+  /// Fails for a recipe that would leave frames out.
+  static Result<> check(const Recipe& recipe);
+
+  RoundTrip(Connection& connection, Setup setup);
+  ~RoundTrip();
+  RoundTrip(const RoundTrip&) = delete;
+  RoundTrip& operator=(const RoundTrip&) = delete;
+
+  /// An error comes after the packets of all the frames before it.
+  Task<Result<>> run(Send send);
+
+ private:
+  Task<Result<>> receive_frames();
+  Task<Result<>> send_packets(Send send);
+
+  Setup setup_;
+  ReplyCounters& counters_;
+  std::uint64_t unanswered_ = 0;
+  Duplex duplex_;
+  Wakeup room_;
+  Pipeline pipeline_;
+};
+
+}  // namespace mjpegd

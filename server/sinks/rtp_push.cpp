@@ -1,0 +1,79 @@
+// Sends RTP, or announces it to an RTSP server.
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "encoder/codecs.h"
+#include "server/media/container_writer.h"
+#include "server/sinks/sink.h"
+
+namespace mjpegd {
+namespace {
+
+/// RFC 2435 leaves a JPEG's header out, and the receiver makes one up, so only some JPEGs survive.
+Result<> check_fit_for_rtp(const Settings& settings, const FrameFormat& format) {
+  constexpr int kMaxRtpSide = 2040;
+  const auto unfit = [](std::string_view what, std::string_view cure) {
+    return Error{Error::Code::bad_option, fmt::format("RTP can't carry {}: give {}", what, cure)};
+  };
+  if (settings.codec != Codec::jpeg)
+    return unfit(fmt::format("{} here", codec_info(settings.codec).title), "codec=jpeg");
+  if (settings.coding != Coding::standard) return unfit("compact coding", "coding=standard");
+  if (settings.restart != 0) return unfit("restart markers", "restart=0");
+  const Sampling sampling = resolve_sampling(settings.sampling, *format.pixels);
+  if (sampling == Sampling::yuv444 || sampling == Sampling::gray)
+    return unfit("4:4:4 or grey", "sampling=420");
+  if (std::max(format.width, format.height) > kMaxRtpSide)
+    return unfit(fmt::format("sides over {}", kMaxRtpSide), "a smaller width or height");
+  return {};
+}
+
+class RtpPush final : public Sink {
+ public:
+  explicit RtpPush(const SinkRequest& request)
+      : target_{.name = redact(request.url),
+                .url = request.url,
+                .muxer = request.url.starts_with("rtp:") ? "rtp" : "rtsp",
+                .stop = &request.stop} {}
+
+  Result<> write(const Packet& packet, const Settings& settings) override {
+    if (Result<> fit = check_fit_for_rtp(settings, packet.format); !fit) return fit;
+    // The writer announces the sampling of the packet's format, which must be the JPEG's own.
+    Packet sent = packet;
+    const Sampling sampling = resolve_sampling(settings.sampling, *packet.format.pixels);
+    sent.format.pixels = find_pixel_format(sampling == Sampling::yuv420 ? "i420" : "i422");
+    // The old session's end does not matter to the new one.
+    if (std::exchange(format_, sent.format) != sent.format) std::ignore = finish();
+    if (!writer_) writer_ = make_container_writer(target_);
+    return writer_->write(sent);
+  }
+
+  Result<> finish() override {
+    return writer_ ? std::exchange(writer_, nullptr)->finish() : Result<>();
+  }
+
+ private:
+  const ContainerTarget target_;
+  FrameFormat format_;
+  std::unique_ptr<PacketWriter> writer_;
+};
+
+}  // namespace
+
+const SinkKind kRtpPush = {.takes =
+                               [](const std::string& url) {
+                                 return url.starts_with("rtp://") || url.starts_with("rtsp://");
+                               },
+                           .check =
+                               [](const Recipe& recipe) {
+                                 return check_fit_for_rtp(recipe.settings,
+                                                          {.width = recipe.reshaping.width,
+                                                           .height = recipe.reshaping.height});
+                               },
+                           .open = [](const SinkRequest& request) -> std::unique_ptr<Sink> {
+                             return std::make_unique<RtpPush>(request);
+                           },
+                           .urls = "rtp://, rtsp://"};
+
+}  // namespace mjpegd

@@ -1,0 +1,20 @@
+#include "server/sinks/sink.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace mjpegd {
+
+Result<const SinkKind*> find_sink_kind(const std::string& url) {
+  constexpr std::array kSinkKinds = {&kRtpPush, &kRecorder};
+  std::string known;
+  for (const SinkKind* kind : kSinkKinds) {
+    if (kind->takes(url)) return kind;
+    known += fmt::format("{}{}", known.empty() ? "" : ", or ", kind->urls);
+  }
+  return Error{Error::Code::bad_option,
+               fmt::format("can't write to {}: give {}", redact(url), known)};
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "proto/frame_limits.h"
+#include "proto/input_format.h"
+#include "server/media/ffmpeg.h"
+
+struct SwsContext;
+
+namespace mjpegd {
+
+/// Copies FFmpeg's pictures into pooled frames. They keep their pixel format if the encoder reads
+/// it, and take the nearest that it does otherwise. Range and matrix are left to the encoder.
+class FrameImporter {
+ public:
+  FrameImporter(const InputOptions& options, FrameLimits limits);
+  ~FrameImporter();
+  FrameImporter(const FrameImporter&) = delete;
+  FrameImporter& operator=(const FrameImporter&) = delete;
+
+  /// `tags` holds what the container says of rate and pixel aspect.
+  Result<std::shared_ptr<Frame>> import(const AVFrame& picture, InputOptions tags);
+
+  [[nodiscard]] Guesses guessed() const { return input_.guessed; }
+
+ private:
+  Result<> convert(const AVFrame& picture, Frame& frame);
+
+  InputOptions options_;
+  FrameLimits limits_;
+  InputFormat input_;
+  std::optional<FramePool> pool_;
+  SwsContext* converter_ = nullptr;
+  AvFramePtr converted_{av_frame_alloc()};
+};
+
+}  // namespace mjpegd

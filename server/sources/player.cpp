@@ -1,0 +1,78 @@
+#include "server/sources/player.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "server/log/log.h"
+#include "server/sources/pacer.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr std::chrono::milliseconds kRetryStep{500};
+constexpr int kMostRetrySteps = 10;
+
+}  // namespace
+
+SourcePlayer::SourcePlayer(const Engine& engine, Setup setup, std::unique_ptr<Publisher> publisher)
+    : engine_(engine), setup_(std::move(setup)) {
+  thread_ = std::async(std::launch::async, [this, publisher = std::move(publisher)]() mutable {
+    run(*publisher);
+    publisher.reset();
+  });
+}
+
+SourcePlayer::~SourcePlayer() {
+  request_stop();
+  thread_.wait();
+}
+
+bool SourcePlayer::wait_until(std::chrono::steady_clock::time_point deadline) const {
+  return thread_.wait_until(deadline) == std::future_status::ready;
+}
+
+void SourcePlayer::run(Publisher& publisher) {
+  const StopFlag& stop = *setup_.stop;
+  Preprocessor preprocessor(engine_);
+  for (std::string logged; !stop;) {
+    try {
+      const Error error = open_and_play(preprocessor, publisher);
+      if (stop) return;
+      publisher.report(error);
+      if (std::exchange(logged, error.message) != error.message || failures_ == 0)
+        log::warn(fmt::format("stream {}: {}; retrying", setup_.stream, error.message));
+    } catch (const std::bad_alloc&) {
+      publisher.report(heap_exhausted());
+    }
+    failures_ = std::min(failures_ + 1, kMostRetrySteps);
+    sleep_until(std::chrono::steady_clock::now() + failures_ * kRetryStep, stop);
+  }
+}
+
+Error SourcePlayer::open_and_play(Preprocessor& preprocessor, Publisher& publisher) {
+  const StopFlag& stop = *setup_.stop;
+  const OpenedSource opened = setup_.open({setup_.location, setup_.options, stop, engine_.limits});
+  if (!opened) return opened.error();
+  FrameSource& source = **opened;
+  Pacer pacer;
+  for (bool played = false; !stop;) {
+    Result<std::shared_ptr<Frame>> frame = source.next();
+    if (!frame) return frame.error();
+    if (!*frame) {
+      if (!std::exchange(played, false) || !source.recorded()) break;
+      if (const Result<> rewound = source.rewind(); !rewound) return rewound.error();
+      continue;
+    }
+    if (source.runs_ahead()) pacer.wait_for(**frame, stop);
+    (*frame)->stamp.arrival = std::chrono::system_clock::now();
+    preprocessor.push(std::move(*frame), publisher.steps(), publisher.receiver(source.guessed()));
+    preprocessor.wait_until_empty();
+    played = true;
+    failures_ = 0;
+  }
+  return {Error::Code::io, "the source has ended"};
+}
+
+}  // namespace mjpegd

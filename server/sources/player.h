@@ -1,0 +1,45 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <string>
+
+#include "server/sources/source.h"
+#include "server/stream/publisher.h"
+
+namespace mjpegd {
+
+/// Feeds a stream from a blocking source, on a thread of its own. A recording plays in real time
+/// and then again; a source that fails or ends is opened anew.
+class SourcePlayer {
+ public:
+  struct Setup {
+    std::string stream;  ///< For the log.
+    OpenedSource (*open)(const SourceRequest&);
+    std::string location;
+    InputOptions options;
+    std::shared_ptr<StopFlag> stop;  ///< Setting it ends the playing.
+  };
+
+  SourcePlayer(const Engine& engine, Setup setup, std::unique_ptr<Publisher> publisher);
+  /// Stops the thread and waits for it.
+  ~SourcePlayer();
+  SourcePlayer(const SourcePlayer&) = delete;
+  SourcePlayer& operator=(const SourcePlayer&) = delete;
+
+  void request_stop() const { *setup_.stop = true; }
+
+  /// False if the thread is still running then: a driver or a named pipe can block it for good.
+  [[nodiscard]] bool wait_until(std::chrono::steady_clock::time_point deadline) const;
+
+ private:
+  void run(Publisher& publisher);
+  Error open_and_play(Preprocessor& preprocessor, Publisher& publisher);
+
+  const Engine& engine_;
+  const Setup setup_;
+  int failures_ = 0;  ///< Since the last frame.
+  std::future<void> thread_;
+};
+
+}  // namespace mjpegd

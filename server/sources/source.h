@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "proto/frame_limits.h"
+#include "proto/input_format.h"
+#include "server/files/stop_flag.h"
+
+namespace mjpegd {
+
+/// Frames that are pulled, by calls that block.
+class FrameSource {
+ public:
+  FrameSource() = default;
+  FrameSource(const FrameSource&) = delete;
+  FrameSource& operator=(const FrameSource&) = delete;
+  virtual ~FrameSource() = default;
+
+  /// The next frame, or null at the end.
+  virtual Result<std::shared_ptr<Frame>> next() = 0;
+
+  /// Starts again from the first frame.
+  virtual Result<> rewind() = 0;
+
+  /// Whether the frames exist already, so that they can be read at any speed and read again.
+  [[nodiscard]] virtual bool recorded() const = 0;
+
+  /// Whether frames may come before they are due, so that playing them takes pacing.
+  [[nodiscard]] virtual bool runs_ahead() const { return recorded(); }
+
+  /// Whether next() is likely to wait for a producer.
+  [[nodiscard]] virtual bool starved() const { return !recorded(); }
+
+  /// About the newest frame.
+  [[nodiscard]] virtual Guesses guessed() const = 0;
+};
+
+struct SourceRequest {
+  std::string location;  ///< A file, a device, a URL, or `-` for standard input.
+  InputOptions options;
+  const StopFlag& stop;  ///< It must outlive the source.
+  FrameLimits limits;
+};
+
+using OpenedSource = Result<std::unique_ptr<FrameSource>>;
+
+/// Opens it as the first kind in the table of sources that takes its location.
+OpenedSource open_source(const SourceRequest& request);
+
+// Each kind has a file of its own.
+bool is_camera(const std::string& location);
+OpenedSource open_camera(const SourceRequest& request);
+
+bool is_file(const std::string& location);
+OpenedSource open_file(const SourceRequest& request);
+
+OpenedSource open_url(const SourceRequest& request);
+
+/// An endless moving picture. It has no location, and so no row in the table.
+OpenedSource open_demo(const SourceRequest& request);
+
+}  // namespace mjpegd

@@ -1,0 +1,55 @@
+#include "server/stream/card.h"
+
+#include <utility>
+
+namespace mjpegd {
+namespace {
+
+/// All cards look alike, so the encoder repeats one until the size or the recipe changes.
+constexpr std::uint64_t kCardContent = 0;
+
+}  // namespace
+
+NoSignalCard::NoSignalCard(const StreamContext& context, std::function<void()> on_ready)
+    : encoder_(context.engine, {.caption = {context.name},
+                                .queue_limit = 1,
+                                .repeats = true,
+                                .on_ready = std::move(on_ready)}) {}
+
+void NoSignalCard::follow_input(const Frame& frame) {
+  input_ = frame.format;
+  sequence_ = frame.stamp.sequence;
+}
+
+void NoSignalCard::follow_output(const Packet& packet) {
+  output_ = packet.format;
+  if (!input_) sequence_ = packet.stamp.sequence;
+}
+
+void NoSignalCard::expect_output(Size size) {
+  if (!output_) output_ = FrameFormat{.width = size.width, .height = size.height};
+}
+
+void NoSignalCard::request(Recipe recipe, bool failing, Priority priority) {
+  const std::optional<FrameFormat>& format = failing && output_ ? output_ : input_;
+  if (!format) return;
+  if (failing) {
+    recipe.reshaping = {.clock = recipe.reshaping.clock};
+    recipe.settings = {.quality = recipe.settings.quality, .codec = recipe.settings.codec};
+  }
+  // The frame has no pixels. The reshaper draws the card for one that is stamped so.
+  const FrameStamp stamp = {
+      .sequence = sequence_, .arrival = std::chrono::system_clock::now(), .no_signal = true};
+  auto frame = std::make_shared<Frame>(Frame{.format = *format, .stamp = stamp});
+  encoder_.push(
+      {std::make_shared<PreparedFrame>(std::move(frame), kCardContent), recipe, priority});
+}
+
+std::optional<Packet> NoSignalCard::try_pop() {
+  while (const std::optional<Encoder::Outcome> outcome = encoder_.try_pop()) {
+    if (outcome->packet) return *outcome->packet;
+  }
+  return {};
+}
+
+}  // namespace mjpegd

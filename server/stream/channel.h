@@ -1,0 +1,163 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <optional>
+
+#include "encoder/packet.h"
+
+namespace mjpegd {
+
+/// What a channel carries: a packet, or why a frame has none.
+struct Message {
+  /// Which kinds of reader it is for. A card is only for viewers, an error only for snapshots, and
+  /// a frame that was begun under earlier keys only for outputs.
+  struct Audience {
+    bool viewers = false;
+    bool snapshots = false;
+    bool outputs = false;
+
+    bool operator==(const Audience&) const = default;
+  };
+
+  Result<Packet> packet;
+  Audience audience;
+  Settings settings;  ///< Those of the packet, if it is for outputs.
+};
+
+/// One who reads a channel.
+struct Reader {
+  enum class Kind : std::uint8_t {
+    viewer,    ///< Takes the newest packet whenever it can.
+    node,      ///< The same, for another node, which counts its own viewers.
+    snapshot,  ///< Takes the outcome of the producer's newest frame, and never a card.
+    output,    ///< A recording or a push, which takes all packets in order.
+  };
+
+  Kind kind = Kind::viewer;
+  /// Says that there may be something to take. It runs on any thread, and must not block or call
+  /// back.
+  std::function<void()> wake = [] {};
+};
+
+class Cursor;
+
+/// The packets of one rendition, on their way to its readers. They enter by publish() and leave
+/// through a Cursor, and are held once for all readers, and only while one may still take them.
+/// It never reads the clock. Thread-safe.
+class Channel {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// A viewer whose thread was held up catches up on so many packets, if they are so fresh.
+  static constexpr std::size_t kMostRecent = 4;
+  static constexpr std::chrono::milliseconds kFreshFor{150};
+  /// A viewer that has left a packet untaken for so long has stalled, until it next takes.
+  static constexpr std::chrono::milliseconds kStalledAfter{500};
+  /// How far an output may fall behind before it loses its oldest packets.
+  static constexpr std::size_t kMostBacklogPackets = 256;
+  static constexpr std::size_t kMostBacklogBytes = 64'000'000;
+  /// The same while memory is short, so that a stalled disk can't starve the streams.
+  static constexpr std::chrono::seconds kLongestBacklogWhenShort{1};
+
+  /// Who could take a new packet now.
+  enum class Demand : std::uint8_t { none, viewers, outputs };
+
+  /// `budget` is null for no limit. The channel must outlive its cursors.
+  explicit Channel(std::shared_ptr<const MemoryBudget> budget = {}) : budget_(std::move(budget)) {}
+  ~Channel();
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+
+  void publish(Message message, Clock::time_point now);
+
+  /// What has been published is out of date: from now on, only outputs get it.
+  void expire();
+
+  /// Frees the packets that have grown too old to be taken.
+  void trim(Clock::time_point now);
+
+  /// Nothing more will be published.
+  void close();
+  void wake_readers() const;
+
+  [[nodiscard]] Demand demand(Clock::time_point now) const;
+  /// Whether a new viewer would find a picture or a card.
+  [[nodiscard]] bool has_picture() const;
+  [[nodiscard]] std::size_t readers() const;
+  /// Snapshots count too, while they wait.
+  [[nodiscard]] std::size_t viewers() const;
+
+ private:
+  friend Cursor;
+
+  struct Entry {
+    std::uint64_t index = 0;
+    Clock::time_point published;
+    Message message;
+  };
+
+  // These need the lock.
+  void trim_locked(Clock::time_point now);
+  void erase_unwanted();
+
+  const std::shared_ptr<const MemoryBudget> budget_;
+  mutable std::mutex mutex_;
+  std::deque<Entry> entries_;  ///< Oldest first.
+  std::uint64_t next_index_ = 0;
+  std::list<Cursor*> cursors_;  ///< The outputs come first.
+  bool closed_ = false;
+};
+
+/// A reader's place in a channel. It gives messages in order, and none twice. An output starts with
+/// the next to be published, and the others with the newest. Thread-safe.
+class Cursor {
+ public:
+  using Clock = Channel::Clock;
+
+  Cursor(Channel& channel, Reader reader);
+  ~Cursor();
+  Cursor(const Cursor&) = delete;
+  Cursor& operator=(const Cursor&) = delete;
+
+  /// The next message for its kind of reader. If more are waiting, the reader is woken again.
+  std::optional<Message> take(Clock::time_point now);
+
+  /// For a viewer that was slow itself, and so must not catch up on older packets.
+  void skip_to_newest();
+
+  /// What a new reader of that kind would take. It moves nothing.
+  [[nodiscard]] std::optional<Message> peek_newest(Reader::Kind kind) const;
+
+  [[nodiscard]] bool stalled(Clock::time_point now) const;
+
+  /// The messages for this reader that it has not taken, and can no longer take.
+  [[nodiscard]] std::uint64_t dropped() const;
+  /// Those that it still can.
+  [[nodiscard]] std::size_t waiting() const;
+
+  /// Whether take() has given all that it ever will.
+  [[nodiscard]] bool ended() const;
+
+ private:
+  friend Channel;
+
+  // These need the channel's lock.
+  [[nodiscard]] bool may_take(const Channel::Entry& entry) const;
+  [[nodiscard]] const Channel::Entry* newest(Reader::Kind kind) const;
+  [[nodiscard]] std::size_t waiting_locked() const;
+  [[nodiscard]] bool stalled_locked(Clock::time_point now) const;
+
+  Channel& channel_;
+  const Reader reader_;
+  std::list<Cursor*>::iterator registration_;
+  std::uint64_t next_index_ = 0;
+  std::uint64_t untaken_ = 0;  ///< Messages for this reader, whether waiting or dropped.
+  std::optional<Clock::time_point> behind_since_;
+};
+
+}  // namespace mjpegd

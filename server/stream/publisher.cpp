@@ -1,0 +1,55 @@
+#include "server/stream/publisher.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "server/log/log.h"
+#include "server/stream/stream.h"
+
+namespace mjpegd {
+
+Publisher::Publisher(std::shared_ptr<Stream> stream, Producer producer)
+    : stream_(std::move(stream)), producer_(std::move(producer)) {}
+
+Publisher::~Publisher() {
+  const std::scoped_lock lock(stream_->mutex_);
+  try {
+    if (!dismissal_) stream_->release_publisher(Stream::Clock::now());
+    if (frames_ == 0) return;
+    log::info(fmt::format("stream {}: {} left after frame {}", stream_->name(), producer_.origin,
+                          frames_));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the hold is released first.
+  }
+}
+
+Preprocessor::Steps Publisher::steps() const {
+  const std::scoped_lock lock(stream_->mutex_);
+  const Recipe recipe =
+      frames_ > 0 ? stream_->status_.recipe : with_change(producer_.recipe, stream_->change_);
+  return {.stabilize = recipe.settings.filters.stabilize,
+          .compare = stream_->watched(),
+          .remember = true};
+}
+
+Preprocessor::Receiver Publisher::receiver(Guesses guessed) {
+  return [this, guessed](const std::shared_ptr<PreparedFrame>& frame) {
+    const std::scoped_lock lock(stream_->mutex_);
+    if (!dismissal_) stream_->accept(frame, guessed, frames_++ == 0, Stream::Clock::now());
+  };
+}
+
+void Publisher::report(const Error& error) {
+  const std::scoped_lock lock(stream_->mutex_);
+  if (dismissal_) return;
+  stream_->producer_stopped();
+  stream_->status_.error = error.message;
+}
+
+Result<> Publisher::still_holds_stream() const {
+  const std::scoped_lock lock(stream_->mutex_);
+  if (dismissal_) return *dismissal_;
+  return {};
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/preprocessor.h"
+
+namespace mjpegd {
+
+class Stream;
+
+struct Producer {
+  enum class Kind : std::uint8_t {
+    pushing,   ///< A connection. If it falls silent, another may take its place.
+    replying,  ///< The same, but each frame is also encoded by its own recipe, for its reply.
+    resident,  ///< A source of the daemon's own, which keeps its name.
+  };
+
+  Kind kind = Kind::pushing;
+  std::string origin;  ///< For the log.
+  Recipe recipe;
+  /// Tells it that it has lost the stream. This runs on any thread and must not block.
+  std::function<void(const Error&)> dismiss = [](const Error&) {};
+  std::uint64_t first_sequence = 0;  ///< At the least.
+};
+
+/// A producer's hold on a stream. Its frames go through a Preprocessor, with steps() and
+/// receiver(). Thread-safe.
+class Publisher {
+ public:
+  ~Publisher();
+  Publisher(const Publisher&) = delete;
+  Publisher& operator=(const Publisher&) = delete;
+
+  /// What the stream needs done to the next frame.
+  [[nodiscard]] Preprocessor::Steps steps() const;
+
+  /// Numbers a frame and gives it to the stream's renditions, unless the producer has been
+  /// dismissed. It must not outlive this.
+  [[nodiscard]] Preprocessor::Receiver receiver(Guesses guessed);
+
+  /// Shows in the stream's status, until the next frame, why frames have stopped.
+  void report(const Error& error);
+
+  /// Fails, with the reason, once the producer has been dismissed.
+  [[nodiscard]] Result<> still_holds_stream() const;
+
+ private:
+  friend Stream;
+  Publisher(std::shared_ptr<Stream> stream, Producer producer);
+
+  const std::shared_ptr<Stream> stream_;
+  const Producer producer_;
+  // The stream's lock guards these.
+  std::optional<Error> dismissal_;
+  std::uint64_t frames_ = 0;
+};
+
+}  // namespace mjpegd

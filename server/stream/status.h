@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "proto/options.h"
+#include "server/stream/counters.h"
+
+namespace mjpegd {
+
+struct RenditionStatus {
+  Fields change;  ///< How it differs from its stream's recipe.
+  std::size_t viewers = 0;
+  double frames_per_second = 0;
+  double bits_per_second = 0;
+  std::string error;  ///< Why the last frame could not be encoded.
+  /// Its keys have been found to suit a frame, so its size holds whatever the stream's becomes.
+  bool approved = false;
+};
+
+struct StreamStatus {
+  std::string name;
+  bool live = false;
+  bool held = false;      ///< A second producer would be refused.
+  bool resident = false;  ///< Its producer is a source of the daemon's own.
+  std::uint64_t next_sequence = 0;
+  std::optional<Size> size;                      ///< Of the newest frame, here or on another node.
+  std::optional<std::chrono::milliseconds> age;  ///< Of the newest frame, if it is still here.
+  std::optional<FrameFormat> format;             ///< Of the newest frame.
+  Guesses guessed;
+  Recipe recipe;
+  std::uint64_t frames_in = 0;
+  double frames_per_second = 0;
+  std::string error;  ///< What stopped the producer.
+  StreamCounters::Counts counts;
+  std::vector<RenditionStatus> renditions;  ///< The stream's own comes first.
+
+  [[nodiscard]] std::size_t viewers() const {
+    std::size_t total = 0;
+    for (const RenditionStatus& rendition : renditions) total += rendition.viewers;
+    return total;
+  }
+};
+
+}  // namespace mjpegd

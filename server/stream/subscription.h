@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "server/stream/rendition.h"
+
+namespace mjpegd {
+
+/// A cursor that keeps its rendition alive, and tells it when its reader comes, goes or stops being
+/// stalled.
+class Subscription {
+ public:
+  using Clock = Channel::Clock;
+
+  Subscription(std::shared_ptr<Rendition> rendition, Reader reader, Clock::time_point now);
+  ~Subscription();
+  Subscription(const Subscription&) = delete;
+  Subscription& operator=(const Subscription&) = delete;
+
+  std::optional<Message> take(Clock::time_point now = Clock::now());
+  void skip_to_newest() { cursor_->skip_to_newest(); }
+
+  [[nodiscard]] const Cursor& cursor() const { return *cursor_; }
+  [[nodiscard]] bool relayed() const { return rendition_->relayed(); }
+
+ private:
+  const std::shared_ptr<Rendition> rendition_;
+  std::optional<Cursor> cursor_;  ///< The destructor removes it before it tells the rendition.
+};
+
+}  // namespace mjpegd

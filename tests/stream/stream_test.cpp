@@ -1,0 +1,316 @@
+#include <gtest/gtest.h>
+
+#include <random>
+#include <thread>
+
+#include "engine/pipeline.h"
+#include "server/stream/hub.h"
+#include "server/stream/viewer.h"
+#include "tests/support/manual_backend.h"
+
+namespace mjpegd {
+namespace {
+
+using Sequences = std::vector<std::uint64_t>;
+
+class Streams : public testing::Test {
+ protected:
+  using Watcher = std::unique_ptr<Subscription>;
+
+  ~Streams() override { backend.finish_all(); }
+
+  void send(Publisher& publisher, int pixel) {
+    preprocessor.push(numbered_frame(pixel), publisher.steps(), publisher.receiver({}));
+    backend.run_tasks();
+  }
+
+  void publish(Publisher& publisher, int frames) {
+    for (int i = 0; i < frames; ++i) send(publisher, ++pictures);
+  }
+
+  std::unique_ptr<Publisher> claim(const std::string& name, Producer producer = {}) {
+    return std::move(*hub.claim(name, std::move(producer)));
+  }
+
+  [[nodiscard]] Watcher watch(const std::string& name, const Fields& keys = {},
+                              Reader::Kind kind = Reader::Kind::viewer) const {
+    return std::move(*hub.find(name)->subscribe(keys, {kind}));
+  }
+
+  static int taken(const Watcher& watcher) {
+    const std::optional<Message> message = watcher->take();
+    return message ? static_cast<int>(message->packet->stamp.sequence) : -1;
+  }
+
+  static int newest(const Watcher& watcher) {
+    watcher->skip_to_newest();
+    return taken(watcher);
+  }
+
+  static Stream::Clock::time_point after(std::chrono::seconds wait) {
+    return Stream::Clock::now() + wait + std::chrono::seconds(1);
+  }
+
+  Engine engine{
+      std::make_unique<ManualBackend>(1),
+      {},
+      {[] { return std::unique_ptr<Scaler>(); }, nullptr, [](Frame&, std::string_view) {}}};
+  ManualBackend& backend = static_cast<ManualBackend&>(engine.backend);
+  Hub hub{engine, {.max_streams = 2, .limits = {.queue = 1, .max_renditions = 2}}};
+  Preprocessor preprocessor{engine};
+  int pictures = 0;
+};
+
+TEST_F(Streams, AnUnwatchedStreamIsEncodedOnlyOnDemand) {
+  publish(*claim("cam"), 5);
+  EXPECT_EQ(backend.in_flight(), Sequences{});
+  auto viewer = watch("cam");
+  backend.finish(4);
+  EXPECT_EQ(taken(viewer), 4);
+  EXPECT_EQ(taken(viewer), -1);
+}
+
+TEST_F(Streams, ANewViewerNeverGetsAStaleFrame) {
+  const auto publisher = claim("cam");
+  publish(*publisher, 1);
+  watch("cam").reset();
+  publish(*publisher, 1);
+  auto viewer = watch("cam");
+  backend.finish(0);
+  EXPECT_EQ(taken(viewer), -1);
+  backend.finish(1);
+  EXPECT_EQ(taken(viewer), 1);
+}
+
+TEST_F(Streams, ViewersShareOneEncodingAndDropsAreCounted) {
+  const auto publisher = claim("cam");
+  auto fast = watch("cam");
+  auto slow = watch("cam");
+  publish(*publisher, 4);
+  backend.finish(0);
+  EXPECT_EQ(taken(fast), 0);
+  backend.finish(3);
+  EXPECT_EQ(taken(fast), 3);
+  EXPECT_EQ(newest(slow), 3);
+  const StreamStatus status = hub.find("cam")->status();
+  EXPECT_EQ(status.frames_in, 4U);
+  EXPECT_EQ(status.counts.frames_encoded, 2U);
+  EXPECT_EQ(status.counts.frames_dropped, 2U);
+  EXPECT_EQ(status.viewers(), 2U);
+}
+
+TEST_F(Streams, NothingIsEncodedForAStalledViewerUntilItTakesAgain) {
+  const auto publisher = claim("cam");
+  auto viewer = watch("cam");
+  publish(*publisher, 1);
+  backend.finish(0);
+  std::this_thread::sleep_for(Channel::kStalledAfter + std::chrono::milliseconds(10));
+  publish(*publisher, 2);
+  EXPECT_EQ(backend.in_flight(), Sequences{});
+  EXPECT_EQ(taken(viewer), -1) << "the first frame is stale by now";
+  backend.finish(2);
+  EXPECT_EQ(taken(viewer), 2);
+}
+
+TEST_F(Streams, RecordingsComeBeforeTheStreamsOwnViewersAndThoseBeforeOthers) {
+  const auto publisher = claim("cam");
+  const auto priority_for = [&](const Watcher& /*watcher*/) {
+    publish(*publisher, 1);
+    const Priority priority = backend.priority_of(backend.in_flight().at(0));
+    backend.finish_all();
+    return priority;
+  };
+  EXPECT_EQ(priority_for(watch("cam", {}, Reader::Kind::output)), Priority::recording);
+  EXPECT_EQ(priority_for(watch("cam")), Priority::stream);
+  EXPECT_EQ(priority_for(watch("cam", {{"quality", "5"}})), Priority::viewer);
+}
+
+TEST_F(Streams, AReplyingProducersFramesAreNotEncodedTwice) {
+  const auto publisher = claim("cam", {.kind = Producer::Kind::replying});
+  auto viewer = watch("cam");
+  Pipeline reply(engine, {}, {});
+  reply.push(numbered_frame(), publisher->steps(), publisher->receiver({}));
+  EXPECT_EQ(backend.in_flight(), Sequences{0});
+  backend.finish(0);
+  EXPECT_EQ(taken(viewer), 0) << "it does not wait for the reply to be read";
+  EXPECT_TRUE(reply.try_pop()->packet);
+}
+
+TEST_F(Streams, AnUnchangedFrameIsSentAgainInItsTurnWithoutEncoding) {
+  const auto publisher = claim("cam");
+  auto viewer = watch("cam");
+  for (int i = 0; i < 2; ++i) send(*publisher, 7);
+  EXPECT_EQ(taken(viewer), -1);
+  backend.finish(0);
+  EXPECT_EQ(newest(viewer), 1);
+  send(*publisher, 7);
+  EXPECT_EQ(taken(viewer), 2);
+  EXPECT_EQ(backend.in_flight(), Sequences{});
+  publish(*publisher, 1);
+  EXPECT_EQ(backend.in_flight(), Sequences{3});
+}
+
+TEST_F(Streams, AChangeEncodesTheNewestFrameAgainAndOutlivesTheProducer) {
+  auto publisher = claim("cam");
+  auto viewer = watch("cam");
+  publish(*publisher, 1);
+  ASSERT_TRUE(hub.find("cam")->change({{"quality", "5"}}));
+  backend.finish(0);
+  EXPECT_EQ(taken(viewer), -1) << "that packet has the old quality";
+  backend.finish(0);
+  EXPECT_EQ(viewer->take()->packet->quality, 5);
+  publisher.reset();
+  publish(*claim("cam", {.recipe = {.settings = {.quality = 99}}}), 1);
+  backend.finish(1);
+  EXPECT_EQ(viewer->take()->packet->quality, 5);
+}
+
+TEST_F(Streams, FramesInFlightAreRecordedUnderTheKeysThatTheyBeganWith) {
+  const auto publisher = claim("cam");
+  const auto output = watch("cam", {}, Reader::Kind::output);
+  publish(*publisher, 2);
+  ASSERT_TRUE(hub.find("cam")->change({{"quality", "5"}}));
+  backend.finish_all();
+  publish(*publisher, 1);
+  backend.finish_all();
+  for (const int quality : {80, 80, 5}) EXPECT_EQ(output->take()->packet->quality, quality);
+  EXPECT_EQ(taken(output), -1);
+}
+
+TEST_F(Streams, EveryFrameIsRecordedOnceOrCountedAsDroppedWhateverHappens) {
+  for (unsigned seed = 0; seed < 50; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    auto publisher = claim("cam");
+    const std::shared_ptr<Stream> stream = hub.find("cam");
+    const auto output = watch("cam", {}, Reader::Kind::output);
+    for (int step = 0; step < 100; ++step) {
+      const Sequences flying = backend.in_flight();
+      const unsigned event = random() % 12;
+      if (event < 5 || flying.empty()) {
+        send(*publisher, static_cast<int>(random() % 3));
+      } else if (event < 9) {
+        backend.finish(flying.front());
+      } else if (event == 9) {
+        backend.abandon(flying.front());
+      } else if (event == 10) {
+        ASSERT_TRUE(stream->change({{"quality", std::to_string(1 + random() % 3)}}));
+      } else {
+        publisher.reset();
+        publisher =
+            claim("cam", {.recipe = {.settings = {.restart = static_cast<int>(random() % 2)}}});
+      }
+    }
+    hub.remove("cam");
+    backend.finish_all();
+    std::uint64_t recorded = 0;
+    for (int last = -1; !output->cursor().ended(); ++recorded) {
+      const int sequence = taken(output);
+      ASSERT_GT(sequence, std::exchange(last, sequence));
+    }
+    const StreamStatus status = stream->status();
+    EXPECT_EQ(status.frames_in, recorded + status.counts.frames_dropped);
+  }
+}
+
+TEST_F(Streams, OnlyAnUnwatchedRenditionMakesWay) {
+  const auto publisher = claim("cam");
+  auto first = watch("cam", {{"quality", "5"}});
+  EXPECT_TRUE(hub.find("cam")->subscribe({{"quality", "05"}}, {}));
+  EXPECT_FALSE(hub.find("cam")->subscribe({{"quality", "6"}}, {}));
+  first.reset();
+  EXPECT_TRUE(hub.find("cam")->subscribe({{"quality", "6"}}, {}));
+}
+
+TEST_F(Streams, ARenditionWithWorkInHandDoesNotMakeWay) {
+  publish(*claim("cam"), 1);
+  watch("cam", {{"quality", "5"}}).reset();
+  EXPECT_FALSE(hub.find("cam")->subscribe({{"quality", "6"}}, {}));
+  backend.finish(0);
+  EXPECT_TRUE(hub.find("cam")->subscribe({{"quality", "6"}}, {}));
+}
+
+TEST_F(Streams, AFrameThatFailedIsTriedAgainForTheNextViewer) {
+  publish(*claim("cam"), 1);
+  auto viewer = watch("cam", {}, Reader::Kind::snapshot);
+  backend.fail(0);
+  EXPECT_FALSE(viewer->take()->packet);
+  viewer.reset();
+  viewer = watch("cam");
+  backend.finish(0);
+  EXPECT_EQ(taken(viewer), 0);
+}
+
+TEST_F(Streams, AStillThatFoundNoMemoryIsInTheStatusAndIsTriedAgain) {
+  const auto publisher = claim("cam");
+  publish(*publisher, 1);
+  auto viewer = watch("cam");
+  backend.fail(0, Error::Code::out_of_memory);
+  EXPECT_NE(hub.find("cam")->status().renditions[0].error, "");
+  hub.tick(after(std::chrono::seconds(1)));
+  backend.finish_all();
+  EXPECT_FALSE(viewer->take()->packet->stamp.no_signal);
+  EXPECT_EQ(hub.find("cam")->status().renditions[0].error, "");
+}
+
+TEST_F(Streams, AViewerKeepsItsCodecAndItsStream) {
+  const auto publisher = claim("cam");
+  Result<Viewer> viewer = Viewer::open(hub.find("cam"), Codec::jpeg, {.codec = Codec::jpeg});
+  ASSERT_TRUE(hub.find("cam")->change({{"codec", "j2k"}}));
+  publish(*publisher, 1);
+  backend.finish_all();
+  hub.remove("cam");
+  for (int takes = 0; takes < 3; ++takes) EXPECT_FALSE(*viewer->take());
+  EXPECT_TRUE(viewer->ended());
+  EXPECT_EQ(hub.find("cam"), nullptr);
+}
+
+TEST_F(Streams, OnlyASilentProducerIsReplaced) {
+  const auto first = claim("cam");
+  EXPECT_FALSE(hub.claim("cam", {}));
+  const auto second = hub.claim("cam", {}, after(Stream::kReplaceableAfter));
+  ASSERT_TRUE(second);
+  EXPECT_FALSE(first->still_holds_stream());
+  publish(*first, 1);
+  publish(**second, 1);
+  EXPECT_EQ(hub.find("cam")->status().frames_in, 1U);
+
+  const auto source = claim("door", {.kind = Producer::Kind::resident});
+  EXPECT_FALSE(hub.claim("door", {}, after(Stream::kReplaceableAfter)));
+}
+
+TEST_F(Streams, AnAbandonedStreamLastsAMinuteOrWhileWatched) {
+  publish(*claim("left"), 1);
+  publish(*claim("watched"), 1);
+  const auto viewer = watch("watched");
+  hub.tick();
+  EXPECT_NE(hub.find("left"), nullptr);
+  hub.tick(after(Hub::kKeepAbandoned));
+  EXPECT_EQ(hub.find("left"), nullptr);
+  EXPECT_NE(hub.find("watched"), nullptr);
+}
+
+TEST_F(Streams, AtTheLimitOnlyAnAbandonedStreamMakesWay) {
+  const auto first = claim("a");
+  publish(*claim("b"), 1);
+  const auto third = claim("c");
+  EXPECT_EQ(hub.find("b"), nullptr);
+  EXPECT_FALSE(hub.claim("d", {}));
+}
+
+TEST_F(Streams, ClosingEndsSubscriptionsAfterTheFramesInFlight) {
+  auto publisher = claim("cam");
+  auto viewer = watch("cam");
+  hub.close();
+  EXPECT_FALSE(viewer->cursor().ended());
+  publish(*publisher, 1);
+  publisher.reset();
+  EXPECT_FALSE(viewer->cursor().ended());
+  backend.finish(0);
+  EXPECT_FALSE(viewer->cursor().ended());
+  EXPECT_EQ(taken(viewer), 0);
+  EXPECT_TRUE(viewer->cursor().ended());
+}
+
+}  // namespace
+}  // namespace mjpegd
