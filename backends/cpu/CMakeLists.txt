@@ -19,6 +19,9 @@ target_compile_options(mjpegd_cpu PRIVATE -fno-tree-slp-vectorize)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set_source_files_properties(avx2/steps.cpp avx512/steps.cpp neon/steps.cpp
     PROPERTIES COMPILE_OPTIONS -fno-tree-reassoc)
+  # It would also undo the transform's interleaving of two groups of blocks, and add to its sums.
+  set_source_files_properties(avx512/kernels.cpp
+    PROPERTIES COMPILE_OPTIONS "-fno-tree-reassoc;-fno-schedule-insns2;-fno-tree-ter")
 endif()
 if(MJPEGD_SANITIZE MATCHES address)
   # Every vector is a temporary, and marking each would take most of the tests' time.

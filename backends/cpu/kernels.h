@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <span>
 #include <string_view>
 
@@ -34,9 +35,10 @@ struct alignas(64) Blocks {
   static constexpr int kRowStride = 32;
   static constexpr int kGroupStride = 8 * kRowStride;
 
-  /// Samples; and after the transform, quantized coefficients, with each DC as a difference.
+  /// Samples. The transform puts quantized coefficients in their place, with each DC as a
+  /// difference, but only in the quantizer's `large_rows`.
   std::array<std::int16_t, std::size_t{kSlots} * jpeg::kBlockSize> wide;
-  /// The coefficients again, in zigzag order and saturated.
+  /// All the coefficients, in zigzag order and saturated.
   std::array<std::int8_t, std::size_t{kSlots} * jpeg::kBlockSize> narrow;
   /// Bit k is set if the k-th coefficient in zigzag order is not zero. Bit 0 is always set.
   std::array<std::uint64_t, kSlots> nonzero;
@@ -54,6 +56,8 @@ struct alignas(64) Blocks {
   }
 
   [[nodiscard]] int coefficient(int slot, int k) const {
+    const std::int8_t small = narrow[static_cast<std::size_t>(slot) * jpeg::kBlockSize + k];
+    if (std::abs(small) < jpeg::kLargeCoefficient) return small;
     return wide[offset(slot, jpeg::kZigzag[k] / 8) + jpeg::kZigzag[k] % 8];
   }
 };
@@ -94,7 +98,7 @@ struct Kernels {
   void (*load)(const jpeg::Source& source, Run run, Blocks& blocks);
 
   /// Transforms and quantizes `count` slots from the first of a component, and returns the next DC
-  /// predictor. It may spoil the slots up to the next multiple of four.
+  /// predictor. It may spoil the slots up to the next multiple of eight.
   int (*transform)(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
                    int predictor, Prefetch prefetch);
 

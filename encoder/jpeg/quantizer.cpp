@@ -48,6 +48,9 @@ constexpr std::array<Table, kTableClasses> kCompactSteps = {{
      69, 69, 69, 69, 69, 69, 69, 69}}};
 // clang-format on
 
+/// T.81's DCT of 8-bit samples gives no greater magnitude.
+constexpr int kMostCoefficient = 1024;
+
 /// In 256ths of a step.
 constexpr int kCompactDeadZone = 36;
 
@@ -91,6 +94,9 @@ Quantizer::Quantizer(int table_class, Scale scale, Coding coding)
     int step = step_at(k, base[8 * v + u], scale);
     if (k > 0 && steps[k - 1] == 0xFF) step = unlike_a_marker(step);
     steps[k] = static_cast<std::uint8_t>(step);
+    // A DC is coded as a difference, which has twice the range.
+    if (k == 0 || kMostCoefficient / step + 1 >= kLargeCoefficient)
+      large_rows = std::max(large_rows, u + 1);
 
     const std::int64_t gain = (kPassGain[u] * kPassGain[v] + (1 << 19)) >> 20;  // In 4096ths.
     // In 65536ths, and counting the samples' two fractional bits.

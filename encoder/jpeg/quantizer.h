@@ -16,6 +16,9 @@ using Scale = int;
 Scale scale_for_quality(int quality);
 int nearest_quality(Scale scale);
 
+/// From this magnitude, a quantized coefficient can't be told from a saturated byte.
+inline constexpr int kLargeCoefficient = 127;
+
 /// Divides the output of two `dct_pass`es by a table's steps, in two 16-bit multiplications.
 struct Quantizer {
   using Row = std::array<std::int16_t, kBlockSize>;
@@ -26,6 +29,8 @@ struct Quantizer {
   alignas(16) Row dead_zone;  ///< Taken off a magnitude first, so that it rounds down more often.
   std::array<std::uint8_t, kBlockSize> steps;  ///< In zigzag order, as DQT has them.
   bool has_dead_zone = false;
+  /// Only so many rows of a transformed block, from the first, can reach kLargeCoefficient.
+  int large_rows = 0;
 
   Quantizer() = default;
   Quantizer(int table_class, Scale scale, Coding coding);

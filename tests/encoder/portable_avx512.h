@@ -32,10 +32,10 @@ inline simde__m512i alignr_epi64(simde__m512i high, simde__m512i low, std::size_
   });
 }
 
-inline simde__m512i maskz_compress_epi8(std::uint64_t mask, simde__m512i vector) {
+inline simde__m512i mask_compress_epi8(simde__m512i rest, std::uint64_t mask, simde__m512i vector) {
   const auto bytes = lanes<std::uint8_t>(vector);
-  return from_lanes<std::uint8_t>([&](std::size_t /*i*/) {
-    const int byte = mask == 0 ? 0 : bytes[std::countr_zero(mask)];
+  return from_lanes<std::uint8_t>([&](std::size_t i) {
+    const int byte = mask == 0 ? lanes<std::uint8_t>(rest)[i] : bytes[std::countr_zero(mask)];
     mask &= mask - 1;
     return byte;
   });
@@ -64,13 +64,13 @@ inline simde__m512i srai_epi32(simde__m512i vector, int count) {
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): these are Intel's names.
 #undef _mm512_alignr_epi64
-#undef _mm512_maskz_compress_epi8
+#undef _mm512_mask_compress_epi8
 #undef _mm512_shrdv_epi64
 #undef _mm512_shuffle_i64x2
 #undef _mm512_srai_epi32
 #undef _mm512_testn_epi8_mask
 #define _mm512_alignr_epi64 mjpegd::test::portable::alignr_epi64
-#define _mm512_maskz_compress_epi8 mjpegd::test::portable::maskz_compress_epi8
+#define _mm512_mask_compress_epi8 mjpegd::test::portable::mask_compress_epi8
 #define _mm512_shrdv_epi64 mjpegd::test::portable::shrdv_epi64
 #define _mm512_shuffle_i64x2 mjpegd::test::portable::shuffle_i64x2
 #define _mm512_srai_epi32 mjpegd::test::portable::srai_epi32

@@ -20,6 +20,12 @@ struct Tokens {
   std::uint8_t* tags() { return &tag_store[64]; }
 };
 
+/// Moves the bytes that `kept` picks to the front. On Zen 4 and 5, the form that zeroes the rest
+/// waits for its destination's old value, which would chain each block to the one before.
+MJPEGD_INLINE Vec compress(Vec bytes, std::uint64_t kept) {
+  return Vec(_mm512_mask_compress_epi8(bytes.v, kept, bytes.v));
+}
+
 MJPEGD_INLINE void tokenize(const Blocks& blocks, ScanOrder order, Tokens& tokens) {
   alignas(64) static constexpr auto kTags =
       tabulate<std::uint8_t, 2 * kChromaTag>([](int i) { return i; });
@@ -29,9 +35,18 @@ MJPEGD_INLINE void tokenize(const Blocks& blocks, ScanOrder order, Tokens& token
     const std::uint64_t kept = blocks.nonzero[slot] | kLastPlaceBit;
     const Vec tags = Vec::load(&kTags[slot / Blocks::kFirstChromaSlot * kChromaTag]);
     const Vec values = Vec::load(&blocks.narrow[slot * jpeg::kBlockSize]);
-    Vec(_mm512_maskz_compress_epi8(kept, tags.v)).store(tokens.tags() + count);
-    Vec(_mm512_maskz_compress_epi8(kept, values.v)).store(&tokens.values[count]);
-    count += std::popcount(kept);
+    const Vec kept_tags = compress(tags, kept);
+    const Vec kept_values = compress(values, kept);
+    const std::size_t added = std::popcount(kept);
+    // A store of 64 bytes nearly always straddles two cache lines, and few blocks need one.
+    if (added <= 32) [[likely]] {
+      kept_tags.store_low_half(tokens.tags() + count);
+      kept_values.store_low_half(&tokens.values[count]);
+    } else {
+      kept_tags.store(tokens.tags() + count);
+      kept_values.store(&tokens.values[count]);
+    }
+    count += added;
   }
   tokens.count = count;
 }
@@ -117,8 +132,9 @@ MJPEGD_INLINE void code_quads(Tokens& tokens, const Codebook& codebook, Quads& q
     // Runs of 16 to 62 have one of these two bits; from one block to the next, a run has neither.
     length = _mm512_mask_mov_epi8(length, _mm512_test_epi8_mask(run, every_byte(0x30)),
                                   every_byte(kTooLong));
-    length = _mm512_mask_mov_epi8(length, _mm512_cmpge_epu8_mask(magnitude, every_byte(kSaturated)),
-                                  every_byte(kTooLong));
+    length = _mm512_mask_mov_epi8(
+        length, _mm512_cmpge_epu8_mask(magnitude, every_byte(jpeg::kLargeCoefficient)),
+        every_byte(kTooLong));
     if (count - i < 64)
       length = _mm512_maskz_mov_epi8((std::uint64_t{1} << (count - i)) - 1, length);
 
@@ -183,7 +199,7 @@ inline std::uint8_t* stuff(const std::uint8_t* in, std::size_t count, int shift,
         (Vec(_mm512_permutexvar_epi8(pairs, Vec::load(in + done - 1).v)) >> shift) & Vec(0xFF);
     std::uint64_t kept = _mm512_cmpeq_epi8_mask(bytes.v, every_byte(0xFF)) << 1 | kEvenBytes;
     if (count - done < 32) kept &= (std::uint64_t{1} << 2 * (count - done)) - 1;
-    Vec(_mm512_maskz_compress_epi8(kept, bytes.v)).store(out);
+    compress(bytes, kept).store(out);
     out += std::popcount(kept);
   }
   return out;

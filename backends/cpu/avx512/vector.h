@@ -16,6 +16,9 @@ struct Vec {
     return Vec(_mm512_broadcast_i32x4(_mm_loadu_si128(static_cast<const __m128i*>(from))));
   }
   MJPEGD_INLINE void store(void* to) const { _mm512_storeu_si512(to, v); }
+  MJPEGD_INLINE void store_low_half(void* to) const {
+    _mm256_storeu_si256(static_cast<__m256i*>(to), _mm512_castsi512_si256(v));
+  }
   MJPEGD_INLINE void store_in_sixteens(std::int16_t* to, int gap) const {
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm512_castsi512_si256(v));
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + gap), _mm512_extracti64x4_epi64(v, 1));
@@ -107,6 +110,8 @@ MJPEGD_INLINE void store_zigzag(const Rows& rows, std::int8_t* narrow, std::uint
     const int index = jpeg::kZigzag[i % 64];
     return index / 16 * 32 + i / 64 * 16 + index % 16;
   });
+  // Every DC is at least zero, so bit 0 of `nonzero` is always set.
+  static constexpr auto kLeastKept = tabulate<std::uint8_t, 64>([](int i) { return i > 0; });
   std::array<Vec, 4> pairs;
   MJPEGD_UNROLL
   for (std::size_t i = 0; i < 4; ++i)
@@ -121,7 +126,7 @@ MJPEGD_INLINE void store_zigzag(const Rows& rows, std::int8_t* narrow, std::uint
     const __m512i block =
         _mm512_permutex2var_epi8(halves[i / 2 * 2].v, order, halves[i / 2 * 2 + 1].v);
     Vec(block).store(narrow + 64 * i);
-    nonzero[i] = _mm512_test_epi8_mask(block, block) | 1;
+    nonzero[i] = _mm512_cmpge_epu8_mask(block, Vec::load(kLeastKept.data()).v);
   }
 }
 

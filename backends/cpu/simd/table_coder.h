@@ -68,7 +68,7 @@ inline void arrange(Codebook& codebook) {
     for (int c = 0; c < jpeg::kTableClasses; ++c) {
       std::uint64_t* row = &codebook.arranged[(value & 0xFF) * kColumns + c * kClassColumns];
       std::fill_n(row, kClassColumns, value == 0 ? 0 : kTooLong);  // Entry 0 pads the last quad.
-      if (std::abs(value) >= kSaturated) continue;
+      if (std::abs(value) >= jpeg::kLargeCoefficient) continue;
       for (int run = 0; run < kLongRunColumn && value != 0; ++run) {
         row[run] = entry({codes[c][jpeg::ac_symbol(run, amplitude.size)], amplitude});
       }

@@ -12,8 +12,6 @@ constexpr int kChromaTag = 64;
 constexpr int kLastPlace = jpeg::kBlockSize - 1;
 constexpr std::size_t kMaxTokens = std::size_t{Blocks::kSlots} * jpeg::kBlockSize * 3 / 4;
 
-/// Values of this magnitude may have been saturated.
-constexpr int kSaturated = 127;
 /// Given as a token's length, sends its quad to the Speller.
 constexpr int kTooLong = jpeg::BitWriter::kMaxPut + 1;
 
@@ -38,7 +36,7 @@ class Speller {
   MJPEGD_INLINE void spell(std::size_t index, Token previous, Token token,
                            jpeg::BitWriter& writer) {
     const int place = token.tag % kChromaTag;
-    const int value = std::abs(token.value) < kSaturated
+    const int value = std::abs(token.value) < jpeg::kLargeCoefficient
                           ? token.value
                           : blocks_.coefficient(slot_of(index), place);
     const auto emit = [&](int symbol, jpeg::Amplitude amplitude) {

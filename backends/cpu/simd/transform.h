@@ -30,39 +30,72 @@ MJPEGD_INLINE Vec quantize(Vec row, const jpeg::Quantizer& quantizer, int index)
                           Vec::broadcast(&quantizer.power_of_two[index]));
 }
 
+/// Blocks in a vector.
+constexpr int kGroupBlocks = Vec::kLanes / 8;
+
+/// The groups of blocks that go through each stage together. One group is a long chain of steps
+/// that wait for each other, and AVX-512 has the registers to fill those waits with a second.
+constexpr int kGroupsAtOnce = Vec::kLanes == 32 ? 2 : 1;
+
 template <bool DeadZone>
 int transform_blocks(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
                      int predictor, Prefetch prefetch) {
-  constexpr int kBlocks = Vec::kLanes / 8;
+  constexpr int kBlocks = kGroupsAtOnce * kGroupBlocks;
   static constexpr std::array<std::int16_t, 8> kDc = {-1};
   const Vec dc_lanes = Vec::broadcast(kDc.data());
-  Vec previous(predictor);
+  const int large_rows = quantizer.large_rows;
+  std::array<Vec, kGroupsAtOnce> first_rows;
+  for (Vec& row : first_rows) row = Vec(predictor);
 
   for (int slot = first_slot; slot < first_slot + count; slot += kBlocks) {
     for (int i = 0; i < kBlocks * prefetch.bytes_per_block; i += 64, prefetch.from += 64)
       __builtin_prefetch(prefetch.from, 0, 2);
     std::int16_t* wide = &blocks.wide[Blocks::offset(slot, 0)];
-    Rows rows;
+    std::array<Rows, kGroupsAtOnce> groups;
     MJPEGD_UNROLL
-    for (int y = 0; y < 8; ++y) rows[y] = Vec::load(wide + Blocks::offset(0, y));
-    jpeg::dct_pass(rows.data());
-    transpose(rows);
-    jpeg::dct_pass(rows.data());
-    rows[0] = rows[0] - (Vec(jpeg::kLevelShift) & dc_lanes);
+    for (int g = 0; g < kGroupsAtOnce; ++g) {
+      MJPEGD_UNROLL
+      for (int y = 0; y < 8; ++y)
+        groups[g][y] = Vec::load(wide + Blocks::offset(g * kGroupBlocks, y));
+      jpeg::dct_pass(groups[g].data());
+    }
     MJPEGD_UNROLL
-    for (int u = 0; u < 8; ++u) rows[u] = quantize<DeadZone>(rows[u], quantizer, 8 * u);
+    for (Rows& rows : groups) transpose(rows);
+    MJPEGD_UNROLL
+    for (Rows& rows : groups) {
+      jpeg::dct_pass(rows.data());
+      rows[0] = rows[0] - (Vec(jpeg::kLevelShift) & dc_lanes);
+    }
+    MJPEGD_UNROLL
+    for (int u = 0; u < 8; ++u) {
+      MJPEGD_UNROLL
+      for (Rows& rows : groups) rows[u] = quantize<DeadZone>(rows[u], quantizer, 8 * u);
+    }
 
-    const Vec first_row = rows[0];
-    rows[0] = first_row - (blocks_before(first_row, previous) & dc_lanes);
-    previous = first_row;
     MJPEGD_UNROLL
-    for (int u = 0; u < 8; ++u) rows[u].store(wide + Blocks::offset(0, u));
-    store_zigzag(rows, &blocks.narrow[static_cast<std::size_t>(slot) * jpeg::kBlockSize],
-                 &blocks.nonzero[slot]);
+    for (int g = 0; g < kGroupsAtOnce; ++g) {
+      const Vec previous = first_rows[(g + kGroupsAtOnce - 1) % kGroupsAtOnce];
+      first_rows[g] = groups[g][0];
+      groups[g][0] = first_rows[g] - (blocks_before(first_rows[g], previous) & dc_lanes);
+    }
+    // Where a wide store takes two cycles, as on Zen 4, the rows that are left out matter.
+    MJPEGD_UNROLL
+    for (int u = 0; u < 8; ++u) {
+      if (u > 0 && u == large_rows) break;
+      MJPEGD_UNROLL
+      for (int g = 0; g < kGroupsAtOnce; ++g)
+        groups[g][u].store(wide + Blocks::offset(g * kGroupBlocks, u));
+    }
+    MJPEGD_UNROLL
+    for (int g = 0; g < kGroupsAtOnce; ++g) {
+      const std::size_t first = slot + g * kGroupBlocks;
+      store_zigzag(groups[g], &blocks.narrow[first * jpeg::kBlockSize], &blocks.nonzero[first]);
+    }
   }
 
-  alignas(64) std::array<std::int16_t, Vec::kLanes> last;
-  previous.store(last.data());
+  alignas(64) std::array<std::int16_t, std::size_t{8} * kBlocks> last;
+  MJPEGD_UNROLL
+  for (std::size_t g = 0; g < kGroupsAtOnce; ++g) first_rows[g].store(&last[g * Vec::kLanes]);
   return last[static_cast<std::size_t>(count - 1) % kBlocks * 8];
 }
 
