@@ -80,9 +80,10 @@ bool Workspaces::serve_first() {
 }
 
 Result<Workspaces::Grant> Workspaces::allocate(const Request& request) {
-  // Work memory normally ranks lowest, since a frame can wait for its turn. It claims memory at its
-  // own priority only if waiting would not help, and if work of its size has been done before:
-  // otherwise a new producer could take what running ones need.
+  // A frame that finds no work memory waits for another frame to finish, so the claim can usually
+  // have the lowest rank. If no frame as important is running, there is nothing to wait for, and
+  // the claim has the frame's own rank. The exception is the largest claim so far. It may be a new
+  // producer's, which must not take the memory that running producers need.
   const int as_important =
       std::accumulate(in_use_.begin(), in_use_.begin() + static_cast<int>(request.priority) + 1, 0);
   const Priority priority = as_important == 0 && request.bytes() <= largest_granted_

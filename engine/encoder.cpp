@@ -35,7 +35,8 @@ class Encoder::State : public std::enable_shared_from_this<State> {
     const std::scoped_lock lock(mutex_);
     if (!dropped_.empty()) {
       Outcome outcome = {Outcome::Kind::dropped, dropped_.front(),
-                         Error{Error::Code::unavailable, "the encoder had no time for a frame"}};
+                         Error{Error::Code::unavailable,
+                               "the encoder can't keep up: lower the load, or raise --queue"}};
       dropped_.pop_front();
       return outcome;
     }
@@ -120,6 +121,11 @@ class Encoder::State : public std::enable_shared_from_this<State> {
   /// All of a job runs on the workers, so no callback ever runs under a caller's lock.
   void post(const EncodeJob& job, const std::shared_ptr<Encoding>& encoding) {
     try {
+      // A job keeps its raw frame in memory, and a viewer's may wait long for a worker.
+      if (job.priority == Priority::viewer && !engine_.limits.has_room(0, job.priority)) {
+        encoding->result = no_memory_to_encode();
+        return;
+      }
       engine_.backend.workers().post(
           job.priority, [self = shared_from_this(), job, encoding] { self->run(job, encoding); });
     } catch (const std::bad_alloc&) {
@@ -145,7 +151,7 @@ class Encoder::State : public std::enable_shared_from_this<State> {
   void finish(const std::shared_ptr<Encoding>& encoding, Result<Packet> result) {
     {
       const std::scoped_lock lock(mutex_);
-      // Making the callback may fail halfway, and then both it and run() report that.
+      // If the heap runs out while run() makes its callback, that failure comes here twice.
       invariant(!encoding->result || !result, "a frame is encoded once");
       if (encoding->result) return;
       encoding->result = std::move(result);

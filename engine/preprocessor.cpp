@@ -46,8 +46,7 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     const bool idle = size_ == 0;
     waiting_.push_back(std::move(item));
     try {
-      if (idle && reads_pixels)
-        workers_.post(Priority::recording, [self = shared_from_this()] { self->run_waiting(); });
+      if (idle && reads_pixels) post();
     } catch (const std::bad_alloc&) {
       waiting_.pop_back();
       throw;
@@ -75,8 +74,12 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
   }
 
  private:
-  /// One thread at a time is in here: it is started only when there are no frames, and it leaves
-  /// when there are none.
+  void post() {
+    workers_.post(Priority::recording, [self = shared_from_this()] { self->run_waiting(); });
+  }
+
+  /// One thread at a time is in here: it is started only when there are no frames, or by the one
+  /// that is leaving. Each frame gets a task of its own, so that other work has its turn between.
   void run_waiting() {
     std::unique_lock lock(mutex_);
     while (!waiting_.empty()) {
@@ -87,6 +90,10 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
       lock.lock();
       --size_;
       on_progress_();
+      try {
+        if (!waiting_.empty()) return post();
+      } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): this task goes on instead.
+      }
     }
     empty_.notify_all();
   }

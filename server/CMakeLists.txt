@@ -47,7 +47,7 @@ target_link_libraries(mjpegd PRIVATE
   mjpegd_config mjpegd_http mjpegd_sources mjpegd_tcp CLI11::CLI11 PkgConfig::turbojpeg)
 
 # These run once, and optimising them would take longer than all else here.
-set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-sanitize=undefined,thread")
+set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-sanitize=undefined")
 target_compile_options(mjpegd_config PRIVATE -Og)
 
 # Each file of the dashboard becomes an element of an array.

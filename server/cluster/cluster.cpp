@@ -70,10 +70,12 @@ class Cluster::Thread {
       if (cluster_.directory_.has_preferred_producer(stream->name(), cluster_.identity_))
         stream->dismiss_duplicate_producer();
       if (const auto remote = cluster_.directory_.owner(stream->name()))
-        stream->follow_other_node(remote->last_frame, remote->advert.size);
+        stream->follow_other_node(remote->last_frame, remote->advert.size,
+                                  remote->advert.next_sequence);
       const std::optional<RemoteStream> owner = cluster_.owner(stream->name());
       if (!owner || !owner->reachable || !owner->last_frame) continue;
-      for (const auto& rendition : stream->viewed_renditions()) wanted.emplace(rendition, *owner);
+      for (const auto& rendition : stream->viewed_renditions(Clock::now()))
+        wanted.emplace(rendition, *owner);
     }
     for (auto& [rendition, relay] : relays_) {
       const auto found = wanted.find(rendition);
@@ -157,7 +159,7 @@ void Cluster::heard_from(const std::string& identity) {
 Result<Viewer> Cluster::open_viewer(const RemoteStream& owner, const Viewer::Request& request) {
   const Result<std::shared_ptr<Stream>> stream = hub_.find_or_create(owner.advert.name);
   if (!stream) return stream.error();
-  (*stream)->follow_other_node(owner.last_frame, owner.advert.size);
+  (*stream)->follow_other_node(owner.last_frame, owner.advert.size, owner.advert.next_sequence);
   Result<Viewer> viewer = Viewer::open(*stream, owner.advert.codec, request);
   if (thread_) thread_->update_relays();
   return viewer;

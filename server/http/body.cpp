@@ -27,21 +27,21 @@ Body::Body(Connection& connection, const Request& request)
       bounded_(request.chunked || request.content_length),
       left_(request.content_length.value_or(0)) {}
 
-Task<Result<std::size_t>> Body::read(ReadSpace space) {
+Task<Result<std::size_t>> Body::read(ReadSpace space, Clock::time_point deadline) {
   if (std::exchange(owes_continue_, false)) {
     const Result<> written = co_await connection_.write("HTTP/1.1 100 Continue\r\n\r\n");
     if (!written) co_return written.error();
   }
-  if (!bounded_) co_return co_await connection_.read(space);
+  if (!bounded_) co_return co_await connection_.read(space, deadline);
   if (left_ == 0 && more_chunks_) {
-    const Result<> opened = co_await open_chunk();
+    const Result<> opened = co_await open_chunk(deadline);
     if (!opened) co_return opened.error();
   }
   if (left_ == 0) co_return std::size_t{0};
 
   space[0] = space[0].first(std::min<std::uint64_t>(space[0].size(), left_));
   space[1] = space[1].first(std::min<std::uint64_t>(space[1].size(), left_ - space[0].size()));
-  Result<std::size_t> count = co_await connection_.read(space);
+  Result<std::size_t> count = co_await connection_.read(space, deadline);
   if (!count) co_return count;
   if (*count == 0) co_return cut_body();
   left_ -= *count;
@@ -53,7 +53,7 @@ Task<Result<std::string>> Body::read_text(std::size_t limit) {
   std::vector<std::uint8_t> bytes(limit + 1);
   for (std::size_t filled = 0; filled <= limit;) {
     const ReadSpace space = {std::span(bytes).subspan(filled), {}};
-    const Result<std::size_t> count = co_await read(space);
+    const Result<std::size_t> count = co_await read(space, Clock::time_point::max());
     if (!count) co_return count.error();
     if (*count == 0) co_return std::string(bytes.begin(), bytes.begin() + filled);
     filled += *count;
@@ -63,13 +63,13 @@ Task<Result<std::string>> Body::read_text(std::size_t limit) {
 }
 
 /// Trailers are left unread: the connection ends with this request.
-Task<Result<>> Body::open_chunk() {
+Task<Result<>> Body::open_chunk(Clock::time_point deadline) {
   if (std::exchange(after_chunk_, true)) {
-    const Result<std::string> end = co_await connection_.read_line(2);
+    const Result<std::string> end = co_await connection_.read_line(2, deadline);
     if (!end) co_return end.error();
     if (*end != "\r\n") co_return bad_chunk(*end);
   }
-  const Result<std::string> line = co_await connection_.read_line(kMaxChunkLine);
+  const Result<std::string> line = co_await connection_.read_line(kMaxChunkLine, deadline);
   if (!line) co_return line.error();
   const std::optional<std::size_t> size = parse_chunk_size(*line);
   if (!size || !line->ends_with('\n')) co_return bad_chunk(*line);

@@ -15,13 +15,13 @@ class Body final : public ByteSource {
 
   /// The first read sends 100 Continue if the client expects it, so until then a refusal can come
   /// in its place.
-  Task<Result<std::size_t>> read(ReadSpace space) override;
+  Task<Result<std::size_t>> read(ReadSpace space, Clock::time_point deadline) override;
 
   /// All of it, which must have at most `limit` bytes.
   Task<Result<std::string>> read_text(std::size_t limit);
 
  private:
-  Task<Result<>> open_chunk();
+  Task<Result<>> open_chunk(Clock::time_point deadline);
 
   Connection& connection_;
   bool owes_continue_;

@@ -23,22 +23,53 @@ Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
   co_return co_await publish_frames(input, hub.engine(), **publisher);
 }
 
+/// An answer that waits for the end of its request. Such memory can't be reclaimed, so all of them
+/// together take a quarter of the budget at most.
+class HeldAnswer {
+ public:
+  explicit HeldAnswer(const Service& service)
+      : budget_(service.hub.engine().limits.memory),
+        all_held_(service.replies.held_bytes),
+        buffer_(kMaxBytes, Buffer::Pages::small, budget_) {}
+  ~HeldAnswer() { all_held_ -= size_; }
+  HeldAnswer(const HeldAnswer&) = delete;
+  HeldAnswer& operator=(const HeldAnswer&) = delete;
+
+  /// False if there is no room.
+  bool append(std::span<const std::uint8_t> bytes) {
+    const std::size_t total = size_ + bytes.size();
+    if (total > kMaxBytes || all_held_ + bytes.size() > budget_->limit() / 4 ||
+        !buffer_.charge(total, kNewcomerPriority))
+      return false;
+    all_held_ += bytes.size();
+    std::ranges::copy(bytes, buffer_.data() + std::exchange(size_, total));
+    return true;
+  }
+
+  [[nodiscard]] const Buffer& buffer() const { return buffer_; }
+  [[nodiscard]] std::span<const std::uint8_t> bytes() const { return {buffer_.data(), size_}; }
+
+ private:
+  static constexpr std::size_t kMaxBytes = 64'000'000;
+
+  const std::shared_ptr<MemoryBudget> budget_;
+  std::atomic<std::size_t>& all_held_;
+  Buffer buffer_;
+  std::size_t size_ = 0;
+};
+
 /// The JPEGs of POST /encode. Most clients read nothing until they have sent a body of known
 /// length, so its JPEGs are held, up to a limit. That also lets the status tell of a late fault.
 class EncodedAnswer {
  public:
-  static constexpr std::size_t kMaxHeldBytes = 64'000'000;
-
   explicit EncodedAnswer(const Exchange& exchange) : exchange_(exchange) {
-    if (exchange.request.content_length)
-      held_ = std::make_shared<Buffer>(kMaxHeldBytes, Buffer::Pages::small,
-                                       exchange.service.hub.engine().limits.memory);
+    if (exchange.request.content_length) held_ = std::make_shared<HeldAnswer>(exchange.service);
   }
 
   Task<Result<>> add(const Packet& packet) {
     ++frames_;
     codec_ = packet.codec;
-    if (hold(packet.bytes)) co_return Result<>();
+    if (held_ && held_->append(packet.bytes)) co_return Result<>();
     if (!std::exchange(streaming_, true)) {
       const Response response{
           .content_type = sequence_type(),
@@ -46,7 +77,8 @@ class EncodedAnswer {
                                  chunked() ? "Transfer-Encoding: chunked\r\n" : "")};
       const std::string head = response_head(response, std::nullopt, false);
       Result<> written = co_await exchange_.connection.write(head);
-      if (written && held_bytes_ > 0) written = co_await write_chunk(held());
+      if (written && held_ && !held_->bytes().empty())
+        written = co_await write_chunk(held_->bytes());
       held_.reset();
       if (!written) co_return written;
     }
@@ -64,20 +96,12 @@ class EncodedAnswer {
     if (!outcome) co_return response;
     co_return Response{
         .content_type = raw && frames_ == 1 ? codec_info(codec_).frame_type : sequence_type(),
-        .packet = {.bytes = held(), .buffer = held_}};
+        .packet = {.bytes = held_->bytes(), .buffer = {held_, &held_->buffer()}}};
   }
 
  private:
   [[nodiscard]] std::string_view sequence_type() const { return codec_info(codec_).sequence_type; }
   [[nodiscard]] bool chunked() const { return exchange_.request.reads_chunks; }
-  [[nodiscard]] std::span<const std::uint8_t> held() const { return {held_->data(), held_bytes_}; }
-
-  bool hold(std::span<const std::uint8_t> jpeg) {
-    const std::size_t total = held_bytes_ + jpeg.size();
-    if (!held_ || total > kMaxHeldBytes || !held_->charge(total, kNewcomerPriority)) return false;
-    std::ranges::copy(jpeg, held_->data() + std::exchange(held_bytes_, total));
-    return true;
-  }
 
   Task<Result<>> write_chunk(std::span<const std::uint8_t> bytes) {
     const std::string head = chunked() ? chunk_head(bytes.size()) : "";
@@ -85,8 +109,7 @@ class EncodedAnswer {
   }
 
   const Exchange& exchange_;
-  std::shared_ptr<Buffer> held_;
-  std::size_t held_bytes_ = 0;
+  std::shared_ptr<HeldAnswer> held_;
   std::uint64_t frames_ = 0;
   Codec codec_ = Codec::jpeg;
   bool streaming_ = false;

@@ -126,7 +126,7 @@ class VideoSender {
         viewer_->skip_to_newest();
       Result<std::optional<Packet>> taken = viewer_->take();
       if (!taken) co_return taken.error();
-      if (to_node() && viewer_->relayed()) break;
+      if (to_node() && !viewer_->has_local_frames()) break;
 
       std::optional<Packet>& packet = *taken;
       if (packet && wrapping_.repeats_before_pause) {

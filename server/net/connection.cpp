@@ -113,8 +113,8 @@ Result<> Connection::open_tls(const TlsTrust& trust, const std::string& host) {
   return {};
 }
 
-Task<Result<std::size_t>> Connection::read(ReadSpace space) {
-  if (ahead_.empty()) co_return co_await receive(space, kNever);
+Task<Result<std::size_t>> Connection::read(ReadSpace space, Clock::time_point deadline) {
+  if (ahead_.empty()) co_return co_await receive(space, deadline);
   const std::size_t count = fill_space(space, ahead_);
   skip(count);
   co_return count;

@@ -19,8 +19,6 @@ namespace mjpegd {
 /// network. One read and one write may be under way at a time, on the connection's own thread.
 class Connection final : public ByteSource {
  public:
-  using Clock = std::chrono::steady_clock;
-
   /// Takes over the descriptor. `idle_timeout` limits each wait for the peer.
   Connection(const asio::any_io_executor& executor, int descriptor, std::string peer,
              std::chrono::seconds idle_timeout);
@@ -35,7 +33,8 @@ class Connection final : public ByteSource {
   /// Goes on in TLS, as the client of `host`.
   Result<> open_tls(const TlsTrust& trust, const std::string& host);
 
-  Task<Result<std::size_t>> read(ReadSpace space) override;
+  Task<Result<std::size_t>> read(ReadSpace space, Clock::time_point deadline) override;
+  Task<Result<std::size_t>> read(ReadSpace space) { return read(space, Clock::time_point::max()); }
 
   /// At least `count` bytes, unless the peer has no more. They will still be read.
   Task<Result<std::string_view>> peek(std::size_t count,

@@ -10,21 +10,20 @@ namespace mjpegd {
 
 Task<Result<std::shared_ptr<Frame>>> FrameInput::next() {
   using Clock = std::chrono::steady_clock;
-  for (std::optional<Clock::time_point> deadline;;) {
+  constexpr Clock::time_point kNoDeadline = Clock::time_point::max();
+  for (Clock::time_point deadline = kNoDeadline;;) {
     Result<std::shared_ptr<Frame>> frame = reader_.next();
     if (!frame || *frame || reader_.ended()) co_return frame;
-    if (!reader_.incomplete()) {
-      deadline.reset();
-    } else if (!deadline) {
-      deadline = Clock::now() + time_for_a_frame_;
-    } else if (Clock::now() > *deadline) {
-      co_return Error{Error::Code::io,
-                      fmt::format("a frame took over {} s to arrive: send it faster, or raise "
-                                  "--idle-timeout",
-                                  time_for_a_frame_.count())};
-    }
+    deadline =
+        reader_.incomplete() ? std::min(deadline, Clock::now() + time_for_a_frame_) : kNoDeadline;
     const ReadSpace space = reader_.space();
-    const Result<std::size_t> count = co_await source_.read(space);
+    const Result<std::size_t> count = co_await source_.read(space, deadline);
+    if (Clock::now() >= deadline) {
+      co_return Error{
+          Error::Code::io,
+          fmt::format("a frame took over {} s to arrive: send it faster, or raise --idle-timeout",
+                      time_for_a_frame_.count())};
+    }
     if (!count) co_return count.error();
     reader_.commit(*count);
   }

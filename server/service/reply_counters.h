@@ -14,6 +14,7 @@ struct ReplyCounters {
   std::atomic<std::uint64_t> frames_encoded = 0;
   std::atomic<std::uint64_t> frames_dropped = 0;
   std::atomic<std::uint64_t> bytes_encoded = 0;
+  std::atomic<std::size_t> held_bytes = 0;  ///< Of answers to /encode that are not yet sent.
 };
 
 }  // namespace mjpegd

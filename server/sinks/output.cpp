@@ -23,8 +23,7 @@ Output::Output(Hub& hub, std::string stream, std::string url, RecordingLimits li
       url_(std::move(url)),
       limits_(limits),
       status_{std::move(stream), redact(url_)},
-      losses_(status_.stream,
-              fmt::format("{} did not take them in time: check its speed", status_.url)) {
+      losses_(status_.stream) {
   subscribe();
   thread_ = std::async(std::launch::async, [this] { run(); });
 }
@@ -85,11 +84,13 @@ void Output::run() {
 
 /// False once all is written.
 bool Output::step() {
-  if (!sink_) sink_ = (*find_sink_kind(url_))->open({url_, limits_, stop_});
   if (!subscription_) return false;
   std::optional<Message> message = subscription_->take();
-  const std::uint64_t drops = subscription_->cursor().dropped();
-  losses_.add(drops - std::exchange(logged_drops_, drops), Clock::now());
+  if (const std::uint64_t drops = subscription_->cursor().dropped(); drops > logged_drops_) {
+    losses_.add(drops - std::exchange(logged_drops_, drops),
+                fmt::format("{} can't keep up: check its speed", status_.url), Clock::now());
+  }
+  losses_.flush(Clock::now());
 
   if (message && Clock::now() >= retry_at_) {
     count(write(std::move(*message->packet), message->settings));
@@ -100,6 +101,7 @@ bool Output::step() {
     if (hub_.closed()) return false;
     subscribe();
   } else {
+    open_sink();  // A recorder mends old segments as it opens, which need not wait for a frame.
     if (Clock::now() > finish_at_) finish();
     wait_for_packets();
   }
@@ -116,9 +118,16 @@ Result<> Output::write(Packet packet, const Settings& settings) try {
   const std::chrono::duration<double> pause = std::clamp<std::chrono::duration<double>>(
       3 * period_of(packet.format.rate), kLongestPause, std::chrono::hours(24));
   finish_at_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(pause);
+  open_sink();
   return sink_->write(packet, settings);
 } catch (const std::bad_alloc&) {
   return heap_exhausted();
+} catch (const std::system_error& error) {
+  return Error{Error::Code::io, fmt::format("can't write {}: {}", status_.url, error.what())};
+}
+
+void Output::open_sink() {
+  if (!sink_) sink_ = (*find_sink_kind(url_))->open({url_, limits_, stop_});
 }
 
 /// Producers come and go, each with its own clock or none. So a timestamp is followed only where it

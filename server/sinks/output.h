@@ -43,6 +43,7 @@ class Output {
   void run();
   bool step();
   void wait_for_packets();
+  void open_sink();
   Result<> write(Packet packet, const Settings& settings);
   std::int64_t time_of(const FrameStamp& stamp);
   void finish();

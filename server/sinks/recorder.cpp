@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <optional>
+#include <system_error>
 #include <utility>
 
 #include "server/log/log.h"
@@ -17,8 +18,14 @@ namespace {
 class Recorder final : public Sink {
  public:
   explicit Recorder(const SinkRequest& request) : limits_(request.limits), segments_(request.url) {
-    if (segments_.scan())
+    if (!segments_.scan() || segments_.files().empty()) return;
+    try {
       repair_.emplace(segments_.files(), segments_.side_file("mending"), files_mutex_);
+    } catch (const std::system_error& error) {
+      log::warn(fmt::format(
+          "there is no thread to check the old segments of {} ({}): the next start will",
+          request.url, error.what()));
+    }
   }
 
   Result<> write(const Packet& packet, const Settings& /*settings*/) override {
@@ -31,7 +38,7 @@ class Recorder final : public Sink {
       if (gone) {
         log::warn(fmt::format("{} was removed while it was being written: starting a new segment",
                               open_->file.string()));
-        open_.reset();
+        std::ignore = finish();  // It may only have been moved, and then it needs its end.
       } else if (ends_segment(packet, bytes_so_far)) {
         if (Result<> finished = finish(); !finished) return finished;
       }

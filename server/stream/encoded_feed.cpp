@@ -6,7 +6,7 @@ namespace mjpegd {
 
 EncodedFeed::EncodedFeed(const StreamContext& context, std::function<void()> on_ready)
     : counters_(context.counters),
-      losses_(context.name, "the encoder had no time for them: lower the load, or raise --queue"),
+      losses_(context.name),
       encoder_(context.engine, {.caption = {context.name},
                                 .queue_limit = context.queue_limit,
                                 .repeats = true,
@@ -53,13 +53,14 @@ void EncodedFeed::encode(const Recipe& recipe, Priority priority, Occasion occas
 }
 
 std::optional<Message> EncodedFeed::try_pop(Clock::time_point now) {
-  losses_.add(0, now);
+  losses_.flush(now);
   while (std::optional<Encoder::Outcome> outcome = encoder_.try_pop()) {
     const auto tag = std::any_cast<Tag>(outcome->tag);
     if (tag.first_time) --new_frames_in_flight_;
     count(*outcome, tag);
     const bool dropped = outcome->kind == Encoder::Outcome::Kind::dropped;
-    if (dropped && tag.first_time && tag.recorded) losses_.add(1, now);
+    if (!outcome->packet && tag.first_time && tag.recorded)
+      losses_.add(1, outcome->packet.error().message, now);
     const bool encoded = static_cast<bool>(outcome->packet);
     const bool current = tag.generation == generation_ && !dropped;
     const Message::Audience audience = {

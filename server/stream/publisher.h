@@ -23,7 +23,7 @@ struct Producer {
   Recipe recipe;
   /// Tells it that it has lost the stream. This runs on any thread and must not block.
   std::function<void(const Error&)> dismiss = [](const Error&) {};
-  std::uint64_t first_sequence = 0;  ///< At the least.
+  std::uint64_t first_sequence = 0;  ///< Its frames are numbered from here, or from higher.
 };
 
 /// A producer's hold on a stream. Its frames go through a Preprocessor, with steps() and

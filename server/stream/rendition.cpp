@@ -147,9 +147,9 @@ std::optional<Priority> Rendition::priority(Clock::time_point now) const {
   return is_streams_own() ? Priority::stream : Priority::viewer;
 }
 
-bool Rendition::relayed() const {
+bool Rendition::has_local_frames() const {
   const std::scoped_lock lock(mutex_);
-  return std::holds_alternative<ForwardedFeed>(feed_);
+  return !std::holds_alternative<ForwardedFeed>(feed_);
 }
 
 std::optional<Rendition::Clock::time_point> Rendition::idle_since() const {
@@ -226,7 +226,8 @@ void Rendition::publish_finished(Clock::time_point now) {
   }
 }
 
-/// A message for snapshots is the outcome of the newest frame so far, so it sets the state.
+/// Only the outcome of the newest frame goes to snapshots. So it is those messages that say whether
+/// the rendition is failing, and with what error.
 void Rendition::publish(Message message, Clock::time_point now) {
   if (message.audience.snapshots && message.packet) {
     signal_.clear_failure();

@@ -32,7 +32,8 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   /// unless a newer frame follows.
   void set_stream_recipe(const Recipe& stream_recipe, bool frame_follows, Clock::time_point now);
 
-  /// Fails if a viewer's keys don't suit the newest frame. Once they have, it always succeeds.
+  /// Fails if a viewer's keys don't suit the newest frame. Keys that have suited one frame are not
+  /// checked again, so a viewer keeps its size when the stream's picture shrinks.
   Result<> approve();
   /// For keys that another node has approved.
   void take_as_approved();
@@ -59,13 +60,13 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
 
   /// The priority of its work. Nothing while no reader could take a packet.
   [[nodiscard]] std::optional<Priority> priority(Clock::time_point now) const;
-  [[nodiscard]] bool relayed() const;
+  [[nodiscard]] bool has_local_frames() const;
   /// When it last had a reader, if it has none and no frames in flight.
   [[nodiscard]] std::optional<Clock::time_point> idle_since() const;
   [[nodiscard]] RenditionStatus status(Clock::time_point now) const;
 
  private:
-  /// Packets are encoded on another node, and come by forward(). A stream without frames has this.
+  /// This node has no frames. Packets come by forward(), if another node has some.
   struct ForwardedFeed {};
   /// The channel has closed, and the last frame has been let go.
   struct EndedFeed {};

@@ -84,7 +84,7 @@ bool Stream::superseded_by(std::optional<Clock::time_point> their_last_frame) co
 }
 
 void Stream::follow_other_node(std::optional<Clock::time_point> their_last_frame,
-                               std::optional<Size> size) {
+                               std::optional<Size> size, std::uint64_t next_sequence) {
   const std::scoped_lock lock(mutex_);
   const Clock::time_point now = Clock::now();
   if (newest_ && superseded_locked(their_last_frame, now)) {
@@ -93,7 +93,10 @@ void Stream::follow_other_node(std::optional<Clock::time_point> their_last_frame
     signal_ = {};
     for (const auto& [key, rendition] : renditions_) rendition->switch_to_relay(now);
   }
-  if (!newest_ && size) status_.size = size;
+  if (newest_) return;
+  if (size) status_.size = size;
+  // Its viewers stay when that node is long forgotten, and their numbers must still rise.
+  status_.next_sequence = std::max(status_.next_sequence, next_sequence);
 }
 
 void Stream::dismiss_duplicate_producer() {
@@ -103,11 +106,15 @@ void Stream::dismiss_duplicate_producer() {
     dismiss(taken(name()));
 }
 
-std::vector<std::shared_ptr<Rendition>> Stream::viewed_renditions() const {
+std::vector<std::shared_ptr<Rendition>> Stream::viewed_renditions(Clock::time_point now) const {
+  // A relay takes a moment to start again, so it is kept for a viewer that is merely slow.
+  constexpr std::chrono::seconds kGrace{3};
   const std::scoped_lock lock(mutex_);
   std::vector<std::shared_ptr<Rendition>> viewed;
   for (const auto& [key, rendition] : renditions_) {
-    if (rendition->channel().viewers() > 0) viewed.push_back(rendition);
+    const Channel& channel = rendition->channel();
+    if (channel.viewers() > 0 && channel.demand(now - kGrace) != Channel::Demand::none)
+      viewed.push_back(rendition);
   }
   return viewed;
 }

@@ -49,13 +49,16 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// Whether another node's frames count in place of any here: its last frame is the newer, and no
   /// producer is at work here.
   [[nodiscard]] bool superseded_by(std::optional<Clock::time_point> their_last_frame) const;
-  /// If so, it lets go of its frame and takes relayed packets, until a frame is published here.
-  /// `size` is that of the other node's frames.
+  /// Once it is superseded_by() another node, it lets go of its frame and takes relayed packets,
+  /// until a frame is published here. The other arguments describe that node's frames.
   void follow_other_node(std::optional<Clock::time_point> their_last_frame,
-                         std::optional<Size> size);
+                         std::optional<Size> size, std::uint64_t next_sequence);
+
   /// Dismisses its producer for one on another node, unless that is a source of its own.
   void dismiss_duplicate_producer();
-  [[nodiscard]] std::vector<std::shared_ptr<Rendition>> viewed_renditions() const;
+  /// Those with a viewer that is reading, or has paused only briefly.
+  [[nodiscard]] std::vector<std::shared_ptr<Rendition>> viewed_renditions(
+      Clock::time_point now) const;
 
   /// Ticks the renditions, and forgets those that are idle. It is called twice a second.
   void tick(Clock::time_point now);

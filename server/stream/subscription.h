@@ -22,7 +22,7 @@ class Subscription {
   void skip_to_newest() { cursor_->skip_to_newest(); }
 
   [[nodiscard]] const Cursor& cursor() const { return *cursor_; }
-  [[nodiscard]] bool relayed() const { return rendition_->relayed(); }
+  [[nodiscard]] bool has_local_frames() const { return rendition_->has_local_frames(); }
 
  private:
   const std::shared_ptr<Rendition> rendition_;

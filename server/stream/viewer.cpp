@@ -20,13 +20,14 @@ Result<std::optional<Packet>> Viewer::take() {
   Packet& packet = *message->packet;
   if (packet.codec != request_.codec.value_or(packet.codec)) {
     if (const Result<> moved = subscribe(packet.codec); !moved) return moved.error();
+    just_moved_ = true;
     request_.reader.wake();
     return std::optional<Packet>();
   }
-  // The rendition that it has moved to may be a few frames behind the one that it left. Another
-  // node's numbers are passed on as they come, since that node may have been restarted.
-  if (last_ && packet.stamp.sequence < last_->sequence && !relayed())
+  // The rendition that it has moved to may be a few frames behind the one that it left.
+  if (just_moved_ && last_ && packet.stamp.sequence < last_->sequence)
     return std::optional<Packet>();
+  just_moved_ = false;
   last_ = packet.stamp;
   return std::optional(std::move(packet));
 }

@@ -35,7 +35,7 @@ class Viewer {
   /// Whether there is a picture or a card; or why the newest frame has no packet.
   [[nodiscard]] Result<bool> has_picture() const;
 
-  [[nodiscard]] bool relayed() const { return subscription_->relayed(); }
+  [[nodiscard]] bool has_local_frames() const { return subscription_->has_local_frames(); }
   [[nodiscard]] bool ended() const { return subscription_->cursor().ended(); }
 
  private:
@@ -48,6 +48,7 @@ class Viewer {
   Request request_;
   std::unique_ptr<Subscription> subscription_;
   std::optional<FrameStamp> last_;
+  bool just_moved_ = false;  ///< It has had no packet yet from the rendition that it moved to.
 };
 
 }  // namespace mjpegd

@@ -49,7 +49,8 @@ class Standards(Test):
                                 ("Transfer-Encoding: chunked\r\nContent-Encoding: gzip", 415),
                                 ("Transfer-Encoding: Chunked\r\nContent-Encoding: identity", 200)]:
             with self.subTest(headers):
-                self.assertEqual(self.head(f"POST /encode HTTP/1.1\r\n{headers}\r\n\r\n", chunks)[0],
+                opening = f"POST /encode HTTP/1.1\r\n{headers}\r\n\r\n"
+                self.assertEqual(self.head(opening, chunks)[0],
                                  status)
 
     def test_only_http_1_1_gets_100_continue(self):

@@ -22,11 +22,13 @@ def used(daemon):
 
 def black_png(side):
     def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        body = kind + data
+        return struct.pack(">I", len(data)) + body + struct.pack(">I", zlib.crc32(body))
 
     packer, row = zlib.compressobj(1), bytes(1 + 3 * side)
     rows = b"".join(packer.compress(row) for _ in range(side)) + packer.flush()
-    return (b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0))
+    header = struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)
+    return (b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header)
             + chunk(b"IDAT", rows) + chunk(b"IEND", b""))
 
 
@@ -69,7 +71,8 @@ class Viewers(Test):
         daemon = self.serve()
         producer, _ = daemon.dial("MJPEGD/1 name=cam size=640x480 quality=100\n")
         eventually(lambda: daemon.status("cam"))
-        viewer, frames, sent = stall(self, daemon, "/streams/cam/stream.mjpg"), pictures(2, 640, 480), 0
+        viewer = stall(self, daemon, "/streams/cam/stream.mjpg")
+        frames, sent = pictures(2, 640, 480), 0
         daemon.await_status("cam", viewers=1)
 
         def ten_frames_were_left_alone():
@@ -108,17 +111,20 @@ class Replies(Test):
                 sender.join(PATIENCE)
                 daemon.await_log("the peer read nothing")
                 eventually(lambda: used(daemon) < 1e6)
-                counts = {key.removeprefix("mjpegd_"): value for key, value in daemon.metrics().items()}
+                counts = {key.removeprefix("mjpegd_"): value
+                          for key, value in daemon.metrics().items()}
                 self.assertEqual((counts["replies"], counts["replies_failed_total"]), (0, 1))
                 self.assertLess(counts["reply_frames_in_total"], 20)
-                self.assertEqual(counts["reply_frames_in_total"], counts["reply_frames_encoded_total"]
+                self.assertEqual(counts["reply_frames_in_total"],
+                                 counts["reply_frames_encoded_total"]
                                  + counts["reply_frames_dropped_total"])
 
 
 class Sources(Test):
     def test_a_picture_over_a_limit_is_refused_before_it_is_decoded(self):
         png = self.file("huge.png", black_png(9000))
-        for option, flag in (("--max-memory=2G", "--max-pixels"), ("--max-pixels=100M", "--max-memory")):
+        for option, flag in (("--max-memory=2G", "--max-pixels"),
+                             ("--max-pixels=100M", "--max-memory")):
             with self.subTest(flag):
                 daemon = self.serve("--max-memory=100M", option, "--source", f"a={png}")
                 self.assertIn(flag, eventually(lambda: daemon.status("a").get("error")))
@@ -128,7 +134,8 @@ class Sources(Test):
     def test_every_kind_of_source_counts_and_obeys(self):
         clip = self.file("a.y4m", b"YUV4MPEG2 W1920 H1080\nFRAME\n" + FULL_HD[0])
         png = self.file("a.png", black_png(1000))
-        for name, option, least in (("a", f"--source=a={clip}", 3e6), ("a", f"--source=a={png}", 3e6),
+        for name, option, least in (("a", f"--source=a={clip}", 3e6),
+                                    ("a", f"--source=a={png}", 3e6),
                                     ("demo", "--demo", 1.3e6)):
             with self.subTest(option):
                 daemon = self.serve(option)

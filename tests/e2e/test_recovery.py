@@ -11,7 +11,8 @@ from test_outputs import CONTAINERS, Camera, OutputTest, Recording, digests
 
 
 def output_up(daemon):
-    return [value for name, value in daemon.metrics().items() if name.startswith("mjpegd_output_up")]
+    return [value for name, value in daemon.metrics().items()
+            if name.startswith("mjpegd_output_up")]
 
 
 class Recovery(OutputTest):
@@ -33,6 +34,17 @@ class Recovery(OutputTest):
         camera.connection.sendall(b"".join(b"FRAME\n" + frame for frame in pictures(8)))
         camera.daemon.fetch("/streams/cam", "PATCH", b'{"quality": 5}')
         eventually(lambda: camera.outputs("frames_written") == [8])
+
+    def test_a_segment_whose_folder_is_moved_is_still_finished(self):
+        camera = Camera(self.record(["mkv"]))
+        camera.send(3)
+        camera.await_written()
+        (self.folder / "new").rename(self.folder / "moved")
+        camera.send()
+        camera.await_written()
+        [path] = (self.folder / "moved").rglob("*.mkv")
+        recording = Recording(path)
+        self.assertAlmostEqual(recording.duration, recording.times[-1] + 0.04, 2)
 
     def test_a_removed_folder_is_noticed_and_the_metric_is_true(self):
         camera = Camera(self.record(["mkv"]))
@@ -100,7 +112,7 @@ class Recovery(OutputTest):
             camera = Camera(self.serve_to([f"rtsp://127.0.0.1:{silent.getsockname()[1]}/cam"]))
             camera.send(4)
             camera.daemon.stop()
-        self.assertRegex(camera.daemon.log(), r"3 that were waiting are lost|timed out")
+        self.assertRegex(camera.daemon.log(), r"3 that were waiting are lost")
 
     def test_outputs_that_differ_only_in_their_query_are_two_series(self):
         daemon = self.serve_to([f"rtp://127.0.0.1:9?ttl={ttl}" for ttl in (1, 2)])

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import signal
 import subprocess
 
@@ -67,6 +68,24 @@ class Viewers(Test):
         self.assertEqual(numbers, sorted(numbers))
         self.assertTrue(numbers and came.endswith(b"--mjpegd--\r\n"))
         self.assertEqual(daemon.refusal("/streams/cam"), (404, "not_found"))
+
+    def test_a_dripped_chunk_line_does_not_keep_a_frame_in_memory(self):
+        daemon = self.serve("--idle-timeout", 1)
+        producer, reader = daemon.dial(f"PUT /streams/cam?size={SIZE} HTTP/1.1\r\n"
+                                       "Transfer-Encoding: chunked\r\n\r\n"
+                                       "20\r\n" + "x" * 32 + "\r\n1;", daemon.http)
+        for _ in range(100):
+            if select.select([producer], [], [], 0.2)[0]:
+                break
+            producer.sendall(b"x")
+        self.assertIn(b"a frame took over 1 s", reader.read())
+
+    def test_answers_that_are_held_take_a_quarter_of_the_memory_at_most(self):
+        daemon, frame = self.serve("--max-memory=12M"), pictures(1, 320, 240)[0]
+        sender, reader = daemon.dial("POST /encode?size=320x240&quality=100 HTTP/1.1\r\n"
+                                     f"Content-Length: {100 * len(frame)}\r\n\r\n", daemon.http)
+        sender.sendall(frame * 24)  # Their JPEGs take over 3 MB, and under 9.
+        self.assertIn(b" 200 ", reader.readline())
 
     def test_a_waiting_snapshot_survives_a_change_of_codec(self):
         daemon = self.serve()

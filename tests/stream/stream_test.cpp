@@ -70,6 +70,32 @@ TEST_F(Streams, AnUnwatchedStreamIsEncodedOnlyOnDemand) {
   EXPECT_EQ(taken(viewer), -1);
 }
 
+TEST_F(Streams, AViewerOfAnotherNodesStreamGetsTheFramesOfAProducerHere) {
+  const std::shared_ptr<Stream> stream = *hub.find_or_create("cam");
+  Viewer viewer = std::move(*Viewer::open(stream, Codec::jpeg, {}));
+  const auto now = Stream::Clock::now();
+  stream->follow_other_node(now, Size{16, 16}, 900);
+  stream->viewed_renditions(now).at(0)->forward(Packet{.stamp = {.sequence = 905}}, now);
+  EXPECT_EQ((*viewer.take())->stamp.sequence, 905);
+
+  publish(*claim("cam"), 1);
+  backend.finish_all();
+  const std::optional<Packet> packet = *viewer.take();
+  ASSERT_TRUE(packet);
+  EXPECT_GE(packet->stamp.sequence, 900);
+}
+
+TEST_F(Streams, NothingIsRelayedForAViewerThatStaysStalled) {
+  const std::shared_ptr<Stream> stream = *hub.find_or_create("cam");
+  const auto viewer = watch("cam");
+  const auto now = Stream::Clock::now();
+  stream->viewed_renditions(now).at(0)->forward(Packet{}, now);
+  EXPECT_EQ(stream->viewed_renditions(now + std::chrono::seconds(2)).size(), 1);
+  EXPECT_EQ(stream->viewed_renditions(now + std::chrono::seconds(4)).size(), 0);
+  EXPECT_TRUE(viewer->take());
+  EXPECT_EQ(stream->viewed_renditions(now + std::chrono::seconds(4)).size(), 1);
+}
+
 TEST_F(Streams, ANewViewerNeverGetsAStaleFrame) {
   const auto publisher = claim("cam");
   publish(*publisher, 1);
