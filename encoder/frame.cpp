@@ -1,10 +1,22 @@
 #include "encoder/frame.h"
 
+#include <cstring>
 #include <utility>
 
 #include "encoder/invariant.h"
 
 namespace mjpegd {
+
+void copy_pixels(const Frame& from, Frame& to) {
+  for (int p = 0; p < to.layout.plane_count; ++p) {
+    const FrameLayout::Plane& source = from.layout.planes[p];
+    const FrameLayout::Plane& target = to.layout.planes[p];
+    for (int y = 0; y < target.rows; ++y) {
+      std::memcpy(&to.bytes[target.offset + y * target.stride],
+                  &from.bytes[source.offset + y * source.stride], target.row_bytes);
+    }
+  }
+}
 
 std::shared_ptr<Frame> borrow_frame(const FrameFormat& format, const FrameLayout& layout,
                                     std::span<std::uint8_t> bytes, std::function<void()> release) {

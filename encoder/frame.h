@@ -18,23 +18,32 @@ struct FrameStamp {
   std::chrono::system_clock::time_point arrival;  ///< Of its last byte.
   std::optional<std::int64_t> pts;                ///< The producer's time, in microseconds.
   bool no_signal = false;  ///< It is a card that stands in for the producer's picture.
+  /// The time from frame to frame, as a source has measured it, if its rate does not say so.
+  std::optional<std::chrono::duration<double>> period;
 };
 
 /// Other libraries' vectors read a little past the end of a picture, so our buffers are longer.
 inline constexpr std::size_t kOverreadBytes = 128;
 
-/// A raw picture. Its producer fills it, and shares it as const from then on.
+/// A picture: raw, or a JPEG if its format says so. Its producer fills it, and shares it as const
+/// from then on.
 struct Frame {
   FrameFormat format;
   FrameLayout layout;
   FrameStamp stamp;
-  std::span<std::uint8_t> bytes;  ///< `layout.bytes` of them.
+  std::span<std::uint8_t> bytes;  ///< If it is raw, `layout.bytes` of them.
   std::shared_ptr<void> owner;    ///< Keeps `bytes` alive, whoever's memory they are.
   Buffer* buffer = nullptr;       ///< Set if the owner is a buffer of ours.
   std::optional<Point> shake;  ///< How far the picture is from its place, if a Stabilizer has said.
 
+  /// If it is set, the frame has no bytes, since nobody wanted it when it came. This decodes it.
+  std::function<Result<std::shared_ptr<Frame>>()> decode_late;
+
   void use_buffer(std::shared_ptr<Buffer> pages);
 };
+
+/// Copies the picture between raw frames of one size and pixel format, whatever their padding.
+void copy_pixels(const Frame& from, Frame& to);
 
 /// A frame in somebody else's memory. `release` runs, on any thread, once nothing will read `bytes`
 /// any more. It must not block or throw.

@@ -16,6 +16,19 @@ inline constexpr int kMaxPlaneHeight = 2 * kMaxSide;
 
 enum class Range : std::uint8_t { limited, full };
 enum class Matrix : std::uint8_t { bt601, bt709, bt2020 };
+enum class TransferCurve : std::uint8_t { sdr, hlg, pq };
+enum class Interlacing : std::uint8_t { none, top_field_first, bottom_field_first };
+
+/// Whether a frame's bytes are a JPEG, and whether viewers may be given that as it is.
+enum class Jpeg : std::uint8_t { no, passable, must_be_encoded };
+
+/// What brings a stored picture upright: a turn clockwise, and then left and right swapped.
+struct Orientation {
+  int degrees = 0;
+  bool mirrored = false;
+
+  bool operator==(const Orientation&) const = default;
+};
 
 struct Size {
   int width = 0;
@@ -52,6 +65,14 @@ struct FrameFormat {
   Ratio pixel_aspect;
   /// Of a cube: grey planes, one after another. What takes no cubes sees the first.
   int bands = 1;
+
+  Jpeg jpeg = Jpeg::no;  ///< For a JPEG, `pixels` is what it decodes to.
+  Orientation orientation;
+  Interlacing interlacing = Interlacing::none;
+  TransferCurve transfer = TransferCurve::sdr;
+  bool tone_map = true;       ///< HDR is brought to SDR, for a codec that does not keep samples.
+  bool rate_guessed = false;  ///< Its source states no rate, so frames may come at any.
+  bool altered = false;       ///< Its source's samples had to be changed to fit `pixels`.
 
   bool operator==(const FrameFormat&) const = default;
 };

@@ -80,4 +80,13 @@ bool MemoryBudget::reclaim_oldest() {
   return chosen != nullptr;
 }
 
+Result<MemoryClaim> MemoryClaim::take(const std::shared_ptr<MemoryBudget>& budget,
+                                      std::size_t bytes, Priority priority) {
+  MemoryClaim claim;
+  if (!budget || bytes == 0) return claim;
+  if (const Result<> taken = budget->take(bytes, priority); !taken) return taken.error();
+  claim.held_ = {budget.get(), {budget, bytes}};
+  return claim;
+}
+
 }  // namespace mjpegd

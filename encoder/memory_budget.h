@@ -72,4 +72,23 @@ class MemoryBudget {
   std::vector<std::weak_ptr<Reclaimable>> holders_;
 };
 
+/// Bytes that count against a budget for as long as this lives, for memory that others allocate.
+class MemoryClaim {
+ public:
+  MemoryClaim() = default;
+  /// `budget` is null for no limit.
+  static Result<MemoryClaim> take(const std::shared_ptr<MemoryBudget>& budget, std::size_t bytes,
+                                  Priority priority);
+
+ private:
+  struct GiveBack {
+    std::shared_ptr<MemoryBudget> budget;
+    std::size_t bytes;
+
+    void operator()(MemoryBudget* /*same*/) const { budget->give_back(bytes); }
+  };
+
+  std::unique_ptr<MemoryBudget, GiveBack> held_;
+};
+
 }  // namespace mjpegd

@@ -9,6 +9,7 @@ namespace {
 
 using Family = PixelFormat::Family;
 using Name = std::string_view;
+using Packing = PixelFormat::Packing;
 
 constexpr PixelFormat planar(Name name, Name aliases, int shift_x, int shift_y, int depth = 8) {
   const int step = depth > 8 ? 2 : 1;
@@ -23,8 +24,8 @@ constexpr PixelFormat gray(Name name, Name aliases, int depth = 8) {
   return format;
 }
 
-constexpr PixelFormat semi_planar(Name name, int cb, int cr) {
-  return {name, "", Family::yuv, 1, 1, {{{0, 0, 1}, {1, cb, 2}, {1, cr, 2}}}};
+constexpr PixelFormat semi_planar(Name name, int cb, int cr, int shift_x = 1, int shift_y = 1) {
+  return {name, "", Family::yuv, shift_x, shift_y, {{{0, 0, 1}, {1, cb, 2}, {1, cr, 2}}}};
 }
 
 constexpr PixelFormat packed_422(Name name, Name aliases, int y, int cb, int cr) {
@@ -32,12 +33,34 @@ constexpr PixelFormat packed_422(Name name, Name aliases, int y, int cb, int cr)
 }
 
 constexpr PixelFormat packed_rgb(Name name, Name aliases, int step, int red, int blue) {
-  return {name, aliases, Family::rgb, 0, 0, {{{0, red, step}, {0, 1, step}, {0, blue, step}}}};
+  return {name, aliases, Family::rgb,
+          0,    0,       {{{0, red, step}, {0, (red + blue) / 2, step}, {0, blue, step}}}};
 }
 
 /// Green comes first, as in FFmpeg.
 constexpr PixelFormat planar_rgb(Name name, Name aliases, int depth) {
-  return {name, aliases, Family::rgb, 0, 0, {{{2, 0, 2}, {0, 0, 2}, {1, 0, 2}}}, depth};
+  const int step = depth > 8 ? 2 : 1;
+  return {name, aliases, Family::rgb, 0, 0, {{{2, 0, step}, {0, 0, step}, {1, 0, step}}}, depth};
+}
+
+/// One plane, with `step` bytes for each pixel. `depth` is that of the samples once unpacked.
+constexpr PixelFormat packed(Name name, Name aliases, Packing packing, int step, int depth) {
+  const Family family = packing == Packing::big_endian ? Family::gray : Family::rgb;
+  PixelFormat format = {name, aliases, family, 0, 0, {{{0, 0, step}, {0, 0, step}, {0, 0, step}}}};
+  format.depth = depth;
+  format.packing = packing;
+  format.big_endian = name.ends_with("be");
+  return format;
+}
+
+/// The name spells the colours of a cell, row by row.
+constexpr PixelFormat bayer(Name name) {
+  const int step = name.ends_with('8') ? 1 : 2;
+  PixelFormat format = packed(name, "", Packing::bayer, step, 8 * step);
+  const auto red = static_cast<int>(name.substr(name.find('_') + 1).find('r'));
+  format.red_x = red % 2;
+  format.red_y = red / 2;
+  return format;
 }
 
 constexpr std::array kFormats = {
@@ -81,7 +104,32 @@ constexpr std::array kFormats = {
     planar_rgb("gbrp12le", "gbrp12", 12),
     planar_rgb("gbrp14le", "gbrp14", 14),
     planar_rgb("gbrp16le", "gbrp16", 16),
+    planar_rgb("gbrp9le", "gbrp9", 9),
+    planar_rgb("gbrp", "", 8),
+    semi_planar("nv16", 0, 1, 1, 0),
+    semi_planar("nv61", 1, 0, 1, 0),
+    semi_planar("nv24", 0, 1, 0, 0),
+    semi_planar("nv42", 1, 0, 0, 0),
+    packed_rgb("argb", "0rgb xrgb", 4, 1, 3),
+    packed_rgb("abgr", "0bgr xbgr", 4, 3, 1),
+};
 
+constexpr std::array kPackedFormats = {
+    packed("gray16be", "", Packing::big_endian, 2, 16),
+    packed("rgb565le", "rgb565 rgbp", Packing::rgb565, 2, 8),
+    packed("rgb565be", "rgbr", Packing::rgb565, 2, 8),
+    bayer("bayer_bggr8"),
+    bayer("bayer_rggb8"),
+    bayer("bayer_gbrg8"),
+    bayer("bayer_grbg8"),
+    bayer("bayer_bggr16le"),
+    bayer("bayer_rggb16le"),
+    bayer("bayer_gbrg16le"),
+    bayer("bayer_grbg16le"),
+    bayer("bayer_bggr16be"),
+    bayer("bayer_rggb16be"),
+    bayer("bayer_gbrg16be"),
+    bayer("bayer_grbg16be"),
 };
 
 }  // namespace
@@ -94,10 +142,23 @@ const PixelFormat* find_pixel_format(std::string_view name) {
   for (char& letter : word) {
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }
+  for (const std::span table : {pixel_formats(), std::span<const PixelFormat>(kPackedFormats)}) {
+    for (const PixelFormat& format : table) {
+      const std::string words =
+          ' ' + std::string(format.name) + ' ' + std::string(format.aliases) + ' ';
+      if (words.find(word) != std::string::npos) return &format;
+    }
+  }
+  return nullptr;
+}
+
+const PixelFormat* find_planar_format(Family family, int chroma_shift_x, int chroma_shift_y,
+                                      int depth) {
   for (const PixelFormat& format : kFormats) {
-    const std::string words =
-        ' ' + std::string(format.name) + ' ' + std::string(format.aliases) + ' ';
-    if (words.find(word) != std::string::npos) return &format;
+    const bool has_planes = format.channels[1].plane != format.channels[2].plane;
+    if (has_planes && format.family == family && format.chroma_shift_x == chroma_shift_x &&
+        format.chroma_shift_y == chroma_shift_y && format.depth == depth)
+      return &format;
   }
   return nullptr;
 }

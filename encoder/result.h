@@ -25,6 +25,7 @@ struct Error {
 
   Code code;
   std::string message;
+  bool one_frame = false;  ///< It concerns a single frame, and those after it can still be read.
 };
 
 /// A value, or the reason that there is none.

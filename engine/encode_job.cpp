@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ctime>
 
 #include "engine/frame_gate.h"
@@ -9,82 +10,121 @@
 namespace mjpegd {
 namespace {
 
-/// With `fps`, fewer frames share the bitrate.
-Ratio output_rate(const Recipe& recipe, Ratio input_rate) {
-  return recipe.fps && period_of(*recipe.fps) > period_of(input_rate) ? *recipe.fps : input_rate;
+/// A back end shares the bitrate out by the format's rate, which stays the same from frame to
+/// frame. So where frames really come at another rate, it is the bitrate that makes up for it.
+std::int64_t bitrate_in_real_time(const Recipe& recipe, const Frame& frame) {
+  if (recipe.settings.bitrate == 0 || !frame.stamp.period) return recipe.settings.bitrate;
+  const auto real =
+      std::max(*frame.stamp.period, recipe.fps ? period_of(*recipe.fps) : *frame.stamp.period);
+  const double bitrate =
+      static_cast<double>(recipe.settings.bitrate) * (real / period_of(frame.format.rate));
+  return std::llround(std::clamp<double>(bitrate, 1, kMaxBitrate));
 }
 
 }  // namespace
 
+Ratio output_rate(const Recipe& recipe, Ratio input_rate) {
+  return recipe.fps && period_of(*recipe.fps) > period_of(input_rate) ? *recipe.fps : input_rate;
+}
+
 void JobRunner::run(const EncodeJob& job, const Observer& observer, Callback<Packet> done) {
   PreparedFrame& prepared = *job.frame;
   if (prepared.fault) return done(*prepared.fault);
+  Work work = {job.frame, prepared.frame, job.recipe, job.priority, observer, std::move(done)};
   if (prepared.frame->stamp.no_signal) {
-    Recipe plain = job.recipe;
-    plain.settings.filters = {};
-    plain.settings.klt = false;
-    return encode(prepared.frame, plain, job.priority, observer, done);
+    work.recipe.settings.filters = {};
+    work.recipe.settings.klt = false;
+    return encode(std::move(work));
   }
-  if (const Result<> sound = check_recipe(job.recipe, prepared.frame->format); !sound)
-    return done(sound.error());
-  if (prepared.sharing.encoding != job.recipe) return filter(job, observer, done);
+  if (const Result<> sound = check_recipe(job.recipe, prepared.upright); !sound)
+    return work.done(sound.error());
+  if (prepared.sharing.encoding != job.recipe) return convert(std::move(work));
 
-  const EncodeJob shared = {job.frame, job.recipe,
-                            std::min(job.priority, prepared.sharing.priority)};
-  prepared.encoded.get(
-      job.recipe, [&](const Callback<Packet>& finish) { filter(shared, observer, finish); },
-      std::move(done));
+  const auto compute = [&](const Callback<Packet>& finish) {
+    convert({job.frame, prepared.frame, job.recipe,
+             std::min(job.priority, prepared.sharing.priority), observer, finish});
+  };
+  prepared.encoded.get(job.recipe, compute, std::move(work.done));
 }
 
-void JobRunner::filter(const EncodeJob& job, const Observer& observer,
-                       const Callback<Packet>& done) {
-  PreparedFrame& prepared = *job.frame;
-  const Filters& filters = job.recipe.settings.filters;
+/// Each encoder goes on in a task of its own, at its own priority.
+auto JobRunner::resume(Work work, void (JobRunner::*stage)(Work)) {
+  return [self = shared_from_this(), work = std::move(work), stage](const auto& frame) mutable {
+    Work next = std::move(work);
+    if (!frame) return next.done(frame.error());
+    next.frame = *frame;
+    const Priority priority = next.priority;
+    self->engine_.backend.workers().post(priority, [self, stage, next = std::move(next)]() mutable {
+      (*self.*stage)(std::move(next));
+    });
+  };
+}
+
+void JobRunner::convert(Work work) {
+  const std::shared_ptr<PreparedFrame> prepared = work.prepared;
+  Conversion conversion = Conversion::of(work.recipe, prepared->frame->format);
+  conversion.shrink = std::min(conversion.shrink, prepared->sharing.shrink);
+  if (!Converter::changes(*prepared->frame, conversion)) return filter(std::move(work));
+
+  work.conversion = conversion;
+  const Priority priority = std::min(work.priority, prepared->sharing.priority);
+  const auto compute = [&](const Callback<std::shared_ptr<Frame>>& finish) {
+    finish(converter_.convert(prepared->frame, conversion, priority));
+  };
+  prepared->converted.get(conversion, compute, resume(std::move(work), &JobRunner::filter));
+}
+
+void JobRunner::filter(Work work) {
+  const std::shared_ptr<PreparedFrame> prepared = work.prepared;
+  const Filters filters = work.recipe.settings.filters;
   const bool needs_pixels =
-      prepared.sharing.filter || job.recipe.reshaping != Reshaping{} || observer;
-  if (!filters.any() || !needs_pixels)
-    return encode(prepared.frame, job.recipe, job.priority, observer, done);
+      prepared->sharing.filter || work.recipe.reshaping != Reshaping{} || work.observer;
+  if (!filters.any() || !needs_pixels) return encode(std::move(work));
 
-  Recipe rest = job.recipe;
-  rest.settings.filters = {};
-  const auto compute = [&](const Backend::Filtered& finish) {
-    engine_.backend.filter(prepared.frame, filters,
-                           std::min(job.priority, prepared.sharing.priority), finish);
+  work.recipe.settings.filters = {};
+  const std::pair key(work.conversion, filters);
+  const auto compute = [&, frame = work.frame,
+                        priority = std::min(work.priority, prepared->sharing.priority)](
+                           const Backend::Filtered& finish) {
+    engine_.backend.filter(frame, filters, priority, finish);
   };
-  // Several encoders may be waiting, so each goes on in a task of its own, at its own priority.
-  const auto then = [self = shared_from_this(), rest, priority = job.priority, observer,
-                     done](const Result<std::shared_ptr<const Frame>>& filtered) {
-    if (!filtered) return done(filtered.error());
-    self->engine_.backend.workers().post(
-        priority, [=, frame = *filtered] { self->encode(frame, rest, priority, observer, done); });
-  };
-  prepared.filtered.get(filters, compute, then);
+  prepared->filtered.get(key, compute, resume(std::move(work), &JobRunner::encode));
 }
 
-void JobRunner::encode(std::shared_ptr<const Frame> frame, const Recipe& recipe, Priority priority,
-                       const Observer& observer, const Callback<Packet>& done) {
+void JobRunner::encode(Work work) {
+  std::shared_ptr<const Frame> frame = std::move(work.frame);
+  const Recipe& recipe = work.recipe;
   const Ratio rate = output_rate(recipe, frame->format.rate);
   if (frame->stamp.no_signal || recipe.reshaping != Reshaping{} || rate != frame->format.rate) {
     Frame retimed = *frame;
     retimed.format.rate = rate;
-    Result<std::shared_ptr<const Frame>> reshaped = reshape(retimed, recipe.reshaping, priority);
-    if (!reshaped) return done(reshaped.error());
+    Result<std::shared_ptr<const Frame>> reshaped = reshape(retimed, work);
+    if (!reshaped) return work.done(reshaped.error());
     frame = std::move(*reshaped);
   }
-  if (observer) observer(frame);
-  engine_.backend.submit(std::move(frame), recipe.settings, priority, done);
+  if (work.observer) work.observer(frame);
+  Settings settings = recipe.settings;
+  settings.bitrate = bitrate_in_real_time(recipe, *frame);
+  work.prepared.reset();
+  engine_.backend.submit(std::move(frame), settings, work.priority, std::move(work.done));
 }
 
-Result<std::shared_ptr<const Frame>> JobRunner::reshape(const Frame& frame,
-                                                        const Reshaping& reshaping,
-                                                        Priority priority) {
+Result<std::shared_ptr<const Frame>> JobRunner::reshape(const Frame& frame, const Work& work) {
+  // A JPEG that was shrunk as it was decoded must still end up at the size that the whole would.
+  const Reshaping& reshaping = work.recipe.reshaping;
+  const bool shrunk = work.conversion.shrink > 1;
+  Result<ReshapePlan> plan =
+      plan_reshape(reshaping, shrunk ? work.prepared->upright : frame.format);
+  if (!plan) return plan.error();
+  if (shrunk) plan->window.size = {frame.format.width, frame.format.height};
+
   std::list<Reshaper> taken;
   std::unique_lock lock(mutex_);
   if (idle_reshapers_.empty()) idle_reshapers_.emplace_back(engine_);
   taken.splice(taken.end(), idle_reshapers_, idle_reshapers_.begin());
   lock.unlock();
-  auto reshaped = taken.front().reshape(frame, reshaping,
-                                        reshaping.clock ? caption_of(frame.stamp) : "", priority);
+  auto reshaped = taken.front().reshape(
+      frame, reshaping, *plan, reshaping.clock ? caption_of(frame.stamp) : "", work.priority);
   lock.lock();
   idle_reshapers_.splice(idle_reshapers_.begin(), taken);
   return reshaped;

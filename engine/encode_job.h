@@ -26,28 +26,49 @@ struct EncodeJob {
   Priority priority = Priority::recording;
 };
 
-/// Takes the jobs of one Encoder through the filters, the reshaping and the back end. Thread-safe.
+/// The rate of the packets. With `fps`, fewer frames share the bitrate.
+Ratio output_rate(const Recipe& recipe, Ratio input_rate);
+
+/// Takes the jobs of one Encoder through conversion, the filters, reshaping and the back end.
+/// Thread-safe.
 class JobRunner : public std::enable_shared_from_this<JobRunner> {
  public:
   /// Sees the frame as the back end is about to encode it.
   using Observer = std::function<void(std::shared_ptr<const Frame>)>;
 
   JobRunner(const Engine& engine, Caption caption)
-      : engine_(engine), caption_(std::move(caption)) {}
+      : engine_(engine),
+        caption_(std::move(caption)),
+        converter_(engine.tools, engine.limits, &engine.backend.workers()) {}
 
   /// Only on a worker. `done` may run before this returns. `observer` may be null.
   void run(const EncodeJob& job, const Observer& observer, Callback<Packet> done);
 
  private:
-  void filter(const EncodeJob& job, const Observer& observer, const Callback<Packet>& done);
-  void encode(std::shared_ptr<const Frame> frame, const Recipe& recipe, Priority priority,
-              const Observer& observer, const Callback<Packet>& done);
-  Result<std::shared_ptr<const Frame>> reshape(const Frame& frame, const Reshaping& reshaping,
-                                               Priority priority);
+  /// A job on its way, with the frame as far as it has come.
+  struct Work {
+    std::shared_ptr<PreparedFrame> prepared;
+    std::shared_ptr<const Frame> frame;
+    Recipe recipe;
+    Priority priority = Priority::recording;
+    Observer observer;
+    Callback<Packet> done;
+    Conversion conversion;
+  };
+
+  // The stages, in order.
+  void convert(Work work);
+  void filter(Work work);
+  void encode(Work work);
+
+  /// Has the work go on at `stage`, with a frame that several encoders may be waiting for.
+  auto resume(Work work, void (JobRunner::*stage)(Work));
+  Result<std::shared_ptr<const Frame>> reshape(const Frame& frame, const Work& work);
   [[nodiscard]] std::string caption_of(const FrameStamp& stamp) const;
 
   const Engine& engine_;
   const Caption caption_;
+  Converter converter_;
   std::mutex mutex_;
   std::list<Reshaper> idle_reshapers_;  ///< Frames that are reshaped at once each take one.
 };

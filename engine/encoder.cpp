@@ -20,7 +20,7 @@ class Encoder::State : public std::enable_shared_from_this<State> {
     // A frame in flight keeps its raw pixels in memory. When that is short for this priority, one
     // frame is encoded at a time and only the newest waits.
     const bool memory_is_short =
-        !engine_.limits.has_room(job.frame->frame->bytes.size(), job.priority);
+        !engine_.limits.has_room(job.frame->frame->layout.bytes, job.priority);
     const std::scoped_lock lock(mutex_);
     depth_ = memory_is_short ? 1 : engine_.backend.depth();
     waiting_.push_back({std::move(job), std::move(tag)});
@@ -58,7 +58,8 @@ class Encoder::State : public std::enable_shared_from_this<State> {
   }
 
  private:
-  /// Repeats cost nothing, so they may pile up behind a slow frame, but only so many.
+  /// Repeats and passed JPEGs cost nothing, so they may pile up behind a slow frame, but only so
+  /// many.
   static constexpr std::size_t kMostStarted = 256;
 
   /// One run of a job. The frames that repeat it share it.
@@ -82,12 +83,22 @@ class Encoder::State : public std::enable_shared_from_this<State> {
     std::any tag;
   };
 
+  /// The frame's own JPEG.
+  static Packet passed_packet(const EncodeJob& job) {
+    const Frame& frame = *job.frame->frame;
+    Packet packet = {
+        .bytes = frame.bytes, .buffer = {frame.owner, frame.buffer}, .format = frame.format};
+    packet.format.rate = output_rate(job.recipe, frame.format.rate);
+    return packet;
+  }
+
   static Outcome outcome_of(const Started& frame) {
     using enum Outcome::Kind;
     const Encoding& encoding = *frame.encoding;
     Result<Packet> packet = *encoding.result;
     if (packet) packet->stamp = frame.stamp;
-    const Outcome::Kind kind = !packet ? failed : frame.repeat ? repeated : encoded;
+    Outcome::Kind kind = frame.repeat ? repeated : encoded;
+    if (!packet || packet->passed()) kind = packet ? passed : failed;
     return {kind, frame.tag, std::move(packet), encoding.recipe.settings, encoding.input};
   }
 
@@ -105,15 +116,18 @@ class Encoder::State : public std::enable_shared_from_this<State> {
     while (!waiting_.empty() && started_.size() < kMostStarted) {
       const auto& [job, tag] = waiting_.front();
       const Frame& frame = *job.frame->frame;
-      const bool repeat = repeats_last(job);
-      if (!repeat && std::ranges::count(started_, false, &Started::repeat) >= depth_) return;
+      const bool passes = passes_through(job.recipe, frame.format);
+      const bool repeat = !passes && repeats_last(job);
+      if (!repeat && !passes && std::ranges::count(started_, false, &Started::repeat) >= depth_)
+        return;
       const auto encoding =
           repeat
               ? last_
               : std::make_shared<Encoding>(Encoding{job.frame->content, frame.format, job.recipe});
       started_.push_back({encoding, repeat, frame.stamp, tag});
-      if (setup_.repeats) last_ = encoding;
-      if (!repeat) post(job, encoding);
+      if (setup_.repeats) last_ = passes ? nullptr : encoding;
+      if (passes) encoding->result = passed_packet(job);
+      if (!repeat && !passes) post(job, encoding);
       waiting_.pop_front();
     }
   }

@@ -28,7 +28,7 @@ class Encoder {
   };
 
   struct Outcome {
-    enum class Kind : std::uint8_t { encoded, repeated, dropped, failed };
+    enum class Kind : std::uint8_t { encoded, repeated, passed, dropped, failed };
 
     Kind kind = Kind::encoded;
     std::any tag;

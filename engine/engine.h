@@ -18,26 +18,37 @@ class Scaler {
   virtual Result<> scale(const Frame& from, Frame& to) = 0;
 };
 
-/// What reshaping needs and the engine does not have, so that the C library links to nothing else.
-/// An engine without them takes no recipe that scales, turns or draws.
-struct ReshapingTools {
+/// Makes one planar frame from another of the same size, for one thread at a time.
+class PictureFilter {
+ public:
+  virtual ~PictureFilter() = default;
+  virtual Result<> apply(const Frame& from, Frame& to) = 0;
+};
+
+/// The work on pictures that other libraries do. It is handed to the engine, so that the C library
+/// links to nothing else. An engine without it takes only raw SDR frames, and no recipe that
+/// scales, turns, draws or deinterlaces.
+struct PictureTools {
   std::unique_ptr<Scaler> (*make_scaler)() = nullptr;
   void (*draw_caption)(Frame& frame, std::string_view text) = nullptr;
   void (*draw_card)(Frame& frame, std::string_view text) = nullptr;
+  Result<> (*decode_jpeg)(const Frame& from, Frame& to) = nullptr;
+  std::unique_ptr<PictureFilter> (*make_deinterlacer)() = nullptr;
+  std::unique_ptr<PictureFilter> (*make_tone_mapper)() = nullptr;
 };
 
 /// What all the preprocessors and encoders of a process share. It must outlive them. Its destructor
 /// finishes the frames in flight.
 struct Engine {
   explicit Engine(std::unique_ptr<Backend> chosen, FrameLimits frame_limits = {},
-                  ReshapingTools reshaping_tools = {})
+                  PictureTools picture_tools = {})
       : limits(std::move(frame_limits)),
-        tools(reshaping_tools),
+        tools(picture_tools),
         backend(*chosen),
         owned_backend_(std::move(chosen)) {}
 
   const FrameLimits limits;
-  const ReshapingTools tools;
+  const PictureTools tools;
   Backend& backend;
 
  private:

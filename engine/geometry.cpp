@@ -1,6 +1,8 @@
 #include "engine/geometry.h"
+#include "encoder/arithmetic.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace mjpegd {
@@ -61,19 +63,32 @@ Frame cropped(const Frame& frame, const Rectangle& window) {
 }
 
 void reorient(const Frame& from, Frame& to, int degrees, std::optional<Flip> flip) {
-  const int bytes = from.format.pixels->channels[0].step;
-  for (int p = 0; p < from.layout.plane_count; ++p) {
-    const FrameLayout::Plane& source = from.layout.planes[p];
-    const FrameLayout::Plane& target = to.layout.planes[p];
+  const PixelFormat& in = *from.format.pixels;
+  const PixelFormat& out = *to.format.pixels;
+  const bool quarter_turn = degrees % 180 != 0;
+  const int bytes = out.channels[0].step;
+  for (int c = 0; c < to.layout.plane_count; ++c) {
+    const PixelFormat::Channel& channel = in.channels[c];
+    const FrameLayout::Plane& source = from.layout.planes[channel.plane];
+    const FrameLayout::Plane& target = to.layout.planes[out.channels[c].plane];
+    const int repeats = c > 0 && quarter_turn ? 1 << (in.chroma_shift_x - out.chroma_shift_y) : 1;
     const int columns = static_cast<int>(target.row_bytes) / bytes;
-    Walk walk = {&from.bytes[source.offset], bytes, static_cast<std::ptrdiff_t>(source.stride)};
-    if (degrees % 180 != 0) std::swap(walk.across, walk.down);
+    const int rows = divide_up(target.rows, repeats);
+
+    Walk walk = {&from.bytes[source.offset + channel.offset], channel.step,
+                 static_cast<std::ptrdiff_t>(source.stride)};
+    if (quarter_turn) std::swap(walk.across, walk.down);
     if (degrees == 90 || degrees == 180) walk.mirror_columns(columns);
-    if (degrees == 270 || degrees == 180) walk.mirror_rows(target.rows);
+    if (degrees == 270 || degrees == 180) walk.mirror_rows(rows);
     if (flip && flip != Flip::vertical) walk.mirror_columns(columns);
-    if (flip && flip != Flip::horizontal) walk.mirror_rows(target.rows);
-    (bytes == 1 ? copy_walk<1> : copy_walk<3>)(walk, &to.bytes[target.offset], target.stride,
-                                               columns, target.rows);
+    if (flip && flip != Flip::horizontal) walk.mirror_rows(rows);
+    std::uint8_t* top = &to.bytes[target.offset];
+    constexpr std::array kCopiers = {copy_walk<1>, copy_walk<2>, copy_walk<3>};
+    kCopiers[bytes - 1](walk, top, repeats * target.stride, columns, rows);
+    for (int y = 0; y < target.rows; ++y) {
+      if (y % repeats != 0)
+        std::memcpy(top + y * target.stride, top + (y - 1) * target.stride, target.row_bytes);
+    }
   }
 }
 

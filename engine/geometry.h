@@ -8,8 +8,8 @@ namespace mjpegd {
 /// A part of a frame, which shares its pixels. The window's corner is on the chroma grid.
 Frame cropped(const Frame& frame, const Rectangle& window);
 
-/// Copies `from` into `to`, turned and then mirrored. They have the same format, of 8-bit planes or
-/// of 24-bit pixels, and `to` has the turned size.
+/// Copies `from` into `to`, turned and then mirrored. Either both are rgb24, or `to` has a plane
+/// for each channel of `from`. It has the turned size, and is 4:4:4 if a turn would make it 4:4:0.
 void reorient(const Frame& from, Frame& to, int degrees, std::optional<Flip> flip);
 
 }  // namespace mjpegd

@@ -43,7 +43,8 @@ Pipeline::Pipeline(const Engine& engine, const Recipe& recipe, Setup setup)
 
 void Pipeline::push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps,
                     Preprocessor::Receiver also) {
-  frame_bytes_ = frame->bytes.size();
+  frame_bytes_ = frame->layout.bytes;
+  steps.deinterlace |= recipe_.deinterlace;
   steps.stabilize |= recipe_.settings.filters.stabilize;
   const auto encode = [this,
                        also = std::move(also)](const std::shared_ptr<PreparedFrame>& prepared) {
@@ -60,7 +61,7 @@ void Pipeline::push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps,
 
 void Pipeline::skip(std::shared_ptr<Frame> frame) {
   preprocessor_.wait_until_empty();  // Such frames don't count towards full(), so this bounds them.
-  preprocessor_.push(std::move(frame), {.stabilize = recipe_.settings.filters.stabilize},
+  preprocessor_.push(std::move(frame), Preprocessor::steps_for(recipe_),
                      [](const std::shared_ptr<PreparedFrame>&) {});
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "encoder/packet.h"
+#include "engine/converter.h"
 #include "engine/shared_result.h"
 #include "proto/options.h"
 
@@ -23,17 +24,25 @@ struct PreparedFrame {
     std::optional<Recipe> encoding;  ///< A recipe that two encoders may have: a reply's.
     /// Of the most important encoder. Shared work has it, whichever encoder begins the work.
     Priority priority = Priority::viewer;
+    /// A JPEG is shrunk no further than this as it is decoded, so that one decoding serves all.
+    int shrink = Conversion::kMostShrink;
   };
 
   PreparedFrame(std::shared_ptr<Frame> raw, std::uint64_t number)
-      : frame(std::move(raw)), content(number) {}
+      : frame(std::move(raw)),
+        input(frame->format),
+        upright(upright_format(input)),
+        content(number) {}
 
-  const std::shared_ptr<Frame> frame;
-  std::uint64_t content;       ///< Frames with the same number have the same pixels.
-  std::optional<Error> fault;  ///< Why it can't be encoded.
+  std::shared_ptr<Frame> frame;  ///< As it came, unless the Preprocessor needed its pixels.
+  const FrameFormat input;       ///< As it came.
+  const FrameFormat upright;     ///< What output keys apply to.
+  std::uint64_t content;         ///< Frames with the same number have the same pixels.
+  std::optional<Error> fault;    ///< Why it can't be encoded.
   Sharing sharing;
 
-  SharedResult<Filters, std::shared_ptr<const Frame>> filtered;
+  SharedResult<Conversion, std::shared_ptr<Frame>> converted;
+  SharedResult<std::pair<Conversion, Filters>, std::shared_ptr<const Frame>> filtered;
   SharedResult<Recipe, Packet> encoded;
 };
 

@@ -15,7 +15,9 @@ namespace {
 /// The comparison starts a third of the way in: the top of a picture is often sky or a still bar,
 /// so a difference is found sooner there.
 bool same_pixels(const Frame& a, const Frame& b) {
-  if (a.format != b.format || a.shake != b.shake) return false;
+  if (a.format != b.format || a.shake != b.shake || a.bytes.size() != b.bytes.size() ||
+      a.bytes.empty())
+    return false;
   const std::size_t start = a.bytes.size() / 3;
   return std::memcmp(&a.bytes[start], &b.bytes[start], a.bytes.size() - start) == 0 &&
          std::memcmp(a.bytes.data(), b.bytes.data(), start) == 0;
@@ -37,11 +39,13 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     Receiver receiver;
   };
 
-  State(WorkerPool& workers, std::function<void()> on_progress)
-      : workers_(workers), on_progress_(std::move(on_progress)) {}
+  State(const Engine& engine, std::function<void()> on_progress)
+      : workers_(engine.backend.workers()),
+        on_progress_(std::move(on_progress)),
+        converter_(engine.tools, engine.limits, &workers_) {}
 
   void push(Item item) {
-    const bool reads_pixels = item.steps.stabilize || item.steps.compare;
+    const bool reads_pixels = item.steps.deinterlace || item.steps.stabilize || item.steps.compare;
     std::unique_lock lock(mutex_);
     const bool idle = size_ == 0;
     waiting_.push_back(std::move(item));
@@ -112,6 +116,15 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
   }
 
   void prepare(PreparedFrame& prepared, const Steps& steps) {
+    Converter::Converted pixels = prepared.frame;
+    if (steps.deinterlace) pixels = converter_.deinterlace(prepared.frame, Priority::recording);
+    if (pixels && steps.stabilize) pixels = converter_.convert(*pixels, {}, Priority::recording);
+    if (!pixels) {
+      prepared.fault = pixels.error();
+      return;
+    }
+    prepared.frame = std::move(*pixels);
+
     Frame& frame = *prepared.frame;
     if (!steps.stabilize) stabilizer_.reset();
     if (steps.stabilize && !stabilizer_) stabilizer_.emplace(fft_kernel());
@@ -130,13 +143,14 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
   std::size_t size_ = 0;  ///< Those waiting, and the one that is being worked on.
 
   // The history, which only the thread in run_waiting() touches.
+  Converter converter_;
   std::optional<filters::Stabilizer> stabilizer_;
   std::shared_ptr<const Frame> previous_;
   std::uint64_t previous_content_ = 0;
 };
 
 Preprocessor::Preprocessor(const Engine& engine, std::function<void()> on_progress)
-    : state_(std::make_shared<State>(engine.backend.workers(), std::move(on_progress))) {}
+    : state_(std::make_shared<State>(engine, std::move(on_progress))) {}
 
 Preprocessor::~Preprocessor() { state_->cancel(); }
 

@@ -14,10 +14,16 @@ namespace mjpegd {
 class Preprocessor {
  public:
   struct Steps {
+    bool deinterlace = false;
     bool stabilize = false;  ///< Finds the frame's shake.
     bool compare = false;    ///< Finds out whether it has the pixels of the frame before.
     bool remember = false;   ///< Keeps it, so that the next frame can be compared with it.
   };
+
+  /// What the recipe needs.
+  static Steps steps_for(const Recipe& recipe) {
+    return {.deinterlace = recipe.deinterlace, .stabilize = recipe.settings.filters.stabilize};
+  }
 
   /// Gets the frames in order. It runs on a worker, or within push() if the frame needs no work on
   /// its pixels. It must not block.

@@ -34,6 +34,8 @@ Result<> check_honoured(const Options& options) {
         "stride and plane_height describe frames in a file: leave them out, and give each plane "
         "its own address and stride");
   }
+  if (options.input.jpeg)
+    return bad_key("the library takes raw frames, and no JPEGs: give another format");
   const Options honoured = {.input = options.input,
                             .output = {.settings = options.output.settings}};
   for (const Option& option : option_table()) {

@@ -1,10 +1,14 @@
 add_library(mjpegd_proto STATIC
   address.cpp
+  exif.cpp
   frame_limits.cpp
   frame_reader.cpp
   hello.cpp
   http_text.cpp
   input_format.cpp
+  jpeg_importer.cpp
+  jpeg_reader.cpp
+  jpeg_scanner.cpp
   options.cpp
   origin.cpp
   peer.cpp

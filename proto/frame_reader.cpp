@@ -1,45 +1,24 @@
 #include "proto/frame_reader.h"
 
 #include <algorithm>
-#include <cstring>
+
 #include <utility>
 
 #include "proto/text.h"
 
 namespace mjpegd {
-namespace {
 
-/// Moves rows down to where `to` has them. No row of `to` lies later than its twin in `from`.
-void repack(std::uint8_t* bytes, const FrameLayout& from, const FrameLayout& to) {
-  for (int p = 0; p < to.plane_count; ++p) {
-    const FrameLayout::Plane& source = from.planes[p];
-    const FrameLayout::Plane& target = to.planes[p];
-    if (source.offset == target.offset && source.stride == target.stride) continue;
-    for (int y = 0; y < target.rows; ++y) {
-      std::memmove(bytes + target.offset + y * target.stride,
-                   bytes + source.offset + y * source.stride, target.row_bytes);
-    }
-  }
-}
-
-}  // namespace
-
-std::size_t fill_space(const ReadSpace& space, std::string_view bytes) {
-  std::size_t copied = 0;
-  for (const std::span<std::uint8_t> part : space) {
-    const std::string_view piece = bytes.substr(copied, part.size());
-    std::copy(piece.begin(), piece.end(), part.begin());
-    copied += piece.size();
-  }
-  return copied;
-}
-
-FrameReader::FrameReader(const InputOptions& options, FrameLimits limits)
-    : options_(options), limits_(std::move(limits)) {}
+FrameReader::FrameReader(const InputOptions& options, FrameLimits limits,
+                         const InputOptions& jpeg_tags)
+    : options_(options), limits_(std::move(limits)), jpeg_tags_(jpeg_tags) {}
 
 Result<std::shared_ptr<Frame>> FrameReader::next() {
-  for (const auto step : {&FrameReader::read_header, &FrameReader::begin_frame,
-                          &FrameReader::fill_frame, &FrameReader::settle_padding}) {
+  const Result<bool> started = read_header();
+  if (!started) return started.error();
+  if (!*started) return std::shared_ptr<Frame>();
+  if (jpegs_) return jpegs_->next();
+  for (const auto step :
+       {&FrameReader::begin_frame, &FrameReader::fill_frame, &FrameReader::settle_padding}) {
     const Result<bool> complete = (this->*step)();
     if (!complete) return complete.error();
     if (!*complete) return std::shared_ptr<Frame>();
@@ -48,22 +27,35 @@ Result<std::shared_ptr<Frame>> FrameReader::next() {
 }
 
 ReadSpace FrameReader::space() {
+  if (jpegs_) return {jpegs_->space(), {}};
   if (!pass_.frame) return {overflow_, {}};
   return {pass_.frame->bytes.first(pass_.wire.bytes).subspan(pass_.filled), overflow_};
 }
 
 void FrameReader::commit(std::size_t count) {
+  pass_.ended = count == 0;
+  if (jpegs_) return jpegs_->commit(count);
   const std::size_t placed = pass_.frame ? std::min(count, pass_.wire.bytes - pass_.filled) : 0;
   pass_.filled += placed;
   pass_.ahead.append(reinterpret_cast<const char*>(overflow_.data()), count - placed);
-  pass_.ended = count == 0;
 }
 
-void FrameReader::restart() { pass_ = {}; }
+void FrameReader::restart() {
+  pass_ = {};
+  jpegs_.reset();
+}
 
 Result<bool> FrameReader::read_header() {
   if (pass_.started) return true;
-  if (options_.size && !pass_.ahead.starts_with(kY4mMagic)) {
+  if (!may_start_with(pass_.ahead, kY4mMagic) && (options_.jpeg || !options_.size)) {
+    const std::optional<bool> jpegs = options_.jpeg ? true : starts_as_jpegs(pass_.ahead);
+    if (!jpegs && !pass_.ended) return false;
+    if (jpegs.value_or(false)) {
+      start_jpegs();
+      return true;
+    }
+  }
+  if (options_.size && !options_.jpeg && !pass_.ahead.starts_with(kY4mMagic)) {
     if (kY4mMagic.starts_with(pass_.ahead) && !pass_.ended) return false;
     pass_.raw = true;
   }
@@ -72,7 +64,7 @@ Result<bool> FrameReader::read_header() {
     if (!may_start_with(pass_.ahead, kY4mMagic) || (pass_.ended && pass_.ahead.empty())) {
       return Error{Error::Code::bad_header,
                    concat("the input ", pass_.ahead.empty() ? "is empty" : "is not Y4M",
-                          ": send a YUV4MPEG2 header, or give the size of raw frames")};
+                          ": send a YUV4MPEG2 header or JPEGs, or give the size of raw frames")};
     }
     const auto line = take_line(Error::Code::bad_header, "the Y4M header");
     if (!line) return line.error();
@@ -105,6 +97,14 @@ Result<> FrameReader::start(const Y4mHeader& header) {
   pass_.like_gstreamer = header.like_gstreamer;
   pass_.started = true;
   return {};
+}
+
+void FrameReader::start_jpegs() {
+  jpegs_.emplace(options_, limits_, jpeg_tags_);
+  jpegs_->commit(fill_space({jpegs_->space(), {}}, pass_.ahead));
+  if (pass_.ended) jpegs_->commit(0);
+  pass_.ahead.clear();
+  pass_.started = pass_.raw = true;
 }
 
 Result<bool> FrameReader::begin_frame() {
@@ -170,9 +170,8 @@ Result<bool> FrameReader::settle_padding() {
 
 std::shared_ptr<Frame> FrameReader::release_frame() {
   Frame& frame = *pass_.frame;
-  repack(frame.bytes.data(), pass_.wire, input_.layout);
-  frame.layout = input_.layout;
-  frame.bytes = frame.bytes.first(input_.layout.bytes);
+  frame.layout = pass_.wire;
+  frame.bytes = frame.bytes.first(pass_.wire.bytes);
   frame.stamp.arrival = std::chrono::system_clock::now();
   pass_.filled = 0;
   ++pass_.frames;

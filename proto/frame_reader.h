@@ -11,25 +11,23 @@
 
 #include "encoder/frame.h"
 #include "proto/frame_limits.h"
+#include "proto/jpeg_reader.h"
+#include "proto/read_space.h"
 #include "proto/y4m.h"
 
 namespace mjpegd {
 
-/// Two places to read into, in order, as for readv. Either may be empty.
-using ReadSpace = std::array<std::span<std::uint8_t>, 2>;
-
-/// Copies as many of `bytes` as fit, and returns how many.
-std::size_t fill_space(const ReadSpace& space, std::string_view bytes);
-
-/// Cuts a stream of bytes into pooled frames: Y4M, or else raw ones of the options' size. It does
+/// Cuts a stream of bytes into pooled frames: Y4M, JPEGs, or raw ones of the options' size. It does
 /// no I/O, so files, sockets and request bodies share it. Its owner calls next() until that gives
 /// no frame, then reads into space(), which is the frame itself, and commits.
 class FrameReader {
  public:
-  explicit FrameReader(const InputOptions& options, FrameLimits limits = {});
+  /// `jpeg_tags` are as for a JpegImporter.
+  explicit FrameReader(const InputOptions& options, FrameLimits limits = {},
+                       const InputOptions& jpeg_tags = {});
 
   /// A whole frame; or null if more bytes are needed, or if the input has ended() between frames.
-  /// An error is final.
+  /// An error is final, unless it is of `one_frame`.
   Result<std::shared_ptr<Frame>> next();
 
   /// What is missing of the frame, then a little more, so that the same read brings the next
@@ -44,8 +42,10 @@ class FrameReader {
 
   [[nodiscard]] bool ended() const { return pass_.ended; }
   /// Whether it holds a part of a frame, or of a line.
-  [[nodiscard]] bool incomplete() const { return pass_.filled > 0 || !pass_.ahead.empty(); }
-  /// Known from the first frame on.
+  [[nodiscard]] bool incomplete() const {
+    return jpegs_ ? jpegs_->incomplete() : pass_.filled > 0 || !pass_.ahead.empty();
+  }
+  /// Whether the frames come with no Y4M around them. It is known from the first frame on.
   [[nodiscard]] bool raw() const { return pass_.raw; }
   [[nodiscard]] Guesses guessed() const { return input_.guessed; }
 
@@ -75,15 +75,18 @@ class FrameReader {
   std::shared_ptr<Frame> release_frame();
 
   Result<> start(const Y4mHeader& header);
+  void start_jpegs();
   Result<std::optional<std::string>> take_line(Error::Code code, std::string_view what);
   [[nodiscard]] Error lost_marker(std::uint64_t frame_number, std::size_t frame_bytes) const;
 
   InputOptions options_;
   FrameLimits limits_;
+  InputOptions jpeg_tags_;
   InputFormat input_;
   std::optional<FramePool> pool_;
   std::size_t pooled_bytes_ = 0;
   Pass pass_;
+  std::optional<JpegReader> jpegs_;  ///< If it is set, it does all the reading.
   std::array<std::uint8_t, 512> overflow_{};
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <numeric>
+#include <utility>
 
 #include "proto/text.h"
 
@@ -32,6 +33,11 @@ Result<InputFormat> resolve_input(const InputOptions& user, const InputOptions& 
   format.plane_height = user.plane_height;
   format.rate = first_of(user.rate, tags.rate).value_or(format.rate);
   format.pixel_aspect = first_of(user.pixel_aspect, tags.pixel_aspect).value_or(Ratio{});
+  format.rate_guessed = tags.rate_guessed;
+  if (user.follow_orientation.value_or(!user.turned_by_keys)) format.orientation = tags.orientation;
+  format.interlacing = tags.interlacing;
+  format.transfer = tags.transfer;
+  format.tone_map = user.tone_map.value_or(true);
 
   const bool yuv = format.pixels->family == PixelFormat::Family::yuv;
   std::optional<Range> range = first_of(user.range, tags.range);
@@ -47,6 +53,39 @@ Result<InputFormat> resolve_input(const InputOptions& user, const InputOptions& 
   return InputFormat{format, *layout, {.range = !range, .matrix = yuv && !matrix}};
 }
 
+FrameFormat unpacked_format(const FrameFormat& format) {
+  const PixelFormat& pixels = *format.pixels;
+  FrameFormat unpacked = format;
+  unpacked.jpeg = Jpeg::no;
+  if (pixels.packing == PixelFormat::Packing::none) return unpacked;
+  unpacked.pixels = find_planar_format(pixels.family, 0, 0, pixels.depth);
+  unpacked.altered |= pixels.packing == PixelFormat::Packing::bayer;
+  return unpacked;
+}
+
+FrameFormat planar_format(const FrameFormat& format) {
+  FrameFormat planar = unpacked_format(format);
+  const PixelFormat& pixels = *planar.pixels;
+  planar.pixels = find_planar_format(pixels.family, pixels.chroma_shift_x, pixels.chroma_shift_y,
+                                     pixels.high_bits ? 16 : pixels.depth);
+  planar.altered |= pixels.high_bits;
+  return planar;
+}
+
+FrameFormat upright_format(const FrameFormat& format) {
+  if (format.orientation == Orientation{}) return unpacked_format(format);
+  FrameFormat upright = planar_format(format);
+  upright.orientation = {};
+  if (format.orientation.degrees % 180 == 0) return upright;
+  std::swap(upright.width, upright.height);
+  std::swap(upright.pixel_aspect.numerator, upright.pixel_aspect.denominator);
+  // On its side 4:2:2 would be 4:4:0, which few decode, so its chroma is repeated to 4:4:4.
+  const PixelFormat& pixels = *upright.pixels;
+  if (pixels.chroma_shift_x != pixels.chroma_shift_y)
+    upright.pixels = find_planar_format(pixels.family, 0, 0, pixels.depth);
+  return upright;
+}
+
 InputOptions spell_out(const FrameFormat& format) {
   return {.size = Size{format.width, format.height},
           .pixels = format.pixels,
@@ -56,7 +95,8 @@ InputOptions spell_out(const FrameFormat& format) {
           .pixel_aspect = format.pixel_aspect,
           .range = format.range,
           .matrix = format.matrix,
-          .bands = format.bands > 1 ? format.bands : 0};
+          .bands = format.bands > 1 ? format.bands : 0,
+          .jpeg = format.jpeg != Jpeg::no};
 }
 
 std::optional<Size> parse_size(std::string_view text) {

@@ -23,6 +23,19 @@ struct InputOptions {
   std::optional<Range> range;
   std::optional<Matrix> matrix;
   int bands = 0;
+  bool jpeg = false;  ///< The format was named as mjpeg.
+
+  // Only users say these.
+  std::optional<bool> follow_orientation;
+  std::optional<bool> tone_map;
+  bool turned_by_keys = false;  ///< They give `rotate`, `flip` or `crop`, for the stored picture.
+  bool lossless = false;        ///< They want every sample as it is.
+
+  // Only inputs say these.
+  Orientation orientation;
+  Interlacing interlacing = Interlacing::none;
+  TransferCurve transfer = TransferCurve::sdr;
+  bool rate_guessed = false;
 };
 
 /// What nobody said, though the colours depend on it.
@@ -42,6 +55,13 @@ struct InputFormat {
 /// Decides all that is open. The input's own `tags` are trusted for size and pixel format, and the
 /// `user` for the rest.
 Result<InputFormat> resolve_input(const InputOptions& user, const InputOptions& tags = {});
+
+/// What the frames become when they are decoded or unpacked.
+FrameFormat unpacked_format(const FrameFormat& format);
+/// The same with a plane for each channel.
+FrameFormat planar_format(const FrameFormat& format);
+/// What they become when they are turned upright too. All output keys apply to this.
+FrameFormat upright_format(const FrameFormat& format);
 
 /// The options that resolve to `format`.
 InputOptions spell_out(const FrameFormat& format);

@@ -136,11 +136,41 @@ bool read_codec(Text value, Options& options) {
 bool read_format(Text value, Options& options) {
   options.input.pixels = find_pixel_format(value);
   options.input.named_full_range = value.starts_with("yuvj");
-  return options.input.pixels != nullptr || value == "off";
+  options.input.jpeg = value == "mjpeg" || value == "mjpg" || value == "jpeg";
+  return options.input.pixels != nullptr || options.input.jpeg || value == "off";
 }
 
 std::string show_format(const Options& options) {
+  if (options.input.jpeg) return "mjpeg";
   return options.input.pixels != nullptr ? std::string(options.input.pixels->name) : "";
+}
+
+/// For the keys that are `auto` or else `other`.
+bool read_auto_or(Text value, Text other, std::optional<bool>& field) {
+  field = value == "auto";
+  return value == "auto" || value == other;
+}
+
+std::string show_auto_or(Text other, std::optional<bool> field) {
+  return field ? std::string(*field ? "auto" : other) : "";
+}
+
+bool read_levels(Text value, Options& options) {
+  std::optional<Levels>& levels = options.output.levels;
+  levels.reset();
+  if (value == "auto") levels.emplace();
+  if (value == "auto" || value == "off") return true;
+  const auto black = parse_integer(take_until(value, '-'), 0, UINT16_MAX);
+  const auto white = parse_integer(value, 0, UINT16_MAX);
+  if (black && white && *black < *white)
+    levels = {static_cast<int>(*black), static_cast<int>(*white)};
+  return levels.has_value();
+}
+
+std::string show_levels(const Options& options) {
+  const std::optional<Levels>& levels = options.output.levels;
+  if (!levels) return "";
+  return *levels == Levels{} ? "auto" : concat(levels->black, "-", levels->white);
 }
 
 std::string show_ratio(const std::optional<Ratio>& field) {
@@ -154,8 +184,9 @@ constexpr std::array kOptions = {
            [](Text v, Options& o) { return read_unless_off(v, parse_size, o.input.size); },
            [](const Options& o) { return show_size(o.input.size); }},
     Option{"format", input, text,
-           "i420 yv12 nv12 nv21 i411 i422 i444 yuyv uyvy yvyu gray rgb24 bgr24 rgba bgra p010, or "
-           "FFmpeg's name for one of them or for deeper planar, such as yuv420p10le",
+           "i420 yv12 nv12 nv21 nv16 nv24 i411 i422 i444 yuyv uyvy yvyu gray rgb24 bgr24 rgba bgra "
+           "argb abgr rgb565le p010; FFmpeg's name for one of them, for deeper planar or for "
+           "Bayer, such as yuv420p10le or bayer_rggb8; or mjpeg",
            "The layout of raw frames; by default i420", read_format, show_format},
     Option{"stride", input, integer, "a number of bytes, to 131072",
            "The length of a padded row of the first plane",
@@ -190,13 +221,25 @@ constexpr std::array kOptions = {
            [](Text v, Options& o) { return read_name(v, kMatrices, o.input.matrix); },
            [](const Options& o) { return show_name(kMatrices, o.input.matrix); }},
 
+    Option{"orientation", input, text, "auto or ignore",
+           "auto turns a picture upright as its tags say, and is the default unless rotate, flip "
+           "or crop is given",
+           [](Text v, Options& o) { return read_auto_or(v, "ignore", o.input.follow_orientation); },
+           [](const Options& o) { return show_auto_or("ignore", o.input.follow_orientation); }},
+    Option{"tonemap", input, text, "auto or off",
+           "auto, the default, brings HDR that is tagged as HLG or PQ to SDR for a JPEG",
+           [](Text v, Options& o) { return read_auto_or(v, "off", o.input.tone_map); },
+           [](const Options& o) { return show_auto_or("off", o.input.tone_map); }},
+
     Option{"quality", output, integer, "1 to 100", "On libjpeg's scale; by default 80",
            [](Text v, Options& o) { return read_integer(v, 1, 100, o.output.settings.quality); },
-           [](const Options& o) { return concat(o.output.settings.quality); }},
+           [](const Options& o) { return concat(o.output.settings.quality); }, false,
+           &Recipe::Given::quality},
     Option{"coding", output, text, "standard or compact",
            "standard is fit for RTP; compact takes fewer bytes, and is still baseline JPEG",
            [](Text v, Options& o) { return read_name(v, kCodings, o.output.settings.coding); },
-           [](const Options& o) { return show_name(kCodings, o.output.settings.coding); }},
+           [](const Options& o) { return show_name(kCodings, o.output.settings.coding); }, false,
+           &Recipe::Given::coding},
     Option{
         "bitrate", output, integer, "bits a second, such as 800k or 20M, to 1000G; or off",
         "A rate to hold: quality follows it",
@@ -211,13 +254,15 @@ constexpr std::array kOptions = {
     Option{"sampling", output, text, "source, 420, 422, 444 or gray",
            "The JPEG's chroma sampling; by default the source's, and 420 for RGB",
            [](Text v, Options& o) { return read_name(v, kSamplings, o.output.settings.sampling); },
-           [](const Options& o) { return show_name(kSamplings, o.output.settings.sampling); }},
+           [](const Options& o) { return show_name(kSamplings, o.output.settings.sampling); },
+           false, &Recipe::Given::sampling},
     Option{"restart", output, integer, "0 to 65279",
            "MCUs between restart markers; by default 0, for none",
            [](Text v, Options& o) {
              return read_integer(v, 0, kMaxRestart, o.output.settings.restart);
            },
-           [](const Options& o) { return concat(o.output.settings.restart); }},
+           [](const Options& o) { return concat(o.output.settings.restart); }, false,
+           &Recipe::Given::restart},
     Option{"fps", output, text, "a positive number or fraction: 5, 0.5, 1/60; or off",
            "A ceiling on frames a second",
            [](Text v, Options& o) { return read_unless_off(v, parse_rate, o.output.fps); },
@@ -256,6 +301,18 @@ constexpr std::array kOptions = {
     Option{"stabilize", output, toggle, "on or off", "Steadies a shaking camera",
            [](Text v, Options& o) { return read_switch(v, o.output.settings.filters.stabilize); },
            [](const Options& o) { return show_switch(o.output.settings.filters.stabilize); }, true},
+    Option{"deinterlace", output, toggle, "on or off",
+           "Makes a progressive frame of each interlaced one",
+           [](Text v, Options& o) { return read_switch(v, o.output.deinterlace); },
+           [](const Options& o) { return show_switch(o.output.deinterlace); }, true},
+    Option{"levels", output, text, "auto; two samples, such as 500-4000; or off",
+           "The grey samples that become black and white in a JPEG", read_levels, show_levels,
+           true},
+    Option{"passthrough", output, toggle, "on or off",
+           "JPEG input goes out as it came, unless a key bears on its picture; by default on, and "
+           "off in encode",
+           [](Text v, Options& o) { return read_switch(v, o.output.passthrough); },
+           [](const Options& o) { return show_switch(o.output.passthrough); }},
     Option{"codec", output, text, "jpeg or j2k",
            "JPEG 2000 keeps the samples' depth and colours as they came; by default jpeg",
            read_codec,
@@ -301,11 +358,16 @@ Result<Options> apply_options(Options options, const Fields& fields,
   for (const auto& [key, value] : fields) {
     const Option* option = find_option(key);
     if (option == nullptr) return unknown_key(key, other_keys);
-    if (!option->parse(lower(value), options)) {
+    const bool taken_back = option->given != nullptr && lower(value) == "auto";
+    if (option->given != nullptr) options.output.given.*option->given = !taken_back;
+    if (!option->parse(taken_back ? option->show({}) : lower(value), options)) {
       return Error{Error::Code::bad_option,
                    concat(option->key, " can't be ", quote(value), ": give ", option->values)};
     }
   }
+  const Reshaping& reshaping = options.output.reshaping;
+  options.input.turned_by_keys = reshaping.rotate != 0 || reshaping.flip || reshaping.crop;
+  options.input.lossless = options.output.settings.lossless;
   return options;
 }
 
@@ -317,6 +379,7 @@ Result<Options> override_options(Options options, const Fields& fields) {
          .bitrate = old.bitrate,
          .max_bytes = old.max_bytes,
          .filters = old.filters};
+  options.output.given = {.quality = options.output.given.quality};
   return apply_options(options, fields);
 }
 
@@ -336,7 +399,23 @@ Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
     return Error{Error::Code::bad_option,
                  "scaling, turning and the clock work in 8 bits, which is not lossless here: leave "
                  "them out, or lossless"};
+  if (recipe.settings.lossless && format.altered)
+    return Error{Error::Code::bad_option,
+                 "this input's samples must be converted, which is not lossless: give planar YUV, "
+                 "RGB or grey, or leave lossless out"};
+  if (recipe.levels && pixels.family != PixelFormat::Family::gray)
+    return Error{Error::Code::bad_option,
+                 "levels is for grey input, and this has colour: leave it out"};
+  if (recipe.deinterlace && format.bands > 1)
+    return Error{Error::Code::bad_option, "deinterlace doesn't take bands: leave it out"};
   return check_settings(recipe.settings, format);
+}
+
+/// It lists the keys that leave the picture alone, so that no new key can be skipped by oversight.
+bool passes_through(const Recipe& recipe, const FrameFormat& format) {
+  const Recipe untouched = {
+      .fps = recipe.fps, .settings = {.filters = {.denoiser = recipe.settings.filters.denoiser}}};
+  return format.jpeg == Jpeg::passable && recipe == untouched;
 }
 
 Fields show_options(const InputOptions& input) {
@@ -362,7 +441,8 @@ Result<Fields> normalize_change(const Fields& fields) {
       return Error{Error::Code::bad_option,
                    concat(option.key, " describes the input: only its producer can give it")};
     }
-    const std::string value = option.show(*changed);
+    const bool taken_back = option.given != nullptr && !(changed->output.given.*option.given);
+    const std::string value = taken_back ? "auto" : option.show(*changed);
     change.push_back({std::string(option.key), value.empty() ? "off" : value});
   }
   return change;
@@ -374,10 +454,18 @@ Recipe with_change(const Recipe& recipe, const Fields& change) {
 
 std::string describe(const FrameFormat& format, Guesses guessed) {
   std::string line = join_fields(show_options(spell_out(format))).substr(1);
+  if (format.orientation != Orientation{}) line += " (to be turned upright)";
+  if (format.transfer != TransferCurve::sdr)
+    line += format.transfer == TransferCurve::hlg ? " (HDR: HLG)" : " (HDR: PQ)";
   if (guessed.range && guessed.matrix) return line + " (range and matrix guessed)";
   if (guessed.range) return line + " (range guessed)";
   if (guessed.matrix) return line + " (matrix guessed)";
   return line;
+}
+
+std::optional<std::string> interlacing_warning(const Recipe& recipe, const FrameFormat& format) {
+  if (format.interlacing == Interlacing::none || recipe.deinterlace) return {};
+  return "the input is interlaced, so motion will show combs: give the key deinterlace";
 }
 
 }  // namespace mjpegd

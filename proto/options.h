@@ -13,11 +13,33 @@
 
 namespace mjpegd {
 
+/// The grey samples that become black and white. With neither set, each frame's own are found.
+struct Levels {
+  int black = 0;
+  int white = 0;
+
+  bool operator==(const Levels&) const = default;
+};
+
 /// All the output keys: how a stream's frames become packets.
 struct Recipe {
+  /// The keys that have a value even when nobody gave them. Giving one rules out passthrough.
+  struct Given {
+    bool quality = false;
+    bool coding = false;
+    bool sampling = false;
+    bool restart = false;
+
+    bool operator==(const Given&) const = default;
+  };
+
   std::optional<Ratio> fps;  ///< A ceiling.
   Reshaping reshaping;
   Settings settings;
+  bool deinterlace = false;
+  std::optional<Levels> levels;
+  bool passthrough = true;
+  Given given;
 
   bool operator==(const Recipe&) const = default;
 };
@@ -40,6 +62,7 @@ struct Option {
   bool (*parse)(std::string_view lowered, Options& options);
   std::string (*show)(const Options& options);  ///< Empty if the key is off.
   bool of_stream = false;                       ///< A viewer can't choose it.
+  bool Recipe::Given::* given = nullptr;  ///< If it is set, the value `auto` takes the key back.
 };
 
 std::span<const Option> option_table();
@@ -58,6 +81,9 @@ Result<Options> override_options(Options options, const Fields& fields);
 /// Refuses what makes no sense together, or for such frames.
 Result<> check_recipe(const Recipe& recipe, const FrameFormat& format);
 
+/// Whether such frames go out as the JPEGs that they came as.
+bool passes_through(const Recipe& recipe, const FrameFormat& format);
+
 /// Every key of one side, in a form that apply_options reads back. Keys that are off have no value.
 Fields show_options(const InputOptions& input);
 Fields show_options(const Recipe& output);
@@ -71,5 +97,8 @@ Recipe with_change(const Recipe& recipe, const Fields& change);
 
 /// A line for people: the keys of `format`, and which of them were guessed.
 std::string describe(const FrameFormat& format, Guesses guessed);
+
+/// A warning if such frames would show combs, and else nothing.
+std::optional<std::string> interlacing_warning(const Recipe& recipe, const FrameFormat& format);
 
 }  // namespace mjpegd

@@ -1,6 +1,8 @@
 #include "proto/reshaping.h"
 
 #include <algorithm>
+#include <climits>
+#include <numeric>
 
 #include "proto/text.h"
 
@@ -9,6 +11,18 @@ namespace {
 
 int in_proportion(int side, int other_after, int other_before) {
   return std::max((side * other_after + other_before / 2) / other_before, 1);
+}
+
+/// A picture that is stretched to both sides keeps its shape on a screen that heeds the aspect.
+Ratio stretched_aspect(Ratio aspect, Size before, Size after) {
+  std::int64_t wide = std::int64_t{aspect.numerator} * before.width * after.height;
+  std::int64_t high = std::int64_t{aspect.denominator} * before.height * after.width;
+  const std::int64_t common = std::gcd(wide, high);
+  wide /= common;
+  high /= common;
+  const std::int64_t divisor = std::max(wide, high) / INT_MAX + 1;
+  return {std::max(static_cast<int>(wide / divisor), 1),
+          std::max(static_cast<int>(high / divisor), 1)};
 }
 
 }  // namespace
@@ -32,8 +46,12 @@ Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& 
     return Error{Error::Code::bad_size, concat("scaling gives ", scaled.width, "x", scaled.height,
                                                ": keep both sides within ", kMaxSide)};
   }
-  return ReshapePlan{window, scaled,
-                     reshaping.rotate % 180 == 0 ? scaled : Size{scaled.height, scaled.width}};
+  const Ratio aspect = reshaping.width > 0 && reshaping.height > 0
+                           ? stretched_aspect(format.pixel_aspect, window.size, scaled)
+                           : format.pixel_aspect;
+  if (reshaping.rotate % 180 == 0) return ReshapePlan{window, scaled, scaled, aspect};
+  return ReshapePlan{
+      window, scaled, {scaled.height, scaled.width}, {aspect.denominator, aspect.numerator}};
 }
 
 }  // namespace mjpegd

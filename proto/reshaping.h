@@ -33,7 +33,8 @@ struct Reshaping {
 struct ReshapePlan {
   Rectangle window;  ///< Of the source. Its corner is on the chroma grid.
   Size scaled;
-  Size output;  ///< After turning.
+  Size output;         ///< After turning.
+  Ratio pixel_aspect;  ///< Of the output.
 
   [[nodiscard]] bool enlarges() const {
     return scaled.width > window.size.width || scaled.height > window.size.height;

@@ -41,6 +41,10 @@ inline std::span<const std::uint8_t> bytes_of(std::string_view text) {
   return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
 }
 
+inline std::string_view text_of(std::span<const std::uint8_t> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 /// A stranger's text made fit for a message: in quotes, printable ASCII only, and cut short.
 std::string quote(std::string_view text);
 
@@ -51,6 +55,9 @@ std::string one_line(std::string_view text);
 std::string redact(std::string_view text);
 
 std::string lower(std::string_view text);
+
+/// Without the blanks and line ends around it.
+std::string_view trimmed(std::string_view text);
 
 /// Whether `text` agrees with `prefix` as far as both go.
 bool may_start_with(std::string_view text, std::string_view prefix);

@@ -45,6 +45,8 @@ Result<Y4mHeader> parse_y4m_header(std::string_view line) {
     if (tag[0] == 'C') colour_space = value;
     if (tag[0] == 'F') tags.rate = parse_ratio(value, ':');  // A zero term means "unknown".
     if (tag[0] == 'A') tags.pixel_aspect = parse_ratio(value, ':');
+    if (tag == "It" || tag == "Im") tags.interlacing = Interlacing::top_field_first;
+    if (tag == "Ib") tags.interlacing = Interlacing::bottom_field_first;
     if (tag == "XCOLORRANGE=FULL") tags.range = Range::full;
     if (tag == "XCOLORRANGE=LIMITED") tags.range = Range::limited;
     if (take_until(tag, '=') == "XYSCSS" && colour_space.empty()) colour_space = tag;

@@ -19,7 +19,7 @@ struct Y4mHeader {
   bool like_gstreamer = false;  ///< The tags come in the order that only GStreamer writes.
 };
 
-/// `line` starts with kY4mMagic. Unknown tags are skipped, and fields are taken as whole frames.
+/// `line` starts with kY4mMagic. Unknown tags are skipped.
 Result<Y4mHeader> parse_y4m_header(std::string_view line);
 
 /// The XPTS of a frame's marker line, in microseconds.

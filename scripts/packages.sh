@@ -56,7 +56,8 @@ install_build_packages() {
     'libboost-json1.81-dev|libboost-json1.83-dev|libboost-json-dev' libcli11-dev libspdlog-dev \
     'libboost-url1.81-dev|libboost-url1.83-dev|libboost-url-dev' libfmt-dev \
     libssl-dev libtomlplusplus-dev prometheus-cpp-dev \
-    libavcodec-dev libavdevice-dev libavformat-dev libswscale-dev 'libturbojpeg0-dev|libturbojpeg-dev'
+    libavcodec-dev libavdevice-dev libavfilter-dev libavformat-dev libswscale-dev \
+    'libturbojpeg0-dev|libturbojpeg-dev'
 }
 
 install_test_packages() {

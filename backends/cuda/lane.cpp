@@ -10,6 +10,8 @@ namespace mjpegd::cuda {
 namespace {
 
 bool suits_vector_loads(const jpeg::Source& source, const PixelFormat& pixels) {
+  // The kernel has no vector loads for NV24, whose chroma is in pairs though it is not subsampled.
+  if (source.shift_x == 0 && source.channels[0].step != source.channels[1].step) return false;
   if (pixels.family == PixelFormat::Family::rgb || source.shift_x != source.channel_shift_x ||
       source.shift_y != source.channel_shift_y) {
     return false;

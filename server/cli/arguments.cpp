@@ -5,6 +5,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <set>
 
@@ -24,8 +25,10 @@ namespace mjpegd {
 namespace {
 
 constexpr int kMostLoops = 1'000'000;
+constexpr int kLatestStart = 100'000'000;
 constexpr std::size_t kHelpColumns = 68;
-constexpr const char* kInputHelp = "Y4M, raw frames (with --size), anything FFmpeg opens, or -";
+constexpr const char* kInputHelp =
+    "Y4M, JPEGs, raw frames (with --size), a camera, anything FFmpeg opens, or -";
 constexpr const char* kOutputHelp =
     "A .mjpeg, .avi, .mkv or .mov file, a pattern such as f%04d.jpg, .j2k or .jp2, or -";
 
@@ -85,15 +88,16 @@ class Layers {
 
   [[nodiscard]] const std::string& file() const { return file_; }
 
-  /// `implied` lies between the variables and the flags.
-  [[nodiscard]] Result<Config> resolve(const Layer& implied = {}) const {
+  /// `implied` lies between the variables and the flags, and `defaults` beneath all.
+  [[nodiscard]] Result<Config> resolve(const Layer& implied = {},
+                                       const Layer& defaults = {}) const {
     const Result<std::string> text =
         file_.empty() ? std::string() : read_small_file(file_, kMaxConfigBytes);
     const Result<Layer> file = text ? toml_layer(*text, file_) : text.error();
     if (!file) return file.error();
     std::vector<std::string> warnings;
-    Result<Config> config =
-        make_config(std::array{*file, environment_layer(environ, warnings), implied, flags_});
+    Result<Config> config = make_config(
+        std::array{defaults, *file, environment_layer(environ, warnings), implied, flags_});
     if (!config) return config;
     config->backend.warn = log::warn;
     config->warnings.insert(config->warnings.end(), warnings.begin(), warnings.end());
@@ -181,6 +185,8 @@ struct ServeArguments {
 struct EncodeArguments {
   EncodeCommand command;
   std::string loops = "1";
+  double start = 0;
+  std::optional<std::string> frames;
   Layers layers;
 
   CLI::App* declare(CLI::App& program) {
@@ -189,6 +195,9 @@ struct EncodeArguments {
     app.add_option("IN", command.input, kInputHelp)->required()->type_name("");
     app.add_option("OUT", command.output, kOutputHelp)->required()->type_name("");
     app.add_option("--loop", loops, "Read and encode the input N times in all")->type_name("N");
+    app.add_option("--start", start, "Leave out the first SECONDS of the input")
+        ->type_name("SECONDS");
+    app.add_option("--frames", frames, "Stop after writing N frames")->type_name("N");
     app.add_flag("--verify", command.verify,
                  "Decode each frame with libjpeg-turbo and report PSNR");
     layers.declare(app, &Flag::for_encode);
@@ -196,15 +205,27 @@ struct EncodeArguments {
   }
 
   Result<Command> finish() {
-    const Result<Config> config = layers.resolve(implied_by(command.output));
+    const Result<Config> config =
+        layers.resolve(implied_by(command.output), {{"passthrough", "off", ""}});
     if (!config) return config.error();
     std::ranges::for_each(config->warnings, log::warn);
     command.options = config->hub.defaults;
     command.backend = config->backend;
     command.loops = static_cast<int>(parse_integer(loops, 1, kMostLoops).value_or(0));
+    command.source_ca = config->source_ca;
+    if (std::isnan(start) || start < 0 || start > kLatestStart)
+      return usage_error(
+          fmt::format("--start can't be {}: give 0 to {} seconds", start, kLatestStart));
+    command.start = std::chrono::microseconds(std::llround(start * 1e6));
+    if (frames) command.frames = parse_integer(*frames, 1, INT64_MAX).value_or(0);
+    if (command.frames == 0)
+      return usage_error(
+          fmt::format("--frames can't be {}: give 1 or more", quote(frames.value_or(""))));
     if (command.loops == 0)
       return usage_error(fmt::format("--loop can't be {}: give 1 to {}", quote(loops), kMostLoops));
     const Settings& settings = command.options.output.settings;
+    if (command.verify && command.options.output.passthrough)
+      return usage_error("--verify checks what is encoded: leave it or --passthrough out");
     if (command.verify && settings.codec != Codec::jpeg)
       return usage_error("--verify decodes only JPEG: leave it out, and compare with FFmpeg");
     for (const Result<>& checked :
@@ -237,6 +258,9 @@ struct SendArguments {
         ->type_name("TOKEN")
         ->envname("MJPEGD_PUBLISH_TOKEN");
     app.add_option("--token-file", command.token.file, "The same, from a file")->type_name("FILE");
+    app.add_option("--source-ca", command.source_ca,
+                   "The authorities that verify IN if it is a TLS URL, or system")
+        ->type_name("FILE");
     app.add_flag("--tls", tls, "Speak TLS");
     app.add_option("--tls-ca", command.tls_ca,
                    "Speak TLS, and trust the PEM certificates in this file")
@@ -406,6 +430,8 @@ Result<Command> parse_arguments(int argc, const char* const* argv) {
   const CLI::App* health_app = health.declare(program);
   const CLI::App* tune_app = tune.declare(program);
   program.add_subcommand("info", "Show the version, and which back ends can run here");
+  const CLI::App* cameras_app =
+      program.add_subcommand("cameras", "List the cameras, with their modes and controls");
   const CLI::App* generate_app = generate.declare(program);
 
   std::vector<std::string> reversed = reversed_words(argc, argv);
@@ -423,6 +449,7 @@ Result<Command> parse_arguments(int argc, const char* const* argv) {
   if (send_app->parsed()) return send.finish();
   if (health_app->parsed()) return health.finish();
   if (tune_app->parsed()) return tune.finish();
+  if (cameras_app->parsed()) return Command(CamerasCommand{});
   if (generate_app->parsed()) return generate.finish(program);
   return Command(InfoCommand{});
 }

@@ -17,6 +17,9 @@ struct EncodeCommand {
   std::string output;
   Options options;
   int loops = 1;
+  std::chrono::microseconds start{0};
+  std::int64_t frames = INT64_MAX;  ///< The most to write.
+  std::string source_ca;
   bool verify = false;
   BackendOptions backend;
 };
@@ -28,6 +31,7 @@ struct SendCommand {
   std::string name;
   bool realtime = false;
   Secret token;
+  std::string source_ca;
   std::optional<std::string> tls_ca;  ///< Set for TLS; empty for the system's authorities.
   Fields options;  ///< Only those given, so that the server's defaults hold for the rest.
 };
@@ -44,12 +48,15 @@ struct TuneCommand {
 
 struct InfoCommand {};
 
+struct CamerasCommand {};
+
 Result<> run(const ServeCommand& command);
 Result<> run(const EncodeCommand& command);
 Result<> run(const SendCommand& command);
 Result<> run(const HealthCommand& command);
 Result<> run(const TuneCommand& command);
 Result<> run(const InfoCommand& command);
+Result<> run(const CamerasCommand& command);
 
 /// Asks for `text` to be printed, and no more.
 struct HelpCommand {
@@ -57,7 +64,7 @@ struct HelpCommand {
 };
 
 using Command = std::variant<HelpCommand, ServeCommand, EncodeCommand, SendCommand, HealthCommand,
-                             TuneCommand, InfoCommand>;
+                             TuneCommand, InfoCommand, CamerasCommand>;
 
 /// An error is one of usage.
 Result<Command> parse_arguments(int argc, const char* const* argv);

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <filesystem>
 
 #include "engine/frame_gate.h"
@@ -8,8 +9,9 @@
 #include "server/cli/verifier.h"
 #include "server/log/log.h"
 #include "server/media/packet_writer.h"
-#include "server/media/reshaping_tools.h"
+#include "server/media/picture_tools.h"
 #include "server/media/timeline.h"
+#include "server/sources/period_meter.h"
 #include "server/sources/source.h"
 
 namespace mjpegd {
@@ -25,7 +27,8 @@ Caption caption_of(const std::string& input) {
 class Encoding {
  public:
   Encoding(const EncodeCommand& command, const Engine& engine, PacketWriter& writer)
-      : recipe_(command.options.output),
+      : command_(command),
+        recipe_(command.options.output),
         writer_(writer),
         pipeline_(engine, recipe_,
                   {.caption = caption_of(command.input), .keeps_input = command.verify}) {
@@ -34,46 +37,78 @@ class Encoding {
 
   /// Encodes the source to its end. Its last frames stay in flight.
   Result<> feed(FrameSource& source, const StopFlag& stop) {
-    while (!stop) {
+    while (!stop && !done()) {
       // A finished frame must not wait here for a live producer's next one.
       while (pipeline_.full() || (!pipeline_.empty() && source.starved())) {
         if (Result<> written = write_oldest(); !written) return written;
       }
       Result<std::shared_ptr<Frame>> frame = source.next();
-      if (!frame) return frame.error();
-      if (!*frame) break;
-      push(std::move(*frame), source.guessed());
+      if (!frame && !frame.error().one_frame) return frame.error();
+      if (frame && !*frame) break;
+      frame ? push(std::move(*frame), source) : note_damage(frame.error());
     }
     if (stop) return interruption();
     return {};
   }
 
+  /// Whether it has all the frames that were asked for.
+  [[nodiscard]] bool done() const { return pushed_ - undecodable_ >= command_.frames; }
+
   /// Writes what is in flight, unless the output has failed already, and completes the output.
-  Result<> finish() {
+  Result<> finish(bool recorded) {
     Result<> written;
     while (!failed_ && !pipeline_.empty()) written = write_oldest();
     const Result<> finished = writer_.finish();
     progress_.finish();
-    if (verifier_ && !failed_ && format_) log::info(verifier_->summary());
-    if (!format_) return Error{Error::Code::io, "the input has no frame to encode"};
-    return written ? finished : written;
+    if (verifier_ && !failed_ && written_ > 0) log::info(verifier_->summary());
+    if (!written || !finished) return written ? finished : written;
+    // A live feed is expected to have gaps, but nobody should take a damaged file for whole.
+    if (damage_ && (recorded || written_ == 0))
+      return Error{damage_->code,
+                   fmt::format("{}; frames left out: {}", damage_->message, damaged_)};
+    if (pushed_ > 0) return {};
+    return Error{Error::Code::io, format_ ? "the input ends before --start: give an earlier time"
+                                          : "the input has no frame to encode"};
   }
 
  private:
-  void push(std::shared_ptr<Frame> frame, Guesses guessed) {
-    if (format_ != frame->format) log::info(describe(frame->format, guessed));
-    format_ = frame->format;
+  void push(std::shared_ptr<Frame> frame, FrameSource& source) {
+    if (!format_ && frame->stamp.pts && command_.start.count() > 0)
+      source.seek(*frame->stamp.pts + command_.start.count());
+    if (std::exchange(format_, frame->format) != frame->format) {
+      log::info(describe(frame->format, source.guessed()));
+      if (const auto warning = interlacing_warning(recipe_, frame->format)) log::warn(*warning);
+    }
+    frame->stamp.period = periods_.measure(frame->stamp.pts, frame->format.rate);
     const std::chrono::microseconds position = timeline_.place(frame->stamp, frame->format.rate);
+    // Containers round their times to a millisecond.
+    if (position < command_.start - std::chrono::milliseconds(1)) return;
     if (!gate_.admits(position, recipe_.fps)) return pipeline_.skip(std::move(frame));
     frame->stamp.pts = position.count();
     pipeline_.push(std::move(frame));
+    if (++pushed_ == 2 && names_one_picture(command_.output))
+      log::warn(
+          fmt::format("{} gets every frame, back to back: give --frames 1 for one picture, or a "
+                      "pattern such as f%04d.jpg",
+                      command_.output));
+  }
+
+  void note_damage(const Error& error) {
+    if (damaged_++ == 0) log::warn(fmt::format("leaving out a frame, since {}", error.message));
+    damage_ = error;
   }
 
   Result<> write_oldest() {
     const Encoder::Outcome oldest = *pipeline_.pop();
     const Result<Packet>& packet = oldest.packet;
+    if (!packet && packet.error().one_frame) {
+      ++undecodable_;
+      note_damage(packet.error());
+      return {};
+    }
     Result<> outcome = packet ? writer_.write(*packet) : packet.error();
     if (outcome) progress_.add(packet->bytes.size());
+    if (outcome) ++written_;
     if (outcome && recipe_.settings.bitrate > 0 && packet->quality == 1 &&
         !std::exchange(warned_, true))
       log::warn(
@@ -83,11 +118,18 @@ class Encoding {
     return outcome;
   }
 
+  const EncodeCommand& command_;
   Recipe recipe_;
   PacketWriter& writer_;
   Pipeline pipeline_;
   Timeline timeline_;
   FrameGate gate_;
+  PeriodMeter periods_;
+  std::int64_t pushed_ = 0;
+  std::int64_t written_ = 0;
+  std::int64_t damaged_ = 0;
+  std::int64_t undecodable_ = 0;  ///< Those of the damaged frames that were pushed.
+  std::optional<Error> damage_;
   std::optional<FrameFormat> format_;
   std::optional<Verifier> verifier_;
   Progress progress_;
@@ -101,7 +143,10 @@ Result<> run(const EncodeCommand& command) {
   Result<std::unique_ptr<Backend>> backend = make_backend(command.backend);
   if (!backend) return backend.error();
   const StopFlag& stop = catch_interrupt();
-  const auto source = open_source({command.input, command.options.input, stop});
+  const auto source = open_source({.location = command.input,
+                                   .options = command.options.input,
+                                   .stop = stop,
+                                   .authorities = command.source_ca});
   if (!source) return source.error();
   if (command.loops > 1 && !(*source)->recorded()) {
     return Error{Error::Code::bad_option, "--loop can't read this input again: give a file"};
@@ -109,14 +154,14 @@ Result<> run(const EncodeCommand& command) {
   const Result<std::unique_ptr<PacketWriter>> writer = open_writer(command.output);
   if (!writer) return writer.error();
 
-  const Engine engine(std::move(*backend), {}, kReshapingTools);
+  const Engine engine(std::move(*backend), {}, kPictureTools);
   Encoding encoding(command, engine, **writer);
   Result<> fed = encoding.feed(**source, stop);
-  for (int pass = 1; fed && pass < command.loops; ++pass) {
+  for (int pass = 1; fed && pass < command.loops && !encoding.done(); ++pass) {
     fed = (*source)->rewind();
     if (fed) fed = encoding.feed(**source, stop);
   }
-  const Result<> finished = encoding.finish();
+  const Result<> finished = encoding.finish((*source)->recorded());
   return fed ? finished : fed;
 }
 

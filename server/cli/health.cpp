@@ -22,7 +22,7 @@ Address reachable(Address address) {
 
 Task<Result<HttpResponseHead>> ask_healthz(Client& client) {
   client.limit_time(kProbePatience);
-  const HttpRequest request{.target = {"/healthz"}, .headers = {{"Connection", "close"}}};
+  const HttpRequest request{.target = "/healthz", .headers = {{"Connection", "close"}}};
   Result<HttpResponseHead> answer = co_await client.request(request);
   client.close();
   co_return answer;

@@ -5,6 +5,7 @@ namespace mjpegd::help {
 
 inline constexpr const char* kProgram = R"(Examples:
   mjpegd serve --demo                     then open http://127.0.0.1:8080/
+  mjpegd cameras                          this machine's cameras, and how to serve them
   mjpegd encode clip.mp4 clip.avi --quality 90
   mjpegd COMMAND --help                   a command's options, and more examples
 
@@ -15,7 +16,8 @@ inline constexpr const char* kServe = R"(Input and output options are the defaul
 Examples:
   mjpegd serve --demo
   mjpegd serve --source door=rtsp://camera.local/main --set door.quality=60
-  mjpegd serve --source desk=/dev/video0 --set desk.size=1280x720 --http 0.0.0.0:8080
+  mjpegd serve --source yard=http://user:password@camera.local/video --http 0.0.0.0:8080
+  mjpegd serve --source desk=/dev/video0 --set desk.size=1280x720 --control desk.brightness=140
   mjpegd serve --listen cam=9001 --set cam.size=640x480 --output cam=recordings/cam.mkv
   mjpegd serve --config mjpegd.toml --view-token-file view.token
 
@@ -27,6 +29,7 @@ Watch:
 inline constexpr const char* kEncode = R"(Examples:
   mjpegd encode clip.y4m clip.mjpeg --quality 90 --verify
   mjpegd encode clip.mp4 clip.mkv --bitrate 20M --coding compact
+  mjpegd encode clip.mp4 thumb.jpg --start 12.5 --frames 1 --width 320
   mjpegd encode camera.yuv frame%04d.jpg --size 1920x1080 --format nv12
   ffmpeg -i clip.mp4 -f yuv4mpegpipe - | mjpegd encode - - > clip.mjpeg)";
 

@@ -13,6 +13,7 @@
 #include "server/cli/commands.h"
 #include "server/cli/interrupt.h"
 #include "server/cli/progress.h"
+#include "server/cli/sendable_source.h"
 #include "server/media/packet_writer.h"
 #include "server/net/client.h"
 #include "server/sources/pacer.h"
@@ -32,7 +33,9 @@ std::string hello_for(const SendCommand& command, const FrameFormat& format, Gue
   Hello hello{command.name, ReplyMode::frames, {{"stride", "off"}, {"plane_height", "off"}}, token};
   for (const Field& field : show_options(input)) hello.options.push_back(field);
   for (const Field& field : command.options) {
-    if (find_option(field.key)->side == Option::Side::output) hello.options.push_back(field);
+    // Raw frames don't say which field comes first, so they are deinterlaced here.
+    if (find_option(field.key)->side == Option::Side::output && field.key != "deinterlace")
+      hello.options.push_back(field);
   }
   return hello_line(hello);
 }
@@ -165,15 +168,20 @@ Result<Client::Server> server_of(const SendCommand& command) {
 }  // namespace
 
 Result<> run(const SendCommand& command) {
-  const Result<Options> options = apply_options({}, command.options);
+  const Result<Options> options =
+      apply_options({.output = {.passthrough = false}}, command.options);
   if (!options) return options.error();
   const Result<std::string> token = command.token.read();
   if (!token) return token.error();
   const Result<Client::Server> server = server_of(command);
   if (!server) return server.error();
   StopFlag& stop = catch_interrupt();
-  const OpenedSource source = open_source({command.input, options->input, stop});
+  OpenedSource source = open_source({.location = command.input,
+                                     .options = options->input,
+                                     .stop = stop,
+                                     .authorities = command.source_ca});
   if (!source) return source.error();
+  source = make_sendable(std::move(*source), options->output);
   Result<std::shared_ptr<Frame>> first = (*source)->next();
   if (!first) return first.error();
   if (!*first) return Error{Error::Code::io, "the input has no frame to send"};

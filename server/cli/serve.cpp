@@ -10,7 +10,7 @@
 #include "server/cli/commands.h"
 #include "server/http/protocol.h"
 #include "server/log/log.h"
-#include "server/media/reshaping_tools.h"
+#include "server/media/picture_tools.h"
 #include "server/net/event_loop.h"
 #include "server/sources/player.h"
 #include "server/tcp/protocol.h"
@@ -24,6 +24,8 @@ constexpr std::chrono::seconds kClusterDrain{2};
 /// A buffer that has not been used for so long goes back to the system.
 constexpr std::chrono::seconds kKeepIdleBuffers{3};
 constexpr std::chrono::seconds kTrimHeapEvery{5};
+/// Of the card, for a source that has never given a picture.
+constexpr Size kUnknownSourceSize = {640, 480};
 
 /// The usual soft limit of 1024 descriptors is below our own on connections.
 void raise_descriptor_limit() {
@@ -39,7 +41,7 @@ class Daemon {
   Daemon(const Config& config, EventLoop& loop, std::unique_ptr<Backend> backend)
       : config_(config),
         loop_(loop),
-        engine_(std::move(backend), {config.max_pixels, config.backend.memory}, kReshapingTools),
+        engine_(std::move(backend), {config.max_pixels, config.backend.memory}, kPictureTools),
         hub_(engine_, config.hub),
         cluster_(hub_, {config.peers, config.admin_token(), has_tls(), config.peers_ca}),
         service_{hub_,
@@ -50,7 +52,8 @@ class Daemon {
                  loop.counters(),
                  replies_,
                  *unread_packets_,
-                 outputs_} {
+                 outputs_,
+                 cameras_} {
     config.backend.memory->add(unread_packets_);
   }
 
@@ -174,6 +177,21 @@ class Daemon {
 
   Result<> start_sources() {
     for (const auto& [name, location] : config_.sources) {
+      const auto given = config_.controls.find(name);
+      // A link that is missing now may lead to a camera later.
+      if (is_camera(location) || (location.starts_with("/dev/") && !is_file(location)))
+        cameras_[name] = std::make_shared<v4l2::CameraControls>(
+            name, given == config_.controls.end() ? Fields() : given->second);
+    }
+    for (const auto& [name, controls] : config_.controls) {
+      if (!cameras_.contains(name))
+        return Error{Error::Code::bad_option,
+                     fmt::format("stream {0} has controls and no V4L2 camera: give one, as in "
+                                 "--source {0}=/dev/video0",
+                                 name)};
+    }
+    if (const auto trust = source_trust(config_.source_ca); !trust) return trust.error();
+    for (const auto& [name, location] : config_.sources) {
       if (Result<> started = start_source(name, location); !started) return started;
     }
     return config_.demo ? start_source("demo", std::nullopt) : Result<>();
@@ -184,14 +202,22 @@ class Daemon {
     const Result<Options> options = hub_.options_for(name, {});
     if (!options) return options.error();
     const auto stop = std::make_shared<StopFlag>(false);
-    auto publisher = hub_.claim(
-        name, {Producer::Kind::resident, location ? redact(*location) : "the built-in picture",
-               options->output, [stop](const Error& /*reason*/) { *stop = true; }});
+    const Producer producer = {.kind = Producer::Kind::resident,
+                               .origin = location ? redact(*location) : "the built-in picture",
+                               .recipe = options->output,
+                               .dismiss = [stop](const Error& /*reason*/) { *stop = true; },
+                               .card_size = options->input.size.value_or(kUnknownSourceSize)};
+    auto publisher = hub_.claim(name, producer);
     if (!publisher) return publisher.error();
-    players_.emplace_back(engine_,
-                          SourcePlayer::Setup{name, location ? open_source : open_demo,
-                                              location.value_or(""), options->input, stop},
-                          std::move(*publisher));
+    const SourceRequest request = {.location = location.value_or(""),
+                                   .options = options->input,
+                                   .stop = *stop,
+                                   .limits = engine_.limits,
+                                   .authorities = config_.source_ca,
+                                   .controls = cameras_.contains(name) ? cameras_[name] : nullptr};
+    players_.emplace_back(
+        engine_, SourcePlayer::Setup{name, location ? open_source : open_demo, request, stop},
+        std::move(*publisher));
     return {};
   }
 
@@ -233,6 +259,7 @@ class Daemon {
   Hub hub_;
   Cluster cluster_;
   std::list<Output> outputs_;
+  std::map<std::string, std::shared_ptr<v4l2::CameraControls>> cameras_;
   std::list<SourcePlayer> players_;
   Service service_;
 };

@@ -120,7 +120,7 @@ Task<> Discovery::keep_asking(std::list<Peer>::iterator peer) {
 Task<Result<bool>> Discovery::ask(Peer& peer) {
   const std::shared_ptr<const Credentials> credentials = setup_.credentials();
   if (!peer.client) peer.client.emplace(executor_, peer.node, credentials, setup_.memory);
-  const HttpRequest request{.target = {"/peer/streams", {}}};
+  const HttpRequest request{.target = "/peer/streams"};
   Result<NodeAnswer> answer = co_await peer.client->ask(request, Priority::recording);
   if (!answer) co_return answer.error();
   const std::optional<std::string> identity = take_field(answer->head.headers, lower(kNodeHeader));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "server/log/log.h"
+#include "server/net/url.h"
 
 namespace mjpegd {
 
@@ -27,8 +28,9 @@ Task<> Relay::run() {
 Task<Error> Relay::pass_packets() {
   const RenditionStatus wanted = rendition_->status(Rendition::Clock::now());
   const Priority priority = wanted.change.empty() ? Priority::stream : Priority::viewer;
-  HttpRequest request{.target = {"/peer/streams/" + name_, wanted.change}};
-  if (wanted.approved) request.target.query.push_back({"pinned", "1"});
+  Target target{"/peer/streams/" + name_, wanted.change};
+  if (wanted.approved) target.query.push_back({"pinned", "1"});
+  const HttpRequest request{.target = show_target(target)};
   const Result<NodeAnswer> answer = co_await client_.ask(request, priority);
   if (!answer) co_return answer.error();
   if (answer->head.status != 200) co_return refusal_in(*answer);

@@ -26,6 +26,7 @@ struct Config {
   // By the name of the stream.
   std::map<std::string, std::string> sources;
   std::map<std::string, Address> listens;
+  std::map<std::string, Fields> controls;
   std::map<std::string, std::vector<std::string>> outputs;
   RecordingLimits recording;
 
@@ -36,6 +37,7 @@ struct Config {
 
   std::vector<Address> peers;
   std::string peers_ca;
+  std::string source_ca;  ///< A file, `system`, or empty to leave sources unverified.
   std::optional<std::chrono::seconds> drain;
 
   ConnectionLimits connections;

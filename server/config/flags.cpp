@@ -124,6 +124,17 @@ Result<> set_stream_option(Config& config, Text value, bool /*first*/) {
   return {};
 }
 
+Result<> set_control(Config& config, Text value, bool /*first*/) {
+  const Text target = take_until(value, '=');
+  const std::size_t dot = target.rfind('.');
+  if (dot == Text::npos || dot + 1 == target.size() || value.empty())
+    return refusal("control takes NAME.CONTROL=VALUE, as in cam.brightness=128");
+  const std::string name(target.substr(0, dot));
+  if (Result<> checked = check_stream_name(name); !checked) return checked;
+  config.controls[name].push_back({std::string(target.substr(dot + 1)), std::string(value)});
+  return {};
+}
+
 Result<> set_demo(Config& config, Text value, bool /*first*/) {
   const std::optional<bool> on = parse_switch(lower(value));
   if (!on) return bad_value("demo", value, "give on or off");
@@ -281,6 +292,8 @@ std::vector<Flag> make_flags() {
                 true, add_output),
       {"set", "Streams", list, "NAME.KEY=VALUE", "An input or output option for one stream",
        set_stream_option},
+      {"control", "Streams", list, "NAME.CONTROL=VALUE",
+       "A camera's control, set whenever it is opened. `mjpegd cameras` lists them", set_control},
       count("segment_seconds", "Streams", kMostCount, "The length of a recording's files",
             [](Config& c) -> auto& { return c.recording.segment; }),
       count("max_disk", "Streams", kMostBytes,
@@ -347,6 +360,10 @@ std::vector<Flag> make_flags() {
       text("peers_ca", "FILE",
            "The authorities of the other nodes' certificates; by default the system's",
            [](Config& c, std::string v) { c.peers_ca = std::move(v); }),
+      also_for_encode(text("source_ca", "FILE",
+                           "The authorities that TLS sources are verified by, or system. Without "
+                           "it they are not verified",
+                           [](Config& c, std::string v) { c.source_ca = std::move(v); })),
       {"cors_origin", "Security", list, "ORIGIN",
        "A site whose pages may use the API, or * to let any read", add_cors_origin,
        /*for_encode=*/false, /*verbatim=*/true},

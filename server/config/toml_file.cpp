@@ -56,6 +56,7 @@ class TomlReader {
   }
 
   Result<> add_to_stream(std::string_view name, const std::string& key, const toml::node& node) {
+    if (key == "controls" && node.is_table()) return add_controls(name, *node.as_table());
     if (node.is_table())
       return fault(
           node.source(),
@@ -70,6 +71,21 @@ class TomlReader {
     if (key.find_first_of(".=") != std::string::npos)
       return fault(node.source(), fmt::format("unknown key {}: see the options", quote(key)));
     return add(key, "set", fmt::format("{}.{}=", name, key), node, false);
+  }
+
+  Result<> add_controls(std::string_view stream, const toml::table& controls) {
+    for (const auto& [name, node] : controls) {
+      const std::string control(name.str());
+      if (control.find_first_of(".=") != std::string::npos)
+        return fault(
+            node.source(),
+            fmt::format("there is no control {}: `mjpegd cameras` lists them", quote(control)));
+      if (Result<> added =
+              add(control, "control", fmt::format("{}.{}=", stream, control), node, false);
+          !added)
+        return added;
+    }
+    return {};
   }
 
   /// `written` is the key as the file has it.

@@ -54,33 +54,17 @@ InputFile::InputFile(int descriptor, std::string name, const StopFlag& stop)
 
 InputFile::~InputFile() { close(descriptor_); }
 
-Result<std::size_t> InputFile::read(const ReadSpace& space) {
-  if (peeked_.empty()) return read_descriptor(space);
-  const std::size_t count = fill_space(space, peeked_);
-  peeked_.erase(0, count);
-  return count;
-}
-
-Result<std::string_view> InputFile::peek(std::size_t count) {
-  for (std::uint8_t byte = 0; peeked_.size() < count; peeked_ += static_cast<char>(byte)) {
-    const Result<std::size_t> came = read_descriptor({std::span(&byte, 1), {}});
-    if (!came) return came.error();
-    if (*came == 0) break;
-  }
-  return std::string_view(peeked_);
-}
-
 Result<> InputFile::rewind() {
   if (lseek(descriptor_, 0, SEEK_SET) != 0) return file_error("rewind", name_);
   return {};
 }
 
-bool InputFile::would_wait() const {
+bool InputFile::has_more() const {
   pollfd request{.fd = descriptor_, .events = POLLIN};
-  return !regular_ && peeked_.empty() && poll(&request, 1, 0) == 0;
+  return regular_ || poll(&request, 1, 0) != 0;
 }
 
-Result<std::size_t> InputFile::read_descriptor(const ReadSpace& space) {
+Result<std::size_t> InputFile::read_more(const ReadSpace& space) {
   const std::array parts = {iovec{space[0].data(), space[0].size()},
                             iovec{space[1].data(), space[1].size()}};
   while (!stop_) {

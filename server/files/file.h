@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "encoder/result.h"
-#include "proto/frame_reader.h"
+#include "server/files/byte_input.h"
 #include "server/files/stop_flag.h"
 
 namespace mjpegd {
@@ -19,34 +19,24 @@ Error file_error(std::string_view verb, std::string_view path);
 Result<std::string> read_small_file(const std::string& path, std::size_t limit);
 
 /// A file, a pipe or standard input, read without a buffer in between.
-class InputFile {
+class InputFile final : public ByteInput {
  public:
   /// `-` is standard input. `stop` must outlive the file.
   static Result<std::unique_ptr<InputFile>> open(const std::string& path, const StopFlag& stop);
-  ~InputFile();
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile() override;
 
-  /// How many bytes came; none at the end.
-  Result<std::size_t> read(const ReadSpace& space);
-
-  /// The first `count` bytes, or all if there are fewer. They will still be read.
-  Result<std::string_view> peek(std::size_t count);
-
-  Result<> rewind();
-
-  [[nodiscard]] bool regular() const { return regular_; }
-  [[nodiscard]] bool would_wait() const;
+  [[nodiscard]] bool finite() const override { return regular_; }
+  Result<> rewind() override;
 
  private:
   InputFile(int descriptor, std::string name, const StopFlag& stop);
-  Result<std::size_t> read_descriptor(const ReadSpace& space);
+  Result<std::size_t> read_more(const ReadSpace& space) override;
+  [[nodiscard]] bool has_more() const override;
 
   int descriptor_;
   std::string name_;
   const StopFlag& stop_;
   bool regular_ = false;
-  std::string peeked_;
 };
 
 /// A file, a device or standard output, written without a buffer in between.

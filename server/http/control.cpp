@@ -2,17 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "server/http/body.h"
 #include "server/http/json.h"
 #include "server/http/location.h"
 #include "server/http/metrics.h"
 #include "server/log/log.h"
+#include "server/net/body.h"
 #include "server/net/json_fields.h"
 
 namespace mjpegd {
 namespace {
-
-constexpr std::size_t kMaxJsonBody = 16384;
 
 StreamListing look_up(const Exchange& exchange, const std::string& name) {
   Cluster& cluster = exchange.service.cluster;
@@ -106,7 +104,7 @@ Answer get_state(const Exchange& exchange) {
 Answer patch_stream(const Exchange& exchange) {
   if (const Location location = co_await locate(exchange); !location)
     co_return no_such_stream(exchange);
-  Body body(exchange.connection, exchange.request);
+  Body body(exchange.connection, exchange.request.body_extent());
   const Result<std::string> text = co_await body.read_text(kMaxJsonBody);
   const Result<Fields> fields = text ? parse_json_fields(*text) : text.error();
   if (!fields) co_return error_response(fields.error());

@@ -85,11 +85,13 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
   return {
       {"name", stream.name},
       {"live", stream.live},
+      {"passthrough", stream.passthrough},
       {"node", nullptr},
       {"viewers", stream.viewers()},
       {"frames_in", stream.frames_in},
       {"frames_encoded", stream.counts.frames_encoded},
       {"frames_repeated", stream.counts.frames_repeated},
+      {"frames_passed", stream.counts.frames_passed},
       {"frames_dropped", stream.counts.frames_dropped},
       {"fps_in", stream.frames_per_second},
       {"fps_out", fastest},
@@ -146,7 +148,8 @@ std::string status_line(const StreamStatus& stream, std::span<const OutputStatus
 
 std::string state_json(const StreamStatus& stream) {
   const Result<ReshapePlan> plan =
-      stream.format ? plan_reshape(stream.recipe.reshaping, *stream.format) : ReshapePlan();
+      stream.format ? plan_reshape(stream.recipe.reshaping, upright_format(*stream.format))
+                    : ReshapePlan();
   const Size size = plan ? plan->output : Size();
   const json::object source = {
       {"resolution", {{"width", size.width}, {"height", size.height}}},
@@ -165,6 +168,25 @@ std::string state_json(const StreamStatus& stream) {
                      {"encoder", encoder},
                      {"source", source},
                      {"stream", sent}}}});
+}
+
+std::string controls_json(std::span<const v4l2::Control> controls) {
+  json::object all;
+  for (const v4l2::Control& control : controls) {
+    json::object object = {{"type", control.type_name()},
+                           {"value", control.value ? json::value(*control.value) : json::value()},
+                           {"min", control.least},
+                           {"max", control.most},
+                           {"step", control.step},
+                           {"default", control.usual},
+                           {"read_only", control.read_only},
+                           {"inactive", control.inactive}};
+    json::object menu;
+    for (const auto& [value, label] : control.menu) menu[std::to_string(value)] = label;
+    if (!menu.empty()) object["menu"] = std::move(menu);
+    all[control.name] = std::move(object);
+  }
+  return document(all);
 }
 
 std::string published_json(std::string_view name, std::uint64_t frames) {

@@ -46,8 +46,10 @@ Response no_such_stream(const Exchange& exchange) {
 Task<Response> forward(const Exchange& exchange, Node node, Priority priority,
                        std::chrono::seconds patience, std::string body) {
   const Request& request = exchange.request;
-  const HttpRequest same{
-      request.method == "HEAD" ? "GET" : request.method, request.target, {}, std::move(body)};
+  const HttpRequest same{request.method == "HEAD" ? "GET" : request.method,
+                         show_target(request.target),
+                         {},
+                         std::move(body)};
   Result<NodeAnswer> answer =
       co_await exchange.service.cluster.ask(std::move(node), same, priority, patience);
   if (!answer && answer.error().code == Error::Code::out_of_memory)
@@ -59,7 +61,8 @@ Task<Response> forward(const Exchange& exchange, Node node, Priority priority,
   Response response{.status = answer->head.status,
                     .packet = answer->body,
                     .for_viewer = priority == Priority::viewer};
-  for (const std::string_view name : {"Content-Type", "X-Timestamp", "X-Sequence", "X-Pts"}) {
+  for (const std::string_view name :
+       {"Content-Type", "X-Timestamp", "X-Sequence", "X-Pts", "Age"}) {
     if (const auto value = take_field(answer->head.headers, lower(name)))
       response.headers += fmt::format("{}: {}\r\n", name, *value);
   }

@@ -67,11 +67,13 @@ void add_stream(Families& all, const StreamStatus& stream) {
   all.add("mjpegd_stream_live", "Whether frames are coming", stream.live ? 1 : 0, labels);
   all.add("mjpegd_viewers", "Viewers", stream.viewers(), labels);
   all.add("mjpegd_renditions", "Encodings of the stream", stream.renditions.size(), labels);
-  all.add("mjpegd_frames_in_total", "Raw frames received", stream.frames_in, labels);
+  all.add("mjpegd_frames_in_total", "Frames received", stream.frames_in, labels);
   all.add("mjpegd_frames_encoded_total", "JPEGs made", counts.frames_encoded, labels);
   all.add("mjpegd_frames_repeated_total", "JPEGs used again for an unchanged frame",
           counts.frames_repeated, labels);
-  all.add("mjpegd_frames_dropped_total", "Frames that were wanted and not encoded",
+  all.add("mjpegd_frames_passed_total", "JPEGs that went out as they came", counts.frames_passed,
+          labels);
+  all.add("mjpegd_frames_dropped_total", "Frames that came damaged, or were wanted and not encoded",
           counts.frames_dropped, labels);
   all.add("mjpegd_encoded_bytes_total", "Bytes of the JPEGs made", counts.bytes_encoded, labels);
   all.add_delays(counts, labels);

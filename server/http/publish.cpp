@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "encoder/codecs.h"
-#include "server/http/body.h"
 #include "server/http/json.h"
+#include "server/net/body.h"
 #include "server/service/round_trip.h"
 
 namespace mjpegd {
@@ -18,7 +18,7 @@ Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
                           exchange.connection.stopper()};
   const auto publisher = co_await exchange.service.cluster.claim(*exchange.name, producer);
   if (!publisher) co_return publisher.error();
-  Body body(exchange.connection, exchange.request);
+  Body body(exchange.connection, exchange.request.body_extent());
   FrameInput input(body, options->input, exchange.service);
   co_return co_await publish_frames(input, hub.engine(), **publisher);
 }
@@ -129,7 +129,7 @@ Answer post_encode(const Exchange& exchange) {
   const Result<> allowed = options ? RoundTrip::check(options->output) : options.error();
   if (!allowed) co_return logged_refusal(exchange.connection.peer(), allowed.error());
 
-  Body body(exchange.connection, exchange.request);
+  Body body(exchange.connection, exchange.request.body_extent());
   FrameInput input(body, options->input, exchange.service);
   EncodedAnswer answer(exchange);
   RoundTrip trip(exchange.connection, {input, exchange.service, "", options->output});

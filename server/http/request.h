@@ -9,6 +9,7 @@
 #include "encoder/result.h"
 #include "proto/http_text.h"
 #include "proto/origin.h"
+#include "server/net/body.h"
 #include "server/net/url.h"
 
 namespace mjpegd {
@@ -31,6 +32,10 @@ struct Request {
   /// A transfer coding or a content coding of the body that the daemon can't undo.
   std::string unknown_coding;
   bool unknown_transfer_coding = false;
+
+  [[nodiscard]] Body::Extent body_extent() const {
+    return {chunked, content_length, expects_continue};
+  }
 };
 
 /// `head` includes its blank line.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <array>
 
+#include "server/http/camera_controls.h"
 #include "server/http/control.h"
 #include "server/http/publish.h"
 #include "server/http/snapshot.h"
@@ -59,6 +60,8 @@ constexpr std::array kRoutes = {
     Route{"GET", "/streams/*/ws", Right::view, get_websocket},
     Route{"GET", "/streams/*/snapshot.jp2", Right::view, get_snapshot<Codec::j2k>},
     Route{"GET", "/streams/*/stream.j2k", Right::view, get_video<Codec::j2k>},
+    Route{"GET", "/streams/*/controls", Right::view, get_controls},
+    Route{"PATCH", "/streams/*/controls", Right::admin, patch_controls},
     Route{"POST", "/encode", Right::publish, post_encode},
     Route{"GET", "/peer/streams", Right::admin, get_adverts},
     Route{"GET", "/peer/streams/*", Right::admin, get_relay},
@@ -101,7 +104,7 @@ std::string cors_headers(const Request& request, const Service& service) {
   if (found == allowed.end()) return allowed.empty() ? "" : "Vary: Origin\r\n";
   return fmt::format(
       "Vary: Origin\r\nAccess-Control-Allow-Origin: {}\r\nAccess-Control-Expose-Headers: "
-      "X-Timestamp, X-Sequence, X-Pts\r\n",
+      "X-Timestamp, X-Sequence, X-Pts, Age\r\n",
       *found);
 }
 

@@ -22,10 +22,14 @@ Result<std::chrono::system_clock::time_point> earliest_arrival(const Request& re
                fmt::format("max_delay can't be {}: give milliseconds", quote(text))};
 }
 
-Response picture_response(const Packet& packet) {
+Response picture_response(const Packet& packet, bool live) {
+  const auto age = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now() -
+                                                            packet.stamp.arrival);
+  const std::string age_header =
+      live ? "" : fmt::format("Age: {}\r\n", std::max<std::int64_t>(age.count(), 0));
   const CodecInfo& codec = codec_info(packet.codec);
   return {.content_type = codec.file_type,
-          .headers = stamp_headers(packet.stamp),
+          .headers = stamp_headers(packet.stamp) + age_header,
           .text = codec.file_header(packet),
           .packet = packet,
           .for_viewer = true};
@@ -51,7 +55,8 @@ Answer send_snapshot(const Exchange& exchange, Codec codec) {
   for (bool in_time = true; in_time; in_time = co_await wakeup.wait(deadline)) {
     const Result<std::optional<Packet>> taken = viewer->take();
     if (!taken) co_return error_response(taken.error());
-    if (*taken && (*taken)->stamp.arrival >= *earliest) co_return picture_response(**taken);
+    if (*taken && (*taken)->stamp.arrival >= *earliest)
+      co_return picture_response(**taken, found.stream->status().live);
     if (viewer->ended() || Wakeup::Clock::now() > deadline) break;
   }
   co_return error_response(

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "encoder/codecs.h"
+#include "engine/frame_gate.h"
 #include "proto/text.h"
 #include "server/log/log.h"
 #include "server/media/ffmpeg.h"
@@ -20,11 +21,19 @@ namespace {
 AVRational rational(Ratio ratio) { return {ratio.numerator, ratio.denominator}; }
 
 constexpr std::chrono::seconds kPushPatience{5};
+constexpr double kSlotsPerSecond = 125;
+/// FFmpeg fills a pause in an AVI with empty frames, and refuses to write more than these.
+constexpr std::int64_t kMostEmptySlots = 60'000;
 
 void describe_stream(AVStream& stream, const Packet& packet) {
   const FrameFormat& format = packet.format;
   stream.avg_frame_rate = rational(format.rate);
   stream.time_base = av_inv_q(stream.avg_frame_rate);  // Each muxer refines it as far as it can.
+  // AVI has only a slot for each tick, so frames of an unknown rate need slots to spare.
+  if (format.rate_guessed || packet.stamp.period)
+    stream.time_base = av_mul_q(
+        stream.time_base, {1, static_cast<int>(std::clamp(
+                                  kSlotsPerSecond * period_of(format.rate).count(), 1.0, 1000.0))});
   stream.sample_aspect_ratio = rational(format.pixel_aspect);
   AVCodecParameters& codec = *stream.codecpar;
   codec.codec_type = AVMEDIA_TYPE_VIDEO;
@@ -40,6 +49,10 @@ void describe_stream(AVStream& stream, const Packet& packet) {
   constexpr std::array kSpaces = {AVCOL_SPC_BT470BG, AVCOL_SPC_BT709, AVCOL_SPC_BT2020_NCL};
   if (jfif || format.pixels->family == PixelFormat::Family::yuv)
     codec.color_space = kSpaces[jfif ? 0 : static_cast<std::size_t>(format.matrix)];
+  if (jfif || format.transfer == TransferCurve::sdr) return;
+  codec.color_trc =
+      format.transfer == TransferCurve::hlg ? AVCOL_TRC_ARIB_STD_B67 : AVCOL_TRC_SMPTE2084;
+  codec.color_primaries = format.matrix == Matrix::bt709 ? AVCOL_PRI_BT709 : AVCOL_PRI_BT2020;
 }
 
 /// Players take a bare codestream of three full components for RGB. Empty if it is no such YUV.
@@ -67,12 +80,21 @@ class ContainerWriter final : public PacketWriter {
     const AVRational tick = muxer_->streams[0]->time_base;
     const std::int64_t time = timeline_.place(packet.stamp, format.rate).count();
     const std::int64_t due = av_rescale_q(time, kMicroseconds, tick);
+    const bool avi = std::string_view(muxer_->oformat->name) == "avi";
+    if (avi && due - last_tick_ > kMostEmptySlots) {
+      return Error{
+          Error::Code::io,
+          fmt::format(
+              "can't write {}: AVI can't hold a pause of {:.0f} s between frames; write MKV",
+              target_.name, static_cast<double>(due - last_tick_) * av_q2d(tick))};
+    }
     last_tick_ = std::max(due, last_tick_ + 1);
-    if (last_tick_ > due + 1 && !std::exchange(stretched_, true)) {
+    if (static_cast<double>(last_tick_ - due - 1) * av_q2d(tick) > (avi ? 0 : 1) &&
+        !std::exchange(stretched_, true)) {
       log::warn(
-          fmt::format("{} will play slowly, since frames come faster than their rate: give the "
-                      "true rate, or write MKV",
-                      target_.name));
+          fmt::format("{} will play slowly, since frames come faster than {}", target_.name,
+                      avi ? "their rate: give the true rate, or write MKV"
+                          : "its clock ticks: give them timestamps, or send them in real time"));
     }
     packet_->pts = packet_->dts = last_tick_;
     packet_->duration = av_rescale_q(1, av_inv_q(rational(format.rate)), tick);

@@ -11,6 +11,7 @@
 
 extern "C" {
 #include <libavdevice/avdevice.h>
+#include <libavutil/imgutils.h>
 #include <libavutil/pixdesc.h>
 }
 
@@ -53,12 +54,50 @@ std::string ffmpeg_name(const PixelFormat& pixels) {
   return std::string(pixels.name);
 }
 
+void copy_planes(const AVFrame& picture, Frame& frame) {
+  for (int p = 0; p < frame.layout.plane_count; ++p) {
+    const FrameLayout::Plane& plane = frame.layout.planes[p];
+    av_image_copy_plane(frame.bytes.data() + plane.offset, static_cast<int>(plane.stride),
+                        picture.data[p], picture.linesize[p], static_cast<int>(plane.row_bytes),
+                        plane.rows);
+  }
+}
+
+// FFmpeg 6.1 moved these into the flags.
+#ifdef AV_FRAME_FLAG_INTERLACED
+Interlacing interlacing_of(const AVFrame& picture) {
+  if ((picture.flags & AV_FRAME_FLAG_INTERLACED) == 0) return Interlacing::none;
+  return (picture.flags & AV_FRAME_FLAG_TOP_FIELD_FIRST) != 0 ? Interlacing::top_field_first
+                                                              : Interlacing::bottom_field_first;
+}
+
+void set_interlacing(AVFrame& picture, Interlacing interlacing) {
+  if (interlacing != Interlacing::none) picture.flags |= AV_FRAME_FLAG_INTERLACED;
+  if (interlacing == Interlacing::top_field_first) picture.flags |= AV_FRAME_FLAG_TOP_FIELD_FIRST;
+}
+#else
+Interlacing interlacing_of(const AVFrame& picture) {
+  if (picture.interlaced_frame == 0) return Interlacing::none;
+  return picture.top_field_first != 0 ? Interlacing::top_field_first
+                                      : Interlacing::bottom_field_first;
+}
+
+void set_interlacing(AVFrame& picture, Interlacing interlacing) {
+  picture.interlaced_frame = interlacing != Interlacing::none ? 1 : 0;
+  picture.top_field_first = interlacing == Interlacing::top_field_first ? 1 : 0;
+}
+#endif
+
 int ffmpeg_error_count() { return errors_logged; }
 
-Error ffmpeg_error(std::string_view what, int result) {
+std::string ffmpeg_reason(int result) {
   std::array<char, AV_ERROR_MAX_STRING_SIZE> reason{};
   av_strerror(result, reason.data(), reason.size());
-  return {Error::Code::io, fmt::format("{}: {}", what, reason.data())};
+  return reason.data();
+}
+
+Error ffmpeg_error(std::string_view what, int result) {
+  return {Error::Code::io, fmt::format("{}: {}", what, ffmpeg_reason(result))};
 }
 
 }  // namespace mjpegd

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "encoder/pixel_format.h"
+#include "encoder/frame.h"
 #include "encoder/result.h"
 
 extern "C" {
@@ -30,16 +30,31 @@ using AvPacketPtr = FfmpegPtr<AVPacket, av_packet_free>;
 
 inline constexpr AVRational kMicroseconds = {1, 1'000'000};
 
+/// Nothing if it is not known.
+inline std::optional<std::int64_t> to_microseconds(std::int64_t timestamp, AVRational time_base) {
+  if (timestamp == AV_NOPTS_VALUE) return {};
+  return av_rescale_q(timestamp, time_base, kMicroseconds);
+}
+
 /// Registers the devices, and turns FFmpeg's errors into our debug log. Only the first call counts.
 void start_ffmpeg();
 
 /// FFmpeg's name for a pixel format; ours if it has none.
 std::string ffmpeg_name(const PixelFormat& pixels);
 
+/// Between pictures of one size and pixel format.
+void copy_planes(const AVFrame& picture, Frame& frame);
+
+Interlacing interlacing_of(const AVFrame& picture);
+void set_interlacing(AVFrame& picture, Interlacing interlacing);
+
 /// Changes whenever FFmpeg logs an error on this thread.
 int ffmpeg_error_count();
 
-/// "`what`: " and the meaning of one of FFmpeg's negative results.
+/// The meaning of one of FFmpeg's negative results.
+std::string ffmpeg_reason(int result);
+
+/// "`what`: " and that meaning.
 Error ffmpeg_error(std::string_view what, int result);
 
 }  // namespace mjpegd

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <cctype>
 #include <optional>
 #include <utility>
 
@@ -57,7 +58,8 @@ class StreamWriter final : public PacketWriter {
   std::unique_ptr<OutputFile> file_;
 };
 
-/// A path around its last %d or %0Nd. It is never given to printf, so all else in it is just text.
+/// A path around the last %d or %0Nd in its file's name. It is never given to printf, so all else
+/// in it is just text.
 struct Pattern {
   std::string before;
   std::size_t digits = 0;
@@ -67,7 +69,12 @@ struct Pattern {
 std::optional<Pattern> find_pattern(std::string_view path) {
   const std::size_t percent = path.rfind('%');
   const std::size_t letter = path.find('d', percent);
-  if (letter == std::string_view::npos) return {};
+  if (letter == std::string_view::npos || path.find('/', percent) != std::string_view::npos)
+    return {};
+  // In my%20door.jpg, the d starts a word.
+  const bool in_word =
+      letter + 1 < path.size() && std::isalpha(static_cast<unsigned char>(path[letter + 1])) != 0;
+  if (in_word && path[percent + 1] != '0') return {};
   const auto digits = parse_integer(
       fmt::format("0{}", path.substr(percent + 1, letter - percent - 1)), 0, kMaxDigits);
   if (!digits) return {};
@@ -117,6 +124,10 @@ std::optional<Codec> codec_named_by(const std::string& path) {
   return {};
 }
 
+bool names_one_picture(const std::string& path) {
+  return (extension_of(path) == ".jpg" || extension_of(path) == ".jpeg") && !find_pattern(path);
+}
+
 Result<> check_codec_of(const std::string& path, Codec codec) {
   const Codec named = codec_named_by(path).value_or(codec);
   if (named == codec) return {};
@@ -128,9 +139,7 @@ Result<> check_codec_of(const std::string& path, Codec codec) {
 }
 
 Result<> check_output_path(const std::string& path) {
-  if (codec_named_by(path) || (names_container(path) && !find_pattern(path)) ||
-      is_device_or_pipe(path))
-    return {};
+  if (codec_named_by(path) || names_container(path) || is_device_or_pipe(path)) return {};
   return Error{
       Error::Code::bad_option,
       fmt::format("can't tell what to write to {}: end its name in .mjpeg, .avi, .mkv or .mov, or "

@@ -27,6 +27,9 @@ bool names_container(const std::string& path);
 
 /// The codec that the path's extension stands for, if any.
 std::optional<Codec> codec_named_by(const std::string& path);
+/// Whether it is a single file that viewers take for a still JPEG.
+bool names_one_picture(const std::string& path);
+
 Result<> check_codec_of(const std::string& path, Codec codec);
 
 /// Whether the path says what kind of output is meant. Nothing is created.

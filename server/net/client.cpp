@@ -7,11 +7,9 @@
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/beast/http/empty_body.hpp>
-#include <boost/beast/http/parser.hpp>
 #include <vector>
 
-#include "server/net/connection.h"
+#include "server/net/body.h"
 
 namespace mjpegd {
 namespace {
@@ -73,6 +71,7 @@ class Client::State : public std::enable_shared_from_this<State> {
   asio::ip::tcp::resolver resolver;
   asio::ip::tcp::socket socket;  ///< Until it has connected.
   std::optional<Connection> connection;
+  std::optional<Body> body;
   bool closed = false;
 
  private:
@@ -121,37 +120,63 @@ Task<Result<>> Client::connect() {
 }
 
 Task<Result<HttpResponseHead>> Client::request(HttpRequest request) {
-  std::string text = fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\n", request.method,
-                                 show_target(request.target), to_string(server_.address));
+  std::string host = to_string(server_.address);
+  const std::string_view usual_port = server_.tls ? ":443" : ":80";
+  if (host.ends_with(usual_port)) host.resize(host.size() - usual_port.size());
+  std::string text =
+      fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\n", request.method, request.target, host);
   for (const auto& [name, value] : request.headers) text += fmt::format("{}: {}\r\n", name, value);
-  text += fmt::format("Content-Length: {}\r\n\r\n{}", request.body.size(), request.body);
+  if (request.method != "GET") text += fmt::format("Content-Length: {}\r\n", request.body.size());
+  text += "\r\n" + request.body;
+
   Result<> going = co_await connect();
   if (going) going = co_await write(bytes_of(text));
   if (!going) co_return going.error();
   co_return co_await read_response_head();
 }
 
+/// Beast's parser would refuse what cameras send: bare line feeds, stray lines, and a first
+/// boundary with no blank line before it.
 Task<Result<HttpResponseHead>> Client::read_response_head() {
-  std::string text;
-  while (!text.ends_with("\r\n\r\n")) {
-    if (text.size() >= kMaxResponseHead) co_return not_http();
-    const Result<std::string> line = co_await read_line(kMaxResponseHead - text.size());
+  HttpResponseHead head;
+  for (std::size_t left = kMaxResponseHead; left > 0;) {
+    const Result<std::string> line = co_await read_line(left);
     if (!line) co_return line.error();
-    text += *line;
-    if (!text.starts_with("HTTP/")) co_return not_http();
+    left -= line->size();
+    std::string_view text = trimmed(*line);
+    if (head.status == 0) {
+      if (!take_word(text).starts_with("HTTP/")) break;
+      head.status = static_cast<int>(parse_integer(take_word(text), 100, 599).value_or(0));
+      if (head.status == 0) break;
+    } else if (text.empty() || text.starts_with("--")) {
+      if (head.status < 200) {
+        head = {};
+        continue;
+      }
+      // A stream of parts ends with its connection, whatever length it claims.
+      const bool parts = !text.empty() || head.content_type.starts_with("multipart/");
+      if (head.chunked || parts) head.content_length.reset();
+      state_->body.emplace(*state_->connection, Body::Extent{head.chunked, head.content_length});
+      co_return head;
+    } else {
+      const std::string name = lower(trimmed(take_until(text, ':')));
+      const std::string value = one_line(trimmed(text));
+      if (name == "content-length") head.content_length = parse_integer(value, 0, INT64_MAX);
+      if (name == "content-type") head.content_type = lower(value);
+      if (name == "transfer-encoding") head.chunked = lower(value).ends_with("chunked");
+      head.headers.push_back({name, value});
+    }
   }
+  co_return not_http();
+}
 
-  boost::beast::http::response_parser<boost::beast::http::empty_body> parser;
-  parser.header_limit(kMaxResponseHead);
-  parser.body_limit(UINT64_MAX);  // The body does not pass through Beast.
-  boost::beast::error_code error;
-  parser.put(asio::buffer(text), error);
-  if (error || !parser.is_header_done()) co_return not_http();
-  HttpResponseHead head{.status = static_cast<int>(parser.get().result_int())};
-  for (const auto& field : parser.get())
-    head.headers.push_back({lower(field.name_string()), one_line(field.value())});
-  if (const auto length = parser.content_length()) head.content_length = *length;
-  co_return head;
+Task<Result<std::size_t>> Client::read_body(ReadSpace space) {
+  const Result<std::size_t> came =
+      co_await state_->body->read(space, Body::Clock::time_point::max());
+  if (!came) co_return state_->explain(came.error());
+  if (*came == 0 && state_->closed) co_return state_->explain(closed_by_server());
+  state_->note_progress();
+  co_return came;
 }
 
 Task<Result<std::string>> Client::read_line(std::size_t limit) {

@@ -7,15 +7,16 @@
 #include <string>
 
 #include "proto/address.h"
+#include "proto/read_space.h"
+#include "proto/text.h"
 #include "server/net/task.h"
-#include "server/net/url.h"
 #include "server/security/tls.h"
 
 namespace mjpegd {
 
 struct HttpRequest {
   std::string method = "GET";
-  Target target;
+  std::string target;  ///< In origin form, and escaped.
   Fields headers;
   std::string body;
 };
@@ -24,6 +25,8 @@ struct HttpResponseHead {
   int status = 0;
   Fields headers;  ///< Their names are in lower case.
   std::optional<std::size_t> content_length;
+  bool chunked = false;
+  std::string content_type;  ///< In lower case.
 };
 
 /// The program's one outgoing connection: TCP, with or without TLS, for HTTP or for lines and
@@ -52,6 +55,9 @@ class Client {
 
   /// Connects if need be, and leaves the response's body to be read.
   Task<Result<HttpResponseHead>> request(HttpRequest request);
+
+  /// Some of the body of the response to request(). None at its end.
+  Task<Result<std::size_t>> read_body(ReadSpace space);
 
   /// With its line feed, which must come within `limit` bytes.
   Task<Result<std::string>> read_line(std::size_t limit);

@@ -27,6 +27,17 @@ std::string escape_strays(std::string_view text) {
   return escaped;
 }
 
+std::string decoded(std::string_view text) {
+  const std::string escaped = escape_strays(text);
+  return urls::pct_string_view(escaped).decode();
+}
+
+std::string target_of(std::string_view text) {
+  constexpr auto kVisible = urls::grammar::lut_chars([](char c) { return c > ' ' && c < 0x7F; });
+  const std::string_view target = take_until(text, '#');
+  return (target.starts_with('/') ? "" : "/") + urls::encode(target, kVisible);
+}
+
 }  // namespace
 
 Target parse_target(std::string_view target) {
@@ -49,6 +60,51 @@ Target parse_target(std::string_view target) {
       parsed.query.push_back({parameter.key.decode(), parameter.value.decode()});
   }
   return parsed;
+}
+
+Result<HttpUrl> parse_http_url(std::string_view text) {
+  const Error malformed = {Error::Code::bad_option,
+                           "that is no URL such as http://HOST:PORT/PATH: write a / ? or # in a "
+                           "password as %2F, %3F or %23"};
+  const std::string scheme = lower(take_until(text, ':'));
+  if ((scheme != "http" && scheme != "https") || !text.starts_with("//")) return malformed;
+  text.remove_prefix(2);
+  std::string_view host = text.substr(0, text.find_first_of("/?#"));
+  HttpUrl url = {.tls = scheme == "https", .target = target_of(text.substr(host.size()))};
+  if (const std::size_t at = host.rfind('@'); at != std::string_view::npos) {
+    std::string_view credentials = host.substr(0, at);
+    url.user = decoded(take_until(credentials, ':'));
+    url.password = decoded(credentials);
+    host.remove_prefix(at + 1);
+  }
+  const bool has_port = host.find(':') != std::string_view::npos && !host.ends_with(']');
+  const std::string_view usual_port = url.tls ? ":443" : ":80";
+  const Result<Address> address =
+      parse_address(fmt::format("{}{}", host, has_port ? "" : usual_port));
+  if (!address || host.empty()) return malformed;
+  url.address = *address;
+  return url;
+}
+
+Result<HttpUrl> follow_redirection(const HttpUrl& from, std::string_view location) {
+  HttpUrl to = from;
+  const std::size_t slash = location.find("//");
+  if (slash == std::string_view::npos || slash != location.find_first_of("/?")) {
+    const std::string path = from.target.substr(0, from.target.find('?'));
+    const std::string base = location.starts_with('?') ? path : path.substr(0, path.rfind('/') + 1);
+    to.target =
+        target_of(location.starts_with('/') ? std::string(location) : base + std::string(location));
+    return to;
+  }
+  const std::string_view scheme = from.tls ? "https:" : "http:";
+  Result<HttpUrl> other = parse_http_url(fmt::format("{}{}", slash == 0 ? scheme : "", location));
+  if (!other || !other->user.empty()) return other;
+  const bool secured = other->tls && !from.tls && other->address.host == from.address.host;
+  if (secured || (other->address == from.address && other->tls == from.tls)) {
+    other->user = from.user;
+    other->password = from.password;
+  }
+  return other;
 }
 
 std::string show_target(const Target& target) {

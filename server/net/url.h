@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "proto/address.h"
 #include "proto/text.h"
 
 namespace mjpegd {
@@ -20,5 +21,20 @@ Target parse_target(std::string_view target);
 
 /// In origin form.
 std::string show_target(const Target& target);
+
+/// An http or https URL, taken apart.
+struct HttpUrl {
+  bool tls = false;
+  Address address;
+  std::string user;  ///< This and the password are decoded.
+  std::string password;
+  std::string target;  ///< As it was typed, since many cameras don't decode it, but for blanks.
+};
+
+/// It takes a password with an unescaped @, as people type them.
+Result<HttpUrl> parse_http_url(std::string_view text);
+
+/// Where a redirection leads. The credentials go along only to the same server.
+Result<HttpUrl> follow_redirection(const HttpUrl& from, std::string_view location);
 
 }  // namespace mjpegd

@@ -35,9 +35,15 @@ Task<Result<std::uint64_t>> publish_frames(FrameInput& input, const Engine& engi
   Preprocessor preprocessor(engine, progress.notifier());
   std::uint64_t frames = 0;
   Result<> going;
+  std::optional<Error> damage;
   while (going) {
     Result<std::shared_ptr<Frame>> frame = co_await input.next();
-    going = frame ? publisher.still_holds_stream() : frame.error();
+    going = frame || frame.error().one_frame ? publisher.still_holds_stream() : frame.error();
+    if (going && !frame) {
+      damage = frame.error();
+      publisher.drop(*damage);
+      continue;
+    }
     if (!going || !*frame) break;
     ++frames;
     preprocessor.push(std::move(*frame), publisher.steps(),
@@ -46,6 +52,7 @@ Task<Result<std::uint64_t>> publish_frames(FrameInput& input, const Engine& engi
     while (preprocessor.size() > 1) co_await progress.wait();
   }
   while (preprocessor.size() > 0) co_await progress.wait();
+  if (going && damage && frames == 0) going = *damage;
   if (going) co_return frames;
   publisher.report(going.error());
   co_return going.error();

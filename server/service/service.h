@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <list>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "server/service/reply_counters.h"
 #include "server/sinks/output.h"
 #include "server/stream/hub.h"
+#include "server/v4l2/camera_controls.h"
 
 namespace mjpegd {
 
@@ -26,6 +28,8 @@ struct Service {
   ReplyCounters& replies;
   UnreadPackets& unread_packets;
   const std::list<Output>& outputs;
+  /// Of each stream whose source is a camera. The map does not change while connections are served.
+  const std::map<std::string, std::shared_ptr<v4l2::CameraControls>>& cameras;
   std::atomic<bool> draining = false;
 
   [[nodiscard]] std::vector<OutputStatus> output_statuses() const {

@@ -24,7 +24,7 @@ Output::Output(Hub& hub, std::string stream, std::string url, RecordingLimits li
       limits_(limits),
       status_{std::move(stream), redact(url_)},
       losses_(status_.stream) {
-  subscribe();
+  std::ignore = subscribe();  // The stream's own rendition is always there.
   thread_ = std::async(std::launch::async, [this] { run(); });
 }
 
@@ -55,19 +55,23 @@ OutputStatus Output::status() const {
 }
 
 /// Unlike a viewer, an output belongs to a name: a deleted stream that has one starts afresh.
-void Output::subscribe() {
+Result<> Output::subscribe() {
   const auto wake = [this] {
     const std::scoped_lock lock(wake_mutex_);
     woken_ = true;
     wake_.notify_one();
   };
   std::unique_ptr<Subscription> next;
-  if (const std::shared_ptr<Stream> stream = hub_.find(status_.stream))
-    next = std::move(*stream->subscribe({}, {Reader::Kind::output, wake}));
+  if (const std::shared_ptr<Stream> stream = hub_.find(status_.stream)) {
+    auto subscribed = stream->subscribe(keys_, {Reader::Kind::output, wake});
+    if (!subscribed) return subscribed.error();
+    next = std::move(*subscribed);
+  }
   const std::scoped_lock lock(mutex_);
   if (subscription_) status_.frames_dropped += subscription_->cursor().dropped();
   subscription_.swap(next);
   logged_drops_ = 0;
+  return {};
 }
 
 void Output::run() {
@@ -93,13 +97,15 @@ bool Output::step() {
   losses_.flush(Clock::now());
 
   if (message && Clock::now() >= retry_at_) {
-    count(write(std::move(*message->packet), message->settings));
+    if (!switch_rendition(*message->packet))
+      count(write(std::move(*message->packet), message->settings));
   } else if (message) {
     const std::scoped_lock lock(mutex_);
     ++status_.frames_dropped;
   } else if (subscription_->cursor().ended()) {
     if (hub_.closed()) return false;
-    subscribe();
+    keys_.clear();
+    std::ignore = subscribe();
   } else {
     open_sink();  // A recorder mends old segments as it opens, which need not wait for a frame.
     if (Clock::now() > finish_at_) finish();
@@ -116,7 +122,7 @@ void Output::wait_for_packets() {
 Result<> Output::write(Packet packet, const Settings& settings) try {
   packet.stamp.pts = time_of(packet.stamp);
   const std::chrono::duration<double> pause = std::clamp<std::chrono::duration<double>>(
-      3 * period_of(packet.format.rate), kLongestPause, std::chrono::hours(24));
+      3 * period_of(packet.stamp, packet.format), kLongestPause, std::chrono::hours(24));
   finish_at_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(pause);
   open_sink();
   return sink_->write(packet, settings);
@@ -128,6 +134,22 @@ Result<> Output::write(Packet packet, const Settings& settings) try {
 
 void Output::open_sink() {
   if (!sink_) sink_ = (*find_sink_kind(url_))->open({url_, limits_, stop_});
+}
+
+/// Whether the packet is one that the sink can't take. The newest frame then comes again, encoded.
+bool Output::switch_rendition(const Packet& packet) {
+  if (!packet.passed()) return false;
+  open_sink();
+  keys_ = sink_->keys_needed_for(packet);
+  if (keys_.empty()) return false;
+  if (const Result<> switched = subscribe(); !switched) {
+    count(switched);
+  } else {
+    log::info(
+        fmt::format("stream {}: {} can't carry these JPEGs as they are, so they are encoded again",
+                    status_.stream, status_.url));
+  }
+  return true;
 }
 
 /// Producers come and go, each with its own clock or none. So a timestamp is followed only where it

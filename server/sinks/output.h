@@ -39,11 +39,12 @@ class Output {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void subscribe();
+  Result<> subscribe();
   void run();
   bool step();
   void wait_for_packets();
   void open_sink();
+  bool switch_rendition(const Packet& packet);
   Result<> write(Packet packet, const Settings& settings);
   std::int64_t time_of(const FrameStamp& stamp);
   void finish();
@@ -65,6 +66,7 @@ class Output {
 
   // The thread's own.
   std::unique_ptr<Sink> sink_;
+  Fields keys_;  ///< Set once the sink has needed a producer's JPEGs encoded again.
   log::LossLog losses_;
   std::uint64_t logged_drops_ = 0;
   Clock::time_point finish_at_;  ///< Unless another frame comes.

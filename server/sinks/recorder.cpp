@@ -115,8 +115,7 @@ class Recorder final : public Sink {
 const SinkKind kRecorder = {.takes =
                                 [](const std::string& path) {
                                   return names_container(path) &&
-                                         path.find("://") == std::string::npos &&
-                                         path.find('%') == std::string::npos;
+                                         path.find("://") == std::string::npos;
                                 },
                             .check = [](const Recipe&) { return Result<>(); },
                             .open = [](const SinkRequest& request) -> std::unique_ptr<Sink> {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "encoder/codecs.h"
+#include "proto/jpeg_scanner.h"
 #include "server/media/container_writer.h"
 #include "server/sinks/sink.h"
 
@@ -36,6 +37,15 @@ class RtpPush final : public Sink {
                 .url = request.url,
                 .muxer = request.url.starts_with("rtp:") ? "rtp" : "rtsp",
                 .stop = &request.stop} {}
+
+  [[nodiscard]] Fields keys_needed_for(const Packet& passed) const override {
+    JpegScanner scanner;
+    scanner.scan(text_of(passed.bytes));
+    if (scanner.info().fits_rtp()) return {};
+    const Sampling sampling = resolve_sampling(Sampling::source, *passed.format.pixels);
+    if (sampling == Sampling::yuv444 || sampling == Sampling::gray) return {{"sampling", "420"}};
+    return {{"passthrough", "off"}};
+  }
 
   Result<> write(const Packet& packet, const Settings& settings) override {
     if (Result<> fit = check_fit_for_rtp(settings, packet.format); !fit) return fit;

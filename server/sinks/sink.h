@@ -24,6 +24,9 @@ class Sink {
   Sink& operator=(const Sink&) = delete;
   virtual ~Sink() = default;
 
+  /// If it can't take this JPEG of a producer's, the output keys under which it can. Else none.
+  [[nodiscard]] virtual Fields keys_needed_for(const Packet& /*passed*/) const { return {}; }
+
   /// The packet's `pts` rises from one to the next.
   virtual Result<> write(const Packet& packet, const Settings& settings) = 0;
 

@@ -103,7 +103,6 @@ class DemoSource final : public FrameSource {
   }
 
   [[nodiscard]] bool recorded() const override { return true; }
-  [[nodiscard]] Guesses guessed() const override { return {}; }
 
  private:
   const FrameFormat format_{.width = kWidth, .height = kHeight, .rate = {kRate, 1}};

@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "proto/text.h"
+#include "server/sources/picture_tags.h"
+#include "server/sources/transparency.h"
 
 extern "C" {
-#include <libavutil/imgutils.h>
+
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 }
@@ -13,73 +14,69 @@ extern "C" {
 namespace mjpegd {
 namespace {
 
-bool is_rgb(const AVPixFmtDescriptor& layout) {
-  return (layout.flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) != 0 ||
-         std::string_view(layout.name).starts_with("xyz");
+using Family = PixelFormat::Family;
+
+Family family_of(AVPixelFormat format) {
+  if (is_rgb(format)) return Family::rgb;
+  return av_pix_fmt_desc_get(format)->nb_components <= 2 ? Family::gray : Family::yuv;
 }
 
-const PixelFormat* nearest_format(const AVPixFmtDescriptor& layout) {
-  if (is_rgb(layout)) return find_pixel_format(layout.comp[0].depth > 8 ? "gbrp16le" : "rgb24");
-  const std::string_view depth = layout.comp[0].depth > 8 ? "16le" : "";
-  if (layout.nb_components <= 2) return find_pixel_format(fmt::format("gray{}", depth));
-  const char* sampling = layout.log2_chroma_h == 0 ? "422" : "420";
-  return find_pixel_format(
-      fmt::format("yuv{}p{}", layout.log2_chroma_w == 0 ? "444" : sampling, depth));
+/// The format of ours that holds the same samples, in whatever order. Null if there is none.
+const PixelFormat* exact_format(AVPixelFormat format) {
+  const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(format);
+  if ((layout.flags & (AV_PIX_FMT_FLAG_FLOAT | AV_PIX_FMT_FLAG_BAYER)) != 0 ||
+      std::string_view(layout.name).starts_with("xyz"))
+    return nullptr;
+  // A palette's colours, and black and white, fit 8 bits as they are.
+  const int depth =
+      layout.comp[0].depth == 1 && layout.nb_components == 1 ? 8 : layout.comp[0].depth;
+  if (is_rgb(format) && depth == 8) return find_pixel_format("rgb24");
+  return find_planar_format(family_of(format), layout.log2_chroma_w, layout.log2_chroma_h, depth);
 }
 
-std::optional<Range> tagged_range(const AVFrame& picture, const AVPixFmtDescriptor& layout) {
-  if (is_rgb(layout) || picture.color_range == AVCOL_RANGE_JPEG ||
-      std::string_view(layout.name).starts_with("yuvj")) {
-    return Range::full;
-  }
-  if (picture.color_range == AVCOL_RANGE_MPEG) return Range::limited;
-  return {};
+const PixelFormat* nearest_format(AVPixelFormat format) {
+  const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(format);
+  const int depth = layout.comp[0].depth > 8 ? 16 : 8;
+  if (is_rgb(format) && depth == 8) return find_pixel_format("rgb24");
+  const int shift_x = layout.log2_chroma_w == 0 ? 0 : 1;
+  return find_planar_format(family_of(format), shift_x, layout.log2_chroma_h == 0 ? 0 : shift_x,
+                            depth);
 }
 
-std::optional<Matrix> tagged_matrix(const AVFrame& picture) {
-  switch (picture.colorspace) {
-    case AVCOL_SPC_BT470BG:
-    case AVCOL_SPC_SMPTE170M:
-    case AVCOL_SPC_FCC:
-      return Matrix::bt601;
-    case AVCOL_SPC_BT709:
-    case AVCOL_SPC_SMPTE240M:
-      return Matrix::bt709;
-    case AVCOL_SPC_BT2020_NCL:
-    case AVCOL_SPC_BT2020_CL:
-      return Matrix::bt2020;
-    default:
-      return {};
-  }
-}
-
-void copy_planes(const AVFrame& picture, Frame& frame) {
-  for (int p = 0; p < frame.layout.plane_count; ++p) {
-    const FrameLayout::Plane& plane = frame.layout.planes[p];
-    av_image_copy_plane(frame.bytes.data() + plane.offset, static_cast<int>(plane.stride),
-                        picture.data[p], picture.linesize[p], static_cast<int>(plane.row_bytes),
-                        plane.rows);
+/// libswscale takes deep RGB through YUV, which changes it, so deep samples are moved one by one.
+void copy_deep_samples(const AVFrame& picture, Frame& frame) {
+  const AVPixFmtDescriptor* layout = av_pix_fmt_desc_get(AVPixelFormat(picture.format));
+  const PixelFormat& pixels = *frame.format.pixels;
+  for (int c = 0; c < pixels.channel_count(); ++c) {
+    const FrameLayout::Plane& plane = frame.layout.planes[pixels.channels[c].plane];
+    for (int y = 0; y < plane.rows; ++y) {
+      av_read_image_line2(&frame.bytes[plane.offset + y * plane.stride],
+                          const_cast<const std::uint8_t**>(picture.data), picture.linesize, layout,
+                          0, y, c, static_cast<int>(plane.row_bytes / 2), 0, 2);
+    }
   }
 }
 
 }  // namespace
 
-FrameImporter::FrameImporter(const InputOptions& options, FrameLimits limits)
-    : options_(options), limits_(std::move(limits)) {
+FrameImporter::FrameImporter(const InputOptions& options, FrameLimits limits, bool stills)
+    : options_(options), limits_(std::move(limits)), over_white_(stills && !options.lossless) {
   options_.stride = options_.plane_height = 0;
 }
 
 FrameImporter::~FrameImporter() { sws_freeContext(converter_); }
 
 Result<std::shared_ptr<Frame>> FrameImporter::import(const AVFrame& picture, InputOptions tags) {
-  const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(AVPixelFormat(picture.format));
-  const PixelFormat* native = find_pixel_format(layout.name);
-  tags.pixels = native != nullptr ? native : nearest_format(layout);
-  tags.size = Size{picture.width, picture.height};
-  tags.range = tagged_range(picture, layout);
-  tags.matrix = tagged_matrix(picture);
-  const Result<InputFormat> input = resolve_input(options_, tags);
+  const auto format = AVPixelFormat(picture.format);
+  const PixelFormat* native = find_pixel_format(av_get_pix_fmt_name(format));
+  const PixelFormat* exact = native != nullptr ? native : exact_format(format);
+  tags = with_picture_tags(tags, picture);
+  tags.pixels = exact != nullptr ? exact : nearest_format(format);
+  // Streams tag only some of their frames, and each change of format would cut a recording.
+  if (tags.interlacing == Interlacing::none) tags.interlacing = input_.format.interlacing;
+  Result<InputFormat> input = resolve_input(options_, tags);
   if (!input) return input.error();
+  input->format.altered = exact == nullptr;
   if (const Result<> allowed = limits_.check(input->format, input->layout); !allowed)
     return allowed.error();
   if (!pool_ || input->format != input_.format)
@@ -90,9 +87,12 @@ Result<std::shared_ptr<Frame>> FrameImporter::import(const AVFrame& picture, Inp
   if (!frame) return frame;
   if (native != nullptr) {
     copy_planes(picture, **frame);
+  } else if (exact != nullptr && exact->depth > 8) {
+    copy_deep_samples(picture, **frame);
   } else if (const Result<> converted = convert(picture, **frame); !converted) {
     return converted.error();
   }
+  if (over_white_) lay_over_white(picture, **frame);
   (*frame)->stamp.arrival = std::chrono::system_clock::now();
   return frame;
 }

@@ -16,12 +16,13 @@ namespace mjpegd {
 /// it, and take the nearest that it does otherwise. Range and matrix are left to the encoder.
 class FrameImporter {
  public:
-  FrameImporter(const InputOptions& options, FrameLimits limits);
+  /// What is transparent in `stills` becomes white. In a video, alpha is ignored.
+  FrameImporter(const InputOptions& options, FrameLimits limits, bool stills);
   ~FrameImporter();
   FrameImporter(const FrameImporter&) = delete;
   FrameImporter& operator=(const FrameImporter&) = delete;
 
-  /// `tags` holds what the container says of rate and pixel aspect.
+  /// `tags` holds what the container says of the rate, the pixel aspect and the orientation.
   Result<std::shared_ptr<Frame>> import(const AVFrame& picture, InputOptions tags);
 
   [[nodiscard]] Guesses guessed() const { return input_.guessed; }
@@ -31,6 +32,7 @@ class FrameImporter {
 
   InputOptions options_;
   FrameLimits limits_;
+  bool over_white_;
   InputFormat input_;
   std::optional<FramePool> pool_;
   SwsContext* converter_ = nullptr;

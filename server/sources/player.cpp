@@ -7,6 +7,7 @@
 
 #include "server/log/log.h"
 #include "server/sources/pacer.h"
+#include "server/sources/period_meter.h"
 
 namespace mjpegd {
 namespace {
@@ -53,25 +54,42 @@ void SourcePlayer::run(Publisher& publisher) {
 
 Error SourcePlayer::open_and_play(Preprocessor& preprocessor, Publisher& publisher) {
   const StopFlag& stop = *setup_.stop;
-  const OpenedSource opened = setup_.open({setup_.location, setup_.options, stop, engine_.limits});
+  SourceRequest request = setup_.request;
+  request.wanted = [&publisher] { return publisher.wanted(); };
+  const OpenedSource opened = setup_.open(request);
   if (!opened) return opened.error();
   FrameSource& source = **opened;
   Pacer pacer;
+  PeriodMeter periods;
+  std::optional<Error> damage;
   for (bool played = false; !stop;) {
     Result<std::shared_ptr<Frame>> frame = source.next();
-    if (!frame) return frame.error();
+    if (!frame && !frame.error().one_frame) return frame.error();
+    if (!frame) {
+      damage = frame.error();
+      publisher.drop(*damage);
+      continue;
+    }
     if (!*frame) {
-      if (!std::exchange(played, false) || !source.recorded()) break;
+      // A camera that is polled may give one bad picture, but a file that is all bad must not spin.
+      const bool worth_another_pass =
+          std::exchange(played, false) || (damage && !source.runs_ahead());
+      if (!worth_another_pass || !source.recorded()) break;
       if (const Result<> rewound = source.rewind(); !rewound) return rewound.error();
       continue;
     }
+    FrameStamp& stamp = (*frame)->stamp;
     if (source.runs_ahead()) pacer.wait_for(**frame, stop);
-    (*frame)->stamp.arrival = std::chrono::system_clock::now();
+    stamp.arrival = std::chrono::system_clock::now();
+    stamp.period = periods.measure(
+        stamp.pts || source.runs_ahead() ? stamp.pts : arrival_time(stamp), (*frame)->format.rate);
     preprocessor.push(std::move(*frame), publisher.steps(), publisher.receiver(source.guessed()));
     preprocessor.wait_until_empty();
     played = true;
+    damage.reset();
     failures_ = 0;
   }
+  if (damage) return *damage;
   return {Error::Code::io, "the source has ended"};
 }
 

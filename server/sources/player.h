@@ -16,9 +16,8 @@ class SourcePlayer {
   struct Setup {
     std::string stream;  ///< For the log.
     OpenedSource (*open)(const SourceRequest&);
-    std::string location;
-    InputOptions options;
-    std::shared_ptr<StopFlag> stop;  ///< Setting it ends the playing.
+    SourceRequest request;
+    std::shared_ptr<StopFlag> stop;  ///< The request's. Setting it ends the playing.
   };
 
   SourcePlayer(const Engine& engine, Setup setup, std::unique_ptr<Publisher> publisher);

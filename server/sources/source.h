@@ -1,13 +1,24 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "proto/frame_limits.h"
 #include "proto/input_format.h"
 #include "server/files/stop_flag.h"
+#include "server/security/tls.h"
+#include "server/v4l2/camera_controls.h"
 
 namespace mjpegd {
+
+/// How long a source on the network may take to open, and then to send anything.
+inline constexpr std::chrono::seconds kSourcePatience{10};
+
+/// For a source that states no rate.
+inline constexpr Ratio kGuessedRate = {25, 1};
 
 /// Frames that are pulled, by calls that block.
 class FrameSource {
@@ -17,11 +28,14 @@ class FrameSource {
   FrameSource& operator=(const FrameSource&) = delete;
   virtual ~FrameSource() = default;
 
-  /// The next frame, or null at the end.
+  /// The next frame, or null at the end. After an error of `one_frame`, it goes on.
   virtual Result<std::shared_ptr<Frame>> next() = 0;
 
   /// Starts again from the first frame.
   virtual Result<> rewind() = 0;
+
+  /// Lets it leave out frames whose `pts` is earlier, if that saves time.
+  virtual void seek(std::int64_t /*pts*/) {}
 
   /// Whether the frames exist already, so that they can be read at any speed and read again.
   [[nodiscard]] virtual bool recorded() const = 0;
@@ -33,7 +47,7 @@ class FrameSource {
   [[nodiscard]] virtual bool starved() const { return !recorded(); }
 
   /// About the newest frame.
-  [[nodiscard]] virtual Guesses guessed() const = 0;
+  [[nodiscard]] virtual Guesses guessed() const { return {}; }
 };
 
 struct SourceRequest {
@@ -41,6 +55,11 @@ struct SourceRequest {
   InputOptions options;
   const StopFlag& stop;  ///< It must outlive the source.
   FrameLimits limits;
+  std::string authorities;  ///< As --source-ca has them.
+
+  // Only the daemon sets these.
+  std::shared_ptr<v4l2::CameraControls> controls;
+  std::function<bool()> wanted;  ///< Whether anybody is waiting for frames.
 };
 
 using OpenedSource = Result<std::unique_ptr<FrameSource>>;
@@ -48,13 +67,17 @@ using OpenedSource = Result<std::unique_ptr<FrameSource>>;
 /// Opens it as the first kind in the table of sources that takes its location.
 OpenedSource open_source(const SourceRequest& request);
 
+/// What verifies TLS sources, for SourceRequest::authorities.
+Result<TlsTrust> source_trust(const std::string& authorities);
+
 // Each kind has a file of its own.
 bool is_camera(const std::string& location);
 OpenedSource open_camera(const SourceRequest& request);
-
 bool is_file(const std::string& location);
 OpenedSource open_file(const SourceRequest& request);
-
+/// A URL whose server answers with one stream of bytes: HTTP, or a bare socket.
+bool is_byte_url(const std::string& location);
+OpenedSource open_byte_url(const SourceRequest& request);
 OpenedSource open_url(const SourceRequest& request);
 
 /// An endless moving picture. It has no location, and so no row in the table.

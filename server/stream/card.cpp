@@ -16,13 +16,13 @@ NoSignalCard::NoSignalCard(const StreamContext& context, std::function<void()> o
                                 .repeats = true,
                                 .on_ready = std::move(on_ready)}) {}
 
-void NoSignalCard::follow_input(const Frame& frame) {
-  input_ = frame.format;
-  sequence_ = frame.stamp.sequence;
+void NoSignalCard::follow_input(const PreparedFrame& frame) {
+  input_ = frame.upright;
+  sequence_ = frame.frame->stamp.sequence;
 }
 
 void NoSignalCard::follow_output(const Packet& packet) {
-  output_ = packet.format;
+  output_ = unpacked_format(packet.format);
   if (!input_) sequence_ = packet.stamp.sequence;
 }
 

@@ -15,8 +15,8 @@ class NoSignalCard {
   /// `on_ready` is as for an Encoder.
   NoSignalCard(const StreamContext& context, std::function<void()> on_ready);
 
-  /// Notes the raw frame that a card would stand in for.
-  void follow_input(const Frame& frame);
+  /// Notes the frame that a card would stand in for.
+  void follow_input(const PreparedFrame& frame);
   /// Notes a packet that viewers were given, whether it was encoded here or on another node.
   void follow_output(const Packet& packet);
   /// The frames are on another node, and their packets have this size unless one has said

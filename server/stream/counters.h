@@ -17,6 +17,7 @@ class StreamCounters {
   struct Counts {
     std::uint64_t frames_encoded = 0;
     std::uint64_t frames_repeated = 0;
+    std::uint64_t frames_passed = 0;
     std::uint64_t frames_dropped = 0;
     std::uint64_t bytes_encoded = 0;
     std::array<std::uint64_t, kDelayBounds.size() + 1> delays{};

@@ -40,7 +40,7 @@ void EncodedFeed::encode(const Recipe& recipe, Priority priority, Occasion occas
   if (pending_ == Pending::again || occasion == Occasion::request) {
     gate_ = {};
   } else if (occasion == Occasion::routine &&
-             now - arrived_ <= 2 * period_of(newest_->frame->format.rate)) {
+             now - arrived_ <= 2 * period_of(newest_->frame->stamp, newest_->input)) {
     return;  // A frame that `fps` held back is sent late only if no fresher one is on its way.
   }
   if (!gate_.admits(now.time_since_epoch(), recipe.fps)) return;
@@ -76,6 +76,10 @@ void EncodedFeed::count(const Encoder::Outcome& outcome, const Tag& tag) {
   const std::chrono::duration<double> delay =
       std::chrono::system_clock::now() - outcome.packet->stamp.arrival;
   counters_->update([&](StreamCounters::Counts& counts) {
+    if (outcome.kind == Encoder::Outcome::Kind::passed) {
+      if (tag.first_time) ++counts.frames_passed;
+      return;
+    }
     if (outcome.kind == Encoder::Outcome::Kind::repeated) {
       ++counts.frames_repeated;
       return;

@@ -27,9 +27,10 @@ Preprocessor::Steps Publisher::steps() const {
   const std::scoped_lock lock(stream_->mutex_);
   const Recipe recipe =
       frames_ > 0 ? stream_->status_.recipe : with_change(producer_.recipe, stream_->change_);
-  return {.stabilize = recipe.settings.filters.stabilize,
-          .compare = stream_->watched(),
-          .remember = true};
+  Preprocessor::Steps steps = Preprocessor::steps_for(recipe);
+  steps.compare = stream_->watched();
+  steps.remember = true;
+  return steps;
 }
 
 Preprocessor::Receiver Publisher::receiver(Guesses guessed) {
@@ -41,9 +42,17 @@ Preprocessor::Receiver Publisher::receiver(Guesses guessed) {
 
 void Publisher::report(const Error& error) {
   const std::scoped_lock lock(stream_->mutex_);
-  if (dismissal_) return;
-  stream_->producer_stopped();
-  stream_->status_.error = error.message;
+  if (!dismissal_) stream_->report(error, Stream::Clock::now());
+}
+
+void Publisher::drop(const Error& error) {
+  const std::scoped_lock lock(stream_->mutex_);
+  if (!dismissal_) stream_->count_dropped(error, Stream::Clock::now());
+}
+
+bool Publisher::wanted() const {
+  const std::scoped_lock lock(stream_->mutex_);
+  return stream_->wanted(Stream::Clock::now());
 }
 
 Result<> Publisher::still_holds_stream() const {

@@ -24,6 +24,8 @@ struct Producer {
   /// Tells it that it has lost the stream. This runs on any thread and must not block.
   std::function<void(const Error&)> dismiss = [](const Error&) {};
   std::uint64_t first_sequence = 0;  ///< Its frames are numbered from here, or from higher.
+  /// If it is set, viewers get a card for such frames even when no frame has ever come.
+  std::optional<Size> card_size;
 };
 
 /// A producer's hold on a stream. Its frames go through a Preprocessor, with steps() and
@@ -43,6 +45,12 @@ class Publisher {
 
   /// Shows in the stream's status, until the next frame, why frames have stopped.
   void report(const Error& error);
+
+  /// Counts a frame that came damaged, or could not be taken.
+  void drop(const Error& error);
+
+  /// Whether any reader is waiting for frames.
+  [[nodiscard]] bool wanted() const;
 
   /// Fails, with the reason, once the producer has been dismissed.
   [[nodiscard]] Result<> still_holds_stream() const;

@@ -23,7 +23,7 @@ std::shared_ptr<Rendition> Rendition::make(const StreamContext& context, Fields 
   made->signal_ = signal;
   made->card_.emplace(context, made->encoder_callback());
   if (newest) {
-    made->card_->follow_input(*newest->frame);
+    made->card_->follow_input(*newest);
     made->feed_.emplace<EncodedFeed>(context, made->encoder_callback())
         .set_newest(std::move(newest), *signal.last_frame());
   }
@@ -70,8 +70,8 @@ void Rendition::offer(std::shared_ptr<PreparedFrame> frame, Clock::time_point no
     feed_.emplace<EncodedFeed>(context_, encoder_callback());
   }
   const bool replaces_card = signal_.card_shown_since_last_frame() && !signal_.failing();
-  signal_.frame_arrived(now, period_of(frame->frame->format.rate));
-  card_->follow_input(*frame->frame);
+  signal_.frame_arrived(now, period_of(frame->frame->stamp, frame->input));
+  card_->follow_input(*frame);
   encoded_feed()->set_newest(std::move(frame), now);
   advance(replaces_card ? Occasion::request : Occasion::arrival, now);
 }
@@ -92,7 +92,7 @@ void Rendition::switch_to_relay(Clock::time_point now) {
   channel_.wake_readers();
 }
 
-void Rendition::expect_relay(Size frame_size, Clock::time_point now) {
+void Rendition::expect_frames(Size frame_size, Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   if (!std::holds_alternative<ForwardedFeed>(feed_) || channel_.has_picture()) return;
   signal_.failed(now);
@@ -147,6 +147,11 @@ std::optional<Priority> Rendition::priority(Clock::time_point now) const {
   return is_streams_own() ? Priority::stream : Priority::viewer;
 }
 
+Recipe Rendition::recipe() const {
+  const std::scoped_lock lock(mutex_);
+  return recipe_;
+}
+
 bool Rendition::has_local_frames() const {
   const std::scoped_lock lock(mutex_);
   return !std::holds_alternative<ForwardedFeed>(feed_);
@@ -172,7 +177,7 @@ RenditionStatus Rendition::status(Clock::time_point now) const {
 Result<> Rendition::approve_locked() {
   const EncodedFeed* feed = encoded_feed();
   if (approved_ || is_streams_own() || feed == nullptr) return {};
-  Result<> allowed = check_viewer_recipe(recipe_, stream_recipe_, feed->newest().frame->format);
+  Result<> allowed = check_viewer_recipe(recipe_, stream_recipe_, feed->newest().upright);
   approved_ = static_cast<bool>(allowed);
   return allowed;
 }

@@ -44,10 +44,12 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
 
   // While they are on another. Outputs get nothing then, since they run where the producer is.
   void switch_to_relay(Clock::time_point now);
-  /// Has cards for frames of that size shown, unless a packet comes soon.
-  void expect_relay(Size frame_size, Clock::time_point now);
   /// Takes a packet or a card from the other node, or the reason that the relay has ended.
   void forward(const Result<Packet>& relayed, Clock::time_point now);
+
+  /// While this node has had no frame: has cards for frames of that size shown, unless a packet
+  /// comes soon.
+  void expect_frames(Size frame_size, Clock::time_point now);
 
   /// A reader has come or gone, or has stopped being stalled.
   void readers_changed(Clock::time_point now);
@@ -60,6 +62,7 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
 
   /// The priority of its work. Nothing while no reader could take a packet.
   [[nodiscard]] std::optional<Priority> priority(Clock::time_point now) const;
+  [[nodiscard]] Recipe recipe() const;
   [[nodiscard]] bool has_local_frames() const;
   /// When it last had a reader, if it has none and no frames in flight.
   [[nodiscard]] std::optional<Clock::time_point> idle_since() const;

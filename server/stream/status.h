@@ -27,9 +27,11 @@ struct StreamStatus {
   bool held = false;      ///< A second producer would be refused.
   bool resident = false;  ///< Its producer is a source of the daemon's own.
   std::uint64_t next_sequence = 0;
-  std::optional<Size> size;                      ///< Of the newest frame, here or on another node.
+  std::optional<Size> size;  ///< Of the newest frame upright, here or on another node.
   std::optional<std::chrono::milliseconds> age;  ///< Of the newest frame, if it is still here.
-  std::optional<FrameFormat> format;             ///< Of the newest frame.
+  std::optional<FrameFormat>
+      format;  ///< Of the newest frame as it came, at its measured rate if it states none.
+  bool passthrough = false;  ///< Its own rendition is the producer's JPEGs.
   Guesses guessed;
   Recipe recipe;
   std::uint64_t frames_in = 0;

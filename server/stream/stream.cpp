@@ -15,7 +15,8 @@ Stream::Stream(std::string name, const Engine& engine, StreamLimits limits, cons
       max_renditions_(limits.max_renditions),
       producers_recipe_(recipe),
       renditions_{{"", Rendition::make(context_, {}, recipe, {}, nullptr)}},
-      status_{.name = std::move(name), .recipe = recipe} {}
+      status_{.name = std::move(name), .recipe = recipe},
+      losses_(context_.name) {}
 
 Result<std::unique_ptr<Publisher>> Stream::claim(Producer producer, Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
@@ -42,7 +43,8 @@ Result<std::unique_ptr<Subscription>> Stream::subscribe(const Fields& keys, Read
   if (!rendition) return rendition.error();
   const bool output = reader.kind == Reader::Kind::output;
   auto subscription = std::make_unique<Subscription>(*rendition, std::move(reader), now);
-  if (status_.size && !output) (*rendition)->expect_relay(*status_.size, now);
+  const std::optional<Size> size = status_.size ? status_.size : card_size_;
+  if (size && !output) (*rendition)->expect_frames(*size, now);
   close_if_due(now);
   return subscription;
 }
@@ -55,7 +57,7 @@ Result<> Stream::change(const Fields& keys) {
   const Fields shown = show_options(with_change(status_.recipe, *change));
   Fields all = change_;
   std::erase_if(all, [&](const Field& field) {
-    return field.value != "off" && std::ranges::count(shown, field) == 0;
+    return field.value != "off" && field.value != "auto" && std::ranges::count(shown, field) == 0;
   });
   all.insert(all.end(), change->begin(), change->end());
   all = *normalize_change(all);
@@ -63,7 +65,7 @@ Result<> Stream::change(const Fields& keys) {
   const Recipe recipe = with_change(producers_recipe_, all);
   if (Result<> sound = check_settings(recipe.settings); !newest_ && !sound) return sound;
   if (newest_) {
-    const FrameFormat& input = newest_->frame->format;
+    const FrameFormat& input = newest_->upright;
     if (Result<> sound = check_recipe(recipe, input); !sound) return sound;
     const auto plan = plan_reshape(recipe.reshaping, input);
     if (!plan) return plan.error();
@@ -124,6 +126,8 @@ void Stream::tick(Clock::time_point now) {
   while (forget_idle_rendition(now - kKeepIdleRendition)) {
   }
   for (const auto& [key, rendition] : renditions_) rendition->tick(now);
+  losses_.flush(now);
+  report_silent_source(now);
 }
 
 void Stream::close() {
@@ -161,6 +165,7 @@ StreamStatus Stream::status() const {
     status.age = std::chrono::duration_cast<std::chrono::milliseconds>(now - *signal_.last_frame());
   status.frames_per_second = status.live ? frames_.per_second(now) : 0;
   status.counts = context_.counters->read();
+  status.passthrough = status.format && passes_through(status.recipe, *status.format);
   for (const auto& [key, rendition] : renditions_)
     status.renditions.push_back(rendition->status(now));
   return status;
@@ -171,47 +176,86 @@ void Stream::accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses gues
   invariant(publisher_ != nullptr, "only the stream's producer publishes");
   const Producer& producer = publisher_->producer_;
   Frame& frame = *prepared->frame;
-  if (!signal_.producing() || status_.format != frame.format) {
-    log::info(fmt::format("stream {}: from {}, {}", name(), producer.origin,
-                          describe(frame.format, guessed)));
-  }
+
   if (first) {
     producers_recipe_ = producer.recipe;
     apply_recipe(/*frame_follows=*/true, now);
   }
+  const FrameFormat& input = prepared->input;
+  if (!signal_.producing() || !newest_ || newest_->input != input) {
+    log::info(
+        fmt::format("stream {}: from {}, {}", name(), producer.origin, describe(input, guessed)));
+    if (const auto warning = interlacing_warning(status_.recipe, input))
+      log::warn(fmt::format("stream {}: {}", name(), *warning));
+  }
   frame.stamp.sequence = std::max(status_.next_sequence, producer.first_sequence);
-  prepared->sharing = sharing(now);
+  prepared->sharing = sharing(frame.format, now);
 
   status_.next_sequence = frame.stamp.sequence + 1;
   ++status_.frames_in;
-  status_.format = frame.format;
-  status_.size = {frame.format.width, frame.format.height};
+  status_.format = input;
+  if (input.rate_guessed && frame.stamp.period) status_.format->rate = rate_of(*frame.stamp.period);
+  status_.size = {prepared->upright.width, prepared->upright.height};
   status_.guessed = guessed;
   status_.error.clear();
   frames_.add(1, now);
   last_activity_ = now;
-  signal_.frame_arrived(now, period_of(frame.format.rate));
+  signal_.frame_arrived(now, period_of(frame.stamp, input));
   newest_ = prepared;
   for (const auto& [key, rendition] : renditions_) rendition->offer(prepared, now);
 }
 
-PreparedFrame::Sharing Stream::sharing(Clock::time_point now) const {
+PreparedFrame::Sharing Stream::sharing(const FrameFormat& format, Clock::time_point now) const {
   PreparedFrame::Sharing shared;
   int encodings = 0;
-  if (const Producer& producer = publisher_->producer_; producer.kind == Producer::Kind::replying) {
-    shared.priority = Priority::recording;
-    if (producer.recipe == status_.recipe) shared.encoding = producer.recipe;
+  const auto count = [&](const Recipe& recipe, Priority priority) {
+    if (passes_through(recipe, format)) return;
+    shared.priority = std::min(shared.priority, priority);
+    shared.shrink = std::min(shared.shrink, Conversion::of(recipe, format).shrink);
     ++encodings;
+  };
+  if (const Producer& producer = publisher_->producer_; producer.kind == Producer::Kind::replying) {
+    count(producer.recipe, Priority::recording);
+    if (producer.recipe == status_.recipe) shared.encoding = producer.recipe;
   }
   for (const auto& [key, rendition] : renditions_) {
     const std::optional<Priority> priority = rendition->priority(now);
-    if (!priority || (key.empty() && shared.encoding)) continue;
-    shared.priority = std::min(shared.priority, *priority);
-    ++encodings;
+    if (priority && !(key.empty() && shared.encoding)) count(rendition->recipe(), *priority);
   }
   // A frame that nobody wants yet may be asked for by several snapshots.
   shared.filter = encodings != 1;
   return shared;
+}
+
+void Stream::report(const Error& error, Clock::time_point now) {
+  producer_stopped();
+  status_.error = error.message;
+  if (status_.size) return;
+  card_size_ = publisher_->producer_.card_size;
+  for (const auto& [key, rendition] : renditions_) {
+    if (card_size_ && rendition->channel().viewers() > 0)
+      rendition->expect_frames(*card_size_, now);
+  }
+}
+
+/// A pipe may be silent for good without ever failing.
+void Stream::report_silent_source(Clock::time_point now) {
+  if (publisher_ == nullptr || publisher_->producer_.kind != Producer::Kind::resident ||
+      !status_.error.empty() || live(now) || now - last_activity_ < kSilentSource)
+    return;
+  report({Error::Code::io,
+          fmt::format("the source has sent no picture for over {} s: check what feeds it",
+                      kSilentSource.count())},
+         now);
+  log::warn(fmt::format("stream {}: {}", name(), status_.error));
+}
+
+void Stream::count_dropped(const Error& error, Clock::time_point now) {
+  ++status_.frames_in;
+  context_.counters->update([](StreamCounters::Counts& counts) { ++counts.frames_dropped; });
+  losses_.add(1, error.message, now);
+  // While good frames come too, the count and the log tell of the bad ones.
+  if (!live(now)) report(error, now);
 }
 
 void Stream::producer_stopped() {
@@ -302,6 +346,11 @@ bool Stream::held(Clock::time_point now) const {
 
 bool Stream::live(Clock::time_point now) const {
   return signal_.producing() && signal_.at(now) == SignalState::State::live;
+}
+
+bool Stream::wanted(Clock::time_point now) const {
+  return std::ranges::any_of(
+      renditions_, [now](const auto& entry) { return entry.second->priority(now).has_value(); });
 }
 
 bool Stream::watched() const {

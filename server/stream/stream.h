@@ -27,6 +27,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// A producer that has been silent for so long makes way for another.
   static constexpr std::chrono::seconds kReplaceableAfter{3};
   static constexpr std::chrono::seconds kKeepIdleRendition{10};
+  /// A source that has said nothing for so long gets an error. Its own limits are shorter.
+  static constexpr std::chrono::seconds kSilentSource{12};
 
   /// `recipe` holds until a producer brings its own.
   Stream(std::string name, const Engine& engine, StreamLimits limits, const Recipe& recipe);
@@ -83,7 +85,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // These need the lock.
   void accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses guessed, bool first,
               Clock::time_point now);
-  [[nodiscard]] PreparedFrame::Sharing sharing(Clock::time_point now) const;
+  [[nodiscard]] PreparedFrame::Sharing sharing(const FrameFormat& format,
+                                               Clock::time_point now) const;
+  void report(const Error& error, Clock::time_point now);
+  void report_silent_source(Clock::time_point now);
+  void count_dropped(const Error& error, Clock::time_point now);
   void producer_stopped();
   void release_publisher(Clock::time_point now);
   void dismiss(const Error& reason);
@@ -96,6 +102,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
                                        Clock::time_point now) const;
   [[nodiscard]] bool held(Clock::time_point now) const;
   [[nodiscard]] bool live(Clock::time_point now) const;
+  [[nodiscard]] bool wanted(Clock::time_point now) const;
   [[nodiscard]] bool watched() const;
 
   const StreamContext context_;
@@ -111,6 +118,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool closing_ = false;
   StreamStatus status_;
   RateMeter frames_;
+  log::LossLog losses_;
+  std::optional<Size> card_size_;  ///< Set once a source has failed before its first frame.
 };
 
 }  // namespace mjpegd

@@ -84,10 +84,17 @@ TEST_F(Encoding, AFrameThatTheWorkersAbandonFails) {
 
 TEST_F(Encoding, HoldsFewerFramesWhileMemoryIsShort) {
   Encoder encoder(engine, {.queue_limit = 8});
-  ASSERT_TRUE(budget->take(800, Priority::recording));
-  for (int i = 0; i < 3; ++i) push(encoder, i);
+  ASSERT_TRUE(budget->take(950, Priority::recording));
+  for (std::uint64_t i = 0; i < 3; ++i) encoder.push({prepared(i), {}, Priority::stream}, i);
   EXPECT_EQ(backend.in_flight(), Sequences{0});
   EXPECT_EQ(pop_all(encoder), (Outcomes{{1, Kind::dropped}}));
+}
+
+TEST_F(Encoding, AViewersFrameDoesNotWaitWhileMemoryIsShort) {
+  Encoder encoder(engine, {});
+  ASSERT_TRUE(budget->take(800, Priority::recording));
+  push(encoder, 0);
+  EXPECT_EQ(pop_all(encoder), (Outcomes{{0, Kind::failed}}));
 }
 
 TEST_F(Encoding, EncodersShareAFilterAndARecipeAtTheHighestPriority) {

@@ -17,7 +17,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const Result<std::shared_ptr<Frame>> frame = reader.next();
     if (!test::succeeded(frame) || (!*frame && reader.ended())) break;
     if (*frame) {
-      test::require((*frame)->bytes.size() == lay_out((*frame)->format)->bytes);
+      if ((*frame)->format.jpeg != Jpeg::no) continue;
+      test::require((*frame)->bytes.size() == (*frame)->layout.bytes);
       delivered += (*frame)->bytes.size();
     } else {
       const std::size_t count = fill_space(reader.space(), rest.substr(0, piece));

@@ -16,6 +16,15 @@ struct Reading {
   Result<> end;
 };
 
+/// The frame as its format lays it out, whatever padding its sender added.
+std::string tight_pixels(const Frame& frame) {
+  Frame tight = {frame.format, *lay_out(frame.format)};
+  std::string pixels(text_of(frame.bytes.first(tight.layout.bytes)));
+  tight.bytes = {reinterpret_cast<std::uint8_t*>(pixels.data()), pixels.size()};
+  copy_pixels(frame, tight);
+  return pixels;
+}
+
 /// Gives the reader `input`, at most `step` bytes a read. If the input does not `close`, it stops
 /// where the reader would wait.
 Reading read_all(FrameReader& reader, std::string_view input, std::size_t step = SIZE_MAX,
@@ -28,7 +37,7 @@ Reading read_all(FrameReader& reader, std::string_view input, std::size_t step =
       return reading;
     }
     if (*frame) {
-      reading.pictures.emplace_back((*frame)->bytes.begin(), (*frame)->bytes.end());
+      reading.pictures.push_back(tight_pixels(**frame));
       reading.stamps.push_back((*frame)->stamp);
       reading.format = (*frame)->format;
       continue;

@@ -16,11 +16,11 @@ InputFormat resolved(std::string_view words, const InputOptions& tags = {}) {
 TEST(Options, ReadsBackWhatItShows) {
   const std::string input =
       " size=1920x1080 format=nv12 stride=2048 plane_height=1088 bands=3 rate=30000/1001 "
-      "pixel_aspect=4/3 range=limited matrix=2020";
+      "pixel_aspect=4/3 range=limited matrix=2020 orientation=ignore tonemap=off";
   const std::string output =
       " quality=7 coding=compact bitrate=800000 max_bytes=1500 sampling=444 restart=9 fps=1/60 "
       "crop=64x32+8+0 width=10 height=20 rotate=270 flip=hv clock=on denoise=2.5 denoiser=wavelet "
-      "stabilize=on codec=j2k lossless=on klt=on";
+      "stabilize=on deinterlace=on levels=5-900 passthrough=on codec=j2k lossless=on klt=on";
   const Options options = *options_of(input + output);
   EXPECT_EQ(join_fields(show_options(options.input)), input);
   EXPECT_EQ(join_fields(show_options(options.output)), output);
@@ -48,11 +48,12 @@ TEST(Options, OffClearsAKey) {
 TEST(Options, RefusesBadValuesAndNamesTheGoodOnes) {
   for (const Field& field : split_fields(
            "quality=0 quality=101 quality=off quality=9x quality= size=0x0 size=16 size=16x16x16 "
-           "size=4294967312x16 size=16385x1 format=jpeg stride=-1 rate=0 rate=1/0 rate=nan "
+           "size=4294967312x16 size=16385x1 format=png stride=-1 rate=0 rate=1/0 rate=nan "
            "rate=inf "
            "rate=-5 range=tv matrix=240 bitrate=k bitrate=1e3 bitrate=-1M bitrate=2000G "
            "sampling=411 restart=65280 pixel_aspect=0:0 fps=0 crop=4x4 crop=4x4+-1+0 "
-           "width=0 height=16385 rotate=45 flip=x clock=2")) {
+           "width=0 height=16385 rotate=45 flip=x clock=2 levels=9-9 levels=5 orientation=90 "
+           "tonemap=on")) {
     EXPECT_TRUE(fails_with(apply_options({}, {field}), Error::Code::bad_option,
                            find_option(field.key)->values))
         << field.key << "=" << field.value;

@@ -2,16 +2,22 @@
 
 #include <cstdint>
 
-#include "server/http/request.h"
 #include "server/net/connection.h"
 
 namespace mjpegd {
 
-/// A request's body, read from the socket straight into its destination. It may be in chunks, have
-/// a length, or have neither and end with the connection.
+/// An HTTP message's body, read from the socket straight into its destination. It may be in chunks,
+/// have a length, or have neither and end with the connection.
 class Body final : public ByteSource {
  public:
-  Body(Connection& connection, const Request& request);
+  /// What its head says of it.
+  struct Extent {
+    bool chunked = false;
+    std::optional<std::uint64_t> length;
+    bool expects_continue = false;
+  };
+
+  Body(Connection& connection, Extent extent);
 
   /// The first read sends 100 Continue if the client expects it, so until then a refusal can come
   /// in its place.

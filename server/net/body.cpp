@@ -1,7 +1,10 @@
-#include "server/http/body.h"
+#include "server/net/body.h"
 
 #include <fmt/core.h>
 #include <algorithm>
+
+#include "proto/http_text.h"
+#include "proto/text.h"
 
 namespace mjpegd {
 namespace {
@@ -20,12 +23,12 @@ Error bad_chunk(std::string_view line) {
 
 }  // namespace
 
-Body::Body(Connection& connection, const Request& request)
+Body::Body(Connection& connection, Extent extent)
     : connection_(connection),
-      owes_continue_(request.expects_continue),
-      more_chunks_(request.chunked),
-      bounded_(request.chunked || request.content_length),
-      left_(request.content_length.value_or(0)) {}
+      owes_continue_(extent.expects_continue),
+      more_chunks_(extent.chunked),
+      bounded_(extent.chunked || extent.length),
+      left_(extent.length.value_or(0)) {}
 
 Task<Result<std::size_t>> Body::read(ReadSpace space, Clock::time_point deadline) {
   if (std::exchange(owes_continue_, false)) {

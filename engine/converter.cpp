@@ -1,0 +1,161 @@
+#include "engine/converter.h"
+
+#include <algorithm>
+
+#include "encoder/arithmetic.h"
+#include "encoder/codecs.h"
+#include "encoder/invariant.h"
+#include "engine/geometry.h"
+#include "engine/levels.h"
+#include "engine/unpacking.h"
+
+namespace mjpegd {
+
+Conversion Conversion::of(const Recipe& recipe, const FrameFormat& format) {
+  Conversion conversion;
+  if (!codec_info(recipe.settings.codec).keeps_samples) {
+    conversion.tone_map = format.transfer != TransferCurve::sdr && format.tone_map;
+    conversion.levels = recipe.levels;
+  }
+  // A crop and the filters are given in the whole picture's pixels.
+  if (format.jpeg == Jpeg::no || recipe.reshaping.crop || recipe.settings.filters.any())
+    return conversion;
+  const Result<ReshapePlan> plan = plan_reshape(recipe.reshaping, upright_format(format));
+  while (plan && conversion.shrink < kMostShrink &&
+         2 * conversion.shrink * plan->scaled.width <= plan->window.size.width &&
+         2 * conversion.shrink * plan->scaled.height <= plan->window.size.height)
+    conversion.shrink *= 2;
+  return conversion;
+}
+
+bool Converter::changes(const Frame& frame, const Conversion& conversion) {
+  return frame.decode_late || conversion != Conversion{} ||
+         upright_format(frame.format) != frame.format;
+}
+
+template <class Fill>
+Converter::Converted Converter::derive(const Frame& source, const FrameFormat& format,
+                                       Priority priority, std::size_t work_bytes, Fill fill) {
+  Converted frame = frames_.allocate(format, priority);
+  if (!frame) return frame;
+  (*frame)->stamp = source.stamp;
+  (*frame)->shake = source.shake;
+  const Result<MemoryClaim> work = MemoryClaim::take(limits_.memory, work_bytes, priority);
+  const Result<> filled = work ? fill(**frame) : work.error();
+  return filled ? frame : filled.error();
+}
+
+Converter::Converted Converter::convert(std::shared_ptr<Frame> frame, const Conversion& conversion,
+                                        Priority priority) {
+  Converted converted = unpack(std::move(frame), conversion.shrink, priority);
+  if (converted) converted = turn_upright(std::move(*converted), priority);
+  if (converted && conversion.tone_map) converted = map_tones(std::move(*converted), priority);
+  if (converted && conversion.levels)
+    converted = stretch_levels(**converted, *conversion.levels, priority);
+  return converted;
+}
+
+Converter::Converted Converter::deinterlace(std::shared_ptr<Frame> frame, Priority priority) {
+  constexpr std::size_t kFramesInFilter = 4;
+  Converted planar = unpack(std::move(frame), 1, priority);
+  if (planar) planar = make_planar(std::move(*planar), priority);
+  if (!planar) return planar;
+  invariant(tools_.make_deinterlacer != nullptr, "only an engine with tools deinterlaces");
+  if (!deinterlacer_) deinterlacer_ = tools_.make_deinterlacer();
+  const Frame& from = **planar;
+  FrameFormat format = from.format;
+  format.interlacing = Interlacing::none;
+  return derive(from, format, priority, kFramesInFilter * from.layout.bytes,
+                [&](Frame& to) { return deinterlacer_->apply(from, to); });
+}
+
+Converter::Converted Converter::unpack(std::shared_ptr<Frame> frame, int shrink,
+                                       Priority priority) {
+  if (frame->decode_late) {
+    const Converted decoded = frame->decode_late();
+    if (!decoded) return decoded.error();
+    const FrameStamp stamp = frame->stamp;
+    frame = std::make_shared<Frame>(**decoded);
+    frame->stamp = stamp;
+  }
+  const Frame& from = *frame;
+  FrameFormat format = unpacked_format(from.format);
+  if (format == from.format) return frame;
+
+  if (from.format.jpeg != Jpeg::no) {
+    invariant(tools_.decode_jpeg != nullptr, "only an engine with tools gets JPEGs");
+    format.width = divide_up(format.width, shrink);
+    format.height = divide_up(format.height, shrink);
+    // A JPEG of several scans is decoded into 16-bit coefficients first.
+    const std::size_t work = from.format.jpeg == Jpeg::passable ? 0 : 2 * from.layout.bytes;
+    return derive(from, format, priority, work,
+                  [&](Frame& to) { return tools_.decode_jpeg(from, to); });
+  }
+  return derive(from, format, priority, 0, [&](Frame& to) {
+    constexpr int kStripRows = 128;
+    const auto strip = [&](int index) {
+      unpack_rows(from, to, index * kStripRows, std::min((index + 1) * kStripRows, format.height));
+    };
+    workers_ != nullptr ? workers_->parallel_for(divide_up(format.height, kStripRows), strip)
+                        : unpack_rows(from, to, 0, format.height);
+    return Result<>();
+  });
+}
+
+Converter::Converted Converter::make_planar(std::shared_ptr<Frame> frame, Priority priority) {
+  const FrameFormat format = planar_format(frame->format);
+  if (format == frame->format) return frame;
+  return derive(*frame, format, priority, 0, [&](Frame& to) {
+    reorient(*frame, to, 0, {});
+    return Result<>();
+  });
+}
+
+Converter::Converted Converter::turn_upright(std::shared_ptr<Frame> frame, Priority priority) {
+  const Orientation orientation = frame->format.orientation;
+  if (orientation == Orientation{}) return frame;
+  return derive(*frame, upright_format(frame->format), priority, 0, [&](Frame& to) {
+    reorient(*frame, to, orientation.degrees,
+             orientation.mirrored ? std::optional(Flip::horizontal) : std::nullopt);
+    return Result<>();
+  });
+}
+
+Converter::Converted Converter::map_tones(std::shared_ptr<Frame> frame, Priority priority) {
+  constexpr std::size_t kWorkBytesPerPixel = 36;  // Three pictures of three floats.
+  const Converted planar = make_planar(std::move(frame), priority);
+  if (!planar) return planar.error();
+  const Frame& from = **planar;
+  FrameFormat format = from.format;
+  format.pixels = find_pixel_format("gbrp");
+  format.range = Range::full;
+  format.matrix = Matrix::bt601;
+  format.transfer = TransferCurve::sdr;
+
+  invariant(tools_.make_tone_mapper != nullptr, "only an engine with tools gets HDR");
+  std::list<std::unique_ptr<PictureFilter>> taken;
+  std::unique_lock lock(mutex_);
+  if (idle_tone_mappers_.empty()) idle_tone_mappers_.push_back(tools_.make_tone_mapper());
+  taken.splice(taken.end(), idle_tone_mappers_, idle_tone_mappers_.begin());
+  lock.unlock();
+  Converted mapped =
+      derive(from, format, priority, kWorkBytesPerPixel * format.width * format.height,
+             [&](Frame& to) { return taken.front()->apply(from, to); });
+  lock.lock();
+  idle_tone_mappers_.splice(idle_tone_mappers_.begin(), taken);
+  return mapped;
+}
+
+Converter::Converted Converter::stretch_levels(const Frame& frame, Levels levels,
+                                               Priority priority) {
+  FrameFormat format = frame.format;
+  format.pixels = find_pixel_format("gray");
+  format.range = Range::full;
+  format.bands = 1;
+  return derive(frame, format, priority, 0, [&](Frame& to) {
+    apply_levels(frame, to, levels == Levels{} ? find_levels(frame) : levels);
+    return Result<>();
+  });
+}
+
+}  // namespace mjpegd

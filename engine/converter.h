@@ -1,0 +1,70 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "engine/engine.h"
+#include "engine/frame_allocator.h"
+#include "proto/options.h"
+
+namespace mjpegd {
+
+/// What a recipe asks of a frame before the filters, beyond its being upright pixels.
+struct Conversion {
+  static constexpr int kMostShrink = 8;
+
+  int shrink = 1;  ///< A JPEG is decoded at its size divided by this: 1, 2, 4 or 8.
+  bool tone_map = false;
+  std::optional<Levels> levels;
+
+  /// With the most shrinking that leaves the recipe as many pixels as it puts out.
+  static Conversion of(const Recipe& recipe, const FrameFormat& format);
+
+  bool operator==(const Conversion&) const = default;
+};
+
+/// Makes the pixels that back ends read from frames as producers give them. Each step returns the
+/// same frame if it has nothing to do. Thread-safe, but for deinterlace().
+class Converter {
+ public:
+  using Converted = Result<std::shared_ptr<Frame>>;
+
+  /// All three must outlive it. Without `workers`, the caller's thread does all the work.
+  Converter(const PictureTools& tools, const FrameLimits& limits, WorkerPool* workers)
+      : tools_(tools), limits_(limits), workers_(workers), frames_(limits) {}
+
+  [[nodiscard]] static bool changes(const Frame& frame, const Conversion& conversion);
+
+  /// Decodes or unpacks, turns upright, maps tones and applies levels.
+  Converted convert(std::shared_ptr<Frame> frame, const Conversion& conversion, Priority priority);
+
+  /// Decodes or unpacks, and deinterlaces. It remembers the frame before, so the frames of one
+  /// producer must come in order.
+  Converted deinterlace(std::shared_ptr<Frame> frame, Priority priority);
+
+ private:
+  Converted unpack(std::shared_ptr<Frame> frame, int shrink, Priority priority);
+  Converted make_planar(std::shared_ptr<Frame> frame, Priority priority);
+  Converted turn_upright(std::shared_ptr<Frame> frame, Priority priority);
+  Converted map_tones(std::shared_ptr<Frame> frame, Priority priority);
+  Converted stretch_levels(const Frame& frame, Levels levels, Priority priority);
+
+  /// A frame of that format, which `fill(frame)` has made from `source`. Meanwhile `work_bytes`
+  /// count against the memory, for what a tool allocates by itself.
+  template <class Fill>
+  Converted derive(const Frame& source, const FrameFormat& format, Priority priority,
+                   std::size_t work_bytes, Fill fill);
+
+  const PictureTools& tools_;
+  const FrameLimits& limits_;
+  WorkerPool* workers_;
+  FrameAllocator frames_;
+  std::unique_ptr<PictureFilter> deinterlacer_;
+
+  std::mutex mutex_;
+  std::list<std::unique_ptr<PictureFilter>> idle_tone_mappers_;
+};
+
+}  // namespace mjpegd

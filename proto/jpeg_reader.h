@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "proto/jpeg_importer.h"
+
+namespace mjpegd {
+
+/// Whether an input that starts so is JPEGs, bare or as multipart. Nothing if it is too early to
+/// say.
+std::optional<bool> starts_as_jpegs(std::string_view start);
+
+/// Finds the JPEGs in a stream of bytes. It goes by their own structure and skips all between them,
+/// so it reads multipart whatever the boundaries, headers and line ends, and gives each JPEG as
+/// soon as its last byte is there. It is used as a FrameReader is.
+class JpegReader {
+ public:
+  /// `tags` are as for JpegImporter.
+  JpegReader(const InputOptions& options, const FrameLimits& limits, const InputOptions& tags = {});
+
+  /// A frame; or null if more bytes are needed, or if the input has ended. After an error of
+  /// `one_frame`, it goes on with the next JPEG.
+  Result<std::shared_ptr<Frame>> next();
+  std::span<std::uint8_t> space();
+  /// `count` bytes were read into space(). None means the end of the input.
+  void commit(std::size_t count);
+
+  /// Whether it holds a part of a JPEG.
+  [[nodiscard]] bool incomplete() const { return scanner_.has_value(); }
+
+ private:
+  [[nodiscard]] std::string_view unread() const;
+  void skip(std::size_t count);
+  bool find_start();
+  bool belongs_to_another(const JpegInfo& info);
+  std::optional<Error> give_up_on_jpeg();
+
+  JpegImporter importer_;
+  InputOptions tags_;
+  Buffer buffer_;
+  std::size_t start_ = 0;  ///< Of what is unread in the buffer.
+  std::size_t end_ = 0;
+  bool ended_ = false;
+  bool found_any_ = false;
+  std::size_t skipped_ = 0;  ///< Since the last JPEG.
+
+  std::optional<JpegScanner> scanner_;  ///< Set while a JPEG starts at `start_`.
+  Size last_size_;
+  std::size_t thumbnail_bytes_ = 0;  ///< So many of the unread bytes lie in a cut JPEG's metadata.
+  int appended_pictures_ = 0;        ///< Those that the last JPEG announced, and are still to come.
+};
+
+}  // namespace mjpegd

@@ -1,0 +1,281 @@
+#include "proto/jpeg_scanner.h"
+
+#include <algorithm>
+
+#include "encoder/arithmetic.h"
+#include "encoder/jpeg/huffman.h"
+#include "proto/exif.h"
+#include "proto/input_format.h"
+
+namespace mjpegd {
+namespace {
+
+using namespace std::string_view_literals;
+using Progress = JpegScanner::Progress;
+
+enum JpegMarker : std::uint8_t {
+  sof0 = 0xC0,
+  sof1 = 0xC1,
+  sof2 = 0xC2,
+  dht = 0xC4,
+  sof9 = 0xC9,
+  sof10 = 0xCA,
+  dac = 0xCC,
+  sof15 = 0xCF,
+  rst0 = 0xD0,
+  rst7 = 0xD7,
+  soi = 0xD8,
+  eoi = 0xD9,
+  sos = 0xDA,
+  dqt = 0xDB,
+  dri = 0xDD,
+  app0 = 0xE0,
+  app1 = 0xE1,
+  app2 = 0xE2,
+  app14 = 0xEE,
+  app15 = 0xEF,
+  jpeg_ls = 0xF7,
+  comment = 0xFE,
+};
+
+/// These bound the time that a JPEG can take, and the memory of its JpegInfo.
+constexpr int kMostSegments = 4096;
+constexpr int kMostScans = 100;
+
+int byte_at(std::string_view bytes, std::size_t at) { return static_cast<std::uint8_t>(bytes[at]); }
+
+int word_at(std::string_view bytes, std::size_t at) {
+  return byte_at(bytes, at) << 8 | byte_at(bytes, at + 1);
+}
+
+}  // namespace
+
+bool JpegInfo::fits_rtp() const {
+  const auto plain_chroma = [](const Component& chroma) {
+    return chroma.across == 1 && chroma.down == 1 && chroma.quantizer == 1;
+  };
+  return baseline && scans == 1 && restart_interval == 0 && standard_huffman_tables &&
+         components.size() == 3 && components[0].across == 2 && components[0].down <= 2 &&
+         components[0].quantizer == 0 && plain_chroma(components[1]) && plain_chroma(components[2]);
+}
+
+std::string_view standard_huffman_segment(int table) {
+  static const std::array<std::string, 4> segments = [] {
+    const auto standard = jpeg::HuffmanTables::standard();
+    std::array<std::string, 4> all;
+    for (int i = 0; i < 4; ++i) {
+      const jpeg::HuffmanSpec& spec = (i < 2 ? standard->dc : standard->ac)[i % 2];
+      const std::size_t length = 3 + spec.counts.size() + spec.values.size();
+      all[i] = {'\xFF', static_cast<char>(dht), 0, static_cast<char>(length),
+                static_cast<char>(i / 2 << 4 | i % 2)};
+      all[i].append(spec.counts.begin(), spec.counts.end());
+      all[i].append(spec.values.begin(), spec.values.end());
+    }
+    return all;
+  }();
+  return segments[table];
+}
+
+Progress JpegScanner::scan(std::string_view bytes) {
+  while (true) {
+    const std::pair before(at_, in_scan_);
+    const Progress progress = in_scan_ ? scan_coded_data(bytes) : scan_marker(bytes);
+    if (progress != Progress::incomplete || std::pair(at_, in_scan_) == before) return progress;
+  }
+}
+
+Progress JpegScanner::fail(std::string_view damage) {
+  damage_ = damage;
+  return Progress::damaged;
+}
+
+void JpegScanner::mark_needless(std::size_t start, std::size_t end) {
+  if (info_.scans > 0) return;
+  if (info_.needless.empty() || info_.needless.back().end != start)
+    info_.needless.push_back({start, end});
+  info_.needless.back().end = end;
+}
+
+/// Passes one marker and its segment, if all of that is there.
+Progress JpegScanner::scan_marker(std::string_view bytes) {
+  if (at_ + 2 > bytes.size()) return Progress::incomplete;
+  const auto marker = static_cast<std::uint8_t>(bytes[at_ + 1]);
+  if (bytes[at_] == 0 || word_at(bytes, at_) == 0xFFFF) {
+    mark_needless(at_, at_ + 1);
+    ++at_;
+    return Progress::incomplete;
+  }
+  if (byte_at(bytes, at_) != 0xFF || marker < sof0 || (marker >= rst0 && marker <= soi))
+    return fail("is cut short, or has stray bytes in its header");
+  if (marker == eoi) {
+    resume_at_ = info_.length = at_ + 2;
+    thumbnails_end_ = 0;
+    return info_.scans > 0 ? Progress::whole : fail("has no picture");
+  }
+
+  if (at_ + 4 > bytes.size()) return Progress::incomplete;
+  const std::size_t end = at_ + 2 + word_at(bytes, at_ + 2);
+  const bool application = (marker >= app0 && marker <= app15) || marker == comment;
+  if (std::exchange(resume_at_, at_ + 1) != at_ + 1) ++segments_;
+  thumbnails_end_ = application ? end : 0;
+  if (end < at_ + 4 || segments_ > kMostSegments) return fail("has a malformed header");
+  if (end > bytes.size()) return Progress::incomplete;
+
+  const std::string_view body = bytes.substr(at_ + 4, end - at_ - 4);
+  if (application && !read_application_data(marker, body)) mark_needless(at_, end);
+  if (marker == sos && info_.scans == 0) info_.first_scan = at_;
+  at_ = end;
+  if (!application && !read_segment(marker, body)) return fail("has a malformed header");
+  return Progress::incomplete;
+}
+
+/// Passes coded data up to the marker that ends it.
+Progress JpegScanner::scan_coded_data(std::string_view bytes) {
+  while (true) {
+    at_ = std::min(bytes.find('\xFF', at_), bytes.size());
+    resume_at_ = at_;
+    if (at_ + 2 > bytes.size()) return Progress::incomplete;
+    const int marker = byte_at(bytes, at_ + 1);
+    if (marker >= rst0 && marker <= rst7) {
+      if (marker != rst0 + restarts_seen_++ % 8) return fail("has lost a part of its data");
+    } else if (marker != 0 && marker != 0xFF) {
+      break;
+    }
+    ++at_;
+  }
+  if (byte_at(bytes, at_ + 1) == soi) return fail("is cut short");
+  // Some cameras put one more restart marker after the last interval.
+  if (restarts_seen_ < restarts_due_ || restarts_seen_ > restarts_due_ + 1 || at_ < least_scan_end_)
+    return fail("has lost a part of its data");
+  in_scan_ = false;
+  return Progress::incomplete;
+}
+
+bool JpegScanner::read_segment(std::uint8_t marker, std::string_view body) {
+  if (marker == dht) return read_huffman_tables(body);
+  if (marker == dqt) return read_quantizers(body);
+  if (marker == sos) return read_scan_header(body);
+  if (marker == dri && body.size() == 2) info_.restart_interval = word_at(body, 0);
+  if (marker == dri) return body.size() == 2;
+  if (marker == dac) return true;
+  return (marker <= sof15 || marker == jpeg_ls) && read_frame_header(marker, body);
+}
+
+bool JpegScanner::read_frame_header(std::uint8_t marker, std::string_view body) {
+  if (!info_.components.empty() || body.size() < 9 || body.size() > 18) return false;
+  const std::size_t count = byte_at(body, 5);
+  if (body.size() != 6 + 3 * count) return false;
+  info_.size = {word_at(body, 3), word_at(body, 1)};
+  std::string names;
+  for (std::size_t at = 6; at < body.size(); at += 3) {
+    const int blocks = byte_at(body, at + 1);
+    const JpegInfo::Component component = {byte_at(body, at), blocks >> 4, blocks & 15,
+                                           byte_at(body, at + 2)};
+    if (std::min(component.across, component.down) < 1 ||
+        std::max(component.across, component.down) > 4 || component.quantizer > 3)
+      return false;
+    info_.components.push_back(component);
+    names += body[at];
+  }
+  info_.rgb |= names == "RGB";
+  info_.baseline = marker == sof0;
+  info_.decodable = byte_at(body, 0) == 8 && (count == 1 || count == 3) &&
+                    (marker <= sof2 || marker == sof9 || marker == sof10);
+  // The standard's tables stand in for missing ones.
+  huffman_tables_ |= 0b0011'0011;
+  return info_.size.width > 0 && info_.size.height > 0;
+}
+
+bool JpegScanner::read_quantizers(std::string_view body) {
+  while (!body.empty()) {
+    const int selector = byte_at(body, 0);
+    const std::size_t length = selector >= 16 ? 129 : 65;
+    if ((selector & ~0x13) != 0 || body.size() < length) return false;
+    quantizers_ |= 1U << (selector & 3);
+    body.remove_prefix(length);
+  }
+  return true;
+}
+
+bool JpegScanner::read_huffman_tables(std::string_view body) {
+  constexpr std::size_t kLongestCode = 16;
+  while (!body.empty()) {
+    const int selector = byte_at(body, 0);
+    if ((selector & ~0x13) != 0 || body.size() <= kLongestCode) return false;
+    std::size_t length = 1 + kLongestCode;
+    int unused_codes = 1;
+    for (std::size_t bits = 1; bits <= kLongestCode; ++bits) {
+      length += byte_at(body, bits);
+      unused_codes = 2 * unused_codes - byte_at(body, bits);
+    }
+    if (body.size() < length || length > 1 + kLongestCode + 256 || unused_codes < 0) return false;
+
+    const int kind = selector >> 4;
+    const int number = selector & 3;
+    huffman_tables_ |= 1U << (4 * kind + number);
+    if (number < 2 && info_.scans == 0) info_.has_huffman_table[2 * kind + number] = true;
+    info_.standard_huffman_tables &=
+        number < 2 &&
+        body.substr(0, length) == standard_huffman_segment(2 * kind + number).substr(4);
+    body.remove_prefix(length);
+  }
+  return true;
+}
+
+bool JpegScanner::read_scan_header(std::string_view body) {
+  const std::size_t count = body.empty() ? 0 : byte_at(body, 0);
+  if (count < 1 || count > info_.components.size() || body.size() != 4 + 2 * count) return false;
+  const auto most = [this](int JpegInfo::Component::* blocks) {
+    return std::ranges::max(info_.components, {}, blocks).*blocks;
+  };
+
+  // A scan of one component has a block in each MCU, and MCUs to that component's own size.
+  std::int64_t mcus = 0;
+  int mcu_blocks = 0;
+  for (std::size_t at = 1; at < 1 + 2 * count; at += 2) {
+    const auto component =
+        std::ranges::find(info_.components, byte_at(body, at), &JpegInfo::Component::id);
+    if (component == info_.components.end()) return false;
+    const int tables = byte_at(body, at + 1);
+    const unsigned needed = 1U << (tables >> 4 & 3) | 16U << (tables & 3);
+    if (info_.decodable && (quantizers_ >> component->quantizer & 1) == 0) return false;
+    if (info_.baseline && ((tables & ~0x33) != 0 || (huffman_tables_ & needed) != needed))
+      return false;
+    info_.standard_huffman_tables &= tables == (at == 1 ? 0x00 : 0x11);
+    mcu_blocks += count == 1 ? 1 : component->across * component->down;
+    mcus = std::int64_t{divide_up(info_.size.width * (count == 1 ? component->across : 1),
+                                  8 * most(&JpegInfo::Component::across))} *
+           divide_up(info_.size.height * (count == 1 ? component->down : 1),
+                     8 * most(&JpegInfo::Component::down));
+  }
+  in_scan_ = true;
+  restarts_seen_ = 0;
+  restarts_due_ = info_.restart_interval == 0 ? 0 : (mcus - 1) / info_.restart_interval;
+  // A block takes a bit for its DC, and another for its end.
+  least_scan_end_ = at_ + (info_.baseline ? mcus * mcu_blocks / 4 : 0);
+  return ++info_.scans <= kMostScans;
+}
+
+bool JpegScanner::read_application_data(std::uint8_t marker, std::string_view body) {
+  constexpr std::size_t kJfifBytes = 14;
+  constexpr std::uint16_t kPictureCountTag = 0xB001;
+  if (marker == app0 && body.starts_with("JFIF\0"sv) && body.size() >= kJfifBytes) {
+    const Ratio density = {word_at(body, 8), word_at(body, 10)};
+    if (density.numerator > 0 && density.denominator > 0) info_.pixel_aspect = reduce(density);
+    return body.size() == kJfifBytes;  // A longer one holds a thumbnail.
+  }
+  if (marker == app1 && body.starts_with("Exif\0\0"sv)) {
+    has_exif_ = true;
+    info_.orientation = exif_orientation(body.substr(6));
+  }
+  if (marker == app2 && body.starts_with("MPF\0"sv)) {
+    const std::uint32_t count = find_tiff_number(body.substr(4), kPictureCountTag).value_or(1);
+    info_.appended_pictures = static_cast<int>(std::clamp(count, 1U, 16U)) - 1;
+  }
+  if (marker == comment && body.starts_with("CS=ITU601")) info_.limited_range = true;
+  const bool adobe = marker == app14 && body.starts_with("Adobe") && body.size() >= 12;
+  if (adobe && body[11] == 0) info_.rgb = true;
+  return adobe || (marker == app2 && body.starts_with("ICC_PROFILE\0"sv));
+}
+
+}  // namespace mjpegd

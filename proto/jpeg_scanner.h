@@ -1,0 +1,110 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "encoder/frame_format.h"
+
+namespace mjpegd {
+
+/// The first bytes of every JPEG.
+inline constexpr std::string_view kJpegStart = "\xFF\xD8\xFF";
+
+/// What the segments of a JPEG say.
+struct JpegInfo {
+  struct Component {
+    int id = 0;
+    int across = 1;  ///< Its blocks in an MCU.
+    int down = 1;
+    int quantizer = 0;
+  };
+
+  /// A stretch of the JPEG's bytes.
+  struct Part {
+    std::size_t start = 0;
+    std::size_t end = 0;
+  };
+
+  Size size;
+  std::vector<Component> components;
+  bool baseline = false;
+  bool decodable = false;  ///< It has 8 bits, one or three components, and is not lossless.
+  int scans = 0;
+  int restart_interval = 0;
+  bool rgb = false;            ///< Its components are not YCbCr.
+  bool limited_range = false;  ///< FFmpeg says so in a comment.
+  Ratio pixel_aspect;
+  Orientation orientation;
+  int appended_pictures = 0;  ///< Previews and gain maps that follow a photograph.
+
+  /// By class and number, as DC 0, DC 1, AC 0 and AC 1. USB cameras leave all four out.
+  std::array<bool, 4> has_huffman_table{};
+  bool standard_huffman_tables = true;
+
+  std::vector<Part>
+      needless;  ///< Metadata, thumbnails and padding before the first scan, in order.
+  std::size_t first_scan = 0;  ///< Where its marker is.
+  std::size_t length = 0;      ///< To the end of the closing marker.
+
+  /// Whether RFC 2435 can carry it. That leaves the header out, and the receiver makes one up.
+  [[nodiscard]] bool fits_rtp() const;
+};
+
+/// The standard's Huffman table as a whole segment, in the order of JpegInfo::has_huffman_table.
+std::string_view standard_huffman_segment(int table);
+
+/// Finds the end of one JPEG, and checks all of it that can be checked without decoding.
+class JpegScanner {
+ public:
+  enum class Progress : std::uint8_t { incomplete, whole, damaged };
+
+  /// `bytes` start with kJpegStart. After `incomplete`, it may be called again with more of them,
+  /// and goes on from where it was.
+  Progress scan(std::string_view bytes);
+
+  [[nodiscard]] const JpegInfo& info() const { return info_; }
+  /// Completes "it ...". Until there is damage, it says that the JPEG is cut short.
+  [[nodiscard]] std::string_view damage() const { return damage_; }
+  /// Whether a whole segment or EXIF's name has been seen, which stray bytes would hardly make.
+  [[nodiscard]] bool plausible() const { return segments_ > 1 || has_exif_; }
+  /// If this JPEG was cut, where the next one may start at the earliest.
+  [[nodiscard]] std::size_t resume_at() const { return resume_at_; }
+  /// A picture that starts before here may be this one's thumbnail.
+  [[nodiscard]] std::size_t thumbnails_end() const { return thumbnails_end_; }
+
+ private:
+  Progress scan_marker(std::string_view bytes);
+  Progress scan_coded_data(std::string_view bytes);
+  Progress fail(std::string_view damage);
+  void mark_needless(std::size_t start, std::size_t end);
+
+  // Each is false if the segment is malformed.
+  bool read_segment(std::uint8_t marker, std::string_view body);
+  bool read_frame_header(std::uint8_t marker, std::string_view body);
+  bool read_quantizers(std::string_view body);
+  bool read_huffman_tables(std::string_view body);
+  bool read_scan_header(std::string_view body);
+  /// False if the picture does not need it.
+  bool read_application_data(std::uint8_t marker, std::string_view body);
+
+  JpegInfo info_;
+  std::size_t at_ = 2;
+  std::size_t resume_at_ = 2;
+  std::size_t thumbnails_end_ = 0;
+  int segments_ = 0;
+  bool has_exif_ = false;
+  unsigned quantizers_ = 0;      ///< A bit for each that is defined.
+  unsigned huffman_tables_ = 0;  ///< The same, by four times the class plus the number.
+  std::string_view damage_ = "is cut short";
+
+  // Of the scan whose coded data is being read.
+  bool in_scan_ = false;
+  std::size_t least_scan_end_ = 0;
+  std::int64_t restarts_seen_ = 0;
+  std::int64_t restarts_due_ = 0;
+};
+
+}  // namespace mjpegd

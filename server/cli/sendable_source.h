@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "proto/options.h"
+#include "server/sources/source.h"
+
+namespace mjpegd {
+
+/// A source's frames as a hello can describe them: raw, tight, upright, progressive if the recipe
+/// asks for that, and SDR for a JPEG. With `passthrough`, JPEGs that can pass stay JPEGs.
+std::unique_ptr<FrameSource> make_sendable(std::unique_ptr<FrameSource> source,
+                                           const Recipe& recipe);
+
+}  // namespace mjpegd

@@ -1,0 +1,62 @@
+#include "server/http/camera_controls.h"
+
+#include <fmt/core.h>
+
+#include <future>
+
+#include "server/http/json.h"
+#include "server/http/location.h"
+#include "server/net/json_fields.h"
+#include "server/net/wakeup.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr std::chrono::seconds kControlsTimeout{5};
+
+/// `body` is empty if nothing is to change.
+Answer exchange_controls(const Exchange& exchange, std::string body) {
+  const Result<Fields> changes =
+      exchange.request.method == "PATCH" ? parse_json_fields(body) : Fields();
+  if (!changes) co_return error_response(changes.error());
+  const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::stream, body);
+  if (!found.stream) co_return found.answer;
+  const auto camera = exchange.service.cameras.find(found.stream->name());
+  if (camera == exchange.service.cameras.end()) {
+    co_return error_response(
+        404, "not_found",
+        fmt::format("stream {} has no controls, since its source is no V4L2 camera",
+                    found.stream->name()));
+  }
+
+  using Controls = Result<std::vector<v4l2::Control>>;
+  Wakeup answered(exchange.connection.executor());
+  const auto promise = std::make_shared<std::promise<Controls>>();
+  std::future<Controls> answer = promise->get_future();
+  camera->second->request(*changes, [promise, notify = answered.notifier()](Controls controls) {
+    promise->set_value(std::move(controls));
+    notify();
+  });
+  const bool in_time = co_await answered.wait(Wakeup::Clock::now() + kControlsTimeout);
+  if (!in_time) {
+    co_return error_response(
+        {Error::Code::unavailable,
+         fmt::format("the camera did not answer in {} s: read its controls again",
+                     kControlsTimeout.count())});
+  }
+  const Controls controls = answer.get();
+  co_return controls ? json_response(controls_json(*controls)) : error_response(controls.error());
+}
+
+}  // namespace
+
+Answer get_controls(const Exchange& exchange) { return exchange_controls(exchange, ""); }
+
+Answer patch_controls(const Exchange& exchange) {
+  Body body(exchange.connection, exchange.request.body_extent());
+  const Result<std::string> text = co_await body.read_text(kMaxJsonBody);
+  if (!text) co_return error_response(text.error());
+  co_return co_await exchange_controls(exchange, *text);
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,146 @@
+#include "server/media/ffmpeg_filters.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "server/media/ffmpeg.h"
+
+extern "C" {
+#include <libavfilter/avfilter.h>
+#include <libavfilter/buffersink.h>
+#include <libavfilter/buffersrc.h>
+#include <libavutil/pixdesc.h>
+}
+
+namespace mjpegd {
+namespace {
+
+/// A chain of FFmpeg's filters for planar frames. It is built anew when their format changes.
+class FilterChain {
+ public:
+  /// The results of this and the next two are FFmpeg's.
+  int prepare(const FrameFormat& format, const std::string& filters) {
+    if (format_ == format) return 0;
+    start_ffmpeg();
+    format_.reset();
+    graph_.reset(avfilter_graph_alloc());
+    if (!graph_ || !picture_) return AVERROR(ENOMEM);
+    graph_->nb_threads = 1;  // It runs on our workers.
+    pixels_ = av_get_pix_fmt(ffmpeg_name(*format.pixels).c_str());
+    const std::string text =
+        fmt::format("buffer=video_size={}x{}:pix_fmt={}:time_base=1/25,{},buffersink", format.width,
+                    format.height, static_cast<int>(pixels_), filters);
+    int result = avfilter_graph_parse_ptr(graph_.get(), text.c_str(), nullptr, nullptr, nullptr);
+    if (result < 0) return result;
+    source_ = graph_->filters[0];
+    sink_ = graph_->filters[graph_->nb_filters - 1];
+    result = avfilter_graph_config(graph_.get(), nullptr);
+    if (result >= 0) format_ = format;
+    return result;
+  }
+
+  /// FFmpeg copies the pixels.
+  int push(const Frame& frame, Interlacing interlacing) {
+    AVFrame& picture = *picture_;
+    av_frame_unref(&picture);
+    picture.format = pixels_;
+    picture.width = frame.format.width;
+    picture.height = frame.format.height;
+    picture.pts = pushed_++;
+    set_interlacing(picture, interlacing);
+    for (int p = 0; p < frame.layout.plane_count; ++p) {
+      picture.data[p] = &frame.bytes[frame.layout.planes[p].offset];
+      picture.linesize[p] = static_cast<int>(frame.layout.planes[p].stride);
+    }
+    return av_buffersrc_write_frame(source_, &picture);
+  }
+
+  /// Copies the newest picture that has come out.
+  int pull(Frame& frame) {
+    int result = AVERROR(EAGAIN);
+    for (av_frame_unref(picture_.get()); av_buffersink_get_frame(sink_, picture_.get()) >= 0;
+         av_frame_unref(picture_.get())) {
+      copy_planes(*picture_, frame);
+      result = 0;
+    }
+    if (result < 0) format_.reset();
+    return result;
+  }
+
+ private:
+  std::optional<FrameFormat> format_;
+  AVPixelFormat pixels_ = AV_PIX_FMT_NONE;
+  FfmpegPtr<AVFilterGraph, avfilter_graph_free> graph_;
+  AVFilterContext* source_ = nullptr;
+  AVFilterContext* sink_ = nullptr;
+  AvFramePtr picture_{av_frame_alloc()};
+  std::int64_t pushed_ = 0;
+};
+
+class Deinterlacer final : public PictureFilter {
+ public:
+  /// yadif waits for the frame after the one that it works on. So each frame is followed by a copy
+  /// that is marked as progressive, which yadif looks at and passes on untouched.
+  Result<> apply(const Frame& from, Frame& to) override {
+    const Interlacing tagged = from.format.interlacing;
+    int result = chain_.prepare(from.format, "yadif=mode=send_frame:deint=interlaced");
+    if (result >= 0)
+      result =
+          chain_.push(from, tagged == Interlacing::none ? Interlacing::top_field_first : tagged);
+    if (result >= 0) result = chain_.push(from, Interlacing::none);
+    if (result >= 0) result = chain_.pull(to);
+    if (result >= 0) return {};
+    return Error{Error::Code::bad_size,
+                 fmt::format("{}: leave deinterlace out",
+                             ffmpeg_error("can't deinterlace this picture", result).message)};
+  }
+
+ private:
+  FilterChain chain_;
+};
+
+class ToneMapper final : public PictureFilter {
+ public:
+  Result<> apply(const Frame& from, Frame& to) override {
+    int result = chain_.prepare(from.format, filters_for(from.format));
+    if (result >= 0) result = chain_.push(from, Interlacing::none);
+    if (result >= 0) result = chain_.pull(to);
+    if (result >= 0) return {};
+    return Error{Error::Code::unavailable,
+                 fmt::format("{}: use an FFmpeg that has zscale, or give tonemap=off",
+                             ffmpeg_error("can't bring this HDR picture to SDR", result).message)};
+  }
+
+ private:
+  /// Light is counted in units of BT.2408's reference white, 203 nits. The darker colours stay as
+  /// they are, and those above are bent so that 1000 nits becomes white.
+  static std::string filters_for(const FrameFormat& format) {
+    constexpr std::array kMatrices = {"170m", "709", "2020_ncl"};
+    const bool rgb = format.pixels->family == PixelFormat::Family::rgb;
+    // zscale takes neither grey nor chroma that does not divide the size.
+    const bool awkward =
+        format.pixels->channel_count() == 1 || (!rgb && (format.width | format.height) % 2 != 0);
+    return fmt::format(
+        "{}zscale=tin={}:pin={}:min={}:rin={}:t=linear:p=709:m=gbr:r=full:npl=203,format=gbrpf32le,"
+        "tonemap=mobius:param=0.5:desat=0:peak=4.926,"
+        "zscale=tin=linear:pin=709:min=gbr:rin=full:t=709:p=709:m=gbr:r=full,format=gbrp",
+        awkward ? "scale=in_range=pc:out_range=pc,format=yuv444p16le," : "",
+        format.transfer == TransferCurve::hlg ? "arib-std-b67" : "smpte2084",
+        format.matrix == Matrix::bt709 ? "709" : "2020",
+        rgb ? "gbr" : kMatrices[static_cast<std::size_t>(format.matrix)],
+        format.range == Range::full ? "full" : "limited");
+  }
+
+  FilterChain chain_;
+};
+
+}  // namespace
+
+std::unique_ptr<PictureFilter> make_deinterlacer() { return std::make_unique<Deinterlacer>(); }
+
+std::unique_ptr<PictureFilter> make_tone_mapper() { return std::make_unique<ToneMapper>(); }
+
+}  // namespace mjpegd

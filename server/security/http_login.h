@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "encoder/result.h"
+#include "proto/text.h"
+
+namespace mjpegd {
+
+/// A client's side of HTTP's Basic and Digest authentication, by RFC 7617 and RFC 7616.
+class HttpLogin {
+ public:
+  /// Takes the strongest challenge in the headers of a 401, whose names are in lower case.
+  Result<> take_challenge(const Fields& headers);
+
+  /// The Authorization for the next GET of `target`. Nothing before a challenge.
+  std::optional<std::string> authorize(std::string_view user, std::string_view password,
+                                       std::string_view target);
+
+  struct Challenge {
+    std::string scheme;  ///< This and the names of the parameters are in lower case.
+    std::map<std::string, std::string> parameters;
+  };
+
+ private:
+  std::optional<Challenge> challenge_;
+  std::uint32_t uses_ = 0;  ///< Of its nonce.
+};
+
+}  // namespace mjpegd

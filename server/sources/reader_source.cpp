@@ -1,0 +1,56 @@
+#include "server/sources/reader_source.h"
+
+#include <utility>
+
+#include "proto/frame_reader.h"
+
+namespace mjpegd {
+namespace {
+
+class ReaderSource final : public FrameSource {
+ public:
+  ReaderSource(std::unique_ptr<ByteInput> input, const InputOptions& options,
+               const FrameLimits& limits, const InputOptions& jpeg_tags)
+      : input_(std::move(input)), reader_(options, limits, jpeg_tags) {}
+
+  Result<std::shared_ptr<Frame>> next() override {
+    while (true) {
+      Result<std::shared_ptr<Frame>> frame = reader_.next();
+      if (!frame || *frame || reader_.ended()) return frame;
+      const Result<std::size_t> count = input_->read(reader_.space());
+      if (!count) return count.error();
+      reader_.commit(*count);
+    }
+  }
+
+  Result<> rewind() override {
+    reader_.restart();
+    return input_->rewind();
+  }
+
+  [[nodiscard]] bool recorded() const override { return input_->finite(); }
+  [[nodiscard]] bool starved() const override { return input_->would_wait(); }
+  [[nodiscard]] Guesses guessed() const override { return reader_.guessed(); }
+
+ private:
+  std::unique_ptr<ByteInput> input_;
+  FrameReader reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameSource> make_raw_source(std::unique_ptr<ByteInput> input,
+                                             const SourceRequest& request) {
+  return std::make_unique<ReaderSource>(std::move(input), request.options, request.limits,
+                                        InputOptions());
+}
+
+std::unique_ptr<FrameSource> make_jpeg_source(std::unique_ptr<ByteInput> input,
+                                              const SourceRequest& request) {
+  InputOptions options = request.options;
+  options.jpeg = true;
+  const InputOptions tags = {.rate = kGuessedRate, .rate_guessed = !input->finite()};
+  return std::make_unique<ReaderSource>(std::move(input), options, request.limits, tags);
+}
+
+}  // namespace mjpegd

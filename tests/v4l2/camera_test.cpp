@@ -1,0 +1,103 @@
+#include "server/v4l2/camera.h"
+
+#include <gtest/gtest.h>
+
+#include "proto/options.h"
+#include "proto/text.h"
+#include "tests/proto/failure.h"
+#include "tests/support/frames.h"
+#include "tests/v4l2/fake_webcam.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr std::size_t kSmallRawBytes = std::size_t{64} * 48 * 2;
+
+class Webcam : public testing::Test {
+ protected:
+  test::FakeWebcam& start(const Fields& keys = {}) {
+    auto made = std::make_unique<test::FakeWebcam>();
+    test::FakeWebcam& device = *made;
+    camera_.reset();
+    camera_ = std::make_unique<v4l2::Camera>(
+        std::move(made), v4l2::Camera::Setup{.options = apply_options({}, keys)->input,
+                                             .stop = stop_,
+                                             .patience = std::chrono::milliseconds(0)});
+    EXPECT_TRUE(camera_->start());
+    return device;
+  }
+
+  Result<std::shared_ptr<Frame>> next() { return camera_->next(); }
+  void close() { camera_.reset(); }
+
+ private:
+  StopFlag stop_ = false;
+  std::unique_ptr<v4l2::Camera> camera_;
+};
+
+TEST_F(Webcam, TakesARawModeUnlessOnlyJpegIsFastEnough) {
+  EXPECT_EQ(start().format.pixelformat, V4L2_PIX_FMT_YUYV);
+  EXPECT_EQ(start({{"size", "128x96"}}).format.pixelformat, V4L2_PIX_FMT_MJPEG);
+  EXPECT_EQ(start({{"size", "128x96"}, {"rate", "5"}}).format.pixelformat, V4L2_PIX_FMT_YUYV);
+  EXPECT_EQ(start({{"format", "mjpeg"}}).format.pixelformat, V4L2_PIX_FMT_MJPEG);
+  EXPECT_EQ(start({{"size", "120x90"}}).format.width, 128U);
+}
+
+TEST_F(Webcam, FramesHaveTheRateAndTheColoursThatWereGranted) {
+  start({{"size", "128x96"}, {"rate", "30"}, {"format", "yuyv"}})
+      .shots.push_back({std::string(4 * kSmallRawBytes, 'a')});
+  const auto frame = next();
+  ASSERT_TRUE(frame);
+  EXPECT_EQ((*frame)->format.rate, (Ratio{5, 1}));
+  EXPECT_EQ((*frame)->format.range, Range::limited);
+  EXPECT_EQ((*frame)->format.matrix, Matrix::bt601);
+}
+
+TEST_F(Webcam, JpegsLoseTheirPaddingAndDamagedOnesCostOnlyThemselves) {
+  const std::string jpeg(text_of(test::reference_outcome(
+      test::make_frame(test::format_of("i422", 64, 48), test::Picture::scene))));
+  start({{"format", "mjpeg"}}).shots = {{jpeg.substr(0, jpeg.size() - 10)},
+                                        {jpeg, V4L2_BUF_FLAG_ERROR},
+                                        {""},
+                                        {jpeg + std::string(999, '\0')}};
+  for (const char* cause : {"cut short", "came damaged", "lost its start"}) {
+    const auto frame = next();
+    ASSERT_TRUE(fails_with(frame, Error::Code::bad_frame, cause));
+    EXPECT_TRUE(frame.error().one_frame);
+  }
+  const auto frame = next();
+  ASSERT_TRUE(frame);
+  EXPECT_EQ((*frame)->format.jpeg, Jpeg::passable);
+  EXPECT_TRUE(text_of((*frame)->bytes) == jpeg);
+}
+
+TEST_F(Webcam, RawFramesAreUncopiedUntilTheDriverRunsShortAndOutliveIt) {
+  test::FakeWebcam& device = start();
+  std::vector<std::shared_ptr<Frame>> held;
+  for (std::size_t index = 0; index < 20; ++index) {
+    device.shots.push_back({std::string(kSmallRawBytes, static_cast<char>(index))});
+    const auto frame = next();
+    ASSERT_TRUE(frame);
+    held.push_back(*frame);
+    EXPECT_EQ(std::ranges::count(device.buffers, (*frame)->bytes.data()), index < 3 ? 1 : 0);
+    EXPECT_FALSE(device.queued.empty());
+  }
+  close();
+  for (std::size_t index = 0; index < held.size(); ++index)
+    EXPECT_EQ(std::ranges::count(held[index]->bytes, index), kSmallRawBytes);
+}
+
+TEST_F(Webcam, AShortRawFrameIsDropped) {
+  start().shots.push_back({std::string(kSmallRawBytes - 1, 'a')});
+  EXPECT_TRUE(fails_with(next(), Error::Code::bad_frame, "cut short"));
+}
+
+TEST_F(Webcam, AStallAndAnUnpluggingAreErrorsWithACure) {
+  start();
+  EXPECT_TRUE(fails_with(next(), Error::Code::io, "gave no picture"));
+  start().unplugged = true;
+  EXPECT_TRUE(fails_with(next(), Error::Code::io, "plug the camera in"));
+}
+
+}  // namespace
+}  // namespace mjpegd
