@@ -45,7 +45,9 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
         converter_(engine.tools, engine.limits, &workers_) {}
 
   void push(Item item) {
-    const bool reads_pixels = item.steps.deinterlace || item.steps.stabilize || item.steps.compare;
+    // Two JPEGs are compared in less time than it takes to wake a worker.
+    const bool reads_pixels = item.steps.deinterlace || item.steps.stabilize ||
+                              (item.steps.compare && item.prepared->frame->format.jpeg == Jpeg::no);
     std::unique_lock lock(mutex_);
     const bool idle = size_ == 0;
     waiting_.push_back(std::move(item));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <vector>
 
 #include "proto/text.h"
@@ -103,7 +104,10 @@ Result<std::shared_ptr<Frame>> JpegImporter::import(std::string_view jpeg, const
   frame->buffer = buffer->get();
   frame->owner = std::move(*buffer);
   std::uint8_t* out = frame->bytes.data();
-  for (const std::string_view piece : pieces) out = std::ranges::copy(bytes_of(piece), out).out;
+  for (const std::string_view piece : pieces) {
+    std::memcpy(out, piece.data(), piece.size());
+    out += piece.size();
+  }
   frame->stamp.arrival = std::chrono::system_clock::now();
   return frame;
 }

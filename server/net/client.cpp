@@ -28,25 +28,20 @@ Error not_http() { return {Error::Code::bad_header, "it does not answer in HTTP"
 class Client::State : public std::enable_shared_from_this<State> {
  public:
   explicit State(const asio::any_io_executor& executor)
-      : resolver(executor), socket(executor), timer_(executor) {}
+      : resolver(executor), socket(executor), timer_(executor, Clock::time_point::max()) {}
 
   void set_limit(std::chrono::seconds limit, bool renewed_by_progress) {
     limit_ = limit;
     renewed_ = renewed_by_progress;
-    if (closed) return;
-    timer_.expires_after(limit);
-    timer_.async_wait([weak = weak_from_this()](boost::system::error_code cancelled) {
-      const std::shared_ptr<State> self = weak.lock();
-      // A timer that has fired can't be cancelled, so the limit may have been renewed since.
-      if (!self || cancelled || self->timer_.expiry() > std::chrono::steady_clock::now()) return;
-      self->overdue_ = true;
-      self->close();
-    });
+    deadline_ = Clock::now() + limit;
+    // Moving the timer takes a system call, so one that is too early is left to fire.
+    if (!closed && deadline_ < timer_.expiry()) start_timer();
   }
 
   void lift_limit() {
     renewed_ = false;
-    timer_.expires_at(std::chrono::steady_clock::time_point::max());
+    deadline_ = Clock::time_point::max();
+    timer_.expires_at(deadline_);
   }
 
   void note_progress() {
@@ -75,7 +70,22 @@ class Client::State : public std::enable_shared_from_this<State> {
   bool closed = false;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  void start_timer() {
+    timer_.expires_at(deadline_);
+    timer_.async_wait([weak = weak_from_this()](boost::system::error_code cancelled) {
+      const std::shared_ptr<State> self = weak.lock();
+      // A timer that has fired can't be cancelled, so it may have been moved since.
+      if (!self || cancelled || self->timer_.expiry() > Clock::now()) return;
+      if (self->deadline_ > Clock::now()) return self->start_timer();
+      self->overdue_ = true;
+      self->close();
+    });
+  }
+
   asio::steady_timer timer_;
+  Clock::time_point deadline_ = Clock::time_point::max();
   std::chrono::seconds limit_{0};
   bool renewed_ = false;
   bool overdue_ = false;
