@@ -161,7 +161,7 @@ class Time(CameraTest):
         self.await_frames(daemon, "cam", 18)
         viewer = daemon.watch("cam")
         parts = [read_part(viewer) for _ in range(20)]
-        # At a supposed 25 a second, a frame would have 2000 bytes, and the recording be far shorter.
+        # At a supposed 25 a second, a frame would have 2000 bytes, and the recording be short.
         self.assertAlmostEqual(statistics.median(len(jpeg) for _, jpeg in parts), 5000, delta=1000)
         daemon.stop()
         times = Recording(next(self.folder.glob("cam-*.avi"))).times
