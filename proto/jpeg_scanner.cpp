@@ -41,6 +41,7 @@ enum JpegMarker : std::uint8_t {
 /// These bound the time that a JPEG can take, and the memory of its JpegInfo.
 constexpr int kMostSegments = 4096;
 constexpr int kMostScans = 100;
+constexpr int kMostStrayBytes = 8;
 
 int byte_at(std::string_view bytes, std::size_t at) { return static_cast<std::uint8_t>(bytes[at]); }
 
@@ -100,7 +101,11 @@ void JpegScanner::mark_needless(std::size_t start, std::size_t end) {
 Progress JpegScanner::scan_marker(std::string_view bytes) {
   if (at_ + 2 > bytes.size()) return Progress::incomplete;
   const auto marker = static_cast<std::uint8_t>(bytes[at_ + 1]);
-  if (bytes[at_] == 0 || word_at(bytes, at_) == 0xFFFF) {
+  // Some cameras leave a few stray bytes. After the start of another JPEG, they rather show a cut.
+  const bool stray = bytes[at_] != 0 && byte_at(bytes, at_) != 0xFF &&
+                     ++stray_bytes_ <= kMostStrayBytes &&
+                     bytes.substr(2, at_).find(kJpegStart) == std::string_view::npos;
+  if (stray || bytes[at_] == 0 || word_at(bytes, at_) == 0xFFFF) {
     mark_needless(at_, at_ + 1);
     ++at_;
     return Progress::incomplete;
@@ -143,7 +148,7 @@ Progress JpegScanner::scan_coded_data(std::string_view bytes) {
     }
     ++at_;
   }
-  if (byte_at(bytes, at_ + 1) == soi) return fail("is cut short");
+  if (byte_at(bytes, at_ + 1) == soi) return fail(damage_);
   // Some cameras put one more restart marker after the last interval.
   if (restarts_seen_ < restarts_due_ || restarts_seen_ > restarts_due_ + 1 || at_ < least_scan_end_)
     return fail("has lost a part of its data");

@@ -95,10 +95,11 @@ class JpegScanner {
   std::size_t resume_at_ = 2;
   std::size_t thumbnails_end_ = 0;
   int segments_ = 0;
+  int stray_bytes_ = 0;
   bool has_exif_ = false;
   unsigned quantizers_ = 0;      ///< A bit for each that is defined.
   unsigned huffman_tables_ = 0;  ///< The same, by four times the class plus the number.
-  std::string_view damage_ = "is cut short";
+  std::string_view damage_ = "is cut short, or lacks its end marker";
 
   // Of the scan whose coded data is being read.
   bool in_scan_ = false;

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <deque>
 #include <utility>
 
 #include "engine/converter.h"
 #include "server/log/log.h"
 #include "server/media/picture_tools.h"
+#include "server/sources/period_meter.h"
 
 namespace mjpegd {
 namespace {
@@ -17,6 +19,34 @@ class SendableSource final : public FrameSource {
       : source_(std::move(source)), recipe_(recipe) {}
 
   Result<std::shared_ptr<Frame>> next() override {
+    if (!std::exchange(started_, true)) read_ahead();
+    Result<std::shared_ptr<Frame>> frame = ahead_.empty() ? next_whole_frame() : ahead_.front();
+    if (!ahead_.empty()) ahead_.pop_front();
+    if (frame && *frame && measured_rate_) (*frame)->format.rate = *measured_rate_;
+    return frame;
+  }
+
+  Result<> rewind() override { return source_->rewind(); }
+  [[nodiscard]] bool recorded() const override { return source_->recorded(); }
+  [[nodiscard]] Guesses guessed() const override { return source_->guessed(); }
+
+ private:
+  /// The hello must state a rate, so that of a source which states none is measured first.
+  void read_ahead() {
+    constexpr std::size_t kMostFrames = 16;
+    constexpr std::int64_t kMostMicroseconds = 1'000'000;
+    PeriodMeter periods;
+    while (ahead_.size() < kMostFrames) {
+      const Result<std::shared_ptr<Frame>>& frame = ahead_.emplace_back(next_whole_frame());
+      if (!frame || !*frame || !(*frame)->format.rate_guessed || !(*frame)->stamp.pts) return;
+      const auto period = periods.measure((*frame)->stamp.pts, (*frame)->format.rate);
+      measured_rate_ = period ? std::optional(rate_of(*period)) : std::nullopt;
+      if ((*frame)->stamp.pts > (*ahead_.front())->stamp.pts.value_or(0) + kMostMicroseconds)
+        return;
+    }
+  }
+
+  Result<std::shared_ptr<Frame>> next_whole_frame() {
     Result<std::shared_ptr<Frame>> frame = next_frame();
     // A live feed is expected to have gaps.
     for (; !frame && frame.error().one_frame && !recorded(); frame = next_frame()) {
@@ -26,16 +56,15 @@ class SendableSource final : public FrameSource {
     return frame;
   }
 
-  Result<> rewind() override { return source_->rewind(); }
-  [[nodiscard]] bool recorded() const override { return source_->recorded(); }
-  [[nodiscard]] Guesses guessed() const override { return source_->guessed(); }
-
- private:
   Result<std::shared_ptr<Frame>> next_frame() {
     Result<std::shared_ptr<Frame>> frame = source_->next();
     if (!frame || !*frame) return frame;
     const FrameFormat format = (*frame)->format;
-    if (recipe_.passthrough && !recipe_.deinterlace && format.jpeg == Jpeg::passable) return frame;
+    if (recipe_.passthrough && !recipe_.deinterlace && format.jpeg != Jpeg::no &&
+        format.orientation == Orientation{}) {
+      (*frame)->format.jpeg = Jpeg::passable;  // The daemon decides that for itself.
+      return frame;
+    }
     const std::optional<std::string> warning = interlacing_warning(recipe_, format);
     if (warning && !std::exchange(warned_of_combs_, true)) log::warn(*warning);
 
@@ -68,6 +97,9 @@ class SendableSource final : public FrameSource {
   const FrameLimits limits_;
   Converter converter_{kPictureTools, limits_, nullptr};
   BufferPool buffers_{1};
+  bool started_ = false;
+  std::deque<Result<std::shared_ptr<Frame>>> ahead_;
+  std::optional<Ratio> measured_rate_;
   bool warned_of_damage_ = false;
   bool warned_of_combs_ = false;
 };

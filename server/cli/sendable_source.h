@@ -8,7 +8,7 @@
 namespace mjpegd {
 
 /// A source's frames as a hello can describe them: raw, tight, upright, progressive if the recipe
-/// asks for that, and SDR for a JPEG. With `passthrough`, JPEGs that can pass stay JPEGs.
+/// asks for that, and SDR for a JPEG. With `passthrough`, upright JPEGs stay JPEGs.
 std::unique_ptr<FrameSource> make_sendable(std::unique_ptr<FrameSource> source,
                                            const Recipe& recipe);
 

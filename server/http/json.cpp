@@ -41,7 +41,7 @@ json::object options_object(const Fields& fields) {
       object[key] = value == "on";
     } else if (value.empty() || value == "off") {
       object[key] = nullptr;
-    } else if (find_option(key)->type == Option::Type::integer) {
+    } else if (find_option(key)->type == Option::Type::integer && value != "auto") {
       object[key] = std::stoll(value);
     } else {
       object[key] = value;

@@ -33,9 +33,14 @@ std::string decoded(std::string_view text) {
 }
 
 std::string target_of(std::string_view text) {
-  constexpr auto kVisible = urls::grammar::lut_chars([](char c) { return c > ' ' && c < 0x7F; });
-  const std::string_view target = take_until(text, '#');
-  return (target.starts_with('/') ? "" : "/") + urls::encode(target, kVisible);
+  const std::string_view typed = take_until(text, '#');
+  std::string target = typed.starts_with('/') ? "" : "/";
+  // Boost.URL would escape the escapes too.
+  for (const char c : typed) {
+    const auto byte = static_cast<std::uint8_t>(c);
+    target += byte > ' ' && byte < 0x7F ? std::string(1, c) : fmt::format("%{:02X}", byte);
+  }
+  return target;
 }
 
 }  // namespace

@@ -18,30 +18,54 @@
 namespace mjpegd {
 namespace {
 
+/// An answer that fails if bytes keep coming but no picture does.
+class ImpatientInput final : public ByteInput {
+ public:
+  /// `since` is when the wait for a picture began. It must outlive this.
+  ImpatientInput(std::unique_ptr<ByteInput> body,
+                 const std::chrono::steady_clock::time_point& since)
+      : body_(std::move(body)), since_(since) {}
+
+  [[nodiscard]] bool finite() const override { return body_->finite(); }
+
+ private:
+  Result<std::size_t> read_more(const ReadSpace& space) override {
+    if (std::chrono::steady_clock::now() - since_ <= kSourcePatience) return body_->read(space);
+    return Error{Error::Code::io, fmt::format("no picture came in {} s", kSourcePatience.count())};
+  }
+
+  const std::unique_ptr<ByteInput> body_;
+  const std::chrono::steady_clock::time_point& since_;
+};
+
 class ByteUrlSource final : public FrameSource {
  public:
   ByteUrlSource(std::unique_ptr<Fetcher> fetcher, SourceRequest request)
       : request_(std::move(request)), fetcher_(std::move(fetcher)) {}
 
   Result<std::shared_ptr<Frame>> next() override {
+    waiting_since_ = Clock::now();
     Result<std::shared_ptr<Frame>> frame = answer_->next();
     if (!frame && !frame.error().one_frame)
       return by_name_ ? frame.error() : failure("read", frame.error());
     if (frame && !*frame) {
-      polling_ = pictures_ == 1;
+      learn_from_answer();
       return frame;
     }
     ++pictures_;
-    if (!frame || !(polling_ || (untimed_ && !answer_->recorded()))) return frame;
-    (*frame)->stamp.pts = arrival_time((*frame)->stamp);
+    if (!frame) return frame;
+    FrameStamp& stamp = (*frame)->stamp;
+    if (kind_ == Kind::still || (untimed_ && !answer_->recorded())) stamp.pts = arrival_time(stamp);
+    if (!first_pts_) first_pts_ = stamp.pts;
+    if (stamp.pts && first_pts_) length_ = std::chrono::microseconds(*stamp.pts - *first_pts_);
+    if (kind_ == Kind::unsized_file && length_ > 2 * file_length_) kind_ = Kind::as_it_says;
     return frame;
   }
 
-  /// A URL that gives one picture is polled. The wait comes before the request, so that each
-  /// picture is fresh.
+  /// The wait for a still comes before the request, so that each picture is fresh.
   Result<> rewind() override {
     answer_.reset();
-    if (polling_) {
+    if (kind_ == Kind::still) {
       const auto period = std::chrono::duration_cast<Clock::duration>(
           period_of(request_.options.rate.value_or(kGuessedRate)));
       sleep_until(asked_at_ + period, request_.stop);
@@ -50,6 +74,8 @@ class ByteUrlSource final : public FrameSource {
       asked_at_ = Clock::now();
     }
     pictures_ = 0;
+    first_pts_.reset();
+    length_ = {};
     OpenedSource opened = open_answer();
     if (!opened) return by_name_ ? opened.error() : failure("open", opened.error());
     answer_ = std::move(*opened);
@@ -57,15 +83,38 @@ class ByteUrlSource final : public FrameSource {
   }
 
   void seek(std::int64_t pts) override { answer_->seek(pts); }
+
   [[nodiscard]] bool recorded() const override {
-    return polling_ || (answer_ && answer_->recorded());
+    return kind_ != Kind::as_it_says || (answer_ && answer_->recorded());
   }
-  [[nodiscard]] bool runs_ahead() const override { return !polling_ && answer_->runs_ahead(); }
-  [[nodiscard]] bool starved() const override { return polling_ || answer_->starved(); }
+  [[nodiscard]] bool runs_ahead() const override {
+    return kind_ == Kind::as_it_says ? answer_->runs_ahead() : kind_ == Kind::unsized_file;
+  }
+  [[nodiscard]] bool starved() const override { return kind_ == Kind::still || answer_->starved(); }
   [[nodiscard]] Guesses guessed() const override { return answer_->guessed(); }
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  /// What the URL has turned out to be, once an answer has ended.
+  enum class Kind : std::uint8_t {
+    as_it_says,    ///< Live, unless its headers or its container show it to be a recording.
+    still,         ///< It gives one picture, and is polled.
+    unsized_file,  ///< It looked live, but came to its end far faster than it plays.
+  };
+
+  void learn_from_answer() {
+    const bool rushed = length_ > std::max<Clock::duration>(std::chrono::seconds(1),
+                                                            3 * (Clock::now() - asked_at_));
+    if (pictures_ == 1) {
+      kind_ = Kind::still;
+    } else if (rushed && !answer_->runs_ahead()) {
+      kind_ = Kind::unsized_file;
+      file_length_ = length_;
+    } else if (kind_ == Kind::still) {
+      kind_ = Kind::as_it_says;
+    }
+  }
 
   [[nodiscard]] Error failure(std::string_view verb, const Error& error) const {
     return {error.code,
@@ -73,37 +122,50 @@ class ByteUrlSource final : public FrameSource {
   }
 
   OpenedSource open_answer() {
-    if (by_name_) return open_url(request_);
+    if (by_name_) return open_media({.url = request_.location, .finite = finite_}, request_);
     Result<Fetcher::Answer> answer = fetcher_->fetch();
     if (!answer) return answer.error();
-    const Result<Contents> contents = probe_contents(*answer->body, answer->content_type);
+    waiting_since_ = Clock::now();
+    auto body = std::make_unique<ImpatientInput>(std::move(answer->body), waiting_since_);
+    const Result<Contents> contents = probe_contents(*body, answer->content_type);
     if (!contents) return contents.error();
     untimed_ = contents->jpegs;
-    if (contents->jpegs) return make_jpeg_source(std::move(answer->body), request_);
+    if (contents->jpegs) return make_jpeg_source(std::move(body), request_);
     if (contents->demuxer.empty() && answer->content_type.starts_with("text/html"))
       return Error{Error::Code::bad_header,
                    "it answers with a web page: give the URL of the picture or the video in it"};
 
-    // FFmpeg must make requests of its own, to seek in a file or to follow a playlist.
-    const bool picture = contents->demuxer.ends_with("_pipe");
-    by_name_ = (answer->body->finite() && !picture) || contents->demuxer == "hls" ||
-               contents->demuxer == "dash";
+    // FFmpeg must make requests of its own to follow a playlist, or to seek in a file. It knows
+    // fewer kinds of login, so behind one it gets only MP4, which can't be read without seeking.
+    const bool playlist = contents->demuxer == "hls" || contents->demuxer == "dash";
+    const bool seeks = contents->demuxer.starts_with("mov") || !answer->logged_in;
+    finite_ = body->finite() && !playlist;
+    by_name_ = playlist || (finite_ && seeks && !contents->demuxer.ends_with("_pipe"));
     if (!by_name_)
-      return open_media(
-          {.demuxer = contents->demuxer, .bytes = std::move(answer->body), .remote = true},
-          request_);
-    answer->body.reset();
-    return open_url(request_);
+      return open_media({.demuxer = contents->demuxer,
+                         .bytes = std::move(body),
+                         .remote = true,
+                         .finite = finite_},
+                        request_);
+    body.reset();
+    return open_answer();
   }
 
   const SourceRequest request_;
   const std::unique_ptr<Fetcher> fetcher_;
-  std::unique_ptr<FrameSource> answer_;
+  Clock::time_point waiting_since_;
   bool by_name_ = false;  ///< FFmpeg opens the URL by itself.
-  bool untimed_ = false;
-  bool polling_ = false;
-  std::uint64_t pictures_ = 0;  ///< In this answer.
+  Kind kind_ = Kind::as_it_says;
+  std::chrono::microseconds file_length_{};
+
+  // Of the present answer.
+  std::unique_ptr<FrameSource> answer_;
   Clock::time_point asked_at_;
+  bool finite_ = false;
+  bool untimed_ = false;
+  std::uint64_t pictures_ = 0;
+  std::optional<std::int64_t> first_pts_;
+  std::chrono::microseconds length_{};
 };
 
 bool is_http(const std::string& location) {

@@ -25,7 +25,7 @@ Result<> Demuxer::open() {
   renew_deadline();
   if (Result<> opened = open_context(); !opened) return opened;
   if (Result<> found = find_stream(); !found) return found;
-  // Or every variant of a playlist would be downloaded.
+  // FFmpeg downloads each variant of a playlist that is not discarded.
   for (AVStream* stream : std::span(context_->streams, context_->nb_streams)) {
     if (stream != stream_) stream->discard = AVDISCARD_ALL;
   }
@@ -57,7 +57,7 @@ bool Demuxer::seek(std::int64_t time) {
 
 bool Demuxer::recorded() const {
   if (!context_ || (input_.bytes && !input_.remote)) return false;
-  return context_->duration > 0 ||
+  return input_.finite || context_->duration > 0 ||
          (context_->pb != nullptr && context_->pb->seekable != 0 && !is("hls") && !is("dash"));
 }
 

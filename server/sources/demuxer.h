@@ -15,6 +15,7 @@ struct MediaInput {
   Fields options;
   std::unique_ptr<ByteInput> bytes;  ///< If it is set, it is read in place of `url`.
   bool remote = false;               ///< `bytes` can be asked for again, if they are a recording.
+  bool finite = false;               ///< Its server has stated a length, so it is a recording.
 };
 
 /// The packets of the best video stream in anything that libavformat opens.

@@ -15,6 +15,7 @@ class Fetcher {
   struct Answer {
     std::unique_ptr<ByteInput> body;  ///< It must be destroyed before the next fetch().
     std::string content_type;         ///< In lower case.
+    bool logged_in = false;
   };
 
   Fetcher() = default;

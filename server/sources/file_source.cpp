@@ -12,19 +12,6 @@
 #include "server/sources/reader_source.h"
 
 namespace mjpegd {
-namespace {
-
-/// Whether it is one of the kinds that only FFmpeg decodes, such as CMYK.
-bool is_unusual_jpeg(InputFile& file) {
-  constexpr std::size_t kMostMetadataBytes = 4 << 20;  // A CMYK profile alone may take a megabyte.
-  const Result<std::string_view> start = file.peek(kMostMetadataBytes);
-  if (!start || !start->starts_with(kJpegStart)) return false;
-  JpegScanner scanner;
-  scanner.scan(*start);
-  return !scanner.info().components.empty() && !scanner.info().decodable;
-}
-
-}  // namespace
 
 bool is_file(const std::string& location) {
   struct stat status{};
@@ -50,10 +37,11 @@ OpenedSource open_file(const SourceRequest& request) {
   if (kY4mMagic.starts_with(*start)) return make_raw_source(std::move(file), request);
   const bool jpegs =
       starts_as_jpegs(*start).value_or(false) || (request.options.jpeg && !container);
-  if (jpegs && !(file->finite() && is_unusual_jpeg(*file)))
-    return make_jpeg_source(std::move(file), request);
+  if (jpegs && !is_unusual_jpeg(*file)) return make_jpeg_source(std::move(file), request);
 
-  if (!file->finite()) return open_media({.url = "pipe:", .bytes = std::move(file)}, request);
+  if (!file->finite())
+    return open_media(
+        {.url = "pipe:", .demuxer = jpegs ? "jpeg_pipe" : "", .bytes = std::move(file)}, request);
   // Given the name, FFmpeg can seek. The prefix keeps it from taking a colon for a protocol, and
   // the option from taking a percent sign for a pattern.
   return open_media({.url = "file:" + (location == "-" ? "/dev/stdin" : location),

@@ -76,7 +76,8 @@ class HttpFetcher final : public Fetcher {
           Client::Server{url.address, url.tls ? std::optional(trust_) : std::nullopt}, stop_);
       Result<HttpResponseHead> head = exchange->ask(request_for(url));
       if (!head) return head.error();
-      if (head->status / 100 == 2) return Answer{std::move(exchange), head->content_type};
+      if (head->status / 100 == 2)
+        return Answer{std::move(exchange), head->content_type, !url.user.empty()};
 
       const std::optional<std::string> location = take_field(head->headers, "location");
       if (location && std::ranges::count(kRedirections, head->status) > 0) {

@@ -34,7 +34,7 @@ class PeriodMeter {
   static constexpr Seconds kShortest{0.001};
 
   void add(Seconds period) {
-    // One long pause is no change of rate, though a burst after it must not look like one either.
+    // A long pause counts for half a window at most, so that it does not pass for a change of rate.
     if (periods_.size() == kWindow)
       period = std::min(period, kWindow / 2 * std::max(mean(), kShortest));
     periods_.push_back(period);

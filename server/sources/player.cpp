@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kRetryStep{500};
 constexpr int kMostRetrySteps = 10;
+/// A source that fails sooner after it was opened has not recovered.
+constexpr std::chrono::seconds kLeastRecovery{5};
 
 }  // namespace
 
@@ -59,6 +61,7 @@ Error SourcePlayer::open_and_play(Preprocessor& preprocessor, Publisher& publish
   const OpenedSource opened = setup_.open(request);
   if (!opened) return opened.error();
   FrameSource& source = **opened;
+  const auto opened_at = std::chrono::steady_clock::now();
   Pacer pacer;
   PeriodMeter periods;
   std::optional<Error> damage;
@@ -87,7 +90,7 @@ Error SourcePlayer::open_and_play(Preprocessor& preprocessor, Publisher& publish
     preprocessor.wait_until_empty();
     played = true;
     damage.reset();
-    failures_ = 0;
+    if (std::chrono::steady_clock::now() - opened_at > kLeastRecovery) failures_ = 0;
   }
   if (damage) return *damage;
   return {Error::Code::io, "the source has ended"};

@@ -37,7 +37,7 @@ class SourcePlayer {
 
   const Engine& engine_;
   const Setup setup_;
-  int failures_ = 0;  ///< Since the last frame.
+  int failures_ = 0;  ///< Since it last played for a while.
   std::future<void> thread_;
 };
 

@@ -30,6 +30,20 @@ bool holds_a_jpeg(std::string_view bytes) {
 
 }  // namespace
 
+bool is_unusual_jpeg(ByteInput& input) {
+  constexpr std::size_t kMostMetadataBytes = 4 << 20;  // A CMYK profile alone may take a megabyte.
+  JpegScanner scanner;
+  for (std::size_t least = kJpegStart.size(); least <= kMostMetadataBytes;) {
+    const Result<std::string_view> start = input.peek(least, least + kProbeBytes);
+    if (!start || start->size() < least || !start->starts_with(kJpegStart)) break;
+    const JpegScanner::Progress progress = scanner.scan(*start);
+    if (progress == JpegScanner::Progress::damaged) break;
+    if (!scanner.info().components.empty()) return !scanner.info().decodable;
+    least = start->size() + 1;
+  }
+  return false;
+}
+
 Result<Contents> probe_contents(ByteInput& input, std::string_view content_type) {
   // A camera that is joined in the middle of a frame may send a whole frame's worth before a start.
   constexpr std::size_t kMostBytes = 1 << 20;
@@ -38,7 +52,8 @@ Result<Contents> probe_contents(ByteInput& input, std::string_view content_type)
   for (std::size_t least = 1; least <= kMostBytes;) {
     const Result<std::string_view> start = input.peek(least, std::max(2 * least, kProbeBytes));
     if (!start) return start.error();
-    if (starts_as_jpegs(*start).value_or(false)) return Contents{.jpegs = true};
+    if (starts_as_jpegs(*start).value_or(false))
+      return is_unusual_jpeg(input) ? Contents{.demuxer = "jpeg_pipe"} : Contents{.jpegs = true};
     if (const AVInputFormat* format = probe_format(std::string(*start), AVPROBE_SCORE_RETRY + 1)) {
       const std::string_view name = format->name;
       return Contents{name == "mjpeg" || name == "mpjpeg", format->name};

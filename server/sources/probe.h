@@ -17,6 +17,9 @@ struct Contents {
 /// doubt.
 Result<Contents> probe_contents(ByteInput& input, std::string_view content_type);
 
+/// Whether it starts with a JPEG of a kind that only FFmpeg decodes, such as CMYK.
+bool is_unusual_jpeg(ByteInput& input);
+
 /// Whether both the name and the first bytes of a file show it to be one of FFmpeg's containers.
 bool is_container_file(const std::string& path);
 

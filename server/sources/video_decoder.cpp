@@ -22,6 +22,9 @@ Result<> VideoDecoder::open(const AVStream& stream) {
   if (Result<> allowed = limits_.apply_to(*codec_); !allowed) return allowed;
   codec_->thread_count = 0;
   if (setup_.live) codec_->thread_type = FF_THREAD_SLICE;  // Frame threads hold frames back.
+  parsers_codec_.reset(avcodec_alloc_context3(codec));
+  if (parsers_codec_ && avcodec_parameters_to_context(parsers_codec_.get(), stream.codecpar) >= 0)
+    parser_.reset(av_parser_init(stream.codecpar->codec_id));
   time_base_ = stream.time_base;
   result = avcodec_open2(codec_.get(), codec, nullptr);
   return result < 0 ? ffmpeg_error(what, result) : Result<>();
@@ -45,6 +48,9 @@ std::shared_ptr<Frame> VideoDecoder::postpone(const AVPacket& packet) {
   constexpr std::size_t kMostWaiting = 300;
   const std::scoped_lock lock(mutex_);
   if (!newest_ || waiting_.size() >= kMostWaiting) return nullptr;
+  if ((packet.flags & AV_PKT_FLAG_KEY) != 0) note_size(packet);
+  if (parsed_size_ && *parsed_size_ != Size{newest_->format.width, newest_->format.height})
+    return nullptr;
   Result<MemoryClaim> memory =
       MemoryClaim::take(setup_.limits.memory, packet.size, Priority::viewer);
   AvPacketPtr kept(av_packet_clone(&packet));
@@ -88,6 +94,16 @@ Result<std::shared_ptr<Frame>> VideoDecoder::newest_frame() {
   if (std::optional<Error> refusal = limits_.refusal()) return *refusal;
   if (newest_) return std::make_shared<Frame>(*newest_);
   return Error{Error::Code::bad_frame, "the source's newest picture can't be decoded: try again"};
+}
+
+void VideoDecoder::note_size(const AVPacket& key) {
+  if (!parser_) return;
+  parser_->flags |= PARSER_FLAG_COMPLETE_FRAMES;
+  std::uint8_t* frame = nullptr;
+  int bytes = 0;
+  av_parser_parse2(parser_.get(), parsers_codec_.get(), &frame, &bytes, key.data, key.size, key.pts,
+                   key.dts, key.pos);
+  if (parser_->width > 0) parsed_size_ = {parser_->width, parser_->height};
 }
 
 /// Only the last picture becomes a frame.

@@ -55,6 +55,7 @@ class VideoDecoder : public std::enable_shared_from_this<VideoDecoder> {
   // These need the lock.
   void catch_up();
   bool receive(AVFrame& picture);
+  void note_size(const AVPacket& key);
   Result<std::shared_ptr<Frame>> import(const AVFrame& picture);
 
   const Setup setup_;
@@ -62,6 +63,11 @@ class VideoDecoder : public std::enable_shared_from_this<VideoDecoder> {
   DecoderLimits limits_;
   FrameImporter importer_;
   FfmpegPtr<AVCodecContext, avcodec_free_context> codec_;
+  /// It reads the size from key packets that are not decoded. It is null if the codec has none.
+  std::unique_ptr<AVCodecParserContext, void (*)(AVCodecParserContext*)> parser_{nullptr,
+                                                                                 av_parser_close};
+  FfmpegPtr<AVCodecContext, avcodec_free_context> parsers_codec_;
+  std::optional<Size> parsed_size_;
   AVRational time_base_{};
   AvFramePtr picture_{av_frame_alloc()};
   bool damaged_ = false;

@@ -39,6 +39,7 @@ class Cameras(Test):
     def test_each_layout_has_the_right_colours_on_both_kinds_of_device(self):
         jpegs = {}
         for device in (SINGLE, MULTI):
+            control("--set-ctrl", "osd_text_mode=2", device=device)
             for pixels in ("yuyv", "nv12", "yv12", "nv16", "nv24", "rgb24", "bgra", "argb",
                            "rgb565le", "rgb565be", "bayer_grbg8"):
                 done = mjpegd("encode", device, "-", "--frames", 1, "--format", pixels, *SMALL)

@@ -18,7 +18,7 @@ import threading
 import time
 from pathlib import Path
 
-from harness import (PATIENCE, SIZE, Test, eventually, fields, jpeg_size, part_numbered, pictures,
+from harness import (PATIENCE, SIZE, Test, eventually, fields, jpeg_size, pictures,
                      process_status, read_head, read_message, read_part, split_jpegs,
                      websocket_request, y4m)
 
@@ -207,6 +207,19 @@ class Chaos(Test):
         def settled():
             return daemon.metrics()["mjpegd_connections"] == 1
 
+        def arrives_or_is_counted(sequence):
+            """Replies come first, and may leave a stream no memory for a moment."""
+            headers, jpeg = read_part(viewer)
+            if "X-No-Signal" not in headers and headers["X-Sequence"] == str(sequence):
+                self.assertEqual(jpeg, expected[sequence % 3])
+                return True
+            status = daemon.status("steady")
+            if status["frames_dropped"] > len(dropped):
+                self.assertIn("--max-memory", status["error"])
+                dropped.append(sequence)
+            return sequence in dropped
+
+        dropped = []
         recordings = self.folder / "recordings"
         recordings.mkdir()
         daemon = self.serve("--threads", 2, "--network-threads", 3, "--max-renditions", 6,
@@ -231,7 +244,7 @@ class Chaos(Test):
             try:
                 while not all(future.done() for future in running):
                     producer.sendall(frames[sequence % 3])
-                    self.assertEqual(part_numbered(viewer, sequence)[1], expected[sequence % 3])
+                    eventually(lambda: arrives_or_is_counted(sequence))
                     sequence += 1
                     time.sleep(0.01)
                     elapsed = time.monotonic() - start
@@ -252,6 +265,7 @@ class Chaos(Test):
                 over.set()
         counts = sum((future.result() for future in running), collections.Counter())
         self.assertTrue(covered, counts)
+        self.assertLessEqual(len(dropped), 2 + sequence // 50)
 
         for end in (viewer, reply, producer):
             end.close()

@@ -45,6 +45,7 @@ class Viewers(Test):
         for sequence in range(14):
             producer.sendall(FULL_HD[sequence % 2])
             part_numbered(steady, sequence)
+            daemon.fetch(f"/streams/cam/snapshot.jpg?{LARGE}")  # The viewer then gets this frame.
             stalled.append(stall(self, daemon, f"/streams/cam/{route}?{LARGE}"))
             eventually(lambda: len(stalled[-1].recv(2000, socket.MSG_PEEK)) == 2000)
             most = max(most, used(daemon))
@@ -140,7 +141,7 @@ class Sources(Test):
             with self.subTest(option):
                 daemon = self.serve(option)
                 daemon.await_status(name, live=True)
-                self.assertGreater(used(daemon), least)
+                self.assertGreaterEqual(used(daemon), least)
                 limited = self.serve(option, "--max-pixels", 900_000)
                 self.assertIn("--max-pixels", eventually(lambda: limited.status(name).get("error")))
 

@@ -87,6 +87,14 @@ class Dialects(CameraTest):
             self.await_frames(daemon, name, 10)
         self.assertNotIn("retrying", daemon.log())
 
+    @needs_ffmpeg
+    def test_a_jpeg_that_only_ffmpeg_decodes_is_taken_from_a_url_and_a_pipe(self):
+        lossless = moving(0.1, "-c:v", "ljpeg", "-pix_fmt", "bgr24", "-f", "image2pipe", "-")
+        camera = HttpCamera(self, lambda *_: whole_answer(lossless))
+        daemon = self.serve_cameras({"cam": camera.url})
+        self.await_frames(daemon, "cam", 3)
+        self.assertEqual(daemon.snapshot("cam"), encode(lossless)[0])
+
     def test_a_redirection_is_followed_and_a_circle_or_a_page_is_named(self):
         def answer(target, _):
             if target == "/video":
@@ -191,6 +199,31 @@ class Time(CameraTest):
         daemon.await_status("cam", frames_in=35, frames_encoded=0)
         self.assertEqual(daemon.snapshot("cam"), encode(clip)[-1])
 
+    def test_an_unwatched_camera_is_seen_to_change_its_size(self):
+        clip = b"".join(moving(3, "-c:v", "libx264", "-g", 10, "-f", "h264", "-", size=size)
+                        for size in ("64x48", "160x120"))
+        camera = HttpCamera(self, lambda *_: itertools.chain([OK + b"\r\n" + clip], paced([b""])))
+        daemon = self.serve_cameras({"cam": camera.url})
+        eventually(lambda: (daemon.status("cam")["input"] or {}).get("size") == "160x120")
+
+    def test_a_file_on_a_plain_web_server_plays_in_real_time(self):
+        clip = moving(2, "-f", "mpegts", "-")
+        answers = {"sized": whole_answer(clip, "video/mp2t"), "unsized": [OK + b"\r\n" + clip]}
+        camera = HttpCamera(self, lambda target, _: answers[target[1:]])
+        start = time.monotonic()
+        daemon = self.serve_cameras({name: f"{camera.url}/{name}" for name in answers})
+        for name in answers:
+            self.await_frames(daemon, name, 45)
+            self.assertLess(daemon.status(name)["frames_in"], 25 + 11 * (time.monotonic() - start))
+        self.assertNotIn("retrying", daemon.log())
+
+    def test_send_measures_a_rate_that_is_not_stated(self):
+        clip = moving(3, "-c:v", "libx264", "-f", "mpegts", "-")
+        daemon = self.serve()
+        url = HttpCamera(self, lambda *_: [OK + b"\r\n" + clip]).url
+        mjpegd("send", url, "--to", f"127.0.0.1:{daemon.tcp}", "--name", "cam")
+        self.assertEqual(daemon.await_status("cam", frames_in=30)["input"]["rate"], "10")
+
     def test_only_the_best_variant_of_a_playlist_is_played(self):
         for name, size in (("low", "64x48"), ("high", "160x120")):
             moving(5, "-c:v", "libx264", "-g", 10, "-hls_time", 1, self.folder / f"{name}.m3u8",
@@ -215,14 +248,18 @@ class Failures(CameraTest):
             self.assertIn("refused", self.await_error(daemon, name))
         self.assertEqual(daemon.ask("/streams/plain/snapshot.jpg").status, 503)
 
-    def test_a_silent_camera_and_a_stalled_pipe_are_called_that(self):
+    def test_silence_chatter_and_a_stalled_pipe_are_called_that(self):
         os.mkfifo(self.folder / "pipe")
         self.addCleanup(os.close, os.open(self.folder / "pipe", os.O_RDWR))
+        chatty = HttpCamera(self, lambda *_: itertools.chain(
+            [MULTIPART + part(camera_jpegs()[0])], paced([part(b"still here")])))
         with socket.create_server(("127.0.0.1", 0)) as silent:
             daemon = self.serve_cameras({"rtsp": f"rtsp://127.0.0.1:{silent.getsockname()[1]}/",
-                                         "pipe": self.folder / "pipe"})
+                                         "pipe": self.folder / "pipe", "chatty": chatty.url})
             for name in ("rtsp", "pipe"):
                 self.assertIn("no picture", self.await_error(daemon, name))
+            daemon.await_log("chatty: .*no picture came in 10 s")
+            daemon.await_status("chatty", frames_in=2)
 
     def test_only_a_stale_snapshot_has_an_age(self):
         daemon = self.serve()

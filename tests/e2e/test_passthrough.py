@@ -47,6 +47,17 @@ class Passthrough(Test):
             daemon.fetch("/streams/cam", "PATCH", json.dumps({key: back}))
             eventually(lambda: snapshot_of(daemon, "max_delay=0") in camera_jpegs())
 
+    def test_a_viewer_can_take_the_streams_keys_back(self):
+        daemon = self.serve_camera(camera_jpegs(), "--quality", 30, "--restart", 2)
+        self.assertIn(snapshot_of(daemon, "quality=auto&restart=auto"), camera_jpegs())
+        self.assertEqual(daemon.status("cam")["renditions"][1]["output"],
+                         {"quality": "auto", "restart": "auto"})
+
+    def test_stray_bytes_in_a_header_are_removed(self):
+        jpeg = camera_jpegs()[0]
+        daemon = self.serve_camera([jpeg.replace(b"\xff\xc0", b"\r\n\xff\xc0", 1)])
+        self.assertEqual(daemon.snapshot("cam"), jpeg)
+
     @needs_ffmpeg
     def test_a_thumbnail_has_the_right_size_and_colours_at_any_shrinking(self):
         for pixels in ("i420", "i422", "i444"):

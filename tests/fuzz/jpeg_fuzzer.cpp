@@ -1,6 +1,7 @@
 // A JPEG is judged the same in pieces as at once. If it is taken, what is made of it is whole, and
 // the decoder stays within the frame that was laid out for it.
 
+#include "encoder/arithmetic.h"
 #include "engine/frame_allocator.h"
 #include "proto/jpeg_importer.h"
 #include "proto/text.h"
