@@ -15,7 +15,7 @@ Subscription::~Subscription() {
   cursor_.reset();
   try {
     rendition_->readers_changed(Clock::now());
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next tick does the same.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next tick does the same.
   }
 }
 

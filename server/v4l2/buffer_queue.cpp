@@ -21,7 +21,7 @@ class BufferCall {
     buffer.index = static_cast<std::uint32_t>(index);
     buffer.type = type;
     buffer.memory = V4L2_MEMORY_MMAP;
-    if (!V4L2_TYPE_IS_MULTIPLANAR(type)) return;
+    if (type != V4L2_BUF_TYPE_VIDEO_CAPTURE_MPLANE) return;
     buffer.m.planes = planes_.data();
     buffer.length = VIDEO_MAX_PLANES;
   }

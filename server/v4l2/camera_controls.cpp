@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "server/log/log.h"
 
@@ -11,9 +12,13 @@ namespace {
 
 /// An automatic mode must be off before the number that it governs can be set.
 void put_modes_first(std::vector<ControlChange>& changes) {
-  std::ranges::stable_partition(changes, [](const ControlChange& change) {
-    return change.control.type != Control::Type::integer;
-  });
+  const auto is_number = [](const ControlChange& change) {
+    return change.control.type == Control::Type::integer;
+  };
+  std::vector<ControlChange> sorted;
+  std::ranges::remove_copy_if(changes, std::back_inserter(sorted), is_number);
+  std::ranges::copy_if(changes, std::back_inserter(sorted), is_number);
+  changes = std::move(sorted);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ using Outcomes = std::vector<std::pair<std::uint64_t, Kind>>;
 
 class Encoding : public testing::Test {
  protected:
-  ~Encoding() override { backend.finish_all(); }
+  void TearDown() override { backend.finish_all(); }
 
   static std::shared_ptr<PreparedFrame> prepared(std::uint64_t sequence,
                                                  std::optional<std::uint64_t> content = {}) {

@@ -10,7 +10,7 @@ namespace {
 
 class MadeUpMachine : public testing::Test {
  protected:
-  ~MadeUpMachine() override {
+  void TearDown() override {
     std::error_code ignored;
     std::filesystem::remove_all(root, ignored);
   }

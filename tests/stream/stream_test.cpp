@@ -17,7 +17,7 @@ class Streams : public testing::Test {
  protected:
   using Watcher = std::unique_ptr<Subscription>;
 
-  ~Streams() override { backend.finish_all(); }
+  void TearDown() override { backend.finish_all(); }
 
   void send(Publisher& publisher, int pixel) {
     preprocessor.push(numbered_frame(pixel), publisher.steps(), publisher.receiver({}));
