@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from cameras import HttpCamera, video  # noqa: E402
 from harness import Test, eventually, mjpegd, split_jpegs  # noqa: E402
 
-RATE, ROUNDS, SECONDS = 30, 5, 3
+RATE, ROUNDS, SECONDS = 30, 3, 3
 VIEWERS = {"Nobody watches": None, "Passed to a viewer": "",
            "A thumbnail, 320 wide at 3 a second": "width=320&fps=3",
            "Encoded again": "quality=80"}
