@@ -31,14 +31,13 @@ Error unavailable(const std::string& name, const std::string& reason) {
           "the " + name + " back end can't run: " + reason + "; use --backend auto"};
 }
 
-Result<std::unique_ptr<cpu::CpuBackend>> make_cpu_backend(const BackendOptions& options) {
+Result<std::unique_ptr<cpu::CpuBackend>> make_cpu_backend(const BackendOptions& options,
+                                                          int threads) {
   const bool best = options.name == "auto" || options.name == "cpu" || options.name == "cuda";
   for (const InstructionSet& set : instruction_sets()) {
     if (set.name != (best ? cpu::best_kernels().name : options.name)) continue;
     if (set.kernels == nullptr)
       return unavailable(options.name, "it needs " + std::string(set.needs));
-    const int threads =
-        options.threads > 0 ? std::min(options.threads, kMaxThreads) : usable_cpus();
     return std::make_unique<cpu::CpuBackend>(*set.kernels, threads, options.tuning, options.memory);
   }
   return Error{Error::Code::bad_option,
@@ -53,6 +52,8 @@ std::vector<std::string> backend_names() {
 
 filters::Fft::Kernel fft_kernel() { return cpu::best_kernels().steps->fourier; }
 
+Resampling::Kernel resampling_kernel() { return cpu::best_kernels().resample; }
+
 std::vector<BackendReport> probe_backends() {
   const Result<std::string> gpus = cuda::probe();
   std::vector<BackendReport> reports = {
@@ -66,15 +67,18 @@ std::vector<BackendReport> probe_backends() {
 }
 
 Result<std::unique_ptr<Backend>> make_backend(const BackendOptions& options) {
-  auto workers = make_cpu_backend(options);
-  if (!workers) return workers.error();
+  const int threads = options.threads > 0 ? std::min(options.threads, kMaxThreads) : usable_cpus();
   if (options.name == "cuda" || options.name == "auto") {
     const auto policy =
         options.name == "cuda" ? cuda::Policy::every_frame : cuda::Policy::where_it_pays;
-    auto gpu = cuda::make_backend(*workers, policy, options.warn);
+    auto gpu = cuda::make_backend([&] { return std::move(*make_cpu_backend(options, threads)); },
+                                  policy, options.warn);
     if (gpu) return gpu;
     if (policy == cuda::Policy::every_frame) return unavailable("cuda", gpu.error().message);
+    options.tell("no GPU is used, since " + gpu.error().message);
   }
+  auto workers = make_cpu_backend(options, threads == 1 && options.for_one_pipeline ? 0 : threads);
+  if (!workers) return workers.error();
   return std::unique_ptr<Backend>(std::move(*workers));
 }
 

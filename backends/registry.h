@@ -8,6 +8,7 @@
 #include "backends/tuning.h"
 #include "encoder/backend.h"
 #include "encoder/filters/fft.h"
+#include "encoder/resampling.h"
 
 namespace mjpegd {
 
@@ -18,9 +19,14 @@ struct BackendOptions {
   int threads = 0;            ///< CPU workers, to kMaxThreads; 0 for usable_cpus().
   /// Hears, on any thread, of a device that failed or was passed over.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
+  /// Hears why `auto` has no GPU.
+  std::function<void(const std::string&)> tell = [](const std::string&) {};
   Tuning tuning;
   /// Limits work memory and packets on the host, unless it is null.
   std::shared_ptr<MemoryBudget> memory;
+  /// Only one Pipeline will use it. If there is to be one worker, that pipeline's thread is then
+  /// it.
+  bool for_one_pipeline = false;
 };
 
 struct BackendReport {
@@ -39,5 +45,6 @@ Result<std::unique_ptr<Backend>> make_backend(const BackendOptions& options);
 
 /// The fastest that this CPU runs. All give the same bits.
 filters::Fft::Kernel fft_kernel();
+Resampling::Kernel resampling_kernel();
 
 }  // namespace mjpegd

@@ -17,11 +17,13 @@ add_library(mjpegd_encoder STATIC
   j2k/packets.cpp
   j2k/placement.cpp
   j2k/rate_control.cpp
+  jpeg/coded_regions.cpp
   jpeg/huffman.cpp
   jpeg/job.cpp
   jpeg/markers.cpp
   jpeg/merge.cpp
   jpeg/quantizer.cpp
+  jpeg/reuse.cpp
   jpeg/scale_search.cpp
   jpeg/source.cpp
   memory_budget.cpp

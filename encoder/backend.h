@@ -12,6 +12,10 @@
 
 namespace mjpegd {
 
+namespace jpeg {
+class Reuse;
+}
+
 inline Error no_memory_to_encode() {
   return {Error::Code::out_of_memory,
           "no memory to encode a frame: send smaller frames or fewer streams"};
@@ -34,9 +38,11 @@ class Backend {
   virtual ~Backend() = default;
 
   /// Never blocks: callers bound how many frames they have in flight. Frames start by priority and
-  /// then in the order given, and may finish in any order.
+  /// then in the order given, and may finish in any order. With a `reuse` that is the same for a
+  /// series of frames, it may save work on what they have in common.
   virtual void submit(std::shared_ptr<const Frame> frame, const Settings& settings,
-                      Priority priority, Completion done) = 0;
+                      Priority priority, Completion done,
+                      std::shared_ptr<jpeg::Reuse> reuse = nullptr) = 0;
 
   /// Only the filters of `submit`, for a frame that is to be worked on further. `done` is as a
   /// completion, and may get the same frame back.

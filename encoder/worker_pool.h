@@ -17,6 +17,10 @@ class WorkerPool {
 
   /// Runs `each` for 0 to `count` - 1 on the calling thread, helped by workers that come free.
   virtual void parallel_for(int count, const std::function<void(int)>& each) = 0;
+
+  /// A pool may have no threads, for a single caller who would otherwise only wait for it. This
+  /// then does all that was posted. Any other pool returns at once.
+  virtual void work_if_threadless() {}
 };
 
 }  // namespace mjpegd

@@ -8,5 +8,6 @@ add_library(mjpegd_engine STATIC
   pipeline.cpp
   preprocessor.cpp
   reshaper.cpp
+  scaling.cpp
   unpacking.cpp)
 target_link_libraries(mjpegd_engine PUBLIC mjpegd_backends mjpegd_proto)

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "backends/registry.h"
 #include "encoder/arithmetic.h"
 #include "encoder/codecs.h"
 #include "encoder/invariant.h"
 #include "engine/geometry.h"
 #include "engine/levels.h"
+#include "engine/scaling.h"
 #include "engine/unpacking.h"
 
 namespace mjpegd {
@@ -115,8 +117,15 @@ Converter::Converted Converter::turn_upright(std::shared_ptr<Frame> frame, Prior
   const Orientation orientation = frame->format.orientation;
   if (orientation == Orientation{}) return frame;
   return derive(*frame, upright_format(frame->format), priority, 0, [&](Frame& to) {
-    reorient(*frame, to, orientation.degrees,
-             orientation.mirrored ? std::optional(Flip::horizontal) : std::nullopt);
+    const auto flip = orientation.mirrored ? std::optional(Flip::horizontal) : std::nullopt;
+    // Resampling is the faster at a quarter turn, but it has only 8 bits, and would blend chroma.
+    const PixelFormat& pixels = *frame->format.pixels;
+    if (workers_ != nullptr && orientation.degrees % 180 != 0 && pixels.depth == 8 &&
+        pixels.chroma_shift_x == pixels.chroma_shift_y && to.format.bands == 1) {
+      scale_and_turn(*frame, to, orientation.degrees, flip, resampling_kernel(), *workers_);
+    } else {
+      reorient(*frame, to, orientation.degrees, flip);
+    }
     return Result<>();
   });
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <ctime>
 
+#include "encoder/jpeg/reuse.h"
 #include "engine/frame_gate.h"
 
 namespace mjpegd {
@@ -26,6 +27,13 @@ std::int64_t bitrate_in_real_time(const Recipe& recipe, const Frame& frame) {
 Ratio output_rate(const Recipe& recipe, Ratio input_rate) {
   return recipe.fps && period_of(*recipe.fps) > period_of(input_rate) ? *recipe.fps : input_rate;
 }
+
+JobRunner::JobRunner(const Engine& engine, Caption caption, bool reuses)
+    : engine_(engine),
+      caption_(std::move(caption)),
+      converter_(engine.tools, engine.limits, &engine.backend.workers()),
+      reshaper_(engine),
+      reuse_(reuses ? jpeg::Reuse::make(engine.limits.memory) : nullptr) {}
 
 void JobRunner::run(const EncodeJob& job, const Observer& observer, Callback<Packet> done) {
   PreparedFrame& prepared = *job.frame;
@@ -106,7 +114,7 @@ void JobRunner::encode(Work work) {
   Settings settings = recipe.settings;
   settings.bitrate = bitrate_in_real_time(recipe, *frame);
   work.prepared.reset();
-  engine_.backend.submit(std::move(frame), settings, work.priority, std::move(work.done));
+  engine_.backend.submit(std::move(frame), settings, work.priority, std::move(work.done), reuse_);
 }
 
 Result<std::shared_ptr<const Frame>> JobRunner::reshape(const Frame& frame, const Work& work) {
@@ -118,16 +126,8 @@ Result<std::shared_ptr<const Frame>> JobRunner::reshape(const Frame& frame, cons
   if (!plan) return plan.error();
   if (shrunk) plan->window.size = {frame.format.width, frame.format.height};
 
-  std::list<Reshaper> taken;
-  std::unique_lock lock(mutex_);
-  if (idle_reshapers_.empty()) idle_reshapers_.emplace_back(engine_);
-  taken.splice(taken.end(), idle_reshapers_, idle_reshapers_.begin());
-  lock.unlock();
-  auto reshaped = taken.front().reshape(
-      frame, reshaping, *plan, reshaping.clock ? caption_of(frame.stamp) : "", work.priority);
-  lock.lock();
-  idle_reshapers_.splice(idle_reshapers_.begin(), taken);
-  return reshaped;
+  return reshaper_.reshape(frame, reshaping, *plan, reshaping.clock ? caption_of(frame.stamp) : "",
+                           work.priority);
 }
 
 std::string JobRunner::caption_of(const FrameStamp& stamp) const {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <list>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "engine/prepared_frame.h"
@@ -36,10 +34,8 @@ class JobRunner : public std::enable_shared_from_this<JobRunner> {
   /// Sees the frame as the back end is about to encode it.
   using Observer = std::function<void(std::shared_ptr<const Frame>)>;
 
-  JobRunner(const Engine& engine, Caption caption)
-      : engine_(engine),
-        caption_(std::move(caption)),
-        converter_(engine.tools, engine.limits, &engine.backend.workers()) {}
+  /// With `reuses`, the back end may reuse the coded bits of earlier frames.
+  JobRunner(const Engine& engine, Caption caption, bool reuses);
 
   /// Only on a worker. `done` may run before this returns. `observer` may be null.
   void run(const EncodeJob& job, const Observer& observer, Callback<Packet> done);
@@ -69,8 +65,8 @@ class JobRunner : public std::enable_shared_from_this<JobRunner> {
   const Engine& engine_;
   const Caption caption_;
   Converter converter_;
-  std::mutex mutex_;
-  std::list<Reshaper> idle_reshapers_;  ///< Frames that are reshaped at once each take one.
+  Reshaper reshaper_;
+  const std::shared_ptr<jpeg::Reuse> reuse_;
 };
 
 }  // namespace mjpegd

@@ -21,6 +21,8 @@ class Encoder {
     std::optional<std::size_t> queue_limit;
     /// A frame with the content and the recipe of the one before gets that one's bytes.
     bool repeats = false;
+    /// The parts of a frame that are as in an earlier one may get that one's coded bits.
+    bool reuses = true;
     bool keeps_input = false;  ///< Sets Outcome::input.
     /// Runs on a worker when there may be an outcome to pop. It must not block, and it may run
     /// after the encoder is gone, since destruction waits for nothing.

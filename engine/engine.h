@@ -8,16 +8,6 @@
 
 namespace mjpegd {
 
-/// Scales frames, for one thread at a time. Range and matrix stay as they are.
-class Scaler {
- public:
-  virtual ~Scaler() = default;
-
-  /// `to` may have another pixel format of the same family. Its rows must have room for a vector
-  /// past their ends.
-  virtual Result<> scale(const Frame& from, Frame& to) = 0;
-};
-
 /// Makes one planar frame from another of the same size, for one thread at a time.
 class PictureFilter {
  public:
@@ -27,9 +17,8 @@ class PictureFilter {
 
 /// The work on pictures that other libraries do. It is handed to the engine, so that the C library
 /// links to nothing else. An engine without it takes only raw SDR frames, and no recipe that
-/// scales, turns, draws or deinterlaces.
+/// draws or deinterlaces.
 struct PictureTools {
-  std::unique_ptr<Scaler> (*make_scaler)() = nullptr;
   void (*draw_caption)(Frame& frame, std::string_view text) = nullptr;
   void (*draw_card)(Frame& frame, std::string_view text) = nullptr;
   Result<> (*decode_jpeg)(const Frame& from, Frame& to) = nullptr;

@@ -37,6 +37,7 @@ Pipeline::Pipeline(const Engine& engine, const Recipe& recipe, Setup setup)
       recipe_(recipe),
       ready_(std::make_shared<Signal>(std::move(setup.on_ready))),
       encoder_(engine, {.caption = std::move(setup.caption),
+                        .reuses = setup.reuses,
                         .keeps_input = setup.keeps_input,
                         .on_ready = [ready = ready_] { ready->raise(); }}),
       preprocessor_(engine, [ready = ready_] { ready->raise(); }) {}
@@ -57,12 +58,14 @@ void Pipeline::push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps,
   };
   preprocessor_.push(std::move(frame), steps, encode);
   ++unpopped_;
+  engine_.backend.workers().work_if_threadless();
 }
 
 void Pipeline::skip(std::shared_ptr<Frame> frame) {
   preprocessor_.wait_until_empty();  // Such frames don't count towards full(), so this bounds them.
   preprocessor_.push(std::move(frame), Preprocessor::steps_for(recipe_),
                      [](const std::shared_ptr<PreparedFrame>&) {});
+  engine_.backend.workers().work_if_threadless();
 }
 
 std::optional<Encoder::Outcome> Pipeline::try_pop() {
@@ -73,6 +76,7 @@ std::optional<Encoder::Outcome> Pipeline::try_pop() {
     lost_a_frame_ = unpopped_ > 1;
   }
   if (outcome) --unpopped_;
+  engine_.backend.workers().work_if_threadless();
   return outcome;
 }
 

@@ -16,6 +16,7 @@ class Pipeline {
  public:
   struct Setup {
     Caption caption;
+    bool reuses = true;        ///< As for an Encoder.
     bool keeps_input = false;  ///< Sets Encoder::Outcome::input.
     /// Runs on any thread when there may be an outcome to pop. It must not block, and it may run
     /// after the pipeline is gone.

@@ -1,8 +1,11 @@
 #include "engine/reshaper.h"
 
+#include "backends/registry.h"
+#include "encoder/arithmetic.h"
 #include "encoder/invariant.h"
 #include "encoder/settings.h"
 #include "engine/geometry.h"
+#include "engine/scaling.h"
 
 namespace mjpegd {
 namespace {
@@ -10,12 +13,12 @@ namespace {
 /// What can be turned and drawn on. A quarter turn would make 4:2:2 into 4:4:0, which few decode.
 const PixelFormat* working_format(const FrameFormat& format, bool quarter_turn) {
   const PixelFormat& pixels = *format.pixels;
-  if (pixels.family == PixelFormat::Family::rgb) return find_pixel_format("rgb24");
+  if (pixels.family == PixelFormat::Family::rgb) return find_pixel_format("gbrp");
   const Sampling sampling = resolve_sampling(Sampling::source, pixels);
   if (sampling == Sampling::gray) return find_pixel_format("gray");
   if (sampling == Sampling::yuv444) return find_pixel_format("i444");
   if (sampling == Sampling::yuv420) return find_pixel_format("i420");
-  // From packed pixels to 4:2:0, libswscale leaves out the chroma of an odd last row.
+  // The last row of an odd height would be mirrored into the chroma of its neighbour.
   return find_pixel_format(!quarter_turn ? "i422" : format.height % 2 == 0 ? "i420" : "i444");
 }
 
@@ -34,7 +37,8 @@ Result<std::shared_ptr<const Frame>> Reshaper::reshape(const Frame& frame,
     return {std::move(part)};
   }
 
-  invariant(engine_.tools.make_scaler != nullptr, "only an engine with tools gets such recipes");
+  invariant(engine_.tools.draw_card != nullptr || (!card && !reshaping.clock),
+            "only an engine with tools draws");
   const bool quarter_turn = reshaping.rotate % 180 != 0;
   FrameFormat format = frame.format;
   format.height = plan.window.size.height;
@@ -59,22 +63,30 @@ Result<std::shared_ptr<const Frame>> Reshaper::reshape(const Frame& frame,
 
 Result<> Reshaper::paint(const Frame& window, const Reshaping& reshaping, Size scaled,
                          Priority priority, Frame& out) {
-  if (window.format.pixels == out.format.pixels &&
-      scaled == Size{window.format.width, window.format.height}) {
+  WorkerPool& workers = engine_.backend.workers();
+  const Size size = {window.format.width, window.format.height};
+  if (window.format.pixels == out.format.pixels && scaled == size && reshaping.rotate % 180 == 0) {
     reorient(window, out, reshaping.rotate, reshaping.flip);
     return {};
   }
-  if (!scaler_) scaler_ = engine_.tools.make_scaler();
-  if (reshaping.rotate == 0 && !reshaping.flip) return scaler_->scale(window, out);
 
-  FrameFormat format = out.format;
-  format.width = scaled.width;
-  format.height = scaled.height;
-  const Result<std::shared_ptr<Frame>> upright = frames_.allocate(format, priority);
-  if (!upright) return upright.error();
-  if (Result<> done = scaler_->scale(window, **upright); !done) return done;
-  reorient(**upright, out, reshaping.rotate, reshaping.flip);
-  return {};
+  const auto nearer = [](int side, int wanted) {
+    return std::max(wanted, divide_up(side, Taps::kMostShrink));
+  };
+  FrameFormat between = out.format;
+  between.width = nearer(size.width, scaled.width);
+  between.height = nearer(size.height, scaled.height);
+  if (Size{between.width, between.height} == scaled) {
+    scale_and_turn(window, out, reshaping.rotate, reshaping.flip, resampling_kernel(), workers);
+    return {};
+  }
+  // The step that is left must shrink by two at least, or it would only blur.
+  if (between.width > scaled.width) between.width = std::max(between.width, 2 * scaled.width);
+  if (between.height > scaled.height) between.height = std::max(between.height, 2 * scaled.height);
+  const Result<std::shared_ptr<Frame>> smaller = frames_.allocate(between, priority);
+  if (!smaller) return smaller.error();
+  scale_and_turn(window, **smaller, 0, {}, resampling_kernel(), workers);
+  return paint(**smaller, reshaping, scaled, priority, out);
 }
 
 }  // namespace mjpegd

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string_view>
 
 #include "engine/engine.h"
@@ -10,7 +9,7 @@
 
 namespace mjpegd {
 
-/// Applies a reshaping to frames, for one thread at a time. It keeps its frames for reuse.
+/// Applies a reshaping to frames, and keeps their memory for reuse. Thread-safe.
 class Reshaper {
  public:
   explicit Reshaper(const Engine& engine) : engine_(engine), frames_(engine.limits) {}
@@ -26,7 +25,6 @@ class Reshaper {
                  Frame& out);
 
   const Engine& engine_;
-  std::unique_ptr<Scaler> scaler_;
   FrameAllocator frames_;
 };
 

@@ -13,7 +13,7 @@ constexpr std::array<std::string_view, 2> kBackendKeys = {"backend", "threads"};
 Error bad_key(std::string message) { return {Error::Code::bad_option, std::move(message)}; }
 
 Result<BackendOptions> take_backend(Fields& fields) {
-  BackendOptions backend;
+  BackendOptions backend = {.for_one_pipeline = true};
   backend.name = lower(take_field(fields, "backend").value_or(backend.name));
   if (const auto names = backend_names(); std::ranges::count(names, backend.name) == 0) {
     return bad_key(
@@ -27,7 +27,7 @@ Result<BackendOptions> take_backend(Fields& fields) {
   return backend;
 }
 
-/// A back end honours all of Settings, and no other output key.
+/// The other output keys need time, a font, or more than one library.
 Result<> check_honoured(const Options& options) {
   if (options.input.stride != 0 || options.input.plane_height != 0) {
     return bad_key(
@@ -36,13 +36,14 @@ Result<> check_honoured(const Options& options) {
   }
   if (options.input.jpeg)
     return bad_key("the library takes raw frames, and no JPEGs: give another format");
-  const Options honoured = {.input = options.input,
-                            .output = {.settings = options.output.settings}};
+  Options honoured = {
+      .input = options.input,
+      .output = {.reshaping = options.output.reshaping, .settings = options.output.settings}};
+  honoured.output.reshaping.clock = false;
   for (const Option& option : option_table()) {
     if (option.show(options) == option.show(honoured)) continue;
     return bad_key(concat(option.key,
-                          " is not in the library, which encodes each picture as it is given: "
-                          "do that beforehand, or use the mjpegd program"));
+                          " is not in the library: do that beforehand, or use the mjpegd program"));
   }
   return {};
 }
@@ -63,7 +64,10 @@ Result<Setup> parse_keys(std::string_view keys) {
   if (!input) return input.error();
   if (const Result<> sound = check_recipe(options->output, input->format); !sound)
     return sound.error();
-  return Setup{*input, options->output.settings, *backend};
+  if (const auto plan = plan_reshape(options->output.reshaping, unpacked_format(input->format));
+      !plan)
+    return plan.error();
+  return Setup{*input, options->output, *backend};
 }
 
 }  // namespace mjpegd::library

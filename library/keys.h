@@ -6,6 +6,7 @@
 #include "backends/registry.h"
 #include "encoder/settings.h"
 #include "proto/input_format.h"
+#include "proto/options.h"
 
 namespace mjpegd::library {
 
@@ -14,7 +15,7 @@ inline constexpr std::size_t kMaxKeysBytes = 4096;
 /// All that the keys of mjpegd_create() say.
 struct Setup {
   InputFormat input;
-  Settings settings;
+  Recipe recipe;
   BackendOptions backend;
 };
 

@@ -12,9 +12,7 @@
 
 struct mjpegd_encoder {
   mjpegd_encoder(const mjpegd::library::Setup& setup, std::unique_ptr<mjpegd::Backend> chosen)
-      : importer(setup.input),
-        engine(std::move(chosen)),
-        pipeline(engine, {.settings = setup.settings}, {}) {}
+      : importer(setup.input), engine(std::move(chosen)), pipeline(engine, setup.recipe, {}) {}
 
   mjpegd::library::PlaneImporter importer;
   mjpegd::Engine engine;

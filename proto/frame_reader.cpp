@@ -120,14 +120,28 @@ Result<bool> FrameReader::begin_frame() {
     if (!*line) return false;
     pts = parse_y4m_pts(**line);
   }
-  Result<std::shared_ptr<Frame>> frame = pool_->acquire_uncharged();
+  Result<std::shared_ptr<Frame>> frame = borrow_frame_bytes();
+  if (!*frame) frame = pool_->acquire_uncharged();
   if (!frame) return frame.error();
   pass_.frame = std::move(*frame);
   pass_.frame->stamp = {.sequence = pass_.frames, .pts = pts};
   return true;
 }
 
+/// Null if they must be read.
+std::shared_ptr<Frame> FrameReader::borrow_frame_bytes() {
+  constexpr std::size_t kLeastBorrowed = 1 << 18;  // Less is copied faster than it is mapped.
+  const std::size_t bytes = pass_.wire.bytes;
+  if (!lender_ || bytes < kLeastBorrowed || pass_.padding != Padding::settled) return nullptr;
+  const std::shared_ptr<std::uint8_t> lent = lender_(bytes, pass_.ahead.size());
+  if (!lent) return nullptr;
+  pass_.ahead.clear();
+  pass_.filled = bytes;
+  return std::make_shared<Frame>(Frame{input_.format, pass_.wire, {}, {lent.get(), bytes}, lent});
+}
+
 Result<bool> FrameReader::fill_frame() {
+  if (pass_.frame->buffer == nullptr) return true;
   const std::size_t copied = fill_space({space()[0], {}}, pass_.ahead);
   pass_.ahead.erase(0, copied);
   pass_.filled += copied;

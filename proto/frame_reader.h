@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,6 +23,10 @@ namespace mjpegd {
 /// no frame, then reads into space(), which is the frame itself, and commits.
 class FrameReader {
  public:
+  /// Lends the input's next `bytes`, of which `read` have been read already, and moves the input
+  /// past them. Null if they must be read.
+  using Lender = std::function<std::shared_ptr<std::uint8_t>(std::size_t bytes, std::size_t read)>;
+
   /// `jpeg_tags` are as for a JpegImporter.
   explicit FrameReader(const InputOptions& options, FrameLimits limits = {},
                        const InputOptions& jpeg_tags = {});
@@ -36,6 +41,9 @@ class FrameReader {
 
   /// `count` bytes were read into space(). None means the end of the input.
   void commit(std::size_t count);
+
+  /// Large raw frames are then borrowed, where that is possible.
+  void borrow_from(Lender lender) { lender_ = std::move(lender); }
 
   /// Expects the input from its first byte again. The pool is kept.
   void restart();
@@ -74,6 +82,7 @@ class FrameReader {
   Result<bool> settle_padding();
   std::shared_ptr<Frame> release_frame();
 
+  std::shared_ptr<Frame> borrow_frame_bytes();
   Result<> start(const Y4mHeader& header);
   void start_jpegs();
   Result<std::optional<std::string>> take_line(Error::Code code, std::string_view what);
@@ -82,6 +91,7 @@ class FrameReader {
   InputOptions options_;
   FrameLimits limits_;
   InputOptions jpeg_tags_;
+  Lender lender_;
   InputFormat input_;
   std::optional<FramePool> pool_;
   std::size_t pooled_bytes_ = 0;

@@ -8,6 +8,7 @@ add_library(mjpegd_cpu STATIC ${apart}
   jpeg_runner.cpp
   run_transformer.cpp
   scalar/kernels.cpp
+  scalar/resample.cpp
   slice_coder.cpp
   step_runner.cpp
   workers.cpp)
@@ -20,7 +21,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set_source_files_properties(avx2/steps.cpp avx512/steps.cpp neon/steps.cpp
     PROPERTIES COMPILE_OPTIONS -fno-tree-reassoc)
   # It would also undo the transform's interleaving of two groups of blocks, and add to its sums.
-  set_source_files_properties(avx512/kernels.cpp
+  set_source_files_properties(avx2/kernels.cpp avx512/kernels.cpp
     PROPERTIES COMPILE_OPTIONS "-fno-tree-reassoc;-fno-schedule-insns2;-fno-tree-ter")
 endif()
 if(MJPEGD_SANITIZE MATCHES address)

@@ -47,7 +47,7 @@ CpuBackend::CpuBackend(const Kernels& kernels, int threads, const Tuning& tuning
       jpeg_(workers_, kernels, tuning.slice, packets_, memory),
       steps_(workers_, *kernels.steps, tuning.tile) {}
 
-int CpuBackend::depth() const { return 2 + workers_.count() / 4; }
+int CpuBackend::depth() const { return workers_.threadless() ? 1 : 2 + workers_.count() / 4; }
 
 std::string CpuBackend::status() const {
   return std::string(kernels_.name) + ", " + std::to_string(workers_.count()) +
@@ -55,25 +55,27 @@ std::string CpuBackend::status() const {
 }
 
 void CpuBackend::submit(std::shared_ptr<const Frame> frame, const Settings& settings,
-                        Priority priority, Completion done) {
+                        Priority priority, Completion done, std::shared_ptr<jpeg::Reuse> reuse) {
   if (const Result<> sound = check_settings(settings, frame->format); !sound)
     return workers_.post(priority, [done = std::move(done), sound] { done(sound.error()); });
   const Workers::Rank rank = {priority};
-  if (!settings.filters.any()) return encode(std::move(frame), settings, rank, std::move(done));
+  if (!settings.filters.any())
+    return encode(std::move(frame), settings, rank, std::move(done), std::move(reuse));
   filter(std::move(frame), settings.filters, priority,
-         [this, settings, rank,
+         [this, settings, rank, reuse,
           done = std::move(done)](Result<std::shared_ptr<const Frame>> filtered) {
-           filtered ? encode(std::move(*filtered), settings, rank.continued(), done)
+           filtered ? encode(std::move(*filtered), settings, rank.continued(), done, reuse)
                     : done(filtered.error());
          });
 }
 
 void CpuBackend::encode(std::shared_ptr<const Frame> frame, const Settings& settings,
-                        Workers::Rank rank, Completion done) {
+                        Workers::Rank rank, Completion done, std::shared_ptr<jpeg::Reuse> reuse) {
   const auto make_job = codec_info(settings.codec).make_job;
   if (make_job == nullptr)
-    return jpeg_.run(std::make_shared<jpeg::Job>(std::move(frame), settings, std::move(done)),
-                     rank);
+    return jpeg_.run(
+        std::make_shared<jpeg::Job>(std::move(frame), settings, std::move(done), std::move(reuse)),
+        rank);
   const auto work = std::make_shared<Work<Packet>>(Work<Packet>{std::move(done), std::move(frame)});
   workers_.run(rank, [this, work, settings, make_job, priority = rank.priority] {
     work->job = make_job(work->frame, settings, packets_, priority);

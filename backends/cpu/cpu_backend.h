@@ -14,13 +14,13 @@ namespace mjpegd::cpu {
 /// One instruction set's kernels on a pool of workers.
 class CpuBackend final : public Backend {
  public:
-  /// `memory` limits work memory and packets, unless it is null.
+  /// `threads` is as for Workers. `memory` limits work memory and packets, unless it is null.
   CpuBackend(const Kernels& kernels, int threads, const Tuning& tuning = {},
              const std::shared_ptr<MemoryBudget>& memory = {});
   ~CpuBackend() override { drain(); }
 
   void submit(std::shared_ptr<const Frame> frame, const Settings& settings, Priority priority,
-              Completion done) override;
+              Completion done, std::shared_ptr<jpeg::Reuse> reuse = nullptr) override;
   void filter(std::shared_ptr<const Frame> frame, const Filters& filters, Priority priority,
               Filtered done) override;
   WorkerPool& workers() override { return workers_; }
@@ -40,7 +40,7 @@ class CpuBackend final : public Backend {
   struct Work;
 
   void encode(std::shared_ptr<const Frame> frame, const Settings& settings, Workers::Rank rank,
-              Completion done);
+              Completion done, std::shared_ptr<jpeg::Reuse> reuse);
   void run_rounds(const std::shared_ptr<Work<Packet>>& work, Priority priority, Round round);
 
   const Kernels& kernels_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/tuning.h"
+#include "encoder/jpeg/reuse.h"
 
 namespace mjpegd::cpu {
 namespace {
@@ -21,16 +22,28 @@ struct JpegRunner::Encoding {
   struct Slice {
     Result<std::shared_ptr<Buffer>> bytes;
     bool coded = false;
+    SliceCoder::Coded size;
   };
 
   Priority priority = Priority::recording;
   std::vector<jpeg::McuRange> ranges;
   std::vector<Slice> slices;
+  std::shared_ptr<jpeg::CodedRegions> regions;  ///< It may be null.
+
   std::mutex mutex;
   bool merging = false;  ///< While set, the members below are the merging worker's.
   std::size_t merged = 0;
   Result<std::shared_ptr<Buffer>> packet;
   jpeg::Merger merger;
+
+  void report_to(jpeg::Reuse& reuse) const {
+    SliceCoder::Coded total;
+    for (const Slice& slice : slices) {
+      total.all += slice.size.all;
+      total.reused += slice.size.reused;
+    }
+    if (total.all.blocks > 0) reuse.end(total.reused, total.all);
+  }
 
   [[nodiscard]] std::size_t packet_bytes() const {
     return static_cast<std::size_t>(merger.end() - (*packet)->data());
@@ -95,19 +108,23 @@ void JpegRunner::encode(const std::shared_ptr<jpeg::Job>& job, Workers::Rank ran
   encoding->priority = rank.priority;
   encoding->ranges = cut(source.mcus(), source.mcu_blocks(), source.mcus_across());
   encoding->slices.resize(encoding->ranges.size());
+  if (job->reuse() != nullptr) encoding->regions = job->reuse()->begin(*job);
   workers_.run(
       static_cast<int>(encoding->ranges.size()), rank,
       [this, job, encoding](int index, WorkerMemory& memory) {
         Result<std::shared_ptr<Buffer>>& bytes = encoding->slices[index].bytes;
         bytes = slices_.acquire(max_slice_bytes(Tuning::kMostSlice));
         if (bytes) {
-          const std::size_t written =
-              memory.coder.encode(*job, encoding->ranges[index], (*bytes)->data());
-          charge_written(bytes, written, encoding->priority);
+          SliceCoder::Coded& size = encoding->slices[index].size;
+          size = memory.coder.encode(*job, encoding->ranges[index], (*bytes)->data(),
+                                     encoding->regions.get());
+
+          charge_written(bytes, size.all.bytes, encoding->priority);
         }
         merge_ready(*job, *encoding, index);
       },
       [this, job, encoding, rank] {
+        if (std::exchange(encoding->regions, nullptr)) encoding->report_to(*job->reuse());
         if (encoding->packet) {
           const std::size_t bytes = encoding->packet_bytes();
           job->encoded(std::move(*encoding->packet), bytes);

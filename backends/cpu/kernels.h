@@ -12,6 +12,7 @@
 #include "encoder/jpeg/merge.h"
 #include "encoder/jpeg/quantizer.h"
 #include "encoder/jpeg/source.h"
+#include "encoder/resampling.h"
 #include "encoder/steps/step.h"
 
 namespace mjpegd::cpu {
@@ -111,9 +112,11 @@ struct Kernels {
   jpeg::Stuff stuff;
 
   const StepKernels* steps;
+  Resampling::Kernel resample;
 };
 
 const Kernels& scalar_kernels();
+void scalar_resample(const Resampling& resampling, int top);
 
 // Each is null unless this processor can run it.
 const Kernels* avx2_kernels();

@@ -41,11 +41,6 @@ Prefetch prefetch_for(const jpeg::Source& source, Run run, int component) {
 
 }  // namespace
 
-void RunTransformer::predict_from_previous(Blocks& scratch) {
-  const int across = job_.source().mcus_across();
-  transform({(mcus_.first - 1) % across, (mcus_.first - 1) / across, 1}, scratch);
-}
-
 ScanOrder RunTransformer::next(Blocks& blocks) {
   const jpeg::Source& source = job_.source();
   const int across = source.mcus_across();

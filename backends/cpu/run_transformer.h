@@ -3,6 +3,7 @@
 #include <array>
 
 #include "backends/cpu/kernels.h"
+#include "encoder/jpeg/coded_regions.h"
 #include "encoder/jpeg/job.h"
 
 namespace mjpegd::cpu {
@@ -10,12 +11,10 @@ namespace mjpegd::cpu {
 /// Loads and transforms a range of MCUs, one run after another.
 class RunTransformer {
  public:
-  RunTransformer(const Kernels& kernels, const jpeg::Job& job, jpeg::McuRange mcus)
-      : kernels_(kernels), job_(job), mcus_(mcus) {}
-
-  /// The DC predictors start from zero unless this comes first. It transforms the MCU before the
-  /// range again, which is quicker than waiting for the worker that has it.
-  void predict_from_previous(Blocks& scratch);
+  /// It moves `predictors` along with it.
+  RunTransformer(const Kernels& kernels, const jpeg::Job& job, jpeg::McuRange mcus,
+                 jpeg::Predictors& predictors)
+      : kernels_(kernels), job_(job), mcus_(mcus), predictors_(predictors) {}
 
   [[nodiscard]] bool done() const { return mcus_.count == 0; }
   ScanOrder next(Blocks& blocks);
@@ -26,7 +25,7 @@ class RunTransformer {
   const Kernels& kernels_;
   const jpeg::Job& job_;
   jpeg::McuRange mcus_;
-  std::array<int, 3> predictors_{};
+  jpeg::Predictors& predictors_;
 };
 
 }  // namespace mjpegd::cpu

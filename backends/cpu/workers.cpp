@@ -34,7 +34,10 @@ struct Workers::Batch {
   std::optional<Clock::time_point> turn_ends;
 };
 
-Workers::Workers(const Kernels& kernels, int threads, std::size_t scratch_bytes) : count_(threads) {
+Workers::Workers(const Kernels& kernels, int threads, std::size_t scratch_bytes)
+    : count_(std::max(threads, 1)),
+      callers_memory_(threads == 0 ? std::make_unique<WorkerMemory>(kernels, scratch_bytes)
+                                   : nullptr) {
   try {
     for (int i = 0; i < threads; ++i)
       threads_.emplace_back([this, memory = std::make_unique<WorkerMemory>(
@@ -87,7 +90,12 @@ void Workers::parallel_for(int count, const std::function<void(int)>& each) {
   if (progress->failed) throw std::bad_alloc();
 }
 
+void Workers::work_if_threadless() {
+  if (threadless()) work(*callers_memory_);
+}
+
 void Workers::drain() {
+  work_if_threadless();
   {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
@@ -115,7 +123,7 @@ Workers::Queue& Workers::next_queue(Clock::time_point now) {
 void Workers::work(WorkerMemory& memory) {
   std::unique_lock lock(mutex_);
   while (true) {
-    wake_.wait(lock, [&] { return stopping_ || has_work(); });
+    wake_.wait(lock, [&] { return stopping_ || threadless() || has_work(); });
     if (!has_work()) return;
     const Clock::time_point now = Clock::now();
     auto& batches = next_queue(now).batches;

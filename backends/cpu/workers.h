@@ -45,6 +45,7 @@ class Workers final : public WorkerPool {
   /// finish under any load, and free their memory.
   static constexpr std::chrono::milliseconds kLongestStarvation{50};
 
+  /// With 0 threads, it counts as one worker, and that is whoever calls work_if_threadless().
   Workers(const Kernels& kernels, int threads, std::size_t scratch_bytes);
   ~Workers() override { drain(); }
   Workers(const Workers&) = delete;
@@ -59,11 +60,13 @@ class Workers final : public WorkerPool {
 
   void post(Priority priority, std::function<void()> task) override;
   void parallel_for(int count, const std::function<void(int)>& each) override;
+  void work_if_threadless() override;
 
   /// Finishes all that was given, and what that gives in turn, and ends the threads.
   void drain();
 
   [[nodiscard]] int count() const { return count_; }
+  [[nodiscard]] bool threadless() const { return callers_memory_ != nullptr; }
 
  private:
   struct Batch;
@@ -79,6 +82,7 @@ class Workers final : public WorkerPool {
   void work(WorkerMemory& memory);
 
   const int count_;
+  const std::unique_ptr<WorkerMemory> callers_memory_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::array<Queue, kPriorities> queues_;

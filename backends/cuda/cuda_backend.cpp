@@ -41,17 +41,19 @@ class CudaBackend final : public Backend {
   ~CudaBackend() override { drain(); }
 
   void submit(std::shared_ptr<const Frame> frame, const Settings& settings, Priority priority,
-              Completion done) override {
-    Request job = {std::move(frame), settings, priority, std::move(done)};
+              Completion done, std::shared_ptr<jpeg::Reuse> reuse) override {
+    Request job = {std::move(frame), settings, priority, std::move(done), std::move(reuse)};
     std::unique_lock lock(mutex_);
-    if (devices_.empty() || stopping_ || !check_settings(settings, job.frame->format) ||
-        skips_after_failed_allocation(job) || !suits(job.frame->format, settings)) {
+    const bool wanted = !stopping_ && check_settings(settings, job.frame->format) &&
+                        !skips_after_failed_allocation(job) && suits(job.frame->format, settings);
+    if (wanted && std::ssize(jobs_) >= ready_lanes() / 2) ask_for_another_device();
+    if (!wanted || !has_room()) {
       lock.unlock();
       return hand_over(std::move(job));
     }
     jobs_.insert(std::ranges::upper_bound(jobs_, priority, {}, &Request::priority), std::move(job));
     lock.unlock();
-    wake_.notify_one();
+    wake_.notify_all();  // Only the lanes of checked devices take it.
   }
 
   void filter(std::shared_ptr<const Frame> frame, const Filters& filters, Priority priority,
@@ -84,10 +86,12 @@ class CudaBackend final : public Backend {
     Settings settings;
     Priority priority;
     Completion done;
+    std::shared_ptr<jpeg::Reuse> reuse;  ///< Only the CPU uses it.
   };
 
   void hand_over(Request job) {
-    fallback_->submit(std::move(job.frame), job.settings, job.priority, std::move(job.done));
+    fallback_->submit(std::move(job.frame), job.settings, job.priority, std::move(job.done),
+                      std::move(job.reuse));
   }
 
   void drain() {
@@ -100,16 +104,52 @@ class CudaBackend final : public Backend {
     fallback_->drain();  // Its completions may still submit to us.
   }
 
-  /// Not for small frames, for short restart intervals, which each take a thread block, or while
-  /// every lane has a frame waiting behind it. Nor for JPEG 2000, whose code-blocks are serial
-  /// work.
+  [[nodiscard]] std::ptrdiff_t ready_lanes() const {
+    return kLanesPerDevice * std::ranges::count(devices_, true, &Device::checked);
+  }
+
+  /// The CPU takes frames while a GPU starts, and while every lane has a frame waiting behind it.
+  [[nodiscard]] bool has_room() const {
+    return policy_ == Policy::every_frame ? !devices_.empty() : std::ssize(jobs_) < ready_lanes();
+  }
+
+  void ask_for_another_device() {
+    const auto unchecked = std::ranges::find(devices_, false, &Device::checked);
+    if (unchecked == devices_.end() || checking_) return;
+    to_check_ = unchecked->index;
+    checking_ = true;
+    wake_.notify_all();
+  }
+
+  /// On one of that device's threads. It lets go of the lock meanwhile.
+  void check(int index, std::unique_lock<std::mutex>& lock) {
+    to_check_.reset();
+    const Device device = *std::ranges::find(devices_, index, &Device::index);
+    lock.unlock();
+    const Result<> sound = check_device(device, fallback_->tuning().gpu_block);
+    if (!sound) warn_(sound.error().message + ", so it is not used");
+    lock.lock();
+    checking_ = false;
+    const auto found = std::ranges::find(devices_, index, &Device::index);
+    found->checked = true;
+    if (!sound) devices_.erase(found);
+    if (ready_lanes() == 0 && !jobs_.empty()) ask_for_another_device();
+    const std::deque<Request> stranded =
+        devices_.empty() ? std::exchange(jobs_, {}) : std::deque<Request>();
+    lock.unlock();
+    wake_.notify_all();
+    for (const Request& job : stranded) hand_over(job);
+    lock.lock();
+  }
+
+  /// Not for small frames, or for short restart intervals, which each take a thread block. Nor for
+  /// JPEG 2000, whose code-blocks are serial work.
   [[nodiscard]] bool suits(const FrameFormat& format, const Settings& settings) const {
     if (policy_ == Policy::every_frame) return true;
     const int restart = settings.restart;
     return format.width * format.height >= kLeastPixelsThatPay &&
            codec_info(settings.codec).make_job == nullptr &&
-           (restart == 0 || restart >= Tiling::kMcus / 2) &&
-           jobs_.size() < devices_.size() * kLanesPerDevice;
+           (restart == 0 || restart >= Tiling::kMcus / 2);
   }
 
   /// A failed allocation stalls the whole device, so it is not tried again at every frame.
@@ -148,16 +188,24 @@ class CudaBackend final : public Backend {
   std::optional<Request> next_job(int device, std::optional<Lane>& lane) {
     std::unique_lock lock(mutex_);
     const auto retired = [&] { return std::ranges::count(devices_, device, &Device::index) == 0; };
-    const auto wanted = [&] { return stopping_ || retired() || !jobs_.empty(); };
+    const auto ready = [&] {
+      return !retired() && std::ranges::find(devices_, device, &Device::index)->checked;
+    };
+    // At a stop, an unchecked device stays until no frame is left that might need it.
+    const auto wanted = [&] {
+      return retired() || to_check_ == device || (jobs_.empty() ? stopping_ : ready());
+    };
     if (lane && !wake_.wait_for(lock, kKeepIdleLane, wanted)) {
       lock.unlock();
       lane.reset();
       lock.lock();
     }
-    wake_.wait(lock, wanted);
+    for (wake_.wait(lock, wanted); to_check_ == device; wake_.wait(lock, wanted))
+      check(device, lock);
     if (retired() || jobs_.empty()) return {};
     Request job = std::move(jobs_.front());
     jobs_.pop_front();
+    if (stopping_) wake_.notify_all();
     return job;
   }
 
@@ -176,6 +224,7 @@ class CudaBackend final : public Backend {
         warning = last_failure_ = gpu + " failed (" + failure.what() + ") and is no longer used";
       }
       if (devices_.empty()) jobs.swap(jobs_);
+      if (ready_lanes() == 0) ask_for_another_device();
       jobs.push_front(std::move(job));
       moved_frames_ += jobs.size();
     }
@@ -192,6 +241,8 @@ class CudaBackend final : public Backend {
   std::condition_variable wake_;
   std::vector<Device> devices_;  ///< Those that still work.
   std::deque<Request> jobs_;
+  std::optional<int> to_check_;
+  bool checking_ = false;  ///< One device is checked at a time.
   std::string last_failure_;
   std::uint64_t moved_frames_ = 0;
   std::size_t too_large_ = 0;  ///< Bytes of the last frame for which there was no memory.
@@ -203,15 +254,30 @@ class CudaBackend final : public Backend {
 }  // namespace
 
 Result<std::string> probe() {
-  const auto devices = find_devices(Tuning().gpu_block, [](const std::string& /*warning*/) {});
+  Result<std::vector<Device>> devices = list_devices();
   if (!devices) return devices.error();
+  Result<> sound;
+  std::erase_if(*devices, [&](const Device& device) {
+    sound = check_device(device, Tuning().gpu_block);
+    return !sound;
+  });
+  if (devices->empty()) return sound.error();
   return describe(*devices);
 }
 
-Result<std::unique_ptr<Backend>> make_backend(std::unique_ptr<cpu::CpuBackend>& fallback,
-                                              Policy policy, const Warn& warn) {
-  auto devices = find_devices(fallback->tuning().gpu_block, warn);
+Result<std::unique_ptr<Backend>> make_backend(const MakeFallback& make_fallback, Policy policy,
+                                              const Warn& warn) {
+  Result<std::vector<Device>> devices = list_devices();
   if (!devices) return devices.error();
+  std::unique_ptr<cpu::CpuBackend> fallback = make_fallback();
+  while (policy == Policy::every_frame) {
+    const Result<> sound = check_device(devices->front(), fallback->tuning().gpu_block);
+    devices->front().checked = true;
+    if (sound) break;
+    warn(sound.error().message + ", so it is not used");
+    devices->erase(devices->begin());
+    if (devices->empty()) return sound.error();
+  }
   return std::unique_ptr<Backend>(
       std::make_unique<CudaBackend>(std::move(*devices), std::move(fallback), policy, warn));
 }

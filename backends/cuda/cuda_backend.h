@@ -22,8 +22,12 @@ using Warn = std::function<void(const std::string&)>;
 /// The names of the GPUs that pass a comparison with the reference, or why there are none.
 Result<std::string> probe();
 
-/// A back end on those GPUs. On success it takes `fallback`, to encode whatever they fail to.
-Result<std::unique_ptr<Backend>> make_backend(std::unique_ptr<cpu::CpuBackend>& fallback,
-                                              Policy policy, const Warn& warn);
+using MakeFallback = std::function<std::unique_ptr<cpu::CpuBackend>()>;
+
+/// A back end on the GPUs, with a fallback that encodes whatever they fail to. A GPU gets a
+/// context, and is compared with the reference, only when there is work for it. With `every_frame`,
+/// one is at once.
+Result<std::unique_ptr<Backend>> make_backend(const MakeFallback& make_fallback, Policy policy,
+                                              const Warn& warn);
 
 }  // namespace mjpegd::cuda

@@ -53,35 +53,35 @@ bool agrees_with_reference(int device, Size block_shape) {
 
 }  // namespace
 
-Result<std::vector<Device>> find_devices(Size block_shape, const Warn& warn) {
+Result<std::vector<Device>> list_devices() {
   int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  std::string reason = "CUDA finds no GPU";
+  cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver) {
-    reason = "there is no NVIDIA driver, or it is too old for CUDA " +
-             std::to_string(CUDART_VERSION / 1000);
-  } else if (status != cudaSuccess) {
-    reason += std::string(" (") + cudaGetErrorString(status) + ")";
+    return Error{Error::Code::unavailable, "there is no NVIDIA driver, or it is too old for CUDA " +
+                                               std::to_string(CUDART_VERSION / 1000)};
   }
-
+  if (status != cudaSuccess) count = 0;
   std::vector<Device> devices;
-  for (int index = 0; status == cudaSuccess && index < count; ++index) {
-    std::string fault = "its bytes differ from the reference's";
-    try {
-      cudaDeviceProp properties{};
-      check(cudaGetDeviceProperties(&properties, index));
-      if (agrees_with_reference(index, block_shape)) {
-        devices.push_back({index, properties.name});
-        continue;
-      }
-    } catch (const Failure& failure) {
-      fault = failure.what();
-    }
-    reason = "GPU " + std::to_string(index) + " failed its start-up check (" + fault + ")";
-    warn(reason + ", so it is not used");
+  for (int index = 0; index < count; ++index) {
+    cudaDeviceProp properties{};
+    status = cudaGetDeviceProperties(&properties, index);
+    if (status == cudaSuccess) devices.push_back({index, properties.name});
   }
-  if (devices.empty()) return Error{Error::Code::unavailable, reason};
-  return devices;
+  if (!devices.empty()) return devices;
+  const std::string cause =
+      status == cudaSuccess ? "" : std::string(" (") + cudaGetErrorString(status) + ")";
+  return Error{Error::Code::unavailable, "CUDA finds no GPU" + cause};
+}
+
+Result<> check_device(const Device& device, Size block_shape) {
+  std::string fault = "its bytes differ from the reference's";
+  try {
+    if (agrees_with_reference(device.index, block_shape)) return {};
+  } catch (const std::exception& exception) {
+    fault = exception.what();
+  }
+  return Error{Error::Code::unavailable,
+               "GPU " + std::to_string(device.index) + " failed its first check (" + fault + ")"};
 }
 
 std::string describe(const std::vector<Device>& devices) {

@@ -10,11 +10,14 @@ namespace mjpegd::cuda {
 struct Device {
   int index = 0;
   std::string name;
+  bool checked = false;
 };
 
-/// The GPUs that give the reference's bytes for a few test frames: one or more, or why there are
-/// none. `warn` hears of each that is passed over.
-Result<std::vector<Device>> find_devices(Size block_shape, const Warn& warn);
+/// One or more, or why there are none. It makes no context on any.
+Result<std::vector<Device>> list_devices();
+
+/// Fails unless it gives the reference's bytes for a few test frames.
+Result<> check_device(const Device& device, Size block_shape);
 
 /// "NVIDIA L4", or "2 GPUs: NVIDIA L4, NVIDIA T4".
 std::string describe(const std::vector<Device>& devices);

@@ -1,6 +1,7 @@
 #include "backends/cuda/lane.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "encoder/codecs.h"
 #include "encoder/filters/plan.h"
@@ -25,13 +26,15 @@ bool suits_vector_loads(const jpeg::Source& source, const PixelFormat& pixels) {
   return true;
 }
 
-/// Any thread may free a buffer, and that thread's own device may be one that has failed.
+/// The device of this thread's lane, if it has had one.
+thread_local std::optional<int> own_device;
+
+/// Any thread may free a buffer. One that has no lane is left on the buffer's device, since to set
+/// it back to device 0 would make a context there.
 bool unpin(void* memory, int device) {
-  int own = 0;
-  cudaGetDevice(&own);
   cudaSetDevice(device);
   const bool unpinned = cudaHostUnregister(memory) == cudaSuccess;
-  cudaSetDevice(own);
+  cudaSetDevice(own_device.value_or(device));
   cudaGetLastError();
   return unpinned;
 }
@@ -53,6 +56,7 @@ void pin(Buffer& buffer, int device) {
 
 Lane::Lane(int device, Wait wait, Size block_shape) : device_(device), block_shape_(block_shape) {
   check(cudaSetDevice(device));
+  own_device = device;
   stream_ = make_stream();
   done_ = make_event(cudaEventDisableTiming | (wait == Wait::asleep ? cudaEventBlockingSync : 0));
   mailbox_.reserve(1);

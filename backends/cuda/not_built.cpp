@@ -7,7 +7,7 @@ Result<std::string> probe() {
                "this program was built without CUDA (build it with nvcc on the PATH)"};
 }
 
-Result<std::unique_ptr<Backend>> make_backend(std::unique_ptr<cpu::CpuBackend>& /*fallback*/,
+Result<std::unique_ptr<Backend>> make_backend(const MakeFallback& /*make_fallback*/,
                                               Policy /*policy*/, const Warn& /*warn*/) {
   return probe().error();
 }

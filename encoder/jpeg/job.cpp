@@ -25,10 +25,12 @@ Window middle_half(const Window& window) {
 
 }  // namespace
 
-Job::Job(std::shared_ptr<const Frame> frame, const Settings& settings, Backend::Completion done)
+Job::Job(std::shared_ptr<const Frame> frame, const Settings& settings, Backend::Completion done,
+         std::shared_ptr<Reuse> reuse)
     : frame_(std::move(frame)),
       settings_(settings),
       done_(std::move(done)),
+      reuse_(std::move(reuse)),
       source_(*frame_, settings.sampling),
       window_(size_window(settings, frame_->format.rate)) {
   const Scale scale = scale_for_quality(settings.quality);

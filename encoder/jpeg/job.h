@@ -34,12 +34,15 @@ struct Pass {
 /// predicted size is right, and encodes again if the real one is not.
 class Job {
  public:
-  Job(std::shared_ptr<const Frame> frame, const Settings& settings, Backend::Completion done);
+  Job(std::shared_ptr<const Frame> frame, const Settings& settings, Backend::Completion done,
+      std::shared_ptr<Reuse> reuse = nullptr);
 
   [[nodiscard]] const Frame& frame() const { return *frame_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Source& source() const { return source_; }
   [[nodiscard]] const Pass& pass() const { return pass_; }
+  /// It may be null.
+  [[nodiscard]] Reuse* reuse() const { return reuse_.get(); }
 
   /// MCUs from one reset of the DC predictors to the next.
   [[nodiscard]] int interval() const {
@@ -65,6 +68,7 @@ class Job {
   std::shared_ptr<const Frame> frame_;
   Settings settings_;
   Backend::Completion done_;
+  std::shared_ptr<Reuse> reuse_;
   Source source_;
   Pass pass_;
   Scale scale_ = 0;

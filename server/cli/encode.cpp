@@ -26,26 +26,31 @@ Caption caption_of(const std::string& input) {
 /// room for it, so the few in use stay in cache.
 class Encoding {
  public:
-  Encoding(const EncodeCommand& command, const Engine& engine, PacketWriter& writer)
+  Encoding(const EncodeCommand& command, const Engine& engine, FrameSource& source,
+           PacketWriter& writer)
       : command_(command),
         recipe_(command.options.output),
+        source_(source),
         writer_(writer),
         pipeline_(engine, recipe_,
-                  {.caption = caption_of(command.input), .keeps_input = command.verify}) {
+                  {.caption = caption_of(command.input),
+                   // A loop is for timing, which frames that were seen before would flatter.
+                   .reuses = command.loops == 1,
+                   .keeps_input = command.verify}) {
     if (command.verify) verifier_.emplace(recipe_.settings.sampling);
   }
 
   /// Encodes the source to its end. Its last frames stay in flight.
-  Result<> feed(FrameSource& source, const StopFlag& stop) {
+  Result<> feed(const StopFlag& stop) {
     while (!stop && !done()) {
       // A finished frame must not wait here for a live producer's next one.
-      while (pipeline_.full() || (!pipeline_.empty() && source.starved())) {
+      while (pipeline_.full() || (!pipeline_.empty() && source_.starved())) {
         if (Result<> written = write_oldest(); !written) return written;
       }
-      Result<std::shared_ptr<Frame>> frame = source.next();
+      Result<std::shared_ptr<Frame>> frame = source_.next();
       if (!frame && !frame.error().one_frame) return frame.error();
       if (frame && !*frame) break;
-      frame ? push(std::move(*frame), source) : note_damage(frame.error());
+      frame ? push(std::move(*frame)) : note_damage(frame.error());
     }
     if (stop) return interruption();
     return {};
@@ -55,7 +60,7 @@ class Encoding {
   [[nodiscard]] bool done() const { return pushed_ - undecodable_ >= command_.frames; }
 
   /// Writes what is in flight, unless the output has failed already, and completes the output.
-  Result<> finish(bool recorded) {
+  Result<> finish() {
     Result<> written;
     while (!failed_ && !pipeline_.empty()) written = write_oldest();
     const Result<> finished = writer_.finish();
@@ -63,7 +68,7 @@ class Encoding {
     if (verifier_ && !failed_ && written_ > 0) log::info(verifier_->summary());
     if (!written || !finished) return written ? finished : written;
     // A live feed is expected to have gaps, but nobody should take a damaged file for whole.
-    if (damage_ && (recorded || written_ == 0))
+    if (damage_ && (source_.recorded() || written_ == 0))
       return Error{damage_->code,
                    fmt::format("{}; frames left out: {}", damage_->message, damaged_)};
     if (pushed_ > 0) return {};
@@ -72,11 +77,11 @@ class Encoding {
   }
 
  private:
-  void push(std::shared_ptr<Frame> frame, FrameSource& source) {
+  void push(std::shared_ptr<Frame> frame) {
     if (!format_ && frame->stamp.pts && command_.start.count() > 0)
-      source.seek(*frame->stamp.pts + command_.start.count());
+      source_.seek(*frame->stamp.pts + command_.start.count());
     if (std::exchange(format_, frame->format) != frame->format) {
-      log::info(describe(frame->format, source.guessed()));
+      log::info(describe(frame->format, source_.guessed()));
       if (const auto warning = interlacing_warning(recipe_, frame->format)) log::warn(*warning);
     }
     frame->stamp.period = periods_.measure(frame->stamp.pts, frame->format.rate);
@@ -106,7 +111,8 @@ class Encoding {
       note_damage(packet.error());
       return {};
     }
-    Result<> outcome = packet ? writer_.write(*packet) : packet.error();
+    Result<> outcome = source_.check_mapped();
+    if (outcome) outcome = packet ? writer_.write(*packet) : packet.error();
     if (outcome) progress_.add(packet->bytes.size());
     if (outcome) ++written_;
     if (outcome && recipe_.settings.bitrate > 0 && packet->quality == 1 &&
@@ -120,6 +126,7 @@ class Encoding {
 
   const EncodeCommand& command_;
   Recipe recipe_;
+  FrameSource& source_;
   PacketWriter& writer_;
   Pipeline pipeline_;
   Timeline timeline_;
@@ -140,13 +147,17 @@ class Encoding {
 }  // namespace
 
 Result<> run(const EncodeCommand& command) {
-  Result<std::unique_ptr<Backend>> backend = make_backend(command.backend);
+  BackendOptions workers = command.backend;
+  workers.for_one_pipeline = true;
+  workers.tell = log::debug;
+  Result<std::unique_ptr<Backend>> backend = make_backend(workers);
   if (!backend) return backend.error();
   const StopFlag& stop = catch_interrupt();
   const auto source = open_source({.location = command.input,
                                    .options = command.options.input,
                                    .stop = stop,
-                                   .authorities = command.source_ca});
+                                   .authorities = command.source_ca,
+                                   .maps = true});
   if (!source) return source.error();
   if (command.loops > 1 && !(*source)->recorded()) {
     return Error{Error::Code::bad_option, "--loop can't read this input again: give a file"};
@@ -155,13 +166,13 @@ Result<> run(const EncodeCommand& command) {
   if (!writer) return writer.error();
 
   const Engine engine(std::move(*backend), {}, kPictureTools);
-  Encoding encoding(command, engine, **writer);
-  Result<> fed = encoding.feed(**source, stop);
+  Encoding encoding(command, engine, **source, **writer);
+  Result<> fed = encoding.feed(stop);
   for (int pass = 1; fed && pass < command.loops && !encoding.done(); ++pass) {
     fed = (*source)->rewind();
-    if (fed) fed = encoding.feed(**source, stop);
+    if (fed) fed = encoding.feed(stop);
   }
-  const Result<> finished = encoding.finish((*source)->recorded());
+  const Result<> finished = encoding.finish();
   return fed ? finished : fed;
 }
 

@@ -278,7 +278,9 @@ Result<> run(const ServeCommand& command) {
   if (limits.threads == 0) limits.threads = usable_cpus();
   limits.drain = config.drain.value_or(config.peers.empty() ? limits.drain : kClusterDrain);
   EventLoop loop(limits);
-  Result<std::unique_ptr<Backend>> backend = make_backend(config.backend);
+  BackendOptions workers = config.backend;
+  workers.tell = log::info;
+  Result<std::unique_ptr<Backend>> backend = make_backend(workers);
   if (!backend) return backend.error();
   return Daemon(config, loop, std::move(*backend)).run();
 }

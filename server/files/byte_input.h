@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -31,8 +32,18 @@ class ByteInput {
 
   virtual Result<> rewind() { return Error{Error::Code::io, "the input can't be read again"}; }
 
+  /// As a FrameReader::Lender.
+  std::shared_ptr<std::uint8_t> lend(std::size_t bytes, std::size_t read) {
+    return peeked_.empty() ? lend_more(bytes, read) : nullptr;
+  }
+  /// Fails if what was lent may have changed to zeros since.
+  [[nodiscard]] virtual Result<> check_lent() const { return {}; }
+
  private:
   virtual Result<std::size_t> read_more(const ReadSpace& space) = 0;
+  virtual std::shared_ptr<std::uint8_t> lend_more(std::size_t /*bytes*/, std::size_t /*read*/) {
+    return nullptr;
+  }
   /// Whether read_more() would return at once.
   [[nodiscard]] virtual bool has_more() const { return finite(); }
 

@@ -7,12 +7,14 @@
 #include <unistd.h>
 
 #include <fmt/core.h>
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
 #include <utility>
 
 #include "proto/text.h"
+#include "server/files/mapping.h"
 
 namespace mjpegd {
 namespace {
@@ -57,6 +59,29 @@ InputFile::~InputFile() { close(descriptor_); }
 Result<> InputFile::rewind() {
   if (lseek(descriptor_, 0, SEEK_SET) != 0) return file_error("rewind", name_);
   return {};
+}
+
+std::int64_t InputFile::size() const {
+  struct stat status{};
+  return fstat(descriptor_, &status) == 0 ? status.st_size : 0;
+}
+
+std::shared_ptr<std::uint8_t> InputFile::lend_more(std::size_t bytes, std::size_t read) {
+  if (!regular_) return nullptr;
+  const std::int64_t start = lseek(descriptor_, 0, SEEK_CUR) - static_cast<std::int64_t>(read);
+  const std::int64_t end = start + static_cast<std::int64_t>(bytes);
+  if (start < 0 || end > size()) return nullptr;
+  std::shared_ptr<std::uint8_t> lent = map_file(descriptor_, start, bytes);
+  if (!lent || lseek(descriptor_, end, SEEK_SET) != end) return nullptr;
+  lent_to_ = std::max(lent_to_, end);
+  return lent;
+}
+
+Result<> InputFile::check_lent() const {
+  if (lent_to_ == 0 || (size() >= lent_to_ && !mapping_has_failed())) return {};
+  return Error{Error::Code::cut_frame, fmt::format("{} was cut short, or its disk failed, while it "
+                                                   "was read: try again when nothing is writing it",
+                                                   name_)};
 }
 
 bool InputFile::has_more() const {

@@ -27,16 +27,20 @@ class InputFile final : public ByteInput {
 
   [[nodiscard]] bool finite() const override { return regular_; }
   Result<> rewind() override;
+  [[nodiscard]] Result<> check_lent() const override;
 
  private:
   InputFile(int descriptor, std::string name, const StopFlag& stop);
   Result<std::size_t> read_more(const ReadSpace& space) override;
   [[nodiscard]] bool has_more() const override;
+  std::shared_ptr<std::uint8_t> lend_more(std::size_t bytes, std::size_t read) override;
+  [[nodiscard]] std::int64_t size() const;
 
   int descriptor_;
   std::string name_;
   const StopFlag& stop_;
   bool regular_ = false;
+  std::int64_t lent_to_ = 0;
 };
 
 /// A file, a device or standard output, written without a buffer in between.

@@ -58,15 +58,15 @@ void fill_grey(Frame& frame, int left, int top, int width, int height, int level
   const int bottom = std::min(top + height, format.height);
   if (left >= right) return;
   if (format.range == Range::limited) level = 16 + level * 219 / 255;
-  const int step = format.pixels->channels[0].step;
+  const bool rgb = format.pixels->family == PixelFormat::Family::rgb;
   for (int p = 0; p < frame.layout.plane_count; ++p) {
     const FrameLayout::Plane& plane = frame.layout.planes[p];
     const int shift_x = p == 0 ? 0 : format.pixels->chroma_shift_x;
     const int shift_y = p == 0 ? 0 : format.pixels->chroma_shift_y;
     const int first = left >> shift_x;
     for (int y = top >> shift_y; y < shift_up(bottom, shift_y); ++y) {
-      std::memset(&frame.bytes[plane.offset + y * plane.stride + first * step],
-                  p == 0 ? level : 128, (shift_up(right, shift_x) - first) * step);
+      std::memset(&frame.bytes[plane.offset + y * plane.stride + first],
+                  p == 0 || rgb ? level : 128, shift_up(right, shift_x) - first);
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "server/sources/reader_source.h"
 
+#include <functional>
 #include <utility>
 
 #include "proto/frame_reader.h"
@@ -10,8 +11,10 @@ namespace {
 class ReaderSource final : public FrameSource {
  public:
   ReaderSource(std::unique_ptr<ByteInput> input, const InputOptions& options,
-               const FrameLimits& limits, const InputOptions& jpeg_tags)
-      : input_(std::move(input)), reader_(options, limits, jpeg_tags) {}
+               const SourceRequest& request, const InputOptions& jpeg_tags)
+      : input_(std::move(input)), reader_(options, request.limits, jpeg_tags) {
+    if (request.maps) reader_.borrow_from(std::bind_front(&ByteInput::lend, input_.get()));
+  }
 
   Result<std::shared_ptr<Frame>> next() override {
     while (true) {
@@ -30,6 +33,7 @@ class ReaderSource final : public FrameSource {
 
   [[nodiscard]] bool recorded() const override { return input_->finite(); }
   [[nodiscard]] bool starved() const override { return input_->would_wait(); }
+  [[nodiscard]] Result<> check_mapped() const override { return input_->check_lent(); }
   [[nodiscard]] Guesses guessed() const override { return reader_.guessed(); }
 
  private:
@@ -41,8 +45,7 @@ class ReaderSource final : public FrameSource {
 
 std::unique_ptr<FrameSource> make_raw_source(std::unique_ptr<ByteInput> input,
                                              const SourceRequest& request) {
-  return std::make_unique<ReaderSource>(std::move(input), request.options, request.limits,
-                                        InputOptions());
+  return std::make_unique<ReaderSource>(std::move(input), request.options, request, InputOptions());
 }
 
 std::unique_ptr<FrameSource> make_jpeg_source(std::unique_ptr<ByteInput> input,
@@ -50,7 +53,7 @@ std::unique_ptr<FrameSource> make_jpeg_source(std::unique_ptr<ByteInput> input,
   InputOptions options = request.options;
   options.jpeg = true;
   const InputOptions tags = {.rate = kGuessedRate, .rate_guessed = !input->finite()};
-  return std::make_unique<ReaderSource>(std::move(input), options, request.limits, tags);
+  return std::make_unique<ReaderSource>(std::move(input), options, request, tags);
 }
 
 }  // namespace mjpegd

@@ -46,6 +46,9 @@ class FrameSource {
   /// Whether next() is likely to wait for a producer.
   [[nodiscard]] virtual bool starved() const { return !recorded(); }
 
+  /// Fails if frames that it has mapped may have been spoilt since.
+  [[nodiscard]] virtual Result<> check_mapped() const { return {}; }
+
   /// About the newest frame.
   [[nodiscard]] virtual Guesses guessed() const { return {}; }
 };
@@ -57,6 +60,9 @@ struct SourceRequest {
   FrameLimits limits;
   std::string authorities;  ///< As --source-ca has them.
 
+  /// Frames may be mapped from a file. Then nothing that is made of them counts before
+  /// check_mapped().
+  bool maps = false;
   // Only the daemon sets these.
   std::shared_ptr<v4l2::CameraControls> controls;
   std::function<bool()> wanted;  ///< Whether anybody is waiting for frames.

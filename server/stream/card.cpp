@@ -14,6 +14,7 @@ NoSignalCard::NoSignalCard(const StreamContext& context, std::function<void()> o
     : encoder_(context.engine, {.caption = {context.name},
                                 .queue_limit = 1,
                                 .repeats = true,
+                                .reuses = false,
                                 .on_ready = std::move(on_ready)}) {}
 
 void NoSignalCard::follow_input(const PreparedFrame& frame) {

@@ -10,6 +10,7 @@
 #include "encoder/filters/stabilizer.h"
 #include "tests/bench/experiments.h"
 #include "tests/bench/peers.h"
+#include "tests/bench/pipeline_bench.h"
 
 namespace mjpegd::bench {
 namespace {
@@ -20,6 +21,8 @@ With no clip, it makes a synthetic one. The tables are:
   peers     each instruction set beside libjpeg-turbo and FFmpeg (the default)
   hard      quality 95, noise, 4:4:4 and 8K, beside libjpeg-turbo
   inputs    each kind of input and setting, beside planar 4:2:0
+  changes   a screen on which little changes, with and without reusing coded bits
+  shaping   each kind of scaling and turning, beside the plain frame
   scaling   more workers, and more pixels
   design    textbook DCTs, and where entropy coding runs
   filters   each filter with the encoding, beside libjpeg-turbo's encoding alone
@@ -149,7 +152,8 @@ int run(std::vector<std::string> words) {
       {"inputs", inputs},         {"scaling", scaling},
       {"design", design},         {"filters", filtered},
       {"fft", race_ffts},         {"bank", time_filter_bank},
-      {"lifting", race_liftings}, {"j2k", jpeg_2000}};
+      {"lifting", race_liftings}, {"j2k", jpeg_2000},
+      {"changes", race_changes},  {"shaping", race_reshapings}};
   std::string path;
   if (!words.empty() && !tables.contains(words[0])) {
     path = words[0];

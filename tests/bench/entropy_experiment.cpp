@@ -54,8 +54,10 @@ class OneCoder {
     while (number - coded_ >= std::ssize(queue_)) std::this_thread::yield();
     Row& row = queue_[number % queue_.size()];
     const int across = job.source().mcus_across();
-    cpu::RunTransformer runs(kernels_, job, {y * across, across});
-    if (y > 0) runs.predict_from_previous(row.runs[0].first);
+    jpeg::Predictors predictors{};
+    if (y > 0)
+      cpu::RunTransformer(kernels_, job, {y * across - 1, 1}, predictors).next(row.runs[0].first);
+    cpu::RunTransformer runs(kernels_, job, {y * across, across}, predictors);
     for (auto& [blocks, order] : row.runs) order = runs.next(blocks);
     row.number = number;
   }

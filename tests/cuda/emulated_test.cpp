@@ -14,7 +14,9 @@ namespace {
 class EmulatedCuda : public testing::Test {
  protected:
   Result<std::unique_ptr<Backend>> open(cuda::Policy policy = cuda::Policy::every_frame) {
-    auto fallback = std::make_unique<cpu::CpuBackend>(cpu::best_kernels(), 1, tuning_);
+    const auto fallback = [this] {
+      return std::make_unique<cpu::CpuBackend>(cpu::best_kernels(), 1, tuning_);
+    };
     return cuda::make_backend(fallback, policy, [this](const std::string& warning) {
       const std::scoped_lock lock(mutex_);
       warnings_ += warning;
@@ -206,13 +208,23 @@ TEST_F(EmulatedCuda, PinsABufferOnceAndForItsLifetime) {
   EXPECT_EQ(registered_buffers(), 0);
 }
 
-TEST_F(EmulatedCuda, AutoKeepsSmallFramesOnTheCpu) {
-  const auto backend = start({}, cuda::Policy::where_it_pays);
-  const int launches = launches_on(0);
+TEST_F(EmulatedCuda, AutoTouchesADeviceOnlyForLargeFramesAndOnlyTheFirst) {
+  const auto backend = start({.devices = 2}, cuda::Policy::where_it_pays);
   EXPECT_TRUE(encode(*backend, make_frame(format_of("gray", 160, 120), Picture::flat)));
-  EXPECT_EQ(launches_on(0), launches);
-  EXPECT_TRUE(encode(*backend, make_frame(format_of("gray", 1280, 720), Picture::flat)));
-  EXPECT_GT(launches_on(0), launches);
+  EXPECT_EQ(launches_on(0), 0);
+  const auto large = make_frame(format_of("gray", 640, 480), Picture::flat);
+  const auto pooled = *FramePool(large->format, large->layout, 0).acquire();
+  // A frame that the GPU encodes gets pinned, and the CPU's frames before it don't.
+  for (int tries = 0; tries < 100'000 && registered_buffers() == 0; ++tries)
+    ASSERT_TRUE(encode(*backend, pooled));
+  EXPECT_EQ(registered_buffers(), 1);
+  EXPECT_EQ(launches_on(1), 0);
+}
+
+TEST_F(EmulatedCuda, AutoGivesTheRightBytesOnAWrongDevice) {
+  const Case job = {make_frame(format_of("gray", 640, 480), Picture::scene), {}, ""};
+  EXPECT_EQ(right_of(5, start({.corrupts = true}, cuda::Policy::where_it_pays), job), 5);
+  EXPECT_NE(warnings_.find("differ from the reference"), std::string::npos) << warnings_;
 }
 
 TEST_F(EmulatedCuda, RefusesAMachineWithNoDriverOrAWrongDevice) {

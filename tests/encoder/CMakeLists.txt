@@ -6,6 +6,7 @@ add_executable(kernel-tests
   kernels_test.cpp
   memory_test.cpp
   reference_test.cpp
+  reuse_test.cpp
   same_bytes_test.cpp
   steps_test.cpp
   workspaces_test.cpp)

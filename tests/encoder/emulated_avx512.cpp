@@ -16,6 +16,7 @@
 
 #include "backends/cpu/avx512/coder.h"
 
+#include "backends/cpu/simd/divider.h"
 #include "backends/cpu/simd/load.h"
 #include "backends/cpu/simd/team.h"
 #include "backends/cpu/simd/transform.h"
@@ -25,7 +26,7 @@ const mjpegd::cpu::Kernels* mjpegd::test::emulated_avx512_kernels() {
   // The Fourier transform uses nothing that AVX2 lacks.
   static const cpu::StepKernels kSteps = {run_step, cpu::best_kernels().steps->fourier};
   static constexpr cpu::Kernels kKernels = {"avx512", load,  transform, arrange,
-                                            code,     stuff, &kSteps};
+                                            code,     stuff, &kSteps,   cpu::scalar_resample};
   return &kKernels;
 }
 

@@ -1,11 +1,13 @@
 // Fails when an instruction set, on several workers, disagrees with the reference. The first bytes
 // of the input choose the format and the settings, and the others are the pixels, repeated.
+// Some of them then change, in frames that may reuse the coded bits of those before.
 
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
 
 #include "backends/cpu/cpu_backend.h"
+#include "encoder/jpeg/reuse.h"
 #include "tests/support/frames.h"
 
 namespace mjpegd::test {
@@ -74,11 +76,16 @@ void compare(Choices choices) {
     frame->bytes[i] = pixels[i % pixels.size()];
 
   static std::deque<cpu::CpuBackend> backends = vector_backends();
-  const Bytes expected = reference_outcome(frame, settings);
-  for (cpu::CpuBackend& backend : backends) {
-    if (outcome(encode(backend, frame, settings)) == expected) continue;
-    std::fprintf(stderr, "%s differs from the reference\n", backend.status().c_str());
-    std::abort();
+  const auto reuse = jpeg::Reuse::make(nullptr);
+  for (int round = 0; round < (settings.codec == Codec::jpeg ? 3 : 1); ++round) {
+    const Bytes expected = reference_outcome(frame, settings);
+    for (cpu::CpuBackend& backend : backends) {
+      if (outcome(encode(backend, frame, settings, reuse)) == expected) continue;
+      std::fprintf(stderr, "%s differs from the reference\n", backend.status().c_str());
+      std::abort();
+    }
+    const std::size_t place = choices.next(0, 255);
+    frame->bytes[(256 * place + choices.next(0, 255)) % frame->bytes.size()] ^= 0x80;
   }
 }
 

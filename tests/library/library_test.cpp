@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <cstring>
+#include <filesystem>
 #include <thread>
 
 #include "library/mjpegd.h"
@@ -80,19 +81,45 @@ TEST(Library, LendsPlanesOfOneBlockInAnyOrderAndCopiesOthers) {
   EXPECT_NE((*importer.frame_of(planes, [] {}))->bytes.data(), start);
 }
 
+TEST(Library, CropsScalesAndTurns) {
+  // Only the top left quarter of the crop is white.
+  const auto frame = guarded_frame(format_of("gray", 160, 64));
+  paint(*frame,
+        [](int /*channel*/, int x, int y) { return x >= 32 && x < 96 && y < 32 ? 0xFFFF : 0; });
+  const auto expected = guarded_frame(format_of("gray", 64, 128));
+  paint(*expected, [](int /*channel*/, int x, int y) { return x >= 32 && y >= 64 ? 0xFFFF : 0; });
+  const std::string keys = "size=160x64 format=gray threads=1 crop=128x64+32+0 ";
+  EXPECT_EQ(encoded(create(keys + "rotate=90 flip=v"), planes_of(*frame)),
+            reference_outcome(expected));
+
+  const auto small = guarded_frame(format_of("gray", 24, 12));
+  paint(*small, [](int /*channel*/, int /*x*/, int /*y*/) { return 0xFFFF; });
+  EXPECT_EQ(encoded(create(keys + "crop=64x32+32+0 width=24"), planes_of(*frame)),
+            reference_outcome(small));
+}
+
+TEST(Library, WithOneThreadStartsNoneAndTakesAnOverwrittenBuffer) {
+  const auto threads = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+  };
+  const auto frame = make_frame(format_of("i420", 640, 64), Picture::scene);
+  const auto before = threads();
+  const Handle encoder = create("size=640x64 range=full backend=cpu threads=1");
+  EXPECT_LE(threads(), before);
+  for (std::size_t index = 0; index < 8; ++index) {
+    frame->bytes[7001 * index] ^= 0xFF;
+    EXPECT_EQ(encoded(encoder, planes_of(*frame)), reference_outcome(frame));
+  }
+}
+
 TEST(Library, RefusesKeysWithTheReason) {
   const std::vector<std::pair<std::string, const char*>> refusals = {
-      {"size=off", "size is missing"},
-      {"qualty=1", "did you mean quality"},
-      {"thread=1", "did you mean threads"},
-      {"quality=0", "give 1 to 100"},
-      {"threads=0", "give 1 to 1024"},
-      {"backend=gpu2", "backend can't be"},
-      {"width=4", "width is not in the library"},
-      {"fps=5", "fps is not in the library"},
-      {"clock", "clock is not in the library"},
-      {"stride=16", "give each plane"},
-      {std::string(4096, ' '), "at most 4096 bytes"}};
+      {"size=off", "size is missing"},          {"qualty=1", "did you mean quality"},
+      {"thread=1", "did you mean threads"},     {"quality=0", "give 1 to 100"},
+      {"threads=0", "give 1 to 1024"},          {"backend=gpu2", "backend can't be"},
+      {"clock", "clock is not in the library"}, {"size=8x8 crop=8x8+2+0", "leaves the picture"},
+      {"fps=5", "fps is not in the library"},   {"clock", "clock is not in the library"},
+      {"stride=16", "give each plane"},         {std::string(4096, ' '), "at most 4096 bytes"}};
   for (const auto& [keys, reason] : refusals) {
     EXPECT_FALSE(create("size=8x8 " + keys)) << keys;
     EXPECT_TRUE(last_error_has(reason)) << mjpegd_last_error();

@@ -51,10 +51,7 @@ class Streams : public testing::Test {
     return Stream::Clock::now() + wait + std::chrono::seconds(1);
   }
 
-  Engine engine{
-      std::make_unique<ManualBackend>(1),
-      {},
-      {[] { return std::unique_ptr<Scaler>(); }, nullptr, [](Frame&, std::string_view) {}}};
+  Engine engine{std::make_unique<ManualBackend>(1), {}, {nullptr, [](Frame&, std::string_view) {}}};
   ManualBackend& backend = static_cast<ManualBackend&>(engine.backend);
   Hub hub{engine, {.max_streams = 2, .limits = {.queue = 1, .max_renditions = 2}}};
   Preprocessor preprocessor{engine};

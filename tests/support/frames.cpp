@@ -160,11 +160,12 @@ std::uint32_t hash_of(const Bytes& bytes) {
 }
 
 Result<Packet> encode(Backend& backend, std::shared_ptr<const Frame> frame,
-                      const Settings& settings) {
+                      const Settings& settings, std::shared_ptr<jpeg::Reuse> reuse) {
   const auto done = std::make_shared<std::promise<Result<Packet>>>();
   auto result = done->get_future();
-  backend.submit(std::move(frame), settings, Priority::recording,
-                 [done](Result<Packet> packet) { done->set_value(std::move(packet)); });
+  backend.submit(
+      std::move(frame), settings, Priority::recording,
+      [done](Result<Packet> packet) { done->set_value(std::move(packet)); }, std::move(reuse));
   return result.get();
 }
 

@@ -68,7 +68,7 @@ std::uint32_t hash_of(const Bytes& bytes);
 
 /// Submits a frame and waits for it.
 Result<Packet> encode(Backend& backend, std::shared_ptr<const Frame> frame,
-                      const Settings& settings = {});
+                      const Settings& settings = {}, std::shared_ptr<jpeg::Reuse> reuse = nullptr);
 
 /// A result's JPEG or its error's message, so that any two can be compared.
 Bytes outcome(const Result<Packet>& result);

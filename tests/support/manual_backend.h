@@ -16,7 +16,7 @@ class ManualBackend final : public Backend, public WorkerPool {
   explicit ManualBackend(int depth) : depth_(depth) {}
 
   void submit(std::shared_ptr<const Frame> frame, const Settings& settings, Priority priority,
-              Completion done) override {
+              Completion done, std::shared_ptr<jpeg::Reuse> /*reuse*/) override {
     const Packet packet = {.stamp = frame->stamp,
                            .quality = settings.quality,
                            .format = frame->format,

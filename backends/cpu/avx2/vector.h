@@ -19,6 +19,16 @@ struct Vec {
     return Vec(_mm256_broadcastsi128_si256(_mm_loadu_si128(static_cast<const __m128i*>(from))));
   }
   MJPEGD_INLINE void store(void* to) const { _mm256_storeu_si256(static_cast<__m256i*>(to), v); }
+  /// Each block starts `gap` bytes after the one before.
+  MJPEGD_INLINE void store_blocks(void* to, std::ptrdiff_t gap) const {
+    _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(static_cast<char*>(to) + gap),
+                         static_cast<__m128i*>(to), v);
+  }
+  /// Each lane as a byte, saturated.
+  MJPEGD_INLINE void store_bytes(std::uint8_t* to) const {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to),
+                     _mm_packus_epi16(_mm256_castsi256_si128(v), _mm256_extracti128_si256(v, 1)));
+  }
   /// Each 16 lanes start `gap` places after the 16 before.
   MJPEGD_INLINE void store_in_sixteens(std::int16_t* to, int /*gap*/) const { store(to); }
   /// Each lane twice.
@@ -67,11 +77,18 @@ MJPEGD_INLINE Vec average_pairs(Vec a, Vec b) {
 // Within each block.
 MJPEGD_INLINE Vec zip_low(Vec a, Vec b) { return Vec(_mm256_unpacklo_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec zip_high(Vec a, Vec b) { return Vec(_mm256_unpackhi_epi16(a.v, b.v)); }
+MJPEGD_INLINE Vec zip_low_bytes(Vec a, Vec b) { return Vec(_mm256_unpacklo_epi8(a.v, b.v)); }
+MJPEGD_INLINE Vec zip_high_bytes(Vec a, Vec b) { return Vec(_mm256_unpackhi_epi8(a.v, b.v)); }
+/// The lanes of `a` and then of `b` as bytes, saturated.
+MJPEGD_INLINE Vec pack_bytes(Vec a, Vec b) { return Vec(_mm256_packus_epi16(a.v, b.v)); }
 
 /// For each block of `now`, the block before it. The first takes the last of `before`.
 MJPEGD_INLINE Vec blocks_before(Vec now, Vec before) {
   return Vec(_mm256_permute2x128_si256(before.v, now.v, 0x21));
 }
+
+/// Of a byte.
+MJPEGD_INLINE std::size_t bit_count(std::size_t byte) { return std::popcount(byte); }
 
 /// A bit for each byte that is FF.
 MJPEGD_INLINE std::uint32_t full_bytes(Vec a) {

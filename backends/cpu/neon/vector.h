@@ -21,6 +21,8 @@ struct Vec {
   }
   MJPEGD_INLINE static Vec broadcast(const void* from) { return load(from); }
   MJPEGD_INLINE void store(void* to) const { vst1q_u8(static_cast<std::uint8_t*>(to), bytes()); }
+  MJPEGD_INLINE void store_blocks(void* to, std::ptrdiff_t /*gap*/) const { store(to); }
+  MJPEGD_INLINE void store_bytes(std::uint8_t* to) const { vst1_u8(to, vqmovn_u16(v)); }
   MJPEGD_INLINE void store_in_sixteens(std::int16_t* to, int /*gap*/) const { store(to); }
   MJPEGD_INLINE void store_doubled(std::int16_t* to) const {
     Vec(vzip1q_u16(v, v)).store(to);
@@ -78,7 +80,38 @@ MJPEGD_INLINE Vec average_pairs(Vec a, Vec b) {
 }
 MJPEGD_INLINE Vec zip_low(Vec a, Vec b) { return Vec(vzip1q_u16(a.v, b.v)); }
 MJPEGD_INLINE Vec zip_high(Vec a, Vec b) { return Vec(vzip2q_u16(a.v, b.v)); }
+MJPEGD_INLINE Vec zip_low_bytes(Vec a, Vec b) { return Vec(vzip1q_u8(a.bytes(), b.bytes())); }
+MJPEGD_INLINE Vec zip_high_bytes(Vec a, Vec b) { return Vec(vzip2q_u8(a.bytes(), b.bytes())); }
+MJPEGD_INLINE Vec pack_bytes(Vec a, Vec b) { return Vec(vqmovn_high_u16(vqmovn_u16(a.v), b.v)); }
 MJPEGD_INLINE Vec blocks_before(Vec /*now*/, Vec before) { return before; }
+
+/// As simd/divider.h. NEON's high product is doubled, and a rounding shift undoes that and divides
+/// at once. It also runs beside the multiplier, which is the limit on a Cortex-A72.
+class Divider {
+ public:
+  MJPEGD_INLINE explicit Divider(const jpeg::Quantizer& quantizer) : quantizer_(quantizer) {
+    MJPEGD_UNROLL
+    for (std::size_t u = 0; u < 8; ++u)
+      shifts_[u] = Vec(-1) - Vec(vclzq_u16(Vec::load(&quantizer.power_of_two[8 * u]).v));
+  }
+
+  MJPEGD_INLINE Vec operator()(Vec row, std::size_t u) const {
+    const Vec mantissa = Vec::load(&quantizer_.mantissa[8 * u]);
+    return Vec(
+        vrshlq_s16(vqdmulhq_s16(row.with_sign(), mantissa.with_sign()), shifts_[u].with_sign()));
+  }
+
+ private:
+  const jpeg::Quantizer& quantizer_;
+  Rows shifts_;
+};
+
+/// Of a byte. Arm's own count would go to a vector register and back.
+MJPEGD_INLINE std::size_t bit_count(std::size_t byte) {
+  static constexpr auto kCounts =
+      tabulate<std::uint8_t, 256>([](unsigned i) { return std::popcount(i); });
+  return kCounts[byte];
+}
 
 /// Leaves each set byte its own bit of a mask, so that adding eight neighbours gives that mask.
 MJPEGD_INLINE uint8x16_t own_bits(uint8x16_t set) {

@@ -33,7 +33,7 @@ inline std::uint8_t* stuff(const std::uint8_t* in, std::size_t count, int shift,
       MJPEGD_UNROLL
       for (std::size_t i = 0; i < kBytes; i += 8, full >>= 8) {
         Row::load_half(&staged[i]).shuffled(Row::load(&kSpread[full % 256 * 16])).store(out + i);
-        out += std::popcount(full % 256);
+        out += bit_count(full % 256);
       }
     }
     out += valid;

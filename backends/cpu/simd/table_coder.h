@@ -18,7 +18,7 @@ alignas(16) inline constexpr auto kCompress = tabulate<std::uint8_t, 256 * 16>([
 template <class T>
 MJPEGD_INLINE T* append(T* list, Row row, std::size_t mask) {
   row.shuffled(Row::load(&kCompress[16 * mask])).store(list);
-  return list + std::popcount(mask);
+  return list + bit_count(mask);
 }
 
 /// Returns the end of the tokens. Most groups of eight coefficients are all zero, so the others are
@@ -28,6 +28,8 @@ MJPEGD_INLINE Token* tokenize(const Blocks& blocks, ScanOrder order, Token* toke
       tabulate<std::uint16_t, 8 * Blocks::kSlots>([](int i) { return i; });
   std::array<std::uint16_t, kGroups.size()> groups;
   std::uint16_t* end = groups.data();
+
+#pragma GCC unroll 2
   for (const std::size_t slot : order) {
     end = append(end, Row::load(&kGroups[8 * slot]), nonzero_bytes(blocks.nonzero[slot]));
   }
@@ -118,6 +120,8 @@ inline void code(const Blocks& blocks, ScanOrder order, const Codebook& codebook
   Speller speller(blocks, order, codebook.codes, 0);
   jpeg::BitWriter writer = out;
   const std::uint64_t* table = codebook.arranged.data();
+
+#pragma GCC unroll 2
   for (std::size_t i = 0; i < count; i += 4) {
     // Only the low byte of `length` counts, and only the top seven of `bits`.
     std::uint64_t bits = table[entries[i]];

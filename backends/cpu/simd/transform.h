@@ -1,41 +1,31 @@
 #pragma once
 
-// DCT and quantization, with a block in each 128-bit lane. Needs `Vec` and `store_zigzag`.
+// DCT and quantization, with a block in each 128-bit lane. Needs `Vec`, `Divider` and
+// `store_zigzag`.
 
+#include "backends/cpu/simd/transpose.h"
 #include "encoder/jpeg/dct.h"
 
 namespace mjpegd::cpu::MJPEGD_ISA {
 
-/// Transposes each lane's 8x8 block, in three rounds of perfect shuffles.
-MJPEGD_INLINE void transpose(Rows& rows) {
-  MJPEGD_UNROLL
-  for (int round = 0; round < 3; ++round) {
-    const Rows in = rows;
-    MJPEGD_UNROLL
-    for (std::size_t i = 0; i < 4; ++i) {
-      rows[2 * i] = zip_low(in[i], in[i + 4]);
-      rows[2 * i + 1] = zip_high(in[i], in[i + 4]);
-    }
-  }
-}
-
-/// jpeg::Quantizer, for the eight coefficients from `index`.
+/// jpeg::Quantizer, for row `u`.
 template <bool DeadZone>
-MJPEGD_INLINE Vec quantize(Vec row, const jpeg::Quantizer& quantizer, int index) {
+MJPEGD_INLINE Vec quantize(Vec row, const jpeg::Quantizer& quantizer, const Divider& divider,
+                           std::size_t u) {
   if (DeadZone) {
-    const Vec zone = Vec::broadcast(&quantizer.dead_zone[index]);
+    const Vec zone = Vec::broadcast(&quantizer.dead_zone[8 * u]);
     row = row - min(max(row, Vec(0) - zone), zone);
   }
-  return multiply_rounded(multiply_high(row, Vec::broadcast(&quantizer.mantissa[index])),
-                          Vec::broadcast(&quantizer.power_of_two[index]));
+  return divider(row, u);
 }
 
 /// Blocks in a vector.
 constexpr int kGroupBlocks = Vec::kLanes / 8;
 
 /// The groups of blocks that go through each stage together. One group is a long chain of steps
-/// that wait for each other, and AVX-512 has the registers to fill those waits with a second.
-constexpr int kGroupsAtOnce = Vec::kLanes == 32 ? 2 : 1;
+/// that wait for each other, and a second fills those waits. That pays on x86, even where it
+/// spills.
+constexpr int kGroupsAtOnce = Vec::kLanes > 8 ? 2 : 1;
 
 template <bool DeadZone>
 int transform_blocks(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
@@ -44,6 +34,7 @@ int transform_blocks(Blocks& blocks, int first_slot, int count, const jpeg::Quan
   static constexpr std::array<std::int16_t, 8> kDc = {-1};
   const Vec dc_lanes = Vec::broadcast(kDc.data());
   const int large_rows = quantizer.large_rows;
+  const Divider divider(quantizer);
   std::array<Vec, kGroupsAtOnce> first_rows;
   for (Vec& row : first_rows) row = Vec(predictor);
 
@@ -69,7 +60,7 @@ int transform_blocks(Blocks& blocks, int first_slot, int count, const jpeg::Quan
     MJPEGD_UNROLL
     for (int u = 0; u < 8; ++u) {
       MJPEGD_UNROLL
-      for (Rows& rows : groups) rows[u] = quantize<DeadZone>(rows[u], quantizer, 8 * u);
+      for (Rows& rows : groups) rows[u] = quantize<DeadZone>(rows[u], quantizer, divider, u);
     }
 
     MJPEGD_UNROLL

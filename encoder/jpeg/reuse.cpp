@@ -1,0 +1,108 @@
+#include "encoder/jpeg/reuse.h"
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+namespace mjpegd::jpeg {
+namespace {
+
+constexpr int kShortestPause = 16;
+
+// In the time of a pass that codes all afresh.
+constexpr double kCostOfComparing = 0.4;
+constexpr double kMostLoss = 1;
+constexpr double kMostGainKept = 3;
+
+/// A block takes as long to load and to transform as five bytes take to code.
+double work_of(CodedSize size) { return static_cast<double>(5 * size.blocks + size.bytes); }
+
+}  // namespace
+
+std::shared_ptr<Reuse> Reuse::make(const std::shared_ptr<MemoryBudget>& budget) {
+  auto reuse = std::make_shared<Reuse>(budget);
+  if (budget) budget->add(reuse);
+  return reuse;
+}
+
+std::shared_ptr<CodedRegions> Reuse::begin(const Job& job) {
+  const Samples samples = samples_of(job.frame());
+  {
+    const std::scoped_lock lock(mutex_);
+    const int same = std::transform_reduce(samples.begin(), samples.end(), samples_.begin(), 0,
+                                           std::plus(), std::equal_to());
+    samples_ = samples;
+    used_ = Clock::now();
+    if (regions_ && regions_->suits(job)) return regions_;
+    if (regions_) pause();
+    pause_left_ = std::max(pause_left_ - 1, 0);
+    if (pause_left_ > 0 || same < kCostOfComparing * std::tuple_size_v<Samples>) return nullptr;
+  }
+  // The budget takes its own lock before ours.
+  std::shared_ptr<CodedRegions> made = make_regions(job);
+  const std::scoped_lock lock(mutex_);
+  if (!regions_) regions_ = std::move(made);
+  return regions_ && regions_->suits(job) ? regions_ : nullptr;
+}
+
+void Reuse::end(CodedSize reused, CodedSize all) {
+  const std::scoped_lock lock(mutex_);
+  reused_blocks_ += static_cast<std::int64_t>(reused.blocks);
+  gain_ = std::min(gain_ + work_of(reused) / work_of(all) - kCostOfComparing, kMostGainKept);
+  if (gain_ == kMostGainKept) next_pause_ = 0;
+  if (regions_ && gain_ < -kMostLoss) pause();
+}
+
+std::int64_t Reuse::reused_blocks() const {
+  const std::scoped_lock lock(mutex_);
+  return reused_blocks_;
+}
+
+Reclaimable::Holding Reuse::holding() const {
+  const std::scoped_lock lock(mutex_);
+  if (!regions_) return {};
+  return {regions_.use_count() == 1 ? regions_->bytes() : 0, used_};
+}
+
+void Reuse::free_oldest() {
+  const std::scoped_lock lock(mutex_);
+  regions_.reset();
+}
+
+/// A hash of 32 bytes at each of some places, which are spread evenly over the first plane.
+Reuse::Samples Reuse::samples_of(const Frame& frame) {
+  const FrameLayout::Plane& plane = frame.layout.planes[0];
+  const std::size_t bytes = std::min<std::size_t>(plane.row_bytes, 32);
+  Samples samples{};
+  const std::size_t count = samples.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    constexpr std::size_t kGoldenStep = 39;
+    const std::size_t x = (plane.row_bytes - bytes) * (i * kGoldenStep % count) / count;
+    const std::size_t y = plane.rows * i / count;
+    std::array<std::uint64_t, 4> words{};
+    std::memcpy(words.data(), &frame.bytes[plane.offset + y * plane.stride + x], bytes);
+    samples[i] = 1 + words[0] + 3 * words[1] + 5 * words[2] + 7 * words[3];
+  }
+  return samples;
+}
+
+/// It takes only memory that is plentiful, so that nothing is freed and nobody is cut for it.
+std::shared_ptr<CodedRegions> Reuse::make_regions(const Job& job) const try {
+  const std::size_t bytes = CodedRegions::bytes_for(job);
+  if (budget_ && budget_->used() + bytes > budget_->limit() / 2) return nullptr;
+  auto buffer = std::make_unique<Buffer>(bytes, Buffer::Pages::huge, budget_);
+  if (!buffer->charge(bytes, Priority::viewer)) return nullptr;
+  return std::make_shared<CodedRegions>(job, std::move(buffer));
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
+
+void Reuse::pause() {
+  regions_.reset();
+  gain_ = 0;
+  pause_left_ = next_pause_ = std::clamp(4 * next_pause_, kShortestPause, kLongestPause);
+}
+
+}  // namespace mjpegd::jpeg

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include "encoder/frame.h"
+#include "encoder/resampling.h"
+#include "encoder/worker_pool.h"
+#include "proto/reshaping.h"
+
+namespace mjpegd {
+
+/// Scales `from`, and turns and then mirrors it, into `to`. That is planar, in 8 bits, of the same
+/// family, and from a FrameAllocator. No side shrinks by more than Taps::kMostShrink.
+///
+/// The filter is a triangle that widens as the picture shrinks, so fine detail does not alias.
+void scale_and_turn(const Frame& from, Frame& to, int degrees, std::optional<Flip> flip,
+                    Resampling::Kernel kernel, WorkerPool& workers);
+
+}  // namespace mjpegd

@@ -1,0 +1,83 @@
+#include "tests/bench/pipeline_bench.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "backends/registry.h"
+#include "engine/pipeline.h"
+#include "tests/bench/peers.h"
+#include "tests/support/frames.h"
+
+namespace mjpegd::bench {
+namespace {
+
+Entrant through_pipeline(std::string name, const Clip& clip, const Reshaping& reshaping,
+                         bool reuses) {
+  const auto engine = std::make_shared<Engine>(
+      std::move(*make_backend({.name = "cpu", .threads = 1, .for_one_pipeline = true})));
+  const auto pipeline =
+      std::make_shared<Pipeline>(*engine, Recipe{.reshaping = reshaping, .settings = kUsual},
+                                 Pipeline::Setup{.reuses = reuses});
+  // A pair's members are destroyed in reverse, so the engine outlives the pipeline.
+  return {std::move(name), [both = std::pair(engine, pipeline), clip] {
+            constexpr int kFrames = 32;
+            for (int i = 0; i < kFrames; ++i) {
+              both.second->push(std::make_shared<Frame>(*clip[i % clip.size()]));
+              const std::optional<Encoder::Outcome> outcome = both.second->pop();
+              if (!outcome || !outcome->packet) throw std::runtime_error("a frame was not encoded");
+            }
+            return kFrames;
+          }};
+}
+
+/// The clip's first picture, with the luma of a rectangle taken from each frame and inverted.
+Clip still_but_for(const Clip& clip, Size size, int step) {
+  Clip frames;
+  const FrameFormat& format = clip[0]->format;
+  for (int index = 0; index < 4; ++index) {
+    const auto frame = test::guarded_frame(format);
+    copy_pixels(*clip[0], *frame);
+    for (int y = step * index; y < std::min(step * index + size.height, format.height); ++y) {
+      for (int x = step * index; x < std::min(step * index + size.width, format.width); ++x) {
+        const std::size_t at = y * frame->layout.planes[0].stride + x;
+        frame->bytes[at] =
+            static_cast<std::uint8_t>((clip[index % clip.size()]->bytes[at] ^ 0xFF) | index);
+      }
+    }
+    frames.push_back(frame);
+  }
+  return frames;
+}
+
+}  // namespace
+
+void race_changes(const Clip& clip) {
+  const FrameFormat& format = clip[0]->format;
+  const std::vector<std::pair<std::string, Clip>> scenes = {
+      {"A pointer moves", still_but_for(clip, {16, 24}, 23)},
+      {"A quarter of the picture changes",
+       still_but_for(clip, {format.width / 2, format.height / 2}, 0)},
+      {"The clip as it is", clip}};
+  for (const auto& [title, frames] : scenes) {
+    report(title, {libjpeg_turbo(frames, kUsual.quality),
+                   through_pipeline("all afresh", frames, {}, /*reuses=*/false),
+                   through_pipeline("only what changed", frames, {}, /*reuses=*/true)});
+  }
+}
+
+void race_reshapings(const Clip& clip) {
+  const FrameFormat& format = clip[0]->format;
+  for (const char* pixels : {"i420", "bgr24"}) {
+    const Clip frames = recast(clip, test::format_of(pixels, format.width, format.height));
+    const auto with = [&](const char* name, const Reshaping& reshaping) {
+      return through_pipeline(name, frames, reshaping, /*reuses=*/false);
+    };
+    report(std::string("Reshaping and encoding ") + pixels,
+           {with("plain", {}), with("flip=h", {.flip = Flip::horizontal}),
+            with("rotate=180", {.rotate = 180}), with("rotate=90", {.rotate = 90}),
+            with("width=1280", {.width = 1280}), with("width=640", {.width = 640}),
+            with("width=160", {.width = 160})});
+  }
+}
+
+}  // namespace mjpegd::bench
