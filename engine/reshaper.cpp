@@ -80,9 +80,9 @@ Result<> Reshaper::paint(const Frame& window, const Reshaping& reshaping, Size s
     scale_and_turn(window, out, reshaping.rotate, reshaping.flip, resampling_kernel(), workers);
     return {};
   }
-  // The step that is left must shrink by two at least, or it would only blur.
-  if (between.width > scaled.width) between.width = std::max(between.width, 2 * scaled.width);
-  if (between.height > scaled.height) between.height = std::max(between.height, 2 * scaled.height);
+  // The step that is left shrinks by four at least, and so hides the blur of this one.
+  if (between.width > scaled.width) between.width = std::max(between.width, 4 * scaled.width);
+  if (between.height > scaled.height) between.height = std::max(between.height, 4 * scaled.height);
   const Result<std::shared_ptr<Frame>> smaller = frames_.allocate(between, priority);
   if (!smaller) return smaller.error();
   scale_and_turn(window, **smaller, 0, {}, resampling_kernel(), workers);

@@ -24,7 +24,12 @@ Taps triangle_taps(Axis from, Axis to, bool mirrored) {
   const std::int64_t source_step = 2 * std::int64_t{to.pixels} << from.shift;
   const std::int64_t step = 2 * std::int64_t{from.pixels} << to.shift;
   const std::int64_t radius = std::max(step, source_step);
-  const auto centre_of = [&](int i) { return i * step + (step - source_step) / 2; };
+  // Mirroring puts first the chroma sample that hangs over an odd edge. At the same size that is
+  // left as it is, so that turning changes no sample.
+  const int overhang =
+      mirrored && from.pixels != to.pixels ? (to.samples() << to.shift) - to.pixels : 0;
+  const std::int64_t origin = (step - source_step) / 2 - std::int64_t{2} * overhang * from.pixels;
+  const auto centre_of = [&](int i) { return origin + i * step; };
   const auto first_after = [&](std::int64_t place) {
     return static_cast<int>((place + 2 * radius * source_step) / source_step - 2 * radius + 1);
   };

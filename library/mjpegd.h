@@ -8,7 +8,8 @@
 extern "C" {
 #endif
 
-/* One thread at a time may use an encoder. Different encoders share nothing. */
+/* One thread at a time may use an encoder. Different encoders share nothing.
+ * With threads=1 that thread does the work, and needs a stack of 128 KB. */
 typedef struct mjpegd_encoder mjpegd_encoder;
 
 typedef struct mjpegd_plane {

@@ -17,6 +17,8 @@ constexpr std::chrono::seconds kKeepIdleLane{30};
 
 /// Below this, encoding a frame costs the CPU less than handing it to a GPU does.
 constexpr int kLeastPixelsThatPay = 640 * 480;
+/// A few pictures are done on the CPU long before a GPU would have started.
+constexpr int kFramesBeforeStart = 8;
 
 class CudaBackend final : public Backend {
  public:
@@ -46,7 +48,9 @@ class CudaBackend final : public Backend {
     std::unique_lock lock(mutex_);
     const bool wanted = !stopping_ && check_settings(settings, job.frame->format) &&
                         !skips_after_failed_allocation(job) && suits(job.frame->format, settings);
-    if (wanted && std::ssize(jobs_) >= ready_lanes() / 2) ask_for_another_device();
+    if (wanted && frames_before_start_ > 0) --frames_before_start_;
+    if (wanted && frames_before_start_ == 0 && std::ssize(jobs_) >= ready_lanes() / 2)
+      ask_for_another_device();
     if (!wanted || !has_room()) {
       lock.unlock();
       return hand_over(std::move(job));
@@ -71,7 +75,8 @@ class CudaBackend final : public Backend {
     std::string text = devices_.empty() ? fallback_->status() : "cuda, " + describe(devices_);
     if (!devices_.empty() && policy_ == Policy::where_it_pays)
       text += "; small frames on " + fallback_->status();
-    if (moved_frames_ > 0) text += "; " + last_failure_;
+    if (!devices_.empty() && ready_lanes() == 0) text += "; no GPU has been started yet";
+    if (!last_failure_.empty()) text += "; " + last_failure_;
     return text;
   }
 
@@ -124,6 +129,7 @@ class CudaBackend final : public Backend {
   /// On one of that device's threads. It lets go of the lock meanwhile.
   void check(int index, std::unique_lock<std::mutex>& lock) {
     to_check_.reset();
+    if (stopping_ && jobs_.empty()) return;
     const Device device = *std::ranges::find(devices_, index, &Device::index);
     lock.unlock();
     const Result<> sound = check_device(device, fallback_->tuning().gpu_block);
@@ -132,10 +138,14 @@ class CudaBackend final : public Backend {
     checking_ = false;
     const auto found = std::ranges::find(devices_, index, &Device::index);
     found->checked = true;
-    if (!sound) devices_.erase(found);
+    if (!sound) {
+      devices_.erase(found);
+      last_failure_ = sound.error().message;
+    }
     if (ready_lanes() == 0 && !jobs_.empty()) ask_for_another_device();
     const std::deque<Request> stranded =
         devices_.empty() ? std::exchange(jobs_, {}) : std::deque<Request>();
+    moved_frames_ += stranded.size();
     lock.unlock();
     wake_.notify_all();
     for (const Request& job : stranded) hand_over(job);
@@ -241,6 +251,7 @@ class CudaBackend final : public Backend {
   std::condition_variable wake_;
   std::vector<Device> devices_;  ///< Those that still work.
   std::deque<Request> jobs_;
+  int frames_before_start_ = policy_ == Policy::every_frame ? 0 : kFramesBeforeStart;
   std::optional<int> to_check_;
   bool checking_ = false;  ///< One device is checked at a time.
   std::string last_failure_;

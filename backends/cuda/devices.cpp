@@ -55,7 +55,7 @@ bool agrees_with_reference(int device, Size block_shape) {
 
 Result<std::vector<Device>> list_devices() {
   int count = 0;
-  cudaError_t status = cudaGetDeviceCount(&count);
+  const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver) {
     return Error{Error::Code::unavailable, "there is no NVIDIA driver, or it is too old for CUDA " +
                                                std::to_string(CUDART_VERSION / 1000)};
@@ -64,8 +64,9 @@ Result<std::vector<Device>> list_devices() {
   std::vector<Device> devices;
   for (int index = 0; index < count; ++index) {
     cudaDeviceProp properties{};
-    status = cudaGetDeviceProperties(&properties, index);
-    if (status == cudaSuccess) devices.push_back({index, properties.name});
+    // If this fails, so will its check, which says why.
+    const bool named = cudaGetDeviceProperties(&properties, index) == cudaSuccess;
+    devices.push_back({index, named ? properties.name : "GPU " + std::to_string(index)});
   }
   if (!devices.empty()) return devices;
   const std::string cause =

@@ -1,7 +1,7 @@
 #include "backends/cuda/lane.h"
 
 #include <algorithm>
-#include <optional>
+#include <future>
 
 #include "encoder/codecs.h"
 #include "encoder/filters/plan.h"
@@ -26,17 +26,16 @@ bool suits_vector_loads(const jpeg::Source& source, const PixelFormat& pixels) {
   return true;
 }
 
-/// The device of this thread's lane, if it has had one.
-thread_local std::optional<int> own_device;
-
-/// Any thread may free a buffer. One that has no lane is left on the buffer's device, since to set
-/// it back to device 0 would make a context there.
-bool unpin(void* memory, int device) {
-  cudaSetDevice(device);
-  const bool unpinned = cudaHostUnregister(memory) == cudaSuccess;
-  cudaSetDevice(own_device.value_or(device));
-  cudaGetLastError();
-  return unpinned;
+/// Any thread may free a buffer, even one of a program that uses CUDA itself. Setting its device
+/// back could make a context on device 0, so this is done on a thread of its own.
+bool unpin(void* memory, int device) try {
+  const auto unregister = [=] {
+    cudaSetDevice(device);
+    return cudaHostUnregister(memory) == cudaSuccess;
+  };
+  return std::async(std::launch::async, unregister).get();
+} catch (const std::exception&) {
+  return false;
 }
 
 /// Locks a pooled buffer for as long as it lives. From then on its producer's socket reads straight
@@ -56,7 +55,7 @@ void pin(Buffer& buffer, int device) {
 
 Lane::Lane(int device, Wait wait, Size block_shape) : device_(device), block_shape_(block_shape) {
   check(cudaSetDevice(device));
-  own_device = device;
+
   stream_ = make_stream();
   done_ = make_event(cudaEventDisableTiming | (wait == Wait::asleep ? cudaEventBlockingSync : 0));
   mailbox_.reserve(1);

@@ -43,6 +43,8 @@ class Job {
   [[nodiscard]] const Pass& pass() const { return pass_; }
   /// It may be null.
   [[nodiscard]] Reuse* reuse() const { return reuse_.get(); }
+  /// Whether a pass has encoded it already, at another scale.
+  [[nodiscard]] bool encoded_before() const { return best_.has_value(); }
 
   /// MCUs from one reset of the DC predictors to the next.
   [[nodiscard]] int interval() const {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kShortestPause = 16;
 
-// In the time of a pass that codes all afresh.
+// These three are times, where 1 is the time to encode a whole frame.
 constexpr double kCostOfComparing = 0.4;
 constexpr double kMostLoss = 1;
 constexpr double kMostGainKept = 3;
@@ -31,6 +31,7 @@ std::shared_ptr<CodedRegions> Reuse::begin(const Job& job) {
   const Samples samples = samples_of(job.frame());
   {
     const std::scoped_lock lock(mutex_);
+    if (job.encoded_before()) return regions_ && regions_->suits(job) ? regions_ : nullptr;
     const int same = std::transform_reduce(samples.begin(), samples.end(), samples_.begin(), 0,
                                            std::plus(), std::equal_to());
     samples_ = samples;
@@ -38,6 +39,7 @@ std::shared_ptr<CodedRegions> Reuse::begin(const Job& job) {
     if (regions_ && regions_->suits(job)) return regions_;
     if (regions_) pause();
     pause_left_ = std::max(pause_left_ - 1, 0);
+    // The share of samples that are the same is a guess at the share of time that could be saved.
     if (pause_left_ > 0 || same < kCostOfComparing * std::tuple_size_v<Samples>) return nullptr;
   }
   // The budget takes its own lock before ours.

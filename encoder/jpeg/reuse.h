@@ -29,7 +29,7 @@ struct CodedSize {
 /// frame are as in the one before, and it pauses, longer each time, when too little is reused.
 class Reuse final : public Reclaimable {
  public:
-  static constexpr int kLongestPause = 256;  ///< In passes.
+  static constexpr int kLongestPause = 256;  ///< In frames.
 
   /// The budget, unless it is null, counts the memory and may take it back.
   static std::shared_ptr<Reuse> make(const std::shared_ptr<MemoryBudget>& budget);

@@ -70,7 +70,9 @@ std::shared_ptr<std::uint8_t> InputFile::lend_more(std::size_t bytes, std::size_
   if (!regular_) return nullptr;
   const std::int64_t start = lseek(descriptor_, 0, SEEK_CUR) - static_cast<std::int64_t>(read);
   const std::int64_t end = start + static_cast<std::int64_t>(bytes);
-  if (start < 0 || end > size()) return nullptr;
+  const std::int64_t now = size();
+  largest_size_ = std::max(largest_size_, now);
+  if (start < 0 || end > now) return nullptr;
   std::shared_ptr<std::uint8_t> lent = map_file(descriptor_, start, bytes);
   if (!lent || lseek(descriptor_, end, SEEK_SET) != end) return nullptr;
   lent_to_ = std::max(lent_to_, end);
@@ -79,6 +81,10 @@ std::shared_ptr<std::uint8_t> InputFile::lend_more(std::size_t bytes, std::size_
 
 Result<> InputFile::check_lent() const {
   if (lent_to_ == 0 || (size() >= lent_to_ && !mapping_has_failed())) return {};
+  return cut_short();
+}
+
+Error InputFile::cut_short() const {
   return Error{Error::Code::cut_frame, fmt::format("{} was cut short, or its disk failed, while it "
                                                    "was read: try again when nothing is writing it",
                                                    name_)};
@@ -97,6 +103,8 @@ Result<std::size_t> InputFile::read_more(const ReadSpace& space) {
     pollfd request{.fd = descriptor_, .events = POLLIN};
     if (!regular_ && poll(&request, 1, kStopCheckMs) <= 0) continue;
     const ssize_t count = readv(descriptor_, parts.data(), parts.size());
+    // A cut between two frames would pass for the end.
+    if (count == 0 && size() < largest_size_) return cut_short();
     if (count >= 0) return static_cast<std::size_t>(count);
     if (errno != EINTR) return file_error("read", name_);
   }

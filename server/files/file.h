@@ -35,12 +35,14 @@ class InputFile final : public ByteInput {
   [[nodiscard]] bool has_more() const override;
   std::shared_ptr<std::uint8_t> lend_more(std::size_t bytes, std::size_t read) override;
   [[nodiscard]] std::int64_t size() const;
+  [[nodiscard]] Error cut_short() const;
 
   int descriptor_;
   std::string name_;
   const StopFlag& stop_;
   bool regular_ = false;
   std::int64_t lent_to_ = 0;
+  std::int64_t largest_size_ = 0;  ///< Of the sizes that it had when it was asked to lend.
 };
 
 /// A file, a device or standard output, written without a buffer in between.

@@ -75,8 +75,7 @@ void race_reshapings(const Clip& clip) {
     report(std::string("Reshaping and encoding ") + pixels,
            {with("plain", {}), with("flip=h", {.flip = Flip::horizontal}),
             with("rotate=180", {.rotate = 180}), with("rotate=90", {.rotate = 90}),
-            with("width=1280", {.width = 1280}), with("width=640", {.width = 640}),
-            with("width=160", {.width = 160})});
+            with("width=1280", {.width = 1280}), with("width=640", {.width = 640})});
   }
 }
 

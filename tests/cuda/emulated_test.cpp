@@ -223,8 +223,12 @@ TEST_F(EmulatedCuda, AutoTouchesADeviceOnlyForLargeFramesAndOnlyTheFirst) {
 
 TEST_F(EmulatedCuda, AutoGivesTheRightBytesOnAWrongDevice) {
   const Case job = {make_frame(format_of("gray", 640, 480), Picture::scene), {}, ""};
-  EXPECT_EQ(right_of(5, start({.corrupts = true}, cuda::Policy::where_it_pays), job), 5);
-  EXPECT_NE(warnings_.find("differ from the reference"), std::string::npos) << warnings_;
+  const auto backend = start({.corrupts = true}, cuda::Policy::where_it_pays);
+  const Bytes expected = reference_outcome(job.frame);
+  const auto refused = [&] { return backend->status().find("differ from") != std::string::npos; };
+  for (int tries = 0; tries < 100'000 && !refused(); ++tries)
+    ASSERT_EQ(outcome(encode(*backend, job.frame)), expected);
+  EXPECT_TRUE(refused());
 }
 
 TEST_F(EmulatedCuda, RefusesAMachineWithNoDriverOrAWrongDevice) {

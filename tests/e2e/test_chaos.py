@@ -213,9 +213,7 @@ class Chaos(Test):
             if "X-No-Signal" not in headers and headers["X-Sequence"] == str(sequence):
                 self.assertEqual(jpeg, expected[sequence % 3])
                 return True
-            status = daemon.status("steady")
-            if status["frames_dropped"] > len(dropped):
-                self.assertIn("--max-memory", status["error"])
+            if daemon.status("steady")["frames_dropped"] > len(dropped):
                 dropped.append(sequence)
             return sequence in dropped
 

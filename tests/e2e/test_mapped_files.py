@@ -18,15 +18,15 @@ class MappedFiles(Test):
                 self.assertEqual(split_jpegs(done.stdout), encode(data, *options))
 
     def test_a_file_that_is_cut_meanwhile_gives_an_error_and_no_spoilt_frame(self):
-        data = y4m(FRAMES, "W640 H480")
-        for threads in (1, 8):
-            clip = self.file("clip.y4m", data)
-            process = self.start(BINARY, "encode", clip, "-", "--threads", threads, "--loop", 999,
+        data, raw = b"".join(FRAMES), ("--size", "640x480")
+        for threads, kept in ((1, 0), (1, 6 * len(FRAMES[0])), (8, 100)):
+            clip = self.file("clip.yuv", data)
+            process = self.start(BINARY, "encode", clip, "-", "--threads", threads, *raw,
                                  stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
             first = process.stdout.read(1)
-            os.truncate(clip, 100)
+            os.truncate(clip, kept)
             rest, log = process.communicate(timeout=PATIENCE)
             self.assertEqual(process.returncode, 1)
             self.assertRegex(log.decode(), "cut short|ended inside")
             jpegs = split_jpegs(first + rest)
-            self.assertEqual(jpegs, encode(data)[:len(jpegs)])
+            self.assertEqual(jpegs, encode(data, *raw)[:len(jpegs)])

@@ -87,6 +87,17 @@ TEST_F(Scaling, TurningAloneMovesSamplesAndChangesNone) {
   }
 }
 
+TEST_F(Scaling, MirroredChromaStaysOnItsLumaAtAnOddWidth) {
+  const auto frame = guarded_frame(format_of("i420", 240, 2));
+  paint(*frame, [](int channel, int x, int /*y*/) { return (channel == 0 ? x : 2 * x + 1) << 8; });
+  const auto out = blank("i420", {31, 2});
+  scale_and_turn(*frame, *out, 0, Flip::horizontal, cpu::best_kernels().resample,
+                 engine.backend.workers());
+  const Bytes got = samples_of(*out);
+  for (std::size_t x = 2; x < 13; ++x)
+    EXPECT_NEAR(got[62 + x], (got[2 * x] + got[2 * x + 1]) / 2.0, 1.5);
+}
+
 TEST_F(Scaling, AFlatPictureKeepsItsLevelAtAnyRatio) {
   const auto frame = guarded_frame(format_of("gray", 1000, 70));
   for (const int level : {0, 1, 16, 127, 235, 254, 255}) {
