@@ -75,8 +75,9 @@ class CudaBackend final : public Backend {
     std::string text = devices_.empty() ? fallback_->status() : "cuda, " + describe(devices_);
     if (!devices_.empty() && policy_ == Policy::where_it_pays)
       text += "; small frames on " + fallback_->status();
-    if (!devices_.empty() && ready_lanes() == 0) text += "; no GPU has been started yet";
     if (!last_failure_.empty()) text += "; " + last_failure_;
+    if (!devices_.empty() && ready_lanes() == 0) text += "; not started yet";
+
     return text;
   }
 

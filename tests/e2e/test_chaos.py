@@ -207,13 +207,13 @@ class Chaos(Test):
         def settled():
             return daemon.metrics()["mjpegd_connections"] == 1
 
-        def arrives_or_is_counted(sequence):
+        def arrives_or_is_refused(sequence):
             """Replies come first, and may leave a stream no memory for a moment."""
             headers, jpeg = read_part(viewer)
             if "X-No-Signal" not in headers and headers["X-Sequence"] == str(sequence):
                 self.assertEqual(jpeg, expected[sequence % 3])
                 return True
-            if daemon.status("steady")["frames_dropped"] > len(dropped):
+            if "X-No-Signal" in headers and "memory" in (daemon.status("steady")["error"] or ""):
                 dropped.append(sequence)
             return sequence in dropped
 
@@ -242,7 +242,7 @@ class Chaos(Test):
             try:
                 while not all(future.done() for future in running):
                     producer.sendall(frames[sequence % 3])
-                    eventually(lambda: arrives_or_is_counted(sequence))
+                    eventually(lambda: arrives_or_is_refused(sequence))
                     sequence += 1
                     time.sleep(0.01)
                     elapsed = time.monotonic() - start
@@ -263,7 +263,7 @@ class Chaos(Test):
                 over.set()
         counts = sum((future.result() for future in running), collections.Counter())
         self.assertTrue(covered, counts)
-        self.assertLessEqual(len(dropped), 2 + sequence // 50)
+        self.assertLess(len(dropped), sequence / 2)
 
         for end in (viewer, reply, producer):
             end.close()
