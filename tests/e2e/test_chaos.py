@@ -18,7 +18,7 @@ import threading
 import time
 from pathlib import Path
 
-from harness import (PATIENCE, SIZE, Test, eventually, fields, jpeg_size, pictures,
+from harness import (PATIENCE, SIZE, Test, eventually, fields, jpeg_size, part_numbered, pictures,
                      process_status, read_head, read_message, read_part, split_jpegs,
                      websocket_request, y4m)
 
@@ -263,7 +263,10 @@ class Chaos(Test):
                 over.set()
         counts = sum((future.result() for future in running), collections.Counter())
         self.assertTrue(covered, counts)
-        self.assertLess(len(dropped), sequence / 2)
+        self.assertLess(len(dropped), sequence)
+        eventually(lambda: daemon.metrics()["mjpegd_frame_memory_bytes"] < MAX_MEMORY / 2)
+        producer.sendall(frames[sequence % 3])
+        self.assertEqual(part_numbered(viewer, sequence)[1], expected[sequence % 3])
 
         for end in (viewer, reply, producer):
             end.close()

@@ -207,14 +207,15 @@ class Time(CameraTest):
         eventually(lambda: (daemon.status("cam")["input"] or {}).get("size") == "160x120")
 
     def test_a_file_on_a_plain_web_server_plays_in_real_time(self):
-        clip = moving(2, "-f", "mpegts", "-")
+        clip = moving(60, "-f", "mpegts", "-", size="32x32")
         answers = {"sized": whole_answer(clip, "video/mp2t"), "unsized": [OK + b"\r\n" + clip]}
         camera = HttpCamera(self, lambda target, _: answers[target[1:]])
         start = time.monotonic()
         daemon = self.serve_cameras({name: f"{camera.url}/{name}" for name in answers})
-        for name in answers:
-            self.await_frames(daemon, name, 45)
-            self.assertLess(daemon.status(name)["frames_in"], 25 + 11 * (time.monotonic() - start))
+        for name, rushed in (("sized", 0), ("unsized", 600)):
+            self.await_frames(daemon, name, rushed + 15)
+            played = daemon.status(name)["frames_in"] - rushed
+            self.assertLess(played, 5 + 11 * (time.monotonic() - start))
         self.assertNotIn("retrying", daemon.log())
 
     def test_send_measures_a_rate_that_is_not_stated(self):
