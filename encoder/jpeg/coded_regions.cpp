@@ -33,7 +33,7 @@ std::size_t CodedRegions::bytes_for(const Job& job) {
 
 CodedRegions::CodedRegions(const Job& job, std::unique_ptr<Buffer> buffer)
     : format_(job.frame().format),
-      geometry_(job.source()),
+      geometry_(static_cast<const Geometry&>(job.source())),
       coding_(job.settings().coding),
       header_(job.pass().header),
       buffer_(std::move(buffer)),

@@ -45,7 +45,8 @@ class Viewers(Test):
         for sequence in range(14):
             producer.sendall(FULL_HD[sequence % 2])
             part_numbered(steady, sequence)
-            daemon.fetch(f"/streams/cam/snapshot.jpg?{LARGE}")  # The viewer then gets this frame.
+            # Once it is encoded, the viewer gets this frame and not the one before.
+            eventually(lambda: daemon.ask(f"/streams/cam/snapshot.jpg?{LARGE}").status == 200)
             stalled.append(stall(self, daemon, f"/streams/cam/{route}?{LARGE}"))
             eventually(lambda: len(stalled[-1].recv(2000, socket.MSG_PEEK)) == 2000)
             most = max(most, used(daemon))
@@ -148,6 +149,11 @@ class Sources(Test):
 
 class Relays(ClusterTest):
     def test_a_relay_counts_and_obeys_the_limits_of_its_own_node(self):
+        def is_refused_for_memory(path):
+            """While a slow owner encodes the frame, the answer is a timeout or a card."""
+            with little_memory.open(path) as response:
+                return response.status == 503 and b"out_of_memory" in response.read()
+
         ports = free_ports(4)
         peers = ["--peers", ",".join(f"127.0.0.1:{port}" for port in ports)]
         owner, plain, few_pixels, little_memory = (
@@ -164,9 +170,8 @@ class Relays(ClusterTest):
         viewer.close()
         self.assertEqual(few_pixels.refusal("/streams/cam/stream.mjpg"), (400, "bad_size"))
         await_picture(few_pixels.watch("cam", "width=32"), jpegs("--width=32")[0])
-        self.assertEqual(little_memory.refusal("/streams/big/snapshot.jpg"), (503, "out_of_memory"))
-        self.assertEqual(little_memory.refusal("/streams/big/stream.mjpg?quality=90"),
-                         (503, "out_of_memory"))
+        for route in ("snapshot.jpg", "stream.mjpg?quality=90"):
+            eventually(lambda: is_refused_for_memory(f"/streams/big/{route}"))
         await_picture(little_memory.watch("cam"), jpegs()[0])
 
 
