@@ -230,7 +230,8 @@ class Chaos(Test):
         eventually(settled)
         descriptors = holdings()[0]
 
-        producer, reply = daemon.dial(f"MJPEGD/1 name=steady size={SIZE}\n")
+        # At this rate the signal is not lost while a slow machine encodes.
+        producer, reply = daemon.dial(f"MJPEGD/1 name=steady size={SIZE} rate=1/60\n")
         viewer, over = daemon.watch("steady"), threading.Event()
         scenes = [Actor.produce] * 3 + [Actor.produce_with_reply, Actor.meddle] + [Actor.view] * 5
         scenes += [Actor.hoard, Actor.leave_reply_unread, Actor.trickle, Actor.remove_recordings]

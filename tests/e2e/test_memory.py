@@ -40,7 +40,8 @@ class Viewers(Test):
 
     def stall_viewers(self, route):
         daemon = self.serve("--max-memory", "70M")
-        producer, _ = daemon.dial("MJPEGD/1 name=cam size=1920x1080 quality=1\n")
+        # At this rate the signal is not lost while a slow machine encodes.
+        producer, _ = daemon.dial("MJPEGD/1 name=cam size=1920x1080 quality=1 rate=1/60\n")
         steady, stalled, most = daemon.watch("cam"), [], 0
         for sequence in range(14):
             producer.sendall(FULL_HD[sequence % 2])
