@@ -46,8 +46,9 @@ class Viewers(Test):
         for sequence in range(14):
             producer.sendall(FULL_HD[sequence % 2])
             part_numbered(steady, sequence)
-            # Once it is encoded, the viewer gets this frame and not the one before.
-            eventually(lambda: daemon.ask(f"/streams/cam/snapshot.jpg?{LARGE}").status == 200)
+            # Until this frame is encoded, snapshots and new viewers get the one before.
+            eventually(lambda: daemon.ask(f"/streams/cam/snapshot.jpg?{LARGE}")
+                       .getheader("X-Sequence") == str(sequence))
             stalled.append(stall(self, daemon, f"/streams/cam/{route}?{LARGE}"))
             eventually(lambda: len(stalled[-1].recv(2000, socket.MSG_PEEK)) == 2000)
             most = max(most, used(daemon))
