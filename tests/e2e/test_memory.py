@@ -162,7 +162,9 @@ class Relays(ClusterTest):
             Node(self, port, [*peers, *limit]) for port, limit in zip(
                 ports, ([], [], ["--max-pixels=1000"], ["--max-memory=1M"])))
         Camera(owner, "cam")
-        owner.fetch("/streams/big?size=1920x1080", "POST", FULL_HD[0])
+        # At this rate the signal is not lost, which would leave viewers only a small card.
+        producer, _ = owner.dial("MJPEGD/1 name=big size=1920x1080 rate=1/600\n")
+        producer.sendall(FULL_HD[0])
         for node in (plain, few_pixels, little_memory):
             node.await_status("cam", live=True)
             node.await_status("big", frames_in=1)
