@@ -82,18 +82,32 @@ MJPEGD_INLINE void store_row(std::int16_t* row, int width, Samples samples) {
   }
 }
 
+/// Stores `samples(x)` along a row of each chroma component, which are made from the same pixels.
+template <class Samples>
+MJPEGD_INLINE void store_chroma_rows(std::int16_t* cb, std::int16_t* cr, int width,
+                                     Samples samples) {
+  for (int x = 0, group = 0; x < width; x += kLoadUnit, group += Blocks::kGroupStride) {
+    MJPEGD_UNROLL
+    for (int i = 0; i < kLoadUnit; i += Vec::kLanes) {
+      const std::array<Vec, 2> both = samples(x + i);
+      both[0].store(cb + group + i);
+      both[1].store(cr + group + i);
+    }
+  }
+}
+
 /// Fills `width` places with `samples(x)`, each repeated 1 << `shift` times.
 template <class Samples>
 MJPEGD_INLINE void stretch_row(RowBuffer& row, int width, int shift, Samples samples) {
   constexpr int kLanes = Vec::kLanes;
-  for (int x = 0; x < round_up(width, kLoadUnit); x += kLanes << shift) {
-    const Vec vector = samples(x >> shift);
-    if (shift == 0) {
-      vector.store(&row[x]);
-    } else if (shift == 1) {
-      vector.store_doubled(&row[x]);
-    } else {
-      vector.store_doubled(&row[x + 2 * kLanes]);
+  const int end = round_up(width, kLoadUnit);
+  if (shift == 0) {
+    for (int x = 0; x < end; x += kLanes) samples(x).store(&row[x]);
+  } else if (shift == 1) {
+    for (int x = 0; 2 * x < end; x += kLanes) samples(x).store_doubled(&row[2 * x]);
+  } else {
+    for (int x = 0; x < end; x += 4 * kLanes) {
+      samples(x / 4).store_doubled(&row[x + 2 * kLanes]);
       Vec::load(&row[x + 2 * kLanes]).store_doubled(&row[x]);
       Vec::load(&row[x + 3 * kLanes]).store_doubled(&row[x + 2 * kLanes]);
     }
@@ -177,13 +191,16 @@ class Loader {
       const std::uint8_t* cb = second_.row(picture_row(y << source_.shift_y));
       const std::uint8_t* cr = third_.row(picture_row(y << source_.shift_y));
       if (converting) {
-        store_row(out(1, y), width,
-                  [&](int x) { return Mixer::clamp(blue.rest(second_(cb, x), third_(cr, x))); });
-        store_row(out(2, y), width,
-                  [&](int x) { return Mixer::clamp(red.rest(second_(cb, x), third_(cr, x))); });
+        store_chroma_rows(out(1, y), out(2, y), width, [&](int x) {
+          const Vec second = second_(cb, x);
+          const Vec third = third_(cr, x);
+          return std::array{Mixer::clamp(blue.rest(second, third)),
+                            Mixer::clamp(red.rest(second, third))};
+        });
       } else {
-        store_row(out(1, y), width, [&](int x) { return second_(cb, x) >> 6; });
-        store_row(out(2, y), width, [&](int x) { return third_(cr, x) >> 6; });
+        store_chroma_rows(out(1, y), out(2, y), width, [&](int x) {
+          return std::array{second_(cb, x) >> 6, third_(cr, x) >> 6};
+        });
       }
     }
   }
@@ -192,6 +209,8 @@ class Loader {
   MJPEGD_INLINE void load_resampled_chroma() const {
     const int width = shift_up(width_, source_.shift_x);
     const bool weighs_first = source_.mixes[1].weights[0] != 0;
+    const Mixer blue(source_.mixes[1]);
+    const Mixer red(source_.mixes[2]);
     alignas(64) std::array<RowBuffer, 3> rows;
     if (!weighs_first) rows[0].fill(0);
     for (int y = 0; y < 8; ++y) {
@@ -200,13 +219,13 @@ class Loader {
       if (weighs_first) resample(first_, upper, lower, width, rows[0]);
       resample(second_, upper, lower, width, rows[1]);
       resample(third_, upper, lower, width, rows[2]);
-      for (int c = 1; c < 3; ++c) {
-        const Mixer mixer(source_.mixes[c]);
-        store_row(out(c, y), width, [&](int x) {
-          return Mixer::clamp(mixer.first(Vec::load(&rows[0][x])) +
-                              mixer.rest(Vec::load(&rows[1][x]), Vec::load(&rows[2][x])));
-        });
-      }
+      store_chroma_rows(out(1, y), out(2, y), width, [&](int x) {
+        const Vec first = Vec::load(&rows[0][x]);
+        const Vec second = Vec::load(&rows[1][x]);
+        const Vec third = Vec::load(&rows[2][x]);
+        return std::array{Mixer::clamp(blue.first(first) + blue.rest(second, third)),
+                          Mixer::clamp(red.first(first) + red.rest(second, third))};
+      });
     }
   }
 
