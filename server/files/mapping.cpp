@@ -36,6 +36,15 @@ void on_bus_error(int /*signal*/, siginfo_t* info, void* /*context*/) {
   std::raise(SIGBUS);
 }
 
+/// A prefetch does nothing on a page that has not been touched. Linux maps 64 KiB around each
+/// fault, so this is quicker than MAP_POPULATE, which then looks up every page.
+void fault_in(const volatile std::uint8_t* start, std::size_t bytes) {
+  constexpr std::size_t kFaultAround = 64 << 10;
+  for (std::size_t at = 0; at < bytes; at += kFaultAround) {
+    [[maybe_unused]] const std::uint8_t touched = start[at];
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<std::uint8_t> map_file(int descriptor, std::uint64_t offset, std::size_t bytes) {
@@ -49,8 +58,8 @@ std::shared_ptr<std::uint8_t> map_file(int descriptor, std::uint64_t offset, std
 
   const std::size_t lead = offset % getpagesize();
   bytes += lead;
-  void* mapping = mmap(nullptr, bytes, PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor,
-                       static_cast<off_t>(offset - lead));
+  void* mapping =
+      mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor, static_cast<off_t>(offset - lead));
   if (mapping == MAP_FAILED) return nullptr;
   auto* start = static_cast<std::uint8_t*>(mapping);
   auto* range = std::ranges::find_if(mapped_ranges, [start](MappedRange& one) {
@@ -62,6 +71,7 @@ std::shared_ptr<std::uint8_t> map_file(int descriptor, std::uint64_t offset, std
     return nullptr;
   }
   range->bytes = bytes;
+  fault_in(start, bytes);
   return {start + lead, [range](std::uint8_t* /*data*/) {
             const std::size_t length = range->bytes.exchange(0);
             munmap(range->start.exchange(nullptr), length);
