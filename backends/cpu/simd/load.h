@@ -65,10 +65,10 @@ class Mixer {
   Vec offset_;
 };
 
-/// Stores `samples(x)` along a row of blocks. Luma that is two blocks high changes group after
-/// every 16 samples.
-template <bool TwoHigh = false, class Samples>
-MJPEGD_INLINE void store_row(std::int16_t* row, int width, Samples samples) {
+/// Stores `samples(x)` along a row of luma. Luma that is two blocks high changes group after every
+/// 16 samples.
+template <bool TwoHigh, class Samples>
+MJPEGD_INLINE void store_luma_row(std::int16_t* row, int width, Samples samples) {
   constexpr int kGap = Blocks::kGroupStride;
   for (int x = 0; x < width; x += kLoadUnit, row += TwoHigh ? 2 * kGap : kGap) {
     MJPEGD_UNROLL
@@ -159,7 +159,7 @@ class Loader {
     if (!source_.converting) {
       for (int y = 0; y < kRows; ++y) {
         const std::uint8_t* row = first_.row(picture_row(y));
-        store_row<TwoHigh>(out(0, y), width_, [&](int x) { return first_(row, x) >> 6; });
+        store_luma_row<TwoHigh>(out(0, y), width_, [&](int x) { return first_(row, x) >> 6; });
       }
       return;
     }
@@ -176,7 +176,7 @@ class Loader {
                     [&](int x) { return mixer.rest(second_(second, x), third_(third, x)); });
       }
       const std::uint8_t* row = first_.row(picture_row(y));
-      store_row<TwoHigh>(out(0, y), width_, [&](int x) {
+      store_luma_row<TwoHigh>(out(0, y), width_, [&](int x) {
         return Mixer::clamp(mixer.first(first_(row, x)) + Vec::load(&rest[x]));
       });
     }
