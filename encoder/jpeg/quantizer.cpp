@@ -27,32 +27,43 @@ constexpr std::array<Table, kTableClasses> kStandardSteps = {{
      99, 99, 99, 99, 99, 99, 99, 99,
      99, 99, 99, 99, 99, 99, 99, 99}}};
 
-/// Those tables made symmetric and flattened, by the powers 0.6 and 0.65. They are scaled so that a
-/// quality gives about the PSNR that it gives with those. Flatter gains PSNR and loses SSIM.
+/// These are flatter, and were searched for the fewest bytes at equal PSNR and butteraugli distance.
 constexpr std::array<Table, kTableClasses> kCompactSteps = {{
-    {16, 16, 17, 19, 23, 30, 40, 47,
-     16, 17, 18, 21, 25, 37, 45, 49,
-     17, 18, 20, 25, 34, 42, 50, 50,
-     19, 21, 25, 29, 41, 50, 54, 52,
-     23, 25, 34, 41, 48, 58, 61, 57,
-     30, 37, 42, 50, 58, 61, 66, 59,
-     40, 45, 50, 54, 61, 66, 67, 61,
-     47, 49, 50, 52, 57, 59, 61, 60},
-    {19, 23, 27, 42, 69, 69, 69, 69,
-     23, 25, 29, 53, 69, 69, 69, 69,
-     27, 29, 47, 69, 69, 69, 69, 69,
-     42, 53, 69, 69, 69, 69, 69, 69,
-     69, 69, 69, 69, 69, 69, 69, 69,
-     69, 69, 69, 69, 69, 69, 69, 69,
-     69, 69, 69, 69, 69, 69, 69, 69,
-     69, 69, 69, 69, 69, 69, 69, 69}}};
+    {18, 18, 21, 23, 26, 32, 37, 39,
+     18, 20, 22, 25, 29, 38, 41, 41,
+     21, 22, 24, 29, 38, 43, 44, 44,
+     23, 25, 29, 32, 43, 44, 44, 44,
+     26, 29, 38, 43, 44, 44, 44, 44,
+     32, 38, 43, 44, 44, 44, 44, 44,
+     37, 41, 44, 44, 44, 44, 44, 44,
+     39, 41, 44, 44, 44, 44, 44, 44},
+    {10, 23, 24, 33, 48, 48, 48, 48,
+     23, 23, 25, 41, 48, 48, 48, 48,
+     24, 25, 38, 48, 48, 48, 48, 48,
+     33, 41, 48, 48, 48, 48, 48, 48,
+     48, 48, 48, 48, 48, 48, 48, 48,
+     48, 48, 48, 48, 48, 48, 48, 48,
+     48, 48, 48, 48, 48, 48, 48, 48,
+     48, 48, 48, 48, 48, 48, 48, 48}}};
 // clang-format on
 
 /// T.81's DCT of 8-bit samples gives no greater magnitude.
 constexpr int kMostCoefficient = 1024;
 
-/// In 256ths of a step.
-constexpr int kCompactDeadZone = 36;
+/// In 256ths of a step, by the sum of the squares of the two frequencies: 0.105 + sqrt(sum) / 70.
+/// A high frequency is mostly alone among zeros, where it costs more bits.
+constexpr std::array<int, 99> kCompactDeadZones = [] {
+  std::array<int, 99> zones{};
+  for (int sum = 1, root = 0; sum < std::ssize(zones); ++sum) {
+    while ((root + 1) * (root + 1) <= sum << 16) ++root;
+    zones[sum] = 27 + (root + 35) / 70;
+  }
+  return zones;
+}();
+
+/// Ripples grow with the steps, and so does the overshoot that hides them. In quarter levels.
+constexpr int kOvershootAtQuality50 = 90;
+constexpr int kMostOvershoot = 128;
 
 /// The factor by which `dct_pass` overstates each frequency, in 65536ths: 2 / cos(k pi / 16) for
 /// the k of its rotation.
@@ -86,6 +97,8 @@ int nearest_quality(Scale scale) {
 
 Quantizer::Quantizer(int table_class, Scale scale, Coding coding)
     : has_dead_zone(coding == Coding::compact) {
+  if (coding == Coding::compact && table_class == 0)
+    overshoot = std::min(kOvershootAtQuality50 * scale / scale_for_quality(50), kMostOvershoot);
   const Table& base = (coding == Coding::compact ? kCompactSteps : kStandardSteps)[table_class];
   for (int k = 0; k < kBlockSize; ++k) {
     const int index = kZigzag[k];
@@ -107,8 +120,8 @@ Quantizer::Quantizer(int table_class, Scale scale, Coding coding)
     // Ties go away from zero, which keeps white white.
     mantissa[index] = static_cast<std::int16_t>((std::uint64_t{1} << (32 + shift)) / divisor + 1);
     power_of_two[index] = static_cast<std::int16_t>(0x8000 >> shift);
-    dead_zone[index] =
-        static_cast<std::int16_t>(has_dead_zone && k > 0 ? divisor * kCompactDeadZone >> 24 : 0);
+    dead_zone[index] = static_cast<std::int16_t>(
+        has_dead_zone ? divisor * kCompactDeadZones[u * u + v * v] >> 24 : 0);
   }
 }
 

@@ -29,6 +29,7 @@ struct Quantizer {
   alignas(16) Row dead_zone;  ///< Taken off a magnitude first, so that it rounds down more often.
   std::array<std::uint8_t, kBlockSize> steps;  ///< In zigzag order, as DQT has them.
   bool has_dead_zone = false;
+  int overshoot = 0;  ///< The most that deringing changes a sample before the DCT; 0 for off.
   /// Only so many rows of a transformed block, from the first, can reach kLargeCoefficient.
   int large_rows = 0;
 

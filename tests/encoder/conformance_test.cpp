@@ -99,6 +99,27 @@ TEST_F(Conformance, CarriesThePixelAspect) {
   EXPECT_EQ(density({200001, 100000}), std::pair(28571, 14285));
 }
 
+TEST_F(Conformance, CompactLeavesThePaperAroundTextClean) {
+  for (const Range range : {Range::full, Range::limited}) {
+    const auto text = make_frame(format_of("gray", 256, 64), Picture::text);
+    const Bytes drawn(text->bytes.begin(), text->bytes.end());
+    text->format.range = range;
+    if (range == Range::limited) {
+      for (std::uint8_t& sample : text->bytes)
+        sample = static_cast<std::uint8_t>(16 + sample * 219 / 255);
+    }
+    const auto specks = [&](Coding coding, int paper) {
+      const Bytes seen = turbo_.decode(encoded(text, {.quality = 60, .coding = coding}))->planes[0];
+      int count = 0;
+      for (std::size_t i = 0; i < seen.size(); ++i)
+        count += drawn[i] == paper && seen[i] != paper ? 1 : 0;
+      return count;
+    };
+    EXPECT_LT(10 * specks(Coding::compact, 255), specks(Coding::standard, 255));
+    EXPECT_LT(2 * specks(Coding::compact, 0), specks(Coding::standard, 0));
+  }
+}
+
 TEST_F(Conformance, CompactBeatsStandardAtTheSameSize) {
   const auto frame = make_frame(format_of("i420", 640, 480), Picture::scene);
   for (const int quality : {40, 75, 90}) {

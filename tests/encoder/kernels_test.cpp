@@ -59,8 +59,8 @@ TEST_P(Kernel, LoadsEveryFormatAndSampling) {
 TEST_P(Kernel, TransformsAtEveryQuality) {
   for (int quality = 1; quality <= 100; ++quality) {
     Random random(quality);
-    const auto frame =
-        make_frame(format_of("gray", 256, 8), static_cast<Picture>(quality % 4), random());
+    const auto frame = make_frame(format_of("gray", 256, 8),
+                                  static_cast<Picture>(between(random, 0, 5)), random());
     reference_.load(jpeg::Source(*frame, Sampling::source), {0, 0, 32}, *expected_);
     *actual_ = *expected_;
     const jpeg::Quantizer quantizer(between(random, 0, 1), jpeg::scale_for_quality(quality),

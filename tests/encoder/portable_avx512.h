@@ -32,6 +32,13 @@ inline simde__m512i alignr_epi64(simde__m512i high, simde__m512i low, std::size_
   });
 }
 
+inline std::uint32_t cmpeq_epi16_mask(simde__m512i a, simde__m512i b) {
+  std::uint32_t mask = 0;
+  for (std::size_t i = 0; i < 32; ++i)
+    mask |= std::uint32_t{lanes<std::int16_t>(a)[i] == lanes<std::int16_t>(b)[i]} << i;
+  return mask;
+}
+
 inline simde__m512i mask_compress_epi8(simde__m512i rest, std::uint64_t mask, simde__m512i vector) {
   const auto bytes = lanes<std::uint8_t>(vector);
   return from_lanes<std::uint8_t>([&](std::size_t i) {
@@ -64,12 +71,14 @@ inline simde__m512i srai_epi32(simde__m512i vector, int count) {
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): these are Intel's names.
 #undef _mm512_alignr_epi64
+#undef _mm512_cmpeq_epi16_mask
 #undef _mm512_mask_compress_epi8
 #undef _mm512_shrdv_epi64
 #undef _mm512_shuffle_i64x2
 #undef _mm512_srai_epi32
 #undef _mm512_testn_epi8_mask
 #define _mm512_alignr_epi64 mjpegd::test::portable::alignr_epi64
+#define _mm512_cmpeq_epi16_mask mjpegd::test::portable::cmpeq_epi16_mask
 #define _mm512_mask_compress_epi8 mjpegd::test::portable::mask_compress_epi8
 #define _mm512_shrdv_epi64 mjpegd::test::portable::shrdv_epi64
 #define _mm512_shuffle_i64x2 mjpegd::test::portable::shuffle_i64x2

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "encoder/jpeg/dct.h"
+#include "encoder/jpeg/deringing.h"
 #include "encoder/jpeg/huffman.h"
 #include "encoder/jpeg/quantizer.h"
 #include "encoder/jpeg/source.h"
@@ -58,6 +60,27 @@ TEST(Dct, IsWithinARoundingOfDoublePrecision) {
       }
     }
   }
+}
+
+TEST(Deringing, KeepsTheDctWithinSixteenBits) {
+  Random random(1);
+  int changed = 0;
+  for (const Block& extreme : blocks_of(Picture::extremes)) {
+    // From each worst case, ever more samples turn white, or black.
+    for (const int colour : {0, jpeg::kMaxSample}) {
+      for (Block samples = extreme; std::ranges::count(samples, colour) < jpeg::kBlockSize;) {
+        samples[between(random, 0, jpeg::kBlockSize - 1)] = colour;
+        Block block = samples;
+        std::ranges::transform(block, block.begin(),
+                               jpeg::Deringer(std::reduce(block.begin(), block.end()), 128));
+        changed += block != samples ? 1 : 0;
+        jpeg::dct(block.data());
+        ASSERT_GE(std::ranges::min(block), -32768);
+        ASSERT_LE(std::ranges::max(block), 32767);
+      }
+    }
+  }
+  EXPECT_GT(changed, 1000);
 }
 
 TEST(Quantizer, DividesRightlyAtEveryScale) {

@@ -74,7 +74,7 @@ TEST(Reference, GivesTheSameBytesOnEveryMachine) {
   EXPECT_EQ(hash("i420", Range::full, {}), 4022541124U);
   EXPECT_EQ(hash("yuyv", Range::limited, {.quality = 97, .restart = 5}), 3540881266U);
   EXPECT_EQ(hash("rgb24", Range::full, {.coding = Coding::compact, .bitrate = 2'000'000}),
-            63004040U);
+            4035126167U);
 }
 
 TEST(Registry, RefusesWhatCannotRunWithTheReason) {

@@ -42,6 +42,11 @@ int level(Picture picture, int channel, int x, int y, int seed, Random& random) 
       return (wave() > 0) == (block / 64 % 2 == 0) ? 0xFFFF : 0;
     case Picture::sparse:
       return 0x8000 + static_cast<int>(wave() * 0x2000);
+    case Picture::text: {
+      const int ink =
+          (x + y / 5) % 7 == 0 || (y % 11 == 0 && x % 13 < 6) ? between(random, 0x8000, 0xFFFF) : 0;
+      return channel > 0 ? 0x8000 : x % 128 < 64 ? 0xFFFF - ink : ink;
+    }
     case Picture::flat:
       break;
   }
@@ -118,7 +123,7 @@ Case random_case(unsigned seed, int max_width, int max_height) {
   if (one_in(8)) settings.max_bytes = some_bytes;
   if (one_in(8)) settings.bitrate = std::int64_t{some_bytes} * 8 * 30;
 
-  const auto picture = static_cast<Picture>(between(random, 0, 4));
+  const auto picture = static_cast<Picture>(between(random, 0, 5));
   std::ostringstream text;
   text << "case " << seed << ": " << format.pixels->name << ' ' << format.width << 'x'
        << format.height << ", quality " << settings.quality << ", restart " << settings.restart

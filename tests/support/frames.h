@@ -47,6 +47,7 @@ enum class Picture : std::uint8_t {
   extremes,  ///< Blocks that drive each coefficient to its limit, both ways.
   sparse,    ///< One faint frequency in each block, for long runs of zeros.
   flat,
+  text,  ///< Strokes on pure white, and further right on pure black.
 };
 
 /// Padding is filled with noise.

@@ -59,6 +59,8 @@ MJPEGD_INLINE Vec look_up(const ByteTable& table, Vec indices) {
   return Vec(_mm256_shuffle_epi8(Vec::broadcast(&table).v, (indices + Vec(0x7070)).v));
 }
 MJPEGD_INLINE Vec equal(Vec a, Vec b) { return Vec(_mm256_cmpeq_epi16(a.v, b.v)); }
+/// Adds `c` to the lanes of `a` that equal those of `b`.
+MJPEGD_INLINE Vec add_where_equal(Vec a, Vec b, Vec c) { return a + (equal(a, b) & c); }
 MJPEGD_INLINE Vec select(Vec mask, Vec yes, Vec no) {
   return Vec(_mm256_blendv_epi8(no.v, yes.v, mask.v));
 }

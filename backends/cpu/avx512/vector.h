@@ -50,6 +50,9 @@ MJPEGD_INLINE Vec with_byte_signs(Vec a, Vec signs) {
 MJPEGD_INLINE Vec look_up(const ByteTable& table, Vec indices) {
   return Vec(_mm512_shuffle_epi8(Vec::broadcast(&table).v, (indices + Vec(0x7070)).v));
 }
+MJPEGD_INLINE Vec add_where_equal(Vec a, Vec b, Vec c) {
+  return Vec(_mm512_mask_add_epi16(a.v, _mm512_cmpeq_epi16_mask(a.v, b.v), a.v, c.v));
+}
 MJPEGD_INLINE Vec multiply_high(Vec a, Vec b) { return Vec(_mm512_mulhi_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec multiply_rounded(Vec a, Vec b) { return Vec(_mm512_mulhrs_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec multiply_rounded(Vec a, int b) { return multiply_rounded(a, Vec(b)); }

@@ -66,6 +66,7 @@ MJPEGD_INLINE Vec look_up(const ByteTable& table, Vec index) {
   return Vec::load(&table).shuffled(index);
 }
 MJPEGD_INLINE Vec equal(Vec a, Vec b) { return Vec(vceqq_u16(a.v, b.v)); }
+MJPEGD_INLINE Vec add_where_equal(Vec a, Vec b, Vec c) { return a + (equal(a, b) & c); }
 MJPEGD_INLINE Vec select(Vec mask, Vec yes, Vec no) { return Vec(vbslq_u16(mask.v, yes.v, no.v)); }
 MJPEGD_INLINE Vec multiply_high(Vec a, Vec b) {
   return Vec(vshrq_n_s16(vqdmulhq_s16(a.with_sign(), b.with_sign()), 1));

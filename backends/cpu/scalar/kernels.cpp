@@ -3,8 +3,10 @@
 #include "backends/cpu/kernels.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "encoder/jpeg/dct.h"
+#include "encoder/jpeg/deringing.h"
 
 namespace mjpegd::cpu {
 namespace {
@@ -30,6 +32,9 @@ int transform(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& 
     };
     std::array<int, jpeg::kBlockSize> block{};
     for (int i = 0; i < jpeg::kBlockSize; ++i) block[i] = wide(i % 8 * 8 + i / 8);
+    std::ranges::transform(
+        block, block.begin(),
+        jpeg::Deringer(std::reduce(block.begin(), block.end()), quantizer.overshoot));
     jpeg::dct(block.data());
     quantizer(block.data());
     block[0] -= predictor;

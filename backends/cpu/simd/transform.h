@@ -5,6 +5,7 @@
 
 #include "backends/cpu/simd/transpose.h"
 #include "encoder/jpeg/dct.h"
+#include "encoder/jpeg/deringing.h"
 
 namespace mjpegd::cpu::MJPEGD_ISA {
 
@@ -19,6 +20,21 @@ MJPEGD_INLINE Vec quantize(Vec row, const jpeg::Quantizer& quantizer, const Divi
   return divider(row, u);
 }
 
+/// jpeg::Deringer.
+MJPEGD_INLINE void dering(Rows& rows, Vec most) {
+  Vec sum = (rows[0] + rows[1] + (rows[2] + rows[3])) + (rows[4] + rows[5] + (rows[6] + rows[7]));
+  // Three such folds leave a block's whole sum in each of its lanes.
+  MJPEGD_UNROLL
+  for (int i = 0; i < 3; ++i) sum = zip_low(sum, sum) + zip_high(sum, sum);
+  const Vec mean = sum >> 6;
+  const Vec white(jpeg::kMaxSample);
+  const Vec rise = jpeg::overshoot(mean, most);
+  const Vec extreme = min(rise, Vec(1)) * white;
+  const Vec change = rise - jpeg::overshoot(white - mean, most >> 1);
+  MJPEGD_UNROLL
+  for (Vec& row : rows) row = add_where_equal(row, extreme, change);
+}
+
 /// Blocks in a vector.
 constexpr int kGroupBlocks = Vec::kLanes / 8;
 
@@ -27,13 +43,14 @@ constexpr int kGroupBlocks = Vec::kLanes / 8;
 /// spills.
 constexpr int kGroupsAtOnce = Vec::kLanes > 8 ? 2 : 1;
 
-template <bool DeadZone>
+template <bool DeadZone, bool Dering>
 int transform_blocks(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
                      int predictor, Prefetch prefetch) {
   constexpr int kBlocks = kGroupsAtOnce * kGroupBlocks;
   static constexpr std::array<std::int16_t, 8> kDc = {-1};
   const Vec dc_lanes = Vec::broadcast(kDc.data());
   const int large_rows = quantizer.large_rows;
+  const Vec overshoot(quantizer.overshoot);
   const Divider divider(quantizer);
   std::array<Vec, kGroupsAtOnce> first_rows;
   for (Vec& row : first_rows) row = Vec(predictor);
@@ -48,6 +65,7 @@ int transform_blocks(Blocks& blocks, int first_slot, int count, const jpeg::Quan
       MJPEGD_UNROLL
       for (int y = 0; y < 8; ++y)
         groups[g][y] = Vec::load(wide + Blocks::offset(g * kGroupBlocks, y));
+      if (Dering) dering(groups[g], overshoot);
       jpeg::dct_pass(groups[g].data());
     }
     MJPEGD_UNROLL
@@ -92,9 +110,10 @@ int transform_blocks(Blocks& blocks, int first_slot, int count, const jpeg::Quan
 
 inline int transform(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
                      int predictor, Prefetch prefetch) {
-  return quantizer.has_dead_zone
-             ? transform_blocks<true>(blocks, first_slot, count, quantizer, predictor, prefetch)
-             : transform_blocks<false>(blocks, first_slot, count, quantizer, predictor, prefetch);
+  const auto chosen = !quantizer.has_dead_zone  ? transform_blocks<false, false>
+                      : quantizer.overshoot > 0 ? transform_blocks<true, true>
+                                                : transform_blocks<true, false>;
+  return chosen(blocks, first_slot, count, quantizer, predictor, prefetch);
 }
 
 }  // namespace mjpegd::cpu::MJPEGD_ISA

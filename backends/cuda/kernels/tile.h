@@ -2,6 +2,7 @@
 
 #include "backends/cuda/kernels/load.h"
 #include "encoder/jpeg/dct.h"
+#include "encoder/jpeg/deringing.h"
 
 namespace mjpegd::cuda {
 
@@ -65,9 +66,27 @@ class Tile {
   }
 
  private:
+  /// It works a row at a time in shared memory, since the DCT leaves no register to spare.
+  MJPEGD_DEVICE void dering_block(int thread, int overshoot) {
+    std::uint32_t two_sums = 0;
+    MJPEGD_ROLLED
+    for (int y = 0; y < 8; ++y) {
+      const Eight row = cells_[y][thread];
+      two_sums += row.pairs[0] + row.pairs[1] + row.pairs[2] + row.pairs[3];
+    }
+    const jpeg::Deringer dering(static_cast<int>((two_sums & 0xFFFF) + (two_sums >> 16)),
+                                overshoot);
+    MJPEGD_ROLLED
+    for (int y = 0; y < 8; ++y) {
+      const Eight row = cells_[y][thread];
+      cells_[y][thread] = Eight::of([&](int x) { return dering(row[x]); });
+    }
+  }
+
   /// Replaces a thread's samples with its coefficients, in zigzag order.
   MJPEGD_DEVICE void transform_block(int thread, const jpeg::Quantizer& quantizer) {
     constexpr auto kZigzag = jpeg::kZigzag;
+    if (quantizer.overshoot > 0) dering_block(thread, quantizer.overshoot);
     std::array<int, jpeg::kBlockSize> values;
     MJPEGD_UNROLL
     for (int y = 0; y < 8; ++y) {
