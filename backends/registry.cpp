@@ -52,6 +52,8 @@ std::vector<std::string> backend_names() {
 
 filters::Fft::Kernel fft_kernel() { return cpu::best_kernels().steps->fourier; }
 
+TileKernel tile_kernel() { return cpu::best_kernels().steps->run; }
+
 Resampling::Kernel resampling_kernel() { return cpu::best_kernels().resample; }
 
 std::vector<BackendReport> probe_backends() {

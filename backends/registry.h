@@ -9,6 +9,7 @@
 #include "encoder/backend.h"
 #include "encoder/filters/fft.h"
 #include "encoder/resampling.h"
+#include "encoder/steps/step.h"
 
 namespace mjpegd {
 
@@ -46,5 +47,6 @@ Result<std::unique_ptr<Backend>> make_backend(const BackendOptions& options);
 /// The fastest that this CPU runs. All give the same bits.
 filters::Fft::Kernel fft_kernel();
 Resampling::Kernel resampling_kernel();
+TileKernel tile_kernel();
 
 }  // namespace mjpegd

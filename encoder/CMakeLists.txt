@@ -7,6 +7,7 @@ add_library(mjpegd_encoder STATIC
   filters/noise.cpp
   filters/plan.cpp
   filters/stabilizer.cpp
+  filters/temporal_noise.cpp
   frame.cpp
   frame_format.cpp
   j2k/contexts.cpp

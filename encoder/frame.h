@@ -18,6 +18,7 @@ struct FrameStamp {
   std::chrono::system_clock::time_point arrival;  ///< Of its last byte.
   std::optional<std::int64_t> pts;                ///< The producer's time, in microseconds.
   bool no_signal = false;  ///< It is a card that stands in for the producer's picture.
+  bool resting = false;    ///< It shows nothing new, and is sent only because `idle_fps` is due.
   /// The time from frame to frame, as a source has measured it, if its rate does not say so.
   std::optional<std::chrono::duration<double>> period;
 };

@@ -24,7 +24,7 @@ constexpr Sampling resolve_sampling(Sampling sampling, const PixelFormat& pixels
 inline constexpr int kMaxRestart = 0xFEFF;
 inline constexpr std::int64_t kMaxBitrate = 1'000'000'000'000;
 
-enum class Denoiser : std::uint8_t { bilateral, wavelet };
+enum class Denoiser : std::uint8_t { bilateral, wavelet, temporal };
 
 /// What is done to a stream's pictures before all else.
 struct Filters {
@@ -36,6 +36,9 @@ struct Filters {
   bool stabilize = false;  ///< Undoes Frame::shake.
 
   [[nodiscard]] bool any() const { return denoise != 0 || stabilize; }
+  [[nodiscard]] bool denoises_over_time() const {
+    return denoise != 0 && denoiser == Denoiser::temporal;
+  }
   bool operator==(const Filters&) const = default;
 };
 

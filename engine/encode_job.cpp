@@ -72,6 +72,15 @@ void JobRunner::convert(Work work) {
   const std::shared_ptr<PreparedFrame> prepared = work.prepared;
   Conversion conversion = Conversion::of(work.recipe, prepared->frame->format);
   conversion.shrink = std::min(conversion.shrink, prepared->sharing.shrink);
+  if (const auto& denoised = prepared->denoised;
+      denoised && denoised->conversion == conversion &&
+      denoised->filters == work.recipe.settings.filters) {
+    auto frame = std::make_shared<Frame>(*denoised->frame);
+    frame->stamp = prepared->frame->stamp;
+    work.frame = std::move(frame);
+    work.recipe.settings.filters = {};
+    return encode(std::move(work));
+  }
   if (!Converter::changes(*prepared->frame, conversion)) return filter(std::move(work));
 
   work.conversion = conversion;

@@ -45,13 +45,16 @@ Pipeline::Pipeline(const Engine& engine, const Recipe& recipe, Setup setup)
 void Pipeline::push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps,
                     Preprocessor::Receiver also) {
   frame_bytes_ = frame->layout.bytes;
-  steps.deinterlace |= recipe_.deinterlace;
-  steps.stabilize |= recipe_.settings.filters.stabilize;
+  steps.add(recipe_);
   const auto encode = [this,
                        also = std::move(also)](const std::shared_ptr<PreparedFrame>& prepared) {
     try {
       if (also) also(prepared);
-      if (!lost_a_frame_) encoder_.push({prepared, recipe_, Priority::recording});
+      if (rests(*prepared)) {
+        ++resting_;
+      } else if (!lost_a_frame_) {
+        encoder_.push({prepared, recipe_, Priority::recording});
+      }
     } catch (const std::bad_alloc&) {
       lost_a_frame_ = true;
     }
@@ -59,6 +62,13 @@ void Pipeline::push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps,
   preprocessor_.push(std::move(frame), steps, encode);
   ++unpopped_;
   engine_.backend.workers().work_if_threadless();
+}
+
+bool Pipeline::rests(const PreparedFrame& prepared) {
+  const std::chrono::microseconds time(prepared.frame->stamp.pts.value_or(0));
+  if (idle_gate_.judge(time, prepared.scene.get(), recipe_) == IdleGate::Verdict::hold) return true;
+  idle_gate_.sent(time, prepared.scene);
+  return false;
 }
 
 void Pipeline::skip(std::shared_ptr<Frame> frame) {
@@ -71,6 +81,10 @@ void Pipeline::skip(std::shared_ptr<Frame> frame) {
 std::optional<Encoder::Outcome> Pipeline::try_pop() {
   if (empty()) return {};
   std::optional<Encoder::Outcome> outcome = encoder_.try_pop();
+  if (!outcome && resting_ > 0) {
+    --resting_;
+    outcome = {.kind = Encoder::Outcome::Kind::dropped};
+  }
   if (!outcome && lost_a_frame_ && encoder_.empty() && preprocessor_.size() == 0) {
     outcome = {.kind = Encoder::Outcome::Kind::failed, .packet = heap_exhausted()};
     lost_a_frame_ = unpopped_ > 1;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "engine/encoder.h"
+#include "engine/idle_gate.h"
 #include "engine/preprocessor.h"
 
 namespace mjpegd {
@@ -32,7 +33,8 @@ class Pipeline {
   /// For a frame that is left out. It has no outcome, but the frames after it depend on it.
   void skip(std::shared_ptr<Frame> frame);
 
-  /// The outcome of the oldest frame, if that is finished.
+  /// The outcome of the oldest frame, if that is finished. A frame that `idle_fps` leaves out, by
+  /// its `pts`, is `dropped`, and that may be told before the outcomes of earlier frames.
   std::optional<Encoder::Outcome> try_pop();
 
   /// Waits for it. Nothing if the pipeline is empty().
@@ -47,12 +49,17 @@ class Pipeline {
  private:
   class Signal;
 
+  /// Whether `idle_fps` leaves it out. Only the preprocessor calls it.
+  bool rests(const PreparedFrame& prepared);
+
   const Engine& engine_;
   const Recipe recipe_;
   const std::shared_ptr<Signal> ready_;
   int unpopped_ = 0;
   std::size_t frame_bytes_ = 0;
   std::atomic<bool> lost_a_frame_ = false;  ///< The heap ran out between the two parts.
+  IdleGate idle_gate_;
+  std::atomic<int> resting_ = 0;  ///< Frames that it has left out, and that have yet to be popped.
   Encoder encoder_;
   Preprocessor preprocessor_;  ///< It is destroyed first, since its receivers use the rest.
 };

@@ -6,6 +6,7 @@
 
 #include "encoder/packet.h"
 #include "engine/converter.h"
+#include "engine/scene.h"
 #include "engine/shared_result.h"
 #include "proto/options.h"
 
@@ -28,17 +29,26 @@ struct PreparedFrame {
     int shrink = Conversion::kMostShrink;
   };
 
+  /// The frame after a filter that needs those before it, for the recipes that have these two.
+  struct Denoised {
+    Conversion conversion;
+    Filters filters;
+    std::shared_ptr<const Frame> frame;  ///< Its stamp may be that of an earlier one.
+  };
+
   PreparedFrame(std::shared_ptr<Frame> raw, std::uint64_t number)
       : frame(std::move(raw)),
         input(frame->format),
         upright(upright_format(input)),
         content(number) {}
 
-  std::shared_ptr<Frame> frame;  ///< As it came, unless the Preprocessor needed its pixels.
-  const FrameFormat input;       ///< As it came.
-  const FrameFormat upright;     ///< What output keys apply to.
-  std::uint64_t content;         ///< Frames with the same number have the same pixels.
-  std::optional<Error> fault;    ///< Why it can't be encoded.
+  std::shared_ptr<Frame> frame;        ///< As it came, unless the Preprocessor needed its pixels.
+  const FrameFormat input;             ///< As it came.
+  const FrameFormat upright;           ///< What output keys apply to.
+  std::uint64_t content;               ///< Frames with the same number have the same pixels.
+  std::optional<Error> fault;          ///< Why it can't be encoded.
+  std::shared_ptr<const Scene> scene;  ///< Null unless somebody has `idle_fps`.
+  std::optional<Denoised> denoised;
   Sharing sharing;
 
   SharedResult<Conversion, std::shared_ptr<Frame>> converted;

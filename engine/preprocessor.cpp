@@ -5,9 +5,11 @@
 #include <cstring>
 #include <deque>
 #include <mutex>
+#include <utility>
 
 #include "backends/registry.h"
 #include "encoder/filters/stabilizer.h"
+#include "engine/temporal_denoiser.h"
 
 namespace mjpegd {
 namespace {
@@ -40,13 +42,15 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
   };
 
   State(const Engine& engine, std::function<void()> on_progress)
-      : workers_(engine.backend.workers()),
+      : limits_(engine.limits),
+        workers_(engine.backend.workers()),
         on_progress_(std::move(on_progress)),
         converter_(engine.tools, engine.limits, &workers_) {}
 
   void push(Item item) {
     // Two JPEGs are compared in less time than it takes to wake a worker.
     const bool reads_pixels = item.steps.deinterlace || item.steps.stabilize ||
+                              item.steps.read_scene || item.steps.denoising ||
                               (item.steps.compare && item.prepared->frame->format.jpeg == Jpeg::no);
     std::unique_lock lock(mutex_);
     const bool idle = size_ == 0;
@@ -118,9 +122,12 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
   }
 
   void prepare(PreparedFrame& prepared, const Steps& steps) {
+    // A JPEG may still be passed on as it is, so it is decoded here only if it must be.
+    const bool raw = prepared.frame->format.jpeg == Jpeg::no;
     Converter::Converted pixels = prepared.frame;
     if (steps.deinterlace) pixels = converter_.deinterlace(prepared.frame, Priority::recording);
-    if (pixels && steps.stabilize) pixels = converter_.convert(*pixels, {}, Priority::recording);
+    if (pixels && (steps.stabilize || steps.denoising || (steps.read_scene && raw)))
+      pixels = converter_.convert(*pixels, {}, Priority::recording);
     if (!pixels) {
       prepared.fault = pixels.error();
       return;
@@ -131,12 +138,47 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     if (!steps.stabilize) stabilizer_.reset();
     if (steps.stabilize && !stabilizer_) stabilizer_.emplace(fft_kernel());
     if (stabilizer_) frame.shake = stabilizer_->track(frame, workers_);
-    if (steps.compare && previous_ && same_pixels(*previous_, frame))
-      prepared.content = previous_content_;
-    previous_ = steps.remember ? prepared.frame : nullptr;
+    const bool same = steps.compare && previous_ && same_pixels(*previous_, frame);
+    if (same) prepared.content = previous_content_;
+    previous_.reset();
+    read_scene(prepared, steps, same);
+    denoise(prepared, steps.denoising, same);
+    if (steps.remember) previous_ = prepared.frame;
     previous_content_ = prepared.content;
   }
 
+  void read_scene(PreparedFrame& prepared, const Steps& steps, bool same) {
+    if (!steps.read_scene) return scenes_.reset();
+    if (!scenes_) scenes_.emplace(limits_, workers_);
+    if (same) prepared.scene = scenes_->repeat();
+    if (prepared.scene) return;
+    // At this size, a JPEG's blocks need no transform.
+    const int shrink = prepared.frame->format.jpeg == Jpeg::no ? 1 : Conversion::kMostShrink;
+    const Converter::Converted seen = converter_.convert(
+        prepared.frame, {.shrink = shrink, .levels = steps.levels}, Priority::recording);
+    if (!seen) return scenes_.reset();
+    prepared.scene = scenes_->read(**seen, {prepared.upright.width, prepared.upright.height});
+  }
+
+  /// If this fails, the frame is still filtered by itself, as it is encoded.
+  void denoise(PreparedFrame& prepared, const std::optional<Recipe>& recipe, bool same) {
+    const auto before = std::exchange(denoised_, std::nullopt);
+    if (!recipe) return denoiser_.reset();
+    const Conversion conversion = Conversion::of(*recipe, prepared.frame->format);
+    const Filters& filters = recipe->settings.filters;
+    // A frame that comes twice has no noise of its own to measure, or to average.
+    if (same && before && before->conversion == conversion && before->filters == filters) {
+      prepared.denoised = denoised_ = before;
+      return;
+    }
+    prepared.content = new_content_number();
+    if (!denoiser_) denoiser_.emplace(limits_, workers_, tile_kernel());
+    const auto converted = converter_.convert(prepared.frame, conversion, Priority::recording);
+    const auto filtered = converted ? denoiser_->filter(*converted, filters) : converted.error();
+    if (filtered) prepared.denoised = denoised_ = {conversion, filters, *filtered};
+  }
+
+  const FrameLimits& limits_;
   WorkerPool& workers_;
   const std::function<void()> on_progress_;
   mutable std::mutex mutex_;
@@ -147,9 +189,23 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
   // The history, which only the thread in run_waiting() touches.
   Converter converter_;
   std::optional<filters::Stabilizer> stabilizer_;
+  std::optional<SceneReader> scenes_;
+  std::optional<TemporalDenoiser> denoiser_;
+  std::optional<PreparedFrame::Denoised> denoised_;
   std::shared_ptr<const Frame> previous_;
   std::uint64_t previous_content_ = 0;
 };
+
+Preprocessor::Steps& Preprocessor::Steps::add(const Recipe& recipe) {
+  deinterlace |= recipe.deinterlace;
+  stabilize |= recipe.settings.filters.stabilize;
+  read_scene |= recipe.idle_fps.has_value();
+  if (!levels) levels = recipe.levels;
+  if (!denoising && recipe.settings.filters.denoises_over_time()) denoising = recipe;
+  compare |= read_scene || denoising;
+  remember |= compare;
+  return *this;
+}
 
 Preprocessor::Preprocessor(const Engine& engine, std::function<void()> on_progress)
     : state_(std::make_shared<State>(engine, std::move(on_progress))) {}

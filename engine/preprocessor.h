@@ -18,12 +18,16 @@ class Preprocessor {
     bool stabilize = false;  ///< Finds the frame's shake.
     bool compare = false;    ///< Finds out whether it has the pixels of the frame before.
     bool remember = false;   ///< Keeps it, so that the next frame can be compared with it.
+    bool read_scene = false;
+    std::optional<Levels> levels;     ///< Those with which the scene will be seen.
+    std::optional<Recipe> denoising;  ///< One whose filters need the frames before.
+
+    /// Adds what the recipe needs.
+    Steps& add(const Recipe& recipe);
   };
 
   /// What the recipe needs.
-  static Steps steps_for(const Recipe& recipe) {
-    return {.deinterlace = recipe.deinterlace, .stabilize = recipe.settings.filters.stabilize};
-  }
+  static Steps steps_for(const Recipe& recipe) { return Steps().add(recipe); }
 
   /// Gets the frames in order. It runs on a worker, or within push() if the frame needs no work on
   /// its pixels. It must not block.

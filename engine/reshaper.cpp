@@ -3,26 +3,10 @@
 #include "backends/registry.h"
 #include "encoder/arithmetic.h"
 #include "encoder/invariant.h"
-#include "encoder/settings.h"
 #include "engine/geometry.h"
 #include "engine/scaling.h"
 
 namespace mjpegd {
-namespace {
-
-/// What can be turned and drawn on. A quarter turn would make 4:2:2 into 4:4:0, which few decode.
-const PixelFormat* working_format(const FrameFormat& format, bool quarter_turn) {
-  const PixelFormat& pixels = *format.pixels;
-  if (pixels.family == PixelFormat::Family::rgb) return find_pixel_format("gbrp");
-  const Sampling sampling = resolve_sampling(Sampling::source, pixels);
-  if (sampling == Sampling::gray) return find_pixel_format("gray");
-  if (sampling == Sampling::yuv444) return find_pixel_format("i444");
-  if (sampling == Sampling::yuv420) return find_pixel_format("i420");
-  // The last row of an odd height would be mirrored into the chroma of its neighbour.
-  return find_pixel_format(!quarter_turn ? "i422" : format.height % 2 == 0 ? "i420" : "i444");
-}
-
-}  // namespace
 
 Result<std::shared_ptr<const Frame>> Reshaper::reshape(const Frame& frame,
                                                        const Reshaping& reshaping,
@@ -42,7 +26,7 @@ Result<std::shared_ptr<const Frame>> Reshaper::reshape(const Frame& frame,
   const bool quarter_turn = reshaping.rotate % 180 != 0;
   FrameFormat format = frame.format;
   format.height = plan.window.size.height;
-  format.pixels = working_format(format, quarter_turn);
+  format.pixels = scalable_format(format, quarter_turn);
   format.width = plan.output.width;
   format.height = plan.output.height;
   format.pixel_aspect = plan.pixel_aspect;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "encoder/arithmetic.h"
+#include "encoder/settings.h"
 #include "engine/geometry.h"
 
 namespace mjpegd {
@@ -101,6 +102,17 @@ std::vector<Resampling> plan_resamplings(const Frame& from, Frame& to, Turn turn
 }
 
 }  // namespace
+
+const PixelFormat* scalable_format(const FrameFormat& format, bool quarter_turn) {
+  const PixelFormat& pixels = *format.pixels;
+  if (pixels.family == PixelFormat::Family::rgb) return find_pixel_format("gbrp");
+  const Sampling sampling = resolve_sampling(Sampling::source, pixels);
+  if (sampling == Sampling::gray) return find_pixel_format("gray");
+  if (sampling == Sampling::yuv444) return find_pixel_format("i444");
+  if (sampling == Sampling::yuv420) return find_pixel_format("i420");
+  // The last row of an odd height would be mirrored into the chroma of its neighbour.
+  return find_pixel_format(!quarter_turn ? "i422" : format.height % 2 == 0 ? "i420" : "i444");
+}
 
 void scale_and_turn(const Frame& from, Frame& to, int degrees, std::optional<Flip> flip,
                     Resampling::Kernel kernel, WorkerPool& workers) {

@@ -9,6 +9,10 @@
 
 namespace mjpegd {
 
+/// What such frames are scaled into, turned into and drawn on. A quarter turn would make 4:2:2 into
+/// 4:4:0, which few decode.
+const PixelFormat* scalable_format(const FrameFormat& format, bool quarter_turn);
+
 /// Scales `from`, and turns and then mirrors it, into `to`. That is planar, in 8 bits, of the same
 /// family, and from a FrameAllocator. No side shrinks by more than Taps::kMostShrink.
 ///

@@ -12,7 +12,9 @@
 
 struct mjpegd_encoder {
   mjpegd_encoder(const mjpegd::library::Setup& setup, std::unique_ptr<mjpegd::Backend> chosen)
-      : importer(setup.input), engine(std::move(chosen)), pipeline(engine, setup.recipe, {}) {}
+      : importer(setup.input, mjpegd::Preprocessor::steps_for(setup.recipe).remember),
+        engine(std::move(chosen)),
+        pipeline(engine, setup.recipe, {}) {}
 
   mjpegd::library::PlaneImporter importer;
   mjpegd::Engine engine;

@@ -38,15 +38,18 @@ bool in_one_block(std::span<const mjpegd_plane> planes) {
 
 }  // namespace
 
-PlaneImporter::PlaneImporter(const InputFormat& input)
-    : format_(input.format), tight_(input.layout), copies_(format_, tight_, /*idle_limit=*/1) {
+PlaneImporter::PlaneImporter(const InputFormat& input, bool kept)
+    : kept_(kept),
+      format_(input.format),
+      tight_(input.layout),
+      copies_(format_, tight_, /*idle_limit=*/1) {
   tight_.planes[0].rows *= format_.bands;  // A cube is given as one tall plane.
 }
 
 Result<std::shared_ptr<Frame>> PlaneImporter::frame_of(std::span<const mjpegd_plane> planes,
                                                        std::function<void()> release) {
   if (const Result<> checked = check(planes); !checked) return checked.error();
-  if (in_one_block(planes)) return lend(planes, std::move(release));
+  if (!kept_ && in_one_block(planes)) return lend(planes, std::move(release));
   Result<std::shared_ptr<Frame>> frame = copy(planes);
   if (frame) release();
   return frame;

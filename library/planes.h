@@ -12,7 +12,8 @@ namespace mjpegd::library {
 /// Makes frames of a caller's planes.
 class PlaneImporter {
  public:
-  explicit PlaneImporter(const InputFormat& input);
+  /// Frames that will be `kept` beyond the call are always copies.
+  explicit PlaneImporter(const InputFormat& input, bool kept = false);
 
   /// Planes that lie in one block are lent. Others are copied, since back ends read a frame as one
   /// block: vectors run past the ends of rows, and a GPU takes it in one transfer. Unless this
@@ -26,6 +27,7 @@ class PlaneImporter {
                                             std::function<void()> release) const;
   Result<std::shared_ptr<Frame>> copy(std::span<const mjpegd_plane> planes);
 
+  bool kept_;
   FrameFormat format_;
   FrameLayout tight_;
   FramePool copies_;

@@ -267,6 +267,10 @@ constexpr std::array kOptions = {
            "A ceiling on frames a second",
            [](Text v, Options& o) { return read_unless_off(v, parse_rate, o.output.fps); },
            [](const Options& o) { return show_ratio(o.output.fps); }},
+    Option{"idle_fps", output, text, "a positive number or fraction: 1, 0.2, 1/60; or off",
+           "A ceiling on frames a second while nothing moves",
+           [](Text v, Options& o) { return read_unless_off(v, parse_rate, o.output.idle_fps); },
+           [](const Options& o) { return show_ratio(o.output.idle_fps); }},
     Option{
         "crop", output, text, "WIDTHxHEIGHT+X+Y, such as 640x480+100+0; or off",
         "The part of the picture to keep",
@@ -296,8 +300,9 @@ constexpr std::array kOptions = {
            [](const Options& o) { return show_switch(o.output.reshaping.clock); }},
     Option{"denoise", output, text, "auto; the noise's deviation in 8-bit levels, to 50; or off",
            "Removes noise before encoding", read_denoise, show_denoise, true},
-    Option{"denoiser", output, text, "bilateral or wavelet", "How; by default bilateral",
-           read_denoiser, show_denoiser, true},
+    Option{"denoiser", output, text, "bilateral, wavelet or temporal",
+           "How; by default bilateral. temporal suits a fixed camera", read_denoiser, show_denoiser,
+           true},
     Option{"stabilize", output, toggle, "on or off", "Steadies a shaking camera",
            [](Text v, Options& o) { return read_switch(v, o.output.settings.filters.stabilize); },
            [](const Options& o) { return show_switch(o.output.settings.filters.stabilize); }, true},
@@ -325,7 +330,17 @@ constexpr std::array kOptions = {
            "JPEG 2000 of a cube's eigen-bands, which takes fewer bytes",
            [](Text v, Options& o) { return read_switch(v, o.output.settings.klt); },
            [](const Options& o) { return show_switch(o.output.settings.klt); }},
+
+    Option{"adapt", viewer, toggle, "on or off",
+           "Quality, and then size unless that is given, follow the viewer's link",
+           [](Text v, Options& o) { return read_switch(v, o.adapt); },
+           [](const Options& o) { return show_switch(o.adapt); }},
 };
+
+Error bad_value(const Option& option, Text value) {
+  return {Error::Code::bad_option,
+          concat(option.key, " can't be ", quote(value), ": give ", option.values)};
+}
 
 Error unknown_key(Text key, std::span<const Text> other_keys) {
   std::vector<std::string> known(other_keys.begin(), other_keys.end());
@@ -353,17 +368,31 @@ const Option* find_option(std::string_view key) {
   return nullptr;
 }
 
+Result<Options> read_viewer_options(const Fields& fields) {
+  Options options;
+  for (const auto& [key, value] : fields) {
+    const Option* option = find_option(key);
+    if (option != nullptr && option->side == viewer && !option->parse(lower(value), options))
+      return bad_value(*option, value);
+  }
+  return options;
+}
+
 Result<Options> apply_options(Options options, const Fields& fields,
                               std::span<const std::string_view> other_keys) {
   for (const auto& [key, value] : fields) {
     const Option* option = find_option(key);
     if (option == nullptr) return unknown_key(key, other_keys);
+    if (option->side == viewer) {
+      return Error{
+          Error::Code::bad_option,
+          concat(option->key, " belongs to a viewer: give it in the URL, as in stream.mjpg?",
+                 option->key, "=on")};
+    }
     const bool taken_back = option->given != nullptr && lower(value) == "auto";
     if (option->given != nullptr) options.output.given.*option->given = !taken_back;
-    if (!option->parse(taken_back ? option->show({}) : lower(value), options)) {
-      return Error{Error::Code::bad_option,
-                   concat(option->key, " can't be ", quote(value), ": give ", option->values)};
-    }
+    if (!option->parse(taken_back ? option->show({}) : lower(value), options))
+      return bad_value(*option, value);
   }
   const Reshaping& reshaping = options.output.reshaping;
   options.input.turned_by_keys = reshaping.rotate != 0 || reshaping.flip || reshaping.crop;
@@ -414,7 +443,9 @@ Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
 /// It lists the keys that leave the picture alone, so that no new key can be skipped by oversight.
 bool passes_through(const Recipe& recipe, const FrameFormat& format) {
   const Recipe untouched = {
-      .fps = recipe.fps, .settings = {.filters = {.denoiser = recipe.settings.filters.denoiser}}};
+      .fps = recipe.fps,
+      .idle_fps = recipe.idle_fps,
+      .settings = {.filters = {.denoiser = recipe.settings.filters.denoiser}}};
   return format.jpeg == Jpeg::passable && recipe == untouched;
 }
 

@@ -33,7 +33,8 @@ struct Recipe {
     bool operator==(const Given&) const = default;
   };
 
-  std::optional<Ratio> fps;  ///< A ceiling.
+  std::optional<Ratio> fps;       ///< A ceiling.
+  std::optional<Ratio> idle_fps;  ///< A ceiling while nothing moves.
   Reshaping reshaping;
   Settings settings;
   bool deinterlace = false;
@@ -47,11 +48,12 @@ struct Recipe {
 struct Options {
   InputOptions input;
   Recipe output;
+  bool adapt = false;  ///< A viewer's picture follows its link.
 };
 
 /// A row of the one table behind flags, hellos, queries, JSON and the configuration file.
 struct Option {
-  enum class Side : std::uint8_t { input, output };
+  enum class Side : std::uint8_t { input, output, viewer };
   enum class Type : std::uint8_t { text, integer, toggle };
 
   std::string_view key;
@@ -70,8 +72,11 @@ std::span<const Option> option_table();
 /// Finds a key spelt with underscores or hyphens. Null if there is none.
 const Option* find_option(std::string_view key);
 
-/// Overrides `options` field by field. `other_keys`, which the caller has taken out already, are
-/// offered too when a key is unknown.
+/// Reads the keys among `fields` that only a viewer can give, and passes over all others.
+Result<Options> read_viewer_options(const Fields& fields);
+
+/// Overrides `options` field by field, but refuses a viewer's key. `other_keys`, which the caller
+/// has taken out already, are offered too when a key is unknown.
 Result<Options> apply_options(Options options, const Fields& fields,
                               std::span<const std::string_view> other_keys = {});
 

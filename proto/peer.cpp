@@ -55,7 +55,8 @@ std::string relay_head(const Packet& packet) {
                 " arrival=", stamp.arrival.time_since_epoch() / std::chrono::microseconds(1),
                 " size=", format.width, "x", format.height, " rate=", format.rate.numerator, "/",
                 format.rate.denominator, stamp.pts ? concat(" pts=", *stamp.pts) : "",
-                stamp.no_signal ? " no_signal=1" : "", codec_field(packet.codec), "\n");
+                stamp.no_signal ? " no_signal=1" : "", stamp.resting ? " resting=1" : "",
+                codec_field(packet.codec), "\n");
 }
 
 std::optional<RelayHead> parse_relay_head(std::string_view line) {
@@ -71,7 +72,8 @@ std::optional<RelayHead> parse_relay_head(std::string_view line) {
       .sequence = static_cast<std::uint64_t>(*sequence),
       .arrival = std::chrono::system_clock::time_point(std::chrono::microseconds(*arrival)),
       .pts = take_number(fields, "pts", INT64_MAX, INT64_MIN),
-      .no_signal = take_field(fields, "no_signal") == "1"};
+      .no_signal = take_field(fields, "no_signal") == "1",
+      .resting = take_field(fields, "resting") == "1"};
   head.packet.format.width = size->width;
   head.packet.format.height = size->height;
   head.packet.codec = take_codec_field(fields);

@@ -49,6 +49,8 @@ Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& 
   const Ratio aspect = reshaping.width > 0 && reshaping.height > 0
                            ? stretched_aspect(format.pixel_aspect, window.size, scaled)
                            : format.pixel_aspect;
+  scaled = {in_proportion(scaled.width, reshaping.percent, 100),
+            in_proportion(scaled.height, reshaping.percent, 100)};
   if (reshaping.rotate % 180 == 0) return ReshapePlan{window, scaled, scaled, aspect};
   return ReshapePlan{
       window, scaled, {scaled.height, scaled.width}, {aspect.denominator, aspect.numerator}};

@@ -22,7 +22,8 @@ struct Reshaping {
   std::optional<Rectangle> crop;
   int width = 0;  ///< 0 to follow the height, or else the source.
   int height = 0;
-  int rotate = 0;  ///< Degrees, clockwise.
+  int percent = 100;  ///< Of the size that those give. No key sets it: it is for `adapt`.
+  int rotate = 0;     ///< Degrees, clockwise.
   std::optional<Flip> flip;
   bool clock = false;
 

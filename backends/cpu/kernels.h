@@ -80,8 +80,7 @@ struct Codebook {
 
 /// All that is not JPEG.
 struct StepKernels {
-  /// One tile. `scratch` has scratch_bytes(), and starts on a cache line.
-  void (*run)(const Step& step, Area tile, std::uint8_t* scratch);
+  TileKernel run;
   filters::Fft::Kernel fourier;
 };
 

@@ -53,6 +53,8 @@ void add_wavelet(Stages& stages, const ChannelPair& channel, double noise, Arena
 constexpr std::array kDenoiserTable = {
     DenoiserInfo{Denoiser::bilateral, "bilateral", add_bilateral},
     DenoiserInfo{Denoiser::wavelet, "wavelet", add_wavelet},
+    // These steps are all that it does to a frame by itself. The rest is the TemporalDenoiser's.
+    DenoiserInfo{Denoiser::temporal, "temporal", add_bilateral},
 };
 
 }  // namespace

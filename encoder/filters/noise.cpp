@@ -56,7 +56,7 @@ bool is_clipped(const Patch& patch, int depth) {
 
 }  // namespace
 
-std::array<double, 3> estimate_noise(const Frame& frame) {
+Noise estimate_noise(const Frame& frame) {
   const PixelFormat& pixels = *frame.format.pixels;
   const auto plane = [&](int channel) {
     return channel_plane<int>(frame, channel, frame.bytes.data());
@@ -76,7 +76,7 @@ std::array<double, 3> estimate_noise(const Frame& frame) {
   // The smoother patches hold only noise. For a deviation of 1, the mask's is 6, its mean magnitude
   // is sqrt(2 / pi) of that, and the patch a sixth of the way up has 0.84 of the mean.
   constexpr double kRoughnessOfOne = kBends * 6 * 0.7979 * 0.84;
-  std::array<double, 3> noise{};
+  Noise noise{};
   for (int c = 0; c < 3; ++c) {
     if (5 * std::ssize(patches[c]) <= std::ptrdiff_t{counts.width} * counts.height) continue;
     const auto sixth = patches[c].begin() + std::ssize(patches[c]) / 6;

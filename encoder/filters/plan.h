@@ -1,7 +1,6 @@
 #pragma once
 
-#include <array>
-
+#include "encoder/filters/noise.h"
 #include "encoder/settings.h"
 #include "encoder/steps/step.h"
 
@@ -12,6 +11,8 @@ class Plan {
  public:
   /// The frame must outlive it.
   Plan(const Frame& frame, const Filters& filters);
+  /// For noise that is known already.
+  Plan(const Frame& frame, const Filters& filters, const Noise& noise);
 
   /// Whether the frame would stay as it is.
   [[nodiscard]] bool idle() const;
@@ -20,6 +21,9 @@ class Plan {
 
   /// The result, without padding, which has no bytes yet. Of several bands it is the first.
   [[nodiscard]] const Frame& output() const { return output_; }
+
+  /// Has the result laid out as that frame is, which differs only in where its samples lie.
+  void lay_out_as(const Frame& frame) { output_ = {frame.format, frame.layout, output_.stamp}; }
 
   /// The addresses are the back end's: of the frame's bytes, the output's, and the workspace.
   [[nodiscard]] Stages stages(const std::uint8_t* pixels, std::uint8_t* out,
@@ -30,7 +34,7 @@ class Plan {
   Frame output_;
   Denoiser denoiser_;
   Point shift_;
-  std::array<double, 3> noise_{};  ///< By channel, in 8-bit levels.
+  Noise noise_;
 };
 
 }  // namespace mjpegd::filters

@@ -39,6 +39,40 @@ struct Smooth {
   [[nodiscard]] Size extent() const { return fine.size; }
 };
 
+/// The filter over time tells movement from noise for each square of so many samples a side.
+inline constexpr int kCellSide = 4;
+
+/// The mean difference in each cell between a picture and the average of those before it.
+struct CompareCells {
+  Plane<std::int16_t> picture;
+  Plane<std::int16_t> average;  ///< In whole cells.
+  Plane<std::int16_t> differences;
+
+  [[nodiscard]] Size extent() const { return average.size; }
+};
+
+/// How much of the average each cell keeps, in 32768ths. That grows while the cell is still, and
+/// falls to nothing where the differences around it reach twice the noise.
+struct WeighCells {
+  Plane<std::int16_t> differences;
+  Plane<std::int16_t> weights;       ///< Those of the frame before, which it replaces.
+  Plane<std::int16_t> luma_weights;  ///< Chroma keeps no more than luma does. Luma has none.
+  Point luma_shift;                  ///< log2 of luma's cells to one of these.
+  int noise = 0;  ///< The deviation, as the samples are scaled; 0 to keep nothing.
+
+  [[nodiscard]] Size extent() const { return weights.size; }
+};
+
+/// Moves the average towards the picture, and then replaces the picture with it.
+struct Blend {
+  Plane<std::int16_t> picture;
+  Plane<std::int16_t> average;
+  Plane<std::int16_t> weights;
+  int noise = 0;
+
+  [[nodiscard]] Size extent() const { return picture.size; }
+};
+
 /// Daubechies' scaling filter with four vanishing moments. The other three filters follow from it.
 inline constexpr std::array kDaubechies4 = {
     0.23037781330889650F,  0.71484657055291565F, 0.63088076792985890F, -0.02798376941685985F,

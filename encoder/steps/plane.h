@@ -48,6 +48,12 @@ Plane<T> channel_plane(const Frame& frame, int index, const std::uint8_t* pixels
           .lowest_bit = format.high_bits ? 16 - format.depth : 0};
 }
 
+/// A shift by pixels, in a channel's samples.
+constexpr Point channel_shift(const PixelFormat& format, int index, Point shift) {
+  if (index == 0) return shift;
+  return {shift.x / (1 << format.chroma_shift_x), shift.y / (1 << format.chroma_shift_y)};
+}
+
 /// Deals out a workspace in whole cache lines. Without one, it only counts what is needed.
 class Arena {
  public:

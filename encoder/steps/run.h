@@ -8,6 +8,7 @@
 //   columns(first, end, [&](int x) {...})              in it: independent samples, to vectorise
 //   columns.few(first, end, [&](int x) {...})          the same, where that would not pay
 //   columns.wide(count, [&](int x) {...})              the same, by Team::Lanes at a time
+//   columns.prefetch(bytes, count)                     a hint that a later row will read those
 //   team.each(count, [&](int i) {...})                 a phase of items that are each one thread's
 //   team.scratch()                                     scratch_bytes(), aligned to a cache line
 //
@@ -18,5 +19,6 @@
 
 #include "encoder/filters/bilateral.h"
 #include "encoder/filters/shrinkage.h"
+#include "encoder/filters/temporal.h"
 #include "encoder/j2k/ebcot.h"
 #include "encoder/j2k/transforms.h"

@@ -14,10 +14,14 @@ namespace mjpegd {
 /// encoder/steps/run.h is its one algorithm for every back end. No result depends on the tiles'
 /// size.
 using Step =
-    std::variant<filters::Copy, filters::Reduce, filters::Smooth, filters::Analyse,
-                 filters::Synthesise, j2k::Import<std::int32_t>, j2k::Import<float>,
-                 j2k::Lift<std::int32_t>, j2k::Lift<float>, j2k::SurveyBlocks, j2k::CodeBlocks,
-                 j2k::JoinCodes, j2k::SampleBands, j2k::SumProducts, j2k::Project>;
+    std::variant<filters::Copy, filters::Reduce, filters::Smooth, filters::CompareCells,
+                 filters::WeighCells, filters::Blend, filters::Analyse, filters::Synthesise,
+                 j2k::Import<std::int32_t>, j2k::Import<float>, j2k::Lift<std::int32_t>,
+                 j2k::Lift<float>, j2k::SurveyBlocks, j2k::CodeBlocks, j2k::JoinCodes,
+                 j2k::SampleBands, j2k::SumProducts, j2k::Project>;
+
+/// Does one tile on a CPU. `scratch` has scratch_bytes(), and starts on a cache line.
+using TileKernel = void (*)(const Step& step, Area tile, std::uint8_t* scratch);
 
 /// The steps of a stage are independent. A stage begins when the one before has ended.
 using Stage = std::vector<Step>;

@@ -67,9 +67,15 @@ MJPEGD_APART void fetch(const Team& team, const Plane<T> plane, const Area area,
   const int first = std::clamp(-std::min(area.x, start), 0, area.width);
   const int end = std::clamp(width - std::max(area.x, start), first, area.width);
   const int bias = plane.bias;
+  // A tile's rows are too short for a processor to see them coming.
+  constexpr int kRowsAhead = 4;
+  const int bytes_each = plane.step == 0 ? sizeof(T) : plane.step;
   team.rows(area.height, [&](int y, auto columns) {
     const std::uint8_t* row =
         plane.bytes(fold(fold(area.y + y, height, edge) + plane.shift.y, height, Edge::repeat));
+    if (const int ahead = area.y + y + plane.shift.y + kRowsAhead; ahead >= 0 && ahead < height)
+      columns.prefetch(plane.bytes(ahead) + (start + first) * bytes_each,
+                       (end - first) * bytes_each);
     T* out = to[y];
     const auto beyond = [&](int x) {
       out[x] = sample_of(plane, row,

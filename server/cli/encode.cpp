@@ -42,11 +42,13 @@ class Encoding {
 
   /// Encodes the source to its end. Its last frames stay in flight.
   Result<> feed(const StopFlag& stop) {
-    while (!stop && !done()) {
-      // A finished frame must not wait here for a live producer's next one.
-      while (pipeline_.full() || (!pipeline_.empty() && source_.starved())) {
+    while (!stop) {
+      // A finished frame must not wait here for a live producer's next one. And those in flight may
+      // yet be left out, so they don't prove that there are enough.
+      while (pipeline_.full() || (!pipeline_.empty() && (done() || source_.starved()))) {
         if (Result<> written = write_oldest(); !written) return written;
       }
+      if (done()) break;
       Result<std::shared_ptr<Frame>> frame = source_.next();
       if (!frame && !frame.error().one_frame) return frame.error();
       if (frame && !*frame) break;
@@ -57,7 +59,7 @@ class Encoding {
   }
 
   /// Whether it has all the frames that were asked for.
-  [[nodiscard]] bool done() const { return pushed_ - undecodable_ >= command_.frames; }
+  [[nodiscard]] bool done() const { return pushed_ - left_out_ >= command_.frames; }
 
   /// Writes what is in flight, unless the output has failed already, and completes the output.
   Result<> finish() {
@@ -106,9 +108,10 @@ class Encoding {
   Result<> write_oldest() {
     const Encoder::Outcome oldest = *pipeline_.pop();
     const Result<Packet>& packet = oldest.packet;
-    if (!packet && packet.error().one_frame) {
-      ++undecodable_;
-      note_damage(packet.error());
+    const bool resting = oldest.kind == Encoder::Outcome::Kind::dropped;
+    if (resting || (!packet && packet.error().one_frame)) {
+      ++left_out_;
+      if (!resting) note_damage(packet.error());
       return {};
     }
     Result<> outcome = source_.check_mapped();
@@ -135,7 +138,7 @@ class Encoding {
   std::int64_t pushed_ = 0;
   std::int64_t written_ = 0;
   std::int64_t damaged_ = 0;
-  std::int64_t undecodable_ = 0;  ///< Those of the damaged frames that were pushed.
+  std::int64_t left_out_ = 0;  ///< Of those pushed: the damaged, and those with nothing new.
   std::optional<Error> damage_;
   std::optional<FrameFormat> format_;
   std::optional<Verifier> verifier_;

@@ -161,8 +161,12 @@ Result<Viewer> Cluster::open_viewer(const RemoteStream& owner, const Viewer::Req
   if (!stream) return stream.error();
   (*stream)->follow_other_node(owner.last_frame, owner.advert.size, owner.advert.next_sequence);
   Result<Viewer> viewer = Viewer::open(*stream, owner.advert.codec, request);
-  if (thread_) thread_->update_relays();
+  update_relays();
   return viewer;
+}
+
+void Cluster::update_relays() const {
+  if (thread_) thread_->update_relays();
 }
 
 Task<Result<std::unique_ptr<Publisher>>> Cluster::claim(std::string name, Producer producer) {

@@ -53,6 +53,8 @@ class Cluster {
 
   /// Watches a stream that is on another node, and has it relayed from there.
   Result<Viewer> open_viewer(const RemoteStream& owner, const Viewer::Request& request);
+  /// For when such a viewer has moved to another rendition.
+  void update_relays() const;
 
   /// Hub::claim, if no other node has a producer for the name. It tries for a second, since a
   /// producer that reconnects at once may find its last connection still being read.

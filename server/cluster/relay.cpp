@@ -27,8 +27,10 @@ Task<> Relay::run() {
 
 Task<Error> Relay::pass_packets() {
   const RenditionStatus wanted = rendition_->status(Rendition::Clock::now());
-  const Priority priority = wanted.change.empty() ? Priority::stream : Priority::viewer;
+  const Priority priority =
+      wanted.change.empty() && wanted.rung == 0 ? Priority::stream : Priority::viewer;
   Target target{"/peer/streams/" + name_, wanted.change};
+  if (wanted.rung > 0) target.query.push_back({"rung", std::to_string(wanted.rung)});
   if (wanted.approved) target.query.push_back({"pinned", "1"});
   const HttpRequest request{.target = show_target(target)};
   const Result<NodeAnswer> answer = co_await client_.ask(request, priority);

@@ -260,6 +260,7 @@ void add_tokens(std::vector<Flag>& flags) {
 
 void add_options(std::vector<Flag>& flags) {
   for (const Option& option : option_table()) {
+    if (option.side == Option::Side::viewer) continue;
     const std::string key(option.key);
     const auto apply = [key](Config& config, Text value, bool /*first*/) -> Result<> {
       const Result<Options> options =

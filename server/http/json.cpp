@@ -56,6 +56,7 @@ json::value text_or_null(std::string_view text) {
 
 json::object rendition_object(const RenditionStatus& rendition) {
   return {{"output", options_object(rendition.change)},
+          {"rung", rendition.rung},
           {"viewers", rendition.viewers},
           {"fps_out", rendition.frames_per_second},
           {"bitrate_out", static_cast<std::int64_t>(rendition.bits_per_second)},
@@ -86,6 +87,7 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
       {"name", stream.name},
       {"live", stream.live},
       {"passthrough", stream.passthrough},
+      {"moving", stream.moving ? json::value(*stream.moving) : json::value()},
       {"node", nullptr},
       {"viewers", stream.viewers()},
       {"frames_in", stream.frames_in},

@@ -65,6 +65,9 @@ void add_stream(Families& all, const StreamStatus& stream) {
   const Labels labels = {{"stream", stream.name}};
   const StreamCounters::Counts& counts = stream.counts;
   all.add("mjpegd_stream_live", "Whether frames are coming", stream.live ? 1 : 0, labels);
+  if (stream.moving)
+    all.add("mjpegd_stream_moving", "Whether the scene moves, where idle_fps measures that",
+            *stream.moving ? 1 : 0, labels);
   all.add("mjpegd_viewers", "Viewers", stream.viewers(), labels);
   all.add("mjpegd_renditions", "Encodings of the stream", stream.renditions.size(), labels);
   all.add("mjpegd_frames_in_total", "Frames received", stream.frames_in, labels);

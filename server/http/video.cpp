@@ -9,6 +9,7 @@
 #include "server/http/viewer_query.h"
 #include "server/log/log.h"
 #include "server/net/duplex.h"
+#include "server/stream/adaptation.h"
 
 namespace mjpegd {
 namespace {
@@ -75,7 +76,28 @@ class VideoSender {
             : exchange_.service.cluster.open_viewer(*location.owner, *request);
     if (!viewer) return viewer.error();
     viewer_.emplace(std::move(*viewer));
+    if (request->adapts)
+      adaptation_.emplace(Ladder(request->choice.keys), connection_.round_trip());
     return {};
+  }
+
+  /// The viewer's next packet, if there is one.
+  Result<std::optional<Packet>> take() {
+    if (std::exchange(waits_, connection_.waits_to_send()) != connection_.waits_to_send())
+      missed_ += viewer_->skip_to_newest();
+    Result<std::optional<Packet>> taken = viewer_->take();
+    if (!adaptation_ || !taken || !*taken) return taken;
+
+    const int rung = adaptation_->rung();
+    adaptation_->observe({Wakeup::Clock::now().time_since_epoch(), (*taken)->bytes.size(),
+                          std::exchange(missed_, 0), connection_.queued_bytes()});
+    if (adaptation_->rung() == rung) return taken;
+    log::debug(fmt::format("viewer {}: from rung {} to {}", connection_.peer(), rung,
+                           adaptation_->rung()));
+    if (const Result<> moved = viewer_->move_to_rung(adaptation_->rung()); !moved)
+      return moved.error();
+    if (!viewer_->has_local_frames()) exchange_.service.cluster.update_relays();
+    return std::optional<Packet>();
   }
 
   /// Only the owner knows whether the keys suit the frames, so its refusal is waited for.
@@ -115,22 +137,22 @@ class VideoSender {
   /// with the service's unread packets, where it can be freed.
   Task<Result<>> send_frames() {
     Result<> going;
-    std::uint64_t waits = 0;
+    bool first = true;
     Wakeup::Clock::time_point repeat_at = Wakeup::kNever;
     for (bool paused = false; going && !duplex_.read_outcome();) {
       if (connection_.backlogged()) going = co_await connection_.wait_for_backlog();
       if (going && pong_)
         going = co_await send_message(websocket::Opcode::pong, *std::exchange(pong_, std::nullopt));
       if (!going) break;
-      if (std::exchange(waits, connection_.waits_to_send()) != connection_.waits_to_send())
-        viewer_->skip_to_newest();
-      Result<std::optional<Packet>> taken = viewer_->take();
+      Result<std::optional<Packet>> taken = take();
       if (!taken) co_return taken.error();
       if (to_node() && !viewer_->has_local_frames()) break;
 
       std::optional<Packet>& packet = *taken;
       if (packet && wrapping_.repeats_before_pause) {
-        repeat_at = Wakeup::Clock::now() + pause_after(*packet);
+        // A frame that shows nothing new can wait for the next.
+        const bool news = std::exchange(first, false) || !packet->stamp.resting;
+        repeat_at = news ? Wakeup::Clock::now() + pause_after(*packet) : Wakeup::kNever;
       } else if (paused) {
         repeat_at = Wakeup::kNever;
         if (!packet && wrapping_.repeats_before_pause) packet = viewer_->last_again();
@@ -165,6 +187,9 @@ class VideoSender {
   const Wrapping wrapping_;
   Duplex duplex_;
   std::optional<Viewer> viewer_;
+  std::optional<Adaptation> adaptation_;
+  std::uint64_t waits_ = 0;
+  std::uint64_t missed_ = 0;  ///< Frames since the last that was taken.
   std::optional<std::string> pong_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "encoder/codecs.h"
 #include "proto/values.h"
+#include "server/stream/ladder.h"
 
 namespace mjpegd {
 
@@ -33,8 +34,19 @@ Result<Viewer::Request> viewer_request(const Request& request, std::optional<Cod
                                codec_info(*codec).name)};
     }
   }
-  const bool approved = reader.kind == Reader::Kind::node && query_value(request, "pinned") == "1";
-  return Viewer::Request{std::move(keys), codec, std::move(reader), approved};
+  const Result<Options> own = read_viewer_options(request.target.query);
+  if (!own) return own.error();
+  if (own->adapt && codec != Codec::jpeg)
+    return Error{Error::Code::bad_option, "adapt is for JPEG: use stream.mjpg, or leave it out"};
+
+  Stream::Choice choice = {std::move(keys)};
+  if (reader.kind == Reader::Kind::node) {
+    choice.approved = query_value(request, "pinned") == "1";
+    choice.rung = static_cast<int>(
+        parse_integer(query_value(request, "rung").value_or(""), 0, Ladder::kRungs - 1)
+            .value_or(0));
+  }
+  return Viewer::Request{std::move(choice), codec, std::move(reader), own->adapt};
 }
 
 }  // namespace mjpegd

@@ -209,6 +209,19 @@ bool Connection::backlogged() const {
   return ioctl(socket_->native_handle(), SIOCOUTQNSD, &unsent) == 0 && unsent >= kBacklogBytes;
 }
 
+std::size_t Connection::queued_bytes() const {
+  int queued = 0;
+  ioctl(socket_->native_handle(), SIOCOUTQ, &queued);
+  return static_cast<std::size_t>(queued);
+}
+
+std::chrono::microseconds Connection::round_trip() const {
+  tcp_info info{};
+  socklen_t length = sizeof info;
+  getsockopt(socket_->native_handle(), IPPROTO_TCP, TCP_INFO, &info, &length);
+  return std::chrono::microseconds(info.tcpi_rtt);
+}
+
 /// The low-water mark is set only for the wait: left on, it makes fast peers' writes block too.
 Task<Result<>> Connection::wait_for_backlog() {
   set_tcp_option(socket_->native_handle(), TCP_NOTSENT_LOWAT, kBacklogBytes);

@@ -65,6 +65,11 @@ class Connection final : public ByteSource {
   [[nodiscard]] bool backlogged() const;
   Task<Result<>> wait_for_backlog();
 
+  /// What has been written, and is not yet known to have reached the peer's machine.
+  [[nodiscard]] std::size_t queued_bytes() const;
+  /// As the system has lately measured it; 0 if it has not.
+  [[nodiscard]] std::chrono::microseconds round_trip() const;
+
   /// How often the peer has kept us waiting.
   [[nodiscard]] std::uint64_t waits_to_send() const { return waits_to_send_; }
 

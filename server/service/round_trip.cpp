@@ -1,11 +1,15 @@
 #include "server/service/round_trip.h"
 
+#include <fmt/core.h>
+
 namespace mjpegd {
 
 Result<> RoundTrip::check(const Recipe& recipe) {
-  if (!recipe.fps) return {};
-  return Error{Error::Code::bad_option,
-               "fps would leave frames out, and here every frame comes back: give fps=off"};
+  if (!recipe.fps && !recipe.idle_fps) return {};
+  return Error{
+      Error::Code::bad_option,
+      fmt::format("{0} would leave frames out, and here every frame comes back: give {0}=off",
+                  recipe.fps ? "fps" : "idle_fps")};
 }
 
 RoundTrip::RoundTrip(Connection& connection, Setup setup)

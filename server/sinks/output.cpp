@@ -63,7 +63,7 @@ Result<> Output::subscribe() {
   };
   std::unique_ptr<Subscription> next;
   if (const std::shared_ptr<Stream> stream = hub_.find(status_.stream)) {
-    auto subscribed = stream->subscribe(keys_, {Reader::Kind::output, wake});
+    auto subscribed = stream->subscribe({keys_}, {Reader::Kind::output, wake});
     if (!subscribed) return subscribed.error();
     next = std::move(*subscribed);
   }
@@ -121,8 +121,12 @@ void Output::wait_for_packets() {
 
 Result<> Output::write(Packet packet, const Settings& settings) try {
   packet.stamp.pts = time_of(packet.stamp);
-  const std::chrono::duration<double> pause = std::clamp<std::chrono::duration<double>>(
-      3 * period_of(packet.stamp, packet.format), kLongestPause, std::chrono::hours(24));
+  // A pause that the keys ask for does not end the segment.
+  const Ratio slowest = subscription_->recipe().idle_fps.value_or(packet.format.rate);
+  const auto period = std::max(
+      {period_of(packet.stamp, packet.format), period_of(packet.format.rate), period_of(slowest)});
+  const std::chrono::duration<double> pause =
+      std::clamp<std::chrono::duration<double>>(3 * period, kLongestPause, std::chrono::hours(24));
   finish_at_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(pause);
   open_sink();
   return sink_->write(packet, settings);

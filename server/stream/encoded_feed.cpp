@@ -22,6 +22,7 @@ void EncodedFeed::set_newest(std::shared_ptr<PreparedFrame> frame, Clock::time_p
 
 void EncodedFeed::expire() {
   ++generation_;
+  idle_gate_ = {};
   encoder_.forget_last_packet();
 }
 
@@ -39,14 +40,19 @@ void EncodedFeed::encode(const Recipe& recipe, Priority priority, Occasion occas
   if (pending_ == Pending::no || (pending_ == Pending::again && busy())) return;
   if (pending_ == Pending::again || occasion == Occasion::request) {
     gate_ = {};
+    idle_gate_ = {};
   } else if (occasion == Occasion::routine &&
              now - arrived_ <= 2 * period_of(newest_->frame->stamp, newest_->input)) {
-    return;  // A frame that `fps` held back is sent late only if no fresher one is on its way.
+    return;  // A frame that was held back is sent late only if no fresher one is on its way.
   }
-  if (!gate_.admits(now.time_since_epoch(), recipe.fps)) return;
+  const IdleGate::Verdict verdict =
+      idle_gate_.judge(now.time_since_epoch(), newest_->scene.get(), recipe);
+  if (verdict == IdleGate::Verdict::hold || !gate_.admits(now.time_since_epoch(), recipe.fps))
+    return;
+  idle_gate_.sent(now.time_since_epoch(), recipe.idle_fps ? newest_->scene : nullptr);
 
   const Tag tag = {generation_, pending_ == Pending::first_time, priority == Priority::recording,
-                   occasion == Occasion::arrival};
+                   occasion == Occasion::arrival, verdict == IdleGate::Verdict::refresh};
   encoder_.push({newest_, recipe, priority}, tag);
   pending_ = Pending::no;
   if (tag.first_time) ++new_frames_in_flight_;
@@ -62,6 +68,8 @@ std::optional<Message> EncodedFeed::try_pop(Clock::time_point now) {
     if (!outcome->packet && tag.first_time && tag.recorded)
       losses_.add(1, outcome->packet.error().message, now);
     const bool encoded = static_cast<bool>(outcome->packet);
+    if (encoded) outcome->packet->stamp.resting = tag.resting;
+    if (!encoded) idle_gate_ = {};  // What it showed is still news.
     const bool current = tag.generation == generation_ && !dropped;
     const Message::Audience audience = {
         .viewers = current && encoded, .snapshots = current, .outputs = tag.first_time && encoded};

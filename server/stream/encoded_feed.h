@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "engine/encoder.h"
-#include "engine/frame_gate.h"
+#include "engine/idle_gate.h"
 #include "server/log/loss_log.h"
 #include "server/stream/channel.h"
 #include "server/stream/stream_context.h"
@@ -20,7 +20,7 @@ class EncodedFeed {
   /// Why encode() is called.
   enum class Occasion : std::uint8_t {
     arrival,  ///< The frame has just come.
-    request,  ///< Somebody is waiting for a first picture, which `fps` must not hold back.
+    request,  ///< Somebody is waiting for a first picture, which no ceiling may hold back.
     routine,
   };
 
@@ -40,7 +40,7 @@ class EncodedFeed {
   /// Counts the newest frame as dropped, in place of encoding it.
   void refuse_newest();
 
-  /// Starts on the newest frame if it is pending, unless `fps` holds it back.
+  /// Starts on the newest frame if it is pending, unless `fps` or `idle_fps` holds it back.
   void encode(const Recipe& recipe, Priority priority, Occasion occasion, Clock::time_point now);
 
   std::optional<Message> try_pop(Clock::time_point now);
@@ -58,6 +58,7 @@ class EncodedFeed {
     bool first_time = false;
     bool recorded = false;
     bool timed = false;  ///< It was begun on arrival, so its delay is the encoder's.
+    bool resting = false;
   };
 
   void count(const Encoder::Outcome& outcome, const Tag& tag);
@@ -67,6 +68,7 @@ class EncodedFeed {
   log::LossLog losses_;
   Encoder encoder_;
   FrameGate gate_;
+  IdleGate idle_gate_;
   std::shared_ptr<PreparedFrame> newest_;
   Clock::time_point arrived_;
   Pending pending_ = Pending::no;

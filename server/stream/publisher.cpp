@@ -28,7 +28,8 @@ Preprocessor::Steps Publisher::steps() const {
   const Recipe recipe =
       frames_ > 0 ? stream_->status_.recipe : with_change(producer_.recipe, stream_->change_);
   Preprocessor::Steps steps = Preprocessor::steps_for(recipe);
-  steps.compare = stream_->watched();
+  steps.read_scene |= stream_->has_resting_reader();
+  steps.compare |= stream_->watched();
   steps.remember = true;
   return steps;
 }

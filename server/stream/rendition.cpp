@@ -5,21 +5,25 @@
 #include <utility>
 
 #include "server/log/log.h"
+#include "server/stream/ladder.h"
 #include "server/stream/viewer_keys.h"
 
 namespace mjpegd {
 
 using Occasion = EncodedFeed::Occasion;
 
-Rendition::Rendition(const StreamContext& context, Fields change)
-    : context_(context), change_(std::move(change)), channel_(context.engine.limits.memory) {}
+Rendition::Rendition(const StreamContext& context, Fields change, int rung)
+    : context_(context),
+      change_(std::move(change)),
+      rung_(rung),
+      channel_(context.engine.limits.memory) {}
 
-std::shared_ptr<Rendition> Rendition::make(const StreamContext& context, Fields change,
+std::shared_ptr<Rendition> Rendition::make(const StreamContext& context, Fields change, int rung,
                                            const Recipe& stream_recipe, const SignalState& signal,
                                            std::shared_ptr<PreparedFrame> newest) {
-  std::shared_ptr<Rendition> made(new Rendition(context, std::move(change)));
+  std::shared_ptr<Rendition> made(new Rendition(context, std::move(change), rung));
   made->stream_recipe_ = stream_recipe;
-  made->recipe_ = with_change(stream_recipe, made->change_);
+  made->recipe_ = made->recipe_from(stream_recipe);
   made->signal_ = signal;
   made->card_.emplace(context, made->encoder_callback());
   if (newest) {
@@ -28,6 +32,10 @@ std::shared_ptr<Rendition> Rendition::make(const StreamContext& context, Fields 
         .set_newest(std::move(newest), *signal.last_frame());
   }
   return made;
+}
+
+Recipe Rendition::recipe_from(const Recipe& stream_recipe) const {
+  return Ladder(change_).recipe(with_change(stream_recipe, change_), rung_);
 }
 
 std::function<void()> Rendition::encoder_callback() {
@@ -43,7 +51,7 @@ void Rendition::set_stream_recipe(const Recipe& stream_recipe, bool frame_follow
                                   Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   stream_recipe_ = stream_recipe;
-  const Recipe recipe = with_change(stream_recipe, change_);
+  const Recipe recipe = recipe_from(stream_recipe);
   if (std::exchange(recipe_, recipe) == recipe) return;
   expire();
   wanted_ = false;  // The readers have no picture now, so they count as new.
@@ -167,6 +175,7 @@ std::optional<Rendition::Clock::time_point> Rendition::idle_since() const {
 RenditionStatus Rendition::status(Clock::time_point now) const {
   const std::scoped_lock lock(mutex_);
   return {change_,
+          rung_,
           channel_.viewers(),
           frames_.per_second(now),
           8 * bytes_.per_second(now),

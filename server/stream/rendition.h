@@ -20,9 +20,10 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// `change` is from normalize_change(), and is empty for the stream's own rendition. It starts
-  /// from the stream's signal, and from its newest frame unless that is null.
-  static std::shared_ptr<Rendition> make(const StreamContext& context, Fields change,
+  /// `change` is from normalize_change(), and is empty for the stream's own rendition. `rung` is
+  /// one of that change's Ladder. It starts from the stream's signal, and from its newest frame
+  /// unless that is null.
+  static std::shared_ptr<Rendition> make(const StreamContext& context, Fields change, int rung,
                                          const Recipe& stream_recipe, const SignalState& signal,
                                          std::shared_ptr<PreparedFrame> newest);
 
@@ -54,7 +55,7 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   /// A reader has come or gone, or has stopped being stalled.
   void readers_changed(Clock::time_point now);
 
-  /// Sends cards and frames that `fps` held back. It is called twice a second.
+  /// Sends cards and frames that were held back. It is called twice a second.
   void tick(Clock::time_point now);
 
   /// No more frames will come: the channel closes after those in flight.
@@ -74,10 +75,11 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   /// The channel has closed, and the last frame has been let go.
   struct EndedFeed {};
 
-  Rendition(const StreamContext& context, Fields change);
+  Rendition(const StreamContext& context, Fields change, int rung);
 
   std::function<void()> encoder_callback();
-  [[nodiscard]] bool is_streams_own() const { return change_.empty(); }
+  [[nodiscard]] bool is_streams_own() const { return change_.empty() && rung_ == 0; }
+  [[nodiscard]] Recipe recipe_from(const Recipe& stream_recipe) const;
 
   // These need the lock.
   EncodedFeed* encoded_feed() { return std::get_if<EncodedFeed>(&feed_); }
@@ -90,6 +92,7 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
 
   const StreamContext context_;
   const Fields change_;
+  const int rung_;
   Channel channel_;
 
   mutable std::mutex mutex_;

@@ -13,6 +13,7 @@ namespace mjpegd {
 
 struct RenditionStatus {
   Fields change;  ///< How it differs from its stream's recipe.
+  int rung = 0;   ///< How far down the ladder of `adapt` it is from there.
   std::size_t viewers = 0;
   double frames_per_second = 0;
   double bits_per_second = 0;
@@ -31,7 +32,8 @@ struct StreamStatus {
   std::optional<std::chrono::milliseconds> age;  ///< Of the newest frame, if it is still here.
   std::optional<FrameFormat>
       format;  ///< Of the newest frame as it came, at its measured rate if it states none.
-  bool passthrough = false;  ///< Its own rendition is the producer's JPEGs.
+  bool passthrough = false;    ///< Its own rendition is the producer's JPEGs.
+  std::optional<bool> moving;  ///< It is measured only for `idle_fps`.
   Guesses guessed;
   Recipe recipe;
   std::uint64_t frames_in = 0;

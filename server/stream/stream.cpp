@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include <utility>
 
 #include "encoder/invariant.h"
@@ -14,7 +15,7 @@ Stream::Stream(std::string name, const Engine& engine, StreamLimits limits, cons
     : context_{name, engine, limits.queue},
       max_renditions_(limits.max_renditions),
       producers_recipe_(recipe),
-      renditions_{{"", Rendition::make(context_, {}, recipe, {}, nullptr)}},
+      renditions_{{{"", 0}, Rendition::make(context_, {}, 0, recipe, {}, nullptr)}},
       status_{.name = std::move(name), .recipe = recipe},
       losses_(context_.name) {}
 
@@ -34,12 +35,13 @@ Error Stream::taken(const std::string& name) {
       fmt::format("stream {} already has a producer: stop that one, or choose another name", name)};
 }
 
-Result<std::unique_ptr<Subscription>> Stream::subscribe(const Fields& keys, Reader reader,
-                                                        bool approved, Clock::time_point now) {
-  const Result<Fields> change = normalize_viewer_keys(keys);
+Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Reader reader,
+                                                        Clock::time_point now) {
+  const Result<Fields> change = normalize_viewer_keys(choice.keys);
   if (!change) return change.error();
   const std::scoped_lock lock(mutex_);
-  const Result<std::shared_ptr<Rendition>> rendition = find_or_add_rendition(*change, approved);
+  const Result<std::shared_ptr<Rendition>> rendition =
+      find_or_add_rendition({*change, choice.rung, choice.approved});
   if (!rendition) return rendition.error();
   const bool output = reader.kind == Reader::Kind::output;
   auto subscription = std::make_unique<Subscription>(*rendition, std::move(reader), now);
@@ -93,6 +95,7 @@ void Stream::follow_other_node(std::optional<Clock::time_point> their_last_frame
     dismiss_if_silent(now);
     newest_.reset();
     signal_ = {};
+    motion_ = {};
     for (const auto& [key, rendition] : renditions_) rendition->switch_to_relay(now);
   }
   if (newest_) return;
@@ -164,6 +167,7 @@ StreamStatus Stream::status() const {
   if (newest_)
     status.age = std::chrono::duration_cast<std::chrono::milliseconds>(now - *signal_.last_frame());
   status.frames_per_second = status.live ? frames_.per_second(now) : 0;
+  status.moving = motion_.moving(now);
   status.counts = context_.counters->read();
   status.passthrough = status.format && passes_through(status.recipe, *status.format);
   for (const auto& [key, rendition] : renditions_)
@@ -201,6 +205,8 @@ void Stream::accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses gues
   frames_.add(1, now);
   last_activity_ = now;
   signal_.frame_arrived(now, period_of(frame.stamp, input));
+  motion_.frame_arrived(prepared->scene, status_.recipe.reshaping.crop, now,
+                        period_of(frame.stamp, input));
   newest_ = prepared;
   for (const auto& [key, rendition] : renditions_) rendition->offer(prepared, now);
 }
@@ -220,7 +226,8 @@ PreparedFrame::Sharing Stream::sharing(const FrameFormat& format, Clock::time_po
   }
   for (const auto& [key, rendition] : renditions_) {
     const std::optional<Priority> priority = rendition->priority(now);
-    if (priority && !(key.empty() && shared.encoding)) count(rendition->recipe(), *priority);
+    if (priority && !(key == renditions_.begin()->first && shared.encoding))
+      count(rendition->recipe(), *priority);
   }
   // A frame that nobody wants yet may be asked for by several snapshots.
   shared.filter = encodings != 1;
@@ -291,25 +298,32 @@ void Stream::apply_recipe(bool frame_follows, Clock::time_point now) {
     rendition->set_stream_recipe(status_.recipe, frame_follows, now);
 }
 
-Result<std::shared_ptr<Rendition>> Stream::find_or_add_rendition(const Fields& change,
-                                                                 bool approved) {
-  const std::string key = join_fields(change);
+Result<std::shared_ptr<Rendition>> Stream::find_or_add_rendition(const Choice& normal) {
+  const std::pair key(join_fields(normal.keys), normal.rung);
   const auto found = renditions_.find(key);
   const std::shared_ptr<Rendition> rendition =
       found != renditions_.end()
           ? found->second
-          : Rendition::make(context_, change, status_.recipe, signal_, newest_);
-  if (approved) rendition->take_as_approved();
+          : Rendition::make(context_, normal.keys, normal.rung, status_.recipe, signal_, newest_);
+  if (normal.approved) rendition->take_as_approved();
   if (found != renditions_.end()) return rendition;
 
   if (const Result<> allowed = rendition->approve(); !allowed) return allowed.error();
-  if (renditions_.size() >= max_renditions_ && !forget_idle_rendition(Clock::time_point::max())) {
+  while (!has_room_for(key.first)) {
+    if (forget_idle_rendition(Clock::time_point::max())) continue;
     return Error{Error::Code::unavailable,
                  fmt::format("stream {} has its limit of {} renditions: ask for one of those, or "
                              "raise --max-renditions",
                              name(), max_renditions_)};
   }
   return renditions_.emplace(key, rendition).first->second;
+}
+
+/// Rungs take no place of their own, so viewers who adapt never shut others out.
+bool Stream::has_room_for(const std::string& change) const {
+  std::set<std::string_view> changes = {change};
+  for (const auto& [key, rendition] : renditions_) changes.insert(key.first);
+  return changes.size() <= max_renditions_;
 }
 
 bool Stream::forget_idle_rendition(Clock::time_point idle_before) {
@@ -351,6 +365,12 @@ bool Stream::live(Clock::time_point now) const {
 bool Stream::wanted(Clock::time_point now) const {
   return std::ranges::any_of(
       renditions_, [now](const auto& entry) { return entry.second->priority(now).has_value(); });
+}
+
+bool Stream::has_resting_reader() const {
+  return std::ranges::any_of(renditions_, [](const auto& entry) {
+    return entry.second->channel().readers() > 0 && entry.second->recipe().idle_fps;
+  });
 }
 
 bool Stream::watched() const {

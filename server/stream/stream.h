@@ -8,14 +8,15 @@
 #include <string>
 #include <vector>
 
+#include "server/stream/motion_state.h"
 #include "server/stream/publisher.h"
 #include "server/stream/subscription.h"
 
 namespace mjpegd {
 
 struct StreamLimits {
-  std::size_t queue = 2;  ///< Frames of a rendition that may wait for the encoder.
-  std::size_t max_renditions = 8;
+  std::size_t queue = 2;           ///< Frames of a rendition that may wait for the encoder.
+  std::size_t max_renditions = 8;  ///< A rendition and the rungs below it count as one.
 };
 
 /// A name with at most one producer, and the renditions of its frames. It outlives its producers,
@@ -39,10 +40,14 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// Why a second producer is refused.
   static Error taken(const std::string& name);
 
-  /// Subscribes to the rendition that differs from the stream's own by these output keys. They may
-  /// have been `approved` by another node.
-  Result<std::unique_ptr<Subscription>> subscribe(const Fields& keys, Reader reader,
-                                                  bool approved = false,
+  /// Which rendition a reader wants.
+  struct Choice {
+    Fields keys;            ///< The output keys by which it differs from the stream's own.
+    int rung = 0;           ///< Of their Ladder.
+    bool approved = false;  ///< By another node.
+  };
+
+  Result<std::unique_ptr<Subscription>> subscribe(const Choice& choice, Reader reader,
                                                   Clock::time_point now = Clock::now());
 
   /// Changes output keys, for this producer and later ones.
@@ -95,7 +100,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void dismiss(const Error& reason);
   void dismiss_if_silent(Clock::time_point now);
   void apply_recipe(bool frame_follows, Clock::time_point now);
-  Result<std::shared_ptr<Rendition>> find_or_add_rendition(const Fields& change, bool approved);
+  Result<std::shared_ptr<Rendition>> find_or_add_rendition(const Choice& normal);
+  [[nodiscard]] bool has_room_for(const std::string& change) const;
   bool forget_idle_rendition(Clock::time_point idle_before);
   void close_if_due(Clock::time_point now);
   [[nodiscard]] bool superseded_locked(std::optional<Clock::time_point> their_last_frame,
@@ -104,16 +110,19 @@ class Stream : public std::enable_shared_from_this<Stream> {
   [[nodiscard]] bool live(Clock::time_point now) const;
   [[nodiscard]] bool wanted(Clock::time_point now) const;
   [[nodiscard]] bool watched() const;
+  [[nodiscard]] bool has_resting_reader() const;
 
   const StreamContext context_;
   const std::size_t max_renditions_;
   mutable std::mutex mutex_;
   Recipe producers_recipe_;
   Fields change_;  ///< What PATCH has laid over the producer's recipe.
-  std::map<std::string, std::shared_ptr<Rendition>> renditions_;  ///< By change; "" is its own.
+  /// By change and rung. The first is its own.
+  std::map<std::pair<std::string, int>, std::shared_ptr<Rendition>> renditions_;
   Publisher* publisher_ = nullptr;
   std::shared_ptr<PreparedFrame> newest_;
   SignalState signal_;
+  MotionState motion_;
   Clock::time_point last_activity_;  ///< A producer's coming, its last frame, or its leaving.
   bool closing_ = false;
   StreamStatus status_;

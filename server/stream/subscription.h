@@ -22,6 +22,8 @@ class Subscription {
   void skip_to_newest() { cursor_->skip_to_newest(); }
 
   [[nodiscard]] const Cursor& cursor() const { return *cursor_; }
+  [[nodiscard]] Recipe recipe() const { return rendition_->recipe(); }
+  [[nodiscard]] bool approved() const { return rendition_->status(Clock::now()).approved; }
   [[nodiscard]] bool has_local_frames() const { return rendition_->has_local_frames(); }
 
  private:

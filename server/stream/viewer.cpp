@@ -7,9 +7,8 @@
 namespace mjpegd {
 
 Result<Viewer> Viewer::open(std::shared_ptr<Stream> stream, Codec stream_codec, Request request) {
-  Viewer viewer(std::move(stream), std::move(request));
-  if (const Result<> subscribed = viewer.subscribe(stream_codec); !subscribed)
-    return subscribed.error();
+  Viewer viewer(std::move(stream), stream_codec, std::move(request));
+  if (const Result<> subscribed = viewer.subscribe(); !subscribed) return subscribed.error();
   return viewer;
 }
 
@@ -19,9 +18,8 @@ Result<std::optional<Packet>> Viewer::take() {
   if (!message->packet) return message->packet.error();
   Packet& packet = *message->packet;
   if (packet.codec != request_.codec.value_or(packet.codec)) {
-    if (const Result<> moved = subscribe(packet.codec); !moved) return moved.error();
-    just_moved_ = true;
-    request_.reader.wake();
+    stream_codec_ = packet.codec;
+    if (const Result<> moved = move(); !moved) return moved.error();
     return std::optional<Packet>();
   }
   // The rendition that it has moved to may be a few frames behind the one that it left.
@@ -30,6 +28,17 @@ Result<std::optional<Packet>> Viewer::take() {
   just_moved_ = false;
   last_ = packet.stamp;
   return std::optional(std::move(packet));
+}
+
+std::uint64_t Viewer::skip_to_newest() {
+  subscription_->skip_to_newest();
+  const std::uint64_t before = std::exchange(missed_, subscription_->cursor().dropped());
+  return missed_ - before;
+}
+
+Result<> Viewer::move_to_rung(int rung) {
+  request_.choice.rung = rung;
+  return move();
 }
 
 std::optional<Packet> Viewer::last_again() const {
@@ -47,10 +56,19 @@ Result<bool> Viewer::has_picture() const {
   return cursor.waiting() > 0;
 }
 
-Result<> Viewer::subscribe(Codec stream_codec) {
-  Fields keys = request_.keys;
+Result<> Viewer::move() {
+  if (Result<> subscribed = subscribe(); !subscribed) return subscribed;
+  just_moved_ = true;
+  missed_ = 0;
+  request_.reader.wake();
+  return {};
+}
+
+Result<> Viewer::subscribe() {
+  Stream::Choice choice = request_.choice;
+  Fields& keys = choice.keys;
   // The keys name the codec only if they must, so that the stream's own rendition is shared.
-  if (request_.codec && *request_.codec != stream_codec) {
+  if (request_.codec && *request_.codec != stream_codec_) {
     const CodecInfo& wanted = codec_info(*request_.codec);
     // A browser must get a picture, even if only the stream's own codec fits its ceilings.
     if (wanted.shown_by_browsers)
@@ -63,11 +81,16 @@ Result<> Viewer::subscribe(Codec stream_codec) {
     if (!checked) return checked.error();
     keys = std::move(*checked);
     take_field(keys, "fps");
-    if (stream_->recipe().fps) keys.push_back({"fps", "off"});
+    take_field(keys, "idle_fps");
+    const Recipe streams = stream_->recipe();
+    if (streams.fps) keys.push_back({"fps", "off"});
+    if (streams.idle_fps) keys.push_back({"idle_fps", "off"});
   }
-  auto subscription = stream_->subscribe(keys, request_.reader, request_.approved);
+  auto subscription = stream_->subscribe(choice, request_.reader);
   if (!subscription) return subscription.error();
   subscription_ = std::move(*subscription);
+  // Keys that suited one rung suit them all, though the stream's picture may have shrunk since.
+  request_.choice.approved |= request_.adapts && subscription_->approved();
   return {};
 }
 

@@ -13,10 +13,10 @@ namespace mjpegd {
 class Viewer {
  public:
   struct Request {
-    Fields keys;                 ///< Output keys.
+    Stream::Choice choice;
     std::optional<Codec> codec;  ///< Unless it takes whatever the stream has.
     Reader reader;
-    bool approved = false;  ///< By another node.
+    bool adapts = false;
   };
 
   /// `stream_codec` is the stream's own, on whichever node it is.
@@ -26,8 +26,12 @@ class Viewer {
   /// could not be encoded, since video shows the card for that.
   Result<std::optional<Packet>> take();
 
-  /// For a viewer that was slow itself, and so must not catch up on older packets.
-  void skip_to_newest() { subscription_->skip_to_newest(); }
+  /// For a viewer that was slow itself, and so must not catch up on older packets. It gives how
+  /// many it has missed since it last did this.
+  std::uint64_t skip_to_newest();
+
+  /// Goes on with another rung of its ladder, from the frame that take() gave last or a later one.
+  Result<> move_to_rung(int rung);
 
   /// The packet that take() gave last, if it is still the newest.
   [[nodiscard]] std::optional<Packet> last_again() const;
@@ -39,16 +43,19 @@ class Viewer {
   [[nodiscard]] bool ended() const { return subscription_->cursor().ended(); }
 
  private:
-  Viewer(std::shared_ptr<Stream> stream, Request request)
-      : stream_(std::move(stream)), request_(std::move(request)) {}
+  Viewer(std::shared_ptr<Stream> stream, Codec stream_codec, Request request)
+      : stream_(std::move(stream)), stream_codec_(stream_codec), request_(std::move(request)) {}
 
-  Result<> subscribe(Codec stream_codec);
+  Result<> subscribe();
+  Result<> move();
 
   std::shared_ptr<Stream> stream_;
+  Codec stream_codec_;
   Request request_;
   std::unique_ptr<Subscription> subscription_;
   std::optional<FrameStamp> last_;
-  bool just_moved_ = false;  ///< It has had no packet yet from the rendition that it moved to.
+  std::uint64_t missed_ = 0;  ///< In this subscription, as far as it has been told.
+  bool just_moved_ = false;   ///< It has had no packet yet from the rendition that it moved to.
 };
 
 }  // namespace mjpegd

@@ -23,6 +23,7 @@ With no clip, it makes a synthetic one. The tables are:
   inputs    each kind of input and setting, beside planar 4:2:0
   changes   a screen on which little changes, with and without reusing coded bits
   shaping   each kind of scaling and turning, beside the plain frame
+  time      denoising over time and idle_fps, on the first picture with noise
   scaling   more workers, and more pixels
   design    textbook DCTs, and where entropy coding runs
   filters   each filter with the encoding, beside libjpeg-turbo's encoding alone
@@ -153,7 +154,8 @@ int run(std::vector<std::string> words) {
       {"design", design},         {"filters", filtered},
       {"fft", race_ffts},         {"bank", time_filter_bank},
       {"lifting", race_liftings}, {"j2k", jpeg_2000},
-      {"changes", race_changes},  {"shaping", race_reshapings}};
+      {"changes", race_changes},  {"shaping", race_reshapings},
+      {"time", race_over_time}};
   std::string path;
   if (!words.empty() && !tables.contains(words[0])) {
     path = words[0];

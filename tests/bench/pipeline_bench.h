@@ -7,5 +7,6 @@ namespace mjpegd::bench {
 
 void race_changes(const Clip& clip);
 void race_reshapings(const Clip& clip);
+void race_over_time(const Clip& clip);
 
 }  // namespace mjpegd::bench

@@ -9,8 +9,9 @@ add_executable(kernel-tests
   reuse_test.cpp
   same_bytes_test.cpp
   steps_test.cpp
+  temporal_test.cpp
   workspaces_test.cpp)
-target_link_libraries(kernel-tests PRIVATE mjpegd_backends test_frames GTest::gtest_main)
+target_link_libraries(kernel-tests PRIVATE mjpegd_engine test_frames GTest::gtest_main)
 target_compile_options(kernel-tests PRIVATE -Og)
 
 find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)

@@ -7,7 +7,7 @@
 #include "library/mjpegd.h"
 #include "library/planes.h"
 #include "proto/options.h"
-#include "tests/support/frames.h"
+#include "tests/support/footage.h"
 
 namespace mjpegd::test {
 namespace {
@@ -65,6 +65,19 @@ TEST(Library, GivesTheReferenceBytesWhereverThePlanesLie) {
     const auto homes = scatter(given.frame->layout, planes);
     EXPECT_EQ(encoded(encoder, planes), expected);
   }
+}
+
+TEST(Library, DenoisesOverTimeThoughTheCallerOverwritesItsPlanes) {
+  const Handle encoder = create("size=128x96 format=gray denoise=auto denoiser=temporal threads=1");
+  const auto buffer = guarded_frame(format_of("gray", 128, 96));
+  std::vector<Bytes> jpegs;
+  for (const unsigned seed : {0, 1, 2, 3, 4, 5, 6, 7, 7}) {
+    copy_pixels(*film(buffer->format, 8, seed, [](int, int x, int y) { return landscape(x, y); }),
+                *buffer);
+    jpegs.push_back(encoded(encoder, planes_of(*buffer)));
+  }
+  EXPECT_LT(jpegs[7].size(), jpegs[0].size() * 2 / 3);
+  EXPECT_EQ(jpegs[8], jpegs[7]) << "a frame that comes twice";
 }
 
 TEST(Library, LendsPlanesOfOneBlockInAnyOrderAndCopiesOthers) {

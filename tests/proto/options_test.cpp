@@ -19,12 +19,13 @@ TEST(Options, ReadsBackWhatItShows) {
       "pixel_aspect=4/3 range=limited matrix=2020 orientation=ignore tonemap=off";
   const std::string output =
       " quality=7 coding=compact bitrate=800000 max_bytes=1500 sampling=444 restart=9 fps=1/60 "
+      "idle_fps=1/2 "
       "crop=64x32+8+0 width=10 height=20 rotate=270 flip=hv clock=on denoise=2.5 denoiser=wavelet "
       "stabilize=on deinterlace=on levels=5-900 passthrough=on codec=j2k lossless=on klt=on";
   const Options options = *options_of(input + output);
   EXPECT_EQ(join_fields(show_options(options.input)), input);
   EXPECT_EQ(join_fields(show_options(options.output)), output);
-  EXPECT_EQ(split_fields(input + output).size(), option_table().size());
+  EXPECT_EQ(split_fields(input + output + " adapt=on").size(), option_table().size());
 }
 
 TEST(Options, TakesEverySpelling) {
@@ -58,6 +59,13 @@ TEST(Options, RefusesBadValuesAndNamesTheGoodOnes) {
                            find_option(field.key)->values))
         << field.key << "=" << field.value;
   }
+}
+
+TEST(Options, OnlyAViewerCanGiveAViewersKey) {
+  EXPECT_TRUE(fails_with(options_of("adapt=on"), Error::Code::bad_option, "belongs to a viewer"));
+  EXPECT_TRUE(read_viewer_options(split_fields("t=1 quality=5 adapt=ON"))->adapt);
+  EXPECT_TRUE(
+      fails_with(read_viewer_options({{"adapt", "2"}}), Error::Code::bad_option, "on or off"));
 }
 
 TEST(Options, HintsAtAMisspeltKey) {

@@ -1,4 +1,5 @@
 add_executable(stream_tests
+  adaptation_test.cpp
   channel_test.cpp
   network_test.cpp
   signal_state_test.cpp

@@ -5,6 +5,7 @@
 
 #include "engine/pipeline.h"
 #include "server/stream/hub.h"
+#include "server/stream/ladder.h"
 #include "server/stream/viewer.h"
 #include "tests/support/manual_backend.h"
 
@@ -34,7 +35,7 @@ class Streams : public testing::Test {
 
   [[nodiscard]] Watcher watch(const std::string& name, const Fields& keys = {},
                               Reader::Kind kind = Reader::Kind::viewer) const {
-    return std::move(*hub.find(name)->subscribe(keys, {kind}));
+    return std::move(*hub.find(name)->subscribe({keys}, {kind}));
   }
 
   static int taken(const Watcher& watcher) {
@@ -239,18 +240,28 @@ TEST_F(Streams, EveryFrameIsRecordedOnceOrCountedAsDroppedWhateverHappens) {
 TEST_F(Streams, OnlyAnUnwatchedRenditionMakesWay) {
   const auto publisher = claim("cam");
   auto first = watch("cam", {{"quality", "5"}});
-  EXPECT_TRUE(hub.find("cam")->subscribe({{"quality", "05"}}, {}));
-  EXPECT_FALSE(hub.find("cam")->subscribe({{"quality", "6"}}, {}));
+  EXPECT_TRUE(hub.find("cam")->subscribe({.keys = {{"quality", "05"}}}, {}));
+  EXPECT_FALSE(hub.find("cam")->subscribe({.keys = {{"quality", "6"}}}, {}));
   first.reset();
-  EXPECT_TRUE(hub.find("cam")->subscribe({{"quality", "6"}}, {}));
+  EXPECT_TRUE(hub.find("cam")->subscribe({.keys = {{"quality", "6"}}}, {}));
+}
+
+TEST_F(Streams, RungsTakeNoRenditionFromOtherViewers) {
+  const auto publisher = claim("cam");
+  std::vector<Watcher> adapting;
+  for (int rung = 0; rung < Ladder::kRungs; ++rung)
+    adapting.push_back(std::move(*hub.find("cam")->subscribe({.rung = rung}, {})));
+  const auto other = watch("cam", {{"quality", "5"}});
+  EXPECT_TRUE(hub.find("cam")->subscribe({.keys = {{"quality", "5"}}, .rung = 3}, {}));
+  EXPECT_FALSE(hub.find("cam")->subscribe({.keys = {{"quality", "6"}}, .rung = 3}, {}));
 }
 
 TEST_F(Streams, ARenditionWithWorkInHandDoesNotMakeWay) {
   publish(*claim("cam"), 1);
   watch("cam", {{"quality", "5"}}).reset();
-  EXPECT_FALSE(hub.find("cam")->subscribe({{"quality", "6"}}, {}));
+  EXPECT_FALSE(hub.find("cam")->subscribe({.keys = {{"quality", "6"}}}, {}));
   backend.finish(0);
-  EXPECT_TRUE(hub.find("cam")->subscribe({{"quality", "6"}}, {}));
+  EXPECT_TRUE(hub.find("cam")->subscribe({.keys = {{"quality", "6"}}}, {}));
 }
 
 TEST_F(Streams, AFrameThatFailedIsTriedAgainForTheNextViewer) {

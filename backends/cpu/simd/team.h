@@ -23,6 +23,10 @@ struct Team {
     MJPEGD_INLINE void wide(int count, Each each) const {
       for (int x = 0; x < count; x += Lanes::kLanes) each(x);
     }
+    MJPEGD_INLINE static void prefetch(const void* bytes, int count) {
+      for (int i = 0; i < count; i += Arena::kLine)
+        __builtin_prefetch(static_cast<const char*>(bytes) + i);
+    }
   };
 
   std::uint8_t* memory;

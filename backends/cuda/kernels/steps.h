@@ -28,6 +28,8 @@ class BlockTeam {
     MJPEGD_DEVICE void wide(int count, Each each) const {
       (*this)(0, count, each);
     }
+    /// Other warps fill a GPU's waits.
+    MJPEGD_DEVICE static void prefetch(const void* /*bytes*/, int /*count*/) {}
   };
 
   MJPEGD_DEVICE BlockTeam(const Block& block, Size shape, std::uint8_t* memory)

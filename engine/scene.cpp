@@ -1,0 +1,179 @@
+#include "engine/scene.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <vector>
+
+#include "backends/registry.h"
+#include "encoder/steps/plane.h"
+#include "engine/scaling.h"
+
+namespace mjpegd {
+namespace {
+
+using Samples = Plane<std::uint8_t>;
+
+/// A thumbnail's tolerance is `least`, which covers the flicker of compressed video, and more by
+/// its noise. What seems to be more noise than `most_noise` is movement.
+struct Sensitivity {
+  int least;
+  int most_noise;
+};
+constexpr std::array<Sensitivity, 2> kSensitivities = {{{8, 16}, {4, 6}}};
+
+constexpr std::size_t kNoiseHistory = 90;  ///< Frames.
+
+Samples samples_of(const Scene::Thumbnail& thumbnail, int channel) {
+  return channel_plane<std::uint8_t>(*thumbnail.picture, channel, thumbnail.picture->bytes.data());
+}
+
+int channels_of(const Scene& scene) {
+  return scene.thumbnails[0].picture->format.pixels->channel_count();
+}
+
+bool comparable(const Scene& a, const Scene& b) {
+  const FrameFormat& first = a.thumbnails[0].picture->format;
+  const FrameFormat& second = b.thumbnails[0].picture->format;
+  return a.size == b.size && first.pixels == second.pixels && first.width == second.width &&
+         first.height == second.height;
+}
+
+/// The samples that differ by more than `tolerance`, in a part of a picture of that size.
+int count_changes(const Samples& a, const Samples& b, int tolerance, Size size, Rectangle part) {
+  const auto span = [](int first, int length, int pixels, int samples) {
+    return std::pair(first * samples / pixels,
+                     std::min(divide_up((first + length) * samples, pixels), samples));
+  };
+  const auto [left, right] = span(part.x, part.size.width, size.width, a.size.width);
+  const auto [top, bottom] = span(part.y, part.size.height, size.height, a.size.height);
+  const auto most = static_cast<std::uint16_t>(2 * tolerance);
+  int count = 0;
+  for (int y = top; y < bottom; ++y) {
+    const std::uint8_t* first = a.row(y);
+    const std::uint8_t* second = b.row(y);
+    std::uint16_t in_row = 0;
+    for (int x = left; x < right; ++x) {
+      // One unsigned comparison tests both directions, in a form that compilers vectorise.
+      in_row += static_cast<std::uint16_t>(first[x] - second[x] + tolerance) > most ? 1 : 0;
+    }
+    count += in_row;
+  }
+  return count;
+}
+
+/// How differently two neighbours change, at most, in nine tenths of the picture. A change of light
+/// or a plain surface that moves leaves this at zero. The noisiest parts decide it, as they must.
+int noise_between(const Samples& a, const Samples& b, int most) {
+  const int row_step = divide_up(a.size.height, 32);
+  std::vector<int> counts(most + 1);
+  int left = 0;
+  for (int y = row_step / 2; y < a.size.height; y += row_step) {
+    const std::uint8_t* first = a.row(y);
+    const std::uint8_t* second = b.row(y);
+    for (int x = 1; x < a.size.width; x += 2, ++left)
+      ++counts[std::min(std::abs(first[x] - second[x] - first[x - 1] + second[x - 1]), most)];
+  }
+  const int tenth = left / 10;
+  int noise = 0;
+  while ((left -= counts[noise]) > tenth) ++noise;
+  return noise;
+}
+
+/// Whether a shift of the whole picture explains a tenth of the change. It explains none of noise.
+bool has_shifted(const Samples& a, const Samples& b) {
+  std::array<double, 2> products{};
+  std::array<double, 2> slopes = {1, 1};
+  double changes = 1;
+  const auto sum = [&](int x, int y) { return a.row(y)[x] + b.row(y)[x]; };
+  for (int y = 1; y < a.size.height - 1; y += divide_up(a.size.height, 24)) {
+    for (int x = 1; x < a.size.width - 1; x += divide_up(a.size.width, 80)) {
+      const int change = a.row(y)[x] - b.row(y)[x];
+      const std::array slope = {sum(x + 1, y) - sum(x - 1, y), sum(x, y + 1) - sum(x, y - 1)};
+      changes += change * change;
+      for (const int axis : {0, 1}) {
+        products[axis] += change * slope[axis];
+        slopes[axis] += slope[axis] * slope[axis];
+      }
+    }
+  }
+  return products[0] * products[0] / slopes[0] + products[1] * products[1] / slopes[1] >
+         changes / 10;
+}
+
+}  // namespace
+
+bool Scene::differs_from(const Scene& earlier, const std::optional<Rectangle>& part) const {
+  if (this == &earlier) return false;
+  if (!comparable(*this, earlier)) return true;
+  for (std::size_t t = 0; t < thumbnails.size(); ++t) {
+    for (int c = 0; c < channels_of(*this); ++c) {
+      if (count_changes(samples_of(thumbnails[t], c), samples_of(earlier.thumbnails[t], c),
+                        thumbnails[t].tolerances[c], size, part.value_or(Rectangle{size})) > 0)
+        return true;
+    }
+  }
+  return false;
+}
+
+std::shared_ptr<const Scene> SceneReader::read(const Frame& frame, Size size) {
+  const auto fine = shrink(frame, size);
+  const auto coarse = fine ? shrink(*fine, {fine->format.width, fine->format.height}) : nullptr;
+  if (!coarse) return last_ = nullptr;
+  const auto scene = std::make_shared<Scene>(Scene{size, {{{fine}, {coarse}}}});
+  if (last_ && comparable(*scene, *last_)) set_tolerances(*scene);
+  return last_ = scene;
+}
+
+std::shared_ptr<const Scene> SceneReader::repeat() {
+  changes_ <<= 1;
+  return last_;
+}
+
+std::shared_ptr<const Frame> SceneReader::shrink(const Frame& frame, Size size) {
+  const FrameFormat format = {
+      .pixels = scalable_format(frame.format, /*quarter_turn=*/false),
+      .width = std::min(divide_up(size.width, kShrink), frame.format.width),
+      .height = std::min(divide_up(size.height, kShrink), frame.format.height)};
+  const Result<std::shared_ptr<Frame>> small = frames_.allocate(format, Priority::recording);
+  if (!small) return nullptr;
+  scale_and_turn(frame, **small, 0, {}, resampling_kernel(), workers_);
+  return *small;
+}
+
+void SceneReader::set_tolerances(Scene& scene) {
+  int changed = 0;
+  for (int c = 0; c < channels_of(scene); ++c) {
+    changed += count_changes(samples_of(scene.thumbnails[0], c),
+                             samples_of(last_->thumbnails[0], c), 0, scene.size, {scene.size});
+  }
+  // A screen has no noise at all, so the least change to a small part of it is real. A camera whose
+  // frames repeat changes everywhere when it changes.
+  const Size fine = samples_of(scene.thumbnails[0], 0).size;
+  const bool on_a_screen = changes_.count() <= changes_.size() / 4 && changed > 0 &&
+                           changed <= fine.width * fine.height / 50;
+  changes_ <<= 1;
+  changes_[0] = changed > 0;
+  if (on_a_screen) return;
+
+  const bool shifted =
+      has_shifted(samples_of(scene.thumbnails[0], 0), samples_of(last_->thumbnails[0], 0));
+  for (std::size_t t = 0; t < scene.thumbnails.size(); ++t) {
+    const auto [least, most_noise] = kSensitivities[t];
+    for (int c = 0; c < channels_of(scene); ++c) {
+      scene.thumbnails[t].tolerances[c] = least;
+      if (shifted) continue;
+      const int noise = noise_between(samples_of(scene.thumbnails[t], c),
+                                      samples_of(last_->thumbnails[t], c), most_noise);
+      // Movement adds to what is measured, and noise does not come suddenly.
+      std::deque<int>& recent = recent_noise_[t][c];
+      recent.push_back(noise);
+      if (recent.size() > kNoiseHistory) recent.pop_front();
+      std::vector<int> sorted(recent.begin(), recent.end());
+      std::ranges::sort(sorted);
+      const int usual = std::min(noise, sorted[sorted.size() / 3]);
+      scene.thumbnails[t].tolerances[c] += 9 * usual / 4;
+    }
+  }
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "encoder/worker_pool.h"
+#include "engine/frame_allocator.h"
+#include "proto/reshaping.h"
+
+namespace mjpegd {
+
+/// What a frame shows, as far as is needed to tell a real change from noise. It never changes.
+struct Scene {
+  struct Thumbnail {
+    std::shared_ptr<const Frame> picture;  ///< Planar, in 8 bits.
+    std::array<int, 3> tolerances{};       ///< How far noise may move a sample of each plane.
+  };
+
+  Size size;  ///< Of the upright frame.
+  /// The first shows what is small, and the second, which is a quarter as wide, what is faint.
+  std::array<Thumbnail, 2> thumbnails;
+
+  /// Whether there is more than noise between the two, in the whole or in a part.
+  [[nodiscard]] bool differs_from(const Scene& earlier, const std::optional<Rectangle>& part) const;
+};
+
+/// Makes the scenes of one producer's frames, and learns their noise. It takes them in order.
+class SceneReader {
+ public:
+  /// A frame need have no more pixels than its size divided by this.
+  static constexpr int kShrink = 4;
+
+  /// Both must outlive it.
+  SceneReader(const FrameLimits& limits, WorkerPool& workers)
+      : workers_(workers), frames_(limits) {}
+
+  /// `frame` is raw and upright, and may have been shrunk from `size`. Null if memory is short.
+  std::shared_ptr<const Scene> read(const Frame& frame, Size size);
+
+  /// For a frame with the pixels of the one before. Null if that had no scene.
+  std::shared_ptr<const Scene> repeat();
+
+ private:
+  std::shared_ptr<const Frame> shrink(const Frame& frame, Size size);
+  void set_tolerances(Scene& scene);
+
+  WorkerPool& workers_;
+  FrameAllocator frames_;
+  std::shared_ptr<const Scene> last_;
+  std::array<std::array<std::deque<int>, 3>, 2> recent_noise_;  ///< By thumbnail and plane.
+  std::bitset<16> changes_;  ///< Which of the last frames differed at all from the one before.
+};
+
+}  // namespace mjpegd
