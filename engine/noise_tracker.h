@@ -32,7 +32,7 @@ class NoiseTracker {
   /// Whether a search finds that the picture has moved since the frame before.
   bool finds_movement(const Frame& frame, WorkerPool& workers);
 
-  filters::TemporalNoiseMeter meter_;
+  filters::TemporalNoiseMeter meter_{/*judges=*/true};
   SteadyNoise steady_;
   std::optional<filters::Noise> while_still_;
   filters::Noise last_found_{};

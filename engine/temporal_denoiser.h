@@ -23,7 +23,7 @@ class TemporalDenoiser {
  private:
   /// What a run of frames from a still camera has left.
   struct Average {
-    filters::TemporalNoiseMeter meter;
+    filters::TemporalNoiseMeter meter{/*judges=*/false};
     SteadyNoise noise;
   };
 

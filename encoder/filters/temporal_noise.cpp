@@ -142,6 +142,7 @@ std::optional<TemporalNoiseMeter::Reading> TemporalNoiseMeter::measure(const Fra
                  channel_shift(pixels, c, shift), history[0]);
     if (frames_ == 1) continue;
 
+    const bool judged = judges_ && c == 0;
     std::vector<Distances> patches;
     for (std::size_t i = 0; i < history[0].size(); ++i) {
       const Samples& now = history[0][i];
@@ -150,11 +151,11 @@ std::optional<TemporalNoiseMeter::Reading> TemporalNoiseMeter::measure(const Fra
       if (is_clipped(aligned ? channels_[0][0][i] : now)) continue;
       patches.push_back({&now, &history[1][i], spread(now.data(), history[1][i].data(), kSamples),
                          spread(now.data(), history[frames_ - 1][i].data(), kSamples),
-                         c == 0 ? spread(now.data(), &now[kAslant], kSamples - kAslant) : 0});
+                         judged ? spread(now.data(), &now[kAslant], kSamples - kAslant) : 0});
     }
     if (5 * patches.size() <= history[0].size()) continue;
     reading.noise[c] = noise_in(patches);
-    if (c == 0) reading.camera = judge(std::move(patches));
+    if (judged) reading.camera = judge(std::move(patches));
   }
   return frames_ == 1 ? std::nullopt : std::optional(reading);
 }

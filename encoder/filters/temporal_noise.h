@@ -21,6 +21,9 @@ class TemporalNoiseMeter {
     Camera camera = Camera::still;
   };
 
+  /// Unless it `judges` the camera, it takes that to be still.
+  explicit TemporalNoiseMeter(bool judges) : judges_(judges) {}
+
   /// The frames must be of one format. Each is read at `shift`. The first gives nothing.
   std::optional<Reading> measure(const Frame& frame, Point shift);
 
@@ -31,6 +34,7 @@ class TemporalNoiseMeter {
   /// The patches of a channel: in this frame, the one before, and the one before that.
   using History = std::array<std::vector<Patch>, 3>;
 
+  bool judges_;
   std::array<History, 3> channels_;
   int frames_ = 0;  ///< Up to 3.
 };

@@ -29,6 +29,9 @@ struct OneLane {
   MJPEGD_SHARED explicit OneLane(int value) : v(static_cast<std::int16_t>(value)) {}
   MJPEGD_SHARED static OneLane load(const std::int16_t* from) { return OneLane(*from); }
   MJPEGD_SHARED void store(std::int16_t* to) const { *to = v; }
+  MJPEGD_SHARED static OneLane load_bytes(const std::uint8_t* from) { return OneLane(*from); }
+  /// The lane is from 0 to 255.
+  MJPEGD_SHARED void store_bytes(std::uint8_t* to) const { *to = static_cast<std::uint8_t>(v); }
   [[nodiscard]] MJPEGD_SHARED int bits() const { return static_cast<std::uint16_t>(v); }
 };
 

@@ -24,6 +24,7 @@
 /**
  * @typedef {object} Rendition
  * @property {Partial<Output>} output
+ * @property {number} rung
  * @property {number} viewers
  * @property {number} bitrate_out
  * @property {?string} error

@@ -95,8 +95,9 @@ function inputFacts(stream) {
  */
 export function factsOf(stream) {
   const renditions = stream.renditions.map(
-      ({output, viewers, bitrate_out}) => fact(
-          Object.keys(output).length ? keysOf(output) || 'other keys off' : 'Its own',
+      ({output, rung, viewers, bitrate_out}) => fact(
+          (Object.keys(output).length ? keysOf(output) || 'other keys off' : 'Its own') +
+              (rung ? `, rung ${rung}` : ''),
           `${count(viewers, 'viewer')}, ${figure(bitrate_out / 1e6)} Mbit/s`));
   const outputs = stream.outputs.map(
       ({url, frames_written, frames_dropped}) => fact(

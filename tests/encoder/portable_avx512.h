@@ -5,6 +5,7 @@
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -37,6 +38,16 @@ inline std::uint32_t cmpeq_epi16_mask(simde__m512i a, simde__m512i b) {
   for (std::size_t i = 0; i < 32; ++i)
     mask |= std::uint32_t{lanes<std::int16_t>(a)[i] == lanes<std::int16_t>(b)[i]} << i;
   return mask;
+}
+
+inline simde__m512i cvtepu8_epi16(simde__m256i bytes) {
+  return from_lanes<std::uint16_t>(
+      [&](std::size_t i) { return std::bit_cast<std::array<std::uint8_t, 32>>(bytes)[i]; });
+}
+
+inline simde__m256i cvtusepi16_epi8(simde__m512i vector) {
+  return simde_mm512_castsi512_si256(from_lanes<std::uint8_t>(
+      [&](std::size_t i) { return std::min<int>(lanes<std::uint16_t>(vector)[i % 32], 255); }));
 }
 
 inline simde__m512i mask_compress_epi8(simde__m512i rest, std::uint64_t mask, simde__m512i vector) {
@@ -72,6 +83,8 @@ inline simde__m512i srai_epi32(simde__m512i vector, int count) {
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): these are Intel's names.
 #undef _mm512_alignr_epi64
 #undef _mm512_cmpeq_epi16_mask
+#undef _mm512_cvtepu8_epi16
+#undef _mm512_cvtusepi16_epi8
 #undef _mm512_mask_compress_epi8
 #undef _mm512_shrdv_epi64
 #undef _mm512_shuffle_i64x2
@@ -79,6 +92,8 @@ inline simde__m512i srai_epi32(simde__m512i vector, int count) {
 #undef _mm512_testn_epi8_mask
 #define _mm512_alignr_epi64 mjpegd::test::portable::alignr_epi64
 #define _mm512_cmpeq_epi16_mask mjpegd::test::portable::cmpeq_epi16_mask
+#define _mm512_cvtepu8_epi16 mjpegd::test::portable::cvtepu8_epi16
+#define _mm512_cvtusepi16_epi8 mjpegd::test::portable::cvtusepi16_epi8
 #define _mm512_mask_compress_epi8 mjpegd::test::portable::mask_compress_epi8
 #define _mm512_shrdv_epi64 mjpegd::test::portable::shrdv_epi64
 #define _mm512_shuffle_i64x2 mjpegd::test::portable::shuffle_i64x2

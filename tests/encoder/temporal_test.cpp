@@ -136,7 +136,9 @@ TEST_P(SameTemporal, InAnyFormatOnAnyThreads) {
   for (unsigned seed = 0; seed < cases; ++seed) {
     // Some are wider than a tile, and some higher than a strip.
     const FrameFormat format =
-        (seed % 2 == 0 ? random_case(seed, 1100, 24) : random_case(seed, 50, 400)).frame->format;
+        seed == 0 ? format_of("i420", 128, 70)
+                  : (seed % 2 == 0 ? random_case(seed, 1100, 24) : random_case(seed, 50, 400))
+                        .frame->format;
     for (int i = 0; i < 6; ++i) {
       const auto frame = film(format, 6, i, [i](int c, int x, int y) {
         return (x + y) / 8 == i ? 230 : landscape(x + 9 * c, y);

@@ -14,6 +14,10 @@ struct Vec {
   MJPEGD_INLINE static Vec load(const void* from) {
     return Vec(_mm256_loadu_si256(static_cast<const __m256i*>(from)));
   }
+  /// A byte for each lane.
+  MJPEGD_INLINE static Vec load_bytes(const std::uint8_t* from) {
+    return Vec(_mm256_cvtepu8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+  }
   /// The same 16 bytes for each block.
   MJPEGD_INLINE static Vec broadcast(const void* from) {
     return Vec(_mm256_broadcastsi128_si256(_mm_loadu_si128(static_cast<const __m128i*>(from))));

@@ -12,10 +12,16 @@ struct Vec {
   MJPEGD_INLINE explicit Vec(int value) : v(_mm512_set1_epi16(static_cast<std::int16_t>(value))) {}
 
   MJPEGD_INLINE static Vec load(const void* from) { return Vec(_mm512_loadu_si512(from)); }
+  MJPEGD_INLINE static Vec load_bytes(const std::uint8_t* from) {
+    return Vec(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
+  }
   MJPEGD_INLINE static Vec broadcast(const void* from) {
     return Vec(_mm512_broadcast_i32x4(_mm_loadu_si128(static_cast<const __m128i*>(from))));
   }
   MJPEGD_INLINE void store(void* to) const { _mm512_storeu_si512(to, v); }
+  MJPEGD_INLINE void store_bytes(std::uint8_t* to) const {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm512_cvtusepi16_epi8(v));
+  }
   MJPEGD_INLINE void store_low_half(void* to) const {
     _mm256_storeu_si256(static_cast<__m256i*>(to), _mm512_castsi512_si256(v));
   }

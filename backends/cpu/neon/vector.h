@@ -19,6 +19,9 @@ struct Vec {
   MJPEGD_INLINE static Vec load(const void* from) {
     return Vec(vld1q_u8(static_cast<const std::uint8_t*>(from)));
   }
+  MJPEGD_INLINE static Vec load_bytes(const std::uint8_t* from) {
+    return Vec(vmovl_u8(vld1_u8(from)));
+  }
   MJPEGD_INLINE static Vec broadcast(const void* from) { return load(from); }
   MJPEGD_INLINE void store(void* to) const { vst1q_u8(static_cast<std::uint8_t*>(to), bytes()); }
   MJPEGD_INLINE void store_blocks(void* to, std::ptrdiff_t /*gap*/) const { store(to); }
