@@ -40,11 +40,13 @@ NoiseTracker::Finding NoiseTracker::track(const Frame& frame, WorkerPool& worker
 
   Finding finding = {.still = still_};
   if (finding.still) while_still_ = steady_.add(reading->noise);
-  if (reading) finding.noise = while_still_ ? *while_still_ : filters::estimate_noise(frame);
+  if (finding.still) finding.noise = *while_still_;
+  if (reading && !finding.still) finding.noise = filters::estimate_noise(frame);
   for (std::size_t c = 0; c < finding.noise.size(); ++c) {
     double& noise = finding.noise[c];
-    // Movement only adds to a reading, so there is no more noise than that, whatever there was.
-    if (reading && !finding.still) noise = std::min(noise, reading->noise[c]);
+    // A frame by itself may pass its texture off as noise, which the other measurements would not.
+    if (reading && !finding.still)
+      noise = std::min({noise, reading->noise[c], while_still_.value_or(reading->noise)[c]});
     if (noise < filters::kLeastNoise * (last_found_[c] > 0 ? kHysteresis : 1)) noise = 0;
     noise = std::min(noise, Filters::kMaxNoise);
   }

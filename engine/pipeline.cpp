@@ -50,7 +50,7 @@ void Pipeline::push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps,
                        also = std::move(also)](const std::shared_ptr<PreparedFrame>& prepared) {
     try {
       if (also) also(prepared);
-      if (rests(*prepared)) {
+      if (rests(prepared)) {
         ++resting_;
       } else if (!lost_a_frame_) {
         encoder_.push({prepared, recipe_, Priority::recording});
@@ -64,11 +64,21 @@ void Pipeline::push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps,
   engine_.backend.workers().work_if_threadless();
 }
 
-bool Pipeline::rests(const PreparedFrame& prepared) {
-  const std::chrono::microseconds time(prepared.frame->stamp.pts.value_or(0));
-  if (idle_gate_.judge(time, prepared.scene.get(), recipe_) == IdleGate::Verdict::hold) return true;
-  idle_gate_.sent(time, prepared.scene);
-  return false;
+bool Pipeline::rests(const std::shared_ptr<PreparedFrame>& prepared) {
+  const std::chrono::microseconds time(prepared->frame->stamp.pts.value_or(0));
+  const bool held =
+      idle_gate_.judge(time, prepared->scene.get(), recipe_) == IdleGate::Verdict::hold;
+  if (!held) idle_gate_.sent(time, prepared->scene);
+  last_resting_ = held ? prepared : nullptr;
+  return held;
+}
+
+void Pipeline::push_last_resting() {
+  preprocessor_.wait_until_empty();
+  if (!last_resting_) return;
+  encoder_.push({std::move(last_resting_), recipe_, Priority::recording});
+  ++unpopped_;
+  engine_.backend.workers().work_if_threadless();
 }
 
 void Pipeline::skip(std::shared_ptr<Frame> frame) {

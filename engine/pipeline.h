@@ -33,6 +33,9 @@ class Pipeline {
   /// For a frame that is left out. It has no outcome, but the frames after it depend on it.
   void skip(std::shared_ptr<Frame> frame);
 
+  /// If `idle_fps` left the last frame out, this pushes it after all. The pipeline must be empty().
+  void push_last_resting();
+
   /// The outcome of the oldest frame, if that is finished. A frame that `idle_fps` leaves out, by
   /// its `pts`, is `dropped`, and that may be told before the outcomes of earlier frames.
   std::optional<Encoder::Outcome> try_pop();
@@ -50,7 +53,7 @@ class Pipeline {
   class Signal;
 
   /// Whether `idle_fps` leaves it out. Only the preprocessor calls it.
-  bool rests(const PreparedFrame& prepared);
+  bool rests(const std::shared_ptr<PreparedFrame>& prepared);
 
   const Engine& engine_;
   const Recipe recipe_;
@@ -59,6 +62,7 @@ class Pipeline {
   std::size_t frame_bytes_ = 0;
   std::atomic<bool> lost_a_frame_ = false;  ///< The heap ran out between the two parts.
   IdleGate idle_gate_;
+  std::shared_ptr<PreparedFrame> last_resting_;
   std::atomic<int> resting_ = 0;  ///< Frames that it has left out, and that have yet to be popped.
   Encoder encoder_;
   Preprocessor preprocessor_;  ///< It is destroyed first, since its receivers use the rest.

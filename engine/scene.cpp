@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/registry.h"
+#include "encoder/filters/shift_fit.h"
 #include "encoder/steps/plane.h"
 #include "engine/scaling.h"
 
@@ -79,25 +80,13 @@ int noise_between(const Samples& a, const Samples& b, int most) {
   return noise;
 }
 
-/// Whether a shift of the whole picture explains a tenth of the change. It explains none of noise.
 bool has_shifted(const Samples& a, const Samples& b) {
-  std::array<double, 2> products{};
-  std::array<double, 2> slopes = {1, 1};
-  double changes = 1;
-  const auto sum = [&](int x, int y) { return a.row(y)[x] + b.row(y)[x]; };
+  filters::ShiftFit fit;
   for (int y = 1; y < a.size.height - 1; y += divide_up(a.size.height, 24)) {
-    for (int x = 1; x < a.size.width - 1; x += divide_up(a.size.width, 80)) {
-      const int change = a.row(y)[x] - b.row(y)[x];
-      const std::array slope = {sum(x + 1, y) - sum(x - 1, y), sum(x, y + 1) - sum(x, y - 1)};
-      changes += change * change;
-      for (const int axis : {0, 1}) {
-        products[axis] += change * slope[axis];
-        slopes[axis] += slope[axis] * slope[axis];
-      }
-    }
+    for (int x = 1; x < a.size.width - 1; x += divide_up(a.size.width, 80))
+      fit.add(a.row(y) + x, b.row(y) + x, static_cast<int>(a.stride), static_cast<int>(b.stride));
   }
-  return products[0] * products[0] / slopes[0] + products[1] * products[1] / slopes[1] >
-         changes / 10;
+  return fit.explained() > 0.1;
 }
 
 }  // namespace
@@ -125,7 +114,7 @@ std::shared_ptr<const Scene> SceneReader::read(const Frame& frame, Size size) {
 }
 
 std::shared_ptr<const Scene> SceneReader::repeat() {
-  changes_ <<= 1;
+  note_frame(/*changed=*/false);
   return last_;
 }
 
@@ -140,20 +129,32 @@ std::shared_ptr<const Frame> SceneReader::shrink(const Frame& frame, Size size) 
   return *small;
 }
 
+bool SceneReader::mostly_still() const { return 4 * changes_.count() <= noted_; }
+
+void SceneReader::note_frame(bool changed) {
+  changes_ <<= 1;
+  changes_[0] = changed;
+  noted_ = std::min(noted_ + 1, changes_.size());
+  if (noted_ < changes_.size() || !mostly_still()) return;
+  // What such a source shows when it begins to move must not be learnt as its noise.
+  for (auto& planes : recent_noise_) {
+    for (std::deque<int>& recent : planes) recent.assign(kNoiseHistory, 0);
+  }
+}
+
 void SceneReader::set_tolerances(Scene& scene) {
   int changed = 0;
   for (int c = 0; c < channels_of(scene); ++c) {
     changed += count_changes(samples_of(scene.thumbnails[0], c),
                              samples_of(last_->thumbnails[0], c), 0, scene.size, {scene.size});
   }
-  // A screen has no noise at all, so the least change to a small part of it is real. A camera whose
-  // frames repeat changes everywhere when it changes.
+  // A screen has no noise at all, so the least change to a small part of it is real. A larger
+  // change may be the refresh of compressed video.
   const Size fine = samples_of(scene.thumbnails[0], 0).size;
-  const bool on_a_screen = changes_.count() <= changes_.size() / 4 && changed > 0 &&
-                           changed <= fine.width * fine.height / 50;
-  changes_ <<= 1;
-  changes_[0] = changed > 0;
-  if (on_a_screen) return;
+  const bool small = changed > 0 && changed <= fine.width * fine.height / 50;
+  const bool was_still = noted_ == 0 ? small : mostly_still();
+  note_frame(changed > 0);
+  if (was_still && small) return;
 
   const bool shifted =
       has_shifted(samples_of(scene.thumbnails[0], 0), samples_of(last_->thumbnails[0], 0));
@@ -161,7 +162,7 @@ void SceneReader::set_tolerances(Scene& scene) {
     const auto [least, most_noise] = kSensitivities[t];
     for (int c = 0; c < channels_of(scene); ++c) {
       scene.thumbnails[t].tolerances[c] = least;
-      if (shifted) continue;
+      if (shifted || was_still) continue;
       const int noise = noise_between(samples_of(scene.thumbnails[t], c),
                                       samples_of(last_->thumbnails[t], c), most_noise);
       // Movement adds to what is measured, and noise does not come suddenly.

@@ -30,7 +30,7 @@ struct Scene {
 /// Makes the scenes of one producer's frames, and learns their noise. It takes them in order.
 class SceneReader {
  public:
-  /// A frame need have no more pixels than its size divided by this.
+  /// The sides of a frame over those of its first thumbnail, unless it comes smaller than that.
   static constexpr int kShrink = 4;
 
   /// Both must outlive it.
@@ -45,6 +45,9 @@ class SceneReader {
 
  private:
   std::shared_ptr<const Frame> shrink(const Frame& frame, Size size);
+  /// Whether three in four of the last frames were exactly as the one before.
+  [[nodiscard]] bool mostly_still() const;
+  void note_frame(bool changed);
   void set_tolerances(Scene& scene);
 
   WorkerPool& workers_;
@@ -52,6 +55,7 @@ class SceneReader {
   std::shared_ptr<const Scene> last_;
   std::array<std::array<std::deque<int>, 3>, 2> recent_noise_;  ///< By thumbnail and plane.
   std::bitset<16> changes_;  ///< Which of the last frames differed at all from the one before.
+  std::size_t noted_ = 0;    ///< How many of those there have been.
 };
 
 }  // namespace mjpegd

@@ -435,6 +435,15 @@ Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
   if (recipe.levels && pixels.family != PixelFormat::Family::gray)
     return Error{Error::Code::bad_option,
                  "levels is for grey input, and this has colour: leave it out"};
+  if (recipe.idle_fps && codec_info(recipe.settings.codec).keeps_samples) {
+    if (format.bands > 1)
+      return Error{Error::Code::bad_option,
+                   "idle_fps would watch only the first band: leave it out"};
+    if (pixels.family == PixelFormat::Family::gray && pixels.depth > 8 && !recipe.levels)
+      return Error{Error::Code::bad_option,
+                   "idle_fps sees 256 shades, and would miss small changes in deep grey: give "
+                   "levels for the range that matters"};
+  }
   if (recipe.deinterlace && format.bands > 1)
     return Error{Error::Code::bad_option, "deinterlace doesn't take bands: leave it out"};
   return check_settings(recipe.settings, format);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 
+#include "encoder/filters/shift_fit.h"
 #include "encoder/steps/window.h"
 
 namespace mjpegd::filters {
@@ -59,24 +60,13 @@ bool is_clipped(const Samples& patch) {
          std::ranges::count(patch, patch[0]) == kSamples;
 }
 
-/// The share of the change between two patches that a small shift explains. Of noise, it is none.
 double shifted_share(const Samples& now, const Samples& before) {
-  std::array<double, 2> products{};
-  std::array<double, 2> slopes = {1, 1};
-  double changes = 1;
+  ShiftFit fit;
   for (int y = 1; y < kSide - 1; ++y) {
-    for (int i = y * kSide + 1; i < (y + 1) * kSide - 1; ++i) {
-      const double change = now[i] - before[i];
-      changes += change * change;
-      for (const int axis : {0, 1}) {
-        const int step = axis == 0 ? 1 : kSide;
-        const double slope = now[i + step] + before[i + step] - now[i - step] - before[i - step];
-        products[axis] += change * slope;
-        slopes[axis] += slope * slope;
-      }
-    }
+    for (int i = y * kSide + 1; i < (y + 1) * kSide - 1; ++i)
+      fit.add(&now[i], &before[i], kSide, kSide);
   }
-  return (products[0] * products[0] / slopes[0] + products[1] * products[1] / slopes[1]) / changes;
+  return fit.explained();
 }
 
 /// How far a patch is from itself.

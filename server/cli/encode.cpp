@@ -65,6 +65,9 @@ class Encoding {
   Result<> finish() {
     Result<> written;
     while (!failed_ && !pipeline_.empty()) written = write_oldest();
+    // A container lasts as long as its input only if it has the last frame.
+    if (!failed_ && !done() && names_container(command_.output)) pipeline_.push_last_resting();
+    if (!failed_ && !pipeline_.empty()) written = write_oldest();
     const Result<> finished = writer_.finish();
     progress_.finish();
     if (verifier_ && !failed_ && written_ > 0) log::info(verifier_->summary());

@@ -86,16 +86,24 @@ class VideoSender {
     if (std::exchange(waits_, connection_.waits_to_send()) != connection_.waits_to_send())
       missed_ += viewer_->skip_to_newest();
     Result<std::optional<Packet>> taken = viewer_->take();
-    if (!adaptation_ || !taken || !*taken) return taken;
+    if (!taken || !*taken) return taken;
+    Packet& packet = **taken;
+    const std::uint64_t missed = std::exchange(missed_, 0);
+    // Even a frame that rests is news to a viewer that did not get the one before.
+    if (std::exchange(first_of_rendition_, false) || missed > 0) packet.stamp.resting = false;
+    if (!adaptation_) return taken;
 
     const int rung = adaptation_->rung();
-    adaptation_->observe({Wakeup::Clock::now().time_since_epoch(), (*taken)->bytes.size(),
-                          std::exchange(missed_, 0), connection_.queued_bytes()});
+    adaptation_->observe(
+        {Wakeup::Clock::now().time_since_epoch(),
+         std::max(period_of(packet.stamp, packet.format), period_of(packet.format.rate)),
+         packet.bytes.size(), missed, connection_.queued_bytes()});
     if (adaptation_->rung() == rung) return taken;
     log::debug(fmt::format("viewer {}: from rung {} to {}", connection_.peer(), rung,
                            adaptation_->rung()));
     if (const Result<> moved = viewer_->move_to_rung(adaptation_->rung()); !moved)
       return moved.error();
+    first_of_rendition_ = true;
     if (!viewer_->has_local_frames()) exchange_.service.cluster.update_relays();
     return std::optional<Packet>();
   }
@@ -137,7 +145,6 @@ class VideoSender {
   /// with the service's unread packets, where it can be freed.
   Task<Result<>> send_frames() {
     Result<> going;
-    bool first = true;
     Wakeup::Clock::time_point repeat_at = Wakeup::kNever;
     for (bool paused = false; going && !duplex_.read_outcome();) {
       if (connection_.backlogged()) going = co_await connection_.wait_for_backlog();
@@ -151,8 +158,8 @@ class VideoSender {
       std::optional<Packet>& packet = *taken;
       if (packet && wrapping_.repeats_before_pause) {
         // A frame that shows nothing new can wait for the next.
-        const bool news = std::exchange(first, false) || !packet->stamp.resting;
-        repeat_at = news ? Wakeup::Clock::now() + pause_after(*packet) : Wakeup::kNever;
+        repeat_at =
+            packet->stamp.resting ? Wakeup::kNever : Wakeup::Clock::now() + pause_after(*packet);
       } else if (paused) {
         repeat_at = Wakeup::kNever;
         if (!packet && wrapping_.repeats_before_pause) packet = viewer_->last_again();
@@ -188,6 +195,7 @@ class VideoSender {
   Duplex duplex_;
   std::optional<Viewer> viewer_;
   std::optional<Adaptation> adaptation_;
+  bool first_of_rendition_ = true;
   std::uint64_t waits_ = 0;
   std::uint64_t missed_ = 0;  ///< Frames since the last that was taken.
   std::optional<std::string> pong_;

@@ -12,6 +12,7 @@ constexpr double kMostLoad = 0.85;
 constexpr double kLeastCarried = 0.85;
 /// One that carries more, but is behind so many times running, is only just too slow.
 constexpr int kMostStrikes = 5;
+constexpr Adaptation::Seconds kShortestRest{0.3};
 constexpr std::size_t kMostRemembered = 256;
 
 }  // namespace
@@ -22,6 +23,11 @@ void Adaptation::observe(const Sample& sample) {
   const bool late = delay(now, arrived) > round_trip_ + kMostDelay;
   const bool behind = late || sample.missed > 0;
   const auto wanted = static_cast<double>(sample.frame_bytes * (1 + sample.missed));
+
+  // A rest says nothing of the link, so it is taken out of the calm.
+  const Seconds gap = now - std::exchange(last_time_, now);
+  if (calm_ && gap > std::max(kShortestRest, 3 * sample.period))
+    calm_->start += gap - sample.period;
 
   int next = rung_;
   if (measuring_) {

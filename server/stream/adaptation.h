@@ -30,7 +30,8 @@ class Adaptation {
 
   /// How things stand when a frame is ready to be sent.
   struct Sample {
-    Seconds time{};  ///< From any origin.
+    Seconds time{};    ///< From any origin.
+    Seconds period{};  ///< From frame to frame, while the stream does not rest.
     std::size_t frame_bytes = 0;
     std::uint64_t missed = 0;      ///< Frames left out since the last, while the link was full.
     std::size_t queued_bytes = 0;  ///< Written, and not yet known to have arrived.
@@ -64,6 +65,7 @@ class Adaptation {
   Ladder ladder_;
   Seconds round_trip_;
   int rung_ = 0;
+  Seconds last_time_{};
   double written_ = 0;
   std::deque<Written> on_their_way_;
   std::optional<Period> measuring_;

@@ -26,7 +26,7 @@ Result<std::optional<Packet>> Viewer::take() {
   if (just_moved_ && last_ && packet.stamp.sequence < last_->sequence)
     return std::optional<Packet>();
   just_moved_ = false;
-  last_ = packet.stamp;
+  before_last_ = std::exchange(last_, packet.stamp);
   return std::optional(std::move(packet));
 }
 
@@ -38,6 +38,7 @@ std::uint64_t Viewer::skip_to_newest() {
 
 Result<> Viewer::move_to_rung(int rung) {
   request_.choice.rung = rung;
+  last_ = before_last_;
   return move();
 }
 

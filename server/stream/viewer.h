@@ -30,7 +30,7 @@ class Viewer {
   /// many it has missed since it last did this.
   std::uint64_t skip_to_newest();
 
-  /// Goes on with another rung of its ladder, from the frame that take() gave last or a later one.
+  /// Goes on with another rung of its ladder. The packet that take() gave last counts as not sent.
   Result<> move_to_rung(int rung);
 
   /// The packet that take() gave last, if it is still the newest.
@@ -54,6 +54,7 @@ class Viewer {
   Request request_;
   std::unique_ptr<Subscription> subscription_;
   std::optional<FrameStamp> last_;
+  std::optional<FrameStamp> before_last_;
   std::uint64_t missed_ = 0;  ///< In this subscription, as far as it has been told.
   bool just_moved_ = false;   ///< It has had no packet yet from the rendition that it moved to.
 };

@@ -38,7 +38,7 @@ class Idle(ClusterTest):
     def test_a_file_keeps_the_true_times(self):
         for name in ("out.mkv", "out.mov", "out.avi"):
             mjpegd("encode", "-", self.folder / name, "--idle-fps", 1, data=y4m(CLIP))
-            self.assertEqual(times_in(self.folder / name), SENT, name)
+            self.assertEqual(times_in(self.folder / name), [*SENT, len(CLIP) - 1], name)
 
     def producer(self, daemon, words=""):
         """A function that publishes a frame, and waits until the stream has it."""
@@ -96,6 +96,12 @@ class Idle(ClusterTest):
         [recording] = self.folder.glob("cam*.mkv")
         self.assertEqual(times_in(recording), [0, 50, 51, 52])
         ffmpeg("-xerror", "-i", recording, "-f", "null", "-")
+
+    def test_it_is_refused_where_it_could_miss_data(self):
+        for options, cure in ((("--bands", 3), "first band"), ((), "give levels")):
+            done = mjpegd("encode", "-", "-", "--size", "8x8", "--format", "gray16le", "--codec",
+                          "j2k", "--idle-fps", 1, *options, data=bytes(384), status=1)
+            self.assertIn(cure, done.stderr)
 
     def test_it_is_refused_where_every_frame_comes_back(self):
         answer = self.serve().ask("/encode?idle_fps=1", "POST", y4m(CLIP[:1]))

@@ -108,6 +108,7 @@ class Monitoring(Test):
         longest = bounds[counts.index(3)]
         self.assertTrue(0 < metrics[f'{delay}_sum{{stream="cam"}}'] <= 3 * longest)
 
+        daemon.fetch("/streams/still?idle_fps=1", "PUT", y4m(FRAMES))
         table = (ROOT / "docs/operation.md").read_text().split("## Metrics")[1].split("\n## ")[0]
         documented = {name for cell in re.findall(r"^\|(.*?)\|", table, re.MULTILINE)
                       for name in re.findall(r"`(\w+)`", cell)}

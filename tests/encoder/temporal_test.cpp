@@ -86,6 +86,18 @@ TEST(Temporal, LosesNothingWhenTheCameraMovesOrTheSceneChanges) {
   }
 }
 
+TEST(Temporal, ForgetsTheNoiseOfAnEarlierScene) {
+  Filming filter;
+  for (int i = 0; i < 16; ++i) {
+    const auto frame =
+        film(format_of("gray", 256, 160), i < 8 ? 12 : 0, i, [i](int /*channel*/, int x, int y) {
+          return i < 8 ? landscape(x, y) : landscape(y + 500 + 3 * i, x);
+        });
+    const bool untouched = *filter(frame) == frame;
+    EXPECT_EQ(untouched, i < 2 || i >= 8) << i;
+  }
+}
+
 TEST(Temporal, LeavesNoTrailBehindSomethingLargeOrSmall) {
   for (const int side : {24, 2}) {
     Filming filter;

@@ -17,6 +17,7 @@ struct Clip {
   std::optional<Rectangle> crop;
   Ratio idle_fps = {1, 60};
   int frames = 16;
+  int copies = 1;  ///< Of each frame's noise.
 };
 
 /// The frames that are sent of `scene(frame, channel, x, y)`, at ten a second.
@@ -26,7 +27,7 @@ Numbers sent(const Clip& clip, Scene scene) {
   Pipeline pipeline(engine, {.idle_fps = clip.idle_fps, .reshaping = {.crop = clip.crop}}, {});
   Numbers numbers;
   for (int i = 0; i < clip.frames; ++i) {
-    const auto frame = film(format_of(clip.pixels, 202, 122), clip.noise, i,
+    const auto frame = film(format_of(clip.pixels, 202, 122), clip.noise, i / clip.copies,
                             [&](int c, int x, int y) -> double { return scene(i, c, x, y); });
     frame->stamp.pts = i * 100'000;
     pipeline.push(frame);
@@ -61,6 +62,19 @@ TEST(Idle, OnAScreenSoDoesOnePixelOrAShiftByOne) {
   EXPECT_EQ(sent({}, [](int i, int c, int x,
                         int y) { return c == 0 && x == 49 + i / 9 && y < 12 ? 150 : 200; }),
             (Numbers{0, 9}));
+}
+
+TEST(Idle, SoDoesEachNewPageOfFaintText) {
+  const auto pages = [](int i, int c, int x, int y) {
+    const auto glyph =
+        static_cast<unsigned>(x / 6 * 7919 + y / 10 * 104729 + i / 10 * 613) * 2654435761U;
+    return c == 0 && (glyph >> (8 + x % 6 / 2 + y % 10 / 2 * 3) & 1) != 0 ? 90 : 30;
+  };
+  EXPECT_EQ(sent({.frames = 50}, pages), (Numbers{0, 10, 20, 30, 40}));
+}
+
+TEST(Idle, ACameraThatGivesEachFrameTwiceRests) {
+  EXPECT_LE(sent({.noise = 4, .frames = 40, .copies = 2}, nothing_moves).size(), 2U);
 }
 
 TEST(Idle, AChangeOfColourAloneCounts) {

@@ -34,13 +34,13 @@ class Watching {
       : link_(link), adaptation_(ladder_, Adaptation::Seconds(link.round_trip)) {}
 
   /// Goes on for so long, on a link that carries this share of the full rate.
-  Seen run(double seconds, double share) {
+  Seen run(double seconds, double share, int frames_a_second = 30) {
     Seen seen;
     const double rate = share * kFullRate;
     for (const auto end = tick_ + std::lround(seconds * kTicksASecond); tick_ < end; ++tick_) {
       queued_ = std::max(queued_ - rate / kTicksASecond, 0.0);
       through_.push_back(written_ - queued_);
-      if (tick_ % (kTicksASecond / 30) == 0) ++waiting_;
+      if (tick_ % (kTicksASecond / frames_a_second) == 0) ++waiting_;
       if (waiting_ == 0 || queued_ > link_.buffer) continue;
 
       const int rung = adaptation_.rung();
@@ -48,7 +48,8 @@ class Watching {
                            (0.9 + static_cast<double>(random_() % 100) / 500);
       const auto answered = std::max(tick_ - std::lround(link_.round_trip * kTicksASecond), 0L);
       adaptation_.observe({Adaptation::Seconds(static_cast<double>(tick_) / kTicksASecond),
-                           static_cast<std::size_t>(bytes), std::exchange(waiting_, 0) - 1,
+                           Adaptation::Seconds(1.0 / 30), static_cast<std::size_t>(bytes),
+                           std::exchange(waiting_, 0) - 1,
                            static_cast<std::size_t>(written_ - through_[answered])});
       if (adaptation_.rung() != rung) {
         ++seen.moves;
@@ -107,7 +108,7 @@ TEST(Adaptation, SeldomTriesALinkThatStaysSlow) {
     Watching viewer({});
     viewer.run(120, percent / 100.0);
     const Watching::Seen seen = viewer.run(600, percent / 100.0);
-    EXPECT_LE(seen.moves, 30) << percent;
+    EXPECT_LE(seen.moves, 40) << "a try a minute, of two rungs at most; at " << percent;
     EXPECT_GT(seen.frames_a_second, 29) << percent;
   }
 }
@@ -133,6 +134,14 @@ TEST(Adaptation, AnOutageIsNoSlowLink) {
     viewer.run(outage, 0);
     EXPECT_EQ(viewer.run(5, 2).moves, 0) << outage;
   }
+}
+
+TEST(Adaptation, ARestIsNoProofOfRoom) {
+  Watching viewer({});
+  viewer.run(5, 0.15);
+  int moves = 0;
+  for (int i = 0; i < 2; ++i) moves += viewer.run(60, 0.15, 1).moves + viewer.run(3, 0.15).moves;
+  EXPECT_EQ(moves, 0);
 }
 
 TEST(Adaptation, DoesNotFollowALinkThatSwings) {
