@@ -99,7 +99,8 @@ double noise_in(std::span<const Distances> patches) {
 Camera judge(std::vector<Distances> patches) {
   constexpr double kRounding = 0.5;
   constexpr double kMoreThanAnyNoise = 22;
-  std::ranges::stable_sort(patches, std::greater(), &Distances::two_samples);
+  std::ranges::sort(patches, std::greater(),
+                    [](const Distances& patch) { return std::pair(patch.two_samples, patch.now); });
   const auto textured = std::span(patches).first(divide_up<std::size_t>(patches.size(), 4));
   const double least = std::max(quantile(patches, 4, &Distances::one_frame), kRounding);
   // Noise can't make frames differ by more than a frame's own samples do.

@@ -249,6 +249,7 @@ TEST_F(Streams, OnlyAnUnwatchedRenditionMakesWay) {
 TEST_F(Streams, RungsTakeNoRenditionFromOtherViewers) {
   const auto publisher = claim("cam");
   std::vector<Watcher> adapting;
+  adapting.reserve(Ladder::kRungs);
   for (int rung = 0; rung < Ladder::kRungs; ++rung)
     adapting.push_back(std::move(*hub.find("cam")->subscribe({.rung = rung}, {})));
   const auto other = watch("cam", {{"quality", "5"}});
