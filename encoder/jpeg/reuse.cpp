@@ -12,9 +12,18 @@ namespace {
 constexpr int kShortestPause = 16;
 
 // These three are times, where 1 is the time to encode a whole frame.
-constexpr double kCostOfComparing = 0.4;
 constexpr double kMostLoss = 1;
 constexpr double kMostGainKept = 3;
+
+/// It is 0.4 where a sample is a byte, and 0.6 for RGB, which has twice the bytes of its 4:2:0.
+double cost_of_comparing(const Job& job) {
+  const FrameLayout& layout = job.frame().layout;
+  double bytes = 0;
+  for (int p = 0; p < layout.plane_count; ++p)
+    bytes += static_cast<double>(layout.planes[p].row_bytes) * layout.planes[p].rows;
+  const double samples = 64.0 * job.source().mcus() * job.source().mcu_blocks();
+  return std::clamp(0.2 + 0.2 * bytes / samples, 0.4, 0.7);
+}
 
 /// A block takes as long to load and to transform as five bytes take to code.
 double work_of(CodedSize size) { return static_cast<double>(5 * size.blocks + size.bytes); }
@@ -36,11 +45,12 @@ std::shared_ptr<CodedRegions> Reuse::begin(const Job& job) {
                                            std::plus(), std::equal_to());
     samples_ = samples;
     used_ = Clock::now();
+    cost_ = cost_of_comparing(job);
     if (regions_ && regions_->suits(job)) return regions_;
     if (regions_) pause();
     pause_left_ = std::max(pause_left_ - 1, 0);
     // The share of samples that are the same is a guess at the share of time that could be saved.
-    if (pause_left_ > 0 || same < kCostOfComparing * std::tuple_size_v<Samples>) return nullptr;
+    if (pause_left_ > 0 || same < cost_ * std::tuple_size_v<Samples>) return nullptr;
   }
   // The budget takes its own lock before ours.
   std::shared_ptr<CodedRegions> made = make_regions(job);
@@ -52,7 +62,7 @@ std::shared_ptr<CodedRegions> Reuse::begin(const Job& job) {
 void Reuse::end(CodedSize reused, CodedSize all) {
   const std::scoped_lock lock(mutex_);
   reused_blocks_ += static_cast<std::int64_t>(reused.blocks);
-  gain_ = std::min(gain_ + work_of(reused) / work_of(all) - kCostOfComparing, kMostGainKept);
+  gain_ = std::min(gain_ + work_of(reused) / work_of(all) - cost_, kMostGainKept);
   if (gain_ == kMostGainKept) next_pause_ = 0;
   if (regions_ && gain_ < -kMostLoss) pause();
 }

@@ -59,8 +59,8 @@ class Reuse final : public Reclaimable {
   Samples samples_{};
   std::shared_ptr<CodedRegions> regions_;
   Clock::time_point used_;
-  double gain_ =
-      0;  ///< The time that the regions have saved of late, in passes. It may be negative.
+  double cost_ = 0;  ///< The time that comparing takes, in passes.
+  double gain_ = 0;  ///< The time that was saved of late, in passes. It may be negative.
   int next_pause_ = 0;
   int pause_left_ = 0;
   std::int64_t reused_blocks_ = 0;

@@ -127,6 +127,10 @@ class Loader {
         width_(width) {}
 
   MJPEGD_INLINE void load() const {
+    if constexpr (FirstStep == OtherStep && FirstStep >= 3) {
+      if (source_.components == 3 && source_.shift_y == 1 && top_ + 16 <= source_.picture_height)
+        return load_rgb_as_420();
+    }
     if (source_.shift_y == 1) {
       load_luma<true>();
     } else {
@@ -202,6 +206,39 @@ class Loader {
           return std::array{second_(cb, x) >> 6, third_(cr, x) >> 6};
         });
       }
+    }
+  }
+
+  /// Each pixel is gathered once, for its luma and for the mean that gives the chroma.
+  MJPEGD_INLINE void load_rgb_as_420() const {
+    using Pixels = std::array<Vec, 3>;
+    const std::array mixers = {Mixer(source_.mixes[0]), Mixer(source_.mixes[1]),
+                               Mixer(source_.mixes[2])};
+    const auto mix = [&](int component, const Pixels& rgb) {
+      return Mixer::clamp(mixers[component].first(rgb[0]) + mixers[component].rest(rgb[1], rgb[2]));
+    };
+    for (int y = 0; y < 16; y += 2) {
+      const std::array rows = {first_.row(top_ + y), first_.row(top_ + y + 1)};
+      const std::array luma = {out(0, y), out(0, y + 1)};
+      const auto store_luma = [&](int row, int x) {
+        const Pixels rgb = {first_(rows[row], x), second_(rows[row], x), third_(rows[row], x)};
+        mix(0, rgb).store_in_sixteens(&luma[row][x / 16 * Blocks::kGroupStride + x % 16],
+                                      Blocks::kGroupStride);
+        return rgb;
+      };
+      const auto both_rows = [&](int x) {
+        const Pixels upper = store_luma(0, x);
+        const Pixels lower = store_luma(1, x);
+        return Pixels{average(upper[0], lower[0]), average(upper[1], lower[1]),
+                      average(upper[2], lower[2])};
+      };
+      store_chroma_rows(out(1, y / 2), out(2, y / 2), shift_up(width_, 1), [&](int x) {
+        const Pixels left = both_rows(2 * x);
+        const Pixels right = both_rows(2 * x + Vec::kLanes);
+        const Pixels mean = {average_pairs(left[0], right[0]), average_pairs(left[1], right[1]),
+                             average_pairs(left[2], right[2])};
+        return std::array{mix(1, mean), mix(2, mean)};
+      });
     }
   }
 
