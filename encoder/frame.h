@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "encoder/buffer.h"
 #include "encoder/frame_format.h"
@@ -21,7 +22,13 @@ struct FrameStamp {
   bool resting = false;    ///< It shows nothing new, and is sent only because `idle_fps` is due.
   /// The time from frame to frame, as a source has measured it, if its rate does not say so.
   std::optional<std::chrono::duration<double>> period;
+  /// JSON that the producer attached, in printable ASCII. Null if there is none.
+  std::shared_ptr<const std::string> meta;
 };
+
+/// Of metadata as a producer gives it, and once it is escaped.
+inline constexpr std::size_t kMaxMetaBytes = 4096;
+inline constexpr std::size_t kMaxEscapedMetaBytes = 3 * kMaxMetaBytes;
 
 /// Other libraries' vectors read a little past the end of a picture, so our buffers are longer.
 inline constexpr std::size_t kOverreadBytes = 128;

@@ -18,6 +18,7 @@ struct Packet {
   std::shared_ptr<const Buffer> buffer;  ///< Holds `bytes`.
   FrameFormat format;                    ///< Of the frame that was encoded.
   Codec codec = Codec::jpeg;
+  std::chrono::steady_clock::time_point ready;  ///< When a stream's readers could have it.
 
   /// Whether it is its producer's own JPEG. Its `quality` is then 0, for unknown.
   [[nodiscard]] bool passed() const { return format.jpeg != Jpeg::no; }

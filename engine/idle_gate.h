@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "engine/frame_gate.h"
-#include "engine/scene.h"
+#include "engine/prepared_frame.h"
 #include "proto/options.h"
 
 namespace mjpegd {
@@ -16,30 +16,35 @@ class IdleGate {
   using Seconds = std::chrono::duration<double>;
 
   enum class Verdict : std::uint8_t {
-    news,     ///< It has changed, or nobody can say that it has not.
+    news,     ///< It or its metadata has changed, or nobody can say that it has not.
     refresh,  ///< Nothing has changed, but it is time for a frame.
     hold,
   };
 
-  /// `scene` may be null.
-  [[nodiscard]] Verdict judge(Seconds time, const Scene* scene, const Recipe& recipe) const {
+  [[nodiscard]] Verdict judge(Seconds time, const PreparedFrame& frame,
+                              const Recipe& recipe) const {
     // Containers round their times to a millisecond.
     constexpr std::chrono::milliseconds kRounding{1};
-    if (!recipe.idle_fps || scene == nullptr || !sent_ ||
-        scene->differs_from(*sent_, recipe.reshaping.crop))
+    const std::shared_ptr<const std::string>& meta = frame.frame->stamp.meta;
+    const bool new_meta = meta && meta_ ? *meta != *meta_ : meta != meta_;
+    if (!recipe.idle_fps || !frame.scene || !scene_ || new_meta ||
+        frame.scene->differs_from(*scene_, recipe.reshaping.crop))
       return Verdict::news;
     return time - sent_at_ + kRounding >= period_of(*recipe.idle_fps) ? Verdict::refresh
                                                                       : Verdict::hold;
   }
 
-  void sent(Seconds time, std::shared_ptr<const Scene> scene) {
+  void sent(Seconds time, const PreparedFrame& frame) {
     sent_at_ = time;
-    sent_ = std::move(scene);
+    scene_ = frame.scene;
+    meta_ = frame.frame->stamp.meta;
   }
 
  private:
-  std::shared_ptr<const Scene> sent_;
+  // Of the last frame that was sent.
   Seconds sent_at_{};
+  std::shared_ptr<const Scene> scene_;
+  std::shared_ptr<const std::string> meta_;
 };
 
 }  // namespace mjpegd

@@ -66,9 +66,8 @@ void Pipeline::push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps,
 
 bool Pipeline::rests(const std::shared_ptr<PreparedFrame>& prepared) {
   const std::chrono::microseconds time(prepared->frame->stamp.pts.value_or(0));
-  const bool held =
-      idle_gate_.judge(time, prepared->scene.get(), recipe_) == IdleGate::Verdict::hold;
-  if (!held) idle_gate_.sent(time, prepared->scene);
+  const bool held = idle_gate_.judge(time, *prepared, recipe_) == IdleGate::Verdict::hold;
+  if (!held) idle_gate_.sent(time, *prepared);
   last_resting_ = held ? prepared : nullptr;
   return held;
 }

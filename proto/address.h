@@ -11,11 +11,12 @@ namespace mjpegd {
 struct Address {
   std::string host;  ///< A name or a number, without brackets.
   std::uint16_t port = 0;
+  std::string path;  ///< Of a Unix socket, whose host is then localhost.
 
   bool operator==(const Address&) const = default;
 };
 
-/// Reads HOST:PORT, [IPV6]:PORT, or a port alone, which is on loopback.
+/// Reads HOST:PORT, [IPV6]:PORT, a port alone, which is on loopback, or unix:PATH.
 Result<Address> parse_address(std::string_view text);
 
 std::string to_string(const Address& address);

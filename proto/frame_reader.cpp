@@ -1,7 +1,7 @@
 #include "proto/frame_reader.h"
 
 #include <algorithm>
-
+#include <bit>
 #include <utility>
 
 #include "proto/text.h"
@@ -13,7 +13,8 @@ FrameReader::FrameReader(const InputOptions& options, FrameLimits limits,
     : options_(options), limits_(std::move(limits)), jpeg_tags_(jpeg_tags) {}
 
 Result<std::shared_ptr<Frame>> FrameReader::next() {
-  const Result<bool> started = read_header();
+  Result<bool> started = look_for_end();
+  if (started && *started) started = read_header();
   if (!started) return started.error();
   if (!*started) return std::shared_ptr<Frame>();
   if (jpegs_) return jpegs_->next();
@@ -43,10 +44,25 @@ void FrameReader::commit(std::size_t count) {
 void FrameReader::restart() {
   pass_ = {};
   jpegs_.reset();
+  marked_jpegs_.reset();
+}
+
+/// Whether something other than the end comes next.
+Result<bool> FrameReader::look_for_end() {
+  if (!options_.markers || pass_.frame || jpegs_) return true;
+  if (pass_.ahead.starts_with(kEndMarker)) {
+    pass_.ahead.clear();
+    pass_.ended = true;
+  }
+  return pass_.ended ? !pass_.ahead.empty() : !kEndMarker.starts_with(pass_.ahead);
 }
 
 Result<bool> FrameReader::read_header() {
   if (pass_.started) return true;
+  if (options_.markers && options_.jpeg && !may_start_with(pass_.ahead, kY4mMagic)) {
+    marked_jpegs_.emplace(MarkedJpegs{BufferPool(1, limits_.memory), {options_, limits_}});
+    return pass_.started = pass_.raw = true;
+  }
   if (!may_start_with(pass_.ahead, kY4mMagic) && (options_.jpeg || !options_.size)) {
     const std::optional<bool> jpegs = options_.jpeg ? true : starts_as_jpegs(pass_.ahead);
     if (!jpegs && !pass_.ended) return false;
@@ -110,22 +126,39 @@ void FrameReader::start_jpegs() {
 Result<bool> FrameReader::begin_frame() {
   if (pass_.frame) return true;
   if (pass_.ended && pass_.ahead.empty()) return false;
-  std::optional<std::int64_t> pts;
-  if (!pass_.raw) {
+  if (!pass_.raw || options_.markers) {
     if (!may_start_with(pass_.ahead, "FRAME\n") && !may_start_with(pass_.ahead, "FRAME ")) {
       return lost_marker(pass_.frames + 1, pass_.wire.bytes);
     }
     const auto line = take_line(Error::Code::bad_frame, "a FRAME marker");
     if (!line) return line.error();
     if (!*line) return false;
-    pts = parse_y4m_pts(**line);
+    pass_.marker = parse_frame_marker(**line);
   }
-  Result<std::shared_ptr<Frame>> frame = borrow_frame_bytes();
-  if (!*frame) frame = pool_->acquire_uncharged();
+  Result<std::shared_ptr<Frame>> frame =
+      marked_jpegs_ ? make_room_for_jpeg() : borrow_frame_bytes();
+  if (frame && !*frame) frame = pool_->acquire_uncharged();
   if (!frame) return frame.error();
   pass_.frame = std::move(*frame);
-  pass_.frame->stamp = {.sequence = pass_.frames, .pts = pts};
+  pass_.frame->stamp = {.sequence = pass_.frames, .pts = pass_.marker.pts};
   return true;
+}
+
+Result<std::shared_ptr<Frame>> FrameReader::make_room_for_jpeg() {
+  const auto bytes = static_cast<std::size_t>(pass_.marker.bytes.value_or(0));
+  if (bytes == 0 || bytes > kMaxJpegInputBytes) {
+    return Error{
+        Error::Code::bad_frame,
+        concat("the marker of frame ", pass_.frames + 1,
+               " does not have its JPEG's length: give XBYTES, from 1 to ", kMaxJpegInputBytes)};
+  }
+  // Powers of two, so that JPEGs of about one size can use the same buffer.
+  Result<std::shared_ptr<Buffer>> buffer = marked_jpegs_->buffers.acquire(std::bit_ceil(bytes));
+  if (!buffer) return buffer.error();
+  pass_.wire.bytes = bytes;
+  auto frame = std::make_shared<Frame>(Frame{.layout = pass_.wire});
+  frame->use_buffer(std::move(*buffer));
+  return frame;
 }
 
 /// Null if they must be read.
@@ -149,7 +182,7 @@ Result<bool> FrameReader::fill_frame() {
       pass_.filled, pass_.frames == 0 ? kNewcomerPriority : Priority::recording);
   if (!charged) return charged.error();
   if (pass_.filled == pass_.wire.bytes) return true;
-  if (!pass_.ended || (pass_.raw && pass_.filled == 0)) return false;
+  if (!pass_.ended || (pass_.raw && !options_.markers && pass_.filled == 0)) return false;
   if (pass_.padding == Padding::try_padded && !pass_.like_gstreamer) {
     // It was a tight frame after all, and then something else.
     const std::span rest = pass_.frame->bytes.first(pass_.filled).subspan(input_.layout.bytes);
@@ -182,14 +215,19 @@ Result<bool> FrameReader::settle_padding() {
   return true;
 }
 
-std::shared_ptr<Frame> FrameReader::release_frame() {
+Result<std::shared_ptr<Frame>> FrameReader::release_frame() {
   Frame& frame = *pass_.frame;
   frame.layout = pass_.wire;
   frame.bytes = frame.bytes.first(pass_.wire.bytes);
   frame.stamp.arrival = std::chrono::system_clock::now();
   pass_.filled = 0;
   ++pass_.frames;
-  return std::move(pass_.frame);
+  std::shared_ptr<Frame> whole = std::move(pass_.frame);
+  if (!marked_jpegs_) return whole;
+  Result<std::shared_ptr<Frame>> jpeg =
+      marked_jpegs_->importer.import(text_of(whole->bytes), jpeg_tags_);
+  if (jpeg) (*jpeg)->stamp = whole->stamp;
+  return jpeg;
 }
 
 /// Nothing while the line is incomplete.
@@ -210,6 +248,12 @@ Result<std::optional<std::string>> FrameReader::take_line(Error::Code code, std:
 }
 
 Error FrameReader::lost_marker(std::uint64_t frame_number, std::size_t frame_bytes) const {
+  if (pass_.raw) {
+    return {Error::Code::bad_frame,
+            concat("frame ", frame_number,
+                   " has no FRAME marker: with markers=on, send such a line before each frame",
+                   marked_jpegs_ ? "" : concat(", and then its ", frame_bytes, " bytes"))};
+  }
   const FrameFormat& format = input_.format;
   const bool ffmpeg_bug = format.pixels->depth > 8 && format.width % 2 == 1;
   return {Error::Code::bad_frame,

@@ -56,6 +56,8 @@ class FrameReader {
   /// Whether the frames come with no Y4M around them. It is known from the first frame on.
   [[nodiscard]] bool raw() const { return pass_.raw; }
   [[nodiscard]] Guesses guessed() const { return input_.guessed; }
+  /// The metadata of the frame that next() gave last, as its sender wrote it.
+  [[nodiscard]] const std::optional<std::string>& meta() const { return pass_.marker.meta; }
 
  private:
   /// The first frame shows whether GStreamer has padded the rows: where does the next marker stand?
@@ -70,19 +72,22 @@ class FrameReader {
     Padding padding = Padding::settled;
     FrameLayout wire;   ///< Of a frame as it arrives.
     std::string ahead;  ///< Read, and not yet parsed or placed.
+    FrameMarker marker;
     std::shared_ptr<Frame> frame;
     std::size_t filled = 0;
     std::uint64_t frames = 0;
   };
 
   // Each step returns whether it is complete.
+  Result<bool> look_for_end();
   Result<bool> read_header();
   Result<bool> begin_frame();
   Result<bool> fill_frame();
   Result<bool> settle_padding();
-  std::shared_ptr<Frame> release_frame();
+  Result<std::shared_ptr<Frame>> release_frame();
 
   std::shared_ptr<Frame> borrow_frame_bytes();
+  Result<std::shared_ptr<Frame>> make_room_for_jpeg();
   Result<> start(const Y4mHeader& header);
   void start_jpegs();
   Result<std::optional<std::string>> take_line(Error::Code code, std::string_view what);
@@ -97,6 +102,12 @@ class FrameReader {
   std::size_t pooled_bytes_ = 0;
   Pass pass_;
   std::optional<JpegReader> jpegs_;  ///< If it is set, it does all the reading.
+  /// With `markers`, a JPEG has a length, and is read as a raw frame is.
+  struct MarkedJpegs {
+    BufferPool buffers;
+    JpegImporter importer;
+  };
+  std::optional<MarkedJpegs> marked_jpegs_;
   std::array<std::uint8_t, 512> overflow_{};
 };
 

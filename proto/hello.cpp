@@ -5,13 +5,14 @@
 #include <utility>
 
 #include "proto/options.h"
+#include "proto/values.h"
 
 namespace mjpegd {
 namespace {
 
 constexpr std::size_t kMaxName = 64;
-constexpr std::array<std::string_view, 3> kHelloKeys = {"name", "reply", "token"};
-constexpr std::array<std::string_view, 3> kReplyModes = {"none", "mjpeg", "frames"};
+constexpr std::array<std::string_view, 4> kHelloKeys = {"name", "reply", "token", "demand"};
+constexpr std::array<std::string_view, 4> kReplyModes = {"none", "mjpeg", "frames", "status"};
 
 bool is_alphanumeric(char c) {
   return (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
@@ -23,7 +24,7 @@ Result<ReplyMode> parse_reply_mode(std::string_view value) {
   const auto* found = std::find(kReplyModes.begin(), kReplyModes.end(), lower(value));
   if (found != kReplyModes.end()) return static_cast<ReplyMode>(found - kReplyModes.begin());
   return Error{Error::Code::bad_option,
-               concat("reply can't be ", quote(value), ": give none, mjpeg or frames")};
+               concat("reply can't be ", quote(value), ": give none, status, mjpeg or frames")};
 }
 
 }  // namespace
@@ -46,6 +47,12 @@ Result<Hello> parse_hello(std::string_view line) {
       const Result<ReplyMode> mode = parse_reply_mode(field.value);
       if (!mode) return mode.error();
       hello.reply = *mode;
+    } else if (field.key == "demand") {
+      const std::optional<bool> demand = parse_switch(lower(field.value));
+      if (!demand)
+        return Error{Error::Code::bad_option,
+                     concat("demand can't be ", quote(field.value), ": give on or off")};
+      hello.demand = *demand;
     } else {
       hello.options.push_back(std::move(field));
     }
@@ -53,14 +60,21 @@ Result<Hello> parse_hello(std::string_view line) {
   if (const auto options = apply_options({}, hello.options, kHelloKeys); !options) {
     return options.error();
   }
-  if (hello.name.empty() && hello.reply == ReplyMode::none) hello.name = kDefaultStream;
+  if (hello.demand && hello.wants_frames_back())
+    return Error{Error::Code::bad_option,
+                 "a reply wants every frame: leave demand out, or give reply=status"};
+  if (hello.demand) hello.reply = ReplyMode::status;
+  if (hello.name.empty() && !hello.wants_frames_back()) hello.name = kDefaultStream;
   return hello;
 }
 
 std::string hello_line(const Hello& hello) {
   const std::string reply(kReplyModes[static_cast<std::size_t>(hello.reply)]);
   return concat(kHelloMagic,
-                join_fields({{"name", hello.name}, {"reply", reply}, {"token", hello.token}}),
+                join_fields({{"name", hello.name},
+                             {"reply", reply},
+                             {"token", hello.token},
+                             {"demand", hello.demand ? "on" : ""}}),
                 join_fields(hello.options), "\n");
 }
 

@@ -14,7 +14,7 @@ inline constexpr std::string_view kHelloMagic = "MJPEGD/1";
 inline constexpr std::size_t kMaxHello = 4096;
 inline constexpr std::string_view kDefaultStream = "default";
 
-enum class ReplyMode : std::uint8_t { none, mjpeg, frames };
+enum class ReplyMode : std::uint8_t { none, mjpeg, frames, status };
 
 /// The first line of a TCP connection that is not plain Y4M.
 struct Hello {
@@ -22,9 +22,15 @@ struct Hello {
   ReplyMode reply = ReplyMode::none;
   Fields options;
   std::string token;
+  bool demand = false;  ///< The producer is told whether anyone wants its frames.
+
+  [[nodiscard]] bool wants_frames_back() const {
+    return reply == ReplyMode::mjpeg || reply == ReplyMode::frames;
+  }
 };
 
-/// Checks the name and every option. Without a reply or a name, the name is kDefaultStream.
+/// Checks the name and every option. Without a name, and unless frames come back, the name is
+/// kDefaultStream.
 Result<Hello> parse_hello(std::string_view line);
 
 std::string hello_line(const Hello& hello);

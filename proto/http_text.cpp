@@ -18,16 +18,24 @@ std::string unix_seconds(std::chrono::system_clock::time_point time) {
 
 }  // namespace
 
-std::string part_head(const Packet& packet) {
+std::string part_head(const Packet& packet, std::string_view more) {
   return concat("--mjpegd\r\nContent-Type: ", codec_info(packet.codec).frame_type,
                 "\r\nContent-Length: ", packet.bytes.size(), "\r\n", stamp_headers(packet.stamp),
-                "\r\n");
+                more, "\r\n");
 }
 
 std::string stamp_headers(const FrameStamp& stamp) {
   return concat("X-Timestamp: ", unix_seconds(stamp.arrival), "\r\nX-Sequence: ", stamp.sequence,
                 "\r\n", stamp.pts ? concat("X-Pts: ", *stamp.pts, "\r\n") : "",
-                stamp.no_signal ? "X-No-Signal: 1\r\n" : "");
+                stamp.no_signal ? "X-No-Signal: 1\r\n" : "",
+                stamp.meta ? concat("X-Meta: ", *stamp.meta, "\r\n") : "");
+}
+
+std::string stamp_json(const FrameStamp& stamp) {
+  return concat(R"({"timestamp":)", unix_seconds(stamp.arrival), R"(,"sequence":)", stamp.sequence,
+                R"(,"pts":)", stamp.pts ? concat(*stamp.pts) : "null", R"(,"no_signal":)",
+                stamp.no_signal ? "true" : "false", R"(,"meta":)",
+                stamp.meta ? *stamp.meta : "null", "}");
 }
 
 std::string chunk_head(std::size_t size) {

@@ -15,13 +15,17 @@ inline constexpr std::string_view kMultipartType = "multipart/x-mixed-replace; b
 inline constexpr std::string_view kPartEnd = "\r\n";
 inline constexpr std::string_view kMultipartEnd = "--mjpegd--\r\n";
 
-std::string part_head(const Packet& packet);
+/// `more` are further header lines.
+std::string part_head(const Packet& packet, std::string_view more);
 
 /// A head that can be sent before its frame is known, which makes Chromium show the frame before.
 inline constexpr std::string_view kAdvanceHead = "--mjpegd\r\nContent-Type: image/jpeg\r\n\r\n";
 
-/// The header lines X-Timestamp, X-Sequence and, where they apply, X-Pts and X-No-Signal.
+/// The header lines X-Timestamp, X-Sequence and, where they apply, X-Pts, X-No-Signal and X-Meta.
 std::string stamp_headers(const FrameStamp& stamp);
+
+/// The same as a JSON object, for WebSocket.
+std::string stamp_json(const FrameStamp& stamp);
 
 /// The line that opens a chunk.
 std::string chunk_head(std::size_t size);

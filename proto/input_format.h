@@ -28,6 +28,7 @@ struct InputOptions {
   // Only users say these.
   std::optional<bool> follow_orientation;
   std::optional<bool> tone_map;
+  bool markers = false;         ///< Each raw frame or JPEG follows a FRAME line, as in Y4M.
   bool turned_by_keys = false;  ///< They give `rotate`, `flip` or `crop`, for the stored picture.
   bool lossless = false;        ///< They want every sample as it is.
 

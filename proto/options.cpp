@@ -221,6 +221,10 @@ constexpr std::array kOptions = {
            [](Text v, Options& o) { return read_name(v, kMatrices, o.input.matrix); },
            [](const Options& o) { return show_name(kMatrices, o.input.matrix); }},
 
+    Option{"markers", input, toggle, "on or off",
+           "Each raw frame or JPEG follows a FRAME line, which can give its time and metadata",
+           [](Text v, Options& o) { return read_switch(v, o.input.markers); },
+           [](const Options& o) { return show_switch(o.input.markers); }},
     Option{"orientation", input, text, "auto or ignore",
            "auto turns a picture upright as its tags say, and is the default unless rotate, flip "
            "or crop is given",
@@ -335,6 +339,10 @@ constexpr std::array kOptions = {
            "Quality, and then size unless that is given, follow the viewer's link",
            [](Text v, Options& o) { return read_switch(v, o.adapt); },
            [](const Options& o) { return show_switch(o.adapt); }},
+    Option{"meta", viewer, toggle, "on or off",
+           "Over WebSocket, a text message with each frame's times and metadata comes before it",
+           [](Text v, Options& o) { return read_switch(v, o.meta); },
+           [](const Options& o) { return show_switch(o.meta); }},
 };
 
 Error bad_value(const Option& option, Text value) {

@@ -49,6 +49,7 @@ struct Options {
   InputOptions input;
   Recipe output;
   bool adapt = false;  ///< A viewer's picture follows its link.
+  bool meta = false;   ///< A viewer asks for metadata where it does not come by itself.
 };
 
 /// A row of the one table behind flags, hellos, queries, JSON and the configuration file.

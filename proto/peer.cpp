@@ -48,15 +48,17 @@ std::optional<Advert> parse_advert(std::string_view line) {
   return advert;
 }
 
-std::string relay_head(const Packet& packet) {
+std::string relay_head(const Packet& packet, bool with_meta) {
   const FrameFormat& format = packet.format;
   const FrameStamp& stamp = packet.stamp;
-  return concat("bytes=", packet.bytes.size(), " seq=", stamp.sequence,
-                " arrival=", stamp.arrival.time_since_epoch() / std::chrono::microseconds(1),
-                " size=", format.width, "x", format.height, " rate=", format.rate.numerator, "/",
-                format.rate.denominator, stamp.pts ? concat(" pts=", *stamp.pts) : "",
-                stamp.no_signal ? " no_signal=1" : "", stamp.resting ? " resting=1" : "",
-                codec_field(packet.codec), "\n");
+  return concat(
+      "bytes=", packet.bytes.size(), " seq=", stamp.sequence,
+      " arrival=", stamp.arrival.time_since_epoch() / std::chrono::microseconds(1),
+      " size=", format.width, "x", format.height, " rate=", format.rate.numerator, "/",
+      format.rate.denominator, stamp.pts ? concat(" pts=", *stamp.pts) : "",
+      stamp.no_signal ? " no_signal=1" : "", stamp.resting ? " resting=1" : "",
+      codec_field(packet.codec),
+      with_meta && stamp.meta ? concat(" meta=", stamp.meta->size(), "\n", *stamp.meta) : "\n");
 }
 
 std::optional<RelayHead> parse_relay_head(std::string_view line) {
@@ -67,7 +69,9 @@ std::optional<RelayHead> parse_relay_head(std::string_view line) {
   const std::optional<Size> size = parse_size(take_field(fields, "size").value_or(""));
   const std::optional<Ratio> rate = parse_fraction(take_field(fields, "rate").value_or(""));
   if (!bytes || !sequence || !arrival || !size) return {};
-  RelayHead head{.bytes = static_cast<std::size_t>(*bytes)};
+  RelayHead head{.bytes = static_cast<std::size_t>(*bytes),
+                 .meta_bytes = static_cast<std::size_t>(
+                     take_number(fields, "meta", kMaxEscapedMetaBytes).value_or(0))};
   head.packet.stamp = {
       .sequence = static_cast<std::uint64_t>(*sequence),
       .arrival = std::chrono::system_clock::time_point(std::chrono::microseconds(*arrival)),

@@ -34,12 +34,14 @@ std::optional<Advert> parse_advert(std::string_view line);
 /// A relay has a line at least this often: an empty one, if there is no packet.
 inline constexpr std::chrono::seconds kRelayHeartbeat{1};
 
-/// The line that precedes a relayed packet's bytes.
-std::string relay_head(const Packet& packet);
+/// What precedes a relayed packet's bytes: a line, and then any metadata, if the node has asked for
+/// it.
+std::string relay_head(const Packet& packet, bool with_meta);
 
 struct RelayHead {
   Packet packet;  ///< Without its bytes.
   std::size_t bytes = 0;
+  std::size_t meta_bytes = 0;  ///< They come first.
 };
 std::optional<RelayHead> parse_relay_head(std::string_view line);
 

@@ -41,6 +41,8 @@ std::string end_line(std::uint64_t frames, std::uint64_t bytes) {
   return concat("END frames=", frames, " bytes=", bytes, "\n");
 }
 
+std::string demand_line(bool wanted) { return concat("DEMAND wanted=", wanted ? 1 : 0, "\n"); }
+
 std::string error_line(const Error& error) {
   return concat("ERROR code=", error_word(error.code), " ", one_line(error.message), "\n");
 }

@@ -17,10 +17,11 @@ inline constexpr std::size_t kMaxReplyLine = 4096;
 /// The word for a code, in an ERROR line and in HTTP's errors.
 std::string_view error_word(Error::Code code);
 
-// The lines of `reply=frames`, each with its line feed.
+// The lines of `reply=frames` and `reply=status`, each with its line feed.
 std::string ok_line(const Fields& fields);
 std::string frame_line(std::uint64_t sequence, const Packet& packet);
 std::string end_line(std::uint64_t frames, std::uint64_t bytes);
+std::string demand_line(bool wanted);
 std::string error_line(const Error& error);
 
 struct ReplyLine {

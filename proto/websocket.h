@@ -11,7 +11,7 @@
 /// shared packet, as multipart's do.
 namespace mjpegd::websocket {
 
-enum class Opcode : std::uint8_t { binary = 2, close = 8, ping = 9, pong = 10 };
+enum class Opcode : std::uint8_t { text = 1, binary = 2, close = 8, ping = 9, pong = 10 };
 
 /// A client has nothing to say but control frames, so nothing longer than those is taken.
 inline constexpr std::size_t kMaxClientPayload = 125;

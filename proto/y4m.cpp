@@ -69,11 +69,19 @@ Result<Y4mHeader> parse_y4m_header(std::string_view line) {
   return header;
 }
 
-std::optional<std::int64_t> parse_y4m_pts(std::string_view line) {
-  for (std::string_view tag = take_word(line); !tag.empty(); tag = take_word(line)) {
-    if (take_until(tag, '=') == "XPTS") return parse_integer(tag, -kMaxPts, kMaxPts);
+FrameMarker parse_frame_marker(std::string_view line) {
+  constexpr std::string_view kMetaTag = " XMETA=";
+  FrameMarker marker;
+  if (const std::size_t meta = line.find(kMetaTag); meta != std::string_view::npos) {
+    marker.meta = trimmed(line.substr(meta + kMetaTag.size()));
+    line = line.substr(0, meta);
   }
-  return {};
+  for (std::string_view tag = take_word(line); !tag.empty(); tag = take_word(line)) {
+    const std::string_view key = take_until(tag, '=');
+    if (key == "XPTS" && !marker.pts) marker.pts = parse_integer(tag, -kMaxPts, kMaxPts);
+    if (key == "XBYTES") marker.bytes = parse_integer(tag, 1, INT64_MAX);
+  }
+  return marker;
 }
 
 FrameLayout gstreamer_layout(const PixelFormat& pixels, const FrameLayout& tight) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "proto/input_format.h"
@@ -11,6 +12,8 @@ namespace mjpegd {
 
 inline constexpr std::string_view kY4mMagic = "YUV4MPEG2 ";
 inline constexpr std::string_view kY4mMarker = "FRAME";
+/// With `markers`, this ends the input, for a sender that can't half-close.
+inline constexpr std::string_view kEndMarker = "END\n";
 inline constexpr std::size_t kMaxY4mLine = 65536;
 
 struct Y4mHeader {
@@ -22,8 +25,14 @@ struct Y4mHeader {
 /// `line` starts with kY4mMagic. Unknown tags are skipped.
 Result<Y4mHeader> parse_y4m_header(std::string_view line);
 
-/// The XPTS of a frame's marker line, in microseconds.
-std::optional<std::int64_t> parse_y4m_pts(std::string_view line);
+/// What a frame's FRAME line says of it.
+struct FrameMarker {
+  std::optional<std::int64_t> pts;    ///< XPTS, in microseconds.
+  std::optional<std::int64_t> bytes;  ///< XBYTES, the length of a JPEG.
+  std::optional<std::string> meta;    ///< XMETA, which is the rest of the line. It is unchecked.
+};
+
+FrameMarker parse_frame_marker(std::string_view line);
 
 /// How GStreamer writes the frames of a `tight` layout. Against the format, it keeps the padding
 /// that they have in memory: rows of a multiple of 4 bytes, and an even number of them for 4:2:0.

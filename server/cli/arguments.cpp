@@ -332,7 +332,7 @@ struct HealthArguments {
   [[nodiscard]] Result<Command> finish() const {
     const Result<Config> config = layers.resolve();
     if (!config) return config.error();
-    if (config->http.port == 0)
+    if (config->http.port == 0 && config->http.path.empty())
       return usage_error("port 0 could be any: give --http the port that the daemon has logged");
     return Command(HealthCommand{config->http, !config->tls_cert.empty()});
   }

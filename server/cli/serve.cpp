@@ -162,8 +162,12 @@ class Daemon {
     }
     log::info(
         fmt::format("{}{}", "mjpegd " MJPEGD_VERSION ", encoding on ", engine_.backend.status()));
-    log::info(fmt::format("publish to {}{}, watch at {}{}/", has_tls() ? "tls://" : "tcp://",
-                          to_string(*tcp), has_tls() ? "https://" : "http://", to_string(*http)));
+    const auto url = [](std::string_view scheme, const Address& address, std::string_view path) {
+      return address.path.empty() ? fmt::format("{}://{}{}", scheme, to_string(address), path)
+                                  : to_string(address);
+    };
+    log::info(fmt::format("publish to {}, watch at {}", url(has_tls() ? "tls" : "tcp", *tcp, ""),
+                          url(has_tls() ? "https" : "http", *http, "/")));
     return {};
   }
 

@@ -46,6 +46,12 @@ Task<Result<NodeAnswer>> NodeClient::ask(HttpRequest request, Priority priority,
 
 Task<Result<std::string>> NodeClient::read_line() { return client_.read_line(kMaxAnswerLine); }
 
+Task<Result<std::string>> NodeClient::read_text(std::size_t bytes) {
+  std::vector<std::uint8_t> text(bytes);
+  if (const Result<> read = co_await client_.read(text); !read) co_return read.error();
+  co_return std::string(text_of(text));
+}
+
 Task<Result<Packet>> NodeClient::read_packet(std::size_t bytes, Priority priority) {
   // Powers of two, so that packets of about one size can use each other's buffers.
   const auto buffer = buffers_.acquire(std::bit_ceil(bytes), bytes, priority);

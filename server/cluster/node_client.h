@@ -43,6 +43,7 @@ class NodeClient {
 
   // These read a body that has no length. They fail if nothing comes for kLongestSilence.
   Task<Result<std::string>> read_line();
+  Task<Result<std::string>> read_text(std::size_t bytes);
   Task<Result<Packet>> read_packet(std::size_t bytes, Priority priority);
 
   /// Fails every wait, now and later.

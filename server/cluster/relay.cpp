@@ -30,6 +30,7 @@ Task<Error> Relay::pass_packets() {
   const Priority priority =
       wanted.change.empty() && wanted.rung == 0 ? Priority::stream : Priority::viewer;
   Target target{"/peer/streams/" + name_, wanted.change};
+  target.query.push_back({"meta", "on"});
   if (wanted.rung > 0) target.query.push_back({"rung", std::to_string(wanted.rung)});
   if (wanted.approved) target.query.push_back({"pinned", "1"});
   const HttpRequest request{.target = show_target(target)};
@@ -48,6 +49,12 @@ Task<Error> Relay::pass_packets() {
     if (const Result<> allowed = limits_.check_pixels({packet.format.width, packet.format.height});
         !allowed)
       co_return allowed.error();
+    if (head->meta_bytes > 0) {
+      Result<std::string> meta = co_await client_.read_text(head->meta_bytes);
+      // It goes into headers as it is.
+      if (!meta || one_line(*meta) != *meta) co_return broken;
+      packet.stamp.meta = std::make_shared<const std::string>(std::move(*meta));
+    }
     const Result<Packet> body = co_await client_.read_packet(head->bytes, priority);
     if (!body) co_return body.error().code == Error::Code::out_of_memory ? body.error() : broken;
     packet.bytes = body->bytes;

@@ -65,7 +65,8 @@ Flag port(const char* key, Text help, Address Config::* field) {
           "Streams",
           single,
           "HOST:PORT",
-          fmt::format("{}; by default {}", help, to_string(Config().*field)),
+          fmt::format("{}, or unix:PATH for a Unix socket; by default {}", help,
+                      to_string(Config().*field)),
           [field](Config& config, Text value, bool /*first*/) -> Result<> {
             const Result<Address> address = parse_address(value);
             if (!address) return address.error();

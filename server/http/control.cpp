@@ -98,7 +98,9 @@ Answer get_adverts(const Exchange& exchange) {
 
 Answer get_state(const Exchange& exchange) {
   const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::stream);
-  co_return found.stream ? json_response(state_json(found.stream->status())) : found.answer;
+  if (!found.stream) co_return found.answer;
+  co_return json_response(state_json(found.stream->status(),
+                                     exchange.service.viewers.viewers_of(found.stream->name())));
 }
 
 Answer patch_stream(const Exchange& exchange) {

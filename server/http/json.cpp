@@ -86,6 +86,7 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
   return {
       {"name", stream.name},
       {"live", stream.live},
+      {"standby", stream.standby},
       {"passthrough", stream.passthrough},
       {"moving", stream.moving ? json::value(*stream.moving) : json::value()},
       {"node", nullptr},
@@ -148,7 +149,16 @@ std::string status_line(const StreamStatus& stream, std::span<const OutputStatus
   return json::serialize(stream_object(stream, outputs));
 }
 
-std::string state_json(const StreamStatus& stream) {
+std::string state_json(const StreamStatus& stream, std::span<const ViewerList::Entry> viewers) {
+  json::object clients;
+  for (const ViewerList::Entry& viewer : viewers) {
+    clients[viewer.id] = {{"fps", std::lround(viewer.frames_per_second)},
+                          {"extra_headers", viewer.extra_headers},
+                          {"advance_headers", viewer.advance_headers},
+                          {"dual_final_frames", viewer.dual_final_frames},
+                          {"zero_data", false},
+                          {"key", viewer.key}};
+  }
   const Result<ReshapePlan> plan =
       stream.format ? plan_reshape(stream.recipe.reshaping, upright_format(*stream.format))
                     : ReshapePlan();
@@ -162,7 +172,7 @@ std::string state_json(const StreamStatus& stream) {
   const json::object sent = {
       {"queued_fps", std::lround(stream.renditions.front().frames_per_second)},
       {"clients", stream.viewers()},
-      {"clients_stat", json::object()}};
+      {"clients_stat", std::move(clients)}};
   const json::object encoder = {{"type", "mjpegd"}, {"quality", stream.recipe.settings.quality}};
   return document({{"ok", true},
                    {"result",

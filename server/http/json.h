@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "server/cluster/directory.h"
+#include "server/service/viewer_list.h"
 #include "server/sinks/output_status.h"
 #include "server/stream/status.h"
 #include "server/v4l2/controls.h"
@@ -26,7 +27,7 @@ std::string streams_json(std::span<const StreamListing> streams,
 /// For an advert, on one line.
 std::string status_line(const StreamStatus& stream, std::span<const OutputStatus> outputs);
 /// In the shape of ustreamer's /state.
-std::string state_json(const StreamStatus& stream);
+std::string state_json(const StreamStatus& stream, std::span<const ViewerList::Entry> viewers);
 std::string controls_json(std::span<const v4l2::Control> controls);
 std::string published_json(std::string_view name, std::uint64_t frames);
 std::string error_json(std::string_view word, std::string_view message);

@@ -10,14 +10,29 @@ namespace {
 /// Longer than a snapshot waits for its frame.
 constexpr std::chrono::seconds kForwardPatience{6};
 
-std::string main_name(const Service& service) {
-  const std::set<std::string> names = service.cluster.names();
-  return names.size() == 1 ? *names.begin() : std::string(kDefaultStream);
+/// mjpg-streamer numbers its cameras, as in /?action=stream_1.
+std::optional<std::size_t> camera_number(const Target& target) {
+  Fields query = target.query;
+  const std::string action = take_field(query, "action").value_or("");
+  std::string_view rest = action;
+  std::string_view number = take_until(rest, '?');
+  take_until(number, '_');
+  return target.path == "/" ? parse_integer(number, 0, INT32_MAX) : std::nullopt;
+}
+
+std::string main_name(const Exchange& exchange) {
+  const std::set<std::string> sorted = exchange.service.cluster.names();
+  std::vector<std::string> names(sorted.begin(), sorted.end());
+  if (const auto first = std::ranges::find(names, kDefaultStream); first != names.end())
+    std::rotate(names.begin(), first, first + 1);
+  if (const auto number = camera_number(exchange.request.target); number && *number < names.size())
+    return names[*number];
+  return names.size() == 1 ? names[0] : std::string(kDefaultStream);
 }
 
 Location known_location(const Exchange& exchange) {
   const Service& service = exchange.service;
-  Location location{exchange.name ? *exchange.name : main_name(service)};
+  Location location{exchange.name ? *exchange.name : main_name(exchange)};
   location.owner = service.cluster.owner(location.name);
   if (!location.owner) location.stream = service.hub.find(location.name);
   if (exchange.request.from_node) location.owner.reset();
@@ -61,8 +76,12 @@ Task<Response> forward(const Exchange& exchange, Node node, Priority priority,
   Response response{.status = answer->head.status,
                     .packet = answer->body,
                     .for_viewer = priority == Priority::viewer};
+  for (const auto& [name, value] : answer->head.headers) {
+    if (name.starts_with("x-ustreamer-"))
+      response.headers += fmt::format("{}: {}\r\n", name, value);
+  }
   for (const std::string_view name :
-       {"Content-Type", "X-Timestamp", "X-Sequence", "X-Pts", "Age"}) {
+       {"Content-Type", "X-Timestamp", "X-Sequence", "X-Pts", "X-Meta", "Age"}) {
     if (const auto value = take_field(answer->head.headers, lower(name)))
       response.headers += fmt::format("{}: {}\r\n", name, *value);
   }
@@ -81,8 +100,15 @@ Task<LocalOrForwarded> find_or_forward(const Exchange& exchange, Priority priori
                    "node {} has the stream, and does not answer: publish it again on another",
                    to_string(location.owner->node.address))})};
     }
+    Request request = exchange.request;
+    if (camera_number(request.target)) {
+      // The owner may know other streams, or be of a release that does not count them.
+      request.target.path = fmt::format("/streams/{}/snapshot.jpg", location.name);
+      request.target.query.push_back({"extra_headers", "1"});
+    }
+    const Exchange passed_on = {exchange.connection, request, exchange.service};
     Response answer =
-        co_await forward(exchange, location.owner->node, priority, kForwardPatience, body);
+        co_await forward(passed_on, location.owner->node, priority, kForwardPatience, body);
     if (answer.status != 404 || again) co_return LocalOrForwarded{.answer = std::move(answer)};
     co_await exchange.service.cluster.refresh();  // The producer has just moved.
     location = known_location(exchange);

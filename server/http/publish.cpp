@@ -19,7 +19,7 @@ Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
   const auto publisher = co_await exchange.service.cluster.claim(*exchange.name, producer);
   if (!publisher) co_return publisher.error();
   Body body(exchange.connection, exchange.request.body_extent());
-  FrameInput input(body, options->input, exchange.service);
+  FrameInput input(body, options->input, exchange.service, exchange.request.meta);
   co_return co_await publish_frames(input, hub.engine(), **publisher);
 }
 

@@ -99,6 +99,7 @@ Result<Request> parse_request(std::string_view head) {
       .chunked = parser.chunked()};
   if (const auto length = parser.content_length()) request.content_length = *length;
   if (message.count(kNodeHeader) > 0) request.from_node = message[kNodeHeader];
+  if (message.count("X-Meta") > 0) request.meta = message["X-Meta"];
   if (auto token = take_field(request.target.query, "token")) request.token = std::move(*token);
   if (!request.target.host.empty())
     request.provenance.host = request.target.host;  // RFC 9112, 3.2.2

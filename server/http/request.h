@@ -24,6 +24,7 @@ struct Request {
   Provenance provenance;
   std::string websocket_key;             ///< Empty unless it is a valid WebSocket handshake.
   std::optional<std::string> from_node;  ///< Its identity.
+  std::optional<std::string> meta;       ///< X-Meta, unchecked.
   bool reads_chunks = false;
   bool keep_alive = false;
   bool expects_continue = false;

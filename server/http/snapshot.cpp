@@ -4,6 +4,7 @@
 
 #include "encoder/codecs.h"
 #include "server/http/location.h"
+#include "server/http/ustreamer.h"
 #include "server/http/viewer_query.h"
 #include "server/net/wakeup.h"
 
@@ -11,6 +12,8 @@ namespace mjpegd {
 namespace {
 
 constexpr std::chrono::seconds kSnapshotTimeout{5};
+constexpr std::chrono::seconds kTimeToWake{2};
+constexpr std::chrono::seconds kCurrentFor{1};
 
 /// When the frame must have arrived, at the earliest.
 Result<std::chrono::system_clock::time_point> earliest_arrival(const Request& request) {
@@ -22,14 +25,17 @@ Result<std::chrono::system_clock::time_point> earliest_arrival(const Request& re
                fmt::format("max_delay can't be {}: give milliseconds", quote(text))};
 }
 
-Response picture_response(const Packet& packet, bool live) {
+Response picture_response(const Exchange& exchange, const Packet& packet, bool live, bool stale) {
   const auto age = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now() -
                                                             packet.stamp.arrival);
   const std::string age_header =
-      live ? "" : fmt::format("Age: {}\r\n", std::max<std::int64_t>(age.count(), 0));
+      live && !stale ? "" : fmt::format("Age: {}\r\n", std::max<std::int64_t>(age.count(), 0));
+  const bool as_ustreamer =
+      !exchange.name || ustreamer::asks_for(exchange.request, "extra_headers");
   const CodecInfo& codec = codec_info(packet.codec);
   return {.content_type = codec.file_type,
-          .headers = stamp_headers(packet.stamp) + age_header,
+          .headers = stamp_headers(packet.stamp) + age_header +
+                     (as_ustreamer ? ustreamer::snapshot_headers(packet, live) : ""),
           .text = codec.file_header(packet),
           .packet = packet,
           .for_viewer = true};
@@ -43,21 +49,30 @@ Answer send_snapshot(const Exchange& exchange, Codec codec) {
   const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::viewer);
   if (!found.stream) co_return found.answer;
 
+  // A producer that has been resting is woken, and gets a moment to send a current frame.
+  const StreamStatus before = found.stream->status();
+  const auto asked = std::chrono::system_clock::now();
+  const bool waking = before.asleep && before.age > kCurrentFor;
+
   Wakeup wakeup(exchange.connection.executor());
   const Result<Viewer::Request> request =
       viewer_request(exchange.request, codec, {Reader::Kind::snapshot, wakeup.notifier()});
   if (!request) co_return error_response(request.error());
-  Result<Viewer> viewer =
-      Viewer::open(found.stream, found.stream->recipe().settings.codec, *request);
+  Result<Viewer> viewer = Viewer::open(found.stream, before.recipe.settings.codec, *request);
   if (!viewer) co_return error_response(viewer.error());
 
-  const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + kSnapshotTimeout;
-  for (bool in_time = true; in_time; in_time = co_await wakeup.wait(deadline)) {
-    const Result<std::optional<Packet>> taken = viewer->take();
+  const Wakeup::Clock::time_point began = Wakeup::Clock::now();
+  for (std::optional<Packet> best;;) {
+    Result<std::optional<Packet>> taken = viewer->take();
     if (!taken) co_return error_response(taken.error());
-    if (*taken && (*taken)->stamp.arrival >= *earliest)
-      co_return picture_response(**taken, found.stream->status().live);
-    if (viewer->ended() || Wakeup::Clock::now() > deadline) break;
+    if (*taken && (*taken)->stamp.arrival >= *earliest) best = std::move(*taken);
+    const bool stale = best && waking && best->stamp.arrival < asked;
+    const Wakeup::Clock::time_point deadline = began + (stale ? kTimeToWake : kSnapshotTimeout);
+    const bool over = viewer->ended() || Wakeup::Clock::now() >= deadline;
+    if (best && (!stale || over))
+      co_return picture_response(exchange, *best, found.stream->status().live, stale);
+    if (over) break;
+    co_await wakeup.wait(deadline);
   }
   co_return error_response(
       {Error::Code::unavailable, fmt::format("no frame came in {} s: check the stream's producer",

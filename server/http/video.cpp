@@ -6,6 +6,7 @@
 #include "proto/values.h"
 #include "proto/websocket.h"
 #include "server/http/location.h"
+#include "server/http/ustreamer.h"
 #include "server/http/viewer_query.h"
 #include "server/log/log.h"
 #include "server/net/duplex.h"
@@ -27,8 +28,8 @@ struct Wrapping {
 
   Peer peer = Peer::plain;
   std::optional<Codec> codec;  ///< Unless it takes whatever the stream has.
-  std::string opening;         ///< With the response's head.
-  std::function<std::string(const Packet&)> head = [](const Packet&) { return ""; };
+  std::function<std::string(const ViewerList::Entry&)> opening;  ///< With the response's head.
+  std::function<std::string(const Packet&, const ViewerList::Listing&)> head;  ///< It may be null.
   std::string tail;
   std::string_view closing;
   bool repeats_before_pause = false;
@@ -49,10 +50,13 @@ class VideoSender {
     if (going && location.owner) going = co_await await_owner(*location.owner);
     if (!going) co_return error_response(going.error());
 
+    // Another node's viewers are in that node's list.
+    listing_.emplace(exchange_.service.viewers,
+                     ustreamer::describe_viewer(exchange_.request, to_node() ? "" : location.name));
     const bool head_only = exchange_.request.method == "HEAD";
-    const std::string_view opening = wrapping_.opening;
-    going = co_await connection_.write(head_only ? opening.substr(0, opening.find("\r\n\r\n") + 4)
-                                                 : opening);
+    std::string opening = wrapping_.opening(listing_->read());
+    if (head_only) opening.resize(opening.find("\r\n\r\n") + 4);
+    going = co_await connection_.write(opening);
     if (going && !head_only) {
       connection_.expect_silence();
       going = co_await duplex_.run(listen(), send_frames());
@@ -165,7 +169,8 @@ class VideoSender {
         if (!packet && wrapping_.repeats_before_pause) packet = viewer_->last_again();
       }
       if (packet) {
-        const std::string head = wrapping_.head(*packet);
+        listing_->count_frame();
+        const std::string head = wrapping_.head ? wrapping_.head(*packet, *listing_) : "";
         going =
             co_await connection_.write_to_viewer(head, packet->bytes, std::move(packet->buffer),
                                                  wrapping_.tail, exchange_.service.unread_packets);
@@ -194,12 +199,35 @@ class VideoSender {
   const Wrapping wrapping_;
   Duplex duplex_;
   std::optional<Viewer> viewer_;
+  std::optional<ViewerList::Listing> listing_;
   std::optional<Adaptation> adaptation_;
   bool first_of_rendition_ = true;
   std::uint64_t waits_ = 0;
   std::uint64_t missed_ = 0;  ///< Frames since the last that was taken.
   std::optional<std::string> pong_;
 };
+
+std::string plain_part_head(const Packet& packet, const ViewerList::Listing& /*viewer*/) {
+  return part_head(packet, "");
+}
+
+/// It remembers the number of the part before.
+auto part_head_as_ustreamer() {
+  return [last = std::optional<std::uint64_t>()](const Packet& packet,
+                                                 const ViewerList::Listing& viewer) mutable {
+    const std::uint64_t sequence = packet.stamp.sequence;
+    const std::uint64_t skipped = last && sequence > *last ? sequence - *last - 1 : 0;
+    last = sequence;
+    return part_head(packet,
+                     ustreamer::part_headers(packet, skipped, viewer.read().frames_per_second));
+  };
+}
+
+/// A value that is wrong is refused when the viewer is opened.
+bool asks_for_meta(const Request& request) {
+  const Result<Options> own = read_viewer_options(request.target.query);
+  return own && own->meta;
+}
 
 }  // namespace
 
@@ -208,18 +236,23 @@ Answer send_multipart(const Exchange& exchange, Codec codec) {
       parse_switch(query_value(exchange.request, "advance_headers").value_or("off"));
   if (!advance)
     co_return error_response({Error::Code::bad_option, "advance_headers is a switch: give 1 or 0"});
-  // Without the header, nginx holds a frame back.
-  const Response response{.content_type = kMultipartType,
-                          .headers = "X-Accel-Buffering: no\r\n" + exchange.cors_headers};
-  Wrapping wrapping{.codec = codec,
-                    .opening = response_head(response, std::nullopt, false),
-                    .tail = std::string(kPartEnd)};
   const bool for_browsers = codec_info(codec).shown_by_browsers;
-  if (*advance && for_browsers) {
-    wrapping.opening += kAdvanceHead;
+  const bool in_advance = *advance && for_browsers;
+  Wrapping wrapping{.codec = codec, .tail = std::string(kPartEnd)};
+  wrapping.opening = [&exchange, in_advance](const ViewerList::Entry& viewer) {
+    // Without the header, nginx holds a frame back.
+    Response response{.content_type = kMultipartType,
+                      .headers = "X-Accel-Buffering: no\r\n" + exchange.cors_headers};
+    if (exchange.request.target.path == "/stream")
+      response.headers += ustreamer::cookie_header(viewer);
+    return response_head(response, std::nullopt, false).append(in_advance ? kAdvanceHead : "");
+  };
+  if (in_advance) {
     wrapping.tail += kAdvanceHead;
   } else {
-    wrapping.head = part_head;
+    wrapping.head = plain_part_head;
+    if (ustreamer::asks_for(exchange.request, "extra_headers"))
+      wrapping.head = part_head_as_ustreamer();
     wrapping.closing = kMultipartEnd;
     wrapping.repeats_before_pause = for_browsers;
   }
@@ -235,25 +268,36 @@ Answer get_websocket(const Exchange& exchange) {
     co_return refusal;
   }
   const CodecInfo* named = find_codec(query_value(exchange.request, "codec").value_or(""));
-  VideoSender sender(
-      exchange,
-      {.peer = Wrapping::Peer::websocket,
-       .codec = named != nullptr ? named->codec : Codec::jpeg,
-       .opening = fmt::format("HTTP/1.1 101 Switching Protocols\r\n{}"
-                              "Upgrade: websocket\r\nConnection: Upgrade\r\n"
-                              "Sec-WebSocket-Accept: {}\r\n\r\n",
-                              date_header(), websocket_accept(exchange.request.websocket_key)),
-       .head = [](const Packet& packet) {
-         return websocket::message_head(websocket::Opcode::binary, packet.bytes.size());
-       }});
+  Wrapping wrapping = {.peer = Wrapping::Peer::websocket,
+                       .codec = named != nullptr ? named->codec : Codec::jpeg};
+  wrapping.opening = [&exchange](const ViewerList::Entry& /*viewer*/) {
+    return fmt::format(
+        "HTTP/1.1 101 Switching Protocols\r\n{}"
+        "Upgrade: websocket\r\nConnection: Upgrade\r\n"
+        "Sec-WebSocket-Accept: {}\r\n\r\n",
+        date_header(), websocket_accept(exchange.request.websocket_key));
+  };
+  wrapping.head = [with_meta = asks_for_meta(exchange.request)](
+                      const Packet& packet, const ViewerList::Listing& /*viewer*/) {
+    std::string head = websocket::message_head(websocket::Opcode::binary, packet.bytes.size());
+    if (!with_meta) return head;
+    const std::string text = stamp_json(packet.stamp);
+    return websocket::message_head(websocket::Opcode::text, text.size()) + text + head;
+  };
+  VideoSender sender(exchange, std::move(wrapping));
   co_return co_await sender.run();
 }
 
 Answer get_relay(const Exchange& exchange) {
-  const Response response{.content_type = "application/octet-stream"};
-  VideoSender sender(exchange, {.peer = Wrapping::Peer::node,
-                                .opening = response_head(response, std::nullopt, false),
-                                .head = relay_head});
+  Wrapping wrapping = {.peer = Wrapping::Peer::node};
+  wrapping.opening = [](const ViewerList::Entry& /*viewer*/) {
+    return response_head({.content_type = "application/octet-stream"}, std::nullopt, false);
+  };
+  wrapping.head = [with_meta = asks_for_meta(exchange.request)](
+                      const Packet& packet, const ViewerList::Listing& /*viewer*/) {
+    return relay_head(packet, with_meta);
+  };
+  VideoSender sender(exchange, std::move(wrapping));
   co_return co_await sender.run();
 }
 

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <boost/asio/connect.hpp>
+#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -64,7 +66,7 @@ class Client::State : public std::enable_shared_from_this<State> {
   }
 
   asio::ip::tcp::resolver resolver;
-  asio::ip::tcp::socket socket;  ///< Until it has connected.
+  asio::generic::stream_protocol::socket socket;  ///< Until it has connected.
   std::optional<Connection> connection;
   std::optional<Body> body;
   bool closed = false;
@@ -111,13 +113,19 @@ Task<Result<>> Client::connect() {
   const Address& address = server_.address;
   boost::system::error_code error;
   auto wait = asio::redirect_error(asio::use_awaitable, error);
-  // A number needs no lookup, and so none of the thread that Asio starts for those.
-  std::vector endpoints = {
-      tcp::endpoint(asio::ip::make_address(address.host, error), address.port)};
+  std::vector<asio::generic::stream_protocol::endpoint> endpoints;
+  if (address.path.empty()) {
+    // A number needs no lookup, and so none of the thread that Asio starts for those.
+    endpoints.emplace_back(
+        tcp::endpoint(asio::ip::make_address(address.host, error), address.port));
+  } else {
+    endpoints.emplace_back(asio::local::stream_protocol::endpoint(address.path));
+  }
   if (error) {
     const std::string port = std::to_string(address.port);
     const auto found = co_await state_->resolver.async_resolve(address.host, port, wait);
-    endpoints.assign(found.begin(), found.end());
+    endpoints.clear();
+    for (const auto& entry : found) endpoints.emplace_back(entry.endpoint());
   }
   if (!error && !state_->closed) co_await asio::async_connect(state_->socket, endpoints, wait);
   if (error || state_->closed) co_return state_->explain({Error::Code::io, error.message()});
@@ -130,7 +138,8 @@ Task<Result<>> Client::connect() {
 }
 
 Task<Result<HttpResponseHead>> Client::request(HttpRequest request) {
-  std::string host = to_string(server_.address);
+  std::string host =
+      server_.address.path.empty() ? to_string(server_.address) : server_.address.host;
   const std::string_view usual_port = server_.tls ? ":443" : ":80";
   if (host.ends_with(usual_port)) host.resize(host.size() - usual_port.size());
   std::string text =

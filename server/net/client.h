@@ -29,9 +29,10 @@ struct HttpResponseHead {
   std::string content_type;  ///< In lower case.
 };
 
-/// The program's one outgoing connection: TCP, with or without TLS, for HTTP or for lines and
-/// bytes. It belongs to the thread of its executor, where one read and one write may be under way
-/// at a time. An error's message says only what went wrong, and the caller says with whom.
+/// The program's one outgoing connection: TCP or a Unix socket, with or without TLS, for HTTP or
+/// for lines and bytes. It belongs to the thread of its executor, where one read and one write may
+/// be under way at a time. An error's message says only what went wrong, and the caller says with
+/// whom.
 class Client {
  public:
   struct Server {

@@ -243,6 +243,12 @@ Task<> Connection::linger(std::chrono::seconds limit) {
   }
 }
 
+void Connection::allow_pause(bool allowed) {
+  if (std::exchange(pause_allowed_, allowed) == allowed) return;
+  pause_ended_ = Clock::now();
+  socket_->interrupt();
+}
+
 void Connection::stop_reading(const Error& reason) { socket_->stop_reading(reason); }
 
 std::function<void(const Error&)> Connection::stopper() const {
@@ -319,16 +325,19 @@ Result<Transferred> Connection::try_send(const Pieces& pieces) {
 }
 
 Task<Result<>> Connection::wait_to_receive(Wait wait, Clock::time_point deadline) {
-  const Clock::time_point idle_deadline = listening_only_ ? kNever : Clock::now() + idle_timeout_;
-  while (!socket_->stopped && Clock::now() < std::min(deadline, idle_deadline)) {
-    read_deadline_ = std::min(deadline, idle_deadline);
+  const auto idle_deadline = [this, began = Clock::now()] {
+    return listening_only_ || pause_allowed_ ? kNever
+                                             : std::max(began, pause_ended_) + idle_timeout_;
+  };
+  while (!socket_->stopped && Clock::now() < std::min(deadline, idle_deadline())) {
+    read_deadline_ = std::min(deadline, idle_deadline());
     const error_code error = co_await socket_->ready(wait);
     read_deadline_ = kNever;
     if (!error) co_return Result<>();
     if (error != asio::error::operation_aborted) co_return socket_error(error);
   }
   if (socket_->stopped) co_return *socket_->stopped;
-  if (deadline < idle_deadline) {
+  if (deadline < idle_deadline()) {
     co_return Error{Error::Code::io, "the opening lines came too slowly: send them at once"};
   }
   co_return Error{Error::Code::io,

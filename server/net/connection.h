@@ -81,6 +81,9 @@ class Connection final : public ByteSource {
   void expect_silence() { listening_only_ = true; }
   [[nodiscard]] bool expects_silence() const { return listening_only_; }
 
+  /// While this is allowed, the peer need not send anything. Afterwards its time starts afresh.
+  void allow_pause(bool allowed);
+
   /// Makes reading fail from now on, with `reason`.
   void stop_reading(const Error& reason);
   /// Does that from any thread. It may outlive the connection.
@@ -110,6 +113,8 @@ class Connection final : public ByteSource {
   std::string peer_;
   std::chrono::seconds idle_timeout_;
   bool listening_only_ = false;
+  bool pause_allowed_ = false;
+  Clock::time_point pause_ended_;
   std::uint64_t waits_to_send_ = 0;
   std::string ahead_;  ///< Received, and not yet read.
   Clock::time_point read_deadline_ = Clock::time_point::max();

@@ -3,26 +3,18 @@
 #include <fmt/core.h>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/signal_set.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <csignal>
 #include <list>
 
 #include "server/log/log.h"
+#include "server/net/listener.h"
 #include "server/net/network_thread.h"
 
 namespace mjpegd {
 namespace {
 
-using asio::ip::tcp;
-
 constexpr std::chrono::milliseconds kAcceptPause{100};
-
-Address address_of(const tcp::endpoint& endpoint) {
-  return {endpoint.address().to_string(), endpoint.port()};
-}
 
 /// A connection or a tick may be lost when the heap runs out, but the daemon goes on.
 void survive(const auto& step) {
@@ -42,10 +34,8 @@ class EventLoop::State {
 
   /// Throws boost::system::system_error.
   Bound listen(const Address& address, Protocol protocol) {
-    const auto found = tcp::resolver(context_).resolve(address.host, std::to_string(address.port));
-    ports_.emplace_back(tcp::acceptor(context_, found.begin()->endpoint()), std::move(protocol));
-    const tcp::endpoint bound = ports_.back().acceptor.local_endpoint();
-    return {address_of(bound), bound.address().is_loopback()};
+    const Listener& listener = ports_.emplace_back(context_, address, std::move(protocol)).listener;
+    return {listener.address(), listener.local()};
   }
 
   void run(const Hooks& hooks) {
@@ -62,10 +52,10 @@ class EventLoop::State {
   using Clock = Connection::Clock;
 
   struct Port {
-    Port(tcp::acceptor listening, Protocol spoken)
-        : acceptor(std::move(listening)), protocol(std::move(spoken)) {}
+    Port(asio::io_context& context, const Address& address, Protocol spoken)
+        : listener(context.get_executor(), address), protocol(std::move(spoken)) {}
 
-    tcp::acceptor acceptor;
+    Listener listener;
     Protocol protocol;
     std::atomic<std::size_t> over_limit = 0;
   };
@@ -92,46 +82,52 @@ class EventLoop::State {
 
   Task<> accept(Port& port) {
     Wakeup pause(context_.get_executor());
-    for (bool failing = false; port.acceptor.is_open();) {
-      boost::system::error_code error;
-      tcp::socket socket(context_);
-      tcp::endpoint peer;
-      co_await port.acceptor.async_accept(socket, peer,
-                                          asio::redirect_error(asio::use_awaitable, error));
-      if (!port.acceptor.is_open()) break;
-      if (error) {
-        if (!failing) log::warn(fmt::format("can't accept a connection: {}", error.message()));
-        co_await pause.wait(Clock::now() + kAcceptPause);
-      } else {
-        survive([&] { admit(socket, peer, port); });
+    for (bool failing = false; port.listener.is_open();) {
+      Result<Listener::Arrival> arrival = Error{Error::Code::out_of_memory, "out of memory"};
+      try {
+        arrival = co_await port.listener.accept();
+      } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is told below.
       }
-      failing = error.failed();
+      if (arrival) {
+        bool admitted = false;
+        if (port.listener.is_open()) survive([&] { admitted = admit(*arrival, port); });
+        if (!admitted) close(arrival->descriptor);
+      } else if (port.listener.is_open()) {
+        if (!failing)
+          survive([&] {
+            log::warn(fmt::format("can't accept a connection: {}", arrival.error().message));
+          });
+        co_await pause.wait(Clock::now() + kAcceptPause);
+      }
+      failing = !arrival;
     }
   }
 
-  void admit(tcp::socket& socket, const tcp::endpoint& peer, Port& port) {
+  /// Whether a network thread has taken the descriptor over.
+  bool admit(const Listener::Arrival& arrival, Port& port) {
     const bool within_limit = counters_.open < limits_.max_connections;
     const bool heard = within_limit || port.over_limit < kMaxOverLimit;
     if (!heard || (!within_limit && !port.protocol.serve_over_limit)) ++counters_.refused;
-    if (!heard) return;
+    if (!heard) return false;
 
     std::atomic<std::size_t>& count = within_limit ? counters_.open : port.over_limit;
-    Accepted accepted = {.peer = to_string(address_of(peer)),
+    Accepted accepted = {.peer = arrival.peer,
                          .protocol = port.protocol,
                          .over_limit = within_limit ? std::nullopt : std::optional(full_),
                          .on_closed = [this, &count] {
                            --count;
                            if (stop_signals_ > 0) notify_supervisor_();
                          }};
-    const int descriptor = accepted.descriptor = socket.release();
+    accepted.descriptor = arrival.descriptor;
     ++count;
     try {
       std::ranges::min_element(threads_, {}, &NetworkThread::connections)
           ->adopt(std::move(accepted));
     } catch (const std::bad_alloc&) {
       --count;
-      close(descriptor);
+      return false;
     }
+    return true;
   }
 
   [[nodiscard]] bool has_connections() const {
@@ -145,7 +141,7 @@ class EventLoop::State {
       co_await supervisor_.wait(std::min(Clock::now() + kTick, serve_until_));
     }
 
-    for (Port& port : ports_) port.acceptor.close();
+    for (Port& port : ports_) port.listener.close();
     hooks.stop();
     const Error stopping{Error::Code::unavailable, "the server is stopping: try again later"};
     for (NetworkThread& thread : threads_) thread.stop_reading(stopping);

@@ -4,6 +4,7 @@
 
 #include <boost/asio/this_coro.hpp>
 
+#include "server/net/metadata.h"
 #include "server/net/wakeup.h"
 
 namespace mjpegd {
@@ -13,7 +14,8 @@ Task<Result<std::shared_ptr<Frame>>> FrameInput::next() {
   constexpr Clock::time_point kNoDeadline = Clock::time_point::max();
   for (Clock::time_point deadline = kNoDeadline;;) {
     Result<std::shared_ptr<Frame>> frame = reader_.next();
-    if (!frame || *frame || reader_.ended()) co_return frame;
+    if (frame && *frame) co_return with_metadata(std::move(*frame));
+    if (!frame || reader_.ended()) co_return frame;
     deadline =
         reader_.incomplete() ? std::min(deadline, Clock::now() + time_for_a_frame_) : kNoDeadline;
     const ReadSpace space = reader_.space();
@@ -27,6 +29,15 @@ Task<Result<std::shared_ptr<Frame>>> FrameInput::next() {
     if (!count) co_return count.error();
     reader_.commit(*count);
   }
+}
+
+Result<std::shared_ptr<Frame>> FrameInput::with_metadata(std::shared_ptr<Frame> frame) const {
+  if (const std::optional<std::string>& json = reader_.meta() ? reader_.meta() : meta_) {
+    Result<std::shared_ptr<const std::string>> meta = import_metadata(*json);
+    if (!meta) return meta.error();
+    frame->stamp.meta = std::move(*meta);
+  }
+  return frame;
 }
 
 Task<Result<std::uint64_t>> publish_frames(FrameInput& input, const Engine& engine,

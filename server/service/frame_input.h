@@ -11,10 +11,13 @@ namespace mjpegd {
 /// The raw frames that come on a connection, or in the body of a request.
 class FrameInput {
  public:
-  FrameInput(ByteSource& source, const InputOptions& options, const Service& service)
+  /// `meta` is for the frames that bring none of their own.
+  FrameInput(ByteSource& source, const InputOptions& options, const Service& service,
+             std::optional<std::string> meta = {})
       : source_(source),
         reader_(options, service.hub.engine().limits),
-        time_for_a_frame_(service.idle_timeout) {}
+        time_for_a_frame_(service.idle_timeout),
+        meta_(std::move(meta)) {}
 
   /// The next frame, or null at the end. One that has begun must be whole within the idle limit,
   /// since it holds memory meanwhile.
@@ -23,9 +26,12 @@ class FrameInput {
   [[nodiscard]] const FrameReader& reader() const { return reader_; }
 
  private:
+  [[nodiscard]] Result<std::shared_ptr<Frame>> with_metadata(std::shared_ptr<Frame> frame) const;
+
   ByteSource& source_;
   FrameReader reader_;
   std::chrono::seconds time_for_a_frame_;
+  std::optional<std::string> meta_;
 };
 
 /// Publishes frames until the input ends, and says how many there were.

@@ -11,6 +11,7 @@
 #include "server/net/unread_packets.h"
 #include "server/security/tokens.h"
 #include "server/service/reply_counters.h"
+#include "server/service/viewer_list.h"
 #include "server/sinks/output.h"
 #include "server/stream/hub.h"
 #include "server/v4l2/camera_controls.h"
@@ -30,6 +31,7 @@ struct Service {
   const std::list<Output>& outputs;
   /// Of each stream whose source is a camera. The map does not change while connections are served.
   const std::map<std::string, std::shared_ptr<v4l2::CameraControls>>& cameras;
+  mutable ViewerList viewers;
   std::atomic<bool> draining = false;
 
   [[nodiscard]] std::vector<OutputStatus> output_statuses() const {

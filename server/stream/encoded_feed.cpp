@@ -45,11 +45,10 @@ void EncodedFeed::encode(const Recipe& recipe, Priority priority, Occasion occas
              now - arrived_ <= 2 * period_of(newest_->frame->stamp, newest_->input)) {
     return;  // A frame that was held back is sent late only if no fresher one is on its way.
   }
-  const IdleGate::Verdict verdict =
-      idle_gate_.judge(now.time_since_epoch(), newest_->scene.get(), recipe);
+  const IdleGate::Verdict verdict = idle_gate_.judge(now.time_since_epoch(), *newest_, recipe);
   if (verdict == IdleGate::Verdict::hold || !gate_.admits(now.time_since_epoch(), recipe.fps))
     return;
-  idle_gate_.sent(now.time_since_epoch(), recipe.idle_fps ? newest_->scene : nullptr);
+  idle_gate_.sent(now.time_since_epoch(), *newest_);
 
   const Tag tag = {generation_, pending_ == Pending::first_time, priority == Priority::recording,
                    occasion == Occasion::arrival, verdict == IdleGate::Verdict::refresh};

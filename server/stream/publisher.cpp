@@ -56,6 +56,11 @@ bool Publisher::wanted() const {
   return stream_->wanted(Stream::Clock::now());
 }
 
+bool Publisher::may_rest() const {
+  const std::scoped_lock lock(stream_->mutex_);
+  return !demand_.wanted();
+}
+
 Result<> Publisher::still_holds_stream() const {
   const std::scoped_lock lock(stream_->mutex_);
   if (dismissal_) return *dismissal_;

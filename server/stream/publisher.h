@@ -6,6 +6,7 @@
 #include <string>
 
 #include "engine/preprocessor.h"
+#include "server/stream/demand_state.h"
 
 namespace mjpegd {
 
@@ -26,6 +27,9 @@ struct Producer {
   std::uint64_t first_sequence = 0;  ///< Its frames are numbered from here, or from higher.
   /// If it is set, viewers get a card for such frames even when no frame has ever come.
   std::optional<Size> card_size;
+  /// If it is set, the producer may rest while Publisher::may_rest(), and this tells it when that
+  /// changes. It runs on any thread and must not block.
+  std::function<void()> on_demand;
 };
 
 /// A producer's hold on a stream. Its frames go through a Preprocessor, with steps() and
@@ -52,6 +56,9 @@ class Publisher {
   /// Whether any reader is waiting for frames.
   [[nodiscard]] bool wanted() const;
 
+  /// Whether it has been told that nobody wants its frames.
+  [[nodiscard]] bool may_rest() const;
+
   /// Fails, with the reason, once the producer has been dismissed.
   [[nodiscard]] Result<> still_holds_stream() const;
 
@@ -64,6 +71,7 @@ class Publisher {
   // The stream's lock guards these.
   std::optional<Error> dismissal_;
   std::uint64_t frames_ = 0;
+  DemandState demand_;
 };
 
 }  // namespace mjpegd

@@ -89,6 +89,11 @@ void Rendition::producer_stopped() {
   signal_.producer_stopped();
 }
 
+void Rendition::producer_woken(Clock::time_point now) {
+  const std::scoped_lock lock(mutex_);
+  signal_.producer_woken(now);
+}
+
 void Rendition::switch_to_relay(Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   if (encoded_feed() == nullptr) return;
@@ -262,6 +267,7 @@ void Rendition::publish(Message message, Clock::time_point now) {
     if (encoded_feed() != nullptr && !std::exchange(error_, error) && is_streams_own())
       log::warn(fmt::format("stream {}: {}", context_.name, error.message));
   }
+  if (message.packet) message.packet->ready = now;
   channel_.publish(std::move(message), now);
 }
 

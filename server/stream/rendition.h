@@ -42,6 +42,7 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   // While the frames are on this node.
   void offer(std::shared_ptr<PreparedFrame> frame, Clock::time_point now);
   void producer_stopped();
+  void producer_woken(Clock::time_point now);
 
   // While they are on another. Outputs get nothing then, since they run where the producer is.
   void switch_to_relay(Clock::time_point now);

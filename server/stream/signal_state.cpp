@@ -5,16 +5,21 @@
 namespace mjpegd {
 
 void SignalState::frame_arrived(Clock::time_point now, Seconds period) {
-  last_frame_ = now;
+  last_frame_ = silent_since_ = now;
   period_ = period;
   producing_ = true;
   card_shown_ = false;
 }
 
+void SignalState::producer_woken(Clock::time_point now) {
+  resting_ = false;
+  if (producing_) silent_since_ = now;
+}
+
 SignalState::State SignalState::at(Clock::time_point now) const {
   const Seconds patience =
       producing_ ? std::max<Seconds>(kLostAfterSilence, 3 * period_) : kLostAfterStopping;
-  if (last_frame_ && now - *last_frame_ >= patience) return State::lost;
+  if (last_frame_ && !resting_ && now - silent_since_ >= patience) return State::lost;
   if (failing_since_) return State::failing;
   return last_frame_ ? State::live : State::waiting;
 }

@@ -31,7 +31,10 @@ class SignalState {
   /// `period` is the nominal time from one frame to the next.
   void frame_arrived(Clock::time_point now, Seconds period);
   /// It has left, or has reported a fault.
-  void producer_stopped() { producing_ = false; }
+  void producer_stopped() { producing_ = resting_ = false; }
+  /// While its frames are not wanted, its silence does not count.
+  void producer_rests() { resting_ = producing_; }
+  void producer_woken(Clock::time_point now);
 
   void failed(Clock::time_point now) { failing_since_ = failing_since_.value_or(now); }
   void clear_failure() { failing_since_.reset(); }
@@ -51,7 +54,9 @@ class SignalState {
 
  private:
   std::optional<Clock::time_point> last_frame_;
+  Clock::time_point silent_since_;
   Seconds period_{};
+  bool resting_ = false;
   bool producing_ = false;
   std::optional<Clock::time_point> failing_since_;
   Clock::time_point next_card_ = Clock::time_point::min();

@@ -26,6 +26,8 @@ struct StreamStatus {
   std::string name;
   bool live = false;
   bool held = false;      ///< A second producer would be refused.
+  bool standby = false;   ///< Its producer has been told that nobody wants its frames.
+  bool asleep = false;    ///< The same, or it has been woken and has sent nothing yet.
   bool resident = false;  ///< Its producer is a source of the daemon's own.
   std::uint64_t next_sequence = 0;
   std::optional<Size> size;  ///< Of the newest frame upright, here or on another node.

@@ -47,6 +47,7 @@ Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Re
   auto subscription = std::make_unique<Subscription>(*rendition, std::move(reader), now);
   const std::optional<Size> size = status_.size ? status_.size : card_size_;
   if (size && !output) (*rendition)->expect_frames(*size, now);
+  update_demand(now);
   close_if_due(now);
   return subscription;
 }
@@ -131,6 +132,7 @@ void Stream::tick(Clock::time_point now) {
   for (const auto& [key, rendition] : renditions_) rendition->tick(now);
   losses_.flush(now);
   report_silent_source(now);
+  update_demand(now);
 }
 
 void Stream::close() {
@@ -163,6 +165,9 @@ StreamStatus Stream::status() const {
   const Clock::time_point now = Clock::now();
   status.live = live(now);
   status.held = held(now);
+  status.standby = publisher_ != nullptr && !publisher_->demand_.wanted();
+  status.asleep =
+      publisher_ != nullptr && publisher_->producer_.on_demand && publisher_->demand_.asleep();
   status.resident = status.held && publisher_->producer_.kind == Producer::Kind::resident;
   if (newest_)
     status.age = std::chrono::duration_cast<std::chrono::milliseconds>(now - *signal_.last_frame());
@@ -204,6 +209,7 @@ void Stream::accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses gues
   status_.error.clear();
   frames_.add(1, now);
   last_activity_ = now;
+  publisher_->demand_.frame_arrived();
   signal_.frame_arrived(now, period_of(frame.stamp, input));
   motion_.frame_arrived(prepared->scene, status_.recipe.reshaping.crop, now,
                         period_of(frame.stamp, input));
@@ -268,6 +274,21 @@ void Stream::count_dropped(const Error& error, Clock::time_point now) {
 void Stream::producer_stopped() {
   signal_.producer_stopped();
   for (const auto& [key, rendition] : renditions_) rendition->producer_stopped();
+}
+
+void Stream::update_demand(Clock::time_point now) {
+  if (publisher_ == nullptr || !publisher_->producer_.on_demand) return;
+  const bool has_readers = std::ranges::any_of(
+      renditions_, [](const auto& entry) { return entry.second->channel().readers() > 0; });
+  if (!publisher_->demand_.update(has_readers, now)) return;
+  if (publisher_->demand_.wanted()) {
+    last_activity_ = now;
+    signal_.producer_woken(now);
+    for (const auto& [key, rendition] : renditions_) rendition->producer_woken(now);
+  } else {
+    signal_.producer_rests();
+  }
+  publisher_->producer_.on_demand();
 }
 
 void Stream::release_publisher(Clock::time_point now) {
@@ -354,8 +375,9 @@ bool Stream::superseded_locked(std::optional<Clock::time_point> their_last_frame
 }
 
 bool Stream::held(Clock::time_point now) const {
-  return publisher_ != nullptr && (publisher_->producer_.kind == Producer::Kind::resident ||
-                                   now - last_activity_ < kReplaceableAfter);
+  return publisher_ != nullptr &&
+         (publisher_->producer_.kind == Producer::Kind::resident || !publisher_->demand_.wanted() ||
+          now - last_activity_ < kReplaceableAfter);
 }
 
 bool Stream::live(Clock::time_point now) const {

@@ -96,6 +96,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void report_silent_source(Clock::time_point now);
   void count_dropped(const Error& error, Clock::time_point now);
   void producer_stopped();
+  void update_demand(Clock::time_point now);
   void release_publisher(Clock::time_point now);
   void dismiss(const Error& reason);
   void dismiss_if_silent(Clock::time_point now);

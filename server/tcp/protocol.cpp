@@ -7,6 +7,7 @@
 #include "proto/reply.h"
 #include "server/log/log.h"
 #include "server/service/round_trip.h"
+#include "server/tcp/status_reply.h"
 
 namespace mjpegd {
 namespace {
@@ -35,18 +36,23 @@ Task<Result<Hello>> read_hello(Connection& connection, Connection::Clock::time_p
       fmt::format("the hello has no end: finish it with a line feed within {} bytes", kMaxHello)};
 }
 
-/// All of a reply but an ERROR line.
+std::string accepted_line(const std::string& name, const Recipe& recipe) {
+  Fields accepted = show_options(recipe);
+  accepted.insert(accepted.begin(), {"name", name});
+  return ok_line(accepted);
+}
+
+/// All of a reply with frames but an ERROR line.
 class Reply {
  public:
   Reply(Connection& connection, const Hello& hello)
       : connection_(connection), framed_(hello.reply == ReplyMode::frames) {}
 
   Task<Result<>> run(RoundTrip::Setup setup) {
-    Fields accepted = show_options(setup.recipe);
-    accepted.insert(accepted.begin(), {"name", setup.name});
+    const std::string accepted = accepted_line(setup.name, setup.recipe);
     RoundTrip trip(connection_, std::move(setup));
     RoundTrip::Send send = [this](const Packet& packet) { return send_frame(packet); };
-    Result<> going = co_await say(ok_line(accepted));
+    Result<> going = co_await say(accepted);
     if (going) going = co_await trip.run(std::move(send));
     if (going) going = co_await say(end_line(frames_, bytes_));
     co_return going;
@@ -73,13 +79,17 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
   Hub& hub = service.hub;
   const Result<Options> options = hub.options_for(hello.name, hello.options);
   if (!options) co_return options.error();
-  const bool replying = hello.reply != ReplyMode::none;
+  const bool replying = hello.wants_frames_back();
   if (Result<> whole = RoundTrip::check(options->output); replying && !whole) co_return whole;
 
+  StatusReply status(connection, hello.demand);
   Result<std::unique_ptr<Publisher>> publisher;
   if (!hello.name.empty()) {
-    const Producer producer{replying ? Producer::Kind::replying : Producer::Kind::pushing,
-                            connection.peer(), options->output, connection.stopper()};
+    const Producer producer{.kind = replying ? Producer::Kind::replying : Producer::Kind::pushing,
+                            .origin = connection.peer(),
+                            .recipe = options->output,
+                            .dismiss = connection.stopper(),
+                            .on_demand = status.on_demand()};
     publisher = co_await service.cluster.claim(hello.name, producer);
     if (!publisher) co_return publisher.error();
   }
@@ -90,9 +100,17 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
     const RoundTrip::Setup setup{input, service, hello.name, options->output, publisher->get()};
     co_return co_await reply.run(setup);
   }
-  const Result<std::uint64_t> frames = co_await publish_frames(input, hub.engine(), **publisher);
+  if (hello.reply == ReplyMode::none) {
+    const Result<std::uint64_t> frames = co_await publish_frames(input, hub.engine(), **publisher);
+    co_return frames ? Result<>() : frames.error();
+  }
+  const std::string accepted = accepted_line(hello.name, options->output);
+  const Result<std::uint64_t> frames =
+      co_await status.run(accepted, input, hub.engine(), **publisher);
   if (!frames) co_return frames.error();
-  co_return Result<>();
+  publisher->reset();  // A producer that reads the end may claim the name again at once.
+  const std::string end = end_line(*frames, 0);
+  co_return co_await connection.write(end);
 }
 
 void log_refusal(const Connection& connection, const Error& error) {

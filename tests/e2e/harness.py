@@ -18,6 +18,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("MJPEGD", str(ROOT / "build/mjpegd"))
+# The folder that holds the package mjpegd.
+PYTHON_PACKAGE = os.environ.get("MJPEGD_PYTHON", str(Path(BINARY).parent / "python"))
 PATIENCE = 60  # Seconds until a hang counts as a failure. No test depends on speed.
 WIDTH, HEIGHT = 64, 48
 SIZE = f"{WIDTH}x{HEIGHT}"
@@ -294,3 +296,12 @@ class Test(unittest.TestCase):
     def serve(self, *options, variables=None):
         """A daemon that must exit with 0 on SIGTERM when the test is over."""
         return Daemon(self, options, variables)
+
+    def serve_on_sockets(self, *options):
+        """The process of a daemon on the Unix sockets `tcp` and `http` in the test's folder."""
+        sockets = [f"--{port}=unix:{self.folder / port}" for port in ("tcp", "http")]
+        with (self.folder / "sockets.log").open("ab") as log:
+            process = self.start(BINARY, "serve", "--backend=cpu", *sockets, *options, stderr=log)
+        probe = [BINARY, "health", sockets[1]]
+        eventually(lambda: subprocess.run(probe, capture_output=True).returncode == 0)
+        return process

@@ -111,12 +111,12 @@ class Node(Client):
     """Must exit with 0 on SIGTERM when the test is over, unless the test has killed it."""
 
     def __init__(self, test, port, options, variables=None, host="127.0.0.1", launcher=(),
-                 binary=BINARY):
+                 binary=BINARY, tcp_port=0):
         self.test, self.host, self.address, self.killed = test, host, f"{host}:{port}", False
         self.log_path = test.folder / f"node-{id(self)}.log"
         with self.log_path.open("wb") as log:
             self.process = test.start(
-                *launcher, binary, "serve", "--http", self.address, "--tcp", f"{host}:0",
+                *launcher, binary, "serve", "--http", self.address, "--tcp", f"{host}:{tcp_port}",
                 "--backend", "cpu", *options,
                 stderr=log, env=os.environ | {"MJPEGD_DRAIN_SECONDS": "0"} | (variables or {}))
         test.addCleanup(self.stop)

@@ -86,6 +86,27 @@ std::size_t i420_bytes(int width, int height) {
   return width * height + 2 * ((width + 1) / 2) * ((height + 1) / 2);
 }
 
+TEST(Markers, GiveRawFramesTheirTimesAndAnEndHoweverTheyAreCut) {
+  const std::vector<std::string> pictures = {"END\n12", "FRAME\n"};
+  const std::string input =
+      concat("FRAME XPTS=7 XMETA={\"XPTS=1\": 2}\n", pictures[0], "FRAME\n", pictures[1], "END\n");
+  for (std::size_t step = 1; step <= input.size(); ++step) {
+    FrameReader reader({.size = Size{2, 2}, .markers = true});
+    const Reading reading = read_all(reader, input, step, false);
+    ASSERT_TRUE(reading.end && reader.ended()) << step;
+    ASSERT_EQ(reading.pictures, pictures);
+    EXPECT_EQ(reading.stamps[0].pts, 7);
+    EXPECT_FALSE(reading.stamps[1].pts || reader.meta());
+  }
+}
+
+TEST(Markers, AMarkerWithoutItsFrameOrItsLengthIsAFault) {
+  FrameReader raw({.size = Size{2, 2}, .markers = true});
+  EXPECT_TRUE(fails_with(read_all(raw, "FRAME\n").end, Error::Code::cut_frame, "frame 1"));
+  FrameReader jpegs({.jpeg = true, .markers = true});
+  EXPECT_TRUE(fails_with(read_all(jpegs, "FRAME\n\xFF\xD8").end, Error::Code::bad_frame, "XBYTES"));
+}
+
 TEST(FrameReader, RawAndY4mAgreeAtEverySizeHoweverTheBytesArrive) {
   for (int width = 1; width <= 9; ++width) {
     for (int height = 1; height <= 5; ++height) {

@@ -16,7 +16,7 @@ InputFormat resolved(std::string_view words, const InputOptions& tags = {}) {
 TEST(Options, ReadsBackWhatItShows) {
   const std::string input =
       " size=1920x1080 format=nv12 stride=2048 plane_height=1088 bands=3 rate=30000/1001 "
-      "pixel_aspect=4/3 range=limited matrix=2020 orientation=ignore tonemap=off";
+      "pixel_aspect=4/3 range=limited matrix=2020 markers=on orientation=ignore tonemap=off";
   const std::string output =
       " quality=7 coding=compact bitrate=800000 max_bytes=1500 sampling=444 restart=9 fps=1/60 "
       "idle_fps=1/2 "
@@ -25,7 +25,7 @@ TEST(Options, ReadsBackWhatItShows) {
   const Options options = *options_of(input + output);
   EXPECT_EQ(join_fields(show_options(options.input)), input);
   EXPECT_EQ(join_fields(show_options(options.output)), output);
-  EXPECT_EQ(split_fields(input + output + " adapt=on").size(), option_table().size());
+  EXPECT_EQ(split_fields(input + output + " adapt=on meta=on").size(), option_table().size());
 }
 
 TEST(Options, TakesEverySpelling) {

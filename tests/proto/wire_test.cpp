@@ -26,7 +26,8 @@ TEST(Hello, IsPrivateOnlyWithAReply) {
 TEST(Hello, NamesItsFault) {
   using enum Error::Code;
   EXPECT_TRUE(fails_with(parse_hello("MJPEGD/2\n"), bad_header, "'MJPEGD/2'"));
-  EXPECT_TRUE(fails_with(parse_hello("MJPEGD/1 reply=all\n"), bad_option, "none, mjpeg or frames"));
+  EXPECT_TRUE(
+      fails_with(parse_hello("MJPEGD/1 reply=all\n"), bad_option, "none, status, mjpeg or frames"));
   EXPECT_TRUE(fails_with(parse_hello("MJPEGD/1 nmae=a\n"), bad_option, "did you mean name?"));
   for (const std::string& name : {concat(""), concat("../x"), concat("-a"), std::string(65, 'a')}) {
     EXPECT_TRUE(fails_with(parse_hello("MJPEGD/1 name=" + name), bad_option, "name")) << name;
@@ -50,7 +51,7 @@ TEST(Reply, ReadsBackWhatItWrites) {
 TEST(HttpText, WritesAPartsHead) {
   const std::chrono::system_clock::time_point arrival(
       std::chrono::microseconds(1'700'000'000'000'042));
-  EXPECT_EQ(part_head({.stamp = {3, arrival, 9}, .bytes = kJpeg}),
+  EXPECT_EQ(part_head({.stamp = {3, arrival, 9}, .bytes = kJpeg}, ""),
             "--mjpegd\r\nContent-Type: image/jpeg\r\nContent-Length: 4\r\n"
             "X-Timestamp: 1700000000.000042\r\nX-Sequence: 3\r\nX-Pts: 9\r\n\r\n");
 }

@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include "server/stream/demand_state.h"
+
 namespace mjpegd {
 namespace {
 
@@ -30,6 +32,31 @@ TEST(SignalState, IsLostSoonerIfTheProducerHasStopped) {
   signal.producer_stopped();
   EXPECT_EQ(signal.at(kStart + 999ms), State::live);
   EXPECT_EQ(signal.at(kStart + 1s), State::lost);
+}
+
+TEST(SignalState, SilenceCountsOnlyFromWhenAProducerIsWoken) {
+  SignalState signal;
+  signal.frame_arrived(kStart, 40ms);
+  signal.producer_rests();
+  EXPECT_EQ(signal.at(kStart + 1h), State::live);
+  signal.producer_woken(kStart + 1h);
+  EXPECT_EQ(signal.at(kStart + 1h + 4999ms), State::live);
+  EXPECT_EQ(signal.at(kStart + 1h + 5s), State::lost);
+}
+
+TEST(DemandState, FramesAreWantedUntilOneAnswersAndThenLinger) {
+  DemandState demand;
+  EXPECT_FALSE(demand.update(false, kStart));
+  demand.frame_arrived();
+  EXPECT_FALSE(demand.update(false, kStart + 999ms));
+  EXPECT_TRUE(demand.update(false, kStart + 1s));
+  EXPECT_FALSE(demand.wanted());
+
+  EXPECT_TRUE(demand.update(true, kStart + 1h));
+  EXPECT_FALSE(demand.update(false, kStart + 2h));
+  EXPECT_TRUE(demand.wanted() && demand.asleep());
+  demand.frame_arrived();
+  EXPECT_FALSE(demand.asleep());
 }
 
 TEST(SignalState, OnlyAFailureThatLastsShowsTheCard) {

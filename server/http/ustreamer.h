@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "server/http/exchange.h"
+
+/// The parts of ustreamer's interface that PiKVM reads, but for /state.
+namespace mjpegd::ustreamer {
+
+/// What a viewer's query says of it.
+ViewerList::Entry describe_viewer(const Request& request, std::string stream);
+
+/// The header by which a page finds its own viewer in /state.
+std::string cookie_header(const ViewerList::Entry& viewer);
+
+/// For a part, with `extra_headers`. `skipped` frames came since the viewer's last.
+std::string part_headers(const Packet& packet, std::uint64_t skipped, double frames_per_second);
+
+std::string snapshot_headers(const Packet& packet, bool live);
+
+/// Whether the query has this switch on. As in ustreamer, any other value is off.
+bool asks_for(const Request& request, std::string_view key);
+
+}  // namespace mjpegd::ustreamer

@@ -1,0 +1,61 @@
+#include "server/net/metadata.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <boost/json/parse.hpp>
+
+#include "encoder/frame.h"
+#include "proto/text.h"
+
+namespace mjpegd {
+namespace {
+
+constexpr std::size_t kMaxMetaDepth = 64;
+
+/// `json` is valid, so it is valid UTF-8, and has control characters only between its values.
+std::string in_ascii(std::string_view json) {
+  std::string ascii;
+  for (std::size_t at = 0; at < json.size();) {
+    const auto lead = static_cast<std::uint8_t>(json[at++]);
+    if (lead < 0x7F) {
+      ascii += lead < ' ' ? ' ' : static_cast<char>(lead);
+      continue;
+    }
+    const int length = std::countl_one(lead);
+    unsigned point = lead & 0x7FU >> length;
+    for (int i = 1; i < length; ++i) point = point << 6 | (json[at++] & 0x3F);
+    if (point > 0xFFFF) {
+      ascii += fmt::format("\\u{:04x}", 0xD7C0 + (point >> 10));
+      point = 0xDC00 + (point & 0x3FF);
+    }
+    ascii += fmt::format("\\u{:04x}", point);
+  }
+  return ascii;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const std::string>> import_metadata(std::string_view json) {
+  const auto too_long = [](std::size_t bytes, std::string_view when, std::size_t most) {
+    return Error{
+        Error::Code::bad_frame,
+        fmt::format("a frame's metadata has {} bytes{}: give at most {}", bytes, when, most)};
+  };
+  if (json.size() > kMaxMetaBytes) return too_long(json.size(), "", kMaxMetaBytes);
+  boost::system::error_code error;
+  boost::json::parse_options options;
+  options.max_depth = kMaxMetaDepth;
+  boost::json::parse(json, error, {}, options);
+  if (error) {
+    return Error{Error::Code::bad_frame,
+                 fmt::format("the metadata {} can't be read ({}): give JSON in UTF-8, on one line",
+                             quote(json), error.message())};
+  }
+  std::string ascii = in_ascii(trimmed(json));
+  if (ascii.size() > kMaxEscapedMetaBytes)
+    return too_long(ascii.size(), " once it is escaped", kMaxEscapedMetaBytes);
+  return std::make_shared<const std::string>(std::move(ascii));
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "encoder/result.h"
+
+namespace mjpegd {
+
+/// Checks a frame's JSON, and escapes all that is not printable ASCII, so that it is safe in any
+/// header. Numbers and the order of keys stay as they were written.
+Result<std::shared_ptr<const std::string>> import_metadata(std::string_view json);
+
+}  // namespace mjpegd

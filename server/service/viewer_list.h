@@ -1,0 +1,55 @@
+#pragma once
+
+#include <list>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "server/stream/rate_meter.h"
+
+namespace mjpegd {
+
+/// Who watches video on this node, for ustreamer's /state. Thread-safe.
+class ViewerList {
+ public:
+  struct Entry {
+    std::string stream;
+    std::string key;  ///< What the viewer calls itself.
+    bool extra_headers = false;
+    bool advance_headers = false;
+    bool dual_final_frames = false;
+    std::string id;  ///< The list chooses it.
+    double frames_per_second = 0;
+  };
+
+  /// A viewer's place in the list, for as long as this lives.
+  class Listing {
+   public:
+    Listing(ViewerList& list, Entry entry);
+    ~Listing();
+    Listing(const Listing&) = delete;
+    Listing& operator=(const Listing&) = delete;
+
+    void count_frame();
+    [[nodiscard]] Entry read() const;
+
+   private:
+    friend ViewerList;
+
+    ViewerList& list_;
+    Entry entry_;
+    std::list<const Listing*>::iterator registration_;
+    mutable std::mutex mutex_;
+    RateMeter frames_;
+  };
+
+  [[nodiscard]] std::vector<Entry> viewers_of(const std::string& stream) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::list<const Listing*> listings_;
+  /// It begins with the time, so that a page never finds its old number after a restart.
+  std::uint64_t next_id_ = std::chrono::system_clock::now().time_since_epoch().count();
+};
+
+}  // namespace mjpegd
