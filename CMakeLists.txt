@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(mjpegd VERSION 0.1.0 LANGUAGES CXX)
 
 option(MJPEGD_SERVER "Build the mjpegd program, which needs Boost and FFmpeg" ON)
+option(MJPEGD_GSTREAMER "Build the GStreamer plugin if GStreamer is found" ON)
 option(MJPEGD_TESTS "Build the tests" OFF)
 option(MJPEGD_BENCH "Build the benchmarks" OFF)
 option(MJPEGD_CUDA "Build the CUDA back end if nvcc is found" ON)

@@ -1,4 +1,4 @@
-# The Debian packages that `cpack` makes: mjpegd, libmjpegd1 and libmjpegd-dev.
+# The Debian packages that `cpack` makes: mjpegd, libmjpegd1, libmjpegd-dev and gstreamer1.0-mjpegd.
 set(CPACK_GENERATOR DEB)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
@@ -23,6 +23,18 @@ set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS "libmjpegd1 (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION
   "The header of libmjpegd, its pkg-config and CMake files, and examples.")
+
+if(TARGET gstmjpegd)
+  list(APPEND CPACK_COMPONENTS_ALL gstreamer)
+  set(CPACK_DEBIAN_GSTREAMER_PACKAGE_NAME gstreamer1.0-mjpegd)
+  set(CPACK_DEBIAN_GSTREAMER_PACKAGE_SECTION video)
+  set(CPACK_DEBIAN_GSTREAMER_PACKAGE_DEPENDS "libmjpegd1 (>= ${PROJECT_VERSION})")
+  set(CPACK_DEBIAN_GSTREAMER_PACKAGE_RECOMMENDS glib-networking)
+  set(CPACK_DEBIAN_GSTREAMER_DESCRIPTION
+    "The GStreamer elements mjpegdenc, a fast JPEG encoder, and mjpegdsink, which
+publishes to an mjpegd daemon.")
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR})
+endif()
 
 if(MJPEGD_SERVER)
   # Only a package writes to /etc: dpkg keeps a file that was edited, and `cmake --install` can't.

@@ -24,6 +24,11 @@ install(FILES ${PROJECT_BINARY_DIR}/install/mjpegd.pc
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/libmjpegd-dev
   COMPONENT development PATTERN __pycache__ EXCLUDE)
 
+if(TARGET gstmjpegd)
+  add_dependencies(product gstmjpegd)
+  install(TARGETS gstmjpegd LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/gstreamer-1.0 COMPONENT gstreamer)
+endif()
+
 if(NOT MJPEGD_SERVER)
   return()
 endif()

@@ -1,8 +1,11 @@
-"""Has a daemon encode NumPy arrays: python3 numpy_tcp.py [PORT] > gradient.mjpeg"""
+"""Has a daemon encode NumPy arrays, over the TCP protocol and without the package.
+
+python3 protocol_by_hand.py [PORT [KEY=VALUE ...]] > gradient.mjpeg
+"""
 
 import socket
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +30,9 @@ class Encoder:
         return dict(word.split("=", 1) for word in line.split()[1:])
 
     def encode(self, picture: NDArray[np.uint8]) -> bytes:
-        self.connection.sendall(picture.tobytes())
+        # A daemon that has hung up has said why, in the ERROR line that is read next.
+        with suppress(ConnectionError):
+            self.connection.sendall(picture.tobytes())
         size = int(self.expect("FRAME")["bytes"])
         encoded = self.reader.read(size)
         if len(encoded) < size:
@@ -43,6 +48,7 @@ if __name__ == "__main__":
     port = int(sys.argv[1]) if len(sys.argv) > 1 else 9000
     scene = np.zeros((240, 420, 3), np.uint8)
     scene[:, :, 0] = np.arange(420) % 256
-    with closing(Encoder("127.0.0.1", port, "size=320x240 format=rgb24 quality=90")) as encoder:
+    keys = " ".join(["size=320x240 format=rgb24 quality=90", *sys.argv[2:]])
+    with closing(Encoder("127.0.0.1", port, keys)) as encoder:
         for left in range(0, 100, 4):
             sys.stdout.buffer.write(encoder.encode(scene[:, left:left + 320]))

@@ -47,9 +47,27 @@ bool succeeds(const Step& step) noexcept {
   return false;
 }
 
+Result<Setup> setup_of(const char* keys) {
+  return parse_keys(keys == nullptr ? ""
+                                    : std::string_view(keys, strnlen(keys, kMaxKeysBytes + 1)));
+}
+
+Result<> describe_planes(const char* keys, mjpegd_plane_shape* shapes, int& count) {
+  const Result<Setup> setup = setup_of(keys);
+  if (!setup) return setup.error();
+  const auto& [format, layout, guessed] = setup->input;
+  const bool words =
+      format.pixels->depth > 8 || format.pixels->packing == PixelFormat::Packing::rgb565;
+  for (count = 0; count < layout.plane_count; ++count) {
+    const FrameLayout::Plane& plane = layout.planes[count];
+    shapes[count] = {static_cast<std::size_t>(plane.rows) * format.bands, plane.row_bytes,
+                     words ? 2U : 1U};
+  }
+  return {};
+}
+
 Result<> create(const char* keys, mjpegd_encoder*& encoder) {
-  const Result<Setup> setup =
-      parse_keys(keys == nullptr ? "" : std::string_view(keys, strnlen(keys, kMaxKeysBytes + 1)));
+  const Result<Setup> setup = setup_of(keys);
   if (!setup) return setup.error();
   Result<std::unique_ptr<Backend>> backend = make_backend(setup->backend);
   if (!backend) return backend.error();
@@ -95,6 +113,29 @@ int mjpegd_encode(mjpegd_encoder* encoder, const mjpegd_plane* planes, size_t pl
   *bytes = encoder->latest.bytes.data();
   *size = encoder->latest.bytes.size();
   return 0;
+}
+
+int mjpegd_last_picture(const mjpegd_encoder* encoder, mjpegd_picture* picture) {
+  if (encoder == nullptr || picture == nullptr || encoder->latest.bytes.empty()) {
+    library::report(
+        "mjpegd_last_picture has nothing to tell: give an encoder that has just encoded, and a "
+        "place for the result");
+    return -1;
+  }
+  const mjpegd::FrameFormat& format = encoder->latest.format;
+  *picture = {format.width, format.height, format.pixel_aspect.numerator,
+              format.pixel_aspect.denominator};
+  return 0;
+}
+
+int mjpegd_plane_shapes(const char* keys, mjpegd_plane_shape shapes[MJPEGD_MAX_PLANES]) {
+  if (shapes == nullptr) {
+    library::report("mjpegd_plane_shapes got NULL: give a place for the result");
+    return -1;
+  }
+  int count = 0;
+  return library::succeeds([&] { return library::describe_planes(keys, shapes, count); }) ? count
+                                                                                          : -1;
 }
 
 void mjpegd_destroy(mjpegd_encoder* encoder) { delete encoder; }

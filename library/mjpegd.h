@@ -28,8 +28,30 @@ mjpegd_encoder* mjpegd_create(const char* keys);
 int mjpegd_encode(mjpegd_encoder* encoder, const mjpegd_plane* planes, size_t plane_count,
                   const unsigned char** bytes, size_t* size);
 
+typedef struct mjpegd_picture {
+  int width; /* After cropping, scaling and turning. */
+  int height;
+  int aspect_numerator; /* A pixel's width over its height. */
+  int aspect_denominator;
+} mjpegd_picture;
+
+/* Describes what mjpegd_encode last gave. Returns 0, or a negative number if that was nothing. */
+int mjpegd_last_picture(const mjpegd_encoder* encoder, mjpegd_picture* picture);
+
 /* NULL is ignored. */
 void mjpegd_destroy(mjpegd_encoder* encoder);
+
+typedef struct mjpegd_plane_shape {
+  size_t rows;
+  size_t row_bytes;    /* Without padding. */
+  size_t sample_bytes; /* 1 or 2. */
+} mjpegd_plane_shape;
+
+enum { MJPEGD_MAX_PLANES = 3 };
+
+/* Describes the planes that an encoder with these keys takes, without making one.
+ * Returns their number, or a negative number on failure. */
+int mjpegd_plane_shapes(const char* keys, mjpegd_plane_shape shapes[MJPEGD_MAX_PLANES]);
 
 /* The cause and the cure of this thread's latest failure, until its next. Never NULL. */
 const char* mjpegd_last_error(void);

@@ -57,7 +57,7 @@ install_build_packages() {
     'libboost-url1.81-dev|libboost-url1.83-dev|libboost-url-dev' libfmt-dev \
     libssl-dev libtomlplusplus-dev prometheus-cpp-dev \
     libavcodec-dev libavdevice-dev libavfilter-dev libavformat-dev libswscale-dev \
-    'libturbojpeg0-dev|libturbojpeg-dev'
+    'libturbojpeg0-dev|libturbojpeg-dev' libgstreamer-plugins-base1.0-dev
 }
 
 install_test_packages() {
@@ -69,15 +69,33 @@ install_cpack_packages() {
   install_packages dpkg-dev file
 }
 
+install_wheel_packages() {
+  install_packages python3-pip python3-setuptools python3-wheel python3-venv
+}
+
 # Tests that need these report a skip without them.
 install_client_packages() {
-  install_packages chromium chromium-driver python3-selenium python3-opencv nginx-light \
+  install_packages glib-networking chromium chromium-driver python3-selenium python3-opencv nginx-light \
     gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good man-db systemd haproxy \
-    libfftw3-dev
+    libfftw3-dev python3-gi gir1.2-gstreamer-1.0 gir1.2-gst-plugins-base-1.0 ustreamer
   install_cpack_packages
+  install_wheel_packages
 }
 
 install_lint_packages() {
   install_packages git clang-format-19 clang-tidy-19 shellcheck flake8 mypy python3-numpy \
     eslint node-typescript
+  install_ruff
+}
+
+# Debian 12 has no Ruff. It goes into build-ruff/.
+install_ruff() {
+  if [[ -x build-ruff/bin/ruff ]]; then return; fi
+  if command -v micromamba >/dev/null; then
+    micromamba create -qy -p "$PWD/build-ruff" -c conda-forge ruff >&2
+  else
+    install_wheel_packages
+    python3 -m venv build-ruff
+    build-ruff/bin/pip install --quiet ruff
+  fi
 }

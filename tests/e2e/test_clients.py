@@ -12,8 +12,8 @@ import unittest
 import urllib.parse
 from pathlib import Path
 
-from harness import (PATIENCE, SIZE, Test, encode, eventually, ffmpeg, needs_ffmpeg, pictures,
-                     read_part, run, split_jpegs, y4m)
+from harness import (PATIENCE, PYTHON_PACKAGE, SIZE, Test, encode, eventually, ffmpeg, needs_ffmpeg,
+                     pictures, read_part, run, split_jpegs, y4m)
 
 PAGE = (Path(__file__).resolve().parents[2] / "docs/clients.md").read_text()
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
@@ -166,7 +166,7 @@ class OpenCV(ClientTest):
         found = [one for one in (sys.executable, "/usr/bin/python3") if succeeds(one, "-c", probe)]
         if not found:
             raise unittest.SkipTest("OpenCV is not installed")
-        cls.python = found[0], "-c"
+        cls.python = "env", f"PYTHONPATH={PYTHON_PACKAGE}", found[0], "-Bc"
 
     def test_publishes(self):
         rgb = pictures(3, 64, 96)

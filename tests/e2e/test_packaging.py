@@ -8,7 +8,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import BINARY, Test, encode, jpeg_size, mjpegd, pictures, run, split_jpegs, y4m
+from harness import (BINARY, PYTHON_PACKAGE, ROOT, Test, encode, jpeg_size, mjpegd, pictures, run,
+                     split_jpegs, y4m)
 
 BUILD = Path(BINARY).parent
 
@@ -71,9 +72,12 @@ class Installed(Test):
 
     @unittest.skipUnless(importlib.util.find_spec("numpy"), "NumPy is not installed")
     def test_the_numpy_examples_agree(self):
-        self.assertEqual(
-            self.example_output(sys.executable, self.examples / "numpy_library.py"),
-            self.example_output(sys.executable, self.examples / "numpy_tcp.py", self.serve().tcp))
+        by_hand = (sys.executable, self.examples / "protocol_by_hand.py", self.serve().tcp)
+        self.assertEqual(self.example_output(f"PYTHONPATH={PYTHON_PACKAGE}", sys.executable, "-B",
+                                             self.examples / "encode_arrays.py"),
+                         self.example_output(*by_hand))
+        for key, code in ("qualty=1", "bad_option"), ("max_bytes=700", "does_not_fit"):
+            self.assertIn(f"ERROR code={code}", run(*by_hand, key, status=1).stderr)
 
     def test_the_sample_configuration_holds_with_every_line_switched_on(self):
         sample = (self.prefix / "share/mjpegd/mjpegd.toml").read_bytes()
@@ -112,6 +116,23 @@ class Installed(Test):
         run("systemd-analyze", "security", "--offline=yes", "--threshold=20", path)
 
 
+@unittest.skipUnless(all(map(importlib.util.find_spec, ("ensurepip", "pip", "wheel"))),
+                     "Python's tools for wheels are not installed")
+class Wheel(Test):
+    def test_it_encodes_in_a_fresh_environment_with_nothing_else(self):
+        run("env", f"MJPEGD_LIBRARY={BUILD}/libmjpegd.so.1", sys.executable, "-B", "-m", "pip",
+            "wheel", "--no-index", "--no-deps", "--no-build-isolation", "-w", self.folder, ROOT)
+        [wheel] = self.folder.glob("mjpegd-*-py3-none-linux_*.whl")
+        run(sys.executable, "-m", "venv", self.folder / "venv")
+        run(self.folder / "venv/bin/pip", "install", "--no-index", wheel)
+        self.assertTrue(any(self.folder.rglob("site-packages/mjpegd/py.typed")))
+        program = ("import mjpegd, sys; sys.stdout.buffer.write("
+                   "mjpegd.encode(sys.stdin.buffer.read(), size='64x48', format='i420'))")
+        done = run("env", "-i", "-C", "/", self.folder / "venv/bin/python", "-c", program,
+                   data=pictures(1)[0])
+        self.assertEqual([done.stdout], encode(y4m(pictures(1))))
+
+
 @needs("dpkg-shlibdeps", "file")
 class Debian(Test):
     def test_packages_hold_their_files_and_name_their_dependencies(self):
@@ -123,6 +144,7 @@ class Debian(Test):
                                        "/usr/lib/systemd/system/mjpegd.service"]),
             ("libmjpegd1", "libstdc++6", ["/libmjpegd.so.1"]),
             ("libmjpegd-dev", "libmjpegd1 (=", ["/usr/include/mjpegd.h", "/mjpegd.pc"]),
+            ("gstreamer1.0-mjpegd", "libgstreamer1.0-0", ["/gstreamer-1.0/libgstmjpegd.so"]),
         ]:
             [package] = self.folder.glob(f"{name}_*.deb")
             depends = text_of("dpkg-deb", "--field", package, "Depends")

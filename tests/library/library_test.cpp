@@ -144,6 +144,24 @@ TEST(Library, RefusesKeysWithTheReason) {
   mjpegd_destroy(nullptr);
 }
 
+TEST(Library, DescribesPlanesAndTheLastPicture) {
+  std::array<mjpegd_plane_shape, MJPEGD_MAX_PLANES> shapes{};
+  ASSERT_EQ(mjpegd_plane_shapes("size=9x5 format=p010", shapes.data()), 2);
+  EXPECT_EQ(std::tuple(shapes[1].rows, shapes[1].row_bytes, shapes[1].sample_bytes),
+            std::tuple(3U, 20U, 2U));
+  EXPECT_LT(mjpegd_plane_shapes("format=p010", shapes.data()), 0);
+  EXPECT_TRUE(last_error_has("size is missing"));
+
+  const Handle encoder = create("size=16x8 format=gray pixel_aspect=4/3 rotate=90");
+  mjpegd_picture picture{};
+  EXPECT_LT(mjpegd_last_picture(encoder.get(), &picture), 0);
+  encoded(encoder, planes_of(*make_frame(format_of("gray", 16, 8), Picture::noise)));
+  ASSERT_EQ(mjpegd_last_picture(encoder.get(), &picture), 0);
+  EXPECT_EQ(std::tuple(picture.width, picture.height, picture.aspect_numerator,
+                       picture.aspect_denominator),
+            std::tuple(8, 16, 3, 4));
+}
+
 TEST(Library, RefusesBadPlanesAndGoesOn) {
   const auto frame = make_frame(format_of("gray", 8, 8), Picture::noise);
   const void* data = frame->bytes.data();

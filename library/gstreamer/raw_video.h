@@ -1,0 +1,41 @@
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "library/mjpegd.h"
+
+/// GStreamer's raw video, in mjpegd's terms.
+namespace mjpegd::gst {
+
+/// All that mjpegd takes. The caller owns them.
+GstCaps* raw_video_caps();
+
+/// The keys that describe such frames: size, format, rate, aspect and colorimetry.
+std::string input_keys(const GstVideoInfo& info);
+
+/// A buffer's planes, for as long as this lives. It heeds the buffer's video meta.
+class MappedFrame {
+ public:
+  MappedFrame(const GstVideoInfo& info, GstBuffer* buffer);
+  ~MappedFrame();
+  MappedFrame(const MappedFrame&) = delete;
+  MappedFrame& operator=(const MappedFrame&) = delete;
+
+  /// Empty if the buffer can't be read as such a frame.
+  [[nodiscard]] std::span<const mjpegd_plane> planes() const { return planes_; }
+
+  static constexpr const char* kUnreadable =
+      "a buffer does not hold the frame that its caps promise: put videoconvert before this "
+      "element";
+
+ private:
+  GstVideoFrame frame_{};
+  bool mapped_;
+  std::vector<mjpegd_plane> planes_;
+};
+
+}  // namespace mjpegd::gst

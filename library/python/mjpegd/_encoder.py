@@ -1,0 +1,97 @@
+"""encode() and Encoder."""
+
+import os
+import threading
+import weakref
+from typing import Self
+
+from ._keys import Value, words
+from ._library import Handle, plane_shapes
+from ._picture import Description, Picture, Pixels
+
+# encode() keeps so many encoders for later calls, since making one takes longer than using it.
+_MAX_IDLE = 8
+
+_idle: list[Handle] = []
+_idle_lock = threading.Lock()
+_encoders: "weakref.WeakSet[Encoder]" = weakref.WeakSet()
+
+
+def encode(pixels: Pixels, /, **keys: Value) -> bytes:
+    """Encodes one picture on the calling thread, and returns the JPEG.
+
+    `pixels` is a NumPy array or another buffer, or a tuple of one for each plane. The keys are
+    mjpegd's options, such as format="bgr24", quality=85 or width=640.
+    """
+    picture = Picture(pixels, Description(keys))
+    wanted = f"backend=cpu threads=1{picture.layout.keys}{words(keys)}"
+    with _idle_lock:
+        found = [handle for handle in _idle if handle.keys == wanted]
+        if found:
+            _idle.remove(found[-1])
+    handle = found[-1] if found else Handle(wanted)
+    jpeg = handle.encode(picture.planes())
+    # These would make the next picture depend on this one.
+    if "stabilize" not in keys and "denoiser" not in keys:
+        with _idle_lock:
+            _idle.append(handle)
+            del _idle[:-_MAX_IDLE]
+    return jpeg
+
+
+class Encoder:
+    """Encodes the pictures of one video, on a worker for each CPU unless `threads` is given.
+
+    It takes the keys of encode(), and remembers earlier pictures for `stabilize` and
+    denoiser="temporal". Threads that share one take turns. A picture of another size, or a fork,
+    starts it afresh.
+    """
+
+    def __init__(self, **keys: Value) -> None:
+        self._description = Description(keys)
+        self._keys = words(keys)
+        # A wrong key is told now. The keys that depend on the picture must wait for that.
+        early = {key: keys[key] for key in keys.keys() - {"crop", "width", "height", "klt"}}
+        plane_shapes(f"size=16x16 format={self._description.format or 'gray'}{words(early)}")
+        self._lock = threading.Lock()
+        self._handle: Handle | None = None
+        _encoders.add(self)
+
+    def encode(self, pixels: Pixels) -> bytes:
+        picture = Picture(pixels, self._description)
+        wanted = picture.layout.keys + self._keys
+        with self._lock:
+            if self._handle is None or self._handle.keys != wanted:
+                self._handle = Handle(wanted)
+            return self._handle.encode(picture.planes())
+
+    def close(self) -> None:
+        """Ends the workers, and frees the memory. Another picture would start them again."""
+        with self._lock:
+            self._handle = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _start_afresh_in_child(self) -> None:
+        self._lock = threading.Lock()
+        if self._handle is not None:
+            self._handle.abandon()
+        self._handle = None
+
+
+def _after_fork() -> None:
+    """The other threads are gone, and so are the workers, whatever locks they held."""
+    global _idle_lock
+    _idle_lock = threading.Lock()
+    for handle in _idle:
+        handle.abandon()
+    _idle.clear()
+    for encoder in list(_encoders):
+        encoder._start_afresh_in_child()
+
+
+os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,22 @@
+"""Keyword arguments as the words that the library and the daemon read."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+
+Value = str | int | float | bool | Fraction | tuple[int, int] | None
+
+
+def spell(key: str, value: Value) -> str:
+    if value is None or value is False:
+        return "off"
+    if value is True:
+        return "on"
+    text = "x".join(map(str, value)) if isinstance(value, tuple) else str(value)
+    if " " in text or not text.isprintable():
+        raise ValueError(f"{key} must be one word, with no blanks")
+    return text
+
+
+def words(keys: Mapping[str, Value]) -> str:
+    """Each as " key=value"."""
+    return "".join([f" {key}={spell(key, value)}" for key, value in keys.items()])

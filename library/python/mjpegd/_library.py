@@ -1,0 +1,72 @@
+"""libmjpegd, which lies beside this file. ctypes releases the GIL during each call."""
+
+import ctypes
+from ctypes import POINTER, c_char_p, c_size_t, c_void_p
+from pathlib import Path
+from typing import NamedTuple
+
+from ._errors import Error
+
+MAX_STRIDE = 131072
+MAX_PLANES = 3
+
+# The address of a plane's top row, the bytes that may be read from there, and its stride.
+Plane = tuple[int, int, int]
+
+_library = ctypes.CDLL(str(Path(__file__).with_name("libmjpegd.so.1")))
+_library.mjpegd_create.argtypes = [c_char_p]
+_library.mjpegd_create.restype = c_void_p
+_library.mjpegd_encode.argtypes = [c_void_p, c_void_p, c_size_t, POINTER(c_void_p),
+                                   POINTER(c_size_t)]
+_library.mjpegd_destroy.argtypes = [c_void_p]
+_library.mjpegd_destroy.restype = None
+_library.mjpegd_plane_shapes.argtypes = [c_char_p, c_void_p]
+_library.mjpegd_last_error.restype = c_char_p
+
+# Both of the library's structures for planes are three words.
+_ThreeWordsEach = c_size_t * (3 * MAX_PLANES)
+
+
+class PlaneShape(NamedTuple):
+    rows: int
+    row_bytes: int
+    sample_bytes: int
+
+
+def _last_error() -> str:
+    return str(_library.mjpegd_last_error().decode(errors="replace"))
+
+
+def plane_shapes(keys: str) -> list[PlaneShape]:
+    shapes = _ThreeWordsEach()
+    count = _library.mjpegd_plane_shapes(keys.encode(), shapes)
+    if count < 0:
+        raise ValueError(_last_error())
+    return [PlaneShape(*shapes[3 * index:3 * index + 3]) for index in range(count)]
+
+
+class Handle:
+    """One encoder of the library, for one thread at a time."""
+
+    def __init__(self, keys: str) -> None:
+        self._destroy = _library.mjpegd_destroy
+        self._encoder: int | None = _library.mjpegd_create(keys.encode())
+        if not self._encoder:
+            raise ValueError(_last_error())
+        self.keys = keys
+        self._planes, self._bytes, self._size = _ThreeWordsEach(), c_void_p(), c_size_t()
+
+    def encode(self, planes: list[Plane]) -> bytes:
+        for index, plane in enumerate(planes):
+            self._planes[3 * index:3 * index + 3] = list(plane)
+        if _library.mjpegd_encode(self._encoder, self._planes, len(planes), self._bytes,
+                                  self._size):
+            raise Error(_last_error())
+        return ctypes.string_at(self._bytes, self._size.value)
+
+    def abandon(self) -> None:
+        """After a fork, its workers are gone, and to destroy it would wait for them for ever."""
+        self._encoder = None
+
+    def __del__(self) -> None:
+        self._destroy(getattr(self, "_encoder", None))

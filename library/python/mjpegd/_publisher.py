@@ -1,0 +1,209 @@
+"""Publisher."""
+
+import contextlib
+import json
+import os
+import socket
+import ssl
+import threading
+from collections import deque
+from typing import NamedTuple, Self
+
+from ._errors import DaemonError, Error
+from ._keys import Value, words
+from ._link import Link, parse_server
+from ._picture import Description, Picture, Pixels
+
+MAX_META_BYTES = 4096
+# Seconds.
+_WAIT_FOR_REFUSAL = 0.25
+_RETRY_AFTER = 0.5
+# These may pass, so they are tried again. Any other refusal would only come again.
+_PASSING = ("io", "unavailable", "out_of_memory")
+
+
+class _Frame(NamedTuple):
+    keys: str  # Those of the hello that describe it.
+    pieces: list[bytes]
+
+
+def _plain(value: object) -> object:
+    """NumPy's numbers and arrays, for JSON."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"meta must be fit for JSON, and {type(value).__name__} is not")
+
+
+def _marker(pts: float | None, jpeg: bytes | None, meta: object) -> bytes:
+    line = b"FRAME"
+    if pts is not None:
+        line += b" XPTS=%d" % round(pts * 1e6)
+    if jpeg is not None:
+        line += b" XBYTES=%d" % len(jpeg)
+    if meta is not None:
+        text = json.dumps(meta, ensure_ascii=False, allow_nan=False, separators=(",", ":"),
+                          default=_plain).encode()
+        if len(text) > MAX_META_BYTES:
+            raise ValueError(f"meta is {len(text)} bytes of JSON: give at most {MAX_META_BYTES}")
+        line += b" XMETA=" + text
+    return line + b"\n"
+
+
+class Publisher:
+    """Publishes pictures as the stream `name`, to a daemon's TCP port.
+
+    `address` is "HOST:PORT", "tls://HOST:PORT" or "unix:PATH". `tls` is True or an SSLContext for
+    TLS. The keys are mjpegd's options; with format="mjpeg" it takes JPEGs.
+
+    A thread of its own does the sending, and connects again whenever it must. At most `queue`
+    frames wait for that, and then the oldest is dropped. If the daemon refuses a key or the token,
+    the next call raises DaemonError.
+    """
+
+    def __init__(self, name: str, address: str = "127.0.0.1:9000", *, token: str | None = None,
+                 tls: bool | ssl.SSLContext = False, queue: int = 4, **keys: Value) -> None:
+        if queue < 1:
+            raise ValueError("queue must be at least 1")
+        self._description = Description(keys)
+        self._takes_jpegs = self._description.format in ("mjpeg", "mjpg", "jpeg")
+        self._server = parse_server(address, tls)
+        own: dict[str, Value] = {"name": name, "demand": True, "markers": True}
+        self._hello = "MJPEGD/1" + words(keys | own | ({"token": token} if token else {}))
+
+        self.sent = 0
+        """The frames that have been handed to the system whole."""
+        self.dropped = 0
+        """The frames that were left out, since the daemon was slow or absent."""
+        self.error: Exception | None = None
+        """Why it is not connected, if it is not."""
+
+        self._wanted = False
+        self._waiting: deque[_Frame] = deque(maxlen=queue)
+        self._in_hand = 0
+        self._refusal: Exception | None = None
+        self._closing = threading.Event()
+        self._abandoned = False
+        self._process = os.getpid()
+        self._lock = threading.Lock()
+        self._answered = threading.Event()
+        self._alarm, self._wakeup = socket.socketpair()
+        self._alarm.setblocking(False)
+        self._wakeup.setblocking(False)
+        self._thread = threading.Thread(target=self._run, name=f"mjpegd {name}", daemon=True)
+        self._thread.start()
+        self._answered.wait(_WAIT_FOR_REFUSAL)
+        self._check()
+
+    @property
+    def wanted(self) -> bool:
+        """Whether anyone watches or records the stream, or waits for a snapshot of it."""
+        self._check()
+        return self._wanted
+
+    def send(self, pixels: Pixels, meta: object = None, *, pts: float | None = None) -> None:
+        """Copies a picture, and returns at once. `meta` goes with it as JSON; `pts` is seconds."""
+        self._check()
+        if self._takes_jpegs:
+            jpeg = memoryview(pixels).tobytes()
+            if not jpeg.startswith(b"\xff\xd8"):
+                raise ValueError('with format="mjpeg", a picture must be the bytes of a JPEG')
+            frame = _Frame(" format=mjpeg", [_marker(pts, jpeg, meta), jpeg])
+        else:
+            picture = Picture(pixels, self._description)
+            frame = _Frame(picture.layout.keys, [_marker(pts, None, meta), *picture.copy()])
+        with self._lock:
+            if self._closing.is_set():
+                raise Error("this Publisher is closed: make another")
+            self.dropped += len(self._waiting) == self._waiting.maxlen
+            self._waiting.append(frame)
+        self._wake()
+
+    def close(self, timeout: float = 2) -> None:
+        """Sends what is waiting, for at most so many seconds, and leaves the stream."""
+        if self._closing.is_set() or self._process != os.getpid():
+            return
+        with self._lock:
+            self._closing.set()
+        self._wake()
+        self._thread.join(timeout)
+        with self._lock:
+            self._abandoned = True
+            self._wanted = False
+            self.dropped += len(self._waiting) + self._in_hand
+            self._waiting.clear()
+        self._wake()
+        self._check()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with contextlib.suppress(*([Error, OSError] if kind else [])):
+            self.close()
+
+    def _check(self) -> None:
+        if self._process != os.getpid():
+            raise Error("a Publisher stays with the process that made it: make one after the fork")
+        if self._refusal is not None:
+            raise self._refusal.with_traceback(None)
+
+    def _wake(self) -> None:
+        with self._lock, contextlib.suppress(OSError):
+            self._alarm.send(b".")
+
+    def _clear_alarm(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            self._wakeup.recv(4096)
+
+    def _run(self) -> None:
+        # Until a picture shows its size, the hello only has the keys and the token checked.
+        keys = words({"format": self._description.format})
+        while not self._abandoned:
+            with self._lock:
+                keys = self._waiting[0].keys if self._waiting else keys
+            try:
+                with contextlib.closing(Link(self._server, f"{self._hello}{keys}\n")) as link:
+                    self._publish(link, keys)
+            except (DaemonError, OSError) as error:
+                if not self._note_failure(error):
+                    break
+            if self._closing.is_set() and not self._waiting:
+                break
+        with self._lock:
+            self._alarm.close()
+            self._wakeup.close()
+
+    def _publish(self, link: Link, keys: str) -> None:
+        """Until it is closed, or a frame needs other keys."""
+        while not link.ended and not self._abandoned:
+            link.work(self._wakeup)
+            self._clear_alarm()
+            with self._lock:
+                if link.wanted is None or self._abandoned:
+                    continue
+                self._wanted, self.error = link.wanted, None
+                self._answered.set()
+                if not link.ready:
+                    continue
+                self.sent, self._in_hand = self.sent + self._in_hand, 0
+                if self._waiting and self._waiting[0].keys == keys:
+                    link.write(self._waiting.popleft().pieces)
+                    self._in_hand = 1
+                elif self._waiting or self._closing.is_set():
+                    link.end()
+
+    def _note_failure(self, error: Exception) -> bool:
+        """Whether it is worth another try, for which it has then waited."""
+        final = (error.code not in _PASSING if isinstance(error, DaemonError)
+                 else isinstance(error, ssl.SSLCertVerificationError))
+        with self._lock:
+            if self._abandoned:
+                return False
+            self.dropped, self._in_hand = self.dropped + self._in_hand, 0
+            self._wanted, self.error = False, error
+            self._refusal = error if final else None
+        self._answered.set()
+        if final or self._closing.is_set():
+            return False
+        self._closing.wait(_RETRY_AFTER)
+        return True

@@ -1,0 +1,92 @@
+"""watch()."""
+
+import contextlib
+import http.client
+import json
+import ssl
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from ._errors import DaemonError
+from ._link import Server, connect
+
+_MAX_LINE = 4096
+_MAX_FRAME_BYTES = 1 << 31
+
+
+@dataclass(frozen=True)
+class Frame:
+    jpeg: bytes = field(repr=False)
+    meta: Any
+    """What its producer attached, or None."""
+    timestamp: float
+    """The Unix time at which it reached the daemon."""
+    sequence: int
+    """It counts the stream's frames, so a gap shows what was skipped."""
+    pts: float | None
+    """Its producer's time in seconds, if that gave one."""
+    no_signal: bool
+    """It is the card that stands in for a lost picture."""
+
+
+def _refusal(response: http.client.HTTPResponse) -> DaemonError:
+    try:
+        said = json.loads(response.read(_MAX_LINE))
+        return DaemonError(said["error"], said["message"])
+    except (ValueError, KeyError, TypeError):
+        return DaemonError("bad_header", f"the answer is {response.status}, and no video: give a "
+                                         "URL that ends in /stream.mjpg")
+
+
+def _read_part(body: http.client.HTTPResponse) -> Frame | None:
+    """None at the end of the stream."""
+    boundary = body.readline(_MAX_LINE).strip()
+    if boundary == b"--mjpegd--":
+        return None
+    if not boundary:
+        raise ConnectionError("the daemon closed the connection")
+    head = http.client.parse_headers(body)
+    length = int(head.get("Content-Length", 0))
+    if not 0 < length <= _MAX_FRAME_BYTES or "X-Sequence" not in head:
+        raise DaemonError("bad_header", "a part lacks its length or its number: give a URL of "
+                                        "mjpegd's, without advance_headers")
+    jpeg = body.read(length)
+    if len(jpeg) < length:
+        raise ConnectionError("the daemon closed the connection inside a frame")
+    body.read(2)
+    return Frame(jpeg=jpeg, meta=json.loads(head.get("X-Meta", "null")),
+                 timestamp=float(head["X-Timestamp"]), sequence=int(head["X-Sequence"]),
+                 pts=int(head["X-Pts"]) / 1e6 if "X-Pts" in head else None,
+                 no_signal="X-No-Signal" in head)
+
+
+def watch(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = None,
+          unix_socket: str | None = None, cards: bool = False,
+          timeout: float = 120) -> Generator[Frame, None, None]:
+    """Yields the frames of a stream.mjpg, from the newest, until the stream or the daemon ends.
+
+    "No signal" cards are left out unless `cards` is set. A refusal raises DaemonError, and a lost
+    connection or `timeout` seconds of silence an OSError.
+    """
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("give a URL such as http://127.0.0.1:8080/streams/cam/stream.mjpg")
+    secure = parts.scheme == "https"
+    port = parts.port or (443 if secure else 80)
+    context = (tls or ssl.create_default_context()) if secure else None
+    token = token or unquote(parts.password or "")
+    with contextlib.closing(http.client.HTTPConnection(parts.hostname, port)) as connection:
+        connection.sock = connect(Server(parts.hostname, port, unix_socket, context), timeout)
+        connection.request("GET", f"{parts.path or '/'}?{parts.query}".rstrip("?"),
+                           headers={"Authorization": f"Bearer {token}"} if token else {})
+        with connection.getresponse() as body:
+            if body.status != 200 or body.headers.get_content_maintype() != "multipart":
+                raise _refusal(body)
+            last = None
+            while frame := _read_part(body):
+                # The last frame before a pause comes twice, for the sake of browsers.
+                if (frame.sequence, frame.timestamp) != last and (cards or not frame.no_signal):
+                    last = frame.sequence, frame.timestamp
+                    yield frame

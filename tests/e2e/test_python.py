@@ -1,0 +1,140 @@
+"""The Python package's encode() and Encoder, beside the command line's bytes."""
+
+import array
+import multiprocessing
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import PATIENCE, Test, encode, jpeg_size
+from package import mjpegd, noise, np
+
+
+def reference(pixels, size, format, *options):
+    return encode(pixels.tobytes(), "--size", size, "--format", format, *options)[0]
+
+
+class Arrays(Test):
+    def test_each_kind_of_array_gives_the_command_lines_bytes(self):
+        for format, shape, dtype in [
+            ("bgr24", (47, 63, 3), "uint8"), ("rgba", (47, 63, 4), "uint8"),
+            ("gray", (47, 63), "uint8"), ("gray", (47, 63, 1), "uint8"),
+            ("gray16le", (47, 63), "uint16"), ("yuyv", (47, 64, 2), "uint8"),
+            ("rgb565le", (47, 63), "uint16"),
+        ]:
+            with self.subTest(format=format, shape=shape):
+                pixels = noise(*shape, dtype=dtype)
+                self.assertEqual(mjpegd.encode(pixels, format=format, quality=85),
+                                 reference(pixels, f"{shape[1]}x47", format, "--quality=85"))
+
+    def test_planar_pictures_come_as_one_array_a_tuple_or_flat_bytes(self):
+        whole = noise(72, 64)
+        y, chroma = whole[:48], whole[48:]
+        for format, planes in [("nv12", (y, chroma)), ("nv12", (y, chroma.reshape(24, 32, 2))),
+                               ("i420", (y, *chroma.reshape(2, 24, 32)))]:
+            expected = reference(whole, "64x48", format)
+            self.assertEqual(mjpegd.encode(whole, format=format), expected)
+            self.assertEqual(mjpegd.encode(planes, format=format), expected)
+            for flat in whole.tobytes(), array.array("B", whole.tobytes()):
+                self.assertEqual(mjpegd.encode(flat, format=format, size=(64, 48)), expected)
+
+    def test_any_strides_give_the_bytes_of_a_packed_copy(self):
+        scene = noise(90, 120, 4)
+        for view in (scene[5:50, 7:70, :3], scene[::-1, :, :3], scene[::2, ::3, 2::-1],
+                     scene.transpose(1, 0, 2)[..., 1:], scene[..., :3].copy()[3::2, 9:],
+                     np.broadcast_to(scene[:1, :, :3].copy(), (40, 120, 3)),
+                     np.asfortranarray(scene[..., :3])):
+            self.assertEqual(mjpegd.encode(view, format="rgb24"),
+                             mjpegd.encode(view.copy(), format="rgb24"), view.strides)
+
+    def test_contiguous_rows_are_not_copied(self):
+        crop = np.zeros((1100, 2000, 3), np.uint8)[10:1090, 40:1960]
+        tracemalloc.start()
+        self.addCleanup(tracemalloc.stop)
+        self.assertEqual(jpeg_size(mjpegd.encode(crop, format="bgr24")), (1920, 1080))
+        self.assertLess(tracemalloc.get_traced_memory()[1], crop.nbytes / 10)
+
+    def test_a_mistake_is_told_what_was_expected(self):
+        colour = noise(48, 64, 3)
+        for kind, expected, pixels, keys in [
+            (TypeError, "takes uint8.*float32", colour.astype("float32"), {}),
+            (TypeError, "takes uint8.*uint16", colour.astype("uint16"), {}),
+            (TypeError, "takes uint16.*uint8", noise(48, 64), {"format": "gray16le"}),
+            (TypeError, "NumPy array or another buffer", None, {}),
+            (ValueError, r"\(height, width, 3\).*\(48, 64, 4\)", noise(48, 64, 4), {}),
+            (ValueError, r"\(height, width, 3\)", noise(3, 48, 64), {}),
+            (ValueError, r"height \* 1.5", noise(50, 64), {"format": "nv12"}),
+            (ValueError, "give a flat buffer a size", colour.tobytes(), {}),
+            (ValueError, "takes 9216 bytes", colour.tobytes()[1:], {"size": "64x48"}),
+            (ValueError, "format is missing", colour, {"format": None}),
+            (ValueError, "did you mean quality", colour, {"qualty": 5}),
+            (ValueError, "1 to 100", colour, {"quality": 101}),
+            (ValueError, "this array is 64x48", colour, {"size": "32x24"}),
+            (ValueError, "size", noise(0, 64, 3), {}),
+        ]:
+            with self.subTest(expected), self.assertRaisesRegex(kind, expected):
+                mjpegd.encode(pixels, **{"format": "bgr24"} | keys)
+        with self.assertRaisesRegex(ValueError, "did you mean quality"):
+            mjpegd.Encoder(format="bgr24", qualty=5)
+
+    def test_a_value_can_not_smuggle_another_key_in(self):
+        with self.assertRaisesRegex(ValueError, "quality"):
+            mjpegd.encode(noise(48, 64), quality="5 width=8")
+
+
+class Encoders(Test):
+    def test_an_encoder_has_a_history_and_encode_has_none(self):
+        frames = [120 + noise(128, 128, seed=seed) // 16 for seed in range(4)]
+        keys = {"denoise": 8, "denoiser": "temporal"}
+        options = ("--size=128x128", "--format=gray", "--denoise=8", "--denoiser=temporal")
+        video = encode(b"".join(frame.tobytes() for frame in frames), *options)
+        alone = [encode(frame.tobytes(), *options)[0] for frame in frames]
+        self.assertNotEqual(video, alone)
+        with mjpegd.Encoder(**keys) as encoder:
+            self.assertEqual([encoder.encode(frame) for frame in frames], video)
+            self.assertEqual(jpeg_size(encoder.encode(noise(24, 32))), (32, 24))
+        self.assertEqual([mjpegd.encode(frame, **keys) for frame in frames], alone)
+
+    def test_threads_get_their_own_pictures(self):
+        frames = [noise(120, 160 + 8 * (seed % 3), 3, seed=seed) for seed in range(12)]
+        expected = [mjpegd.encode(frame, format="rgb24") for frame in frames]
+        with ThreadPoolExecutor(6) as pool, mjpegd.Encoder(format="rgb24", threads=2) as shared:
+            for work in shared.encode, lambda frame: mjpegd.encode(frame, format="rgb24"):
+                self.assertEqual(list(pool.map(work, frames * 10)), expected * 10)
+
+    def test_other_threads_run_while_it_encodes(self):
+        self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())
+        pixels, seen, going = noise(1000, 1000), [], threading.Event()
+        mjpegd.encode(pixels)
+        other = threading.Thread(target=lambda: seen.append(going.wait()))
+        other.start()
+        # From now on, it runs only if this thread gives the GIL up.
+        sys.setswitchinterval(10 * PATIENCE)
+        going.set()
+        self.assertTrue(any(mjpegd.encode(pixels) and seen for _ in range(5000)))
+        other.join()
+
+    def test_a_child_encodes_while_the_parents_threads_are_at_it(self):
+        pixels, stop = noise(480, 640, 3), threading.Event()
+        encoder = mjpegd.Encoder(format="rgb24", threads=2)
+
+        def both():
+            return encoder.encode(pixels), mjpegd.encode(pixels, format="rgb24")
+
+        def keep_busy():
+            while not stop.is_set():
+                both()
+
+        expected = both()
+        busy = threading.Thread(target=keep_busy)
+        busy.start()
+        self.addCleanup(busy.join)
+        self.addCleanup(stop.set)
+        for _ in range(10):
+            child = multiprocessing.get_context("fork").Process(
+                target=lambda: sys.exit(both() != expected))
+            child.start()
+            self.addCleanup(child.kill)
+            child.join(PATIENCE)
+            self.assertEqual(child.exitcode, 0)
