@@ -5,6 +5,7 @@ add_library(mjpegd_engine STATIC
   frame_allocator.cpp
   geometry.cpp
   levels.cpp
+  masking.cpp
   noise_tracker.cpp
   pipeline.cpp
   preprocessor.cpp

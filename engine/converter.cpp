@@ -8,19 +8,21 @@
 #include "encoder/invariant.h"
 #include "engine/geometry.h"
 #include "engine/levels.h"
+#include "engine/masking.h"
 #include "engine/scaling.h"
 #include "engine/unpacking.h"
 
 namespace mjpegd {
 
 Conversion Conversion::of(const Recipe& recipe, const FrameFormat& format) {
-  Conversion conversion;
+  Conversion conversion = {.mask = recipe.mask};
   if (!codec_info(recipe.settings.codec).keeps_samples) {
     conversion.tone_map = format.transfer != TransferCurve::sdr && format.tone_map;
     conversion.levels = recipe.levels;
   }
-  // A crop and the filters are given in the whole picture's pixels.
-  if (format.jpeg == Jpeg::no || recipe.reshaping.crop || recipe.settings.filters.any())
+  // A mask, a crop and the filters are given in the whole picture's pixels.
+  if (format.jpeg == Jpeg::no || !recipe.mask.empty() || recipe.reshaping.crop ||
+      recipe.settings.filters.any())
     return conversion;
   const Result<ReshapePlan> plan = plan_reshape(recipe.reshaping, upright_format(format));
   while (plan && conversion.shrink < kMostShrink &&
@@ -49,7 +51,7 @@ Converter::Converted Converter::derive(const Frame& source, const FrameFormat& f
 
 Converter::Converted Converter::convert(std::shared_ptr<Frame> frame, const Conversion& conversion,
                                         Priority priority) {
-  Converted converted = unpack(std::move(frame), conversion.shrink, priority);
+  Converted converted = unpack_and_mask(std::move(frame), conversion, priority);
   if (converted) converted = turn_upright(std::move(*converted), priority);
   if (converted && conversion.tone_map) converted = map_tones(std::move(*converted), priority);
   if (converted && conversion.levels)
@@ -57,9 +59,10 @@ Converter::Converted Converter::convert(std::shared_ptr<Frame> frame, const Conv
   return converted;
 }
 
-Converter::Converted Converter::deinterlace(std::shared_ptr<Frame> frame, Priority priority) {
+Converter::Converted Converter::deinterlace(std::shared_ptr<Frame> frame, const Mask& mask,
+                                            Priority priority) {
   constexpr std::size_t kFramesInFilter = 4;
-  Converted planar = unpack(std::move(frame), 1, priority);
+  Converted planar = unpack_and_mask(std::move(frame), {.mask = mask}, priority);
   if (planar) planar = make_planar(std::move(*planar), priority);
   if (!planar) return planar;
   invariant(tools_.make_deinterlacer != nullptr, "only an engine with tools deinterlaces");
@@ -100,6 +103,18 @@ Converter::Converted Converter::unpack(std::shared_ptr<Frame> frame, int shrink,
     };
     workers_ != nullptr ? workers_->parallel_for(divide_up(format.height, kStripRows), strip)
                         : unpack_rows(from, to, 0, format.height);
+    return Result<>();
+  });
+}
+
+Converter::Converted Converter::unpack_and_mask(std::shared_ptr<Frame> frame,
+                                                const Conversion& conversion, Priority priority) {
+  const Mask mask = stored_mask(conversion.mask, frame->format, conversion.shrink);
+  Converted unpacked = unpack(std::move(frame), conversion.shrink, priority);
+  if (!unpacked || mask.empty()) return unpacked;
+  const Frame& from = **unpacked;
+  return derive(from, from.format, priority, 0, [&](Frame& to) {
+    copy_masked(from, mask, to);
     return Result<>();
   });
 }

@@ -16,6 +16,7 @@ struct Conversion {
   static constexpr int kMostShrink = 8;
 
   int shrink = 1;  ///< A JPEG is decoded at its size divided by this: 1, 2, 4 or 8.
+  Mask mask;
   bool tone_map = false;
   std::optional<Levels> levels;
 
@@ -37,15 +38,18 @@ class Converter {
 
   [[nodiscard]] static bool changes(const Frame& frame, const Conversion& conversion);
 
-  /// Decodes or unpacks, turns upright, maps tones and applies levels.
+  /// Decodes or unpacks, masks, turns upright, maps tones and applies levels.
   Converted convert(std::shared_ptr<Frame> frame, const Conversion& conversion, Priority priority);
 
-  /// Decodes or unpacks, and deinterlaces. It remembers the frame before, so the frames of one
-  /// producer must come in order.
-  Converted deinterlace(std::shared_ptr<Frame> frame, Priority priority);
+  /// Decodes or unpacks, masks, and deinterlaces. It remembers the frame before, so the frames of
+  /// one producer must come in order.
+  Converted deinterlace(std::shared_ptr<Frame> frame, const Mask& mask, Priority priority);
+  void forget_last_frame() { deinterlacer_.reset(); }
 
  private:
   Converted unpack(std::shared_ptr<Frame> frame, int shrink, Priority priority);
+  Converted unpack_and_mask(std::shared_ptr<Frame> frame, const Conversion& conversion,
+                            Priority priority);
   Converted make_planar(std::shared_ptr<Frame> frame, Priority priority);
   Converted turn_upright(std::shared_ptr<Frame> frame, Priority priority);
   Converted map_tones(std::shared_ptr<Frame> frame, Priority priority);

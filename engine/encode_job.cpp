@@ -5,6 +5,7 @@
 #include <cmath>
 #include <ctime>
 
+#include "encoder/arithmetic.h"
 #include "encoder/jpeg/reuse.h"
 #include "engine/frame_gate.h"
 
@@ -22,15 +23,22 @@ std::int64_t bitrate_in_real_time(const Recipe& recipe, const Frame& frame) {
   return std::llround(std::clamp<double>(bitrate, 1, kMaxBitrate));
 }
 
+/// The same part of a picture that was decoded at its size divided by `shrink`.
+Rectangle shrunk_window(const Rectangle& window, int shrink, const FrameFormat& decoded) {
+  return {{divide_up(window.size.width, shrink), divide_up(window.size.height, shrink)},
+          window.x / shrink & -(1 << decoded.pixels->chroma_shift_x),
+          window.y / shrink & -(1 << decoded.pixels->chroma_shift_y)};
+}
+
 }  // namespace
 
 Ratio output_rate(const Recipe& recipe, Ratio input_rate) {
   return recipe.fps && period_of(*recipe.fps) > period_of(input_rate) ? *recipe.fps : input_rate;
 }
 
-JobRunner::JobRunner(const Engine& engine, Caption caption, bool reuses)
+JobRunner::JobRunner(const Engine& engine, ClockFace clock, bool reuses)
     : engine_(engine),
-      caption_(std::move(caption)),
+      clock_(std::move(clock)),
       converter_(engine.tools, engine.limits, &engine.backend.workers()),
       reshaper_(engine),
       reuse_(reuses ? jpeg::Reuse::make(engine.limits.memory) : nullptr) {}
@@ -133,21 +141,21 @@ Result<std::shared_ptr<const Frame>> JobRunner::reshape(const Frame& frame, cons
   Result<ReshapePlan> plan =
       plan_reshape(reshaping, shrunk ? work.prepared->upright : frame.format);
   if (!plan) return plan.error();
-  if (shrunk) plan->window.size = {frame.format.width, frame.format.height};
+  if (shrunk) plan->window = shrunk_window(plan->window, work.conversion.shrink, frame.format);
 
-  return reshaper_.reshape(frame, reshaping, *plan, reshaping.clock ? caption_of(frame.stamp) : "",
+  return reshaper_.reshape(frame, reshaping, *plan, reshaping.clock ? clock_text(frame.stamp) : "",
                            work.priority);
 }
 
-std::string JobRunner::caption_of(const FrameStamp& stamp) const {
-  const bool wall = caption_.time == Caption::Time::wall;
+std::string JobRunner::clock_text(const FrameStamp& stamp) const {
+  const bool wall = clock_.time == ClockFace::Time::wall;
   const std::time_t time = wall ? std::chrono::system_clock::to_time_t(stamp.arrival)
                                 : stamp.pts.value_or(0) / 1'000'000;
   std::tm parts{};
   wall ? localtime_r(&time, &parts) : gmtime_r(&time, &parts);
   std::array<char, 32> text{};
   std::strftime(text.data(), text.size(), wall ? "%F %T" : "%T", &parts);
-  return concat(text.data(), caption_.name.empty() ? "" : "  ", caption_.name);
+  return concat(text.data(), clock_.name.empty() ? "" : "  ", clock_.name);
 }
 
 }  // namespace mjpegd

@@ -9,7 +9,7 @@
 namespace mjpegd {
 
 /// What the key `clock` draws.
-struct Caption {
+struct ClockFace {
   /// The local time of a frame's arrival, or how far into a recording it is.
   enum class Time : std::uint8_t { wall, position };
 
@@ -35,7 +35,7 @@ class JobRunner : public std::enable_shared_from_this<JobRunner> {
   using Observer = std::function<void(std::shared_ptr<const Frame>)>;
 
   /// With `reuses`, the back end may reuse the coded bits of earlier frames.
-  JobRunner(const Engine& engine, Caption caption, bool reuses);
+  JobRunner(const Engine& engine, ClockFace clock, bool reuses);
 
   /// Only on a worker. `done` may run before this returns. `observer` may be null.
   void run(const EncodeJob& job, const Observer& observer, Callback<Packet> done);
@@ -60,10 +60,10 @@ class JobRunner : public std::enable_shared_from_this<JobRunner> {
   /// Has the work go on at `stage`, with a frame that several encoders may be waiting for.
   auto resume(Work work, void (JobRunner::*stage)(Work));
   Result<std::shared_ptr<const Frame>> reshape(const Frame& frame, const Work& work);
-  [[nodiscard]] std::string caption_of(const FrameStamp& stamp) const;
+  [[nodiscard]] std::string clock_text(const FrameStamp& stamp) const;
 
   const Engine& engine_;
-  const Caption caption_;
+  const ClockFace clock_;
   Converter converter_;
   Reshaper reshaper_;
   const std::shared_ptr<jpeg::Reuse> reuse_;

@@ -14,7 +14,7 @@ class Encoder::State : public std::enable_shared_from_this<State> {
   State(const Engine& engine, Setup setup)
       : engine_(engine),
         setup_(std::move(setup)),
-        runner_(std::make_shared<JobRunner>(engine, setup_.caption, setup_.reuses)) {}
+        runner_(std::make_shared<JobRunner>(engine, setup_.clock, setup_.reuses)) {}
 
   void push(EncodeJob job, std::any tag) {
     // A frame in flight keeps its raw pixels in memory. When that is short for this priority, one

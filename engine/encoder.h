@@ -15,7 +15,7 @@ namespace mjpegd {
 class Encoder {
  public:
   struct Setup {
-    Caption caption;
+    ClockFace clock;
     /// How many frames may wait; past that, the oldest is dropped. Without it none is, and the
     /// caller must bound how many it pushes.
     std::optional<std::size_t> queue_limit;

@@ -19,8 +19,9 @@ class PictureFilter {
 /// links to nothing else. An engine without it takes only raw SDR frames, and no recipe that
 /// draws or deinterlaces.
 struct PictureTools {
-  void (*draw_caption)(Frame& frame, std::string_view text) = nullptr;
+  int (*draw_clock)(Frame& frame, std::string_view text) = nullptr;
   void (*draw_card)(Frame& frame, std::string_view text) = nullptr;
+  Result<> (*draw_caption)(Frame& frame, std::string_view text, int top) = nullptr;
   Result<> (*decode_jpeg)(const Frame& from, Frame& to) = nullptr;
   std::unique_ptr<PictureFilter> (*make_deinterlacer)() = nullptr;
   std::unique_ptr<PictureFilter> (*make_tone_mapper)() = nullptr;

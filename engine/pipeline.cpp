@@ -36,7 +36,7 @@ Pipeline::Pipeline(const Engine& engine, const Recipe& recipe, Setup setup)
     : engine_(engine),
       recipe_(recipe),
       ready_(std::make_shared<Signal>(std::move(setup.on_ready))),
-      encoder_(engine, {.caption = std::move(setup.caption),
+      encoder_(engine, {.clock = std::move(setup.clock),
                         .reuses = setup.reuses,
                         .keeps_input = setup.keeps_input,
                         .on_ready = [ready = ready_] { ready->raise(); }}),
@@ -46,14 +46,17 @@ void Pipeline::push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps,
                     Preprocessor::Receiver also) {
   frame_bytes_ = frame->layout.bytes;
   steps.add(recipe_);
-  const auto encode = [this,
+  // A stream's mask may have changed since its producer began this reply.
+  Recipe recipe = recipe_;
+  recipe.mask = *steps.mask;
+  const auto encode = [this, recipe = std::move(recipe),
                        also = std::move(also)](const std::shared_ptr<PreparedFrame>& prepared) {
     try {
       if (also) also(prepared);
       if (rests(prepared)) {
         ++resting_;
       } else if (!lost_a_frame_) {
-        encoder_.push({prepared, recipe_, Priority::recording});
+        encoder_.push({prepared, recipe, Priority::recording});
       }
     } catch (const std::bad_alloc&) {
       lost_a_frame_ = true;

@@ -16,7 +16,7 @@ namespace mjpegd {
 class Pipeline {
  public:
   struct Setup {
-    Caption caption;
+    ClockFace clock;
     bool reuses = true;        ///< As for an Encoder.
     bool keeps_input = false;  ///< Sets Encoder::Outcome::input.
     /// Runs on any thread when there may be an outcome to pop. It must not block, and it may run

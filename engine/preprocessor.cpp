@@ -124,10 +124,12 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
   void prepare(PreparedFrame& prepared, const Steps& steps) {
     // A JPEG may still be passed on as it is, so it is decoded here only if it must be.
     const bool raw = prepared.frame->format.jpeg == Jpeg::no;
+    use_mask(steps.mask.value_or(Mask()));
     Converter::Converted pixels = prepared.frame;
-    if (steps.deinterlace) pixels = converter_.deinterlace(prepared.frame, Priority::recording);
+    if (steps.deinterlace)
+      pixels = converter_.deinterlace(prepared.frame, mask_, Priority::recording);
     if (pixels && (steps.stabilize || steps.denoising || (steps.read_scene && raw)))
-      pixels = converter_.convert(*pixels, {}, Priority::recording);
+      pixels = converter_.convert(*pixels, {.mask = mask_}, Priority::recording);
     if (!pixels) {
       prepared.fault = pixels.error();
       return;
@@ -147,15 +149,26 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     previous_content_ = prepared.content;
   }
 
+  /// What a new mask hides must not come back out of the history.
+  void use_mask(const Mask& mask) {
+    if (mask == mask_) return;
+    mask_ = mask;
+    converter_.forget_last_frame();
+    denoiser_.reset();
+    previous_.reset();
+  }
+
   void read_scene(PreparedFrame& prepared, const Steps& steps, bool same) {
     if (!steps.read_scene) return scenes_.reset();
     if (!scenes_) scenes_.emplace(limits_, workers_);
     if (same) prepared.scene = scenes_->repeat();
     if (prepared.scene) return;
     // At this size, a JPEG's blocks need no transform.
-    const int shrink = prepared.frame->format.jpeg == Jpeg::no ? 1 : Conversion::kMostShrink;
-    const Converter::Converted seen = converter_.convert(
-        prepared.frame, {.shrink = shrink, .levels = steps.levels}, Priority::recording);
+    Conversion conversion = {.levels = steps.levels};
+    if (prepared.frame->format.jpeg != Jpeg::no)
+      conversion = {.shrink = Conversion::kMostShrink, .mask = mask_, .levels = steps.levels};
+    const Converter::Converted seen =
+        converter_.convert(prepared.frame, conversion, Priority::recording);
     if (!seen) return scenes_.reset();
     prepared.scene = scenes_->read(**seen, {prepared.upright.width, prepared.upright.height});
   }
@@ -187,6 +200,7 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
   std::size_t size_ = 0;  ///< Those waiting, and the one that is being worked on.
 
   // The history, which only the thread in run_waiting() touches.
+  Mask mask_;
   Converter converter_;
   std::optional<filters::Stabilizer> stabilizer_;
   std::optional<SceneReader> scenes_;
@@ -197,6 +211,7 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
 };
 
 Preprocessor::Steps& Preprocessor::Steps::add(const Recipe& recipe) {
+  if (!mask) mask = recipe.mask;
   deinterlace |= recipe.deinterlace;
   stabilize |= recipe.settings.filters.stabilize;
   read_scene |= recipe.idle_fps.has_value();

@@ -14,6 +14,9 @@ namespace mjpegd {
 class Preprocessor {
  public:
   struct Steps {
+    /// The stream's, or else that of the first recipe. It is applied here only to what is read
+    /// here.
+    std::optional<Mask> mask;
     bool deinterlace = false;
     bool stabilize = false;  ///< Finds the frame's shake.
     bool compare = false;    ///< Finds out whether it has the pixels of the frame before.

@@ -11,18 +11,17 @@ namespace mjpegd {
 Result<std::shared_ptr<const Frame>> Reshaper::reshape(const Frame& frame,
                                                        const Reshaping& reshaping,
                                                        const ReshapePlan& plan,
-                                                       std::string_view caption,
-                                                       Priority priority) {
+                                                       std::string_view time, Priority priority) {
   const bool card = frame.stamp.no_signal;
-  const bool redrawn = card || reshaping.rotate != 0 || reshaping.flip || reshaping.clock;
+  const bool lettered = card || reshaping.clock || !reshaping.caption.empty();
+  const bool redrawn = lettered || reshaping.rotate != 0 || reshaping.flip;
   if (!redrawn && plan.scaled == plan.window.size) {
     auto part = std::make_shared<Frame>(cropped(frame, plan.window));
     part->format.pixel_aspect = plan.pixel_aspect;
     return {std::move(part)};
   }
 
-  invariant(engine_.tools.draw_card != nullptr || (!card && !reshaping.clock),
-            "only an engine with tools draws");
+  invariant(engine_.tools.draw_card != nullptr || !lettered, "only an engine with tools draws");
   const bool quarter_turn = reshaping.rotate % 180 != 0;
   FrameFormat format = frame.format;
   format.height = plan.window.size.height;
@@ -41,7 +40,11 @@ Result<std::shared_ptr<const Frame>> Reshaper::reshape(const Frame& frame,
              !painted) {
     return painted.error();
   }
-  if (reshaping.clock) engine_.tools.draw_caption(**out, caption);
+  const int top = reshaping.clock ? engine_.tools.draw_clock(**out, time) : 0;
+  if (!reshaping.caption.empty()) {
+    if (const Result<> drawn = engine_.tools.draw_caption(**out, reshaping.caption, top); !drawn)
+      return drawn.error();
+  }
   return {*out};
 }
 

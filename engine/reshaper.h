@@ -14,10 +14,10 @@ class Reshaper {
  public:
   explicit Reshaper(const Engine& engine) : engine_(engine), frames_(engine.limits) {}
 
-  /// `caption` is drawn if the reshaping has a clock. A frame that is stamped `no_signal` needs no
+  /// `time` is drawn if the reshaping has a clock. A frame that is stamped `no_signal` needs no
   /// pixels: it becomes a card of the size that its picture would have had.
   Result<std::shared_ptr<const Frame>> reshape(const Frame& frame, const Reshaping& reshaping,
-                                               const ReshapePlan& plan, std::string_view caption,
+                                               const ReshapePlan& plan, std::string_view time,
                                                Priority priority);
 
  private:

@@ -36,10 +36,12 @@ Result<> check_honoured(const Options& options) {
   }
   if (options.input.jpeg)
     return bad_key("the library takes raw frames, and no JPEGs: give another format");
-  Options honoured = {
-      .input = options.input,
-      .output = {.reshaping = options.output.reshaping, .settings = options.output.settings}};
+  Options honoured = {.input = options.input,
+                      .output = {.mask = options.output.mask,
+                                 .reshaping = options.output.reshaping,
+                                 .settings = options.output.settings}};
   honoured.output.reshaping.clock = false;
+  honoured.output.reshaping.caption.clear();
   for (const Option& option : option_table()) {
     if (option.show(options) == option.show(honoured)) continue;
     return bad_key(concat(option.key,

@@ -37,6 +37,8 @@ struct InputOptions {
   Interlacing interlacing = Interlacing::none;
   TransferCurve transfer = TransferCurve::sdr;
   bool rate_guessed = false;
+
+  bool operator==(const InputOptions&) const = default;
 };
 
 /// What nobody said, though the colours depend on it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <optional>
 
 #include "encoder/codecs.h"
@@ -16,11 +17,14 @@ using enum Option::Side;
 using enum Option::Type;
 
 constexpr std::int64_t kMaxFrameCeiling = 2'000'000'000;
+constexpr std::size_t kMaxMaskParts = 32;
+constexpr std::size_t kMaxCaptionBytes = 256;
 
 // Names stand in the order of their enumerators.
 constexpr std::array<Text, 2> kRanges = {"limited", "full"};
 constexpr std::array<Text, 3> kMatrices = {"601", "709", "2020"};
 constexpr std::array<Text, 2> kCodings = {"standard", "compact"};
+constexpr std::array<Text, 3> kFits = {"stretch", "contain", "cover"};
 constexpr std::array<Text, 3> kFlips = {"h", "v", "hv"};
 constexpr std::array<Text, 5> kSamplings = {"source", "420", "422", "444", "gray"};
 
@@ -72,7 +76,7 @@ std::string show_size(const std::optional<Size>& size) {
 }
 
 /// A query that was not typed by hand has its plus signs escaped, or turned into spaces.
-std::optional<Rectangle> parse_crop(Text value) {
+std::optional<Rectangle> parse_rectangle(Text value) {
   const char separator = value.find(' ') == Text::npos ? '+' : ' ';
   const std::optional<Size> size = parse_size(take_until(value, separator));
   const auto x = parse_integer(take_until(value, separator), 0, kMaxSide);
@@ -81,9 +85,43 @@ std::optional<Rectangle> parse_crop(Text value) {
   return Rectangle{*size, static_cast<int>(*x), static_cast<int>(*y)};
 }
 
-std::string show_crop(const Options& options) {
-  const std::optional<Rectangle>& crop = options.output.reshaping.crop;
-  return crop ? concat(show_size(crop->size), "+", crop->x, "+", crop->y) : "";
+std::string show_rectangle(const std::optional<Rectangle>& part) {
+  return part ? concat(show_size(part->size), "+", part->x, "+", part->y) : "";
+}
+
+bool read_mask(Text value, Options& options) {
+  Mask& mask = options.output.mask;
+  mask.clear();
+  if (value == "off") return true;
+  while (const std::optional<Rectangle> part = parse_rectangle(trimmed(take_until(value, ',')))) {
+    mask.push_back(*part);
+    if (value.empty()) return mask.size() <= kMaxMaskParts;
+  }
+  return false;
+}
+
+std::string show_mask(const Options& options) {
+  std::string all;
+  for (const Rectangle& part : options.output.mask)
+    all += concat(all.empty() ? "" : ",", show_rectangle(part));
+  return all;
+}
+
+/// Whether it is UTF-8, without control characters or line breaks.
+bool is_line_of_text(Text text) try {
+  const std::u32string letters =
+      std::filesystem::path(std::u8string(text.begin(), text.end())).u32string();
+  return std::ranges::none_of(letters, [](char32_t c) {
+    return c < ' ' || (c >= 0x7F && c < 0xA0) || c == 0x2028 || c == 0x2029 ||
+           (c >= 0xD800 && c < 0xE000);
+  });
+} catch (const std::filesystem::filesystem_error&) {
+  return false;
+}
+
+bool read_caption(Text value, Options& options) {
+  options.output.reshaping.caption = value == "off" ? "" : value;
+  return value.size() <= kMaxCaptionBytes && is_line_of_text(value);
 }
 
 bool read_rotate(Text value, Options& options) {
@@ -275,11 +313,12 @@ constexpr std::array kOptions = {
            "A ceiling on frames a second while nothing moves",
            [](Text v, Options& o) { return read_unless_off(v, parse_rate, o.output.idle_fps); },
            [](const Options& o) { return show_ratio(o.output.idle_fps); }},
-    Option{
-        "crop", output, text, "WIDTHxHEIGHT+X+Y, such as 640x480+100+0; or off",
-        "The part of the picture to keep",
-        [](Text v, Options& o) { return read_unless_off(v, parse_crop, o.output.reshaping.crop); },
-        show_crop},
+    Option{"crop", output, text, "WIDTHxHEIGHT+X+Y, such as 640x480+100+0; or off",
+           "The part of the picture to keep",
+           [](Text v, Options& o) {
+             return read_unless_off(v, parse_rectangle, o.output.reshaping.crop);
+           },
+           [](const Options& o) { return show_rectangle(o.output.reshaping.crop); }},
     Option{"width", output, integer, "1 to 16384, or off",
            "The width to scale to. Alone, it keeps the shape",
            [](Text v, Options& o) {
@@ -292,6 +331,13 @@ constexpr std::array kOptions = {
              return v != "0" && read_integer(v, 0, kMaxSide, o.output.reshaping.height);
            },
            [](const Options& o) { return show_unless_off(o.output.reshaping.height); }},
+    Option{"fit", output, text, "stretch, contain or cover",
+           "With both width and height: contain keeps the whole picture and its shape, and cover "
+           "crops it; by default stretch",
+           [](Text v, Options& o) {
+             return read_name(v == "off" ? kFits[0] : v, kFits, o.output.reshaping.fit);
+           },
+           [](const Options& o) { return show_name(kFits, o.output.reshaping.fit); }},
     Option{"rotate", output, integer, "90, 180, 270 or off", "Degrees clockwise, after scaling",
            read_rotate,
            [](const Options& o) { return show_unless_off(o.output.reshaping.rotate); }},
@@ -302,6 +348,12 @@ constexpr std::array kOptions = {
     Option{"clock", output, toggle, "on or off", "Draws the time and the stream's name",
            [](Text v, Options& o) { return read_switch(v, o.output.reshaping.clock); },
            [](const Options& o) { return show_switch(o.output.reshaping.clock); }},
+    Option{kFreeTextKey, output, text, "one line of UTF-8, of at most 256 bytes; or off",
+           "Text to draw in the top left corner", read_caption,
+           [](const Options& o) { return o.output.reshaping.caption; }},
+    Option{"mask", output, text, "up to 32 of WIDTHxHEIGHT+X+Y, with commas between; or off",
+           "Parts of the upright picture to black out, before all else", read_mask, show_mask,
+           true},
     Option{"denoise", output, text, "auto; the noise's deviation in 8-bit levels, to 50; or off",
            "Removes noise before encoding", read_denoise, show_denoise, true},
     Option{"denoiser", output, text, "bilateral, wavelet or temporal",
@@ -343,6 +395,12 @@ constexpr std::array kOptions = {
            "Over WebSocket, a text message with each frame's times and metadata comes before it",
            [](Text v, Options& o) { return read_switch(v, o.meta); },
            [](const Options& o) { return show_switch(o.meta); }},
+
+    Option{"playback_rate", recording, text,
+           "a positive number or fraction: 25, 30000/1001; or off",
+           "The frames a second at which a time-lapse plays",
+           [](Text v, Options& o) { return read_unless_off(v, parse_rate, o.playback_rate); },
+           [](const Options& o) { return show_ratio(o.playback_rate); }},
 };
 
 Error bad_value(const Option& option, Text value) {
@@ -354,6 +412,17 @@ Error unknown_key(Text key, std::span<const Text> other_keys) {
   std::vector<std::string> known(other_keys.begin(), other_keys.end());
   for (const Option& option : kOptions) known.emplace_back(option.key);
   return {Error::Code::bad_option, concat("unknown key ", quote(key), ": ", suggest(key, known))};
+}
+
+/// Reads the keys of one side, and passes over all others.
+Result<Options> read_side(Option::Side side, const Fields& fields) {
+  Options options;
+  for (const auto& [key, value] : fields) {
+    const Option* option = find_option(key);
+    if (option != nullptr && option->side == side && !option->parse(lower(value), options))
+      return bad_value(*option, value);
+  }
+  return options;
 }
 
 Fields show_side(Option::Side side, const Options& options) {
@@ -376,13 +445,14 @@ const Option* find_option(std::string_view key) {
   return nullptr;
 }
 
-Result<Options> read_viewer_options(const Fields& fields) {
-  Options options;
-  for (const auto& [key, value] : fields) {
-    const Option* option = find_option(key);
-    if (option != nullptr && option->side == viewer && !option->parse(lower(value), options))
-      return bad_value(*option, value);
-  }
+Result<Options> read_viewer_options(const Fields& fields) { return read_side(viewer, fields); }
+
+Result<Options> take_recording_options(Fields& fields) {
+  Result<Options> options = read_side(recording, fields);
+  std::erase_if(fields, [](const Field& field) {
+    const Option* option = find_option(field.key);
+    return option != nullptr && option->side == recording;
+  });
   return options;
 }
 
@@ -397,9 +467,16 @@ Result<Options> apply_options(Options options, const Fields& fields,
           concat(option->key, " belongs to a viewer: give it in the URL, as in stream.mjpg?",
                  option->key, "=on")};
     }
-    const bool taken_back = option->given != nullptr && lower(value) == "auto";
+    if (option->side == recording) {
+      return Error{
+          Error::Code::bad_option,
+          concat(option->key, " belongs to a recording: give it after the path, as in door.mkv#",
+                 option->key, "=25")};
+    }
+    const std::string plain = option->key == kFreeTextKey ? value : lower(value);
+    const bool taken_back = option->given != nullptr && plain == "auto";
     if (option->given != nullptr) options.output.given.*option->given = !taken_back;
-    if (!option->parse(taken_back ? option->show({}) : lower(value), options))
+    if (!option->parse(taken_back ? option->show({}) : plain, options))
       return bad_value(*option, value);
   }
   const Reshaping& reshaping = options.output.reshaping;
@@ -421,7 +498,10 @@ Result<Options> override_options(Options options, const Fields& fields) {
 }
 
 Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
-  const bool reshaped = recipe.reshaping != Reshaping{.crop = recipe.reshaping.crop};
+  const bool reshaped =
+      recipe.reshaping != Reshaping{.crop = recipe.reshaping.crop, .fit = recipe.reshaping.fit};
+  if (Result<> inside = check_mask(recipe.mask, {format.width, format.height}); !inside)
+    return inside;
   if (format.bands > 1 && codec_info(recipe.settings.codec).keeps_samples && reshaped) {
     return Error{Error::Code::bad_option,
                  "bands can be cropped, but not scaled, turned or drawn on: leave those keys out"};
@@ -434,7 +514,7 @@ Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
         "a quarter turn resamples this chroma, which is not lossless: leave one of them out"};
   if (recipe.settings.lossless && pixels.depth > 8 && reshaped)
     return Error{Error::Code::bad_option,
-                 "scaling, turning and the clock work in 8 bits, which is not lossless here: leave "
+                 "scaling, turning and text work in 8 bits, which is not lossless here: leave "
                  "them out, or lossless"};
   if (recipe.settings.lossless && format.altered)
     return Error{Error::Code::bad_option,
@@ -462,6 +542,7 @@ bool passes_through(const Recipe& recipe, const FrameFormat& format) {
   const Recipe untouched = {
       .fps = recipe.fps,
       .idle_fps = recipe.idle_fps,
+      .reshaping = {.fit = recipe.reshaping.fit},
       .settings = {.filters = {.denoiser = recipe.settings.filters.denoiser}}};
   return format.jpeg == Jpeg::passable && recipe == untouched;
 }

@@ -35,6 +35,7 @@ struct Recipe {
 
   std::optional<Ratio> fps;       ///< A ceiling.
   std::optional<Ratio> idle_fps;  ///< A ceiling while nothing moves.
+  Mask mask;
   Reshaping reshaping;
   Settings settings;
   bool deinterlace = false;
@@ -50,11 +51,12 @@ struct Options {
   Recipe output;
   bool adapt = false;  ///< A viewer's picture follows its link.
   bool meta = false;   ///< A viewer asks for metadata where it does not come by itself.
+  std::optional<Ratio> playback_rate;  ///< Of a recording.
 };
 
 /// A row of the one table behind flags, hellos, queries, JSON and the configuration file.
 struct Option {
-  enum class Side : std::uint8_t { input, output, viewer };
+  enum class Side : std::uint8_t { input, output, viewer, recording };
   enum class Type : std::uint8_t { text, integer, toggle };
 
   std::string_view key;
@@ -62,7 +64,8 @@ struct Option {
   Type type;
   std::string_view values;  ///< Completes "give ...".
   std::string_view help;
-  bool (*parse)(std::string_view lowered, Options& options);
+  bool (*parse)(std::string_view value,
+                Options& options);              ///< In lower case, unless it is free text.
   std::string (*show)(const Options& options);  ///< Empty if the key is off.
   bool of_stream = false;                       ///< A viewer can't choose it.
   bool Recipe::Given::* given = nullptr;  ///< If it is set, the value `auto` takes the key back.
@@ -76,8 +79,11 @@ const Option* find_option(std::string_view key);
 /// Reads the keys among `fields` that only a viewer can give, and passes over all others.
 Result<Options> read_viewer_options(const Fields& fields);
 
-/// Overrides `options` field by field, but refuses a viewer's key. `other_keys`, which the caller
-/// has taken out already, are offered too when a key is unknown.
+/// The same for those of a recording, which it takes out of `fields`.
+Result<Options> take_recording_options(Fields& fields);
+
+/// Overrides `options` field by field, but refuses a viewer's or a recording's key. `other_keys`,
+/// which the caller has taken out already, are offered too when a key is unknown.
 Result<Options> apply_options(Options options, const Fields& fields,
                               std::span<const std::string_view> other_keys = {});
 
@@ -98,7 +104,7 @@ Fields show_options(const Recipe& output);
 /// To give only one of `width` and `height` clears the other.
 Result<Fields> normalize_change(const Fields& fields);
 
-/// `change` is from normalize_change().
+/// `change` has been checked, as by normalize_change().
 Recipe with_change(const Recipe& recipe, const Fields& change);
 
 /// A line for people: the keys of `format`, and which of them were guessed.

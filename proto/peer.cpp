@@ -3,6 +3,7 @@
 #include "proto/codec_field.h"
 #include "proto/hello.h"
 #include "proto/input_format.h"
+#include "proto/options.h"
 #include "proto/text.h"
 #include "proto/values.h"
 
@@ -16,6 +17,16 @@ constexpr std::int64_t kMostMilliseconds = 5'000'000'000'000;
 std::optional<std::int64_t> take_number(Fields& fields, std::string_view key,
                                         std::int64_t most = INT64_MAX, std::int64_t least = 0) {
   return parse_integer(take_field(fields, key).value_or(""), least, most);
+}
+
+std::string mask_text(const Mask& mask) {
+  return mask.empty() ? "off" : find_option("mask")->show({.output = {.mask = mask}});
+}
+
+std::optional<Mask> take_mask(Fields& fields, std::string_view key) {
+  Options options;
+  if (!find_option("mask")->parse(take_field(fields, key).value_or(""), options)) return {};
+  return options.output.mask;
 }
 
 }  // namespace
@@ -46,6 +57,31 @@ std::optional<Advert> parse_advert(std::string_view line) {
   if (const auto age = take_number(fields, "age", kMostMilliseconds)) advert.age.emplace(*age);
   if (!check_stream_name(advert.name)) return {};
   return advert;
+}
+
+std::string rules_line(const StreamRules& rules) {
+  const std::optional<MaskChange>& change = rules.mask_change;
+  return concat(kRulesKey,
+                join_fields({{"name", rules.name},
+                             {"view", rules.view_digest},
+                             {"publish", rules.publish_digest},
+                             {"mask", mask_text(rules.mask)},
+                             {"version", change ? concat(change->version) : ""},
+                             {"changed", change && change->mask ? mask_text(*change->mask) : ""}}),
+                "\n");
+}
+
+std::optional<StreamRules> parse_rules(std::string_view line) {
+  if (take_word(line) != kRulesKey) return {};
+  Fields fields = split_fields(line);
+  StreamRules rules = {.name = take_field(fields, "name").value_or(""),
+                       .view_digest = take_field(fields, "view").value_or(""),
+                       .publish_digest = take_field(fields, "publish").value_or(""),
+                       .mask = take_mask(fields, "mask").value_or(Mask())};
+  if (const auto version = take_number(fields, "version", INT64_MAX / 2))
+    rules.mask_change = {*version, take_mask(fields, "changed")};
+  if (!check_stream_name(rules.name)) return {};
+  return rules;
 }
 
 std::string relay_head(const Packet& packet, bool with_meta) {

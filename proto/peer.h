@@ -7,6 +7,7 @@
 
 #include "encoder/packet.h"
 #include "encoder/result.h"
+#include "proto/reshaping.h"
 
 /// What the nodes of a cluster say to each other. Readers skip keys that they don't know.
 namespace mjpegd {
@@ -30,6 +31,34 @@ struct Advert {
 
 std::string advert_line(const Advert& advert);
 std::optional<Advert> parse_advert(std::string_view line);
+
+/// What an admin has done to the mask of a name.
+struct MaskChange {
+  std::int64_t version = 0;  ///< The later change has the higher one.
+  std::optional<Mask> mask;  ///< Not set if the configuration decides again.
+
+  bool operator==(const MaskChange&) const = default;
+};
+
+/// What protects a name, whichever node its producer and its viewers come to.
+struct StreamRules {
+  std::string name;
+  // Digests of the stream's own tokens, or empty.
+  std::string view_digest;
+  std::string publish_digest;
+  Mask mask;  ///< As it is configured.
+  std::optional<MaskChange> mask_change;
+
+  bool operator==(const StreamRules&) const = default;
+};
+
+/// A node that asks for adverts with this key also gets the rules. One that does not would not
+/// keep them, so it is told nothing of the streams that have a view token of their own.
+inline constexpr std::string_view kRulesKey = "rules";
+
+/// It has no JSON, so it never passes for an advert.
+std::string rules_line(const StreamRules& rules);
+std::optional<StreamRules> parse_rules(std::string_view line);
 
 /// A relay has a line at least this often: an empty one, if there is no packet.
 inline constexpr std::chrono::seconds kRelayHeartbeat{1};

@@ -10,9 +10,19 @@ namespace {
 constexpr std::size_t kMaxQuoted = 48;
 constexpr std::size_t kMaxTypos = 2;
 constexpr std::string_view kBlanks = " \t\r\n";
+constexpr std::string_view kHex = "0123456789abcdef";
 constexpr auto kNone = std::string_view::npos;
 
 bool is_control(unsigned char byte) { return byte < ' ' || byte == 0x7F; }
+
+std::string as_word(std::string_view text) {
+  std::string word;
+  for (const char letter : text) {
+    const bool escaped = letter == '%' || letter == ' ' || is_control(letter);
+    word += escaped ? std::string{'%', kHex[letter >> 4], kHex[letter & 15]} : std::string{letter};
+  }
+  return word;
+}
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -40,7 +50,6 @@ std::optional<std::string> take_field(Fields& fields, std::string_view key) {
 }
 
 std::string quote(std::string_view text) {
-  constexpr std::string_view kHex = "0123456789abcdef";
   std::string quoted = "'";
   for (const char letter : text.substr(0, kMaxQuoted)) {
     const auto byte = static_cast<unsigned char>(letter);
@@ -109,11 +118,24 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool escape = text[at] == '%' && at + 2 < text.size() && text[at + 1] != '-';
+    const auto byte =
+        escape ? parse_integer(text.substr(at + 1, 2), 0, UINT8_MAX, 16) : std::nullopt;
+    plain += byte ? static_cast<char>(*byte) : text[at];
+    if (byte) at += 2;
+  }
+  return plain;
+}
+
 Fields split_fields(std::string_view line) {
   Fields fields;
   for (std::string_view word = take_word(line); !word.empty(); word = take_word(line)) {
     const std::string_view key = take_until(word, '=');
-    fields.push_back({std::string(key), std::string(word)});
+    fields.push_back(
+        {std::string(key), key == kFreeTextKey ? percent_decoded(word) : std::string(word)});
   }
   return fields;
 }
@@ -121,7 +143,9 @@ Fields split_fields(std::string_view line) {
 std::string join_fields(const Fields& fields) {
   std::string line;
   for (const Field& field : fields) {
-    if (!field.value.empty()) line += concat(" ", field.key, "=", field.value);
+    if (field.value.empty()) continue;
+    line +=
+        concat(" ", field.key, "=", field.key == kFreeTextKey ? as_word(field.value) : field.value);
   }
   return line;
 }

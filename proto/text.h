@@ -68,6 +68,12 @@ std::string_view take_until(std::string_view& text, char separator);
 /// Removes and returns the next word. Empty when only blanks are left.
 std::string_view take_word(std::string_view& text);
 
+/// Turns each %XX into its byte. Any other percent sign stays.
+std::string percent_decoded(std::string_view text);
+
+/// The one key whose value is free text. In a line of words, its blanks are written as in a URL.
+inline constexpr std::string_view kFreeTextKey = "caption";
+
 /// Splits a line into words at blanks, and each word at its first `=`.
 Fields split_fields(std::string_view line);
 

@@ -20,6 +20,7 @@ inline constexpr std::size_t kLengthBytes = 2;
 // The payloads of a close.
 inline constexpr std::string_view kNormalClosure = "\x03\xE8";
 inline constexpr std::string_view kProtocolError = "\x03\xEA";
+inline constexpr std::string_view kPolicyViolation = "\x03\xF0";
 
 /// What precedes a whole, unmasked message.
 std::string message_head(Opcode opcode, std::size_t length);

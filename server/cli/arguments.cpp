@@ -19,7 +19,6 @@
 #include "server/config/toml_file.h"
 #include "server/files/file.h"
 #include "server/media/packet_writer.h"
-#include "server/sinks/output.h"
 
 namespace mjpegd {
 namespace {
@@ -129,56 +128,26 @@ Result<> check_paths(const std::string& input, const std::string& output) {
   return check_output_path(output);
 }
 
-/// What no single setting shows.
-Result<> check_together(const Config& config) {
-  if (config.tls_cert.empty() != config.tls_key.empty())
-    return usage_error("TLS needs both --tls-cert and --tls-key");
-  if (!config.peers.empty() && config.admin_token().empty() &&
-      !std::ranges::all_of(config.tokens, &Secret::empty))
-    return usage_error("nodes use the admin token with each other: give --admin-token");
-  if (Result<> sound = check_settings(config.hub.defaults.output.settings); !sound) return sound;
-  for (const auto& [name, fields] : config.hub.named) {
-    if (const Result<> sound = check_settings(config.hub.options_of(name)->output.settings); !sound)
-      return usage_error(fmt::format("stream {}: {}", name, sound.error().message));
-  }
-  if (config.demo && config.sources.contains("demo"))
-    return usage_error("stream demo has two sources: give each its own name");
-  for (const auto& [name, address] : config.listens) {
-    if (config.sources.contains(name))
-      return usage_error(
-          fmt::format("stream {} has a source and a port: give each its own name", name));
-  }
-  std::set<std::string> seen;
-  for (const auto& [name, urls] : config.outputs) {
-    const Result<Options> options = config.hub.options_of(name);
-    for (const std::string& url : urls) {
-      std::error_code unresolved;
-      const std::filesystem::path place =
-          std::filesystem::weakly_canonical(std::filesystem::absolute(url), unresolved);
-      const Result<> fit = seen.insert(unresolved ? url : place.string()).second
-                               ? Output::check(url, options->output)
-                               : usage_error(fmt::format(
-                                     "{} is written twice: give each output its own", redact(url)));
-      if (!fit) return usage_error(fmt::format("stream {}: {}", name, fit.error().message));
-    }
-  }
-  return {};
-}
-
 struct ServeArguments {
   Layers layers;
+  bool check_only = false;
 
   CLI::App* declare(CLI::App& program) {
     CLI::App& app = *program.add_subcommand("serve", "Run the daemon")->footer(help::kServe);
+    app.add_flag("--check", check_only, "Read and check the whole configuration, and exit");
     layers.declare(app);
     return &app;
   }
 
   [[nodiscard]] Result<Command> finish() const {
-    const Result<Config> config = layers.resolve();
-    if (const Result<> checked = config ? check_together(*config) : config.error(); !checked)
-      return checked.error();
-    return Command(ServeCommand{*config});
+    const auto read = [given = layers]() -> Result<Config> {
+      Result<Config> config = given.resolve();
+      const Result<> checked = config ? check_together(*config) : Result<>();
+      return checked ? config : checked.error();
+    };
+    const Result<Config> config = read();
+    if (!config) return config.error();
+    return Command(ServeCommand{*config, layers.file(), read, check_only});
   }
 };
 
@@ -266,7 +235,7 @@ struct SendArguments {
                    "Speak TLS, and trust the PEM certificates in this file")
         ->type_name("FILE");
     for (const Flag& flag : flag_table()) {
-      if (find_option(flag.key) != nullptr) add_flag(app, flag, options);
+      if (find_option(flag.key) != nullptr && flag.key != "mask") add_flag(app, flag, options);
     }
     return &app;
   }

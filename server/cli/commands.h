@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -10,6 +11,10 @@ namespace mjpegd {
 
 struct ServeCommand {
   Config config;
+  std::string file;  ///< Of the configuration, if there is one.
+  /// Reads that again, under the same flags and variables.
+  std::function<Result<Config>()> reread;
+  bool check_only = false;
 };
 
 struct EncodeCommand {

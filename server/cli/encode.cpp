@@ -17,9 +17,9 @@
 namespace mjpegd {
 namespace {
 
-Caption caption_of(const std::string& input) {
+ClockFace clock_face_of(const std::string& input) {
   return {input == "-" ? "" : std::filesystem::path(redact(input)).stem().string(),
-          Caption::Time::position};
+          ClockFace::Time::position};
 }
 
 /// Reads and writes on one thread, while the back end encodes. No frame is read before there is
@@ -33,7 +33,7 @@ class Encoding {
         source_(source),
         writer_(writer),
         pipeline_(engine, recipe_,
-                  {.caption = caption_of(command.input),
+                  {.clock = clock_face_of(command.input),
                    // A loop is for timing, which frames that were seen before would flatter.
                    .reuses = command.loops == 1,
                    .keeps_input = command.verify}) {

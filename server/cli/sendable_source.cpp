@@ -68,7 +68,8 @@ class SendableSource final : public FrameSource {
     const std::optional<std::string> warning = interlacing_warning(recipe_, format);
     if (warning && !std::exchange(warned_of_combs_, true)) log::warn(*warning);
 
-    if (recipe_.deinterlace) frame = converter_.deinterlace(std::move(*frame), Priority::recording);
+    if (recipe_.deinterlace)
+      frame = converter_.deinterlace(std::move(*frame), {}, Priority::recording);
     const Conversion conversion = {.tone_map = Conversion::of(recipe_, format).tone_map};
     if (frame) frame = converter_.convert(std::move(*frame), conversion, Priority::recording);
     if (!frame) return frame;

@@ -31,7 +31,8 @@ class Cluster::Thread {
       : cluster_(cluster),
         discovery_(context_.get_executor(),
                    {cluster.setup_.peers, cluster.directory_, cluster.hub_.engine().limits.memory,
-                    [&cluster] { return cluster.credentials(); }, [this] { wakeup_.notify(); }}) {
+                    [&cluster] { return cluster.credentials(); }, [this] { wakeup_.notify(); },
+                    [this] { apply_rules(); }, cluster.hub_.events()}) {
     asio::co_spawn(context_, keep_relaying(), asio::detached);
     running_ = std::async(std::launch::async, [this] { run_context(context_); });
   }
@@ -58,10 +59,23 @@ class Cluster::Thread {
   Task<> keep_relaying() {
     while (!stopped_) {
       cluster_.directory_.forget_nodes(Clock::now() - Hub::kKeepAbandoned);
+      std::set<std::string> in_use;
+      for (const std::shared_ptr<Stream>& stream : cluster_.hub_.streams())
+        in_use.insert(stream->name());
+      cluster_.directory_.forget_rules(Clock::now() - Hub::kKeepAbandoned, in_use);
+      apply_rules();
       adjust_relays();
       co_await wakeup_.wait(Clock::now() + kTick);
     }
     for (auto& [rendition, relay] : relays_) relay.stop();
+  }
+
+  void apply_rules() {
+    std::vector<StreamRules> rules = cluster_.directory_.rules();
+    if (rules == rules_) return;
+    cluster_.tokens_.learn(rules);
+    cluster_.hub_.learn_masks(rules);
+    rules_ = std::move(rules);
   }
 
   void adjust_relays() {
@@ -99,6 +113,7 @@ class Cluster::Thread {
   asio::io_context context_{1};
   Wakeup wakeup_{context_.get_executor()};
   const std::function<void()> notify_ = wakeup_.notifier();
+  std::vector<StreamRules> rules_;  ///< As they were last applied.
   Discovery discovery_;
   std::map<std::shared_ptr<Rendition>, Relay> relays_;
   std::atomic<std::size_t> relay_count_ = 0;
@@ -106,15 +121,15 @@ class Cluster::Thread {
   std::future<void> running_;
 };
 
-Cluster::Cluster(Hub& hub, Setup setup)
-    : hub_(hub), setup_(std::move(setup)), identity_(new_identity()) {}
+Cluster::Cluster(Hub& hub, Tokens& tokens, Setup setup)
+    : hub_(hub), tokens_(tokens), setup_(std::move(setup)), identity_(new_identity()) {}
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only if there is no memory to end a connection.
 Cluster::~Cluster() { stop(std::chrono::steady_clock::now()); }
 
-Result<> Cluster::load() {
+Result<> Cluster::load(const Secret& admin_token) {
   if (setup_.peers.empty()) return {};
-  const Result<std::string> token = setup_.token.read();
+  const Result<std::string> token = admin_token.read();
   if (!token) return token.error();
   Credentials loaded{identity_, *token};
   if (setup_.tls) {

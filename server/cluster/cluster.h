@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "server/cluster/node_client.h"
-#include "server/security/secret.h"
+#include "server/security/tokens.h"
 #include "server/stream/hub.h"
 #include "server/stream/viewer.h"
 
@@ -21,18 +21,18 @@ class Cluster {
  public:
   struct Setup {
     std::vector<Address> peers;
-    Secret token;
     bool tls = false;
     std::string authorities;  ///< A file; empty for the system's.
   };
 
-  Cluster(Hub& hub, Setup setup);
+  /// It passes the other nodes' masks on to `hub`, and their streams' tokens to `tokens`.
+  Cluster(Hub& hub, Tokens& tokens, Setup setup);
   ~Cluster();
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
 
-  /// Reads the token and the authorities, for new connections.
-  Result<> load();
+  /// Reads the admin token and the authorities, for new connections.
+  Result<> load(const Secret& admin_token);
   /// After a load().
   void start();
   /// Nothing may be waiting in a coroutine of this class. False if the thread has not ended by
@@ -74,6 +74,7 @@ class Cluster {
   [[nodiscard]] std::shared_ptr<const Credentials> credentials() const;
 
   Hub& hub_;
+  Tokens& tokens_;
   const Setup setup_;
   const std::string identity_;
   Directory directory_;

@@ -31,17 +31,44 @@ void Directory::update(const Node& node, const std::string& identity, std::vecto
   }
 }
 
-void Directory::lose(const Node& node, Clock::time_point now) {
+void Directory::update_rules(const Node& node, std::vector<StreamRules> rules,
+                             Clock::time_point now) {
+  const std::scoped_lock lock(mutex_);
+  rules_[to_string(node.address)] = {now, std::move(rules)};
+}
+
+void Directory::forget_rules(Clock::time_point heard_before, const std::set<std::string>& in_use) {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [address, said] : rules_) {
+    if (said.first < heard_before)
+      std::erase_if(said.second,
+                    [&](const StreamRules& rule) { return !in_use.contains(rule.name); });
+  }
+  std::erase_if(rules_, [](const auto& entry) { return entry.second.second.empty(); });
+}
+
+std::vector<StreamRules> Directory::rules() const {
+  std::vector<StreamRules> all;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [address, said] : rules_)
+    all.insert(all.end(), said.second.begin(), said.second.end());
+  return all;
+}
+
+std::vector<std::string> Directory::lose(const Node& node, Clock::time_point now) {
+  std::vector<std::string> were_live;
   const std::scoped_lock lock(mutex_);
   for (auto& [identity, entry] : nodes_) {
     if (entry.lost || entry.node.address != node.address) continue;
     entry.lost = now;
     std::erase_if(entry.streams, [](const auto& named) { return !named.second.last_frame; });
     for (auto& [name, stream] : entry.streams) {
+      if (stream.advert.live) were_live.push_back(name);
       stream.reachable = stream.advert.live = stream.advert.held = false;
       stream.advert.viewers = 0;
     }
   }
+  return were_live;
 }
 
 void Directory::forget_nodes(Clock::time_point lost_before) {

@@ -35,8 +35,15 @@ class Directory {
   void update(const Node& node, const std::string& identity, std::vector<Advert> adverts,
               Clock::time_point now);
 
-  /// Its streams stay listed for a while, as if their producers had left.
-  void lose(const Node& node, Clock::time_point now);
+  /// Replaces the rules that `node` has given.
+  void update_rules(const Node& node, std::vector<StreamRules> rules, Clock::time_point now);
+  /// Those of a silent node stay for the names that are `in_use`, so that no stream falls open.
+  void forget_rules(Clock::time_point heard_before, const std::set<std::string>& in_use);
+  [[nodiscard]] std::vector<StreamRules> rules() const;
+
+  /// Its streams stay listed for a while, as if their producers had left. Returns the names of
+  /// those that were live.
+  std::vector<std::string> lose(const Node& node, Clock::time_point now);
   void forget_nodes(Clock::time_point lost_before);
   void forget_stream(const std::string& name);
 
@@ -73,6 +80,8 @@ class Directory {
 
   mutable std::mutex mutex_;
   std::map<std::string, Entry> nodes_;  ///< By identity.
+  /// By address, so that a node that has restarted replaces what it said before.
+  std::map<std::string, std::pair<Clock::time_point, std::vector<StreamRules>>> rules_;
 };
 
 }  // namespace mjpegd

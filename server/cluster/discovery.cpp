@@ -102,7 +102,9 @@ Task<> Discovery::keep_asking(std::list<Peer>::iterator peer) {
     if (answering && (first || !peer->answering)) log::info(fmt::format("node {} answers", name));
     if (!answering) {
       peer->client.reset();
-      setup_.directory.lose(peer->node, Clock::now());
+      for (const std::string& stream : setup_.directory.lose(peer->node, Clock::now()))
+        setup_.events.add(
+            {Event::kSignalLost, stream, fmt::format("its node {} does not answer", name)});
     }
     peer->answering = answering;
     peer->answered_for = asked;
@@ -120,7 +122,7 @@ Task<> Discovery::keep_asking(std::list<Peer>::iterator peer) {
 Task<Result<bool>> Discovery::ask(Peer& peer) {
   const std::shared_ptr<const Credentials> credentials = setup_.credentials();
   if (!peer.client) peer.client.emplace(executor_, peer.node, credentials, setup_.memory);
-  const HttpRequest request{.target = "/peer/streams"};
+  const HttpRequest request{.target = fmt::format("/peer/streams?{}=1", kRulesKey)};
   Result<NodeAnswer> answer = co_await peer.client->ask(request, Priority::recording);
   if (!answer) co_return answer.error();
   const std::optional<std::string> identity = take_field(answer->head.headers, lower(kNodeHeader));
@@ -132,10 +134,14 @@ Task<Result<bool>> Discovery::ask(Peer& peer) {
   if (*identity == credentials->identity) co_return false;
 
   std::vector<Advert> adverts;
+  std::vector<StreamRules> rules;
   for (std::string_view lines = answer->text(); !lines.empty();) {
-    if (std::optional<Advert> advert = parse_advert(take_until(lines, '\n')))
-      adverts.push_back(std::move(*advert));
+    const std::string_view line = take_until(lines, '\n');
+    if (std::optional<Advert> advert = parse_advert(line)) adverts.push_back(std::move(*advert));
+    if (std::optional<StreamRules> rule = parse_rules(line)) rules.push_back(std::move(*rule));
   }
+  setup_.directory.update_rules(peer.node, std::move(rules), Clock::now());
+  setup_.rules_came();
   setup_.directory.update(peer.node, *identity, std::move(adverts), Clock::now());
   co_return true;
 }

@@ -4,6 +4,7 @@
 #include <list>
 
 #include "server/cluster/node_client.h"
+#include "server/log/events.h"
 #include "server/net/wakeup.h"
 
 namespace mjpegd {
@@ -25,6 +26,9 @@ class Discovery {
     std::shared_ptr<MemoryBudget> memory;
     std::function<std::shared_ptr<const Credentials>()> credentials;
     std::function<void()> changed;  ///< The directory may have changed.
+    /// A node has given its rules. They must be in force before its streams are known.
+    std::function<void()> rules_came;
+    EventLog& events;
   };
 
   Discovery(const asio::any_io_executor& executor, Setup setup);

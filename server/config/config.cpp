@@ -25,6 +25,15 @@ Result<> apply_layer(Config& config, const Layer& layer) {
       return Error{
           Error::Code::bad_option,
           fmt::format("{}{}{}", origin, origin.empty() ? "" : ": ", applied.error().message)};
+    const std::string target = value.substr(0, value.find('='));
+    if (per_stream) config.origins[{key, target}] = origin;
+    if (key == "output") config.origins[{config.outputs[target].back().url, target}] = origin;
+    if (key == "set" || key == "control")
+      config.origins[{key, target.substr(0, target.rfind('.'))}] = origin;
+    if (!per_stream && key != "set")
+      config.origins[{find_option(key) != nullptr ? "set" : key, ""}] = origin;
+    if (!flag->reloads)
+      config.fixed[key] = first ? value : fmt::format("{}\n{}", config.fixed[key], value);
   }
   for (const std::string& key : seen) {
     if (!key.ends_with("_token") || !seen.contains(key + "_file")) continue;
@@ -35,6 +44,15 @@ Result<> apply_layer(Config& config, const Layer& layer) {
 }
 
 }  // namespace
+
+Error Config::fault(const std::string& key, const std::string& stream,
+                    std::string_view message) const {
+  const auto origin = origins.find({key, stream});
+  const bool known = origin != origins.end() && !origin->second.empty();
+  return {Error::Code::bad_option,
+          fmt::format("{}{}{}", known ? origin->second + ": " : "",
+                      stream.empty() ? "" : fmt::format("stream {}: ", stream), message)};
+}
 
 std::size_t default_max_memory(std::size_t usable_bytes) {
   return std::min<std::size_t>(usable_bytes / 2, 2'000'000'000);

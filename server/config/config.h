@@ -9,6 +9,7 @@
 #include "server/log/log.h"
 #include "server/net/limits.h"
 #include "server/security/tokens.h"
+#include "server/sinks/output_target.h"
 #include "server/sinks/sink.h"
 #include "server/stream/hub.h"
 
@@ -27,7 +28,8 @@ struct Config {
   std::map<std::string, std::string> sources;
   std::map<std::string, Address> listens;
   std::map<std::string, Fields> controls;
-  std::map<std::string, std::vector<std::string>> outputs;
+  std::map<std::string, std::vector<OutputTarget>> outputs;
+  StreamSecrets stream_tokens;
   RecordingLimits recording;
 
   TokenSecrets tokens;
@@ -48,6 +50,15 @@ struct Config {
   log::Format log_format = log::Format::text;
   std::vector<std::string> warnings;  ///< For the log, once it is set up.
 
+  /// Where something was last said of a stream: by its flag's key and the stream's name.
+  std::map<std::pair<std::string, std::string>, std::string> origins;
+  /// The values that were given for the keys that a reload can't change.
+  std::map<std::string, std::string> fixed;
+
+  /// An error that starts with the place where `key` was given for the stream, if that is known.
+  [[nodiscard]] Error fault(const std::string& key, const std::string& stream,
+                            std::string_view message) const;
+
   [[nodiscard]] const Secret& admin_token() const {
     return tokens[static_cast<std::size_t>(Right::admin)];
   }
@@ -67,6 +78,9 @@ using Layer = std::vector<Setting>;
 
 /// Each layer overrides those before it.
 Result<Config> make_config(std::span<const Layer> layers);
+
+/// Finds the faults that no single setting shows.
+Result<> check_together(const Config& config);
 
 /// The MJPEGD_ variables among `environment`, each NAME=VALUE. Others have that prefix too, as
 /// Kubernetes makes them, so an unknown one is at most added to `warnings`.

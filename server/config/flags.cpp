@@ -103,10 +103,22 @@ Result<> set_listen(Config& config, const std::string& name, Text text, bool /*f
   return {};
 }
 
-Result<> add_output(Config& config, const std::string& name, Text url, bool first) {
+Result<> add_output(Config& config, const std::string& name, Text text, bool first) {
+  Result<OutputTarget> target = parse_output_target(text);
+  if (!target) return target.error();
   if (first) config.outputs[name].clear();
-  config.outputs[name].emplace_back(url);
+  config.outputs[name].push_back(std::move(*target));
   return {};
+}
+
+Result<> set_stream_token(Config& config, const std::string& name, const Field& field) {
+  if (field.value.empty())
+    return refusal(fmt::format("{} is empty: give it a value, or leave it out", field.key));
+  const Right right = field.key.starts_with("view") ? Right::view : Right::publish;
+  Secret& secret = config.stream_tokens[name][static_cast<std::size_t>(right)];
+  secret = field.key.ends_with("_file") ? Secret{.file = field.value} : Secret{.text = field.value};
+  const Result<std::string> sound = secret.file.empty() ? secret.read() : std::string();
+  return sound ? Result<>() : sound.error();
 }
 
 Result<> set_stream_option(Config& config, Text value, bool /*first*/) {
@@ -115,7 +127,8 @@ Result<> set_stream_option(Config& config, Text value, bool /*first*/) {
   if (dot == Text::npos) return refusal("set takes NAME.KEY=VALUE");
   const std::string name(target.substr(0, dot));
   if (Result<> checked = check_stream_name(name); !checked) return checked;
-  const Field field = {std::string(target.substr(dot + 1)), std::string(value)};
+  const Field field = {with_underscores(target.substr(dot + 1)), std::string(value)};
+  if (is_stream_token(field.key)) return set_stream_token(config, name, field);
   constexpr std::array<Text, 3> kStreamKeys = {"source", "listen", "output"};
   if (std::ranges::count(kStreamKeys, field.key) > 0)
     return refusal(fmt::format("{} is no option: give --{} {}=...", field.key, field.key, name));
@@ -261,7 +274,7 @@ void add_tokens(std::vector<Flag>& flags) {
 
 void add_options(std::vector<Flag>& flags) {
   for (const Option& option : option_table()) {
-    if (option.side == Option::Side::viewer) continue;
+    if (option.side != Option::Side::input && option.side != Option::Side::output) continue;
     const std::string key(option.key);
     const auto apply = [key](Config& config, Text value, bool /*first*/) -> Result<> {
       const Result<Options> options =
@@ -290,9 +303,11 @@ std::vector<Flag> make_flags() {
       of_stream("listen", "NAME=ADDRESS", "A port of that stream's own, for bare raw frames or Y4M",
                 false, set_listen),
       of_stream("output", "NAME=URL",
-                "Record a stream to .mkv, .mov or .avi files, or push it to rtp:// or rtsp://",
+                "Record a stream to .mkv, .mov or .avi files or to .jpg stills, or push it to "
+                "rtp:// or rtsp://. Keys of its own follow a #, as in door.mkv#fps=1&width=640",
                 true, add_output),
-      {"set", "Streams", list, "NAME.KEY=VALUE", "An input or output option for one stream",
+      {"set", "Streams", list, "NAME.KEY=VALUE",
+       "An input or output option, or a view_token or publish_token, for one stream",
        set_stream_option},
       {"control", "Streams", list, "NAME.CONTROL=VALUE",
        "A camera's control, set whenever it is opened. `mjpegd cameras` lists them", set_control},
@@ -372,6 +387,12 @@ std::vector<Flag> make_flags() {
   };
   add_tokens(flags);
   add_options(flags);
+  constexpr std::array<Text, 6> kOfStreams = {"demo",     "set",      "control", "segment_seconds",
+                                              "max_disk", "source_ca"};
+  for (Flag& flag : flags) {
+    flag.reloads = flag.kind == per_stream || std::ranges::count(kOfStreams, flag.key) > 0 ||
+                   flag.key.find("_token") != std::string::npos || find_option(flag.key) != nullptr;
+  }
   return flags;
 }
 
@@ -385,6 +406,11 @@ std::span<const Flag> flag_table() {
 const Flag* find_flag(std::string_view key) {
   const auto found = std::ranges::find(flag_table(), key, &Flag::key);
   return found == flag_table().end() ? nullptr : &*found;
+}
+
+bool is_stream_token(std::string_view key) {
+  if (key.ends_with("_file")) key.remove_suffix(Text("_file").size());
+  return key == "view_token" || key == "publish_token";
 }
 
 std::vector<std::string> flag_keys() {

@@ -31,6 +31,7 @@ struct Flag {
   /// Its value is taken as it is written: an empty variable counts, and the file must give a
   /// string.
   bool verbatim = false;
+  bool reloads = false;  ///< SIGHUP applies a change to it.
 };
 
 std::span<const Flag> flag_table();
@@ -39,5 +40,8 @@ std::span<const Flag> flag_table();
 const Flag* find_flag(std::string_view key);
 
 std::vector<std::string> flag_keys();
+
+/// Whether it is a token that a stream may have of its own. Such a key goes through `set`.
+bool is_stream_token(std::string_view key);
 
 }  // namespace mjpegd

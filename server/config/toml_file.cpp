@@ -64,7 +64,7 @@ class TomlReader {
     const Flag* flag = find_flag(key);
     if (flag != nullptr && flag->kind == Flag::Kind::per_stream)
       return add(key, key, fmt::format("{}=", name), node, key == "output");
-    if (flag != nullptr && find_option(key) == nullptr) {
+    if (flag != nullptr && find_option(key) == nullptr && !is_stream_token(key)) {
       return fault(node.source(),
                    fmt::format("{} is not a stream's key: move it above the first table", key));
     }
@@ -111,9 +111,9 @@ class TomlReader {
                    fmt::format("{} takes one string, number or switch", quote(written)));
     }
     // Or `token = false` would make "off" the token.
-    const Flag* flag = find_flag(key);
+    const Flag* flag = find_flag(written);
     if (flag != nullptr && flag->verbatim && !node.is_string())
-      return fault(node.source(), fmt::format("{} takes a string: put it in quotes", key));
+      return fault(node.source(), fmt::format("{} takes a string: put it in quotes", written));
     layer_.push_back({key, prefix + value, fmt::format("{}:{}", path_, node.source().begin.line)});
     return {};
   }

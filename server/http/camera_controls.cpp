@@ -21,8 +21,8 @@ Answer exchange_controls(const Exchange& exchange, std::string body) {
   if (!changes) co_return error_response(changes.error());
   const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::stream, body);
   if (!found.stream) co_return found.answer;
-  const auto camera = exchange.service.cameras.find(found.stream->name());
-  if (camera == exchange.service.cameras.end()) {
+  const auto camera = exchange.service.camera(found.stream->name());
+  if (!camera) {
     co_return error_response(
         404, "not_found",
         fmt::format("stream {} has no controls, since its source is no V4L2 camera",
@@ -33,7 +33,7 @@ Answer exchange_controls(const Exchange& exchange, std::string body) {
   Wakeup answered(exchange.connection.executor());
   const auto promise = std::make_shared<std::promise<Controls>>();
   std::future<Controls> answer = promise->get_future();
-  camera->second->request(*changes, [promise, notify = answered.notifier()](Controls controls) {
+  camera->request(*changes, [promise, notify = answered.notifier()](Controls controls) {
     promise->set_value(std::move(controls));
     notify();
   });

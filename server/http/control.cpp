@@ -15,6 +15,7 @@ namespace {
 StreamListing look_up(const Exchange& exchange, const std::string& name) {
   Cluster& cluster = exchange.service.cluster;
   StreamListing listed;
+  if (!exchange.may(Right::view, name)) return listed;
   if (const std::shared_ptr<Stream> own = exchange.service.hub.find(name))
     listed.own = own->status();
   if (!exchange.request.from_node) listed.remote = cluster.directory().owner(name);
@@ -59,7 +60,7 @@ Answer get_readiness(const Exchange& exchange) {
 
 Answer get_metrics(const Exchange& exchange) {
   co_return Response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
-                     .text = metrics_text(exchange.service)};
+                     .text = metrics_text(exchange)};
 }
 
 Answer get_streams(const Exchange& exchange) {
@@ -81,13 +82,45 @@ Answer get_stream(const Exchange& exchange) {
   co_return json_response(stream_json(listed, exchange.service.output_statuses()));
 }
 
+Answer get_events(const Exchange& exchange) {
+  Cluster& cluster = exchange.service.cluster;
+  std::vector<NodeEvents> others;
+  const HttpRequest request = {.target = "/events"};
+  const std::vector<Node> nodes =
+      exchange.request.from_node ? std::vector<Node>() : cluster.directory().reachable_nodes();
+  const auto deadline = std::chrono::steady_clock::now() + NodeClient::kPatience;
+  for (const Node& node : nodes) {
+    if (std::chrono::steady_clock::now() > deadline) break;
+    const Result<NodeAnswer> answer = co_await cluster.ask(node, request, Priority::stream);
+    if (answer && answer->head.status == 200)
+      others.push_back({to_string(node.address), std::string(answer->text())});
+  }
+  const auto shown = [&exchange](const std::string& stream) {
+    return exchange.may(Right::view, stream);
+  };
+  co_return json_response(events_json(exchange.service.hub.events().all(), others, shown));
+}
+
 Answer get_adverts(const Exchange& exchange) {
   const Service& service = exchange.service;
   if (exchange.request.from_node) service.cluster.heard_from(*exchange.request.from_node);
   const std::vector<OutputStatus> outputs = service.output_statuses();
   Response response{.content_type = "text/plain",
                     .headers = fmt::format("{}: {}\r\n", kNodeHeader, service.cluster.identity())};
-  for (const StreamStatus& stream : service.hub.statuses()) {
+  const bool keeps_rules =
+      std::ranges::count(exchange.request.target.query, kRulesKey, &Field::key) > 0;
+  // The streams are listed first, so that none is told of without the rules that it has.
+  const std::vector<StreamStatus> streams = service.hub.statuses();
+  std::map<std::string, StreamRules> rules = service.hub.mask_rules();
+  service.tokens.describe(rules);
+  for (auto& [name, rule] : rules) {
+    rule.name = name;
+    if (keeps_rules && exchange.may(Right::admin, name)) response.text += rules_line(rule);
+  }
+  for (const StreamStatus& stream : streams) {
+    if (service.tokens.is_private(stream.name) &&
+        !(keeps_rules && exchange.may(Right::admin, stream.name)))
+      continue;
     response.text +=
         advert_line({stream.name, stream.live, stream.held, stream.resident, stream.next_sequence,
                      stream.age, stream.size, stream.recipe.settings.codec, stream.viewers(),
@@ -112,7 +145,9 @@ Answer patch_stream(const Exchange& exchange) {
   if (!fields) co_return error_response(fields.error());
   const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::recording, *text);
   if (!found.stream && found.answer.status != 200) co_return found.answer;
-  if (const Result<> changed = found.stream ? found.stream->change(*fields) : Result<>(); !changed)
+  if (const Result<> changed =
+          found.stream ? exchange.service.hub.change(*found.stream, *fields) : Result<>();
+      !changed)
     co_return error_response(changed.error());
   co_return co_await get_stream(exchange);
 }
@@ -133,7 +168,7 @@ Answer delete_stream(const Exchange& exchange) {
         co_await forward(exchange, owner->node, Priority::recording, NodeClient::kPatience);
     if (answer.status != 204 && answer.status != 404) co_return answer;
   }
-  const bool found = hub.remove(name) || found_elsewhere;
+  const bool found = hub.remove(name, "an admin deleted it") || found_elsewhere;
   for (const Node& node : others) {
     if (found && !hub.closed())
       co_await forward(exchange, node, Priority::recording, NodeClient::kPatience);

@@ -11,6 +11,7 @@ Answer get_metrics(const Exchange& exchange);
 Answer get_streams(const Exchange& exchange);
 Answer get_stream(const Exchange& exchange);
 /// For other nodes.
+Answer get_events(const Exchange& exchange);
 Answer get_adverts(const Exchange& exchange);
 Answer get_state(const Exchange& exchange);
 Answer patch_stream(const Exchange& exchange);

@@ -17,6 +17,12 @@ struct Exchange {
   std::optional<std::string> name;  ///< What stands for the * of the route's path.
   std::string cors_headers;         ///< For a handler that writes its own head.
   std::optional<Error> over_limit;  ///< Set if the connection is over the limit on them.
+  Right needs = Right::view;        ///< What its route needs, if that needs anything.
+
+  /// Whether its token gives that right to that stream.
+  [[nodiscard]] bool may(Right right, const std::string& stream) const {
+    return static_cast<bool>(service.tokens.check(right, request.token, stream));
+  }
 };
 
 /// The response to send; or nothing, if the handler has used the connection up.

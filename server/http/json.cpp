@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <cmath>
+#include <map>
 
 #include "engine/frame_gate.h"
 #include "proto/options.h"
@@ -54,6 +55,25 @@ json::value text_or_null(std::string_view text) {
   return text.empty() ? json::value() : json::value(text);
 }
 
+double unix_time(std::chrono::system_clock::time_point time) {
+  return std::chrono::duration<double>(time.time_since_epoch()).count();
+}
+
+/// Empty unless it is an answer to /events.
+json::array events_in(const NodeEvents& answer) {
+  boost::system::error_code error;
+  json::value parsed = json::parse(answer.json, error);
+  json::value* events = parsed.find_pointer("/events", error);
+  json::array sound;
+  if (events == nullptr || !events->is_array()) return sound;
+  for (json::value& event : events->get_array()) {
+    if (!event.is_object() || !event.get_object()["time"].is_double()) continue;
+    event.get_object()["node"] = answer.node;
+    sound.push_back(std::move(event));
+  }
+  return sound;
+}
+
 json::object rendition_object(const RenditionStatus& rendition) {
   return {{"output", options_object(rendition.change)},
           {"rung", rendition.rung},
@@ -76,6 +96,7 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
   for (const OutputStatus& output : outputs) {
     if (output.stream != stream.name) continue;
     written.emplace_back(json::object{{"url", output.url},
+                                      {"output", options_object(output.keys)},
                                       {"frames_written", output.frames_written},
                                       {"frames_dropped", output.frames_dropped},
                                       {"error", text_or_null(output.error)}});
@@ -86,6 +107,10 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
   return {
       {"name", stream.name},
       {"live", stream.live},
+      {"producer", text_or_null(stream.producer)},
+      {"last_live", stream.last_live ? json::value(unix_time(*stream.last_live)) : json::value()},
+      {"reason", text_or_null(stream.reason)},
+      {"controls", stream.has_controls},
       {"standby", stream.standby},
       {"passthrough", stream.passthrough},
       {"moving", stream.moving ? json::value(*stream.moving) : json::value()},
@@ -122,7 +147,7 @@ json::object listed_object(const StreamListing& stream, std::span<const OutputSt
     object["node"] = to_string(remote.node.address);
     if (!remote.reachable) {
       object["fps_in"] = object["fps_out"] = object["bitrate_out"] = 0;
-      object["error"] = "its node does not answer: publish it again on another";
+      object["reason"] = object["error"] = "its node does not answer: publish it again on another";
     }
   } else {
     object = stream_object(*stream.own, outputs);
@@ -180,6 +205,44 @@ std::string state_json(const StreamStatus& stream, std::span<const ViewerList::E
                      {"encoder", encoder},
                      {"source", source},
                      {"stream", sent}}}});
+}
+
+std::string events_json(std::span<const Event> own, std::span<const NodeEvents> others,
+                        const std::function<bool(const std::string& stream)>& shown) {
+  std::multimap<double, json::value> by_time;
+  for (const Event& event : own) {
+    by_time.emplace(unix_time(event.time), json::object{{"time", unix_time(event.time)},
+                                                        {"type", event.type},
+                                                        {"stream", text_or_null(event.stream)},
+                                                        {"producer", text_or_null(event.producer)},
+                                                        {"message", event.message},
+                                                        {"node", nullptr}});
+  }
+  for (const NodeEvents& other : others) {
+    for (json::value& event : events_in(other)) {
+      const double time = event.at("time").get_double();
+      by_time.emplace(time, std::move(event));
+    }
+  }
+  json::array events;
+  for (auto& [time, event] : by_time) {
+    const json::string* stream = event.get_object()["stream"].if_string();
+    if (shown(stream != nullptr ? stream->c_str() : "")) events.push_back(std::move(event));
+  }
+  return document(
+      {{"now", unix_time(std::chrono::system_clock::now())}, {"events", std::move(events)}});
+}
+
+std::string access_json(const Access& access) {
+  return document({{"role", access.role},
+                   {"may_view", access.may_view},
+                   {"may_change", access.may_change},
+                   {"may_share", access.may_share},
+                   {"origin_refusal", text_or_null(access.origin_refusal)}});
+}
+
+std::string link_json(std::string_view token, std::string_view url, std::int64_t expires) {
+  return document({{"token", token}, {"url", url}, {"expires", expires}});
 }
 
 std::string controls_json(std::span<const v4l2::Control> controls) {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "server/cluster/directory.h"
+#include "server/log/events.h"
 #include "server/service/viewer_list.h"
 #include "server/sinks/output_status.h"
 #include "server/stream/status.h"
@@ -28,6 +30,25 @@ std::string streams_json(std::span<const StreamListing> streams,
 std::string status_line(const StreamStatus& stream, std::span<const OutputStatus> outputs);
 /// In the shape of ustreamer's /state.
 std::string state_json(const StreamStatus& stream, std::span<const ViewerList::Entry> viewers);
+/// What another node has answered to /events.
+struct NodeEvents {
+  std::string node;
+  std::string json;
+};
+/// All by their times, but for those of streams that are not `shown`.
+std::string events_json(std::span<const Event> own, std::span<const NodeEvents> others,
+                        const std::function<bool(const std::string& stream)>& shown);
+
+struct Access {
+  std::string_view role;
+  bool may_view = false;
+  bool may_change = false;
+  bool may_share = false;
+  std::string origin_refusal;
+};
+std::string access_json(const Access& access);
+std::string link_json(std::string_view token, std::string_view url, std::int64_t expires);
+
 std::string controls_json(std::span<const v4l2::Control> controls);
 std::string published_json(std::string_view name, std::uint64_t frames);
 std::string error_json(std::string_view word, std::string_view message);

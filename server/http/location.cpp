@@ -20,7 +20,12 @@ std::optional<std::size_t> camera_number(const Target& target) {
   return target.path == "/" ? parse_integer(number, 0, INT32_MAX) : std::nullopt;
 }
 
+/// By this key, a node says which stream it took such a URL to stand for.
+constexpr std::string_view kMeantKey = "stream";
+
 std::string main_name(const Exchange& exchange) {
+  Fields query = exchange.request.target.query;
+  if (auto meant = take_field(query, kMeantKey); meant && exchange.request.from_node) return *meant;
   const std::set<std::string> sorted = exchange.service.cluster.names();
   std::vector<std::string> names(sorted.begin(), sorted.end());
   if (const auto first = std::ranges::find(names, kDefaultStream); first != names.end())
@@ -32,7 +37,9 @@ std::string main_name(const Exchange& exchange) {
 
 Location known_location(const Exchange& exchange) {
   const Service& service = exchange.service;
-  Location location{exchange.name ? *exchange.name : main_name(exchange)};
+  Location location{stream_name(exchange)};
+  // The other nodes may have told of the stream, and of its tokens, since the request was let in.
+  if (!exchange.may(exchange.needs, location.name)) return location;
   location.owner = service.cluster.owner(location.name);
   if (!location.owner) location.stream = service.hub.find(location.name);
   if (exchange.request.from_node) location.owner.reset();
@@ -40,6 +47,10 @@ Location known_location(const Exchange& exchange) {
 }
 
 }  // namespace
+
+std::string stream_name(const Exchange& exchange) {
+  return exchange.name ? *exchange.name : main_name(exchange);
+}
 
 Task<Location> locate(const Exchange& exchange) {
   const Location location = known_location(exchange);
@@ -80,6 +91,8 @@ Task<Response> forward(const Exchange& exchange, Node node, Priority priority,
     if (name.starts_with("x-ustreamer-"))
       response.headers += fmt::format("{}: {}\r\n", name, value);
   }
+  if (exchange.service.tokens.role_of(request.token) == Role::link)
+    take_field(answer->head.headers, "x-meta");
   for (const std::string_view name :
        {"Content-Type", "X-Timestamp", "X-Sequence", "X-Pts", "X-Meta", "Age"}) {
     if (const auto value = take_field(answer->head.headers, lower(name)))
@@ -101,8 +114,9 @@ Task<LocalOrForwarded> find_or_forward(const Exchange& exchange, Priority priori
                    to_string(location.owner->node.address))})};
     }
     Request request = exchange.request;
+    if (!exchange.name) request.target.query.push_back({std::string(kMeantKey), location.name});
     if (camera_number(request.target)) {
-      // The owner may know other streams, or be of a release that does not count them.
+      // The owner may be of a release that does not count cameras.
       request.target.path = fmt::format("/streams/{}/snapshot.jpg", location.name);
       request.target.query.push_back({"extra_headers", "1"});
     }

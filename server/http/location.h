@@ -14,8 +14,11 @@ struct Location {
   explicit operator bool() const { return stream || owner; }
 };
 
-/// Finds the named stream; or without a name, the one that other servers' URLs stand for:
-/// `default`, or else the only one. Unless it is live, the other nodes are asked first.
+/// The name in the path; or without one, the stream that other servers' URLs stand for: `default`,
+/// or else the only one.
+std::string stream_name(const Exchange& exchange);
+
+/// Finds that stream. Unless it is live, the other nodes are asked first.
 Task<Location> locate(const Exchange& exchange);
 
 Response no_such_stream(const Exchange& exchange);

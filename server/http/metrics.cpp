@@ -122,7 +122,8 @@ void add_process(Families& all) {
 
 }  // namespace
 
-std::string metrics_text(const Service& service) {
+std::string metrics_text(const Exchange& exchange) {
+  const Service& service = exchange.service;
   const Engine& engine = service.hub.engine();
   const ClusterCounts cluster = service.cluster.counts();
   Families all;
@@ -133,6 +134,8 @@ std::string metrics_text(const Service& service) {
   all.add("mjpegd_connections", "Open connections", service.connections.open);
   all.add("mjpegd_connections_refused_total", "Connections refused at the limit",
           service.connections.refused);
+  all.add("mjpegd_wrong_tokens_total", "Tokens that were given and are none of the daemon's",
+          service.wrong_tokens.total());
   all.add("mjpegd_peers", "Other nodes that answer", cluster.peers);
   all.add("mjpegd_relays", "Renditions that come from other nodes", cluster.relays);
   if (const auto& memory = engine.limits.memory) {
@@ -141,8 +144,14 @@ std::string metrics_text(const Service& service) {
   }
   all.add("mjpegd_viewers_cut_total", "Viewers cut to free their unread frames",
           service.unread_packets.viewers_cut());
-  for (const StreamStatus& stream : service.hub.statuses()) add_stream(all, stream);
-  add_outputs(all, service.output_statuses());
+  for (const StreamStatus& stream : service.hub.statuses()) {
+    if (exchange.may(Right::view, stream.name)) add_stream(all, stream);
+  }
+  std::vector<OutputStatus> outputs = service.output_statuses();
+  std::erase_if(outputs, [&](const OutputStatus& output) {
+    return !exchange.may(Right::view, output.stream);
+  });
+  add_outputs(all, outputs);
   add_replies(all, service.replies);
   add_process(all);
   return all.text();

@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "server/service/service.h"
+#include "server/http/exchange.h"
 
 namespace mjpegd {
 
 /// In Prometheus's text format.
-std::string metrics_text(const Service& service);
+std::string metrics_text(const Exchange& exchange);
 
 }  // namespace mjpegd

@@ -5,6 +5,7 @@
 #include "proto/hello.h"
 #include "server/http/routes.h"
 #include "server/log/log.h"
+#include "server/service/wrong_token.h"
 
 namespace mjpegd {
 namespace {
@@ -42,7 +43,7 @@ Task<Result<std::string>> read_head(Connection& connection, std::chrono::seconds
 
 /// Returns whether the connection may serve another request.
 Task<bool> respond(Connection& connection, const Service& service, Response& response,
-                   bool with_body, bool keep_alive) {
+                   bool with_body, bool keep_alive, bool lingers = true) {
   Packet& packet = response.packet;
   std::string start =
       response_head(response, response.text.size() + packet.bytes.size(), keep_alive);
@@ -56,7 +57,7 @@ Task<bool> respond(Connection& connection, const Service& service, Response& res
     written = co_await connection.write(start, packet.bytes);
   }
   packet = {};
-  if (written && !keep_alive) co_await connection.linger(kHttpLinger);
+  if (written && !keep_alive && lingers) co_await connection.linger(kHttpLinger);
   co_return written&& keep_alive;
 }
 
@@ -78,8 +79,12 @@ Task<> serve_http(Connection& connection, const Service& service, std::optional<
         co_await read_head(connection, over_limit ? kOverLimitOpeningTimeout : kOpeningTimeout);
     if (head && head->empty() && !over_limit) co_return;
     const Result<Request> request = head ? parse_request(*head) : head.error();
+    const bool guessed = request && service.tokens.role_of(request->token) == Role::unknown;
+    // The place that it lacked may have been a guesser's, who has stepped aside since.
+    if (over_limit && request && connection.slot->enter()) over_limit.reset();
     if (over_limit && !(request && is_served_over_limit(*request, service))) {
       ++service.connections.refused;
+      if (guessed) co_await delay_wrong_token(connection, service);
       co_return co_await refuse_http(connection, service, *over_limit);
     }
     if (!request) co_return co_await refuse_http(connection, service, request.error());
@@ -88,8 +93,13 @@ Task<> serve_http(Connection& connection, const Service& service, std::optional<
                            quote(request->target.path)));
     std::optional<Response> response = co_await route(connection, *request, service, over_limit);
     if (!response) co_return co_await connection.linger(kHttpLinger);
-    const bool keep_alive = request->keep_alive && !may_have_body(*request) && !over_limit;
-    open = co_await respond(connection, service, *response, request->method != "HEAD", keep_alive);
+    const bool delayed = guessed && response->status == 401;
+    bool lingers = true;
+    if (delayed) lingers = co_await delay_wrong_token(connection, service);
+    const bool keep_alive =
+        request->keep_alive && !may_have_body(*request) && !over_limit && !delayed;
+    open = co_await respond(connection, service, *response, request->method != "HEAD", keep_alive,
+                            lingers);
   }
 }
 

@@ -14,8 +14,8 @@ Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
   Hub& hub = exchange.service.hub;
   const Result<Options> options = hub.options_for(*exchange.name, exchange.request.target.query);
   if (!options) co_return options.error();
-  const Producer producer{Producer::Kind::pushing, exchange.connection.peer(), options->output,
-                          exchange.connection.stopper()};
+  const Producer producer{Producer::Kind::pushing, exchange.connection.peer(),
+                          exchange.request.target.query, exchange.connection.stopper()};
   const auto publisher = co_await exchange.service.cluster.claim(*exchange.name, producer);
   if (!publisher) co_return publisher.error();
   Body body(exchange.connection, exchange.request.body_extent());

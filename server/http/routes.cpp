@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <array>
 
+#include "server/http/access.h"
 #include "server/http/camera_controls.h"
 #include "server/http/control.h"
+#include "server/http/location.h"
 #include "server/http/publish.h"
 #include "server/http/snapshot.h"
 #include "server/http/video.h"
@@ -34,12 +36,16 @@ Answer get_asset(const Exchange& exchange) {
 /// Who is served at the limit on connections.
 enum class OverLimit : std::uint8_t { nobody, admin, anyone };
 
+/// What a token must open.
+enum class Subject : std::uint8_t { stream, daemon, listing };
+
 struct Route {
   std::string_view method;
   std::string_view path;  ///< A * stands for one segment.
   std::optional<Right> needs;
   Answer (*handler)(const Exchange&);
   OverLimit over_limit = OverLimit::nobody;  ///< They still need the token.
+  Subject subject = Subject::stream;
 };
 
 constexpr std::array kRoutes = {
@@ -48,27 +54,30 @@ constexpr std::array kRoutes = {
     Route{"GET", "/openapi.json", {}, get_asset},
     Route{"GET", "/healthz", {}, get_health, OverLimit::anyone},
     Route{"GET", "/readyz", {}, get_readiness, OverLimit::anyone},
-    Route{"GET", "/metrics", Right::view, get_metrics, OverLimit::anyone},
-    Route{"GET", "/streams", Right::view, get_streams, OverLimit::admin},
+    Route{"GET", "/metrics", Right::view, get_metrics, OverLimit::anyone, Subject::daemon},
+    Route{"GET", "/access", {}, get_access},
+    Route{"GET", "/events", Right::view, get_events, OverLimit::admin, Subject::listing},
+    Route{"GET", "/streams", Right::view, get_streams, OverLimit::admin, Subject::listing},
     Route{"GET", "/streams/*", Right::view, get_stream, OverLimit::admin},
     Route{"POST", "/streams/*", Right::publish, put_stream},
     Route{"PUT", "/streams/*", Right::publish, put_stream},
     Route{"PATCH", "/streams/*", Right::admin, patch_stream, OverLimit::anyone},
     Route{"DELETE", "/streams/*", Right::admin, delete_stream, OverLimit::anyone},
-    Route{"GET", "/streams/*/snapshot.jpg", Right::view, get_snapshot<Codec::jpeg>},
-    Route{"GET", "/streams/*/stream.mjpg", Right::view, get_video<Codec::jpeg>},
-    Route{"GET", "/streams/*/ws", Right::view, get_websocket},
-    Route{"GET", "/streams/*/snapshot.jp2", Right::view, get_snapshot<Codec::j2k>},
-    Route{"GET", "/streams/*/stream.j2k", Right::view, get_video<Codec::j2k>},
+    Route{"GET", "/streams/*/snapshot.jpg", Right::pictures, get_snapshot<Codec::jpeg>},
+    Route{"GET", "/streams/*/stream.mjpg", Right::pictures, get_video<Codec::jpeg>},
+    Route{"GET", "/streams/*/ws", Right::pictures, get_websocket},
+    Route{"GET", "/streams/*/snapshot.jp2", Right::pictures, get_snapshot<Codec::j2k>},
+    Route{"GET", "/streams/*/stream.j2k", Right::pictures, get_video<Codec::j2k>},
     Route{"GET", "/streams/*/controls", Right::view, get_controls},
     Route{"PATCH", "/streams/*/controls", Right::admin, patch_controls},
-    Route{"POST", "/encode", Right::publish, post_encode},
-    Route{"GET", "/peer/streams", Right::admin, get_adverts},
+    Route{"POST", "/streams/*/share", Right::admin, post_share},
+    Route{"POST", "/encode", Right::publish, post_encode, OverLimit::nobody, Subject::daemon},
+    Route{"GET", "/peer/streams", Right::admin, get_adverts, OverLimit::nobody, Subject::daemon},
     Route{"GET", "/peer/streams/*", Right::admin, get_relay},
     // As ustreamer and mjpg-streamer have them.
-    Route{"GET", "/stream", Right::view, get_video<Codec::jpeg>},
-    Route{"GET", "/snapshot", Right::view, get_snapshot<Codec::jpeg>},
-    Route{"GET", "/snapshot.jpg", Right::view, get_snapshot<Codec::jpeg>},
+    Route{"GET", "/stream", Right::pictures, get_video<Codec::jpeg>},
+    Route{"GET", "/snapshot", Right::pictures, get_snapshot<Codec::jpeg>},
+    Route{"GET", "/snapshot.jpg", Right::pictures, get_snapshot<Codec::jpeg>},
     Route{"GET", "/state", Right::view, get_state},
 };
 
@@ -108,20 +117,21 @@ std::string cors_headers(const Request& request, const Service& service) {
       *found);
 }
 
-/// A browser keeps a foreign page from reading our answers, but lets it send any request, and
-/// read any WebSocket.
-Result<> admit(const Route& route, const Request& request, const Service& service) {
+Result<> admit(const Route& route, const Exchange& exchange) {
   if (!route.needs) return {};
+  const Request& request = exchange.request;
+  const Service& service = exchange.service;
+  const std::string stream = route.subject == Subject::stream ? stream_name(exchange) : "";
   const Trust needed = route.method != "GET"            ? Trust::full
                        : route.handler == get_websocket ? Trust::reading
                                                         : Trust::none;
-  if (trust_in(request.provenance, service.cors_origins, service.tokens.guards(*route.needs)) <
-      needed) {
-    return Error{Error::Code::forbidden,
-                 fmt::format("the page at {} may not do this: name it with --cors-origin",
-                             quote(request.provenance.origin))};
-  }
-  return service.tokens.check(*route.needs, request.token);
+  Result<> admitted =
+      check_page(request.provenance, needed, service.tokens.guards(*route.needs, stream), service);
+  // The other answers that cover several streams leave out those that the token does not open, too.
+  if (admitted && route.subject != Subject::stream && route.method == "GET")
+    admitted = check_listing(request, service);
+  if (!admitted || route.subject == Subject::listing) return admitted;
+  return service.tokens.check(*route.needs, request.token, stream);
 }
 
 std::string method_of(const Request& request) {
@@ -153,7 +163,8 @@ Answer dispatch(Exchange& exchange) {
     if (!fits(candidate.path, path, exchange.name)) continue;
     allowed += fmt::format("{}{}", allowed.empty() ? "" : ", ", candidate.method);
     if (candidate.method != method) continue;
-    const Result<> admitted = admit(candidate, request, exchange.service);
+    const Result<> admitted = admit(candidate, exchange);
+    exchange.needs = candidate.needs.value_or(exchange.needs);
     if (admitted) co_return co_await candidate.handler(exchange);
     if (method != "GET") co_return logged_refusal(exchange.connection.peer(), admitted.error());
     log::debug(fmt::format("HTTP {}: {}", exchange.connection.peer(), admitted.error().message));

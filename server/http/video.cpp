@@ -59,6 +59,7 @@ class VideoSender {
     going = co_await connection_.write(opening);
     if (going && !head_only) {
       connection_.expect_silence();
+      end_with_its_token(location.name);
       going = co_await duplex_.run(listen(), send_frames());
     }
     if (!going) log::debug(fmt::format("viewer {}: {}", connection_.peer(), going.error().message));
@@ -68,6 +69,13 @@ class VideoSender {
  private:
   [[nodiscard]] bool to_node() const { return wrapping_.peer == Wrapping::Peer::node; }
   [[nodiscard]] bool on_websocket() const { return wrapping_.peer == Wrapping::Peer::websocket; }
+
+  /// Only a viewer who came with a token of the daemon's own stays when that is changed.
+  void end_with_its_token(const std::string& stream) {
+    if (role_ == Role::admin || role_ == Role::view) return;
+    connection_.keep_checking([&tokens = exchange_.service.tokens, token = exchange_.request.token,
+                               stream] { return tokens.check(Right::pictures, token, stream); });
+  }
 
   Result<> open_viewer(const Location& location) {
     const Result<Viewer::Request> request = viewer_request(
@@ -154,7 +162,7 @@ class VideoSender {
       if (connection_.backlogged()) going = co_await connection_.wait_for_backlog();
       if (going && pong_)
         going = co_await send_message(websocket::Opcode::pong, *std::exchange(pong_, std::nullopt));
-      if (!going) break;
+      if (!going || duplex_.read_outcome()) break;
       Result<std::optional<Packet>> taken = take();
       if (!taken) co_return taken.error();
       if (to_node() && !viewer_->has_local_frames()) break;
@@ -169,6 +177,7 @@ class VideoSender {
         if (!packet && wrapping_.repeats_before_pause) packet = viewer_->last_again();
       }
       if (packet) {
+        if (role_ == Role::link) packet->stamp.meta.reset();
         listing_->count_frame();
         const std::string head = wrapping_.head ? wrapping_.head(*packet, *listing_) : "";
         going =
@@ -183,10 +192,15 @@ class VideoSender {
     }
     if (!going) co_return going;
     if (!on_websocket()) co_return co_await connection_.write(wrapping_.closing);
-    const bool fault = duplex_.read_outcome() && !*duplex_.read_outcome();
-    co_return co_await send_message(
-        websocket::Opcode::close,
-        std::string(fault ? websocket::kProtocolError : websocket::kNormalClosure));
+    co_return co_await send_message(websocket::Opcode::close, std::string(close_code()));
+  }
+
+  [[nodiscard]] std::string_view close_code() const {
+    if (!duplex_.read_outcome() || *duplex_.read_outcome()) return websocket::kNormalClosure;
+    const Error::Code code = duplex_.read_outcome()->error().code;
+    return code == Error::Code::unauthorized || code == Error::Code::forbidden
+               ? websocket::kPolicyViolation
+               : websocket::kProtocolError;
   }
 
   Task<Result<>> send_message(websocket::Opcode opcode, std::string payload) {
@@ -197,6 +211,7 @@ class VideoSender {
   const Exchange& exchange_;
   Connection& connection_;
   const Wrapping wrapping_;
+  const Role role_ = exchange_.service.tokens.role_of(exchange_.request.token);
   Duplex duplex_;
   std::optional<Viewer> viewer_;
   std::optional<ViewerList::Listing> listing_;

@@ -5,6 +5,7 @@
 
 #include "encoder/arithmetic.h"
 #include "proto/text.h"
+#include "server/media/typesetting.h"
 
 namespace mjpegd {
 namespace {
@@ -52,12 +53,16 @@ constexpr int kCardGround = 28;
 constexpr int kCardInk = 170;
 constexpr int kWhite = 255;
 
+std::uint8_t in_range(int level, Range range) {
+  return static_cast<std::uint8_t>(range == Range::limited ? 16 + level * 219 / 255 : level);
+}
+
 void fill_grey(Frame& frame, int left, int top, int width, int height, int level) {
   const FrameFormat& format = frame.format;
   const int right = std::min(left + width, format.width);
   const int bottom = std::min(top + height, format.height);
   if (left >= right) return;
-  if (format.range == Range::limited) level = 16 + level * 219 / 255;
+  level = in_range(level, format.range);
   const bool rgb = format.pixels->family == PixelFormat::Family::rgb;
   for (int p = 0; p < frame.layout.plane_count; ++p) {
     const FrameLayout::Plane& plane = frame.layout.planes[p];
@@ -90,12 +95,34 @@ int dots_across(std::string_view text) { return static_cast<int>(text.size()) * 
 
 }  // namespace
 
-void draw_caption(Frame& frame, std::string_view text) {
+int draw_clock(Frame& frame, std::string_view text) {
   constexpr int kMargin = 2;
   const int across = dots_across(text) + 2 * kMargin;
   const int dot = std::max(std::min(frame.format.height / 240, frame.format.width / across), 1);
   fill_grey(frame, 0, 0, across * dot, (kCellHeight + 2 * kMargin) * dot, kBlack);
   write_text(frame, text, kMargin * dot, kMargin * dot, dot, kWhite);
+  return (kCellHeight + 2 * kMargin) * dot;
+}
+
+Result<> draw_caption(Frame& frame, std::string_view text, int top) {
+  constexpr int kLeastLetterHeight = 11;
+  const FrameFormat& format = frame.format;
+  const auto line = typeset(text, std::max(format.height / 27, kLeastLetterHeight),
+                            kLeastLetterHeight, format.width);
+  if (!line) return line.error();
+  const auto& [size, ink] = **line;
+  fill_grey(frame, 0, top, size.width, size.height, kBlack);
+  const bool rgb = format.pixels->family == PixelFormat::Family::rgb;
+  for (int p = 0; p < (rgb ? frame.layout.plane_count : 1); ++p) {
+    const FrameLayout::Plane& plane = frame.layout.planes[p];
+    for (int y = 0; y < std::min(size.height, format.height - top); ++y) {
+      std::ranges::transform(
+          std::span(ink).subspan(static_cast<std::size_t>(y) * size.width, size.width),
+          &frame.bytes[plane.offset + (top + y) * plane.stride],
+          [&](int level) { return in_range(level, format.range); });
+    }
+  }
+  return {};
 }
 
 void draw_card(Frame& frame, std::string_view text) {

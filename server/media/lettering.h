@@ -4,11 +4,15 @@
 
 #include "encoder/frame.h"
 
-/// Text on frames of 8-bit planes or 24-bit pixels, in capitals. What does not fit is cut off.
+/// Text on frames of 8-bit planes. What does not fit is cut off. The clock and the card have
+/// capitals of their own, so they need no font and are the same on every machine.
 namespace mjpegd {
 
-/// White on black, in the top left corner.
-void draw_caption(Frame& frame, std::string_view text);
+/// White on black, in the top left corner. Returns the rows that it covers.
+int draw_clock(Frame& frame, std::string_view text);
+
+/// Any line of UTF-8, white on black, at the left edge from row `top`.
+Result<> draw_caption(Frame& frame, std::string_view text, int top);
 
 /// Fills the whole frame, and writes the text in the middle.
 void draw_card(Frame& frame, std::string_view text);

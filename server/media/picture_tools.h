@@ -8,7 +8,7 @@
 namespace mjpegd {
 
 /// What the program's engines decode, filter and draw with.
-inline constexpr PictureTools kPictureTools = {draw_caption, draw_card, decode_jpeg,
-                                               make_deinterlacer, make_tone_mapper};
+inline constexpr PictureTools kPictureTools = {draw_clock,  draw_card,         draw_caption,
+                                               decode_jpeg, make_deinterlacer, make_tone_mapper};
 
 }  // namespace mjpegd

@@ -276,8 +276,13 @@ std::function<void()> Connection::cutter() const {
   };
 }
 
-void Connection::enforce_deadlines(Clock::time_point now) {
+void Connection::enforce_deadlines(Clock::time_point now) try {
   if (now >= std::min(read_deadline_, write_deadline_)) socket_->interrupt();
+  if (const Result<> permitted = permit_ ? permit_() : Result<>(); !permitted) {
+    stop_reading(permitted.error());
+    permit_ = nullptr;
+  }
+} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is asked again soon.
 }
 
 void Connection::close() {

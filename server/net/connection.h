@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "server/net/byte_source.h"
+#include "server/net/limits.h"
 #include "server/net/task.h"
 #include "server/net/unread_packets.h"
 #include "server/security/tls.h"
@@ -26,6 +27,7 @@ class Connection final : public ByteSource {
 
   [[nodiscard]] const std::string& peer() const { return peer_; }
   [[nodiscard]] asio::any_io_executor executor() const;
+  [[nodiscard]] bool secure() const { return tls_.has_value(); }
 
   /// Waits for the first byte, and goes on in TLS if that is what the peer speaks.
   Task<Result<bool>> start_tls(const TlsIdentity& identity, Clock::time_point deadline);
@@ -89,11 +91,17 @@ class Connection final : public ByteSource {
   /// Does that from any thread. It may outlive the connection.
   [[nodiscard]] std::function<void(const Error&)> stopper() const;
 
+  /// From now on `permit` is asked whenever deadlines are enforced. Reading stops with its first
+  /// failure.
+  void keep_checking(std::function<Result<>()> permit) { permit_ = std::move(permit); }
+
   /// Fails the waits that have passed their limit. The event loop calls it now and then.
   void enforce_deadlines(Clock::time_point now);
 
   /// Fails every wait, now and later.
   void close();
+
+  std::shared_ptr<ConnectionSlot> slot;  ///< Null for one that this end has opened.
 
  private:
   struct Socket;
@@ -111,6 +119,7 @@ class Connection final : public ByteSource {
   std::shared_ptr<Socket> socket_;
   std::optional<TlsSession> tls_;
   std::string peer_;
+  std::function<Result<>()> permit_;
   std::chrono::seconds idle_timeout_;
   bool listening_only_ = false;
   bool pause_allowed_ = false;

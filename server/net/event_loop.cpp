@@ -6,6 +6,7 @@
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
 #include <list>
+#include <vector>
 
 #include "server/log/log.h"
 #include "server/net/listener.h"
@@ -34,12 +35,20 @@ class EventLoop::State {
 
   /// Throws boost::system::system_error.
   Bound listen(const Address& address, Protocol protocol) {
-    const Listener& listener = ports_.emplace_back(context_, address, std::move(protocol)).listener;
-    return {listener.address(), listener.local()};
+    const auto port = std::make_shared<Port>(context_, address, std::move(protocol));
+    ports_.push_back(port);
+    spawn(accept(port));
+    return {port->listener.address(), port->listener.local()};
+  }
+
+  void stop_listening(const Address& bound) {
+    std::erase_if(ports_, [&](const std::shared_ptr<Port>& port) {
+      if (port->listener.address() == bound) port->listener.close();
+      return !port->listener.is_open();
+    });
   }
 
   void run(const Hooks& hooks) {
-    for (Port& port : ports_) spawn(accept(port));
     spawn(supervise(hooks));
     await_signal(hooks);
     context_.run();
@@ -51,6 +60,7 @@ class EventLoop::State {
  private:
   using Clock = Connection::Clock;
 
+  /// Its connections keep it alive.
   struct Port {
     Port(asio::io_context& context, const Address& address, Protocol spoken)
         : listener(context.get_executor(), address), protocol(std::move(spoken)) {}
@@ -80,7 +90,8 @@ class EventLoop::State {
     });
   }
 
-  Task<> accept(Port& port) {
+  Task<> accept(std::shared_ptr<Port> shared) {
+    Port& port = *shared;
     Wakeup pause(context_.get_executor());
     for (bool failing = false; port.listener.is_open();) {
       Result<Listener::Arrival> arrival = Error{Error::Code::out_of_memory, "out of memory"};
@@ -90,7 +101,7 @@ class EventLoop::State {
       }
       if (arrival) {
         bool admitted = false;
-        if (port.listener.is_open()) survive([&] { admitted = admit(*arrival, port); });
+        if (port.listener.is_open()) survive([&] { admitted = admit(*arrival, shared); });
         if (!admitted) close(arrival->descriptor);
       } else if (port.listener.is_open()) {
         if (!failing)
@@ -104,36 +115,34 @@ class EventLoop::State {
   }
 
   /// Whether a network thread has taken the descriptor over.
-  bool admit(const Listener::Arrival& arrival, Port& port) {
+  bool admit(const Listener::Arrival& arrival, const std::shared_ptr<Port>& shared) {
+    Port& port = *shared;
     const bool within_limit = counters_.open < limits_.max_connections;
     const bool heard = within_limit || port.over_limit < kMaxOverLimit;
     if (!heard || (!within_limit && !port.protocol.serve_over_limit)) ++counters_.refused;
     if (!heard) return false;
 
-    std::atomic<std::size_t>& count = within_limit ? counters_.open : port.over_limit;
-    Accepted accepted = {.peer = arrival.peer,
-                         .protocol = port.protocol,
-                         .over_limit = within_limit ? std::nullopt : std::optional(full_),
-                         .on_closed = [this, &count] {
-                           --count;
-                           if (stop_signals_ > 0) notify_supervisor_();
-                         }};
-    accepted.descriptor = arrival.descriptor;
-    ++count;
+    const std::shared_ptr<ConnectionSlot> slot = std::make_shared<ConnectionSlot>(
+        counters_, limits_.max_connections, within_limit ? counters_.open : port.over_limit);
     try {
       std::ranges::min_element(threads_, {}, &NetworkThread::connections)
-          ->adopt(std::move(accepted));
+          ->adopt({.descriptor = arrival.descriptor,
+                   .peer = arrival.peer,
+                   .protocol = port.protocol,
+                   .over_limit = within_limit ? std::nullopt : std::optional(full_),
+                   .slot = slot,
+                   .on_closed = [this, shared, slot] {
+                     slot->release();
+                     if (stop_signals_ > 0) notify_supervisor_();
+                   }});
     } catch (const std::bad_alloc&) {
-      --count;
+      slot->release();
       return false;
     }
     return true;
   }
 
-  [[nodiscard]] bool has_connections() const {
-    return counters_.open > 0 ||
-           std::ranges::any_of(ports_, [](const Port& port) { return port.over_limit > 0; });
-  }
+  [[nodiscard]] bool has_connections() const { return counters_.all > 0; }
 
   Task<> supervise(const Hooks& hooks) {
     while (Clock::now() < serve_until_) {
@@ -141,7 +150,7 @@ class EventLoop::State {
       co_await supervisor_.wait(std::min(Clock::now() + kTick, serve_until_));
     }
 
-    for (Port& port : ports_) port.listener.close();
+    for (const std::shared_ptr<Port>& port : ports_) port->listener.close();
     hooks.stop();
     const Error stopping{Error::Code::unavailable, "the server is stopping: try again later"};
     for (NetworkThread& thread : threads_) thread.stop_reading(stopping);
@@ -164,7 +173,7 @@ class EventLoop::State {
   asio::signal_set signals_{context_, SIGINT, SIGTERM, SIGHUP};
   Wakeup supervisor_{context_.get_executor()};
   const std::function<void()> notify_supervisor_ = supervisor_.notifier();
-  std::list<Port> ports_;
+  std::vector<std::shared_ptr<Port>> ports_;
   ConnectionCounters counters_;
   std::atomic<int> stop_signals_ = 0;
   Clock::time_point serve_until_ = Clock::time_point::max();
@@ -183,6 +192,8 @@ Result<EventLoop::Bound> EventLoop::listen(const Address& address, Protocol prot
                  fmt::format("can't listen on {}: {}", to_string(address), error.code().message())};
   }
 }
+
+void EventLoop::stop_listening(const Address& bound) { state_->stop_listening(bound); }
 
 ConnectionCounters& EventLoop::counters() { return state_->counters(); }
 

@@ -31,7 +31,10 @@ class EventLoop {
   EventLoop(const EventLoop&) = delete;
   EventLoop& operator=(const EventLoop&) = delete;
 
+  /// These two are for the thread that calls run(), before that or in a hook.
   Result<Bound> listen(const Address& address, Protocol protocol);
+  /// The connections that came to it stay.
+  void stop_listening(const Address& bound);
 
   /// Serves until SIGINT, or until the time to drain has passed since SIGTERM. Then it stops
   /// accepting and reading, and returns when every connection has finished. A second signal cuts

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace mjpegd {
 
@@ -16,6 +17,9 @@ inline constexpr std::chrono::seconds kOverLimitOpeningTimeout{2};
 /// So many connections over the limit are heard on each port, to be told why or to be served as
 /// probes. Any more are just closed.
 inline constexpr std::size_t kMaxOverLimit = 64;
+/// So many connections that gave a wrong token wait for their answers outside the limit. Any more
+/// are answered at once, and closed.
+inline constexpr std::size_t kMaxSetAside = 512;
 /// From a signal until connections that have not finished are cut.
 inline constexpr std::chrono::seconds kStopTimeout{3};
 
@@ -28,7 +32,45 @@ struct ConnectionLimits {
 
 struct ConnectionCounters {
   std::atomic<std::size_t> open = 0;  ///< Within the limit.
+  std::atomic<std::size_t> set_aside = 0;
+  std::atomic<std::size_t> all = 0;
   std::atomic<std::uint64_t> refused = 0;
+};
+
+/// A connection's place in one of the counts. It belongs to the connection's thread.
+class ConnectionSlot {
+ public:
+  /// `count` is `counters.open`, or a count of those over the limit.
+  ConnectionSlot(ConnectionCounters& counters, std::size_t limit, std::atomic<std::size_t>& count)
+      : counters_(counters), limit_(limit), count_(&count) {
+    ++*count_;
+    ++counters_.all;
+  }
+
+  /// Whether it is within the limit, which it enters if room has come free.
+  bool enter() { return move_to(counters_.open, limit_); }
+  /// Whether it has left its place to others.
+  bool step_aside() { return move_to(counters_.set_aside, kMaxSetAside); }
+
+  void release() {
+    --*count_;
+    --counters_.all;
+  }
+
+ private:
+  bool move_to(std::atomic<std::size_t>& count, std::size_t most) {
+    if (count_ == &count) return true;
+    for (std::size_t seen = count; seen < most;) {
+      if (!count.compare_exchange_weak(seen, seen + 1)) continue;
+      --*std::exchange(count_, &count);
+      return true;
+    }
+    return false;
+  }
+
+  ConnectionCounters& counters_;
+  const std::size_t limit_;
+  std::atomic<std::size_t>* count_;
 };
 
 }  // namespace mjpegd

@@ -16,6 +16,7 @@ struct Accepted {
   std::string peer;
   const Protocol& protocol;
   std::optional<Error> over_limit;  ///< Why it is not to be served as usual.
+  std::shared_ptr<ConnectionSlot> slot;
   std::function<void()> on_closed;  ///< It runs on the network thread.
 };
 

@@ -11,6 +11,7 @@ struct Secret {
   std::string text;
   std::string file;
 
+  bool operator==(const Secret&) const = default;
   [[nodiscard]] bool empty() const { return text.empty() && file.empty(); }
 
   /// Empty if there is none. A file's white space at either end does not count. An error never

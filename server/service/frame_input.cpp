@@ -55,6 +55,7 @@ Task<Result<std::uint64_t>> publish_frames(FrameInput& input, const Engine& engi
       publisher.drop(*damage);
       continue;
     }
+    if (going && *frame) going = publisher.check((*frame)->format);
     if (!going || !*frame) break;
     ++frames;
     preprocessor.push(std::move(*frame), publisher.steps(),

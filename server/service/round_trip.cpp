@@ -18,7 +18,7 @@ RoundTrip::RoundTrip(Connection& connection, Setup setup)
       duplex_(connection),
       room_(connection.executor()),
       pipeline_(setup_.service.hub.engine(), setup_.recipe,
-                {.caption = {setup_.name}, .on_ready = duplex_.writer().notifier()}) {
+                {.clock = {setup_.name}, .on_ready = duplex_.writer().notifier()}) {
   ++counters_.open;
 }
 
@@ -49,11 +49,12 @@ Task<Result<>> RoundTrip::receive_frames() {
     if (!*frame) break;
     if (publisher == nullptr) {
       pipeline_.push(std::move(*frame));
-    } else if (Result<> holds = publisher->still_holds_stream(); holds) {
+    } else {
+      Result<> allowed = publisher->still_holds_stream();
+      if (allowed) allowed = publisher->check((*frame)->format);
+      if (!allowed) co_return allowed;
       pipeline_.push(std::move(*frame), publisher->steps(),
                      publisher->receiver(setup_.input.reader().guessed()));
-    } else {
-      co_return holds;
     }
     ++counters_.frames_in;
     ++unanswered_;

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <list>
-#include <map>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,9 +9,10 @@
 #include "server/net/limits.h"
 #include "server/net/unread_packets.h"
 #include "server/security/tokens.h"
+#include "server/security/wrong_tokens.h"
 #include "server/service/reply_counters.h"
 #include "server/service/viewer_list.h"
-#include "server/sinks/output.h"
+#include "server/sinks/output_status.h"
 #include "server/stream/hub.h"
 #include "server/v4l2/camera_controls.h"
 
@@ -28,17 +28,12 @@ struct Service {
   ConnectionCounters& connections;
   ReplyCounters& replies;
   UnreadPackets& unread_packets;
-  const std::list<Output>& outputs;
-  /// Of each stream whose source is a camera. The map does not change while connections are served.
-  const std::map<std::string, std::shared_ptr<v4l2::CameraControls>>& cameras;
+  std::function<std::vector<OutputStatus>()> output_statuses;
+  /// Null unless the stream's source is a camera.
+  std::function<std::shared_ptr<v4l2::CameraControls>(const std::string& stream)> camera;
   mutable ViewerList viewers;
+  mutable WrongTokens wrong_tokens;
   std::atomic<bool> draining = false;
-
-  [[nodiscard]] std::vector<OutputStatus> output_statuses() const {
-    std::vector<OutputStatus> all;
-    for (const Output& output : outputs) all.push_back(output.status());
-    return all;
-  }
 };
 
 }  // namespace mjpegd

@@ -10,22 +10,32 @@ namespace {
 
 constexpr std::chrono::milliseconds kLongestWait{100};
 constexpr std::chrono::seconds kRetryAfter{2};
+/// With no frame for so long, even the slowest recording completes its file.
+constexpr std::chrono::hours kLongestOpen{24};
 
 }  // namespace
 
-Result<> Output::check(const std::string& url, const Recipe& recipe) {
-  const Result<const SinkKind*> kind = find_sink_kind(url);
-  return kind ? (*kind)->check(recipe) : kind.error();
+Result<> Output::check(const OutputTarget& target, const Recipe& streams) {
+  const Result<const SinkKind*> kind = find_sink_kind(target.url);
+  if (!kind) return kind.error();
+  if (target.playback_rate && *kind != &kRecorder)
+    return Error{Error::Code::bad_option,
+                 "playback_rate is for a .mkv, .mov or .avi file: leave it out"};
+  const Recipe recipe = with_change(streams, target.keys);
+  const Result<> sound = check_settings(recipe.settings);
+  return sound ? (*kind)->check(recipe) : sound;
 }
 
-Output::Output(Hub& hub, std::string stream, std::string url, RecordingLimits limits)
+Output::Output(Hub& hub, Setup setup, std::vector<std::shared_future<void>> before)
     : hub_(hub),
-      url_(std::move(url)),
-      limits_(limits),
-      status_{std::move(stream), redact(url_)},
+      setup_(std::move(setup)),
+      status_{setup_.stream, redact(setup_.target.url), setup_.target.keys},
       losses_(status_.stream) {
-  std::ignore = subscribe();  // The stream's own rendition is always there.
-  thread_ = std::async(std::launch::async, [this] { run(); });
+  if (const auto& rate = setup_.target.playback_rate)
+    status_.keys.push_back(
+        {"playback_rate", find_option("playback_rate")->show({.playback_rate = rate})});
+  std::ignore = subscribe();  // Its keys have been checked, and outputs are not held to any limit.
+  thread_ = std::async(std::launch::async, [this, before = std::move(before)] { run(before); });
 }
 
 Output::~Output() {
@@ -63,7 +73,9 @@ Result<> Output::subscribe() {
   };
   std::unique_ptr<Subscription> next;
   if (const std::shared_ptr<Stream> stream = hub_.find(status_.stream)) {
-    auto subscribed = stream->subscribe({keys_}, {Reader::Kind::output, wake});
+    Fields keys = setup_.target.keys;
+    keys.insert(keys.end(), needed_keys_.begin(), needed_keys_.end());
+    auto subscribed = stream->subscribe({keys}, {Reader::Kind::output, wake});
     if (!subscribed) return subscribed.error();
     next = std::move(*subscribed);
   }
@@ -74,7 +86,11 @@ Result<> Output::subscribe() {
   return {};
 }
 
-void Output::run() {
+void Output::run(const std::vector<std::shared_future<void>>& before) {
+  for (const std::shared_future<void>& ending : before) {
+    while (!stop_ && ending.wait_for(kLongestWait) != std::future_status::ready) {
+    }
+  }
   for (bool more = true; more && !stop_;) {
     try {
       more = step();
@@ -102,13 +118,16 @@ bool Output::step() {
   } else if (message) {
     const std::scoped_lock lock(mutex_);
     ++status_.frames_dropped;
+  } else if (retiring_) {
+    return false;
   } else if (subscription_->cursor().ended()) {
     if (hub_.closed()) return false;
-    keys_.clear();
+    needed_keys_.clear();
     std::ignore = subscribe();
   } else {
     open_sink();  // A recorder mends old segments as it opens, which need not wait for a frame.
     if (Clock::now() > finish_at_) finish();
+    if (const std::string error = subscription_->error(); !error.empty()) set_error(error);
     wait_for_packets();
   }
   return true;
@@ -120,14 +139,7 @@ void Output::wait_for_packets() {
 }
 
 Result<> Output::write(Packet packet, const Settings& settings) try {
-  packet.stamp.pts = time_of(packet.stamp);
-  // A pause that the keys ask for does not end the segment.
-  const Ratio slowest = subscription_->recipe().idle_fps.value_or(packet.format.rate);
-  const auto period = std::max(
-      {period_of(packet.stamp, packet.format), period_of(packet.format.rate), period_of(slowest)});
-  const std::chrono::duration<double> pause =
-      std::clamp<std::chrono::duration<double>>(3 * period, kLongestPause, std::chrono::hours(24));
-  finish_at_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(pause);
+  retime(packet);
   open_sink();
   return sink_->write(packet, settings);
 } catch (const std::bad_alloc&) {
@@ -137,15 +149,18 @@ Result<> Output::write(Packet packet, const Settings& settings) try {
 }
 
 void Output::open_sink() {
-  if (!sink_) sink_ = (*find_sink_kind(url_))->open({url_, limits_, stop_});
+  if (!sink_)
+    sink_ = (*find_sink_kind(setup_.target.url))
+                ->open({setup_.target.url, setup_.limits, setup_.target.playback_rate.has_value(),
+                        stop_});
 }
 
 /// Whether the packet is one that the sink can't take. The newest frame then comes again, encoded.
 bool Output::switch_rendition(const Packet& packet) {
   if (!packet.passed()) return false;
   open_sink();
-  keys_ = sink_->keys_needed_for(packet);
-  if (keys_.empty()) return false;
+  needed_keys_ = sink_->keys_needed_for(packet);
+  if (needed_keys_.empty()) return false;
   if (const Result<> switched = subscribe(); !switched) {
     count(switched);
   } else {
@@ -154,6 +169,26 @@ bool Output::switch_rendition(const Packet& packet) {
                     status_.stream, status_.url));
   }
   return true;
+}
+
+/// Gives the packet its time in the output, and says when to finish if no other follows.
+void Output::retime(Packet& packet) {
+  if (const std::optional<Ratio>& rate = setup_.target.playback_rate) {
+    packet.format.rate = *rate;
+    packet.format.rate_guessed = false;
+    packet.stamp.pts =
+        std::llround(1e6 * period_of(*rate).count() * static_cast<double>(lapse_frames_++));
+    finish_at_ = Clock::now() + kLongestOpen;
+    return;
+  }
+  packet.stamp.pts = time_of(packet.stamp);
+  // A pause that the keys ask for does not end the segment.
+  const Ratio slowest = subscription_->recipe().idle_fps.value_or(packet.format.rate);
+  const auto period = std::max(
+      {period_of(packet.stamp, packet.format), period_of(packet.format.rate), period_of(slowest)});
+  const auto pause =
+      std::clamp<std::chrono::duration<double>>(3 * period, kLongestPause, kLongestOpen);
+  finish_at_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(pause);
 }
 
 /// Producers come and go, each with its own clock or none. So a timestamp is followed only where it
@@ -178,14 +213,23 @@ void Output::count(const Result<>& written) {
     finish();
     retry_at_ = Clock::now() + kRetryAfter;
   }
+  set_error(written ? "" : written.error().message);
   const std::scoped_lock lock(mutex_);
   ++(written ? status_.frames_written : status_.frames_dropped);
-  if (!written && status_.error.empty()) {
-    log::warn(fmt::format("stream {}: {}; retrying", status_.stream, written.error().message));
-  } else if (written && !status_.error.empty()) {
-    log::info(fmt::format("stream {}: writing to {} again", status_.stream, status_.url));
+}
+
+void Output::set_error(const std::string& error) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(status_.error, error).empty() == error.empty()) return;
+  if (error.empty()) {
+    const std::string message = fmt::format("writing to {} again", status_.url);
+    log::info(fmt::format("stream {}: {}", status_.stream, message));
+    hub_.events().add({Event::kOutputRecovered, status_.stream, message});
+  } else {
+    log::warn(fmt::format("stream {}: {}; retrying", status_.stream, error));
+    hub_.events().add({Event::kOutputFailed, status_.stream,
+                       fmt::format("{} is not being written: {}", status_.url, error)});
   }
-  status_.error = written ? "" : written.error().message;
 }
 
 }  // namespace mjpegd

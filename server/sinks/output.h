@@ -7,26 +7,42 @@
 
 #include "server/log/loss_log.h"
 #include "server/sinks/output_status.h"
+#include "server/sinks/output_target.h"
 #include "server/sinks/sink.h"
 #include "server/stream/hub.h"
 
 namespace mjpegd {
 
-/// Takes a stream's own packets in order, and writes them to a sink on a thread of its own.
+/// Takes a stream's packets in order, and writes them to a sink on a thread of its own.
 /// Whatever happens to the disk or to the receiver, the stream only sees a reader that falls
 /// behind.
 class Output {
  public:
-  /// Whether such a stream could be written to `url`, as far as that is known before its frames.
-  static Result<> check(const std::string& url, const Recipe& recipe);
+  struct Setup {
+    std::string stream;
+    OutputTarget target;
+    RecordingLimits limits;
 
-  /// The stream has been declared, and `url` checked. The output ends when the hub has closed and
-  /// all is written.
-  Output(Hub& hub, std::string stream, std::string url, RecordingLimits limits);
+    bool operator==(const Setup&) const = default;
+  };
+
+  /// Whether such a stream could be written there, as far as that is known before its frames.
+  static Result<> check(const OutputTarget& target, const Recipe& streams);
+
+  /// The stream has been declared, and the target checked. The output ends when the hub has closed
+  /// and all is written. Its packets wait until the outputs `before` it have let go of the same
+  /// files.
+  Output(Hub& hub, Setup setup, std::vector<std::shared_future<void>> before = {});
   /// Stops the thread and waits for it.
   ~Output();
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
+
+  [[nodiscard]] const Setup& setup() const { return setup_; }
+  [[nodiscard]] std::shared_future<void> ending() const { return thread_; }
+
+  /// Has it end as soon as it has written the packets that are waiting.
+  void retire() { retiring_ = true; }
 
   /// Gives up what is not written, logs that loss, and breaks a wait for the network.
   void give_up();
@@ -40,20 +56,22 @@ class Output {
   using Clock = std::chrono::steady_clock;
 
   Result<> subscribe();
-  void run();
+  void run(const std::vector<std::shared_future<void>>& before);
   bool step();
   void wait_for_packets();
   void open_sink();
   bool switch_rendition(const Packet& packet);
   Result<> write(Packet packet, const Settings& settings);
+  void retime(Packet& packet);
   std::int64_t time_of(const FrameStamp& stamp);
   void finish();
   void count(const Result<>& written);
+  void set_error(const std::string& error);
 
   Hub& hub_;
-  const std::string url_;
-  const RecordingLimits limits_;
+  const Setup setup_;
   StopFlag stop_ = false;
+  std::atomic<bool> retiring_ = false;
 
   /// The channel holds its own lock when it wakes the output, so this one guards nothing else.
   std::mutex wake_mutex_;
@@ -66,14 +84,15 @@ class Output {
 
   // The thread's own.
   std::unique_ptr<Sink> sink_;
-  Fields keys_;  ///< Set once the sink has needed a producer's JPEGs encoded again.
+  Fields needed_keys_;  ///< Set once the sink has needed a producer's JPEGs encoded again.
   log::LossLog losses_;
   std::uint64_t logged_drops_ = 0;
   Clock::time_point finish_at_;  ///< Unless another frame comes.
   Clock::time_point retry_at_;
   std::optional<FrameStamp> last_stamp_;
   std::int64_t time_ = 0;  ///< Of that frame, in microseconds.
-  std::future<void> thread_;
+  std::int64_t lapse_frames_ = 0;
+  std::shared_future<void> thread_;
 };
 
 }  // namespace mjpegd

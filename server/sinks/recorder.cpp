@@ -17,7 +17,8 @@ namespace {
 
 class Recorder final : public Sink {
  public:
-  explicit Recorder(const SinkRequest& request) : limits_(request.limits), segments_(request.url) {
+  explicit Recorder(const SinkRequest& request)
+      : limits_(request.limits), time_lapse_(request.time_lapse), segments_(request.url) {
     if (!segments_.scan() || segments_.files().empty()) return;
     try {
       repair_.emplace(segments_.files(), segments_.side_file("mending"), files_mutex_);
@@ -69,7 +70,7 @@ class Recorder final : public Sink {
     std::unique_ptr<PacketWriter> writer;
     FrameFormat format;
     Codec codec = Codec::jpeg;
-    std::chrono::system_clock::time_point began;
+    std::chrono::system_clock::duration began;
     std::uintmax_t frames = 0;
   };
 
@@ -77,15 +78,21 @@ class Recorder final : public Sink {
   /// recording.
   [[nodiscard]] bool ends_segment(const Packet& packet, std::uintmax_t bytes_so_far) const {
     return packet.format != open_->format || packet.codec != open_->codec ||
-           std::chrono::abs(packet.stamp.arrival - open_->began) >= limits_.segment ||
+           std::chrono::abs(time_of(packet) - open_->began) >= limits_.segment ||
            bytes_so_far + packet.bytes.size() > limits_.max_bytes / 4;
+  }
+
+  /// The segments of a time-lapse go by their playing time, or each would have only a few frames.
+  [[nodiscard]] std::chrono::system_clock::duration time_of(const Packet& packet) const {
+    return time_lapse_ ? std::chrono::microseconds(packet.stamp.pts.value_or(0))
+                       : packet.stamp.arrival.time_since_epoch();
   }
 
   Result<> begin_segment(const Packet& packet) {
     const Result<std::filesystem::path> file = segments_.begin_segment(packet.stamp.arrival);
     if (!file) return file.error();
     open_ = {*file, make_container_writer(ContainerTarget::file(*file, /*live=*/true)),
-             packet.format, packet.codec, packet.stamp.arrival};
+             packet.format, packet.codec, time_of(packet)};
     return {};
   }
 
@@ -94,16 +101,13 @@ class Recorder final : public Sink {
     constexpr std::uintmax_t kHeaderBytes = 8192;
     constexpr std::uintmax_t kIndexBytesEach = 32;
     const std::uintmax_t needed = bytes + kHeaderBytes + kIndexBytesEach * open_->frames;
-    if (needed > limits_.max_bytes) {
-      return Error{Error::Code::does_not_fit,
-                   fmt::format("a frame does not fit in {} bytes of disk: raise --max-disk",
-                               limits_.max_bytes)};
-    }
+    if (needed > limits_.max_bytes) return frame_exceeds_disk(limits_.max_bytes);
     const std::scoped_lock lock(files_mutex_);
     return segments_.shrink_to(limits_.max_bytes - needed);
   }
 
   const RecordingLimits limits_;
+  const bool time_lapse_;
   Segments segments_;
   std::optional<OpenSegment> open_;
   std::mutex files_mutex_;
@@ -121,6 +125,6 @@ const SinkKind kRecorder = {.takes =
                             .open = [](const SinkRequest& request) -> std::unique_ptr<Sink> {
                               return std::make_unique<Recorder>(request);
                             },
-                            .urls = "a .mkv, .mov or .avi file, to whose name the time is added"};
+                            .urls = "a .mkv, .mov or .avi file"};
 
 }  // namespace mjpegd

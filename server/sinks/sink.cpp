@@ -7,14 +7,17 @@
 namespace mjpegd {
 
 Result<const SinkKind*> find_sink_kind(const std::string& url) {
-  constexpr std::array kSinkKinds = {&kRtpPush, &kRecorder};
+  constexpr std::array kSinkKinds = {&kRtpPush, &kRecorder, &kStills};
   std::string known;
   for (const SinkKind* kind : kSinkKinds) {
     if (kind->takes(url)) return kind;
     known += fmt::format("{}{}", known.empty() ? "" : ", or ", kind->urls);
   }
-  return Error{Error::Code::bad_option,
-               fmt::format("can't write to {}: give {}", redact(url), known)};
+  return Error{
+      Error::Code::bad_option,
+      fmt::format(
+          "can't write to {}: give {}{}", redact(url), known,
+          url.find('#') == std::string::npos ? "" : "; and after a #, an output key first")};
 }
 
 }  // namespace mjpegd

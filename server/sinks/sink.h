@@ -14,6 +14,8 @@ namespace mjpegd {
 struct RecordingLimits {
   std::chrono::seconds segment{600};
   std::uintmax_t max_bytes = 10'000'000'000;  ///< Of all the segments of one recording.
+
+  bool operator==(const RecordingLimits&) const = default;
 };
 
 /// Where an --output's packets go. Its calls may block, since it has a thread to itself.
@@ -38,7 +40,8 @@ class Sink {
 struct SinkRequest {
   std::string url;
   RecordingLimits limits;
-  const StopFlag& stop;  ///< It must outlive the sink.
+  bool time_lapse = false;  ///< Its packets' times are not those of the wall.
+  const StopFlag& stop;     ///< It must outlive the sink.
 };
 
 /// A row of the table of sinks.
@@ -56,5 +59,6 @@ Result<const SinkKind*> find_sink_kind(const std::string& url);
 // Each kind has a file of its own.
 extern const SinkKind kRtpPush;
 extern const SinkKind kRecorder;
+extern const SinkKind kStills;
 
 }  // namespace mjpegd

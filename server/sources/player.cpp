@@ -81,6 +81,7 @@ Error SourcePlayer::open_and_play(Preprocessor& preprocessor, Publisher& publish
       if (const Result<> rewound = source.rewind(); !rewound) return rewound.error();
       continue;
     }
+    if (const Result<> fits = publisher.check((*frame)->format); !fits) return fits.error();
     FrameStamp& stamp = (*frame)->stamp;
     if (source.runs_ahead()) pacer.wait_for(**frame, stop);
     stamp.arrival = std::chrono::system_clock::now();

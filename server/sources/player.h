@@ -27,6 +27,7 @@ class SourcePlayer {
   SourcePlayer& operator=(const SourcePlayer&) = delete;
 
   void request_stop() const { *setup_.stop = true; }
+  [[nodiscard]] bool stopping() const { return *setup_.stop; }
 
   /// False if the thread is still running then: a driver or a named pipe can block it for good.
   [[nodiscard]] bool wait_until(std::chrono::steady_clock::time_point deadline) const;

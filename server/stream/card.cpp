@@ -11,7 +11,7 @@ constexpr std::uint64_t kCardContent = 0;
 }  // namespace
 
 NoSignalCard::NoSignalCard(const StreamContext& context, std::function<void()> on_ready)
-    : encoder_(context.engine, {.caption = {context.name},
+    : encoder_(context.engine, {.clock = {context.name},
                                 .queue_limit = 1,
                                 .repeats = true,
                                 .reuses = false,
@@ -35,7 +35,7 @@ void NoSignalCard::request(Recipe recipe, bool failing, Priority priority) {
   const std::optional<FrameFormat>& format = failing && output_ ? output_ : input_;
   if (!format) return;
   if (failing) {
-    recipe.reshaping = {.clock = recipe.reshaping.clock};
+    recipe.reshaping = {.clock = recipe.reshaping.clock, .caption = recipe.reshaping.caption};
     recipe.settings = {.quality = recipe.settings.quality, .codec = recipe.settings.codec};
   }
   // The frame has no pixels. The reshaper draws the card for one that is stamped so.

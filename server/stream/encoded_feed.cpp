@@ -7,7 +7,7 @@ namespace mjpegd {
 EncodedFeed::EncodedFeed(const StreamContext& context, std::function<void()> on_ready)
     : counters_(context.counters),
       losses_(context.name),
-      encoder_(context.engine, {.caption = {context.name},
+      encoder_(context.engine, {.clock = {context.name},
                                 .queue_limit = context.queue_limit,
                                 .repeats = true,
                                 .on_ready = std::move(on_ready)}) {}

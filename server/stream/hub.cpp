@@ -7,30 +7,97 @@
 
 namespace mjpegd {
 
-Result<Options> HubConfig::options_of(const std::string& name) const {
+namespace {
+
+bool gives_mask(const Fields& fields) {
+  return std::ranges::count(fields, "mask", &Field::key) > 0;
+}
+
+}  // namespace
+
+Options HubConfig::options_of(const std::string& name) const {
   const auto own = named.find(name);
-  return own == named.end() ? defaults : override_options(defaults, own->second);
+  return own == named.end() ? defaults : *override_options(defaults, own->second);
+}
+
+Result<> check_options(const Options& options, const FrameLimits& limits) {
+  if (Result<> sound = check_settings(options.output.settings); !sound || !options.input.size)
+    return sound;
+  const Result<InputFormat> input = resolve_input(options.input);
+  return input ? limits.check(input->format, input->layout) : input.error();
 }
 
 Result<Options> Hub::options_for(const std::string& name, const Fields& fields) const {
-  Result<Options> options = config_.options_of(name);
-  if (options) options = override_options(*options, fields);
-  if (const Result<> sound = options ? check_settings(options->output.settings) : Result<>();
-      !sound)
-    return sound.error();
-  if (options && options->input.size) {
-    const Result<InputFormat> input = resolve_input(options->input);
-    if (!input) return input.error();
-    if (const Result<> allowed = engine_.limits.check(input->format, input->layout); !allowed)
-      return allowed.error();
+  if (gives_mask(fields))
+    return Error{
+        Error::Code::bad_option,
+        "mask is for the configuration and the admin, and not for a producer: leave it out"};
+  std::unique_lock lock(mutex_);
+  Result<Options> options = override_options(configured(name), fields);
+  lock.unlock();
+  const Result<> sound = options ? check_options(*options, engine_.limits) : Result<>();
+  return sound ? options : sound.error();
+}
+
+void Hub::configure(const HubConfig& config) {
+  const std::scoped_lock lock(mutex_);
+  std::map<std::string, StreamRules> changed;
+  masks_.describe(changed);
+  for (const auto& [name, rules] : changed) {
+    if (config.options_of(name).output.mask != config_.options_of(name).output.mask)
+      masks_.undo_change(name);
   }
-  return options;
+  config_.defaults = config.defaults;
+  config_.named = config.named;
+  configure_streams();
+}
+
+Result<> Hub::change(Stream& stream, const Fields& keys) {
+  const std::scoped_lock lock(mutex_);
+  if (!gives_mask(keys)) return stream.change(keys);
+  Result<> changed = masks_.has_room_for(stream.name());
+  if (changed) changed = stream.change(keys);
+  if (!changed) return changed;
+  masks_.change(stream.name(), stream.recipe().mask);
+  configure_streams();  // Another stream may have taken the name since the caller found this one.
+  return {};
+}
+
+void Hub::learn_masks(const std::vector<StreamRules>& rules) {
+  const std::scoped_lock lock(mutex_);
+  masks_.learn(rules);
+  configure_streams();
+}
+
+std::map<std::string, StreamRules> Hub::mask_rules() const {
+  std::map<std::string, StreamRules> rules;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [name, fields] : config_.named) {
+    if (gives_mask(fields)) rules[name].mask = config_.options_of(name).output.mask;
+  }
+  masks_.describe(rules);
+  return rules;
 }
 
 Result<> Hub::declare(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   declared_.insert(name);
   return create(name);
+}
+
+void Hub::undeclare(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  declared_.erase(name);
+}
+
+Result<> Hub::has_room_for(const std::set<std::string>& names,
+                           const std::set<std::string>& leaving) const {
+  const std::scoped_lock lock(mutex_);
+  const std::size_t others = std::ranges::count_if(streams_, [&](const auto& entry) {
+    return !names.contains(entry.first) && !leaving.contains(entry.first) &&
+           !entry.second->abandoned_since();
+  });
+  return names.size() + others <= config_.max_streams ? Result<>() : too_many_streams();
 }
 
 Result<std::unique_ptr<Publisher>> Hub::claim(const std::string& name, Producer producer,
@@ -61,12 +128,13 @@ Result<std::shared_ptr<Stream>> Hub::find_or_create(const std::string& name) {
   return streams_.at(name);
 }
 
-bool Hub::remove(const std::string& name) {
+bool Hub::remove(const std::string& name, const std::string& reason) {
   const std::scoped_lock lock(mutex_);
   const auto removed = streams_.extract(name);
   if (removed.empty()) return false;
   removed.mapped()->end({Error::Code::unavailable,
                          fmt::format("stream {} was deleted: publish it again if you must", name)});
+  events_.add({Event::kStreamRemoved, name, reason});
   if (declared_.contains(name)) std::ignore = create(name);  // Only a hub that is closed refuses.
   return true;
 }
@@ -113,10 +181,19 @@ Result<> Hub::create(const std::string& name) {
   if (streams_.contains(name)) return {};
   if (streams_.size() >= config_.max_streams && !evict_oldest(Stream::Clock::time_point::max()))
     return too_many_streams();
-  const Result<Options> options = options_for(name, {{"size", "off"}});
-  if (!options) return options.error();
-  streams_.emplace(name, std::make_shared<Stream>(name, engine_, config_.limits, options->output));
+  streams_.emplace(name, std::make_shared<Stream>(name, engine_, events_, config_.limits,
+                                                  configured(name).output));
   return {};
+}
+
+Options Hub::configured(const std::string& name) const {
+  Options options = config_.options_of(name);
+  options.output.mask = masks_.of(name, options.output.mask);
+  return options;
+}
+
+void Hub::configure_streams() {
+  for (const auto& [name, stream] : streams_) stream->configure(configured(name).output);
 }
 
 bool Hub::evict_oldest(Stream::Clock::time_point abandoned_before) {

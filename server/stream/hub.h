@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "proto/options.h"
+#include "server/stream/masks.h"
 #include "server/stream/stream.h"
 
 namespace mjpegd {
@@ -19,8 +20,12 @@ struct HubConfig {
   std::size_t max_streams = 64;
   StreamLimits limits;
 
-  [[nodiscard]] Result<Options> options_of(const std::string& name) const;
+  /// The fields of `named` have been checked.
+  [[nodiscard]] Options options_of(const std::string& name) const;
 };
+
+/// Fails if no frame could be taken or encoded with these options.
+Result<> check_options(const Options& options, const FrameLimits& limits);
 
 /// All the streams, by name. Thread-safe.
 class Hub {
@@ -29,11 +34,28 @@ class Hub {
 
   Hub(const Engine& engine, HubConfig config) : engine_(engine), config_(std::move(config)) {}
 
-  /// The defaults, then the options configured for `name`, then a producer's own `fields`.
+  /// The defaults, then the options configured for `name`, then a producer's own `fields`, which
+  /// can't give a mask.
   [[nodiscard]] Result<Options> options_for(const std::string& name, const Fields& fields) const;
+
+  /// Takes other options, for the streams that exist too. The limits stay as they were.
+  void configure(const HubConfig& config);
+
+  /// Changes a stream's output keys. A mask also holds for later streams of that name.
+  Result<> change(Stream& stream, const Fields& keys);
+
+  /// Takes all that the other nodes say of masks.
+  void learn_masks(const std::vector<StreamRules>& rules);
+  /// What this node says of them, by name.
+  [[nodiscard]] std::map<std::string, StreamRules> mask_rules() const;
 
   /// Creates a stream that stays, with or without a producer.
   Result<> declare(const std::string& name);
+  /// From now on it expires as any other stream does.
+  void undeclare(const std::string& name);
+  /// Fails unless there is room for all these streams, once the `leaving` ones have been removed.
+  [[nodiscard]] Result<> has_room_for(const std::set<std::string>& names,
+                                      const std::set<std::string>& leaving) const;
 
   /// Creates the stream if need be. At the limit, the one abandoned longest makes way.
   Result<std::unique_ptr<Publisher>> claim(const std::string& name, Producer producer,
@@ -49,7 +71,7 @@ class Hub {
   Result<std::shared_ptr<Stream>> find_or_create(const std::string& name);
 
   /// Ends a stream, and says if there was one. A declared stream starts afresh.
-  bool remove(const std::string& name);
+  bool remove(const std::string& name, const std::string& reason);
 
   /// In the order of their names.
   [[nodiscard]] std::vector<StreamStatus> statuses() const;
@@ -65,16 +87,21 @@ class Hub {
   [[nodiscard]] Result<> has_room_for_producer() const;
 
   [[nodiscard]] const Engine& engine() const { return engine_; }
+  [[nodiscard]] EventLog& events() { return events_; }
 
  private:
   // These need the lock.
   Result<> create(const std::string& name);
+  [[nodiscard]] Options configured(const std::string& name) const;
+  void configure_streams();
   [[nodiscard]] Error too_many_streams() const;
   bool evict_oldest(Stream::Clock::time_point abandoned_before);
 
   const Engine& engine_;
-  const HubConfig config_;
+  EventLog events_;
   mutable std::mutex mutex_;
+  HubConfig config_;
+  Masks masks_;
   std::map<std::string, std::shared_ptr<Stream>> streams_;
   std::set<std::string> declared_;
   bool closed_ = false;

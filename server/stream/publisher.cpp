@@ -26,7 +26,7 @@ Publisher::~Publisher() {
 Preprocessor::Steps Publisher::steps() const {
   const std::scoped_lock lock(stream_->mutex_);
   const Recipe recipe =
-      frames_ > 0 ? stream_->status_.recipe : with_change(producer_.recipe, stream_->change_);
+      frames_ > 0 ? stream_->status_.recipe : stream_->recipe_for(producer_.keys, stream_->change_);
   Preprocessor::Steps steps = Preprocessor::steps_for(recipe);
   steps.read_scene |= stream_->has_resting_reader();
   steps.compare |= stream_->watched();
@@ -59,6 +59,16 @@ bool Publisher::wanted() const {
 bool Publisher::may_rest() const {
   const std::scoped_lock lock(stream_->mutex_);
   return !demand_.wanted();
+}
+
+Result<> Publisher::check(const FrameFormat& format) const {
+  const FrameFormat upright = upright_format(format);
+  const std::scoped_lock lock(stream_->mutex_);
+  if (check_mask(stream_->configured_.mask, {upright.width, upright.height})) return {};
+  return Error{Error::Code::bad_size,
+               fmt::format("the mask of stream {} does not fit a picture of {}x{}: send the size "
+                           "that it was made for, or have the admin change it",
+                           stream_->name(), upright.width, upright.height)};
 }
 
 Result<> Publisher::still_holds_stream() const {

@@ -15,13 +15,13 @@ class Stream;
 struct Producer {
   enum class Kind : std::uint8_t {
     pushing,   ///< A connection. If it falls silent, another may take its place.
-    replying,  ///< The same, but each frame is also encoded by its own recipe, for its reply.
+    replying,  ///< The same, but each frame is also encoded for its reply.
     resident,  ///< A source of the daemon's own, which keeps its name.
   };
 
   Kind kind = Kind::pushing;
-  std::string origin;  ///< For the log.
-  Recipe recipe;
+  std::string origin;  ///< For the log and the status.
+  Fields keys;         ///< Its own options, which have been checked. They beat the configured ones.
   /// Tells it that it has lost the stream. This runs on any thread and must not block.
   std::function<void(const Error&)> dismiss = [](const Error&) {};
   std::uint64_t first_sequence = 0;  ///< Its frames are numbered from here, or from higher.
@@ -30,6 +30,8 @@ struct Producer {
   /// If it is set, the producer may rest while Publisher::may_rest(), and this tells it when that
   /// changes. It runs on any thread and must not block.
   std::function<void()> on_demand;
+  Recipe reply;  ///< If it is `replying`.
+  bool has_controls = false;
 };
 
 /// A producer's hold on a stream. Its frames go through a Preprocessor, with steps() and
@@ -59,6 +61,9 @@ class Publisher {
   /// Whether it has been told that nobody wants its frames.
   [[nodiscard]] bool may_rest() const;
 
+  /// Fails if the stream's mask does not fit such a frame, which must then not be published.
+  [[nodiscard]] Result<> check(const FrameFormat& format) const;
+
   /// Fails, with the reason, once the producer has been dismissed.
   [[nodiscard]] Result<> still_holds_stream() const;
 
@@ -70,6 +75,7 @@ class Publisher {
   const Producer producer_;
   // The stream's lock guards these.
   std::optional<Error> dismissal_;
+  std::optional<Error> failure_;  ///< What it has reported since its last frame.
   std::uint64_t frames_ = 0;
   DemandState demand_;
 };

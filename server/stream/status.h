@@ -40,7 +40,11 @@ struct StreamStatus {
   Recipe recipe;
   std::uint64_t frames_in = 0;
   double frames_per_second = 0;
-  std::string error;  ///< What stopped the producer.
+  std::string error;     ///< What stopped the producer.
+  std::string producer;  ///< The one that sends, or did last.
+  std::string reason;    ///< Why it is not live.
+  std::optional<std::chrono::system_clock::time_point> last_live;  ///< When its last frame came.
+  bool has_controls = false;
   StreamCounters::Counts counts;
   std::vector<RenditionStatus> renditions;  ///< The stream's own comes first.
 

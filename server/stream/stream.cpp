@@ -10,13 +10,20 @@
 #include "server/stream/viewer_keys.h"
 
 namespace mjpegd {
+namespace {
 
-Stream::Stream(std::string name, const Engine& engine, StreamLimits limits, const Recipe& recipe)
+constexpr const char* kSilence = "it is still connected, but its frames have stopped";
+
+}  // namespace
+
+Stream::Stream(std::string name, const Engine& engine, EventLog& events, StreamLimits limits,
+               const Recipe& configured)
     : context_{name, engine, limits.queue},
       max_renditions_(limits.max_renditions),
-      producers_recipe_(recipe),
-      renditions_{{{"", 0}, Rendition::make(context_, {}, 0, recipe, {}, nullptr)}},
-      status_{.name = std::move(name), .recipe = recipe},
+      configured_(configured),
+      renditions_{{{"", 0}, Rendition::make(context_, {}, 0, configured, {}, nullptr)}},
+      presence_(context_.name, events),
+      status_{.name = std::move(name), .recipe = configured},
       losses_(context_.name) {}
 
 Result<std::unique_ptr<Publisher>> Stream::claim(Producer producer, Clock::time_point now) {
@@ -40,10 +47,10 @@ Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Re
   const Result<Fields> change = normalize_viewer_keys(choice.keys);
   if (!change) return change.error();
   const std::scoped_lock lock(mutex_);
-  const Result<std::shared_ptr<Rendition>> rendition =
-      find_or_add_rendition({*change, choice.rung, choice.approved});
-  if (!rendition) return rendition.error();
   const bool output = reader.kind == Reader::Kind::output;
+  const Result<std::shared_ptr<Rendition>> rendition =
+      find_or_add_rendition({*change, choice.rung, choice.approved || output}, output);
+  if (!rendition) return rendition.error();
   auto subscription = std::make_unique<Subscription>(*rendition, std::move(reader), now);
   const std::optional<Size> size = status_.size ? status_.size : card_size_;
   if (size && !output) (*rendition)->expect_frames(*size, now);
@@ -65,7 +72,9 @@ Result<> Stream::change(const Fields& keys) {
   all.insert(all.end(), change->begin(), change->end());
   all = *normalize_change(all);
 
-  const Recipe recipe = with_change(producers_recipe_, all);
+  Recipe recipe = recipe_for(producers_keys_, all);
+  if (const auto mask = take_field(all, "mask"))
+    recipe.mask = with_change({}, {{"mask", *mask}}).mask;
   if (Result<> sound = check_settings(recipe.settings); !newest_ && !sound) return sound;
   if (newest_) {
     const FrameFormat& input = newest_->upright;
@@ -77,10 +86,26 @@ Result<> Stream::change(const Fields& keys) {
       return allowed;
   }
   change_ = std::move(all);
+  configured_.mask = recipe.mask;
   apply_recipe(/*frame_follows=*/false, Clock::now());
   log::info(
       fmt::format("stream {}: changed to{}", name(), join_fields(show_options(status_.recipe))));
   return {};
+}
+
+void Stream::configure(const Recipe& configured) {
+  const std::scoped_lock lock(mutex_);
+  if (configured == configured_) return;
+  const Fields before = show_options(std::exchange(configured_, configured));
+  for (const Field& field : show_options(configured)) {
+    if (std::ranges::count(before, field) == 0) take_field(change_, field.key);
+  }
+  apply_recipe(/*frame_follows=*/false, Clock::now());
+}
+
+void Stream::dismiss_producer(const Error& reason) {
+  const std::scoped_lock lock(mutex_);
+  dismiss(reason);
 }
 
 bool Stream::superseded_by(std::optional<Clock::time_point> their_last_frame) const {
@@ -131,7 +156,7 @@ void Stream::tick(Clock::time_point now) {
   }
   for (const auto& [key, rendition] : renditions_) rendition->tick(now);
   losses_.flush(now);
-  report_silent_source(now);
+  report_silence(now);
   update_demand(now);
 }
 
@@ -165,6 +190,9 @@ StreamStatus Stream::status() const {
   const Clock::time_point now = Clock::now();
   status.live = live(now);
   status.held = held(now);
+  status.producer = presence_.producer();
+  if (!status.live) status.reason = presence_.sending() ? kSilence : presence_.reason();
+  status.has_controls = publisher_ != nullptr && publisher_->producer_.has_controls;
   status.standby = publisher_ != nullptr && !publisher_->demand_.wanted();
   status.asleep =
       publisher_ != nullptr && publisher_->producer_.on_demand && publisher_->demand_.asleep();
@@ -187,7 +215,7 @@ void Stream::accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses gues
   Frame& frame = *prepared->frame;
 
   if (first) {
-    producers_recipe_ = producer.recipe;
+    producers_keys_ = producer.keys;
     apply_recipe(/*frame_follows=*/true, now);
   }
   const FrameFormat& input = prepared->input;
@@ -207,6 +235,9 @@ void Stream::accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses gues
   status_.size = {prepared->upright.width, prepared->upright.height};
   status_.guessed = guessed;
   status_.error.clear();
+  status_.last_live = frame.stamp.arrival;
+  presence_.frame_arrived(producer.origin);
+  publisher_->failure_.reset();
   frames_.add(1, now);
   last_activity_ = now;
   publisher_->demand_.frame_arrived();
@@ -227,8 +258,8 @@ PreparedFrame::Sharing Stream::sharing(const FrameFormat& format, Clock::time_po
     ++encodings;
   };
   if (const Producer& producer = publisher_->producer_; producer.kind == Producer::Kind::replying) {
-    count(producer.recipe, Priority::recording);
-    if (producer.recipe == status_.recipe) shared.encoding = producer.recipe;
+    count(producer.reply, Priority::recording);
+    if (producer.reply == status_.recipe) shared.encoding = producer.reply;
   }
   for (const auto& [key, rendition] : renditions_) {
     const std::optional<Priority> priority = rendition->priority(now);
@@ -243,6 +274,10 @@ PreparedFrame::Sharing Stream::sharing(const FrameFormat& format, Clock::time_po
 void Stream::report(const Error& error, Clock::time_point now) {
   producer_stopped();
   status_.error = error.message;
+  publisher_->failure_ = error;
+  // A source stays, and tries again. Any other producer's fault is told when it leaves.
+  if (const Producer& producer = publisher_->producer_; producer.kind == Producer::Kind::resident)
+    presence_.stopped(Event::kSourceFailed, producer.origin, error.message);
   if (status_.size) return;
   card_size_ = publisher_->producer_.card_size;
   for (const auto& [key, rendition] : renditions_) {
@@ -251,10 +286,15 @@ void Stream::report(const Error& error, Clock::time_point now) {
   }
 }
 
-/// A pipe may be silent for good without ever failing.
-void Stream::report_silent_source(Clock::time_point now) {
-  if (publisher_ == nullptr || publisher_->producer_.kind != Producer::Kind::resident ||
-      !status_.error.empty() || live(now) || now - last_activity_ < kSilentSource)
+void Stream::report_silence(Clock::time_point now) {
+  if (publisher_ == nullptr || live(now)) return;
+  const Producer& producer = publisher_->producer_;
+  if (presence_.sending())
+    presence_.stopped(Event::kSignalLost, producer.origin,
+                      publisher_->failure_ ? publisher_->failure_->message : kSilence);
+  // A pipe may be silent for good without ever failing.
+  if (producer.kind != Producer::Kind::resident || publisher_->failure_ ||
+      now - last_activity_ < kSilentSource)
     return;
   report({Error::Code::io,
           fmt::format("the source has sent no picture for over {} s: check what feeds it",
@@ -292,15 +332,19 @@ void Stream::update_demand(Clock::time_point now) {
 }
 
 void Stream::release_publisher(Clock::time_point now) {
-  publisher_ = nullptr;
+  const Publisher& left = *std::exchange(publisher_, nullptr);
   last_activity_ = now;
   producer_stopped();
   close_if_due(now);
+  if (left.frames_ > 0 || left.failure_)
+    presence_.stopped(Event::kProducerLeft, left.producer_.origin,
+                      left.failure_ ? left.failure_->message : "it closed the connection");
 }
 
 void Stream::dismiss(const Error& reason) {
   producer_stopped();
   if (publisher_ == nullptr) return;
+  presence_.stopped(Event::kProducerLeft, publisher_->producer_.origin, reason.message);
   publisher_->dismissal_ = reason;
   std::exchange(publisher_, nullptr)->producer_.dismiss(reason);
 }
@@ -313,13 +357,20 @@ void Stream::dismiss_if_silent(Clock::time_point now) {
                        name())});
 }
 
+Recipe Stream::recipe_for(const Fields& producers_keys, const Fields& change) const {
+  Recipe recipe = with_change(with_change(configured_, producers_keys), change);
+  recipe.mask = configured_.mask;
+  return recipe;
+}
+
 void Stream::apply_recipe(bool frame_follows, Clock::time_point now) {
-  status_.recipe = with_change(producers_recipe_, change_);
+  status_.recipe = recipe_for(producers_keys_, change_);
   for (const auto& [key, rendition] : renditions_)
     rendition->set_stream_recipe(status_.recipe, frame_follows, now);
 }
 
-Result<std::shared_ptr<Rendition>> Stream::find_or_add_rendition(const Choice& normal) {
+Result<std::shared_ptr<Rendition>> Stream::find_or_add_rendition(const Choice& normal,
+                                                                 bool for_output) {
   const std::pair key(join_fields(normal.keys), normal.rung);
   const auto found = renditions_.find(key);
   const std::shared_ptr<Rendition> rendition =
@@ -330,7 +381,7 @@ Result<std::shared_ptr<Rendition>> Stream::find_or_add_rendition(const Choice& n
   if (found != renditions_.end()) return rendition;
 
   if (const Result<> allowed = rendition->approve(); !allowed) return allowed.error();
-  while (!has_room_for(key.first)) {
+  while (!for_output && !has_room_for(key.first)) {
     if (forget_idle_rendition(Clock::time_point::max())) continue;
     return Error{Error::Code::unavailable,
                  fmt::format("stream {} has its limit of {} renditions: ask for one of those, or "
@@ -340,10 +391,13 @@ Result<std::shared_ptr<Rendition>> Stream::find_or_add_rendition(const Choice& n
   return renditions_.emplace(key, rendition).first->second;
 }
 
-/// Rungs take no place of their own, so viewers who adapt never shut others out.
+/// Rungs and the renditions of outputs take no place of their own, so they never shut viewers out.
 bool Stream::has_room_for(const std::string& change) const {
   std::set<std::string_view> changes = {change};
-  for (const auto& [key, rendition] : renditions_) changes.insert(key.first);
+  for (const auto& [key, rendition] : renditions_) {
+    if (key.first.empty() || rendition->priority(Clock::now()) != Priority::recording)
+      changes.insert(key.first);
+  }
   return changes.size() <= max_renditions_;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "server/stream/motion_state.h"
+#include "server/stream/presence.h"
 #include "server/stream/publisher.h"
 #include "server/stream/subscription.h"
 
@@ -31,8 +32,10 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// A source that has said nothing for so long gets an error. Its own limits are shorter.
   static constexpr std::chrono::seconds kSilentSource{12};
 
-  /// `recipe` holds until a producer brings its own.
-  Stream(std::string name, const Engine& engine, StreamLimits limits, const Recipe& recipe);
+  /// A producer's keys, and then an admin's changes, are laid over `configured`. Its mask always
+  /// holds.
+  Stream(std::string name, const Engine& engine, EventLog& events, StreamLimits limits,
+         const Recipe& configured);
 
   /// Fails if the stream has a producer that is not silent.
   Result<std::unique_ptr<Publisher>> claim(Producer producer, Clock::time_point now);
@@ -50,8 +53,14 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Result<std::unique_ptr<Subscription>> subscribe(const Choice& choice, Reader reader,
                                                   Clock::time_point now = Clock::now());
 
-  /// Changes output keys, for this producer and later ones.
+  /// Changes output keys, for this producer and later ones. Only the hub calls these two, since it
+  /// remembers masks.
   Result<> change(const Fields& keys);
+  /// The keys that differ from the last configuration also undo an admin's changes to them.
+  void configure(const Recipe& configured);
+
+  /// Dismisses its producer, whatever that is. Its viewers stay.
+  void dismiss_producer(const Error& reason);
 
   /// Whether another node's frames count in place of any here: its last frame is the newer, and no
   /// producer is at work here.
@@ -93,15 +102,16 @@ class Stream : public std::enable_shared_from_this<Stream> {
   [[nodiscard]] PreparedFrame::Sharing sharing(const FrameFormat& format,
                                                Clock::time_point now) const;
   void report(const Error& error, Clock::time_point now);
-  void report_silent_source(Clock::time_point now);
+  void report_silence(Clock::time_point now);
   void count_dropped(const Error& error, Clock::time_point now);
   void producer_stopped();
   void update_demand(Clock::time_point now);
   void release_publisher(Clock::time_point now);
   void dismiss(const Error& reason);
   void dismiss_if_silent(Clock::time_point now);
+  [[nodiscard]] Recipe recipe_for(const Fields& producers_keys, const Fields& change) const;
   void apply_recipe(bool frame_follows, Clock::time_point now);
-  Result<std::shared_ptr<Rendition>> find_or_add_rendition(const Choice& normal);
+  Result<std::shared_ptr<Rendition>> find_or_add_rendition(const Choice& normal, bool for_output);
   [[nodiscard]] bool has_room_for(const std::string& change) const;
   bool forget_idle_rendition(Clock::time_point idle_before);
   void close_if_due(Clock::time_point now);
@@ -116,13 +126,15 @@ class Stream : public std::enable_shared_from_this<Stream> {
   const StreamContext context_;
   const std::size_t max_renditions_;
   mutable std::mutex mutex_;
-  Recipe producers_recipe_;
-  Fields change_;  ///< What PATCH has laid over the producer's recipe.
+  Recipe configured_;
+  Fields producers_keys_;
+  Fields change_;  ///< What PATCH has laid over the producer's keys.
   /// By change and rung. The first is its own.
   std::map<std::pair<std::string, int>, std::shared_ptr<Rendition>> renditions_;
   Publisher* publisher_ = nullptr;
   std::shared_ptr<PreparedFrame> newest_;
   SignalState signal_;
+  Presence presence_;
   MotionState motion_;
   Clock::time_point last_activity_;  ///< A producer's coming, its last frame, or its leaving.
   bool closing_ = false;

@@ -24,6 +24,8 @@ class Subscription {
   [[nodiscard]] const Cursor& cursor() const { return *cursor_; }
   [[nodiscard]] Recipe recipe() const { return rendition_->recipe(); }
   [[nodiscard]] bool approved() const { return rendition_->status(Clock::now()).approved; }
+  /// Why its rendition's last frame could not be encoded, if it could not.
+  [[nodiscard]] std::string error() const { return rendition_->status(Clock::now()).error; }
   [[nodiscard]] bool has_local_frames() const { return rendition_->has_local_frames(); }
 
  private:

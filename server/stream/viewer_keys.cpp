@@ -9,9 +9,9 @@ Result<Fields> normalize_viewer_keys(const Fields& keys) {
   if (!change) return change;
   for (const Field& field : *change) {
     if (!find_option(field.key)->of_stream) continue;
-    return Error{
-        Error::Code::bad_option,
-        fmt::format("{} belongs to the stream: have its producer give it, or PATCH it", field.key)};
+    return Error{Error::Code::bad_option,
+                 fmt::format("{} belongs to the stream: {}, or PATCH it", field.key,
+                             field.key == "mask" ? "configure it" : "have its producer give it")};
   }
   return change;
 }

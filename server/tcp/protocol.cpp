@@ -7,6 +7,7 @@
 #include "proto/reply.h"
 #include "server/log/log.h"
 #include "server/service/round_trip.h"
+#include "server/service/wrong_token.h"
 #include "server/tcp/status_reply.h"
 
 namespace mjpegd {
@@ -87,9 +88,10 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
   if (!hello.name.empty()) {
     const Producer producer{.kind = replying ? Producer::Kind::replying : Producer::Kind::pushing,
                             .origin = connection.peer(),
-                            .recipe = options->output,
+                            .keys = hello.options,
                             .dismiss = connection.stopper(),
-                            .on_demand = status.on_demand()};
+                            .on_demand = status.on_demand(),
+                            .reply = options->output};
     publisher = co_await service.cluster.claim(hello.name, producer);
     if (!publisher) co_return publisher.error();
   }
@@ -117,10 +119,10 @@ void log_refusal(const Connection& connection, const Error& error) {
   log::refusal(fmt::format("TCP {}: {}", connection.peer(), error.message));
 }
 
-Task<> say_error(Connection& connection, const Error& error) {
+Task<> say_error(Connection& connection, const Error& error, bool lingers = true) {
   const std::string line = error_line(error);
   const Result<> written = co_await connection.write(line);
-  if (written) co_await connection.linger(kTcpLinger);
+  if (written && lingers) co_await connection.linger(kTcpLinger);
 }
 
 Task<> serve_tcp(Connection& connection, const Service& service) {
@@ -133,13 +135,17 @@ Task<> serve_tcp(Connection& connection, const Service& service) {
 
   Result<Hello> hello = Hello{.name = std::string(kDefaultStream)};
   if (!*plain) hello = co_await read_hello(connection, deadline);
-  Result<> outcome = hello ? service.tokens.check(Right::publish, hello->token) : hello.error();
+  Result<> outcome =
+      hello ? service.tokens.check(Right::publish, hello->token, hello->name) : hello.error();
+  const bool guessed = hello && !outcome && service.tokens.role_of(hello->token) == Role::unknown;
   if (outcome) outcome = co_await take_frames(connection, service, *hello);
   if (outcome && hello->reply != ReplyMode::none) co_await connection.linger(kTcpLinger);
   if (outcome) co_return;
 
   log_refusal(connection, outcome.error());
-  if (!*plain) co_await say_error(connection, outcome.error());
+  bool lingers = true;
+  if (guessed) lingers = co_await delay_wrong_token(connection, service);
+  if (!*plain) co_await say_error(connection, outcome.error(), lingers);
 }
 
 Task<> refuse_silently(Connection& connection, const Error& error) {

@@ -59,7 +59,7 @@ def shape(value):
     """Its keys and types. A viewer's id is no field."""
     if not isinstance(value, dict):
         return type(value).__name__
-    return {key: [shape(one) for one in inner.values()] if key == "clients_stat" else shape(inner)
+    return {key: shape(*inner.values()) if key == "clients_stat" else shape(inner)
             for key, inner in value.items()}
 
 

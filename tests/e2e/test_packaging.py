@@ -111,7 +111,7 @@ class Installed(Test):
     def test_systemd_accepts_the_unit_and_finds_it_confined(self):
         unit = (self.prefix / "lib/systemd/system/mjpegd.service").read_bytes()
         path = self.file("mjpegd.service",
-                         unit.replace(b"ExecStart=", f"ExecStart={self.prefix}/bin/".encode()))
+                         unit.replace(b"=mjpegd serve", f"={self.prefix}/bin/mjpegd serve".encode()))
         self.assertNotIn("mjpegd", run("systemd-analyze", "verify", "--man=no", path).stderr)
         run("systemd-analyze", "security", "--offline=yes", "--threshold=20", path)
 

@@ -184,7 +184,7 @@ TEST_F(Streams, AChangeEncodesTheNewestFrameAgainAndOutlivesTheProducer) {
   backend.finish(0);
   EXPECT_EQ(viewer->take()->packet->quality, 5);
   publisher.reset();
-  publish(*claim("cam", {.recipe = {.settings = {.quality = 99}}}), 1);
+  publish(*claim("cam", {.keys = {{"quality", "99"}}}), 1);
   backend.finish(1);
   EXPECT_EQ(viewer->take()->packet->quality, 5);
 }
@@ -221,11 +221,10 @@ TEST_F(Streams, EveryFrameIsRecordedOnceOrCountedAsDroppedWhateverHappens) {
         ASSERT_TRUE(stream->change({{"quality", std::to_string(1 + random() % 3)}}));
       } else {
         publisher.reset();
-        publisher =
-            claim("cam", {.recipe = {.settings = {.restart = static_cast<int>(random() % 2)}}});
+        publisher = claim("cam", {.keys = {{"restart", std::to_string(random() % 2)}}});
       }
     }
-    hub.remove("cam");
+    hub.remove("cam", "a test");
     backend.finish_all();
     std::uint64_t recorded = 0;
     for (int last = -1; !output->cursor().ended(); ++recorded) {
@@ -294,7 +293,7 @@ TEST_F(Streams, AViewerKeepsItsCodecAndItsStream) {
   ASSERT_TRUE(hub.find("cam")->change({{"codec", "j2k"}}));
   publish(*publisher, 1);
   backend.finish_all();
-  hub.remove("cam");
+  hub.remove("cam", "a test");
   for (int takes = 0; takes < 3; ++takes) EXPECT_FALSE(*viewer->take());
   EXPECT_TRUE(viewer->ended());
   EXPECT_EQ(hub.find("cam"), nullptr);

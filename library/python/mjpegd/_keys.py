@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
+from urllib.parse import quote
 
 Value = str | int | float | bool | Fraction | tuple[int, int] | None
 
@@ -12,6 +13,8 @@ def spell(key: str, value: Value) -> str:
     if value is True:
         return "on"
     text = "x".join(map(str, value)) if isinstance(value, tuple) else str(value)
+    if key == "caption":
+        return quote(text)
     if " " in text or not text.isprintable():
         raise ValueError(f"{key} must be one word, with no blanks")
     return text

@@ -1,0 +1,315 @@
+#include "server/cli/configured_streams.h"
+
+#include <fmt/core.h>
+
+#include "server/log/log.h"
+#include "server/tcp/protocol.h"
+
+namespace mjpegd {
+namespace {
+
+/// Of the card, for a source that has never given a picture.
+constexpr Size kUnknownSourceSize = {640, 480};
+/// Of threads that a reload has ended, and that are stuck in a driver or on a disk.
+constexpr std::size_t kMostStuck = 256;
+
+/// A link that is missing now may lead to a camera later.
+bool may_be_camera(const std::string& location) {
+  return is_camera(location) || (location.starts_with("/dev/") && !is_file(location));
+}
+
+bool has_producer(const Config& config, const std::string& name) {
+  return config.sources.contains(name) || config.listens.contains(name) ||
+         (config.demo && name == "demo");
+}
+
+bool has_view_token(const Config& config, const std::string& name) {
+  const auto own = config.stream_tokens.find(name);
+  return own != config.stream_tokens.end() &&
+         !own->second[static_cast<std::size_t>(Right::view)].empty();
+}
+
+}  // namespace
+
+Result<Address> listen_and_warn(EventLoop& loop, const Address& address, Protocol protocol,
+                                std::string_view flag, std::string_view open_to) {
+  const Result<EventLoop::Bound> bound = loop.listen(address, std::move(protocol));
+  if (!bound)
+    return Error{Error::Code::io,
+                 fmt::format("{}; choose another with {}", bound.error().message, flag)};
+  if (!bound->loopback && !open_to.empty()) {
+    log::warn(fmt::format("{} is open to the network, and with no token anyone there may {}",
+                          to_string(bound->address), open_to));
+  }
+  return bound->address;
+}
+
+Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config) {
+  for (const auto& [name, controls] : config.controls) {
+    if (!config.sources.contains(name) || !may_be_camera(config.sources.at(name)))
+      return config.fault(
+          "control", name,
+          fmt::format("it has controls and no V4L2 camera: give one, as in --source {}=/dev/video0",
+                      name));
+  }
+  if (const auto trust = source_trust(config.source_ca); !trust)
+    return config.fault("source_ca", "", trust.error().message);
+  for (const auto& [name, setup] : sources_of(config)) {
+    if (const Result<> sound =
+            check_options(config.hub.options_of(name), {config.max_pixels, config.backend.memory});
+        !sound)
+      return config.fault("set", name, sound.error().message);
+  }
+  if (declared_by(config).size() > config.hub.max_streams)
+    return config.fault(
+        "max_streams", "",
+        fmt::format("there are more streams than the limit of {} streams: raise --max-streams",
+                    config.hub.max_streams));
+  return Tokens::read(config.tokens, config.stream_tokens);
+}
+
+Result<> ConfiguredStreams::apply(const Config& config) {
+  Result<Tokens::Loaded> tokens = check(config);
+  if (!tokens) return tokens.error();
+  if (retired_players_.size() + retired_outputs_.size() > kMostStuck)
+    return Error{
+        Error::Code::unavailable,
+        "too many sources and outputs of earlier reloads have not ended: restart the daemon"};
+  const std::set<std::string> declared = declared_by(config);
+  const std::set<std::string> leaving = leaving_streams(config);
+  if (Result<> room = hub_.has_room_for(declared, leaving); !room) return room;
+  if (Result<> moved = move_ports(config); !moved) return moved;
+
+  // What a token has closed goes before that token does, and what one closes comes after it.
+  const std::map<std::string, SourceSetup> sources = sources_of(config);
+  const std::vector<Output::Setup> outputs = outputs_of(config);
+  retire_outputs(outputs);
+  for (const std::string& name : declared_by(applied_)) {
+    if (!declared.contains(name)) hub_.undeclare(name);
+  }
+  for (const std::string& name : leaving) {
+    if (hub_.remove(name, "it has left the configuration"))
+      log::info(fmt::format("stream {}: removed", name));
+  }
+  retire_sources(sources);
+  for (const auto& [name, secrets] : applied_.stream_tokens) {
+    if (has_view_token(applied_, name) && !has_view_token(config, name)) hub_.events().forget(name);
+  }
+  tokens_.use(std::move(*tokens));
+  hub_.configure(config.hub);
+  applied_ = config;
+
+  for (const std::string& name : declared) {
+    if (const Result<> room = hub_.declare(name); !room)
+      log::error(fmt::format("stream {}: {}", name, room.error().message));
+  }
+  start_outputs(outputs);
+  for (const auto& [name, setup] : sources) {
+    if (const Result<> started = sources_.contains(name) ? Result<>() : start_source(name, setup);
+        !started)
+      log::error(fmt::format("stream {}: {}; reload to try again", name, started.error().message));
+  }
+  return {};
+}
+
+void ConfiguredStreams::tick(Clock::time_point now) {
+  retired_players_.remove_if([now](const auto& player) { return player->wait_until(now); });
+  retired_outputs_.remove_if(
+      [now](const RetiredOutput& retired) { return retired.output->wait_until(now); });
+  for (RetiredOutput& retired : retired_outputs_) {
+    if (now < retired.give_up_at) continue;
+    retired.output->give_up();
+    retired.give_up_at = Clock::time_point::max();
+  }
+}
+
+void ConfiguredStreams::stop_sources() {
+  for (const auto& [name, source] : sources_) source.player->request_stop();
+}
+
+std::string_view ConfiguredStreams::wait_until(Clock::time_point deadline) {
+  retire_sources({});
+  std::vector<Output*> outputs;
+  for (const auto& output : outputs_) outputs.push_back(output.get());
+  for (const RetiredOutput& retired : retired_outputs_) outputs.push_back(retired.output.get());
+  for (Output* output : outputs) {
+    if (!output->wait_until(deadline - kTick)) output->give_up();
+  }
+  const auto stuck = [&](const auto& thread) { return !thread->wait_until(deadline); };
+  return std::ranges::any_of(retired_players_, stuck) ? "a source"
+         : std::ranges::any_of(outputs, stuck)        ? "an output"
+                                                      : "";
+}
+
+std::vector<OutputStatus> ConfiguredStreams::output_statuses() const {
+  std::vector<OutputStatus> all;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& output : outputs_) all.push_back(output->status());
+  return all;
+}
+
+std::shared_ptr<v4l2::CameraControls> ConfiguredStreams::camera(const std::string& stream) const {
+  const std::scoped_lock lock(mutex_);
+  const auto source = sources_.find(stream);
+  return source == sources_.end() ? nullptr : source->second.camera;
+}
+
+std::map<std::string, ConfiguredStreams::SourceSetup> ConfiguredStreams::sources_of(
+    const Config& config) {
+  std::map<std::string, SourceSetup> sources;
+  for (const auto& [name, location] : config.sources)
+    sources[name] = {location, config.hub.options_of(name).input, {}, config.source_ca};
+  for (const auto& [name, controls] : config.controls) sources[name].controls = controls;
+  if (config.demo) sources["demo"] = {};
+  return sources;
+}
+
+std::vector<Output::Setup> ConfiguredStreams::outputs_of(const Config& config) {
+  std::vector<Output::Setup> outputs;
+  for (const auto& [name, targets] : config.outputs) {
+    for (const OutputTarget& target : targets) outputs.push_back({name, target, config.recording});
+  }
+  return outputs;
+}
+
+std::set<std::string> ConfiguredStreams::declared_by(const Config& config) {
+  std::set<std::string> names;
+  for (const auto& [name, setup] : sources_of(config)) names.insert(name);
+  for (const auto& [name, address] : config.listens) names.insert(name);
+  for (const auto& [name, targets] : config.outputs) names.insert(name);
+  return names;
+}
+
+/// A stream whose producer comes by itself stays when its keys or its outputs leave the file. But
+/// one that was private must not go on in public.
+std::set<std::string> ConfiguredStreams::leaving_streams(const Config& config) const {
+  const std::set<std::string> declared = declared_by(config);
+  std::set<std::string> leaving;
+  for (const std::shared_ptr<Stream>& stream : hub_.streams()) {
+    const std::string& name = stream->name();
+    const bool mentioned = config.hub.named.contains(name) || config.stream_tokens.contains(name);
+    if (!declared.contains(name) &&
+        (has_producer(applied_, name) || (has_view_token(applied_, name) && !mentioned)))
+      leaving.insert(name);
+  }
+  return leaving;
+}
+
+/// The old ones are closed first, since a new one may need the same number.
+Result<> ConfiguredStreams::move_ports(const Config& config) {
+  const std::map<std::string, Port> before = ports_;
+  const auto close_unless = [this](const auto& stays) {
+    std::erase_if(ports_, [&](const auto& entry) {
+      if (stays(entry.first, entry.second.given)) return false;
+      loop_.stop_listening(entry.second.bound);
+      return true;
+    });
+  };
+  close_unless([&](const std::string& name, const Address& given) {
+    return config.listens.contains(name) && config.listens.at(name) == given;
+  });
+  for (const auto& [name, address] : config.listens) {
+    const Result<> opened = open_port(name, {address, address});
+    if (opened) continue;
+    close_unless([&](const std::string& own, const Address& given) {
+      return before.contains(own) && before.at(own).given == given;
+    });
+    for (const auto& [own, old] : before) {
+      if (const Result<> restored = open_port(own, old); !restored)
+        log::error(restored.error().message);
+    }
+    return Error{Error::Code::io, config.fault("listen", name, opened.error().message).message};
+  }
+  return {};
+}
+
+/// Unless the stream has one.
+Result<> ConfiguredStreams::open_port(const std::string& stream, const Port& port) {
+  if (ports_.contains(stream)) return {};
+  const Result<Address> bound =
+      listen_and_warn(loop_, port.bound, listen_protocol(service_, stream), "--listen",
+                      fmt::format("publish as {}", stream));
+  if (!bound) return bound.error();
+  ports_[stream] = {port.given, *bound};
+  log::info(fmt::format("stream {}: listening on {}", stream, to_string(*bound)));
+  return {};
+}
+
+void ConfiguredStreams::retire_outputs(const std::vector<Output::Setup>& wanted) {
+  const std::scoped_lock lock(mutex_);
+  for (std::unique_ptr<Output>& output : outputs_) {
+    if (std::ranges::count(wanted, output->setup()) > 0) continue;
+    output->retire();
+    retired_outputs_.push_back({std::move(output), Clock::now() + kStopTimeout});
+  }
+  outputs_.remove(nullptr);
+}
+
+/// One that DELETE has stopped is retired too, so that a reload starts it again.
+void ConfiguredStreams::retire_sources(const std::map<std::string, SourceSetup>& wanted) {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [name, source] : sources_) {
+    const bool running = !source.player->stopping();
+    if (running && wanted.contains(name) && wanted.at(name) == source.setup) continue;
+    if (const std::shared_ptr<Stream> stream = hub_.find(name); stream && running)
+      stream->dismiss_producer({Error::Code::unavailable, "a reload has changed its source"});
+    source.player->request_stop();
+    retired_players_.push_back(std::move(source.player));
+  }
+  std::erase_if(sources_, [](const auto& entry) { return !entry.second.player; });
+}
+
+void ConfiguredStreams::start_outputs(const std::vector<Output::Setup>& wanted) {
+  for (const Output::Setup& setup : wanted) {
+    if (std::ranges::count(outputs_, setup, &Output::setup) > 0) continue;
+    std::vector<std::shared_future<void>> before;
+    for (const RetiredOutput& retired : retired_outputs_) {
+      if (retired.output->setup().target.url == setup.target.url)
+        before.push_back(retired.output->ending());
+    }
+    try {
+      auto output = std::make_unique<Output>(hub_, setup, std::move(before));
+      const std::scoped_lock lock(mutex_);
+      outputs_.push_back(std::move(output));
+    } catch (const std::system_error& error) {
+      log::error(fmt::format("stream {}: there is no thread for {} ({}); reload to try again",
+                             setup.stream, setup.target.url, error.what()));
+    }
+  }
+}
+
+Result<> ConfiguredStreams::start_source(const std::string& name, const SourceSetup& setup) try {
+  Source source = {setup};
+  if (setup.location && may_be_camera(*setup.location))
+    source.camera = std::make_shared<v4l2::CameraControls>(name, setup.controls);
+  if (const std::shared_ptr<Stream> stream = hub_.find(name))
+    stream->dismiss_producer(
+        {Error::Code::unavailable,
+         fmt::format("stream {} now has a source of its own: choose another name", name)});
+  const auto stop = std::make_shared<StopFlag>(false);
+  auto publisher =
+      hub_.claim(name, {.kind = Producer::Kind::resident,
+                        .origin = setup.location ? redact(*setup.location) : "the built-in picture",
+                        .dismiss = [stop](const Error& /*reason*/) { *stop = true; },
+                        .card_size = setup.input.size.value_or(kUnknownSourceSize),
+                        .has_controls = source.camera != nullptr});
+  if (!publisher) return publisher.error();
+  const SourceRequest request = {.location = setup.location.value_or(""),
+                                 .options = setup.input,
+                                 .stop = *stop,
+                                 .limits = hub_.engine().limits,
+                                 .authorities = setup.authorities,
+                                 .controls = source.camera};
+  source.player = std::make_unique<SourcePlayer>(
+      hub_.engine(),
+      SourcePlayer::Setup{name, setup.location ? open_source : open_demo, request, stop},
+      std::move(*publisher));
+  const std::scoped_lock lock(mutex_);
+  sources_[name] = std::move(source);
+  return {};
+} catch (const std::system_error& error) {
+  return Error{Error::Code::unavailable,
+               fmt::format("there is no thread for its source ({})", error.what())};
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,72 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <set>
+
+#include "server/config/config.h"
+#include "server/sinks/output.h"
+
+namespace mjpegd {
+namespace {
+
+Result<> check_security(const Config& config) {
+  if (config.tls_cert.empty() != config.tls_key.empty())
+    return config.fault(config.tls_cert.empty() ? "tls_key" : "tls_cert", "",
+                        "TLS needs both --tls-cert and --tls-key");
+  const bool has_tokens =
+      !std::ranges::all_of(config.tokens, &Secret::empty) || !config.stream_tokens.empty();
+  if (!config.peers.empty() && config.admin_token().empty() && has_tokens)
+    return config.fault("peers", "",
+                        "nodes use the admin token with each other: give --admin-token");
+  for (const auto& [name, tokens] : config.stream_tokens) {
+    if (config.listens.contains(name) && !tokens[static_cast<std::size_t>(Right::publish)].empty())
+      return config.fault("listen", name,
+                          "a port of its own takes no token: leave out listen or publish_token");
+  }
+  return {};
+}
+
+Result<> check_producers(const Config& config) {
+  if (const Result<> sound = check_settings(config.hub.defaults.output.settings); !sound)
+    return config.fault("set", "", sound.error().message);
+  for (const auto& [name, fields] : config.hub.named) {
+    if (const Result<> sound = check_settings(config.hub.options_of(name).output.settings); !sound)
+      return config.fault("set", name, sound.error().message);
+  }
+  if (config.demo && config.sources.contains("demo"))
+    return config.fault("source", "demo", "it has two sources: give each its own name");
+  for (const auto& [name, address] : config.listens) {
+    if (config.sources.contains(name))
+      return config.fault("listen", name, "it has a source and a port: give each its own name");
+  }
+  return {};
+}
+
+Result<> check_outputs(const Config& config) {
+  std::set<std::string> seen;
+  for (const auto& [name, targets] : config.outputs) {
+    for (const OutputTarget& target : targets) {
+      std::error_code unresolved;
+      const std::filesystem::path place =
+          std::filesystem::weakly_canonical(std::filesystem::absolute(target.url), unresolved);
+      if (!seen.insert(unresolved ? target.url : place.string()).second)
+        return config.fault(
+            target.url, name,
+            fmt::format("{} is written twice: give each output its own", redact(target.url)));
+      if (const Result<> fit = Output::check(target, config.hub.options_of(name).output); !fit)
+        return config.fault(target.url, name, fit.error().message);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> check_together(const Config& config) {
+  for (const auto check : {check_security, check_producers, check_outputs}) {
+    if (Result<> sound = check(config); !sound) return sound;
+  }
+  return {};
+}
+
+}  // namespace mjpegd

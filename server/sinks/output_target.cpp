@@ -1,0 +1,36 @@
+#include "server/sinks/output_target.h"
+
+#include "server/stream/viewer_keys.h"
+
+namespace mjpegd {
+namespace {
+
+std::size_t start_of_keys(std::string_view text) {
+  for (std::size_t mark = text.rfind('#'); mark != 0 && mark != std::string_view::npos;
+       mark = text.rfind('#', mark - 1)) {
+    const std::size_t equals = text.find('=', mark);
+    if (equals != std::string_view::npos &&
+        find_option(text.substr(mark + 1, equals - mark - 1)) != nullptr)
+      return mark;
+  }
+  return text.size();
+}
+
+}  // namespace
+
+Result<OutputTarget> parse_output_target(std::string_view text) {
+  const std::string url(text.substr(0, start_of_keys(text)));
+  text.remove_prefix(std::min(url.size() + 1, text.size()));
+  Fields fields;
+  while (!text.empty()) {
+    std::string_view value = take_until(text, '&');
+    const std::string_view key = take_until(value, '=');
+    fields.push_back({std::string(key), percent_decoded(value)});
+  }
+  const Result<Options> recording = take_recording_options(fields);
+  const Result<Fields> keys = recording ? normalize_viewer_keys(fields) : recording.error();
+  if (!keys) return keys.error();
+  return OutputTarget{url, *keys, recording->playback_rate};
+}
+
+}  // namespace mjpegd

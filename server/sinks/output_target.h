@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "proto/options.h"
+
+namespace mjpegd {
+
+/// Where an output goes, and the keys that it has of its own.
+struct OutputTarget {
+  std::string url;
+  Fields keys;  ///< As normalize_change() spells them.
+  std::optional<Ratio> playback_rate;
+
+  bool operator==(const OutputTarget&) const = default;
+};
+
+/// Reads URL or URL#key=value&key=value, whose values may have %XX. A # that no known key follows
+/// is part of the URL, or of a value.
+Result<OutputTarget> parse_output_target(std::string_view text);
+
+}  // namespace mjpegd
