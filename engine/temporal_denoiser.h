@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "encoder/settings.h"
 #include "encoder/steps/step.h"
 #include "engine/frame_allocator.h"
 #include "engine/noise_tracker.h"

@@ -77,6 +77,10 @@ Result<bool> FrameReader::read_header() {
   }
   Result<Y4mHeader> header;
   if (!pass_.raw) {
+    if (options_.markers && pass_.ahead.starts_with('F'))
+      return Error{
+          Error::Code::bad_header,
+          "markers don't say what a frame is: give the size of raw frames, or format=mjpeg"};
     if (!may_start_with(pass_.ahead, kY4mMagic) || (pass_.ended && pass_.ahead.empty())) {
       return Error{Error::Code::bad_header,
                    concat("the input ", pass_.ahead.empty() ? "is empty" : "is not Y4M",
@@ -199,7 +203,10 @@ Result<bool> FrameReader::fill_frame() {
 
 Result<bool> FrameReader::settle_padding() {
   while (pass_.padding != Padding::settled) {
-    if (may_start_with(pass_.ahead, kY4mMarker)) {
+    if (options_.markers && !pass_.ahead.empty() && may_start_with(pass_.ahead, kEndMarker)) {
+      if (pass_.ahead.size() < kEndMarker.size() && !pass_.ended) return false;
+      pass_.padding = Padding::settled;
+    } else if (may_start_with(pass_.ahead, kY4mMarker)) {
       // Others than GStreamer may be waiting for this frame's reply before they send any more.
       const bool paused = pass_.ahead.empty() && !pass_.like_gstreamer;
       if (pass_.ahead.size() < kY4mMarker.size() && !pass_.ended && !paused) return false;

@@ -56,7 +56,11 @@ void DaemonLink::start_tls(const Daemon& daemon, GSocketConnectable* server) {
   if (!daemon.tls_ca.empty()) {
     const std::string absolute = std::filesystem::absolute(daemon.tls_ca);
     const Owned<GTlsDatabase> trusted(g_tls_file_database_new(absolute.c_str(), &error));
-    if (!trusted) throw failure(error);
+    if (!trusted) {
+      const std::string reason = error->message;
+      g_error_free(error);
+      throw LinkError("bad_option", "can't read tls-ca: " + reason);
+    }
     g_tls_connection_set_database(G_TLS_CONNECTION(secure), trusted.get());
   }
   if (g_tls_connection_handshake(G_TLS_CONNECTION(secure), cancellable_, &error) == FALSE)
@@ -66,19 +70,37 @@ void DaemonLink::start_tls(const Daemon& daemon, GSocketConnectable* server) {
 void DaemonLink::write(std::span<const GOutputVector> pieces) {
   // After its OK, the daemon speaks only to say why it has stopped taking frames.
   if (accepted_ && has_spoken()) expect("END");
+  send_unsent();
+  send(pieces);
+}
+
+void DaemonLink::send(std::span<const GOutputVector> pieces) {
   std::vector<GOutputVector> left(pieces.begin(), pieces.end());
   GError* error = nullptr;
+  gsize sent = 0;
   if (g_output_stream_writev_all(g_io_stream_get_output_stream(stream_.get()), left.data(),
-                                 left.size(), nullptr, cancellable_, &error) != FALSE)
+                                 left.size(), &sent, cancellable_, &error) != FALSE)
     return;
   const LinkError broken = failure(error);
-  if (has_spoken()) expect("END");
-  throw LinkError(broken);
+  if (broken.code != LinkError::kCancelled) {
+    if (has_spoken()) expect("END");
+    throw LinkError(broken);
+  }
+  for (const GOutputVector& piece : pieces)
+    unsent_.append(static_cast<const char*>(piece.buffer), piece.size);
+  unsent_.erase(0, sent);
+}
+
+void DaemonLink::send_unsent() {
+  const std::string rest = std::exchange(unsent_, "");
+  if (!rest.empty()) send(std::array{GOutputVector{rest.data(), rest.size()}});
+  if (!unsent_.empty()) throw LinkError(LinkError::kCancelled, "");
 }
 
 void DaemonLink::finish() {
   constexpr std::string_view kEnd = "END\n";
-  write(std::array{GOutputVector{kEnd.data(), kEnd.size()}});
+  if (!std::exchange(ending_, true)) unsent_ += kEnd;
+  send_unsent();
   expect("END");
 }
 
@@ -113,9 +135,11 @@ void DaemonLink::expect(const std::string& word) {
 /// It takes the error over, which is null if the daemon has just closed the connection.
 LinkError DaemonLink::failure(GError* error) const {
   const std::string reason = error != nullptr ? error->message : "It closed the connection";
+  const bool cancelled = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED) != FALSE;
   g_clear_error(&error);
-  return {"", "can't publish to " + name_ + ": " + reason +
-                  "; is `mjpegd serve` running there, with the same TLS?"};
+  return {cancelled ? LinkError::kCancelled : "",
+          "can't publish to " + name_ + ": " + reason +
+              "; is `mjpegd serve` running there, with the same TLS?"};
 }
 
 }  // namespace mjpegd::gst

@@ -30,6 +30,8 @@ class LinkError : public std::runtime_error {
 
   std::string code;  ///< Of the daemon's ERROR line. Empty if there was none.
 
+  static constexpr const char* kCancelled = "cancelled";
+
   [[nodiscard]] bool may_pass() const {
     return code.empty() || code == "io" || code == "unavailable" || code == "out_of_memory";
   }
@@ -45,6 +47,8 @@ class DaemonLink {
   /// Returns once the daemon has accepted the hello. `cancellable` must outlive it.
   DaemonLink(const Daemon& daemon, const std::string& keys, GCancellable* cancellable);
 
+  /// If it is cancelled half-way, it keeps the rest for the next call, so that no frame is cut. It
+  /// throws for a cancellation only if it has begun nothing, and the link is then still good.
   void write(std::span<const GOutputVector> pieces);
 
   /// Returns once the daemon has all the frames, and has freed the stream's name.
@@ -53,6 +57,9 @@ class DaemonLink {
  private:
   void connect(const Daemon& daemon);
   void start_tls(const Daemon& daemon, GSocketConnectable* server);
+  /// Leaves in `unsent_` what a cancellation keeps it from sending.
+  void send(std::span<const GOutputVector> pieces);
+  void send_unsent();
   /// Whether a line has begun to come. It does not wait.
   bool has_spoken();
   /// Reads a line, which must start with that word.
@@ -63,7 +70,9 @@ class DaemonLink {
   std::string name_;
   Owned<GIOStream> stream_;
   std::string line_;  ///< As far as it has been read.
+  std::string unsent_;
   bool accepted_ = false;
+  bool ending_ = false;
 };
 
 }  // namespace mjpegd::gst

@@ -49,6 +49,17 @@ class JpegEncoder {
     announced_ = {};
   }
 
+  /// What follows must take the size of the JPEGs, which options may make another than the input's.
+  GstCaps* accepted_caps(GstCaps* filter) const {
+    if (properties().options.empty())
+      return gst_video_encoder_proxy_getcaps(element_, nullptr, filter);
+    GstCaps* all = raw_video_caps();
+    if (filter == nullptr) return all;
+    GstCaps* both = gst_caps_intersect_full(filter, all, GST_CAPS_INTERSECT_FIRST);
+    gst_caps_unref(all);
+    return both;
+  }
+
   void stop() {
     encoder_.reset();
     input_.reset();
@@ -77,6 +88,14 @@ class JpegEncoder {
         input_keys_ + " quality=" + std::to_string(std::max(now.quality, 1)) + " " + now.options;
     if (encoder_ && keys == keys_) return true;
     encoder_.reset();
+    for (const char* key : {" size=", " format=", " quality="}) {
+      if ((" " + now.options).find(key) == std::string::npos) continue;
+      GST_ELEMENT_ERROR(
+          element_, LIBRARY, SETTINGS,
+          ("the caps give size and format, and quality is a property: leave them out of options"),
+          (nullptr));
+      return false;
+    }
     encoder_.reset(mjpegd_create(keys.c_str()));
     keys_ = keys;
     if (!encoder_)
@@ -215,6 +234,9 @@ void init_encoder_class(gpointer type_class, gpointer /*data*/) {
   };
   video->handle_frame = [](GstVideoEncoder* self, GstVideoCodecFrame* frame) {
     return encoder_of(self).encode(frame);
+  };
+  video->getcaps = [](GstVideoEncoder* self, GstCaps* filter) {
+    return encoder_of(self).accepted_caps(filter);
   };
   video->stop = [](GstVideoEncoder* self) -> gboolean {
     encoder_of(self).stop();

@@ -114,7 +114,12 @@ class Publisher {
 
   GstFlowReturn finish() {
     const GstFlowReturn flow = reporting([&] {
-      if (link_) link_->finish();
+      try {
+        if (link_) link_->finish();
+      } catch (const LinkError& error) {
+        // One that the daemon has ended for its silence has lost nothing.
+        if (error.code != "io") throw;
+      }
     });
     link_.reset();
     return flow;
@@ -166,24 +171,29 @@ class Publisher {
                             GOutputVector{jpeg.data(), jpeg.size()}});
   }
 
-  /// Runs `step`, and posts its failure on the bus.
+  /// Runs `step`, again after each pause that interrupts it, and posts its failure on the bus.
   template <class Step>
   GstFlowReturn reporting(const Step& step) {
-    try {
-      step();
-      return GST_FLOW_OK;
-    } catch (const LinkError& error) {
-      link_.reset();
-      if (g_cancellable_is_cancelled(cancellable_.get()) != FALSE)
-        return gst_base_sink_wait_preroll(element_);
-      const bool retry = properties().reconnect && error.may_pass();
-      if (retry) retry_at_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
-      gst_element_message_full(GST_ELEMENT(element_),
-                               retry ? GST_MESSAGE_WARNING : GST_MESSAGE_ERROR, GST_RESOURCE_ERROR,
-                               kind_of(error), g_strdup(error.what()), g_strdup(error.code.c_str()),
-                               __FILE__, GST_FUNCTION, __LINE__);
-      return retry ? GST_FLOW_OK : GST_FLOW_ERROR;
+    while (true) {
+      try {
+        step();
+        return GST_FLOW_OK;
+      } catch (const LinkError& error) {
+        if (error.code != LinkError::kCancelled) return report(error);
+      }
+      if (const GstFlowReturn flow = gst_base_sink_wait_preroll(element_); flow != GST_FLOW_OK)
+        return flow;
     }
+  }
+
+  GstFlowReturn report(const LinkError& error) {
+    link_.reset();
+    const bool retry = properties().reconnect && error.may_pass();
+    if (retry) retry_at_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    gst_element_message_full(GST_ELEMENT(element_), retry ? GST_MESSAGE_WARNING : GST_MESSAGE_ERROR,
+                             GST_RESOURCE_ERROR, kind_of(error), g_strdup(error.what()),
+                             g_strdup(error.code.c_str()), __FILE__, GST_FUNCTION, __LINE__);
+    return retry ? GST_FLOW_OK : GST_FLOW_ERROR;
   }
 
   GstBaseSink* element_;

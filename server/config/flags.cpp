@@ -275,6 +275,8 @@ void add_tokens(std::vector<Flag>& flags) {
 void add_options(std::vector<Flag>& flags) {
   for (const Option& option : option_table()) {
     if (option.side != Option::Side::input && option.side != Option::Side::output) continue;
+    // As a default, it would break every producer that has not heard of it.
+    if (option.key == "markers") continue;
     const std::string key(option.key);
     const auto apply = [key](Config& config, Text value, bool /*first*/) -> Result<> {
       const Result<Options> options =

@@ -78,9 +78,13 @@ std::string snapshot_headers(const Packet& packet, bool live) {
   return picture_headers(packet, live, 0) + time_headers(Times(packet), "Timestamp");
 }
 
-bool asks_for(const Request& request, std::string_view key) {
+std::optional<bool> switch_in(const Request& request, std::string_view key) {
   const std::string value = query_value(request, key).value_or("off");
-  return value == "yes" || parse_switch(value).value_or(false);
+  return value == "yes" || value == "no" ? value == "yes" : parse_switch(value);
+}
+
+bool asks_for(const Request& request, std::string_view key) {
+  return switch_in(request, key).value_or(false);
 }
 
 }  // namespace mjpegd::ustreamer

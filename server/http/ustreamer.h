@@ -18,6 +18,8 @@ std::string part_headers(const Packet& packet, std::uint64_t skipped, double fra
 
 std::string snapshot_headers(const Packet& packet, bool live);
 
+/// Nothing if the value is none that ustreamer or mjpegd takes for a switch.
+std::optional<bool> switch_in(const Request& request, std::string_view key);
 /// Whether the query has this switch on. As in ustreamer, any other value is off.
 bool asks_for(const Request& request, std::string_view key);
 

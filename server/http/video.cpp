@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "encoder/codecs.h"
-#include "proto/values.h"
 #include "proto/websocket.h"
 #include "server/http/location.h"
 #include "server/http/ustreamer.h"
@@ -247,8 +246,7 @@ bool asks_for_meta(const Request& request) {
 }  // namespace
 
 Answer send_multipart(const Exchange& exchange, Codec codec) {
-  const std::optional<bool> advance =
-      parse_switch(query_value(exchange.request, "advance_headers").value_or("off"));
+  const std::optional<bool> advance = ustreamer::switch_in(exchange.request, "advance_headers");
   if (!advance)
     co_return error_response({Error::Code::bad_option, "advance_headers is a switch: give 1 or 0"});
   const bool for_browsers = codec_info(codec).shown_by_browsers;

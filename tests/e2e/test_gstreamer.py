@@ -2,11 +2,13 @@
 
 import importlib
 import os
+import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
-from harness import BINARY, PATIENCE, Test, encode, eventually, jpeg_size, run
+from harness import BINARY, PATIENCE, PYTHON_PACKAGE, Test, encode, eventually, jpeg_size, run
 from nodes import FRAMES, Node, certify, free_ports, jpegs
 from quadrants import UPRIGHT, decode, seen, draw
 
@@ -115,9 +117,15 @@ class Encoder(Test):
         self.assertTrue(pipeline.sample.get_caps().is_subset(Gst.Caps.from_string(
             "image/jpeg,width=48,height=64,framerate=25/1,pixel-aspect-ratio=3/4")))
 
+    def test_what_follows_may_name_the_size_that_the_options_give(self):
+        pipeline = Pipeline(self, "mjpegdenc options=width=32 ! image/jpeg,width=32 ! "
+                                  "appsink name=out sync=false")
+        self.assertEqual(jpeg_size(pipeline.encode(FRAMES[0])), (32, 24))
+
     def test_faults_are_posted_with_their_cure(self):
         for properties, frame, words in [("options=qualty=5", FRAMES[0], "did you mean quality"),
                                          ("options=codec=j2k", FRAMES[0], "only JPEG"),
+                                         ("options=format=gray", FRAMES[0], "the caps give"),
                                          ("", FRAMES[0][:100], "caps promise")]:
             pipeline = self.encoder(properties)
             pipeline.push(frame)
@@ -166,6 +174,39 @@ class Sink(Test):
             pipeline = self.sink(port, properties)
             pipeline.push(FRAMES[0])
             self.assertIn(words, pipeline.message())
+
+    def test_a_fault_is_posted_in_a_program_that_has_loaded_other_cpp_first(self):
+        program = f"""
+import mjpegd, gi
+gi.require_version("Gst", "1.0")
+from gi.repository import Gst
+Gst.init(None)
+pipeline = Gst.parse_launch("videotestsrc ! mjpegdsink host=unix:{self.folder}/absent")
+pipeline.set_state(Gst.State.PLAYING)
+print(pipeline.get_bus().timed_pop_filtered(2**62, Gst.MessageType.ERROR).parse_error()[0])
+pipeline.set_state(Gst.State.NULL)"""
+        done = run("env", f"PYTHONPATH={PYTHON_PACKAGE}", sys.executable, "-Bc", program)
+        self.assertIn(b"can't publish", done.stdout)
+
+    def test_a_long_silence_before_the_end_is_no_fault(self):
+        daemon = self.serve("--idle-timeout", 1)
+        pipeline = self.sink(daemon.tcp)
+        pipeline.push(FRAMES[0])
+        daemon.await_log("nothing came for")
+        self.assertIsNone(pipeline.finish())
+
+    def test_pauses_cut_and_lose_no_frame(self):
+        daemon = self.serve()
+        pipeline = self.sink(daemon.tcp)
+        for _ in range(20):
+            pipeline.push(bytes(1920 * 1080 * 4),
+                          "video/x-raw,format=BGRx,width=1920,height=1080,framerate=25/1")
+        for state in [Gst.State.PAUSED, Gst.State.PLAYING] * 20:
+            time.sleep(0.002)
+            pipeline.pipeline.set_state(state)
+        self.assertIsNone(pipeline.finish())
+        self.assertEqual(daemon.status("door")["frames_in"], 20)
+        self.assertEqual(daemon.log().count("left after"), 1)
 
     def test_with_reconnect_it_outlives_the_daemon(self):
         [port] = free_ports(1)

@@ -99,6 +99,11 @@ class Metadata(Test):
             self.assertRegex(answer, rb"\nERROR code=bad_frame .*" + words)
             self.assertEqual(daemon.snapshot("cam"), jpegs()[0])
 
+    def test_end_may_follow_a_frame_that_might_have_been_padded(self):
+        connection, reply = self.serve().dial("MJPEGD/1 markers=on reply=status\n")
+        connection.sendall(y4m([bytes(6 * 4 * 3 // 2)], "W6 H4") + b"END\n")
+        self.assertRegex(reply.read(), rb"\nEND frames=1 ")
+
     def test_end_frees_the_name_without_a_half_close(self):
         daemon = self.serve()
         for _ in range(2):

@@ -7,7 +7,7 @@ import ssl
 import sys
 import time
 
-from harness import PYTHON_PACKAGE, ROOT, Test, eventually, jpeg_size
+from harness import PYTHON_PACKAGE, ROOT, Test, eventually, jpeg_size, run
 from nodes import Node, certify, free_ports
 from package import mjpegd, noise, np
 
@@ -66,6 +66,24 @@ class Publishing(ClientTest):
             daemon = Node(self, 0, [], tcp_port=port)
             eventually(lambda: publisher.send(PICTURE) or daemon.status("cam").get("live"))
             daemon.kill()
+
+    def test_frames_from_before_an_outage_are_not_sent_after_it(self):
+        [port] = free_ports(1)
+        with self.assertLogs("mjpegd", "WARNING") as logged:
+            publisher = self.publisher(port)
+            publisher.send(PICTURE)
+            time.sleep(2.1)
+        self.assertEqual(len(logged.output), 1)
+        daemon = Node(self, 0, [], tcp_port=port)
+        eventually(lambda: publisher.dropped == 1)
+        self.assertEqual(daemon.status("cam")["frames_in"], 0)
+
+    def test_the_end_of_the_program_sends_what_is_waiting(self):
+        daemon = self.serve()
+        run("env", f"PYTHONPATH={PYTHON_PACKAGE}", sys.executable, "-Bc",
+            f"import mjpegd; mjpegd.Publisher('cam', '127.0.0.1:{daemon.tcp}', size='8x8', "
+            "format='gray', caption='a b%20').send(bytes(64))")
+        self.assertEqual(daemon.await_status("cam", frames_in=1)["output"]["caption"], "a b%20")
 
     def test_a_frozen_daemon_stalls_nobody(self):
         daemon = Node(self, 0, [])

@@ -12,6 +12,8 @@ def spell(key: str, value: Value) -> str:
         return "off"
     if value is True:
         return "on"
+    if isinstance(value, tuple) and key != "size":
+        raise ValueError(f'only size takes a tuple: give {key} as text, as in crop="640x480+100+0"')
     text = "x".join(map(str, value)) if isinstance(value, tuple) else str(value)
     if key == "caption":
         return quote(text)

@@ -1,11 +1,14 @@
 """Publisher."""
 
+import atexit
 import contextlib
 import json
+import logging
 import os
 import socket
 import ssl
 import threading
+import time
 from collections import deque
 from typing import NamedTuple, Self
 
@@ -18,13 +21,17 @@ MAX_META_BYTES = 4096
 # Seconds.
 _WAIT_FOR_REFUSAL = 0.25
 _RETRY_AFTER = 0.5
+_STALE_AFTER = 2
 # These may pass, so they are tried again. Any other refusal would only come again.
-_PASSING = ("io", "unavailable", "out_of_memory")
+_PASSING = ("io", "unavailable", "out_of_memory", "bad_frame")
+
+_log = logging.getLogger("mjpegd")
 
 
 class _Frame(NamedTuple):
     keys: str  # Those of the hello that describe it.
     pieces: list[bytes]
+    time: float
 
 
 def _plain(value: object) -> object:
@@ -91,6 +98,7 @@ class Publisher:
         self._wakeup.setblocking(False)
         self._thread = threading.Thread(target=self._run, name=f"mjpegd {name}", daemon=True)
         self._thread.start()
+        atexit.register(self._close_at_exit)
         self._answered.wait(_WAIT_FOR_REFUSAL)
         self._check()
 
@@ -107,10 +115,11 @@ class Publisher:
             jpeg = memoryview(pixels).tobytes()
             if not jpeg.startswith(b"\xff\xd8"):
                 raise ValueError('with format="mjpeg", a picture must be the bytes of a JPEG')
-            frame = _Frame(" format=mjpeg", [_marker(pts, jpeg, meta), jpeg])
+            frame = _Frame(" format=mjpeg", [_marker(pts, jpeg, meta), jpeg], time.monotonic())
         else:
             picture = Picture(pixels, self._description)
-            frame = _Frame(picture.layout.keys, [_marker(pts, None, meta), *picture.copy()])
+            frame = _Frame(picture.layout.keys, [_marker(pts, None, meta), *picture.copy()],
+                           time.monotonic())
         with self._lock:
             if self._closing.is_set():
                 raise Error("this Publisher is closed: make another")
@@ -122,6 +131,7 @@ class Publisher:
         """Sends what is waiting, for at most so many seconds, and leaves the stream."""
         if self._closing.is_set() or self._process != os.getpid():
             return
+        atexit.unregister(self._close_at_exit)
         with self._lock:
             self._closing.set()
         self._wake()
@@ -141,6 +151,10 @@ class Publisher:
         with contextlib.suppress(*([Error, OSError] if kind else [])):
             self.close()
 
+    def _close_at_exit(self) -> None:
+        with contextlib.suppress(Error, OSError):
+            self.close()
+
     def _check(self) -> None:
         if self._process != os.getpid():
             raise Error("a Publisher stays with the process that made it: make one after the fork")
@@ -157,7 +171,7 @@ class Publisher:
 
     def _run(self) -> None:
         # Until a picture shows its size, the hello only has the keys and the token checked.
-        keys = words({"format": self._description.format})
+        keys = words({"size": self._description.size, "format": self._description.format})
         while not self._abandoned:
             with self._lock:
                 keys = self._waiting[0].keys if self._waiting else keys
@@ -185,6 +199,10 @@ class Publisher:
                 self._answered.set()
                 if not link.ready:
                     continue
+                # After an outage, old frames would pass for live ones.
+                while self._waiting and time.monotonic() - self._waiting[0].time > _STALE_AFTER:
+                    self._waiting.popleft()
+                    self.dropped += 1
                 self.sent, self._in_hand = self.sent + self._in_hand, 0
                 if self._waiting and self._waiting[0].keys == keys:
                     link.write(self._waiting.popleft().pieces)
@@ -200,8 +218,11 @@ class Publisher:
             if self._abandoned:
                 return False
             self.dropped, self._in_hand = self.dropped + self._in_hand, 0
+            news = str(error) != str(self.error)
             self._wanted, self.error = False, error
             self._refusal = error if final else None
+        if news and not final:
+            _log.warning("%s drops its frames, and tries again: %s", self._thread.name, error)
         self._answered.set()
         if final or self._closing.is_set():
             return False
