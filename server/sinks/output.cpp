@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kLongestWait{100};
 constexpr std::chrono::seconds kRetryAfter{2};
+/// An output that is retired waits so long for frames that were on their way.
+constexpr std::chrono::milliseconds kTimeToEncode{500};
 /// With no frame for so long, even the slowest recording completes its file.
 constexpr std::chrono::hours kLongestOpen{24};
 
@@ -112,13 +114,14 @@ bool Output::step() {
   }
   losses_.flush(Clock::now());
 
+  if (message && message->packet->stamp.arrival > retired_at_.load()) return false;
   if (message && Clock::now() >= retry_at_) {
     if (!switch_rendition(*message->packet))
       count(write(std::move(*message->packet), message->settings));
   } else if (message) {
     const std::scoped_lock lock(mutex_);
     ++status_.frames_dropped;
-  } else if (retiring_) {
+  } else if (WallClock::now() - kTimeToEncode > retired_at_.load()) {
     return false;
   } else if (subscription_->cursor().ended()) {
     if (hub_.closed()) return false;

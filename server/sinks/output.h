@@ -41,8 +41,8 @@ class Output {
   [[nodiscard]] const Setup& setup() const { return setup_; }
   [[nodiscard]] std::shared_future<void> ending() const { return thread_; }
 
-  /// Has it end as soon as it has written the packets that are waiting.
-  void retire() { retiring_ = true; }
+  /// Has it end once it has written the frames that have arrived by now.
+  void retire() { retired_at_ = WallClock::now(); }
 
   /// Gives up what is not written, logs that loss, and breaks a wait for the network.
   void give_up();
@@ -54,6 +54,7 @@ class Output {
 
  private:
   using Clock = std::chrono::steady_clock;
+  using WallClock = std::chrono::system_clock;
 
   Result<> subscribe();
   void run(const std::vector<std::shared_future<void>>& before);
@@ -71,7 +72,7 @@ class Output {
   Hub& hub_;
   const Setup setup_;
   StopFlag stop_ = false;
-  std::atomic<bool> retiring_ = false;
+  std::atomic<WallClock::time_point> retired_at_ = WallClock::time_point::max();
 
   /// The channel holds its own lock when it wakes the output, so this one guards nothing else.
   std::mutex wake_mutex_;

@@ -145,7 +145,7 @@ class OpenApi(Test):
             for item in value:
                 self.check(item, schema["items"], f"{where}[]")
         if isinstance(value, dict):
-            if not where.endswith("renditions[].output"):  # That has only the keys that differ.
+            if not where.endswith("[].output"):  # That has only the keys that differ.
                 self.assertCountEqual(value, schema["properties"], where)
             for key, item in value.items():
                 self.check(item, schema["properties"][key], f"{where}.{key}")
@@ -167,7 +167,8 @@ class OpenApi(Test):
                                  401 if right else 200, path)
                 for node in [*operation.get("parameters", []), *operation["responses"].values()]:
                     self.assertTrue(self.resolve(node))
-        self.assertCountEqual(described, table)
+        self.assertCountEqual(described, [(method, path, right.replace("pictures", "view"))
+                                          for method, path, right in table])
 
     def test_it_has_the_fields_of_real_answers(self):
         self.load("--output", f"cam={self.folder}/cam.mkv")

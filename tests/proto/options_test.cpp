@@ -20,12 +20,14 @@ TEST(Options, ReadsBackWhatItShows) {
   const std::string output =
       " quality=7 coding=compact bitrate=800000 max_bytes=1500 sampling=444 restart=9 fps=1/60 "
       "idle_fps=1/2 "
-      "crop=64x32+8+0 width=10 height=20 rotate=270 flip=hv clock=on denoise=2.5 denoiser=wavelet "
+      "crop=64x32+8+0 width=10 height=20 fit=cover rotate=270 flip=hv clock=on caption=A%20b%25 "
+      "mask=1x2+3+4,5x6+7+8 denoise=2.5 denoiser=wavelet "
       "stabilize=on deinterlace=on levels=5-900 passthrough=on codec=j2k lossless=on klt=on";
   const Options options = *options_of(input + output);
   EXPECT_EQ(join_fields(show_options(options.input)), input);
   EXPECT_EQ(join_fields(show_options(options.output)), output);
-  EXPECT_EQ(split_fields(input + output + " adapt=on meta=on").size(), option_table().size());
+  EXPECT_EQ(split_fields(input + output + " adapt=on meta=on playback_rate=5").size(),
+            option_table().size());
 }
 
 TEST(Options, TakesEverySpelling) {

@@ -2,6 +2,7 @@ add_executable(stream_tests
   adaptation_test.cpp
   channel_test.cpp
   network_test.cpp
+  privacy_test.cpp
   signal_state_test.cpp
   stream_test.cpp
   timing_test.cpp)

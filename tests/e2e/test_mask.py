@@ -1,0 +1,158 @@
+"""The key `mask`: what it hides reaches nobody, and only the admin can change it."""
+
+import json
+import random
+
+from configured import ConfiguredTest
+from harness import (SIZE, Test, encode, eventually, exchange, ffmpeg, mjpegd, needs_ffmpeg,
+                     read_frame, y4m)
+from nodes import FRAMES, ClusterTest, Node, await_picture, free_ports, jpegs
+
+MASK = "32x16+16+16"
+MASKED = f"--mask={MASK}"
+
+
+def patch(daemon, mask):
+    return daemon.ask("/streams/cam", "PATCH", json.dumps({"mask": mask})).status
+
+
+def put(daemon, frame=FRAMES[0], query=""):
+    return daemon.ask(f"/streams/cam?{query}", "PUT", y4m([frame]))
+
+
+def with_secret(seed, planes, box=(16, 16, 48, 32)):
+    """Three 64x48 frames that depend on `seed` only inside the box. A plane is given by its bytes
+    for a pixel across, and its share of the rows."""
+    left, top, right, bottom = box
+    frames = bytearray()
+    for number in range(3):
+        for across, down in planes:
+            for y in range(int(48 * down)):
+                row = bytearray(random.Random(f"{number} {y}").randbytes(int(64 * across)))
+                if top * down <= y < bottom * down:
+                    row[int(left * across):int(right * across)] = random.Random(
+                        f"{seed} {number} {y}").randbytes(int((right - left) * across))
+                frames += row
+    return bytes(frames)
+
+
+I420 = [(1, 1), (0.5, 0.5), (0.5, 0.5)]
+
+
+class Pictures(Test):
+    def test_no_byte_depends_on_what_is_under_it(self):
+        for planes, options in [
+            (I420, "--format=i420"), ([(1, 1), (1, 0.5)], "--format=nv12"),
+            ([(2, 1)], "--format=yuyv"), ([(3, 1)], "--format=bgr24"),
+            ([(2, 1)], "--format=rgb565le"), ([(2, 1), (2, 0.5)], "--format=p010"),
+            ([(2, 1)], "--format=gray16le --levels=auto"),
+            ([(2, 1)] * 3, "--bands=3 --codec=j2k --lossless"),
+            (I420, "--deinterlace"), (I420, "--stabilize --denoise=9"),
+            (I420, "--denoise=9 --denoiser=temporal"), (I420, "--denoise=9 --denoiser=wavelet"),
+            (I420, "--width=23 --rotate=90"), (I420, "--idle-fps=1"),
+        ]:
+            with self.subTest(options):
+                def encoded(seed, *more):
+                    return mjpegd("encode", "-", "-", "--size", SIZE, *options.split(), *more,
+                                  data=with_secret(seed, planes)).stdout
+
+                self.assertNotEqual(encoded(1), encoded(2))
+                self.assertEqual(encoded(1, MASKED), encoded(2, MASKED))
+
+    @needs_ffmpeg
+    def test_it_is_black_and_lies_in_the_upright_picture(self):
+        [jpeg] = encode(b"\xc8" * 64 * 48, "--size", SIZE, "--format=gray")
+        for orientation in range(1, 9):
+            exif = (b"Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0"
+                    + bytes([orientation]) + bytes(6))
+            tagged = jpeg[:2] + b"\xff\xe1\0" + bytes([len(exif) + 2]) + exif + jpeg[2:]
+            [masked] = encode(tagged, "--mask=16x8+8+0,8x8+0+40")
+            grey = ffmpeg("-f", "mjpeg", "-i", "-", "-f", "rawvideo", "-pix_fmt", "gray", "-",
+                          data=masked)
+            width = 64 if orientation < 5 else 48
+            self.assertEqual(
+                [level < 4 for level in grey],
+                [(8 <= x < 24 and y < 8) or (x < 8 and 40 <= y < 48)
+                 for y in range(64 * 48 // width) for x in range(width)], orientation)
+
+
+class Streams(ConfiguredTest):
+    def test_the_kept_frame_and_a_running_reply_are_masked_at_once(self):
+        daemon = self.serve()
+        producer, reply = daemon.dial(f"MJPEGD/1 name=cam size={SIZE} reply=frames\n")
+        reply.readline()
+        producer.sendall(FRAMES[0])
+        self.assertEqual(read_frame(reply)[1], jpegs()[0])
+        viewer = daemon.watch("cam")
+        self.assertEqual(daemon.snapshot("cam"), jpegs()[0])
+        self.assertEqual(patch(daemon, MASK), 200)
+        self.assertEqual(daemon.snapshot("cam"), jpegs(MASKED)[0])
+        await_picture(viewer, jpegs(MASKED)[0])
+        producer.sendall(FRAMES[1])
+        self.assertEqual(read_frame(reply)[1], jpegs(MASKED)[1])
+
+    def test_a_cameras_jpegs_stop_passing_through(self):
+        daemon = self.configured("")
+        daemon.fetch("/streams/cam", "PUT", jpegs()[0])
+        self.assertEqual(daemon.snapshot("cam"), jpegs()[0])
+        self.reload(daemon, f'[streams.cam]\nmask = "{MASK}"\n')
+        self.assertEqual([daemon.fetch("/streams/cam/snapshot.jpg?passthrough=on")],
+                         encode(jpegs()[0], MASKED))
+
+    def test_no_viewer_producer_or_output_can_give_it(self):
+        daemon = self.serve(MASKED)
+        put(daemon)
+        self.assertEqual(daemon.refusal("/streams/cam/snapshot.jpg?mask=off"), (400, "bad_option"))
+        self.assertIn(b"not for a producer", put(daemon, query="mask=off").body)
+        self.assertIn(b"not for a producer", exchange(daemon.tcp, b"MJPEGD/1 name=cam mask=off\n"))
+        self.assertEqual(daemon.refusal("/encode?mask=off", "POST", b""), (400, "bad_option"))
+        self.assertIn("belongs to the stream", mjpegd(
+            "serve", "--check", f"--output=cam={self.folder}/a.mkv#mask=off", status=2).stderr)
+
+    def test_a_frame_that_it_does_not_fit_is_refused(self):
+        small = y4m([bytes(32 * 24 * 3 // 2)], "W32 H24")
+        daemon = self.serve(MASKED, f"--source=file={self.file('small.y4m', small)}")
+        put(daemon)
+        self.assertEqual(daemon.refusal("/streams/cam", "PUT", small), (400, "bad_size"))
+        self.assertEqual(daemon.snapshot("cam"), jpegs(MASKED)[0])
+        self.assertEqual(patch(daemon, "65x1+0+0"), 400)
+        self.assertIn("does not fit", eventually(lambda: daemon.status("file")["error"]))
+        self.assertEqual(daemon.status("file")["frames_in"], 0)
+
+    def test_an_admins_mask_outlasts_its_stream_until_the_file_changes_it(self):
+        daemon = self.configured("", "--max-streams", 1)
+        put(daemon)
+        patch(daemon, MASK)
+        daemon.fetch("/streams/other", "PUT", y4m(FRAMES[:1]))
+        self.assertEqual(daemon.status("cam"), {})
+        self.reload(daemon, "quality = 80\n")
+        put(daemon)
+        self.assertEqual(daemon.snapshot("cam"), jpegs(MASKED)[0])
+        self.reload(daemon, 'mask = "8x8+0+0"\n')
+        self.assertEqual(daemon.snapshot("cam"), jpegs("--mask=8x8+0+0")[0])
+        patch(daemon, None)
+        self.assertEqual(daemon.snapshot("cam"), jpegs()[0])
+
+
+class Nodes(ClusterTest):
+    def test_a_producer_does_not_shed_it_by_going_to_another_node(self):
+        first, second = self.cluster(2)
+        camera = self.publish(first, "cam")
+        viewer = second.watch("cam")
+        self.assertEqual(patch(second, MASK), 200)
+        await_picture(viewer, jpegs(MASKED)[0])
+        second.listing()
+        first.kill()
+        camera.stop()
+        second.await_gauge("peers", 0)
+        self.publish(second, "cam", showing=1)
+        self.assertEqual(second.snapshot("cam"), jpegs(MASKED)[1])
+
+    def test_one_in_another_nodes_file_holds(self):
+        ports = free_ports(2)
+        peers = ["--peers", ",".join(f"127.0.0.1:{port}" for port in ports)]
+        Node(self, ports[0], [*peers, f"--set=cam.mask={MASK}"])
+        other = Node(self, ports[1], peers)
+        other.await_gauge("peers", 1)
+        put(other)
+        self.assertEqual(other.snapshot("cam"), jpegs(MASKED)[0])
