@@ -1,154 +1,162 @@
-// The server's HTTP API, and the token that goes with each request. URLs are relative to the page,
-// which a proxy may serve under any path.
+// The server's HTTP API. URLs are relative to the page, which a proxy may serve under any path.
+
+import {token} from './storage.js';
+
+/** @typedef {import('./types.js').Control} Control */
 
 /**
- * @typedef {object} Input
- * @property {string} size
- * @property {string} format
- * @property {string} rate
- * @property {string} range
- * @property {string} matrix
- */
-
-/**
- * @typedef {object} Output
- * @property {number} quality
- * @property {?number} bitrate
- * @property {?number} max_bytes
- * @property {?string} crop
- * @property {?number} width
- * @property {?number} height
- * @property {?number} rotate
- */
-
-/**
- * @typedef {object} Rendition
- * @property {Partial<Output>} output
- * @property {number} rung
- * @property {number} viewers
- * @property {number} bitrate_out
- * @property {?string} error
- */
-
-/**
- * @typedef {object} Destination
- * @property {string} url
- * @property {number} frames_written
- * @property {number} frames_dropped
- * @property {?string} error
- */
-
-/**
- * @typedef {object} Stream
- * @property {string} name
- * @property {boolean} live
- * @property {number} viewers
- * @property {number} frames_in
- * @property {number} frames_encoded
- * @property {number} frames_repeated
- * @property {number} frames_dropped
- * @property {number} fps_in
- * @property {number} fps_out
- * @property {number} bitrate_out
- * @property {number} delay_ms
- * @property {?Input} input
- * @property {Output} output
- * @property {string[]} guessed
- * @property {Rendition[]} renditions
- * @property {Destination[]} outputs
- * @property {?string} error
- */
-
-/** @typedef {{version: string, backend: string, streams: Stream[]}} Listing */
-
-/**
- * Has either a value or a message. `denied` means that another token might do.
  * @template T
- * @typedef {{value: ?T, message: string, denied: boolean}} Answer
+ * @typedef {object} Answer
+ * @property {?T} value It is null if the request failed.
+ * @property {string} message Why it failed.
+ * @property {number} status It is 0 if nothing came back.
+ * @property {boolean} denied Whether another token might do.
  */
 
-const TIMEOUT_MS = 10000;
-// Several servers may share an origin behind a proxy.
-const TOKEN_KEY = `mjpegd token ${new URL('.', location.href).pathname}`;
+/** @typedef {{jpeg: Blob, time: number, old: boolean}} Snapshot */
 
-let token = '';
-try {
-  token = sessionStorage.getItem(TOKEN_KEY) || '';
-} catch (error) {
-  // Storage is blocked, so a token lasts only as long as the page.
-}
-
-/** @param {string} value Empty to forget it. */
-export function keepToken(value) {
-  token = value;
-  try {
-    sessionStorage.setItem(TOKEN_KEY, value);
-  } catch (error) {
-    // As above.
-  }
-}
-
-/** @return {boolean} */
-export function hasToken() { return token !== ''; }
+// The server may take 5 s over a snapshot or a camera's controls, and a large one must travel too.
+const TIMEOUT_MS = 15000;
+// A server that has frozen must be noticed sooner than that.
+const STATUS_TIMEOUT_MS = 6000;
 
 /**
- * @param {string} path
- * @param {RequestInit} options
- * @param {string} bearer Kept only if it works, so that a typo does not cost a good token.
+ * @param {string} url
+ * @param {object} [options]
+ * @param {string} [options.method]
+ * @param {object} [options.body]
+ * @param {string} [options.bearer] A token in place of the one that is signed in.
+ * @param {number} [options.timeout]
+ * @param {(response: Response) => Promise<unknown>} [options.read]
  * @return {Promise<Answer<any>>}
  */
-async function request(path, options, bearer) {
-  const isNew = bearer !== token;
+async function request(url, options = {}) {
+  const {method, body, bearer = token.value, timeout = TIMEOUT_MS, read} = options;
   const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(), TIMEOUT_MS);
+  const timer = setTimeout(() => abort.abort(), timeout);
   try {
-    const response = await fetch(path, {
-      ...options,
+    const response = await fetch(url, {
+      method,
+      body: JSON.stringify(body),
       headers: bearer ? {Authorization: `Bearer ${bearer}`} : {},
       credentials: 'omit',  // Or a 401 would raise the browser's own dialog.
+      cache: 'no-store',
       signal: abort.signal,
     });
-    const body = await response.json().catch(() => null);
-    if (response.ok && body) {
-      if (isNew) keepToken(bearer);
-      return {value: body, message: '', denied: false};
-    }
-    const message = (body && body.message) || `unexpected answer, status ${response.status}`;
-    return {value: null, message, denied: [401, 403].includes(response.status)};
+    const {ok, status} = response;
+    const value = await (ok && read ? read(response) : response.json().catch(() => null));
+    if (ok && value) return {value, message: '', status, denied: false};
+    // An answer without a message is a proxy's, and says nothing about the token.
+    const message = value && value.message;
+    return {
+      value: null,
+      message: message || `the server does not answer as it should (status ${status})`,
+      status,
+      denied: Boolean(message) && [401, 403].includes(status),
+    };
   } catch (error) {
-    return {value: null, message: 'the server does not answer', denied: false};
+    return {value: null, message: 'the server does not answer', status: 0, denied: false};
   } finally {
     clearTimeout(timer);
   }
 }
 
 /**
- * @param {string} [bearer]
- * @return {Promise<Answer<Listing>>}
- */
-export function listStreams(bearer = token) { return request('streams', {}, bearer); }
-
-/**
  * @param {string} name
- * @param {Partial<Output>} keys
- * @param {string} [bearer]
- * @return {Promise<Answer<Stream>>}
+ * @param {string} [path] What follows the name.
+ * @param {Record<string, string>} [query]
+ * @return {string} A whole URL, which has a token only if the query does.
  */
-export function changeStream(name, keys, bearer = token) {
-  const options = {method: 'PATCH', body: JSON.stringify(keys)};
-  return request(`streams/${encodeURIComponent(name)}`, options, bearer);
+export function streamUrl(name, path = '', query = {}) {
+  const url = new URL(`streams/${encodeURIComponent(name)}${path}`, location.href);
+  url.search = new URLSearchParams(query).toString();
+  url.username = url.password = '';
+  return url.href;
 }
 
 /**
- * A URL with the token in it, for sockets and links, which can't have a header.
  * @param {string} name
- * @param {string} path What follows the name.
- * @param {string} [query]
- * @return {string}
+ * @param {Record<string, string>} query
+ * @return {string} It holds the token, since a WebSocket can't be given a header.
  */
-export function streamUrl(name, path, query = '') {
-  const url = new URL(`streams/${encodeURIComponent(name)}${path}`, location.href);
-  url.search = query;
-  if (token) url.searchParams.set('token', token);
-  return url.href;
+export function socketUrl(name, query) {
+  const signed = token.value ? {...query, token: token.value} : query;
+  return streamUrl(name, '/ws', signed).replace(/^http/, 'ws');
+}
+
+/**
+ * @param {string} [bearer]
+ * @return {Promise<Answer<import('./types.js').Access>>}
+ */
+export function getAccess(bearer) {
+  const url = `access?origin=${encodeURIComponent(location.origin)}`;
+  return request(url, {bearer, timeout: STATUS_TIMEOUT_MS});
+}
+
+/** @return {Promise<Answer<import('./types.js').Listing>>} */
+export function listStreams() { return request('streams', {timeout: STATUS_TIMEOUT_MS}); }
+
+/** @return {Promise<Answer<{now: number, events: import('./types.js').SiteEvent[]}>>} */
+export function listEvents() { return request('events', {timeout: STATUS_TIMEOUT_MS}); }
+
+/**
+ * @param {string} name
+ * @return {Promise<Answer<unknown>>} What someone who has no token is told of the stream.
+ */
+export function getAsStranger(name) { return request(streamUrl(name), {bearer: ''}); }
+
+/**
+ * @param {string} name
+ * @param {Record<string, string>} [query]
+ * @return {Promise<Answer<Snapshot>>}
+ */
+export function getSnapshot(name, query) {
+  /** @type {(response: Response) => Promise<Snapshot>} */
+  const read = async (response) => ({
+    jpeg: await response.blob(),
+    time: Number(response.headers.get('X-Timestamp')) || Date.now() / 1000,
+    old: Number(response.headers.get('Age')) > 0,
+  });
+  return request(streamUrl(name, '/snapshot.jpg', query), {read});
+}
+
+/**
+ * @param {string} name
+ * @param {Record<string, string|number|null>} keys
+ * @return {Promise<Answer<unknown>>}
+ */
+export function changeStream(name, keys) {
+  return request(streamUrl(name), {method: 'PATCH', body: keys});
+}
+
+/**
+ * @param {string} name
+ * @return {Promise<Answer<unknown>>}
+ */
+export function removeStream(name) {
+  return request(streamUrl(name), {method: 'DELETE', read: async () => true});
+}
+
+/**
+ * @param {string} name
+ * @param {number} seconds
+ * @return {Promise<Answer<{token: string, expires: number}>>}
+ */
+export function shareStream(name, seconds) {
+  return request(streamUrl(name, '/share'), {method: 'POST', body: {seconds}});
+}
+
+/**
+ * @param {string} name
+ * @return {Promise<Answer<Record<string, Control>>>}
+ */
+export function getControls(name) { return request(streamUrl(name, '/controls')); }
+
+/**
+ * @param {string} name
+ * @param {Record<string, number>} values
+ * @return {Promise<Answer<Record<string, Control>>>}
+ */
+export function changeControls(name, values) {
+  return request(streamUrl(name, '/controls'), {method: 'PATCH', body: values});
 }

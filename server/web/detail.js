@@ -1,65 +1,120 @@
-// The large view of the stream that the URL's fragment names.
+// The large view of the stream that the URL's fragment names. It stays open while that stream is
+// missing, so that full screen outlasts a restart of the server.
 
-import {streamUrl} from './api.js';
-import {factsOf, showState} from './describe.js';
-import {find, setChildren} from './dom.js';
+import {controlsPanel} from './controls.js';
+import {find, setChildren, setTexts} from './dom.js';
+import {listEventsIn} from './events.js';
+import {factsOf} from './facts.js';
 import {historyOf} from './history.js';
-import {Player} from './player.js';
+import {failureText, guardText} from './masthead.js';
 import {MEASURES, Plots} from './plots.js';
-import {showQuality} from './quality.js';
-import {coverWall} from './wall.js';
+import {qualityPanel} from './quality.js';
+import {removePanel} from './remove.js';
+import {Screen} from './screen.js';
+import {settingsPanel} from './settings.js';
+import {sharePanel} from './share.js';
+import {publish, site} from './site.js';
+import {saveStill} from './still.js';
+import {adapt} from './storage.js';
 
-/** @typedef {import('./api.js').Stream} Stream */
+/**
+ * A part of the view that is made anew for each stream.
+ * @typedef {{element: HTMLElement, show: (stream: import('./types.js').Stream) => void}} Panel
+ */
+
+const MOST_EVENTS = 8;
 
 const dialog = /** @type {HTMLDialogElement} */ (find(document, '#detail'));
-const canvas = /** @type {HTMLCanvasElement} */ (find(dialog, 'canvas'));
-const player = new Player(canvas);
+const stage = find(dialog, '.stage');
+const adaptBox = /** @type {HTMLInputElement} */ (find(dialog, '#adapt'));
 const plots = new Plots(find(dialog, '.plots'), MEASURES);
 
-/** @type {Stream[]} */
-let known = [];
-let shownName = '';
+/** @type {?{name: string, screen: Screen, panels: Panel[]}} */
+let shown = null;
 
-function update() {
-  const stream = known.find(({name}) => `#${name}` === location.hash) || null;
-  const name = stream ? stream.name : '';
-  if (name !== shownName) player.clear();
-  shownName = name;
-  document.title = name ? `${name} · mjpegd` : 'mjpegd';
-  coverWall(Boolean(stream));
-  showQuality(stream);
-  if (!stream || document.hidden) {
-    player.stop();
-  } else {
-    player.play(name, '');
+/** @return {string} */
+function nameInUrl() {
+  try {
+    return decodeURIComponent(location.hash.slice(1));
+  } catch (error) {
+    return location.hash.slice(1);
   }
-  if (!stream) {
-    dialog.close();
-    return;
-  }
-  showState(dialog, stream);
-  plots.show(historyOf(name));
-  setChildren(find(dialog, '.facts'), factsOf(stream));
-  for (const link of dialog.querySelectorAll('a')) {
-    link.href = streamUrl(name, link.dataset.path || '');
-  }
-  if (!dialog.open) dialog.showModal();
 }
 
 function leave() {
   history.replaceState(null, '', location.pathname + location.search);
-  update();
+  publish();
 }
 
-/** @param {Stream[]} streams */
-export function showDetail(streams) {
-  known = streams;
-  update();
+function fitPicture() {
+  const shape = shown && shown.screen.shape;
+  stage.style.setProperty('--shape', shape ? String(shape) : '');
 }
 
-window.addEventListener('hashchange', update);
-document.addEventListener('visibilitychange', update);
+/** @param {import('./outages.js').Entry} entry */
+function open(entry) {
+  const {name} = entry;
+  const panels = [
+    qualityPanel(name),
+    settingsPanel(name),
+    controlsPanel(name),
+    sharePanel(name),
+    removePanel(name, leave),
+  ];
+  find(dialog, '.panels').replaceChildren(...panels.map(({element}) => element));
+  setTexts(dialog, {'.saved': ''});
+  return {name, screen: new Screen(dialog, entry, fitPicture), panels};
+}
+
+export function showDetail() {
+  // Until the server has answered, nothing is known of any stream.
+  const name = site.locked || !site.version ? '' : nameInUrl();
+  if (shown && shown.name !== name) {
+    shown.screen.stop();
+    shown = null;
+  }
+  if (!name) {
+    if (document.fullscreenElement === stage) document.exitFullscreen();
+    dialog.close();
+    return;
+  }
+  const entry =
+      site.entries.find((each) => each.name === name) || {name, stream: null, outage: null};
+  const {stream, outage} = entry;
+  shown = shown || open(entry);
+  shown.screen.show(entry, document.hidden ? null : {});
+  fitPicture();
+
+  const unknown = !stream && !outage;
+  dialog.classList.toggle('unlisted', !stream);
+  dialog.classList.toggle('unknown', unknown);
+  setTexts(dialog, {
+    '.outage': failureText(),
+    '.guard': stream ? guardText() : '',
+    '.missing h3': unknown ? `There is no stream named “${name}”.` : '',
+  });
+  const events = site.events.filter((event) => event.stream === name);
+  listEventsIn(find(dialog, '.history ul'), events.slice(-MOST_EVENTS));
+  find(dialog, '.history').hidden = !events.length;
+  if (stream) {
+    plots.show(historyOf(name));
+    for (const panel of shown.panels) panel.show(stream);
+    setChildren(find(dialog, '.facts'), factsOf(stream));
+  }
+  if (!dialog.open) dialog.showModal();
+}
+
 dialog.addEventListener('cancel', leave);
 find(dialog, '.close').addEventListener('click', leave);
 find(dialog, '.enlarge').hidden = !document.fullscreenEnabled;
-find(dialog, '.enlarge').addEventListener('click', () => canvas.requestFullscreen());
+find(dialog, '.enlarge').addEventListener('click', () => stage.requestFullscreen());
+find(dialog, '.save').addEventListener('click', async () => {
+  const view = shown;
+  const outcome = view ? await saveStill(view.name) : '';
+  if (view === shown) setTexts(dialog, {'.saved': outcome});
+});
+adaptBox.checked = adapt.value;
+adaptBox.addEventListener('change', () => {
+  adapt.set(adaptBox.checked);
+  publish();
+});

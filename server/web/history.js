@@ -1,6 +1,6 @@
 // The last minute of each stream's figures. The server keeps only the present.
 
-/** @typedef {import('./api.js').Stream} Stream */
+/** @typedef {import('./types.js').Stream} Stream */
 
 /**
  * @typedef {object} Sample

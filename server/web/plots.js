@@ -1,7 +1,7 @@
 // Draws a stream's history as small plots, each from zero up.
 
-import {figure} from './describe.js';
 import {find, instantiate, setTexts} from './dom.js';
+import {figure} from './words.js';
 
 /** @typedef {import('./history.js').Sample} Sample */
 /** @typedef {{key: keyof Sample, title: string, unit: string, reference?: keyof Sample}} Measure */

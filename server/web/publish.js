@@ -1,8 +1,7 @@
 // Commands to copy, which publish to this server.
 
-import {find, instantiate, setTexts} from './dom.js';
+import {snippet} from './snippet.js';
 
-const NOTICE_MS = 2000;
 const AS_Y4M = '-pix_fmt yuv420p -f yuv4mpegpipe -send_expect_100 1';
 const AS_JPEGS = '-c:v copy -f mjpeg -send_expect_100 1';
 
@@ -16,34 +15,10 @@ const RECIPES = [
   ['Raw frames', 'curl -T frames.yuv', 'raw?size=1280x720&format=nv12'],
 ];
 
-/**
- * @param {HTMLElement} element
- * @return {Promise<boolean>} If false, its text is left selected.
- */
-async function copy(element) {
-  try {
-    await navigator.clipboard.writeText(element.textContent || '');
-    return true;
-  } catch (error) {
-    // Over plain HTTP, only a page on loopback has that clipboard.
-    const selection = getSelection();
-    if (selection) selection.selectAllChildren(element);
-    return document.execCommand('copy');
-  }
-}
-
 /** @param {HTMLElement} list */
 export function addRecipes(list) {
   for (const [title, command, target] of RECIPES) {
-    const item = instantiate('recipe');
     const url = new URL(`streams/${target}`, location.href).href.replace(/'/g, '%27');
-    setTexts(item, {h3: title, pre: `${command} '${url}'`});
-    const button = find(item, 'button');
-    button.title = `Copy the command: ${title}`;
-    button.addEventListener('click', async () => {
-      button.textContent = await copy(find(item, 'pre')) ? 'Copied' : 'Selected';
-      setTimeout(() => button.textContent = 'Copy', NOTICE_MS);
-    });
-    list.append(item);
+    list.append(snippet(title, `${command} '${url}'`));
   }
 }

@@ -1,31 +1,22 @@
-// The quality control of the large view.
+// The panel that sets a stream's quality.
 
 import {changeStream} from './api.js';
-import {figure} from './describe.js';
-import {find, setTexts} from './dom.js';
-import {onToken} from './token.js';
+import {find, instantiate, setTexts} from './dom.js';
+import {Knob} from './knob.js';
+import {asAdmin} from './signin.js';
+import {figure} from './words.js';
 
-/** @typedef {import('./api.js').Stream} Stream */
-
-// A status that was on its way during a change must not pull the slider back.
-const SETTLE_MS = 1500;
-
-const section = find(document, '#quality');
-const slider = /** @type {HTMLInputElement} */ (find(section, '#quality-input'));
-const form = find(section, 'form');
-
-/** @type {?Stream} */
-let shown = null;
-let wanted = 0;
-let heldUntil = 0;
-// Changes go one at a time, or the last might not be the last to arrive.
-let queue = Promise.resolve();
+/** @typedef {import('./types.js').Stream} Stream */
 
 /**
- * @param {Stream['output']} output
+ * @param {Stream} stream
  * @return {string}
  */
-function hintFor({bitrate, max_bytes}) {
+function hintFor({passthrough, output: {bitrate, max_bytes}}) {
+  if (passthrough) {
+    return 'The camera\'s own JPEGs go out as they came. ' +
+        'With a quality, they are encoded again for everyone.';
+  }
   if (bitrate) {
     return `The bitrate of ${figure(bitrate / 1e6)} Mbit/s is in charge, and quality follows it.`;
   }
@@ -34,52 +25,34 @@ function hintFor({bitrate, max_bytes}) {
 }
 
 /**
- * @param {Stream} stream
- * @param {number} quality
- * @param {string} [token]
+ * @param {string} name
+ * @return {import('./detail.js').Panel}
  */
-async function send(stream, quality, token) {
-  if (quality !== wanted) return;  // A newer change is waiting.
-  const {value, message, denied} = await changeStream(stream.name, {quality}, token);
-  if (!shown || shown.name !== stream.name) return;
-  setTexts(section, {'.problem': message && `Not changed: ${message}`});
-  if (!denied && form.contains(document.activeElement)) slider.focus();
-  form.hidden = !denied;
-  if (quality !== wanted) return;
-  heldUntil = 0;
-  showQuality(value || shown);
-  if (value) heldUntil = performance.now() + SETTLE_MS;
-}
+export function qualityPanel(name) {
+  const element = instantiate('quality-panel');
+  const slider = /** @type {HTMLInputElement} */ (find(element, 'input'));
+  /** What stands in for the number while that is not in force. */
+  let instead = '';
 
-/** @param {string} [token] */
-function apply(token) {
-  const [stream, quality] = [shown, wanted];
-  if (stream) queue = queue.then(() => send(stream, quality, token));
-}
+  /** @type {(quality: number|string) => Promise<boolean>} */
+  const send = async (quality) => {
+    const {message} = await asAdmin('Apply', () => changeStream(name, {quality}));
+    setTexts(element, {'.problem': message && `Not changed: ${message}`});
+    return !message;
+  };
+  const knob = new Knob(
+      slider, send, (value, held) => setTexts(element, {output: (!held && instead) || `${value}`}));
+  find(element, 'button').addEventListener('click', () => send('auto'));
 
-/** @param {?Stream} stream */
-export function showQuality(stream) {
-  if (!stream || !shown || stream.name !== shown.name) {
-    heldUntil = 0;
-    form.hidden = true;
-    setTexts(section, {'.problem': ''});
-  }
-  shown = stream;
-  if (!stream) return;
-  const {output} = stream;
-  slider.disabled = Boolean(output.bitrate);
-  if (performance.now() >= heldUntil) slider.valueAsNumber = output.quality;
-  setTexts(section, {'output': output.bitrate ? 'auto' : slider.value, '.hint': hintFor(output)});
+  return {
+    element,
+    show(stream) {
+      const {passthrough, output} = stream;
+      element.hidden = !output.quality;
+      slider.disabled = Boolean(output.bitrate);
+      instead = passthrough ? 'passthrough' : output.bitrate ? 'auto' : '';
+      knob.show(output.quality || 0);
+      setTexts(element, {'.hint': hintFor(stream)});
+    },
+  };
 }
-
-slider.addEventListener('input', () => {
-  heldUntil = Infinity;
-  setTexts(section, {output: slider.value});
-});
-// A drag that ends where it began brings no change event.
-slider.addEventListener('pointerup', () => heldUntil = performance.now() + SETTLE_MS);
-slider.addEventListener('change', () => {
-  wanted = slider.valueAsNumber;
-  apply();
-});
-onToken(form, apply);

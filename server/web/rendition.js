@@ -1,41 +1,52 @@
-// Chooses the rendition for a tile.
+// Works out the size of a stream's picture, and chooses the rendition for a tile.
 
-/** @typedef {import('./api.js').Stream} Stream */
+/** @typedef {import('./types.js').Stream} Stream */
 /** @typedef {{width: number, height: number}} Size */
 
-// Fixed, so that all dashboards share two of the few renditions that a stream may have.
-const LADDER = [480, 960];
+// Fixed, so that all dashboards share three of the few renditions that a stream may have.
+const LADDER = [240, 480, 960];
 
 /**
- * @param {string} text A size or a crop.
- * @return {Size}
+ * @param {Stream} stream
+ * @return {?(Size & {widest: number, turned: boolean})} After scaling, and before rotating.
  */
-function parseSize(text) {
-  const [width, height] = text.split(/[x+]/).map(Number);
-  return {width, height};
+function scaledSize({input, output}) {
+  if (!input) return null;
+  const [widest, tallest] = (output.crop || input.size).split(/[x+]/).map(Number);
+  const shape = widest / tallest;
+  const width = output.width || (output.height ? output.height * shape : widest);
+  const turned = output.rotate === 90 || output.rotate === 270;
+  return {width, height: output.height || width / shape, widest, turned};
 }
 
 /**
- * The query for the smallest rendition that fills a box; empty for the stream's own.
+ * @param {?Stream} stream
+ * @return {number} The width over the height, as far as the status tells; or 0.
+ */
+export function shapeOf(stream) {
+  const size = stream && scaledSize(stream);
+  if (!size) return 0;
+  return size.turned ? size.height / size.width : size.width / size.height;
+}
+
+/**
+ * The keys of the smallest rendition that fills a box; none for the stream's own.
  * @param {Stream} stream
  * @param {Size} box In device pixels.
- * @return {string}
+ * @return {Record<string, string>}
  */
-export function renditionFor({input, output}, box) {
-  if (!input) return '';
-  const source = parseSize(output.crop || input.size);
-  const shape = source.width / source.height;
-  const width = output.width || (output.height ? output.height * shape : source.width);
-  const height = output.height || width / shape;
+export function renditionFor(stream, box) {
+  const size = scaledSize(stream);
+  if (!size) return {};
+  const {width, height, widest, turned} = size;
 
   // Scaling comes before rotating, so it is the box that turns here.
-  const turned = output.rotate === 90 || output.rotate === 270;
   const [across, down] = turned ? [box.height, box.width] : [box.width, box.height];
   const needed = Math.min(across, down * width / height);
   const rung = LADDER.find((step) => step >= needed);
-  if (!rung || rung >= Math.min(width, source.width)) return '';
+  if (!rung || rung >= Math.min(width, widest)) return {};
 
   // A height of the stream's own would stay in force, and squeeze the picture.
-  if (!output.height) return `width=${rung}`;
-  return `width=${rung}&height=${Math.max(1, Math.round(rung * height / width))}`;
+  if (!stream.output.height) return {width: `${rung}`};
+  return {width: `${rung}`, height: `${Math.max(1, Math.round(rung * height / width))}`};
 }

@@ -1,105 +1,85 @@
-// The wall: a tile for each stream, which plays only while it can be seen.
+// The wall: a tile for each stream, with those that are down first.
 
-import {formatOf, showState} from './describe.js';
-import {find, instantiate, setTexts} from './dom.js';
-import {historyOf} from './history.js';
-import {Player} from './player.js';
-import {MEASURES, Plots} from './plots.js';
-import {renditionFor} from './rendition.js';
+import {find} from './dom.js';
+import {isUpright, layOut} from './layout.js';
+import {dismiss} from './outages.js';
+import {publish, site} from './site.js';
+import {dense} from './storage.js';
+import {Tile} from './tile.js';
 
-/** @typedef {import('./api.js').Stream} Stream */
-
-const MOST_COLUMNS = 4;
-// Denser pixels than this are not worth their bytes in a tile.
-const MOST_DENSITY = 2;
+// Tiles that are narrower than this leave out their figures.
+const ROOMY_WIDTH = 240;
 
 const wall = find(document, '#wall');
+const denseButton = find(document, '#dense');
+const dismissAll = find(document, '#dismiss-all');
 /** @type {Map<string, Tile>} */
 const tiles = new Map();
-let covered = false;
+let arranging = 0;
 
-class Tile {
-  /** @param {Stream} stream */
-  constructor(stream) {
-    this.stream = stream;
-    this.element = instantiate('tile');
-    this.player = new Player(/** @type {HTMLCanvasElement} */ (find(this.element, 'canvas')));
-    this.plots =
-        new Plots(find(this.element, '.plots'), MEASURES.filter(({key}) => key !== 'drops'));
-    find(this.element, 'a').setAttribute('href', `#${stream.name}`);
+/** @return {string[]} */
+function goneNames() { return site.entries.filter(({stream}) => !stream).map(({name}) => name); }
 
-    this.onScreen = false;
-    this.observer = new IntersectionObserver((entries) => {
-      this.onScreen = entries[entries.length - 1].isIntersecting;
-      this.tune();
-    }, {rootMargin: '100px'});
-    this.observer.observe(this.element);
-  }
-
-  /** @param {Stream} stream */
-  show(stream) {
-    const {guessed, output, frames_dropped: dropped} = stream;
-    this.stream = stream;
-    showState(this.element, stream);
-    setTexts(this.element, {
-      '.setting': output.bitrate ? 'auto quality' : `quality ${output.quality}`,
-      '.format': formatOf(stream),
-      '.guess': guessed.length ? `${guessed.length > 1 ? 'colour' : guessed[0]} guessed` : '',
-      '.dropped': dropped ? `${dropped.toLocaleString()} dropped` : '',
-    });
-    this.plots.show(historyOf(stream.name));
-  }
-
-  /** Starts or stops the video, or changes its size. */
-  tune() {
-    if (!this.onScreen || covered || document.hidden) {
-      this.player.stop();
-      return;
-    }
-    const {clientWidth, clientHeight} = this.player.canvas;
-    const density = Math.min(devicePixelRatio, MOST_DENSITY);
-    const box = {width: clientWidth * density, height: clientHeight * density};
-    this.player.play(this.stream.name, renditionFor(this.stream, box));
-  }
-
-  remove() {
-    this.onScreen = false;
-    this.observer.disconnect();
-    this.player.stop();
-    this.element.remove();
-  }
+/** @param {string[]} names */
+function dismissTiles(names) {
+  dismiss(names);
+  publish();
+  // The button that had the focus is gone.
+  (wall.querySelector('a') || wall).focus({preventScroll: true});
 }
 
-function tuneAll() {
-  for (const tile of tiles.values()) tile.tune();
+function arrange() {
+  document.body.classList.toggle('dense', dense.value);
+  denseButton.setAttribute('aria-pressed', String(dense.value));
+  const all = [...tiles.values()];
+  const room = {width: find(document, 'main').clientWidth, height: innerHeight - wall.offsetTop};
+  const {columns, shape} = layOut(all.map(({screen}) => screen.shape), room, dense.value);
+  wall.style.setProperty('--columns', String(columns));
+  wall.classList.toggle('single', columns === 1);
+  wall.classList.toggle('crowded', room.width / columns < ROOMY_WIDTH);
+  for (const {element, screen} of all) {
+    const upright = isUpright(screen.shape);
+    element.classList.toggle('upright', upright);
+    const own = (upright || columns === 1) && screen.shape;
+    element.style.setProperty('--shape', String(own || shape));
+  }
+  const covered = document.hidden || location.hash.length > 1;
+  for (const tile of all) tile.play(covered);
 }
 
-/** @param {Stream[]} streams */
-export function showWall(streams) {
+/** Many pictures come at once when the page opens, and one arrangement does for all. */
+function arrangeSoon() {
+  cancelAnimationFrame(arranging);
+  arranging = requestAnimationFrame(arrange);
+}
+
+export function showWall() {
+  const {entries} = site;
+  const focused = document.activeElement;
   for (const [name, tile] of tiles) {
-    if (streams.some((stream) => stream.name === name)) continue;
+    if (entries.some((entry) => entry.name === name)) continue;
     tile.remove();
     tiles.delete(name);
   }
-  const sorted = [...streams].sort((a, b) => a.name.localeCompare(b.name, 'en', {numeric: true}));
-  sorted.forEach((stream, index) => {
-    const tile = tiles.get(stream.name) || new Tile(stream);
-    tiles.set(stream.name, tile);
-    // To move a tile would take the focus from it.
+  entries.forEach((entry, index) => {
+    const {name} = entry;
+    const tile = tiles.get(name) || new Tile(entry, arrangeSoon, () => dismissTiles([name]));
+    tiles.set(name, tile);
     const occupant = wall.children.item(index);
     if (occupant !== tile.element) wall.insertBefore(tile.element, occupant);
-    tile.show(stream);
+    tile.show(entry);
   });
-  const columns = Math.min(MOST_COLUMNS, Math.ceil(Math.sqrt(streams.length)));
-  wall.dataset.columns = String(columns);
-  wall.classList.toggle('crowded', columns > 2);
-  tuneAll();
+  // To move a tile takes the focus from it.
+  if (focused instanceof HTMLElement && focused !== document.activeElement)
+    focused.focus({preventScroll: true});
+  denseButton.hidden = entries.length < 2;
+  dismissAll.hidden = goneNames().length < 2;
+  arrange();
 }
 
-/** @param {boolean} value Whether something hides the wall. */
-export function coverWall(value) {
-  covered = value;
-  tuneAll();
-}
-
-document.addEventListener('visibilitychange', tuneAll);
+denseButton.addEventListener('click', () => {
+  dense.set(!dense.value);
+  arrange();
+});
+dismissAll.addEventListener('click', () => dismissTiles(goneNames()));
+window.addEventListener('resize', arrangeSoon);

@@ -1,26 +1,9 @@
-// Puts a stream's status into words.
+// The rest of a stream's status, as a list of facts for the large view.
 
-import {create, find, setChildren, setTexts} from './dom.js';
+import {create} from './dom.js';
+import {count, figure, formatOf} from './words.js';
 
-/** @typedef {import('./api.js').Stream} Stream */
-
-/**
- * @param {number} value
- * @return {string} With about as many digits as hold still long enough to read.
- */
-export function figure(value) {
-  if (value === 0) return '0';
-  return value.toFixed(value < 1 ? 2 : value < 100 ? 1 : 0);
-}
-
-/**
- * @param {number} number
- * @param {string} noun
- * @return {string}
- */
-function count(number, noun) {
-  return `${number.toLocaleString()} ${noun}${number === 1 ? '' : 's'}`;
-}
+/** @typedef {import('./types.js').Stream} Stream */
 
 /**
  * @param {object} options
@@ -31,33 +14,6 @@ function keysOf(options) {
       .filter(([, value]) => value)
       .map(([key, value]) => value === true ? key : `${key}=${value}`)
       .join(' ');
-}
-
-/**
- * @param {Stream} stream
- * @return {string}
- */
-export function formatOf({input}) {
-  return input ? `${input.size.replace('x', '×')} ${input.format}` : 'No frame yet';
-}
-
-/**
- * Fills in what a tile and the large view have in common: the name, the state and the errors.
- * @param {HTMLElement} root
- * @param {Stream} stream
- */
-export function showState(root, stream) {
-  root.classList.toggle('live', stream.live);
-  root.classList.toggle('waiting', !stream.input);
-  setTexts(root, {'.name': stream.name, '.state': stream.live ? 'live' : 'no signal'});
-  // A set, since the stream's error is often a rendition's too.
-  const errors = new Set([
-    stream.error,
-    ...stream.renditions.map(({error}) => error),
-    ...stream.outputs.map(({url, error}) => error && `Output ${url}: ${error}`),
-  ]);
-  const items = [...errors].flatMap((text) => text ? [create('li', 'problem', text)] : []);
-  setChildren(find(root, '.problems'), items);
 }
 
 /**
@@ -91,7 +47,7 @@ function inputFacts(stream) {
 
 /**
  * @param {Stream} stream
- * @return {HTMLElement[]} Headings and facts, for the large view.
+ * @return {HTMLElement[]} Headings and facts.
  */
 export function factsOf(stream) {
   const renditions = stream.renditions.map(
@@ -99,17 +55,23 @@ export function factsOf(stream) {
           (Object.keys(output).length ? keysOf(output) || 'other keys off' : 'Its own') +
               (rung ? `, rung ${rung}` : ''),
           `${count(viewers, 'viewer')}, ${figure(bitrate_out / 1e6)} Mbit/s`));
-  const outputs = stream.outputs.map(
-      ({url, frames_written, frames_dropped}) => fact(
-          url,
-          `${frames_written.toLocaleString()} written, ${
-              frames_dropped.toLocaleString()} dropped`));
+  const outputs = stream.outputs.flatMap(
+      ({url, output, frames_written, frames_dropped}) =>
+          [fact(
+               url,
+               `${frames_written.toLocaleString()} written, ${
+                   frames_dropped.toLocaleString()} dropped`),
+           create('p', 'hint', keysOf(output || {})),
+  ]);
   return [
     create('h3', '', 'Input'),
+    ...(stream.producer ? [fact('Producer', stream.producer)] : []),
+    ...(stream.node ? [fact('Node', stream.node)] : []),
     ...inputFacts(stream),
     create('h3', '', 'Frames'),
     fact('Received', stream.frames_in.toLocaleString()),
     fact('Encoded', stream.frames_encoded.toLocaleString()),
+    fact('Passed through', (stream.frames_passed || 0).toLocaleString()),
     fact('Repeated', stream.frames_repeated.toLocaleString()),
     fact('Dropped', stream.frames_dropped.toLocaleString()),
     create('h3', '', 'Renditions'),

@@ -1,0 +1,126 @@
+// Works out which streams are down, since when, and why. The server forgets a stream a minute after
+// its producer has left, so those are told from its events, and from what the page saw.
+
+import {Stored} from './storage.js';
+
+/** @typedef {import('./types.js').SiteEvent} SiteEvent */
+/** @typedef {import('./types.js').Stream} Stream */
+
+/**
+ * @typedef {object} Outage
+ * @property {?number} since In Unix seconds; null if it is not known.
+ * @property {string} producer
+ * @property {string} reason
+ * @property {number} known When the latest of this was learned.
+ */
+
+/**
+ * A stream on the wall. It lacks `stream` once the server has forgotten it.
+ * @typedef {{name: string, stream: ?Stream, outage: ?Outage}} Entry
+ */
+
+const LOSSES = ['producer_left', 'source_failed', 'signal_lost'];
+const UNEXPLAINED = 'the server no longer lists it, as after a restart';
+// Producers that take a new name each time must not fill a page that stays open for months.
+const MOST_GONE = 200;
+
+/**
+ * What to say of each stream once it is not listed.
+ * @type {Map<string, Outage>}
+ */
+const remembered = new Map();
+/** @type {[string, number][]} */
+const NONE = [];
+const dismissed = new Stored('localStorage', 'dismissed', NONE);
+
+/** @return {Map<string, number>} For each stream, the `known` of the outage that was dismissed. */
+function dismissals() { return new Map(dismissed.value); }
+
+/**
+ * @param {SiteEvent[]} events
+ * @return {{losses: Map<string, Outage>, removed: Set<string>}} Since each stream last had frames.
+ */
+function readHistory(events) {
+  /** @type {Map<string, Outage>} */
+  const losses = new Map();
+  const removed = new Set();
+  for (const {time, type, stream: name, producer, message} of events) {
+    if (!name) continue;
+    if (type === 'producer_came') {
+      losses.delete(name);
+      removed.delete(name);
+    } else if (type === 'stream_removed') {
+      losses.delete(name);
+      removed.add(name);
+    } else if (LOSSES.includes(type)) {
+      const {since = time, producer: earlier = ''} = losses.get(name) || {};
+      losses.set(name, {since, producer: producer || earlier, reason: message, known: time});
+    }
+  }
+  return {losses, removed};
+}
+
+/**
+ * @param {Stream} stream
+ * @param {Outage|undefined} loss What the events say.
+ * @param {number} now
+ * @return {Outage} For a stream that is live, it is what to say if it vanishes.
+ */
+function outageOf({live, last_live, producer, reason, error}, loss, now) {
+  const told = loss || {since: live ? now : null, producer: '', reason: 'it has no signal'};
+  return {
+    since: last_live || told.since,
+    producer: producer || told.producer,
+    reason: live ? UNEXPLAINED : reason || error || told.reason,
+    known: now,
+  };
+}
+
+/**
+ * @param {Stream[]} streams
+ * @param {SiteEvent[]} events
+ * @param {number} now
+ * @return {Entry[]} Those that are down come first.
+ */
+export function takeRoll(streams, events, now) {
+  const {losses, removed} = readHistory(events);
+  for (const [name, loss] of losses) {
+    const seen = remembered.get(name);
+    if (!seen || seen.reason === UNEXPLAINED || seen.known < loss.known) remembered.set(name, loss);
+  }
+  for (const name of removed) remembered.delete(name);
+
+  /** @type {Entry[]} */
+  const entries = streams.map((stream) => {
+    const outage = outageOf(stream, losses.get(stream.name), now);
+    remembered.set(stream.name, outage);
+    return {name: stream.name, stream, outage: stream.live ? null : outage};
+  });
+
+  const listed = new Set(streams.map(({name}) => name));
+  const hidden = dismissals();
+  const gone = [...remembered].filter(([name]) => !listed.has(name));
+  gone.sort(([, a], [, b]) => b.known - a.known);
+  for (const [name] of gone.splice(MOST_GONE)) remembered.delete(name);
+  for (const [name, outage] of gone) {
+    if (outage.known > (hidden.get(name) || 0)) entries.push({name, stream: null, outage});
+  }
+  return entries.sort(
+      (a, b) => Number(!a.outage) - Number(!b.outage) ||
+          a.name.localeCompare(b.name, 'en', {numeric: true}));
+}
+
+/**
+ * Takes streams that are gone off the wall, until they come and go again.
+ * @param {string[]} names
+ */
+export function dismiss(names) {
+  const all = [...dismissals()].filter(([name]) => !names.includes(name));
+  for (const name of names) {
+    const outage = remembered.get(name);
+    if (outage) all.push([name, outage.known]);
+  }
+  dismissed.set(all.slice(-2 * MOST_GONE));
+}
+
+export function forgetOutages() { remembered.clear(); }

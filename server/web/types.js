@@ -1,0 +1,108 @@
+// The shapes of the server's answers. Older nodes of a cluster lack the optional fields.
+
+/**
+ * @typedef {object} Input
+ * @property {string} size
+ * @property {string} format
+ * @property {string} rate
+ * @property {string} range
+ * @property {string} matrix
+ */
+
+/**
+ * @typedef {object} Output
+ * @property {number} [quality] Lossless JPEG 2000 has none.
+ * @property {?number} bitrate
+ * @property {?number} max_bytes
+ * @property {?string} fps
+ * @property {?string} [idle_fps]
+ * @property {?string} crop
+ * @property {?number} width
+ * @property {?number} height
+ * @property {string} [fit]
+ * @property {?number} rotate
+ */
+
+/**
+ * @typedef {object} Rendition
+ * @property {Partial<Output>} output
+ * @property {number} rung
+ * @property {number} viewers
+ * @property {number} bitrate_out
+ * @property {?string} error
+ */
+
+/**
+ * @typedef {object} Destination
+ * @property {string} url
+ * @property {Partial<Output>} [output]
+ * @property {number} frames_written
+ * @property {number} frames_dropped
+ * @property {?string} error
+ */
+
+/**
+ * @typedef {object} Stream
+ * @property {string} name
+ * @property {?string} node
+ * @property {boolean} live
+ * @property {boolean} [standby]
+ * @property {boolean} [passthrough]
+ * @property {?boolean} [moving]
+ * @property {boolean} [controls]
+ * @property {?string} [producer]
+ * @property {?number} [last_live]
+ * @property {?string} [reason]
+ * @property {number} viewers
+ * @property {number} frames_in
+ * @property {number} frames_encoded
+ * @property {number} frames_repeated
+ * @property {number} [frames_passed]
+ * @property {number} frames_dropped
+ * @property {number} fps_in
+ * @property {number} fps_out
+ * @property {number} bitrate_out
+ * @property {number} delay_ms
+ * @property {?Input} input
+ * @property {Output} output
+ * @property {string[]} guessed
+ * @property {Rendition[]} renditions
+ * @property {Destination[]} outputs
+ * @property {?string} error
+ */
+
+/** @typedef {{version: string, backend: string, streams: Stream[]}} Listing */
+
+/**
+ * @typedef {object} SiteEvent
+ * @property {number} time In Unix seconds.
+ * @property {string} type
+ * @property {?string} stream
+ * @property {?string} producer
+ * @property {string} message
+ * @property {?string} node
+ */
+
+/**
+ * @typedef {object} Access
+ * @property {'anyone'|'view'|'publish'|'admin'|'stream'|'link'} role
+ * @property {boolean} may_view
+ * @property {boolean} may_change
+ * @property {boolean} may_share
+ * @property {?string} origin_refusal
+ */
+
+/**
+ * @typedef {object} Control
+ * @property {'integer'|'switch'|'menu'|'button'} type
+ * @property {?number} value
+ * @property {number} min
+ * @property {number} max
+ * @property {number} step
+ * @property {number} default
+ * @property {boolean} read_only
+ * @property {boolean} inactive
+ * @property {Record<string, string>} [menu]
+ */
+
+export {};

@@ -1,0 +1,69 @@
+// Puts numbers, times and a stream's settings into words.
+
+/** @typedef {import('./types.js').Stream} Stream */
+
+/** @type {[number, string][]} */
+const SPANS = [[86400, 'day'], [3600, 'hour'], [60, 'minute']];
+
+/**
+ * @param {number} value
+ * @return {string} With about as many digits as hold still long enough to read.
+ */
+export function figure(value) {
+  if (value === 0) return '0';
+  return value.toFixed(value < 1 ? 2 : value < 100 ? 1 : 0);
+}
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ * @return {string}
+ */
+export function count(number, noun) {
+  return `${number.toLocaleString()} ${noun}${number === 1 ? '' : 's'}`;
+}
+
+/**
+ * @param {string} text
+ * @return {string}
+ */
+export function capitalised(text) { return text.charAt(0).toUpperCase() + text.slice(1); }
+
+/**
+ * @param {number} seconds
+ * @return {string}
+ */
+export function duration(seconds) {
+  const [size, unit] = SPANS.find(([size]) => seconds >= 2 * size) || [1, 'second'];
+  return count(Math.max(0, Math.floor(seconds / size)), unit);
+}
+
+/**
+ * @param {number} time In Unix seconds.
+ * @return {string} The local time, with the date unless that is today.
+ */
+export function moment(time) {
+  const date = new Date(1000 * time);
+  const clock = date.toLocaleTimeString();
+  if (date.toDateString() === new Date().toDateString()) return clock;
+  return `${date.toLocaleDateString([], {day: 'numeric', month: 'short', year: 'numeric'})}, ${
+      clock}`;
+}
+
+/**
+ * @param {Stream} stream
+ * @return {string}
+ */
+export function formatOf({input}) {
+  return input ? `${input.size.replace('x', '×')} ${input.format}` : 'No frame yet';
+}
+
+/**
+ * @param {Stream} stream
+ * @return {string}
+ */
+export function codingOf({passthrough, output}) {
+  if (passthrough) return 'passthrough';
+  if (output.bitrate) return 'auto quality';
+  return output.quality ? `quality ${output.quality}` : '';
+}
