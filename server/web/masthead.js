@@ -24,9 +24,9 @@ export function failureText() {
 /** @return {string} */
 export function guardText() {
   const refusal = site.access && !site.locked && !site.failure && site.access.origin_refusal;
-  return refusal ? `Showing snapshots, since the server guards against host names that it does ` +
-          `not know: ${refusal}` :
-                   '';
+  if (!refusal) return '';
+  return 'The server guards against foreign host names, so snapshots stand in for video. ' +
+      `${capitalised(refusal)}.`;
 }
 
 /** @return {string} */

@@ -6,6 +6,7 @@ import {Painter} from './painter.js';
 import {shapeOf} from './rendition.js';
 import {serverTime, site} from './site.js';
 import {Snapshots} from './snapshots.js';
+import {token} from './storage.js';
 import {Video} from './video.js';
 import {capitalised, duration, moment} from './words.js';
 
@@ -32,8 +33,11 @@ const FAULTS = {
   },
 };
 
-/** @return {string} Why the server would refuse this page's WebSockets. */
-function originRefusal() { return (site.access && site.access.origin_refusal) || ''; }
+/** @return {boolean} Whether the server distrusts the page's host name. A banner then says so. */
+function isDistrusted() { return Boolean(site.access && site.access.origin_refusal); }
+
+/** @return {boolean} A stream that has a token of its own is not guarded by host name. */
+function mayHaveVideo() { return !isDistrusted() || Boolean(token.value); }
 
 /**
  * @param {import('./outages.js').Outage} outage
@@ -46,7 +50,7 @@ function downState({since, producer, reason}) {
     frozen: true,
     headline: since ? `Down since ${moment(since)}, for ${duration(serverTime() - since)}` : '',
     reason: capitalised(reason),
-    more: producer,
+    more: producer && `Producer: ${producer}`,
   };
 }
 
@@ -91,7 +95,7 @@ export class Screen {
     } else if (site.failure) {
       // Browsers delay new sockets after failed ones, so none is tried until the server is back.
       if (video.state !== 'playing') this.stop();
-    } else if (!stream.live || originRefusal()) {
+    } else if (!stream.live || !mayHaveVideo()) {
       // A viewer would keep a stream that is down from expiring.
       video.stop();
       snapshots.follow(stream, keys);
@@ -122,7 +126,7 @@ export class Screen {
     if (!stream) return {word: '', tone: 'quiet', frozen: true};
 
     const {current, failure} = snapshots;
-    if (this.playing && originRefusal()) {
+    if (this.playing && isDistrusted() && ['off', 'refused'].includes(video.state)) {
       if (current) return {word: 'snapshots', tone: 'warn'};
       return {word: 'refused', tone: 'warn', frozen: true, reason: capitalised(failure)};
     }

@@ -7,7 +7,6 @@ import {record} from './history.js';
 import {forgetOutages, takeRoll} from './outages.js';
 import {token} from './storage.js';
 
-/** @typedef {import('./types.js').Access} Access */
 /** @typedef {import('./types.js').Stream} Stream */
 
 const POLL_MS = 1000;
@@ -21,7 +20,7 @@ export const site = {
   locked: false,
   /** Whether a token that was signed in has stopped working. */
   lapsed: false,
-  /** @type {?Access} */
+  /** @type {?import('./types.js').Access} */
   access: null,
   version: '',
   backend: '',
@@ -54,12 +53,6 @@ export function publish() {
   for (const listener of listeners) listener();
 }
 
-/**
- * @param {Access} access
- * @return {boolean}
- */
-function showsStreams({role, may_view}) { return role === 'stream' || may_view; }
-
 /** What one token showed must not pass for lost under the next. */
 function forgetStreams() {
   site.streams = [];
@@ -84,7 +77,9 @@ async function tryOffer() {
   offer = null;
   if (!value) {
     tried.settle(`Refused: ${message}`);
-  } else if (value.role === 'link' || !showsStreams(value)) {
+  } else if (value.role === 'anyone') {
+    tried.settle('This server has no tokens, so there is no need to sign in.');
+  } else if (value.role === 'link' || !value.may_view) {
     tried.settle(`Refused: that is a ${value.role} token, which does not open the dashboard.`);
   } else {
     useToken(tried.text);
@@ -126,7 +121,7 @@ async function read() {
     const failure = await readAccess();
     if (failure) return failure;
   }
-  const listing = site.access && showsStreams(site.access) ? await listStreams() : null;
+  const listing = site.access && site.access.may_view ? await listStreams() : null;
   if (!listing || listing.denied) {
     thoroughAt = 0;
     if (!thorough) return read();

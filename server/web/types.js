@@ -87,8 +87,6 @@
  * @typedef {object} Access
  * @property {'anyone'|'view'|'publish'|'admin'|'stream'|'link'} role
  * @property {boolean} may_view
- * @property {boolean} may_change
- * @property {boolean} may_share
  * @property {?string} origin_refusal
  */
 
