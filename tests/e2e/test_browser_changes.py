@@ -1,0 +1,181 @@
+"""What the dashboard's large view can do to a stream."""
+
+from browser_proxy import Proxy
+from browsers import BLACK, WHITE, Keys, Page, Producer, also_in_firefox, webdriver
+from cameras import camera_jpegs
+from harness import HEIGHT, WIDTH, eventually
+
+
+def control(kind, value, least=0, most=1, **more):
+    return {"type": kind, "value": value, "min": least, "max": most, "step": 1,
+            "default": value or 0, "read_only": False, "inactive": False, **more}
+
+
+class Camera:
+    """Stands in for the controls of a V4L2 camera, which a test can't count on having."""
+
+    def __init__(self):
+        self.changes = []
+        self.controls = {
+            "brightness": control("integer", 128, most=255),
+            "auto_exposure": control("menu", 3, most=3, menu={"1": "Manual", "3": "<b>Auto"}),
+            "exposure_time_absolute": control("integer", 250, 3, 2047, inactive=True),
+            "horizontal_flip": control("switch", 0),
+            "auto_focus_start": control("button", None, most=0),
+            "zoom_absolute": control("integer", 1, 1, 5),
+        }
+
+    def __call__(self, change):
+        for name, value in (change or {}).items():
+            if name == "zoom_absolute":
+                return 400, {"message": "the camera refuses it"}
+            self.changes.append((name, value))
+            self.controls[name]["value"] = value
+        manual = self.controls["auto_exposure"]["value"] == 1
+        self.controls["exposure_time_absolute"]["inactive"] = not manual
+        return 200, self.controls
+
+
+@also_in_firefox
+class Changes(Page):
+    def await_output(self, daemon, **wanted):
+        self.await_equal(lambda: {key: daemon.status("cam")["output"][key] for key in wanted},
+                         wanted)
+
+    def test_quality_is_set_from_the_keyboard(self):
+        daemon = self.serve(self.source("cam", [WHITE]))
+        self.visit(daemon.url("/"))
+        self.find(".tile a").send_keys(Keys.ENTER)
+        self.await_white("#detail canvas")
+        self.press(Keys.TAB)
+        self.assertTrue(self.focused("#quality-input"))
+        self.press(Keys.LEFT * 3)
+        self.await_output(daemon, quality=77)
+        self.await_texts("#quality output", ["77"])
+
+        daemon.fetch("/streams/cam", "PATCH", '{"bitrate": "2M"}')
+        self.await_text("#quality-hint", "2.0 Mbit/s is in charge")
+        self.assertFalse(self.find("#quality-input").is_enabled())
+        self.find("#detail .close").send_keys(Keys.ESCAPE)
+        eventually(lambda: self.focused(".tile a"))
+        self.assert_quiet()
+
+    def test_the_quality_that_is_shown_is_the_one_that_is_set(self):
+        daemon = self.serve(self.source("cam", [WHITE]), "--admin-token=boss")
+        self.visit(daemon.url("/#cam"))
+        self.find("#quality-input").send_keys(Keys.HOME)
+        self.find("#sign-in .close").click()
+        self.await_text("#quality .problem", "Not changed")
+        self.assertEqual([self.value("#quality-input"), *self.texts("#quality output")], ["80"] * 2)
+
+        drag = webdriver.ActionChains(self.browser, duration=0)
+        drag.drag_and_drop_by_offset(self.find("#quality-input"), -50, 0).perform()
+        self.await_texts("#sign-in .primary", ["Apply"])
+        chosen = self.value("#quality-input")
+        self.assertLess(int(chosen), 50)
+        self.await_polls(3)
+        self.assertEqual(self.value("#quality-input"), chosen)
+        self.assertEqual(self.texts("#quality output"), [chosen])
+        self.find("#sign-in input").send_keys("boss")
+        self.find("#sign-in .primary").click()
+        self.await_output(daemon, quality=int(chosen))
+        self.await_texts("#quality .problem", [])
+        self.assertEqual(self.value("#quality-input"), chosen)
+
+    def test_a_quality_ends_passthrough_until_it_is_reset(self):
+        daemon = self.serve()
+        Producer(daemon, "cam", camera_jpegs(), "format=mjpeg")
+        self.visit(daemon.url("/#cam"))
+        self.await_texts("#quality output", ["passthrough"])
+        self.find("#quality-input").send_keys(Keys.LEFT)
+        daemon.await_status("cam", passthrough=False)
+        self.await_texts("#quality output", ["79"])
+        self.find("#quality button").click()
+        daemon.await_status("cam", passthrough=True)
+        self.await_texts("#quality output", ["passthrough"])
+
+    def test_size_rate_and_bitrate_are_set_and_cleared(self):
+        daemon = self.serve(self.source("cam", [WHITE]))
+        self.visit(daemon.url("/#cam"))
+        self.find("#settings summary").send_keys(Keys.ENTER)
+        self.press(Keys.TAB, "32", Keys.TAB * 3, "2", Keys.TAB * 2, "0.5")
+        self.await_texts("#settings .pending", ["Not applied yet"])
+        # What was typed outlasts the status, and the other fields follow it.
+        daemon.fetch("/streams/cam", "PATCH", '{"idle_fps": 1}')
+        self.await_equal(lambda: self.value("[name=idle_fps]"), "1")
+        self.press(Keys.ENTER)
+        self.await_output(daemon, width=32, height=None, fps="2", idle_fps="1", bitrate=500_000)
+        self.await_equal(lambda: self.each("#detail canvas", "it.width"), [WIDTH // 2])
+        self.await_texts("#settings .pending", [])
+
+        self.find("[name=fps]").send_keys("x", Keys.ENTER)
+        self.await_text("#settings .problem", "fps")
+        self.find("#settings .revert").click()
+        self.assertEqual(self.value("[name=fps]"), "2")
+        self.find("[name=width]").send_keys(Keys.END, Keys.BACKSPACE * 2, Keys.ENTER)
+        self.await_equal(lambda: self.each("#detail canvas", "it.height"), [HEIGHT])
+        self.await_output(daemon, width=None, bitrate=500_000)
+
+    def test_a_cameras_controls_are_set(self):
+        camera = Camera()
+        proxy = Proxy(self, self.serve(self.source("cam", [WHITE])))
+        proxy.mocks["/streams/cam/controls"] = camera
+        self.visit(proxy.url("/#cam"))
+        self.find("#quality")
+        self.assertEqual(self.texts("#controls"), [])
+        proxy.edit_stream = lambda status: status.update(controls=True)
+        self.find("#controls summary").click()
+
+        def change(selector, keys, name, value):
+            self.find(selector).send_keys(keys)
+            self.await_equal(lambda: camera.changes[-1:], [(name, value)])
+
+        change("#control-brightness", Keys.RIGHT * 2, "brightness", 130)
+        change("[aria-label='Reset Brightness']", Keys.ENTER, "brightness", 128)
+        change("#control-horizontal_flip", Keys.SPACE, "horizontal_flip", 1)
+        change("#control-auto_focus_start", Keys.ENTER, "auto_focus_start", 1)
+        self.assertEqual(self.each("#controls option", "it.text"), ["Manual", "<b>Auto"])
+        self.find("#control-exposure_time_absolute:disabled")
+        change("#control-auto_exposure", Keys.UP, "auto_exposure", 1)
+        self.find("#control-exposure_time_absolute:enabled")
+
+        self.find("#control-zoom_absolute").send_keys(Keys.END)
+        self.await_text("#controls .problem", "the camera refuses it")
+        self.assertEqual(self.value("#control-zoom_absolute"), "1")
+
+    def test_a_still_is_the_newest_frame(self):
+        def save():
+            self.find("#detail .save").click()
+            path = eventually(lambda: next(self.downloads.glob("cam-*.jpg"), None))
+            self.await_equal(path.read_bytes, daemon.fetch(snapshot))
+            self.await_text("#detail .saved", path.name)
+            self.assertRegex(path.name, r"^cam-\d{8}-\d{6}\.jpg$")
+            path.unlink()
+
+        daemon = self.serve("--view-token=key")
+        snapshot = "/streams/cam/snapshot.jpg?token=key"
+        producer = Producer(daemon, "cam")
+        self.visit(daemon.url("/#cam"))
+        self.give_token("key")
+        self.await_white("#detail canvas")
+        save()
+        producer.frames = [BLACK]
+        self.await_black("#detail canvas")
+        producer.kill()
+        eventually(lambda: int(daemon.ask(snapshot).getheader("Age", 0)))
+        save()
+        self.await_text("#detail .saved", "the last picture that came")
+
+    def test_a_stream_is_removed_and_not_missed(self):
+        daemon = self.serve(self.source("yard", [WHITE]), "--admin-token=boss")
+        Producer(daemon, "cam")
+        self.visit(daemon.url("/#cam"))
+        self.find("#remove summary").send_keys(Keys.ENTER)
+        self.press(Keys.TAB, Keys.ENTER)
+        self.await_texts("#sign-in .primary", ["Remove"])
+        self.assertTrue(daemon.status("cam"))
+        self.give_token("boss")
+        self.await_texts("#detail", [])
+        self.assertEqual(daemon.status("cam"), {})
+        self.await_polls(2)
+        self.assertEqual(self.texts(".tile .name, .total-live"), ["1/1", "yard"])

@@ -1,0 +1,99 @@
+"""The dashboard when the link to the daemon is frozen, refused or slow."""
+
+from browser_proxy import Proxy
+from browsers import BLACK, DOTTED_HOST, WHITE, Keys, Page, Producer, also_in_firefox
+from harness import SIZE, eventually, pictures
+
+
+@also_in_firefox
+class Links(Page):
+    def test_a_frozen_socket_is_called_stalled_and_snapshots_take_over(self):
+        proxy = Proxy(self, self.serve())
+        producer = Producer(proxy.daemon, "cam")
+        self.visit(proxy.url("/"))
+        self.await_white(".tile canvas")
+        self.await_texts(".tile .state", ["live"])
+
+        proxy.refuses_snapshots = True
+        proxy.flowing.clear()
+        producer.frames = [BLACK]
+        self.await_texts(".tile .state", ["stalled"])
+        self.await_text(".tile .notice", "Snapshots fail too")
+        proxy.refuses_snapshots = False
+        self.await_black(".tile canvas")
+        self.await_texts(".tile .state", ["snapshots"])
+        self.await_text(".tile .notice", "Stalled")
+        producer.frames = [WHITE]
+        self.await_white(".tile canvas")
+
+        proxy.flowing.set()
+        self.await_texts(".tile .state", ["live"])
+        self.assertEqual(self.texts(".tile .notice"), [])
+
+    def test_a_refused_socket_is_named_and_snapshots_take_over(self):
+        proxy = Proxy(self, self.serve("--view-token=secret"))
+        proxy.refuses_sockets = True
+        producer = Producer(proxy.daemon, "cam")
+        self.visit(proxy.url("/#cam"))
+        self.give_token("secret")
+        self.await_text("#detail .notice", "refused")
+        self.await_text("#detail .notice", "must pass WebSocket on")
+        self.await_white("#detail canvas")
+        producer.frames = [BLACK]
+        self.await_black("#detail canvas")
+        self.await_texts("#detail header .state", ["snapshots"])
+        proxy.refuses_sockets = False
+        self.await_texts("#detail header .state", ["live"])
+
+    def test_streams_that_are_meant_to_be_slow_are_not_called_stalled(self):
+        daemon = self.serve()
+        Producer(daemon, "capped", pictures(2), f"size={SIZE} fps=1/600")
+        Producer(daemon, "resting", keys=f"size={SIZE} idle_fps=1/600")
+        daemon.dial(f"MJPEGD/1 name=slow size={SIZE} rate=1/600\n")[0].sendall(WHITE)
+        self.visit(daemon.url("/"))
+        self.await_texts(".tile .state", ["live", "resting", "live"])
+        self.await_polls(7)
+        self.assertEqual(self.texts(".tile .state"), ["live", "resting", "live"])
+
+    def test_the_guard_against_foreign_host_names_is_named_with_its_cure(self):
+        daemon = self.serve()
+        producer = Producer(daemon, "cam")
+        self.visit(f"http://{DOTTED_HOST}:{daemon.http}/")
+        self.await_text("#guard", "--cors-origin")
+        self.await_text("#guard", DOTTED_HOST)
+        self.await_white(".tile canvas")
+        producer.frames = [BLACK]
+        self.await_black(".tile canvas")
+        self.await_texts(".tile .state", ["snapshots"])
+        self.find(".tile a").click()
+        self.await_text("#detail .guard", "--cors-origin")
+        self.assert_quiet()
+
+        config = self.file("mjpegd.toml", b'[streams.safe]\nview_token = "key"\n')
+        mixed = self.serve(f"--config={config}",
+                           *(self.source(it, [WHITE]) for it in ("open", "safe")))
+        self.visit(f"http://{DOTTED_HOST}:{mixed.http}/")
+        self.find(".masthead .sign-in").click()
+        self.give_token("key")
+        self.await_texts(".tile .state", ["snapshots", "live"])
+
+        cured = self.serve(self.source("cam", [WHITE]), "--view-token=secret")
+        self.visit(f"http://{DOTTED_HOST}:{cured.http}/")
+        self.give_token("secret")
+        self.await_texts(".tile .state", ["live"])
+        self.assertEqual(self.texts("#guard"), [])
+
+    def test_the_picture_adapts_to_a_slow_link_unless_that_is_turned_off(self):
+        def rungs():
+            return [it["rung"] for it in proxy.daemon.status("cam")["renditions"] if it["viewers"]]
+
+        proxy = Proxy(self, self.serve())
+        proxy.bytes_per_second = 150_000
+        Producer(proxy.daemon, "cam", pictures(3, 320, 240), "size=320x240", rate=20)
+        self.visit(proxy.url("/#cam"))
+        self.find("#adapt:checked")
+        eventually(lambda: any(rungs()))
+        self.find("#adapt").send_keys(Keys.SPACE)
+        self.await_equal(rungs, [0])
+        self.await_polls(3)
+        self.assertEqual(rungs(), [0])
