@@ -85,7 +85,7 @@ export function showDetail() {
   shown.screen.show(entry, document.hidden ? null : {});
   fitPicture();
 
-  const unknown = !stream && !outage;
+  const unknown = !stream && !outage && !site.failure;
   dialog.classList.toggle('unlisted', !stream);
   dialog.classList.toggle('unknown', unknown);
   setTexts(dialog, {

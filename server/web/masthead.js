@@ -65,6 +65,7 @@ export function showMasthead() {
   document.body.classList.toggle('offline', Boolean(site.failure));
   setTexts(document, {
     '#role': access ? ROLES[access.role] : '',
+    '.masthead .sign-in': token.value ? 'Change token' : 'Sign in',
     '#outage': failureText(),
     '#guard': guardText(),
     '#reload': reloadText(),

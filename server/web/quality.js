@@ -48,10 +48,9 @@ export function qualityPanel(name) {
     element,
     show(stream) {
       const {passthrough, output} = stream;
-      element.hidden = !output.quality;
       slider.disabled = Boolean(output.bitrate);
       instead = passthrough ? 'passthrough' : output.bitrate ? 'auto' : '';
-      knob.show(output.quality || 0);
+      knob.show(output.quality);
       setTexts(element, {'.hint': hintFor(stream)});
     },
   };

@@ -58,14 +58,17 @@ function forgetStreams() {
   site.streams = [];
   site.events = [];
   forgetOutages();
-  thoroughAt = 0;
 }
 
-/** @param {string} text */
-function useToken(text) {
+/**
+ * @param {string} text
+ * @param {boolean} [showsAll] Whether it shows all that any other token did.
+ */
+function useToken(text, showsAll = false) {
   token.set(text);
   site.lapsed = false;
-  forgetStreams();
+  thoroughAt = 0;
+  if (!showsAll) forgetStreams();
 }
 
 /** An offer that the server can't judge stays, and is tried again. */
@@ -82,7 +85,7 @@ async function tryOffer() {
   } else if (value.role === 'link' || !value.may_view) {
     tried.settle(`Refused: that is a ${value.role} token, which does not open the dashboard.`);
   } else {
-    useToken(tried.text);
+    useToken(tried.text, value.role === 'admin');
     tried.settle('');
   }
 }

@@ -38,7 +38,7 @@ export class Snapshots {
    * @param {Record<string, string>} keys The rendition's.
    */
   follow({name, input, live, frames_in}, keys) {
-    // A stream that is down is asked only once, since each request keeps it from expiring.
+    // A failure is tried again only while the stream is live, since it may hold a lane for 5 s.
     if (this.pending || !input || (frames_in === this.asked && !(live && this.failure))) return;
     const pending = this.pending = {since: performance.now()};
     this.asked = frames_in;

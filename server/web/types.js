@@ -11,7 +11,7 @@
 
 /**
  * @typedef {object} Output
- * @property {number} [quality] Lossless JPEG 2000 has none.
+ * @property {number} quality
  * @property {?number} bitrate
  * @property {?number} max_bytes
  * @property {?string} fps

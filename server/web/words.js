@@ -64,6 +64,5 @@ export function formatOf({input}) {
  */
 export function codingOf({passthrough, output}) {
   if (passthrough) return 'passthrough';
-  if (output.bitrate) return 'auto quality';
-  return output.quality ? `quality ${output.quality}` : '';
+  return output.bitrate ? 'auto quality' : `quality ${output.quality}`;
 }
