@@ -67,7 +67,8 @@ std::string rules_line(const StreamRules& rules) {
                              {"publish", rules.publish_digest},
                              {"mask", mask_text(rules.mask)},
                              {"version", change ? concat(change->version) : ""},
-                             {"changed", change && change->mask ? mask_text(*change->mask) : ""}}),
+                             {"changed", change && change->mask ? mask_text(*change->mask) : ""},
+                             {"overrides", change ? mask_text(change->overrides) : ""}}),
                 "\n");
 }
 
@@ -79,7 +80,8 @@ std::optional<StreamRules> parse_rules(std::string_view line) {
                        .publish_digest = take_field(fields, "publish").value_or(""),
                        .mask = take_mask(fields, "mask").value_or(Mask())};
   if (const auto version = take_number(fields, "version", INT64_MAX / 2))
-    rules.mask_change = {*version, take_mask(fields, "changed")};
+    rules.mask_change = {*version, take_mask(fields, "changed"),
+                         take_mask(fields, "overrides").value_or(Mask())};
   if (!check_stream_name(rules.name)) return {};
   return rules;
 }

@@ -36,6 +36,7 @@ std::optional<Advert> parse_advert(std::string_view line);
 struct MaskChange {
   std::int64_t version = 0;  ///< The later change has the higher one.
   std::optional<Mask> mask;  ///< Not set if the configuration decides again.
+  Mask overrides;            ///< The mask that was configured when the change was made.
 
   bool operator==(const MaskChange&) const = default;
 };

@@ -235,7 +235,7 @@ struct SendArguments {
                    "Speak TLS, and trust the PEM certificates in this file")
         ->type_name("FILE");
     for (const Flag& flag : flag_table()) {
-      if (find_option(flag.key) != nullptr && flag.key != "mask") add_flag(app, flag, options);
+      if (find_option(flag.key) != nullptr) add_flag(app, flag, options);
     }
     return &app;
   }

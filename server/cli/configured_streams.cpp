@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "server/cli/configured_tokens.h"
 #include "server/log/log.h"
 #include "server/tcp/protocol.h"
 
@@ -12,6 +13,8 @@ namespace {
 constexpr Size kUnknownSourceSize = {640, 480};
 /// Of threads that a reload has ended, and that are stuck in a driver or on a disk.
 constexpr std::size_t kMostStuck = 256;
+/// Of names that are still guarded by the tokens of a table that has been removed.
+constexpr std::size_t kMostKeptNames = 4096;
 
 /// A link that is missing now may lead to a camera later.
 bool may_be_camera(const std::string& location) {
@@ -23,11 +26,25 @@ bool has_producer(const Config& config, const std::string& name) {
          (config.demo && name == "demo");
 }
 
-bool has_view_token(const Config& config, const std::string& name) {
-  const auto own = config.stream_tokens.find(name);
-  return own != config.stream_tokens.end() &&
-         !own->second[static_cast<std::size_t>(Right::view)].empty();
+/// Whether the stream is there even after DELETE. One with only a source is not.
+bool starts_afresh(const Config& config, const std::string& name) {
+  return config.listens.contains(name) || config.outputs.contains(name);
 }
+
+/// Port 0 stands for any that is free.
+Result<> check_ports(const Config& config) {
+  std::vector<Address> taken = {config.http, config.tcp};
+  for (const auto& [name, address] : config.listens) {
+    if ((address.port != 0 || !address.path.empty()) && std::ranges::count(taken, address) > 0)
+      return config.fault(
+          "listen", name,
+          fmt::format("{} is given twice: give each port its own number", to_string(address)));
+    taken.push_back(address);
+  }
+  return {};
+}
+
+bool is_url(const std::string& location) { return location.find("://") != std::string::npos; }
 
 }  // namespace
 
@@ -65,42 +82,44 @@ Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config) {
         "max_streams", "",
         fmt::format("there are more streams than the limit of {} streams: raise --max-streams",
                     config.hub.max_streams));
-  return Tokens::read(config.tokens, config.stream_tokens);
+  if (const Result<> distinct = check_ports(config); !distinct) return distinct.error();
+  return read_tokens(config);
 }
 
 Result<> ConfiguredStreams::apply(const Config& config) {
-  Result<Tokens::Loaded> tokens = check(config);
+  const Result<Tokens::Loaded> tokens = check(config);
   if (!tokens) return tokens.error();
   if (retired_players_.size() + retired_outputs_.size() > kMostStuck)
     return Error{
         Error::Code::unavailable,
         "too many sources and outputs of earlier reloads have not ended: restart the daemon"};
+  if (tokens_.guarded_streams() > applied_.stream_tokens.size() + kMostKeptNames)
+    return Error{Error::Code::unavailable,
+                 "too many streams with tokens have been removed: restart the daemon"};
   const std::set<std::string> declared = declared_by(config);
   const std::set<std::string> leaving = leaving_streams(config);
   if (Result<> room = hub_.has_room_for(declared, leaving); !room) return room;
   if (Result<> moved = move_ports(config); !moved) return moved;
 
-  // What a token has closed goes before that token does, and what one closes comes after it.
   const std::map<std::string, SourceSetup> sources = sources_of(config);
   const std::vector<Output::Setup> outputs = outputs_of(config);
   retire_outputs(outputs);
   for (const std::string& name : declared_by(applied_)) {
-    if (!declared.contains(name)) hub_.undeclare(name);
+    if (!starts_afresh(config, name)) hub_.undeclare(name);
   }
   for (const std::string& name : leaving) {
     if (hub_.remove(name, "it has left the configuration"))
       log::info(fmt::format("stream {}: removed", name));
   }
   retire_sources(sources);
-  for (const auto& [name, secrets] : applied_.stream_tokens) {
-    if (has_view_token(applied_, name) && !has_view_token(config, name)) hub_.events().forget(name);
-  }
-  tokens_.use(std::move(*tokens));
+  // Where a token takes a mask's place, or a mask a token's, the new one comes before the old goes.
+  tokens_.use(*tokens);
   hub_.configure(config.hub);
+  retire_tokens(applied_, config, tokens_, hub_);
   applied_ = config;
 
   for (const std::string& name : declared) {
-    if (const Result<> room = hub_.declare(name); !room)
+    if (const Result<> room = starts_afresh(config, name) ? hub_.declare(name) : Result<>(); !room)
       log::error(fmt::format("stream {}: {}", name, room.error().message));
   }
   start_outputs(outputs);
@@ -109,6 +128,13 @@ Result<> ConfiguredStreams::apply(const Config& config) {
         !started)
       log::error(fmt::format("stream {}: {}; reload to try again", name, started.error().message));
   }
+  return {};
+}
+
+Result<> ConfiguredStreams::reread_tokens() {
+  const Result<Tokens::Loaded> loaded = read_tokens(applied_);
+  if (!loaded) return loaded.error();
+  tokens_.use(*loaded);
   return {};
 }
 
@@ -158,7 +184,8 @@ std::map<std::string, ConfiguredStreams::SourceSetup> ConfiguredStreams::sources
     const Config& config) {
   std::map<std::string, SourceSetup> sources;
   for (const auto& [name, location] : config.sources)
-    sources[name] = {location, config.hub.options_of(name).input, {}, config.source_ca};
+    sources[name] = {
+        location, config.hub.options_of(name).input, {}, is_url(location) ? config.source_ca : ""};
   for (const auto& [name, controls] : config.controls) sources[name].controls = controls;
   if (config.demo) sources["demo"] = {};
   return sources;
@@ -167,7 +194,8 @@ std::map<std::string, ConfiguredStreams::SourceSetup> ConfiguredStreams::sources
 std::vector<Output::Setup> ConfiguredStreams::outputs_of(const Config& config) {
   std::vector<Output::Setup> outputs;
   for (const auto& [name, targets] : config.outputs) {
-    for (const OutputTarget& target : targets) outputs.push_back({name, target, config.recording});
+    for (const OutputTarget& target : targets)
+      outputs.push_back({name, target, is_url(target.url) ? RecordingLimits() : config.recording});
   }
   return outputs;
 }
@@ -180,18 +208,13 @@ std::set<std::string> ConfiguredStreams::declared_by(const Config& config) {
   return names;
 }
 
-/// A stream whose producer comes by itself stays when its keys or its outputs leave the file. But
-/// one that was private must not go on in public.
+/// A stream whose producer comes by itself stays when its keys or its outputs leave the file.
 std::set<std::string> ConfiguredStreams::leaving_streams(const Config& config) const {
   const std::set<std::string> declared = declared_by(config);
-  std::set<std::string> leaving;
-  for (const std::shared_ptr<Stream>& stream : hub_.streams()) {
-    const std::string& name = stream->name();
-    const bool mentioned = config.hub.named.contains(name) || config.stream_tokens.contains(name);
-    if (!declared.contains(name) &&
-        (has_producer(applied_, name) || (has_view_token(applied_, name) && !mentioned)))
-      leaving.insert(name);
-  }
+  std::set<std::string> leaving = declared_by(applied_);
+  std::erase_if(leaving, [&](const std::string& name) {
+    return declared.contains(name) || !has_producer(applied_, name);
+  });
   return leaving;
 }
 
@@ -245,14 +268,19 @@ void ConfiguredStreams::retire_outputs(const std::vector<Output::Setup>& wanted)
   outputs_.remove(nullptr);
 }
 
-/// One that DELETE has stopped is retired too, so that a reload starts it again.
+/// One that DELETE has stopped stays so while it is unchanged.
 void ConfiguredStreams::retire_sources(const std::map<std::string, SourceSetup>& wanted) {
   const std::scoped_lock lock(mutex_);
   for (auto& [name, source] : sources_) {
-    const bool running = !source.player->stopping();
-    if (running && wanted.contains(name) && wanted.at(name) == source.setup) continue;
-    if (const std::shared_ptr<Stream> stream = hub_.find(name); stream && running)
+    const auto next = wanted.find(name);
+    if (next != wanted.end() && next->second == source.setup) continue;
+    if (const std::shared_ptr<Stream> stream = hub_.find(name);
+        stream && !source.player->stopping()) {
       stream->dismiss_producer({Error::Code::unavailable, "a reload has changed its source"});
+      // The mask and the tokens to come were not meant for another camera's picture.
+      if (next == wanted.end() || next->second.location != source.setup.location)
+        stream->forget_frame();
+    }
     source.player->request_stop();
     retired_players_.push_back(std::move(source.player));
   }
@@ -300,9 +328,15 @@ Result<> ConfiguredStreams::start_source(const std::string& name, const SourceSe
                                  .limits = hub_.engine().limits,
                                  .authorities = setup.authorities,
                                  .controls = source.camera};
+  // Another node may know of a mask, and a camera can be opened only once its last reader has gone.
+  std::vector<std::shared_future<void>> before = {service_.cluster.first_contact()};
+  for (const auto& retired : retired_players_) {
+    if (retired->location() == request.location) before.push_back(retired->ending());
+  }
   source.player = std::make_unique<SourcePlayer>(
       hub_.engine(),
-      SourcePlayer::Setup{name, setup.location ? open_source : open_demo, request, stop},
+      SourcePlayer::Setup{name, setup.location ? open_source : open_demo, request, stop,
+                          std::move(before)},
       std::move(*publisher));
   const std::scoped_lock lock(mutex_);
   sources_[name] = std::move(source);

@@ -33,6 +33,10 @@ class ConfiguredStreams {
   /// After a failure, all is as it was.
   Result<> apply(const Config& config);
 
+  /// Reads the token files of the configuration that is in force.
+  Result<> reread_tokens();
+  [[nodiscard]] const Config& applied() const { return applied_; }
+
   /// Forgets the sources and outputs that have ended.
   void tick(Clock::time_point now);
 
@@ -91,8 +95,8 @@ class ConfiguredStreams {
   std::map<std::string, Port> ports_;
   std::list<RetiredOutput> retired_outputs_;
 
-  mutable std::mutex
-      mutex_;  ///< It is held to change these two, and to read them on another thread.
+  /// It is held to change the next two, and to read them on another thread.
+  mutable std::mutex mutex_;
   std::list<std::unique_ptr<Output>> outputs_;
   std::map<std::string, Source> sources_;
 

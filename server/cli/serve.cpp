@@ -110,12 +110,7 @@ class Daemon {
  private:
   [[nodiscard]] bool has_tls() const { return !config_.tls_cert.empty(); }
 
-  Result<> load_tokens() {
-    Result<Tokens::Loaded> loaded = Tokens::read(config_.tokens, config_.stream_tokens);
-    if (!loaded) return loaded.error();
-    tokens_.use(std::move(*loaded));
-    return {};
-  }
+  Result<> load_tokens() { return streams_.reread_tokens(); }
 
   Result<> load_certificate() {
     return has_tls() ? tls_.load(config_.tls_cert, config_.tls_key) : Result<>();
@@ -134,8 +129,7 @@ class Daemon {
     if (Result<> applied = streams_.apply(*next); !applied) return applied;
 
     std::ranges::for_each(next->warnings, log::warn);
-    config_.tokens = next->tokens;
-    config_.stream_tokens = next->stream_tokens;
+    if (!next->admin_token().empty()) config_.tokens[index_of(Right::admin)] = next->admin_token();
     for (const std::string& key : flag_keys()) {
       if (next->fixed[key] != config_.fixed[key])
         log::warn(fmt::format("{} has changed, and that takes a restart", key));
@@ -157,7 +151,7 @@ class Daemon {
   void reload() {
     if (service_.draining) return;
     int tried = reload("the configuration", {command_.file}, &Daemon::load_configuration);
-    tried += reload("the token files", token_files(config_), &Daemon::load_tokens);
+    tried += reload("the token files", token_files(streams_.applied()), &Daemon::load_tokens);
     tried +=
         reload("the certificate", {config_.tls_cert, config_.tls_key}, &Daemon::load_certificate);
     if (!config_.peers.empty())
@@ -190,12 +184,10 @@ class Daemon {
   }
 
   Result<> start_serving() {
-    const std::string publish = config_.tokens[static_cast<std::size_t>(Right::publish)].empty()
-                                    ? "publish (see --publish-token)"
-                                    : "";
-    const std::string watch = config_.tokens[static_cast<std::size_t>(Right::view)].empty()
-                                  ? "watch (see --view-token)"
-                                  : "";
+    const std::string publish =
+        config_.tokens[index_of(Right::publish)].empty() ? "publish (see --publish-token)" : "";
+    const std::string watch =
+        config_.tokens[index_of(Right::view)].empty() ? "watch (see --view-token)" : "";
     const auto secured = [this](Protocol protocol) {
       if (has_tls()) protocol.tls = &tls_;
       return protocol;
@@ -241,7 +233,7 @@ class Daemon {
   }
 
   const ServeCommand& command_;
-  Config config_;  ///< As at the start, but for its tokens.
+  Config config_;  ///< As at the start, but for its admin token.
   EventLoop& loop_;
   Tokens tokens_;
   TlsIdentity tls_;

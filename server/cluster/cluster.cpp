@@ -34,6 +34,8 @@ class Cluster::Thread {
                     [&cluster] { return cluster.credentials(); }, [this] { wakeup_.notify(); },
                     [this] { apply_rules(); }, cluster.hub_.events()}) {
     asio::co_spawn(context_, keep_relaying(), asio::detached);
+    asio::co_spawn(context_, discovery_.refresh(),
+                   [&cluster](const std::exception_ptr&) { cluster.contacted_.set_value(); });
     running_ = std::async(std::launch::async, [this] { run_context(context_); });
   }
 
@@ -122,7 +124,9 @@ class Cluster::Thread {
 };
 
 Cluster::Cluster(Hub& hub, Tokens& tokens, Setup setup)
-    : hub_(hub), tokens_(tokens), setup_(std::move(setup)), identity_(new_identity()) {}
+    : hub_(hub), tokens_(tokens), setup_(std::move(setup)), identity_(new_identity()) {
+  if (setup_.peers.empty()) contacted_.set_value();
+}
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only if there is no memory to end a connection.
 Cluster::~Cluster() { stop(std::chrono::steady_clock::now()); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <memory>
 
 #include "server/cluster/node_client.h"
@@ -38,6 +39,9 @@ class Cluster {
   /// Nothing may be waiting in a coroutine of this class. False if the thread has not ended by
   /// then.
   bool stop(std::chrono::steady_clock::time_point deadline);
+
+  /// Is ready once the other nodes have had their chance to tell of masks and tokens.
+  [[nodiscard]] std::shared_future<void> first_contact() const { return first_contact_; }
 
   /// Brings what is known of the other nodes up to date, in at most a tick.
   Task<> refresh();
@@ -80,6 +84,8 @@ class Cluster {
   Directory directory_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Credentials> credentials_;
+  std::promise<void> contacted_;
+  const std::shared_future<void> first_contact_ = contacted_.get_future();
   std::unique_ptr<Thread> thread_;
 };
 

@@ -35,7 +35,7 @@ Task<> Discovery::refresh() {
   };
   for (Peer& peer : peers_) peer.wakeup.notify();
   const auto mine = refreshers_.emplace(refreshers_.end(), executor_);
-  for (bool in_time = true; in_time && std::ranges::any_of(peers_, awaited);)
+  for (bool in_time = true; in_time && (!resolved_ || std::ranges::any_of(peers_, awaited));)
     in_time = co_await mine->wait(asked + kTick);
   refreshers_.erase(mine);
 }
@@ -65,6 +65,8 @@ Task<> Discovery::keep_resolving() {
         nodes.insert(nodes.end(), some.begin(), some.end());
       if (!stopped_) set_peers(std::move(nodes));
     }
+    resolved_ = true;
+    for (Wakeup& refresher : refreshers_) refresher.notify();
     co_await resolver_pause_.wait(began + kResolveEvery);
     if (!stopped_) co_await pause.wait(began + kTick);
   }

@@ -40,7 +40,7 @@ class Discovery {
   void discover_now();
 
   /// Returns when all nodes that were answering have been asked again; or after a tick, if one of
-  /// them hangs.
+  /// them hangs. At the start, that includes finding them.
   Task<> refresh();
 
  private:
@@ -69,6 +69,7 @@ class Discovery {
   Wakeup resolver_pause_;
   std::list<Peer> peers_;
   std::list<Wakeup> refreshers_;
+  bool resolved_ = false;  ///< Every name has been looked up once.
   bool stopped_ = false;
 };
 

@@ -19,18 +19,25 @@ Result<> check_security(const Config& config) {
     return config.fault("peers", "",
                         "nodes use the admin token with each other: give --admin-token");
   for (const auto& [name, tokens] : config.stream_tokens) {
-    if (config.listens.contains(name) && !tokens[static_cast<std::size_t>(Right::publish)].empty())
+    if (config.listens.contains(name) && !tokens[index_of(Right::publish)].empty())
       return config.fault("listen", name,
                           "a port of its own takes no token: leave out listen or publish_token");
   }
   return {};
 }
 
+Result<> check_stream(const Options& options) {
+  Result<> sound = check_settings(options.output.settings);
+  // A JPEG may yet be turned upright.
+  if (!sound || !options.input.size || options.input.jpeg) return sound;
+  return check_mask(options.output.mask, *options.input.size);
+}
+
 Result<> check_producers(const Config& config) {
-  if (const Result<> sound = check_settings(config.hub.defaults.output.settings); !sound)
+  if (const Result<> sound = check_stream(config.hub.defaults); !sound)
     return config.fault("set", "", sound.error().message);
   for (const auto& [name, fields] : config.hub.named) {
-    if (const Result<> sound = check_settings(config.hub.options_of(name).output.settings); !sound)
+    if (const Result<> sound = check_stream(config.hub.options_of(name)); !sound)
       return config.fault("set", name, sound.error().message);
   }
   if (config.demo && config.sources.contains("demo"))

@@ -30,6 +30,8 @@ Result<> apply_layer(Config& config, const Layer& layer) {
     if (key == "output") config.origins[{config.outputs[target].back().url, target}] = origin;
     if (key == "set" || key == "control")
       config.origins[{key, target.substr(0, target.rfind('.'))}] = origin;
+    if (key == "set" && is_stream_token(target.substr(target.rfind('.') + 1)))
+      config.origins[{"token", target.substr(0, target.rfind('.'))}] = origin;
     if (!per_stream && key != "set")
       config.origins[{find_option(key) != nullptr ? "set" : key, ""}] = origin;
     if (!flag->reloads)

@@ -59,9 +59,7 @@ struct Config {
   [[nodiscard]] Error fault(const std::string& key, const std::string& stream,
                             std::string_view message) const;
 
-  [[nodiscard]] const Secret& admin_token() const {
-    return tokens[static_cast<std::size_t>(Right::admin)];
-  }
+  [[nodiscard]] const Secret& admin_token() const { return tokens[index_of(Right::admin)]; }
 };
 
 /// Half of what the process may use, which leaves room for code, sockets and decoders; 2 GB at

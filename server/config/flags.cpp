@@ -115,7 +115,7 @@ Result<> set_stream_token(Config& config, const std::string& name, const Field& 
   if (field.value.empty())
     return refusal(fmt::format("{} is empty: give it a value, or leave it out", field.key));
   const Right right = field.key.starts_with("view") ? Right::view : Right::publish;
-  Secret& secret = config.stream_tokens[name][static_cast<std::size_t>(right)];
+  Secret& secret = config.stream_tokens[name][index_of(right)];
   secret = field.key.ends_with("_file") ? Secret{.file = field.value} : Secret{.text = field.value};
   const Result<std::string> sound = secret.file.empty() ? secret.read() : std::string();
   return sound ? Result<>() : sound.error();

@@ -61,7 +61,7 @@ Result<> check_listing(const Request& request, const Service& service) {
 
 Answer get_access(const Exchange& exchange) {
   const Service& service = exchange.service;
-  const Role role = service.tokens.role_of(exchange.request.token);
+  const Role role = exchange.role;
   if (role == Role::unknown) co_return error_response(wrong_token());
   Provenance page = exchange.request.provenance;
   page.origin = query_value(exchange.request, "origin").value_or(page.origin);

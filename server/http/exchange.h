@@ -18,6 +18,8 @@ struct Exchange {
   std::string cors_headers;         ///< For a handler that writes its own head.
   std::optional<Error> over_limit;  ///< Set if the connection is over the limit on them.
   Right needs = Right::view;        ///< What its route needs, if that needs anything.
+  /// As it was when the request came, so that a link stays one if the admin token changes.
+  Role role = service.tokens.role_of(request.token);
 
   /// Whether its token gives that right to that stream.
   [[nodiscard]] bool may(Right right, const std::string& stream) const {

@@ -91,8 +91,7 @@ Task<Response> forward(const Exchange& exchange, Node node, Priority priority,
     if (name.starts_with("x-ustreamer-"))
       response.headers += fmt::format("{}: {}\r\n", name, value);
   }
-  if (exchange.service.tokens.role_of(request.token) == Role::link)
-    take_field(answer->head.headers, "x-meta");
+  if (exchange.role == Role::link) take_field(answer->head.headers, "x-meta");
   for (const std::string_view name :
        {"Content-Type", "X-Timestamp", "X-Sequence", "X-Pts", "X-Meta", "Age"}) {
     if (const auto value = take_field(answer->head.headers, lower(name)))

@@ -26,8 +26,7 @@ Result<std::chrono::system_clock::time_point> earliest_arrival(const Request& re
 }
 
 Response picture_response(const Exchange& exchange, Packet packet, bool live, bool stale) {
-  if (exchange.service.tokens.role_of(exchange.request.token) == Role::link)
-    packet.stamp.meta.reset();
+  if (exchange.role == Role::link) packet.stamp.meta.reset();
   const auto age = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now() -
                                                             packet.stamp.arrival);
   const std::string age_header =

@@ -71,7 +71,7 @@ class VideoSender {
 
   /// Only a viewer who came with a token of the daemon's own stays when that is changed.
   void end_with_its_token(const std::string& stream) {
-    if (role_ == Role::admin || role_ == Role::view) return;
+    if (exchange_.role == Role::admin || exchange_.role == Role::view) return;
     connection_.keep_checking([&tokens = exchange_.service.tokens, token = exchange_.request.token,
                                stream] { return tokens.check(Right::pictures, token, stream); });
   }
@@ -176,7 +176,7 @@ class VideoSender {
         if (!packet && wrapping_.repeats_before_pause) packet = viewer_->last_again();
       }
       if (packet) {
-        if (role_ == Role::link) packet->stamp.meta.reset();
+        if (exchange_.role == Role::link) packet->stamp.meta.reset();
         listing_->count_frame();
         const std::string head = wrapping_.head ? wrapping_.head(*packet, *listing_) : "";
         going =
@@ -210,7 +210,6 @@ class VideoSender {
   const Exchange& exchange_;
   Connection& connection_;
   const Wrapping wrapping_;
-  const Role role_ = exchange_.service.tokens.role_of(exchange_.request.token);
   Duplex duplex_;
   std::optional<Viewer> viewer_;
   std::optional<ViewerList::Listing> listing_;

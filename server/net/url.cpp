@@ -60,9 +60,11 @@ Target parse_target(std::string_view target) {
   // In Boost 1.81, encoded_host_and_port() leaves the port out.
   if (url->has_port()) parsed.host += fmt::format(":{}", std::string_view(url->port()));
   for (const auto& parameter : url->encoded_params()) {
-    // A plus sign stays one, as in crop=640x480+0+0.
-    if (!parameter.key.empty())
-      parsed.query.push_back({parameter.key.decode(), parameter.value.decode()});
+    // A plus sign stays one, as in crop=640x480+0+0. Only in free text is it a blank, as forms
+    // write it.
+    const std::string key = parameter.key.decode();
+    const urls::encoding_opts plus_is_blank(key == "caption");
+    if (!key.empty()) parsed.query.push_back({key, parameter.value.decode(plus_is_blank)});
   }
   return parsed;
 }

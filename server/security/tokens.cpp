@@ -7,18 +7,10 @@
 namespace mjpegd {
 namespace {
 
-constexpr std::array<std::string_view, 3> kRightNames = {"publish", "view", "admin"};
-
-constexpr std::size_t index_of(Right right) { return static_cast<std::size_t>(right); }
-
-Result<Tokens::Digests> read_digests(const TokenSecrets& secrets) {
-  Tokens::Digests digests;
-  for (std::size_t i = 0; i < secrets.size(); ++i) {
-    const Result<std::string> token = secrets[i].read();
-    if (!token) return token.error();
-    if (!token->empty()) digests[i] = digest_of(*token);
+void overlay(Tokens::Digests& digests, const Tokens::Digests& newer) {
+  for (std::size_t i = 0; i < digests.size(); ++i) {
+    if (!newer[i].empty()) digests[i] = newer[i];
   }
-  return digests;
 }
 
 bool is_among(const std::string& digest, const std::vector<std::string_view>& known) {
@@ -39,22 +31,38 @@ Result<> check_link(const LinkToken& link, Right right, const std::string& strea
 
 }  // namespace
 
-Result<Tokens::Loaded> Tokens::read(const TokenSecrets& daemon, const StreamSecrets& streams) {
-  const Result<Digests> daemons = read_digests(daemon);
-  if (!daemons) return daemons.error();
-  Loaded loaded = {*daemons};
-  for (const auto& [name, secrets] : streams) {
-    const Result<Digests> own = read_digests(secrets);
-    if (!own)
-      return Error{own.error().code, fmt::format("stream {}: {}", name, own.error().message)};
-    loaded.streams[name] = *own;
+Result<Tokens::Digests> Tokens::read(const TokenSecrets& secrets) {
+  Digests digests;
+  for (std::size_t i = 0; i < secrets.size(); ++i) {
+    const Result<std::string> token = secrets[i].read();
+    if (!token) return token.error();
+    if (!token->empty()) digests[i] = digest_of(*token);
   }
-  return loaded;
+  return digests;
 }
 
-void Tokens::use(Loaded loaded) {
+void Tokens::use(const Loaded& loaded) {
   const std::scoped_lock lock(mutex_);
-  loaded_ = std::move(loaded);
+  overlay(loaded_.daemon, loaded.daemon);
+  for (const auto& [name, digests] : loaded.streams) overlay(loaded_.streams[name], digests);
+}
+
+bool Tokens::has_own(const std::string& stream, Right right) const {
+  const std::scoped_lock lock(mutex_);
+  const auto own = loaded_.streams.find(stream);
+  return own != loaded_.streams.end() && !own->second[index_of(right)].empty();
+}
+
+void Tokens::remove(const std::string& stream, Right right) {
+  const std::scoped_lock lock(mutex_);
+  Digests& own = loaded_.streams[stream];
+  own[index_of(right)].clear();
+  if (own == Digests{}) loaded_.streams.erase(stream);
+}
+
+std::size_t Tokens::guarded_streams() const {
+  const std::scoped_lock lock(mutex_);
+  return loaded_.streams.size();
 }
 
 void Tokens::learn(const std::vector<StreamRules>& rules) {

@@ -18,6 +18,10 @@ namespace mjpegd {
 /// is the part of `view` that a link gives too.
 enum class Right : std::uint8_t { publish, view, admin, pictures };
 
+inline constexpr std::array<std::string_view, 3> kRightNames = {"publish", "view", "admin"};
+
+constexpr std::size_t index_of(Right right) { return static_cast<std::size_t>(right); }
+
 /// What a token is. `stream` is a view token of a stream's own, and `publish` may be one too.
 enum class Role : std::uint8_t { publish, view, admin, stream, link, anyone, unknown };
 
@@ -41,8 +45,14 @@ class Tokens {
     std::map<std::string, Digests> streams;
   };
 
-  static Result<Loaded> read(const TokenSecrets& daemon, const StreamSecrets& streams);
-  void use(Loaded loaded);
+  static Result<Digests> read(const TokenSecrets& secrets);
+  /// Adds and replaces tokens, and removes none: a file that was cut short must open nothing.
+  void use(const Loaded& loaded);
+
+  // These are about the tokens that streams have of their own on this node.
+  [[nodiscard]] bool has_own(const std::string& stream, Right right) const;
+  void remove(const std::string& stream, Right right);
+  [[nodiscard]] std::size_t guarded_streams() const;
 
   /// Takes all that other nodes say of streams' tokens. Those hold where this node has none itself.
   void learn(const std::vector<StreamRules>& rules);

@@ -17,7 +17,7 @@ Result<const SinkKind*> find_sink_kind(const std::string& url) {
       Error::Code::bad_option,
       fmt::format(
           "can't write to {}: give {}{}", redact(url), known,
-          url.find('#') == std::string::npos ? "" : "; and after a #, an output key first")};
+          url.find('#') == std::string::npos ? "" : "; and after a #, key=value with a known key")};
 }
 
 }  // namespace mjpegd

@@ -38,6 +38,8 @@ bool SourcePlayer::wait_until(std::chrono::steady_clock::time_point deadline) co
 
 void SourcePlayer::run(Publisher& publisher) {
   const StopFlag& stop = *setup_.stop;
+  const auto start_by = std::chrono::steady_clock::now() + kLongestWait;
+  for (const std::shared_future<void>& awaited : setup_.before) awaited.wait_until(start_by);
   Preprocessor preprocessor(engine_);
   for (std::string logged; !stop;) {
     try {

@@ -3,6 +3,7 @@
 #include <future>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "server/sources/source.h"
 #include "server/stream/publisher.h"
@@ -13,11 +14,15 @@ namespace mjpegd {
 /// and then again; a source that fails or ends is opened anew.
 class SourcePlayer {
  public:
+  static constexpr std::chrono::seconds kLongestWait{2};
+
   struct Setup {
     std::string stream;  ///< For the log.
     OpenedSource (*open)(const SourceRequest&);
     SourceRequest request;
     std::shared_ptr<StopFlag> stop;  ///< The request's. Setting it ends the playing.
+    /// The source is opened once these are ready, or after kLongestWait.
+    std::vector<std::shared_future<void>> before;
   };
 
   SourcePlayer(const Engine& engine, Setup setup, std::unique_ptr<Publisher> publisher);
@@ -28,6 +33,8 @@ class SourcePlayer {
 
   void request_stop() const { *setup_.stop = true; }
   [[nodiscard]] bool stopping() const { return *setup_.stop; }
+  [[nodiscard]] const std::string& location() const { return setup_.request.location; }
+  [[nodiscard]] std::shared_future<void> ending() const { return thread_; }
 
   /// False if the thread is still running then: a driver or a named pipe can block it for good.
   [[nodiscard]] bool wait_until(std::chrono::steady_clock::time_point deadline) const;
@@ -39,7 +46,7 @@ class SourcePlayer {
   const Engine& engine_;
   const Setup setup_;
   int failures_ = 0;  ///< Since it last played for a while.
-  std::future<void> thread_;
+  std::shared_future<void> thread_;
 };
 
 }  // namespace mjpegd

@@ -58,7 +58,7 @@ Result<> Hub::change(Stream& stream, const Fields& keys) {
   Result<> changed = masks_.has_room_for(stream.name());
   if (changed) changed = stream.change(keys);
   if (!changed) return changed;
-  masks_.change(stream.name(), stream.recipe().mask);
+  masks_.change(stream.name(), stream.recipe().mask, config_.options_of(stream.name()).output.mask);
   configure_streams();  // Another stream may have taken the name since the caller found this one.
   return {};
 }
@@ -134,8 +134,9 @@ bool Hub::remove(const std::string& name, const std::string& reason) {
   if (removed.empty()) return false;
   removed.mapped()->end({Error::Code::unavailable,
                          fmt::format("stream {} was deleted: publish it again if you must", name)});
-  events_.add({Event::kStreamRemoved, name, reason});
-  if (declared_.contains(name)) std::ignore = create(name);  // Only a hub that is closed refuses.
+  // Only a hub that is closed refuses.
+  const bool afresh = declared_.contains(name) && create(name);
+  (afresh ? streams_.at(name) : removed.mapped())->tell_removal(reason);
   return true;
 }
 

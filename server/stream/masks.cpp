@@ -7,11 +7,12 @@
 namespace mjpegd {
 
 Mask Masks::of(const std::string& name, const Mask& configured) const {
-  if (const auto change = changes_.find(name); change != changes_.end() && change->second.mask)
-    return *change->second.mask;
-  const auto elsewhere = configured_elsewhere_.find(name);
-  return configured.empty() && elsewhere != configured_elsewhere_.end() ? elsewhere->second
-                                                                        : configured;
+  Mask unchanged = configured_anywhere(name, configured);
+  const auto found = changes_.find(name);
+  if (found == changes_.end()) return unchanged;
+  const MaskChange& change = found->second;
+  return change.mask && (unchanged.empty() || unchanged == change.overrides) ? *change.mask
+                                                                             : unchanged;
 }
 
 Result<> Masks::has_room_for(const std::string& name) const {
@@ -22,10 +23,12 @@ Result<> Masks::has_room_for(const std::string& name) const {
                   kMostChanged)};
 }
 
-void Masks::change(const std::string& name, Mask mask) { record(name, std::move(mask)); }
+void Masks::change(const std::string& name, Mask mask, const Mask& configured) {
+  record(name, std::move(mask), configured_anywhere(name, configured));
+}
 
 void Masks::undo_change(const std::string& name) {
-  if (changes_.contains(name)) record(name, std::nullopt);
+  if (changes_.contains(name)) record(name, std::nullopt, {});
 }
 
 void Masks::learn(const std::vector<StreamRules>& rules) {
@@ -42,12 +45,17 @@ void Masks::describe(std::map<std::string, StreamRules>& rules) const {
   for (const auto& [name, change] : changes_) rules[name].mask_change = change;
 }
 
+Mask Masks::configured_anywhere(const std::string& name, const Mask& here) const {
+  const auto elsewhere = configured_elsewhere_.find(name);
+  return here.empty() && elsewhere != configured_elsewhere_.end() ? elsewhere->second : here;
+}
+
 /// The version rises even if this node's clock is behind that of the last change.
-void Masks::record(const std::string& name, std::optional<Mask> mask) {
+void Masks::record(const std::string& name, std::optional<Mask> mask, Mask overrides) {
   const auto now =
       std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
   MaskChange& change = changes_[name];
-  change = {std::max<std::int64_t>(now, change.version + 1), std::move(mask)};
+  change = {std::max<std::int64_t>(now, change.version + 1), std::move(mask), std::move(overrides)};
 }
 
 }  // namespace mjpegd

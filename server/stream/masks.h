@@ -15,11 +15,12 @@ class Masks {
   static constexpr std::size_t kMostChanged = 4096;
 
   /// An admin's change if there is one, else `configured`, else what another node has configured.
+  /// A change does not beat a mask that was configured after it, as by a node that has restarted.
   [[nodiscard]] Mask of(const std::string& name, const Mask& configured) const;
 
   [[nodiscard]] Result<> has_room_for(const std::string& name) const;
   /// An admin has given this mask, which may be empty.
-  void change(const std::string& name, Mask mask);
+  void change(const std::string& name, Mask mask, const Mask& configured);
   /// The configuration has been edited since, so it decides again.
   void undo_change(const std::string& name);
 
@@ -29,7 +30,8 @@ class Masks {
   void describe(std::map<std::string, StreamRules>& rules) const;
 
  private:
-  void record(const std::string& name, std::optional<Mask> mask);
+  [[nodiscard]] Mask configured_anywhere(const std::string& name, const Mask& here) const;
+  void record(const std::string& name, std::optional<Mask> mask, Mask overrides);
 
   std::map<std::string, MaskChange> changes_;
   std::map<std::string, Mask> configured_elsewhere_;

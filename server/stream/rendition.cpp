@@ -94,7 +94,7 @@ void Rendition::producer_woken(Clock::time_point now) {
   signal_.producer_woken(now);
 }
 
-void Rendition::switch_to_relay(Clock::time_point now) {
+void Rendition::forget_frames(Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   if (encoded_feed() == nullptr) return;
   feed_ = ForwardedFeed{};

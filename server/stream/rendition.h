@@ -44,8 +44,10 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   void producer_stopped();
   void producer_woken(Clock::time_point now);
 
+  /// Until the next offer(), it has only what forward() brings.
+  void forget_frames(Clock::time_point now);
+
   // While they are on another. Outputs get nothing then, since they run where the producer is.
-  void switch_to_relay(Clock::time_point now);
   /// Takes a packet or a card from the other node, or the reason that the relay has ended.
   void forward(const Result<Packet>& relayed, Clock::time_point now);
 

@@ -96,6 +96,9 @@ Result<> Stream::change(const Fields& keys) {
 void Stream::configure(const Recipe& configured) {
   const std::scoped_lock lock(mutex_);
   if (configured == configured_) return;
+  if (configured.mask.empty() && !configured_.mask.empty())
+    log::warn(fmt::format("stream {}: it has no mask any more", name()));
+  if (newest_ && !check_mask(configured.mask, *status_.size)) forget_frame_locked(Clock::now());
   const Fields before = show_options(std::exchange(configured_, configured));
   for (const Field& field : show_options(configured)) {
     if (std::ranges::count(before, field) == 0) take_field(change_, field.key);
@@ -106,6 +109,11 @@ void Stream::configure(const Recipe& configured) {
 void Stream::dismiss_producer(const Error& reason) {
   const std::scoped_lock lock(mutex_);
   dismiss(reason);
+}
+
+void Stream::forget_frame() {
+  const std::scoped_lock lock(mutex_);
+  forget_frame_locked(Clock::now());
 }
 
 bool Stream::superseded_by(std::optional<Clock::time_point> their_last_frame) const {
@@ -119,10 +127,7 @@ void Stream::follow_other_node(std::optional<Clock::time_point> their_last_frame
   const Clock::time_point now = Clock::now();
   if (newest_ && superseded_locked(their_last_frame, now)) {
     dismiss_if_silent(now);
-    newest_.reset();
-    signal_ = {};
-    motion_ = {};
-    for (const auto& [key, rendition] : renditions_) rendition->switch_to_relay(now);
+    forget_frame_locked(now);
   }
   if (newest_) return;
   if (size) status_.size = size;
@@ -171,6 +176,11 @@ void Stream::end(const Error& reason) {
   closing_ = true;
   dismiss(reason);
   close_if_due(Clock::now());
+}
+
+void Stream::tell_removal(const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  presence_.stopped(Event::kStreamRemoved, "", reason);
 }
 
 std::optional<Stream::Clock::time_point> Stream::abandoned_since() const {
@@ -314,6 +324,13 @@ void Stream::count_dropped(const Error& error, Clock::time_point now) {
 void Stream::producer_stopped() {
   signal_.producer_stopped();
   for (const auto& [key, rendition] : renditions_) rendition->producer_stopped();
+}
+
+void Stream::forget_frame_locked(Clock::time_point now) {
+  newest_.reset();
+  signal_ = {};
+  motion_ = {};
+  for (const auto& [key, rendition] : renditions_) rendition->forget_frames(now);
 }
 
 void Stream::update_demand(Clock::time_point now) {

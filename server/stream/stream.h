@@ -62,6 +62,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// Dismisses its producer, whatever that is. Its viewers stay.
   void dismiss_producer(const Error& reason);
 
+  /// For when the frame that it keeps must not be shown under the rules that are to come.
+  void forget_frame();
+
   /// Whether another node's frames count in place of any here: its last frame is the newer, and no
   /// producer is at work here.
   [[nodiscard]] bool superseded_by(std::optional<Clock::time_point> their_last_frame) const;
@@ -85,6 +88,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// Dismisses the producer, and ends the subscriptions after the frames in flight.
   void end(const Error& reason);
 
+  /// Makes the event. Until a frame comes, its status gives `reason` too.
+  void tell_removal(const std::string& reason);
+
   /// When its producer left, if it has neither producer nor readers. For a stream that never had a
   /// frame, that is the beginning of time.
   [[nodiscard]] std::optional<Clock::time_point> abandoned_since() const;
@@ -105,6 +111,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void report_silence(Clock::time_point now);
   void count_dropped(const Error& error, Clock::time_point now);
   void producer_stopped();
+  void forget_frame_locked(Clock::time_point now);
   void update_demand(Clock::time_point now);
   void release_publisher(Clock::time_point now);
   void dismiss(const Error& reason);

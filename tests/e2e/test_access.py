@@ -71,15 +71,35 @@ class StreamTokens(ConfiguredTest):
                           for token in ("", "see", "see-door", "give-door", "rule")],
                          ["anyone", "view", "stream", "publish", "admin"])
 
-    def test_a_reload_shuts_out_those_who_were_watching_and_leaves_nothing_behind(self):
+    def test_a_reload_shuts_out_those_who_were_watching(self):
         daemon = self.configured("")
         put(daemon, "door")
         viewer = daemon.watch("door")
         self.reload(daemon, PRIVATE)
         assert_ends(viewer)
+
+    def test_a_file_that_was_cut_short_opens_nothing(self):
+        daemon = self.configured(f'admin_token = "rule"\n{PRIVATE}')
+        put(daemon, "door", "give-door")
         self.reload(daemon, "")
-        self.assertEqual(daemon.status("door"), {})
+        self.assertEqual([put(daemon, "door", token) for token in ("", "give-door")], [401, 200])
+        self.assertEqual(status(daemon, "/streams/door/snapshot.jpg"), 401)
         self.assertNotIn(b"door", daemon.fetch("/events"))
+        put(daemon, "yard")
+        self.assertEqual([status(daemon, "/streams/yard", token, "DELETE")
+                          for token in ("", "rule")], [401, 204])
+        self.assertIn("admin_token has been removed, and that takes a restart", daemon.log())
+
+    def test_a_stream_that_is_made_public_shows_nothing_of_its_past(self):
+        daemon = self.configured(PRIVATE)
+        put(daemon, "door", "give-door")
+        eventually(lambda: not json.loads(daemon.fetch("/streams/door?token=see-door"))["live"])
+        self.reload(daemon, "[streams.door]\nquality = 80\n")
+        self.assertIn("stream door: it has no view token of its own any more", daemon.log())
+        self.assertNotIn(b"door", daemon.fetch("/events"))
+        self.assertEqual(status(daemon, "/streams/door/snapshot.jpg"), 503)
+        self.assertEqual(put(daemon, "door"), 200)
+        self.assertEqual(daemon.snapshot("door"), jpegs()[0])
 
 
 class Links(ConfiguredTest):

@@ -118,6 +118,24 @@ class Streams(ConfiguredTest):
         self.assertEqual(patch(daemon, "65x1+0+0"), 400)
         self.assertIn("does not fit", eventually(lambda: daemon.status("file")["error"]))
         self.assertEqual(daemon.status("file")["frames_in"], 0)
+        self.assertIn("leaves the picture", mjpegd(
+            "serve", "--check", f"--set=a.mask={MASK}", "--size=32x24", status=2).stderr)
+
+    def test_a_kept_frame_that_a_reloaded_one_does_not_fit_is_let_go(self):
+        daemon = self.configured("")
+        put(daemon)
+        self.reload(daemon, '[streams.cam]\nmask = "65x1+0+0"\n')
+        self.assertEqual(daemon.refusal("/streams/cam/snapshot.jpg"), (503, "unavailable"))
+        daemon.fetch("/streams/cam", "PATCH", b'{"quality": 50}')
+
+    def test_the_last_frame_of_a_source_goes_when_the_source_does(self):
+        output = f'[streams.cam]\noutput = "{self.folder}/cam.mkv"\n'
+        daemon = self.configured(f'{output}mask = "{MASK}"\n'
+                                 f'source = "{self.file("cam.y4m", y4m(FRAMES[:1]))}"\n')
+        self.assertEqual(daemon.snapshot("cam"), jpegs(MASKED)[0])
+        self.reload(daemon, output)
+        self.assertEqual(daemon.refusal("/streams/cam/snapshot.jpg"), (503, "unavailable"))
+        self.assertIn("stream cam: it has no mask any more", daemon.log())
 
     def test_an_admins_mask_outlasts_its_stream_until_the_file_changes_it(self):
         daemon = self.configured("", "--max-streams", 1)
@@ -147,6 +165,18 @@ class Nodes(ClusterTest):
         second.await_gauge("peers", 0)
         self.publish(second, "cam", showing=1)
         self.assertEqual(second.snapshot("cam"), jpegs(MASKED)[1])
+
+    def test_a_node_that_starts_learns_it_before_its_source_plays(self):
+        ports = free_ports(2)
+        peers = ["--peers", ",".join(f"127.0.0.1:{port}" for port in ports)]
+        first = Node(self, ports[0], peers)
+        put(first)
+        patch(first, MASK)
+        clip = self.file("cam.y4m", y4m(FRAMES[1:2]))
+        Node(self, ports[1], [*peers, f"--source=cam={clip}",
+                              f"--output=cam={self.folder}/stills/cam.jpg"])
+        stills = eventually(lambda: sorted(self.folder.glob("stills/cam-*.jpg"))[:-1])
+        self.assertEqual(stills[0].read_bytes(), jpegs(MASKED)[1])
 
     def test_one_in_another_nodes_file_holds(self):
         ports = free_ports(2)

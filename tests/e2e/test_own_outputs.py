@@ -60,7 +60,7 @@ class Recordings(OutputTest):
 
     def test_wrong_keys_stop_the_start(self):
         for target, message in [
-            ("a.mkv#fps=1&widht=5", "did you mean width"), ("a.mkv#fsp=1", "an output key"),
+            ("a.mkv#fps=1&widht=5", "did you mean width"), ("a.mkv#fsp=1", "a known key"),
             ("a.mkv#size=8x8", "describes the input"), ("a.mkv#denoise=5", "belongs to the stream"),
             ("a.jpg#playback_rate=5", "is for a .mkv"), ("a.jpg#codec=j2k", "holds JPEG"),
             ("rtp://127.0.0.1:9#coding=compact", "coding"),
@@ -123,6 +123,8 @@ class Captions(Test):
         self.assertEqual(sent, self.lettered(text))
         daemon.fetch("/streams/cam", "PUT", self.GREY)
         self.assertEqual(daemon.fetch(f"/streams/cam/snapshot.jpg?caption={escaped}"), sent)
+        self.assertEqual(daemon.fetch("/streams/cam/snapshot.jpg?caption=a+b%2B"),
+                         self.lettered("a b+"))
         status = json.loads(daemon.fetch("/streams/cam", "PATCH", json.dumps({"caption": text})))
         self.assertEqual((status["output"]["caption"], daemon.snapshot("cam")), (text, sent))
         for wrong in "a%0Ab", "%FF", "%ED%A0%80", "%E2%82", "a" * 257:

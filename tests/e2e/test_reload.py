@@ -55,7 +55,7 @@ class Streams(ReloadTest):
         self.reload(daemon, f"[streams.cam]\n{self.source('b', FRAMES[1:2])}")
         await_picture(viewer, jpegs()[1])
 
-    def test_a_source_takes_its_name_from_a_producer_and_comes_back_after_delete(self):
+    def test_a_source_takes_its_name_from_a_producer_and_stays_deleted_until_it_changes(self):
         daemon = self.configured("")
         producer, reply = daemon.dial(f"MJPEGD/1 name=cam size={SIZE}\n")
         producer.sendall(FRAMES[0])
@@ -65,8 +65,10 @@ class Streams(ReloadTest):
         self.assertIn(b"a source of its own", reply.readline())
         daemon.ask("/streams/cam", "DELETE")
         self.reload(daemon, text)
+        self.assertEqual(daemon.status("cam"), {})
+        self.reload(daemon, f"[streams.cam]\n{self.source('b', FRAMES[2:3])}")
         daemon.await_status("cam", live=True)
-        self.assertEqual(daemon.snapshot("cam"), jpegs()[1])
+        self.assertEqual(daemon.snapshot("cam"), jpegs()[2])
 
     def test_a_port_moves_to_another_stream_and_stays_if_the_move_fails(self):
         [port] = free_ports(1)
@@ -96,7 +98,8 @@ FAULTS = [
     ("[streams.b]\nlossless = true\n", ":2: stream b: "),
     ("[streams.b.controls]\nbrightness = 1\n", ":2: stream b: it has controls and no V4L2"),
     ("[streams.b]\nview_token = false\n", ":2: view_token takes a string"),
-    ('[streams.b]\nview_token_file = "/nonexistent"\n', "stream b: can't read /nonexistent"),
+    ('[streams.b]\nview_token_file = "/nonexistent"\nquality = 5\n', ":2: stream b: can't read /"),
+    ("[streams.b]\nlisten = 9\n[streams.d]\nlisten = 9\n", ":4: stream d: 127.0.0.1:9 is given"),
 ]
 
 
@@ -112,7 +115,7 @@ class Faults(ReloadTest):
 
     def test_check_names_the_same_faults_and_opens_nothing(self):
         for text, message in FAULTS:
-            status = 1 if "controls" in text or "_file" in text else 2
+            status = 1 if re.search("controls|_file|= 9", text) else 2
             self.assertIn(message, mjpegd("serve", "--check", "--config",
                                           self.file("c.toml", text.encode()), status=status).stderr)
         daemon = self.serve()

@@ -47,11 +47,11 @@ TEST(Masks, TheLatestChangeOfAnyNodeHolds) {
   const Mask changed = {{{2, 2}, 3, 4}};
   Masks first;
   Masks second;
-  first.change("cam", changed);
+  first.change("cam", changed, configured);
   second.learn(told_by(first));
   EXPECT_EQ(second.of("cam", configured), changed);
 
-  second.change("cam", {});
+  second.change("cam", {}, configured);
   second.learn(told_by(first));
   first.learn(told_by(second));
   EXPECT_EQ(first.of("cam", configured), Mask());
@@ -60,6 +60,17 @@ TEST(Masks, TheLatestChangeOfAnyNodeHolds) {
   first.undo_change("cam");
   second.learn(told_by(first));
   EXPECT_EQ(second.of("cam", configured), configured);
+}
+
+TEST(Masks, AMaskConfiguredAfterAChangeBeatsItOnEveryNode) {
+  const Mask added = {{{1, 1}}};
+  Masks running;
+  running.change("cam", {}, {});
+  Masks restarted;
+  restarted.learn(told_by(running));
+  EXPECT_EQ(restarted.of("cam", added), added);
+  running.learn({{.name = "cam", .mask = added}});
+  EXPECT_EQ(running.of("cam", {}), added);
 }
 
 }  // namespace
