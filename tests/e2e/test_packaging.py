@@ -110,8 +110,8 @@ class Installed(Test):
     @needs("systemd-analyze")
     def test_systemd_accepts_the_unit_and_finds_it_confined(self):
         unit = (self.prefix / "lib/systemd/system/mjpegd.service").read_bytes()
-        path = self.file("mjpegd.service",
-                         unit.replace(b"=mjpegd serve", f"={self.prefix}/bin/mjpegd serve".encode()))
+        installed = f"={self.prefix}/bin/mjpegd serve".encode()
+        path = self.file("mjpegd.service", unit.replace(b"=mjpegd serve", installed))
         self.assertNotIn("mjpegd", run("systemd-analyze", "verify", "--man=no", path).stderr)
         run("systemd-analyze", "security", "--offline=yes", "--threshold=20", path)
 
