@@ -101,9 +101,9 @@ Result<> Tokens::check(Right right, std::string_view token, const std::string& s
   const auto has_token = [&](Right other) {
     return !daemons(other).empty() || !own_digests(stream, other).empty();
   };
-  if (!has_token(wanted) &&
-      !(wanted == Right::admin && (has_token(Right::view) || has_token(Right::publish))))
-    return {};
+  const bool guarded = has_token(wanted) || (wanted == Right::admin &&
+                                             (has_token(Right::view) || has_token(Right::publish)));
+  if (!guarded) return {};
 
   const bool known = role != Role::anyone && role != Role::unknown;
   return Error{
