@@ -55,7 +55,8 @@ function ask(title, hint, verb) {
  */
 export async function asAdmin(verb, request) {
   let answer = await request();
-  while (answer.denied && !(site.access && site.access.role === 'admin') &&
+  // Whoever may change streams is the admin already, or the server has no admin token.
+  while (answer.denied && !(site.access && site.access.may_change) &&
          await ask('This needs the admin token', `The server says: ${answer.message}`, verb)) {
     answer = await request();
   }

@@ -87,6 +87,7 @@
  * @typedef {object} Access
  * @property {'anyone'|'view'|'publish'|'admin'|'stream'|'link'} role
  * @property {boolean} may_view
+ * @property {boolean} may_change
  * @property {?string} origin_refusal
  */
 

@@ -68,6 +68,9 @@ class Links(Page):
         self.find(".tile a").click()
         self.await_text("#detail .guard", "--cors-origin")
         self.assert_quiet()
+        # There is no admin token to ask for.
+        self.find("#quality-input").send_keys(Keys.LEFT)
+        self.await_text("#quality .problem", "--cors-origin")
 
         config = self.file("mjpegd.toml", b'[streams.safe]\nview_token = "key"\n')
         mixed = self.serve(f"--config={config}",
