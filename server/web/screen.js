@@ -100,7 +100,7 @@ export class Screen {
       video.stop();
       snapshots.follow(stream, keys);
     } else {
-      video.follow(stream, keys);
+      video.follow(stream, keys, site.askedAt);
       if (video.state in FAULTS) {
         snapshots.follow(stream, keys);
       } else {

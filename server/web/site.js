@@ -26,6 +26,8 @@ export const site = {
   backend: '',
   /** @type {Stream[]} */
   streams: [],
+  /** When the streams were asked for, by `performance.now()`. */
+  askedAt: 0,
   /** @type {import('./outages.js').Entry[]} */
   entries: [],
   /** @type {import('./types.js').SiteEvent[]} */
@@ -124,6 +126,7 @@ async function read() {
     const failure = await readAccess();
     if (failure) return failure;
   }
+  const askedAt = performance.now();
   const listing = site.access && site.access.may_view ? await listStreams() : null;
   if (!listing || listing.denied) {
     thoroughAt = 0;
@@ -138,7 +141,7 @@ async function read() {
   const {version, backend, streams} = listing.value;
   if (thorough || outline(streams) !== outline(site.streams)) await readEvents();
   if (thorough) thoroughAt = performance.now() + THOROUGH_MS;
-  Object.assign(site, {version, backend, streams, locked: false});
+  Object.assign(site, {version, backend, streams, askedAt, locked: false});
   record(streams);
   return '';
 }

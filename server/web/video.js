@@ -47,14 +47,16 @@ export class Video {
     this.dueAt = Infinity;
     /** @type {?number} The stream's `frames_in` when the socket had last brought all of them. */
     this.settled = null;
+    this.heardAt = 0;
   }
 
   /**
    * Connects, or checks the socket against the status. It must be called with every status.
    * @param {Stream} stream
    * @param {Record<string, string>} keys The rendition's.
+   * @param {number} askedAt When the status was asked for.
    */
-  follow(stream, keys) {
+  follow(stream, keys, askedAt) {
     const now = performance.now();
     const common = {meta: 'on', adapt: adapt.value ? 'on' : 'off'};
     const url = socketUrl(stream.name, {...keys, ...common});
@@ -66,8 +68,9 @@ export class Video {
     }
 
     // Silence is a fault only while the server is getting frames, since a stream may be slow.
-    if (this.settled === null) this.settled = stream.frames_in;
-    if (stream.frames_in !== this.settled)
+    // A status that is older than the last frame may not count that frame yet.
+    if (this.settled === null && askedAt > this.heardAt) this.settled = stream.frames_in;
+    if (this.settled !== null && stream.frames_in !== this.settled)
       this.dueAt = Math.min(this.dueAt, now + pauseOf(stream) + LATE_MS);
     if (this.socket && now > this.dueAt) {
       this.state = 'stalled';
@@ -116,6 +119,7 @@ export class Video {
       this.dueAt = Infinity;
       this.thawMs = FIRST_THAW_MS;
       this.settled = null;
+      this.heardAt = performance.now();
       // The page says more than the "no signal" card does, and keeps the last picture.
       if (!isCard) this.onFrame(data);
       this.enter(isCard ? 'blank' : 'playing');

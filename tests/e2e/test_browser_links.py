@@ -1,8 +1,10 @@
 """The dashboard when the link to the daemon is frozen, refused or slow."""
 
+import threading
+
 from browser_proxy import Proxy
 from browsers import BLACK, DOTTED_HOST, WHITE, Keys, Page, Producer, also_in_firefox
-from harness import SIZE, eventually, pictures
+from harness import PATIENCE, SIZE, eventually, pictures
 
 
 @also_in_firefox
@@ -54,6 +56,23 @@ class Links(Page):
         self.await_texts(".tile .state", ["live", "resting", "live"])
         self.await_polls(7)
         self.assertEqual(self.texts(".tile .state"), ["live", "resting", "live"])
+
+    def test_a_frame_that_overtakes_the_status_is_not_waited_for(self):
+        def send_a_frame(_):
+            proxy.edit_stream = lambda _: None
+            producer.sendall(BLACK)
+            shown.wait(PATIENCE)
+
+        proxy, shown = Proxy(self, self.serve()), threading.Event()
+        producer, _ = proxy.daemon.dial(f"MJPEGD/1 name=slow size={SIZE} rate=1/600\n")
+        producer.sendall(WHITE)
+        self.visit(proxy.url("/"))
+        self.await_white(".tile canvas")
+        proxy.edit_stream = send_a_frame
+        self.await_black(".tile canvas")
+        shown.set()
+        self.await_polls(7)
+        self.assertEqual(self.texts(".tile .state"), ["live"])
 
     def test_the_guard_against_foreign_host_names_is_named_with_its_cure(self):
         daemon = self.serve()
