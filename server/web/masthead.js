@@ -45,11 +45,11 @@ function showTotals() {
   /** @type {(part: (stream: Stream) => number) => number} */
   const sum = (part) => streams.reduce((total, stream) => total + part(stream), 0);
   const live = sum((stream) => Number(stream.live));
-  const down = entries.length - live;
+  const down = entries.filter(({outage}) => outage).length;
   find(document, '#totals').hidden = !entries.length;
   setTexts(document, {
     '#total-down': down && !site.failure ? `${down} down` : '',
-    '.total-live': `${site.failure ? '?' : live}/${entries.length}`,
+    '.total-live': `${site.failure ? '?' : live}/${live + down}`,
     '.total-viewers': sum((stream) => stream.viewers).toLocaleString(),
     '.total-bitrate': figure(sum((stream) => stream.bitrate_out) / 1e6),
     '.total-dropped': sum((stream) => stream.frames_dropped).toLocaleString(),

@@ -15,8 +15,12 @@ import {Stored} from './storage.js';
  */
 
 /**
- * A stream on the wall. It lacks `stream` once the server has forgotten it.
- * @typedef {{name: string, stream: ?Stream, outage: ?Outage}} Entry
+ * A stream on the wall.
+ * @typedef {object} Entry
+ * @property {string} name
+ * @property {?Stream} stream It is null once the server has forgotten it.
+ * @property {?Outage} outage
+ * @property {number} [removedAt] One with an output or a port stays listed when it is removed.
  */
 
 const LOSSES = ['producer_left', 'source_failed', 'signal_lost'];
@@ -38,12 +42,14 @@ function dismissals() { return new Map(dismissed.value); }
 
 /**
  * @param {SiteEvent[]} events
- * @return {{losses: Map<string, Outage>, removed: Set<string>}} Since each stream last had frames.
+ * @return {{losses: Map<string, Outage>, removed: Map<string, number>}} How each stream ended, if
+ *     it has had no frames since.
  */
 function readHistory(events) {
   /** @type {Map<string, Outage>} */
   const losses = new Map();
-  const removed = new Set();
+  /** @type {Map<string, number>} */
+  const removed = new Map();
   for (const {time, type, stream: name, producer, message} of events) {
     if (!name) continue;
     if (type === 'producer_came') {
@@ -51,10 +57,11 @@ function readHistory(events) {
       removed.delete(name);
     } else if (type === 'stream_removed') {
       losses.delete(name);
-      removed.add(name);
+      removed.set(name, time);
     } else if (LOSSES.includes(type)) {
       const {since = time, producer: earlier = ''} = losses.get(name) || {};
       losses.set(name, {since, producer: producer || earlier, reason: message, known: time});
+      removed.delete(name);
     }
   }
   return {losses, removed};
@@ -77,10 +84,16 @@ function outageOf({live, last_live, producer, reason, error}, loss, now) {
 }
 
 /**
+ * @param {Entry} entry
+ * @return {number}
+ */
+function rankOf({outage, removedAt}) { return outage ? 0 : removedAt ? 2 : 1; }
+
+/**
  * @param {Stream[]} streams
  * @param {SiteEvent[]} events
  * @param {number} now
- * @return {Entry[]} Those that are down come first.
+ * @return {Entry[]} Those that are down come first, and those that were removed last.
  */
 export function takeRoll(streams, events, now) {
   const {losses, removed} = readHistory(events);
@@ -88,13 +101,16 @@ export function takeRoll(streams, events, now) {
     const seen = remembered.get(name);
     if (!seen || seen.reason === UNEXPLAINED || seen.known < loss.known) remembered.set(name, loss);
   }
-  for (const name of removed) remembered.delete(name);
+  for (const name of removed.keys()) remembered.delete(name);
 
   /** @type {Entry[]} */
   const entries = streams.map((stream) => {
-    const outage = outageOf(stream, losses.get(stream.name), now);
-    remembered.set(stream.name, outage);
-    return {name: stream.name, stream, outage: stream.live ? null : outage};
+    const {name, live} = stream;
+    const removedAt = removed.get(name);
+    if (removedAt && !live) return {name, stream, outage: null, removedAt};
+    const outage = outageOf(stream, losses.get(name), now);
+    remembered.set(name, outage);
+    return {name, stream, outage: live ? null : outage};
   });
 
   const listed = new Set(streams.map(({name}) => name));
@@ -106,8 +122,7 @@ export function takeRoll(streams, events, now) {
     if (outage.known > (hidden.get(name) || 0)) entries.push({name, stream: null, outage});
   }
   return entries.sort(
-      (a, b) => Number(!a.outage) - Number(!b.outage) ||
-          a.name.localeCompare(b.name, 'en', {numeric: true}));
+      (a, b) => rankOf(a) - rankOf(b) || a.name.localeCompare(b.name, 'en', {numeric: true}));
 }
 
 /**

@@ -22,6 +22,7 @@ import {capitalised, duration, moment} from './words.js';
  * @property {string} [more]
  */
 
+const STILL_LISTED = 'It stays listed because it has an output or a port of its own.';
 const FAULTS = {
   stalled: {
     headline: 'Stalled: the video has stopped coming.',
@@ -120,9 +121,13 @@ export class Screen {
    * @return {State}
    */
   state() {
-    const {entry: {stream, outage}, video, snapshots} = this;
+    const {entry: {stream, outage, removedAt}, video, snapshots} = this;
     if (site.failure) return {word: 'unknown', tone: 'quiet', frozen: true};
     if (outage) return downState(outage);
+    if (removedAt) {
+      const headline = `Removed at ${moment(removedAt)}`;
+      return {word: 'removed', tone: 'quiet', frozen: true, headline, reason: STILL_LISTED};
+    }
     if (!stream) return {word: '', tone: 'quiet', frozen: true};
 
     const {current, failure} = snapshots;
@@ -167,6 +172,7 @@ export class Screen {
     root.dataset.tone = tone;
     root.classList.toggle('frozen', frozen);
     root.classList.toggle('down', Boolean(entry.outage));
+    root.classList.toggle('lifeless', Boolean(entry.outage || entry.removedAt));
     root.classList.toggle('pictured', this.painter.shape > 0);
     setTexts(root, {
       '.name': entry.name,

@@ -116,7 +116,7 @@ async function readEvents() {
  * @param {Stream[]} streams
  * @return {string} It changes whenever there must be a new event.
  */
-function outline(streams) { return streams.map(({name, live}) => `${name} ${live}`).join(); }
+function outline(streams) { return JSON.stringify(streams, ['name', 'live', 'reason']); }
 
 /** @return {Promise<string>} Why the server could not be read. */
 async function read() {

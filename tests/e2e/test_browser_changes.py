@@ -179,3 +179,16 @@ class Changes(Page):
         self.assertEqual(daemon.status("cam"), {})
         self.await_polls(2)
         self.assertEqual(self.texts(".tile .name, .total-live"), ["1/1", "yard"])
+
+    def test_a_removed_stream_that_stays_listed_is_not_called_down(self):
+        daemon = self.serve(*(self.source(name, [WHITE]) for name in ("cam", "yard")),
+                            f"--output=cam={self.folder}/cam.mkv")
+        self.visit(daemon.url("/#cam"))
+        self.await_white("#detail canvas")
+        self.find("#remove summary").click()
+        self.find("#remove button").click()
+        for _ in range(2):
+            self.await_texts(".tile :is(.name, .state)", ["yard", "live", "cam", "removed"])
+            self.await_text(".tile .notice", "Removed at")
+            self.assertEqual(self.texts(".total-live, #total-down"), ["1/1"])
+            self.reload()

@@ -82,6 +82,18 @@ class Outages(Page):
         self.evict(daemon, "door", "hall")
         self.await_texts(".tile .name", ["door", "hall"])
 
+    def test_a_stream_that_was_once_removed_is_missed_when_its_next_producer_fails(self):
+        daemon = self.serve("--max-streams=1")
+        Producer(daemon, "door")
+        daemon.await_status("door", live=True)
+        daemon.ask("/streams/door", "DELETE")
+        daemon.ask(f"/streams/door?size={SIZE}", "PUT", b"less than a frame")
+        eventually(lambda: daemon.status("door").get("error"))
+        Producer(daemon, "yard")
+        daemon.await_status("yard", live=True)
+        self.visit(daemon.url("/"))
+        self.await_texts(".tile :is(.name, .state)", ["door", "down", "yard", "live"])
+
     def test_a_silent_producer_is_down_until_it_sends_again(self):
         daemon = self.serve()
         producer, _ = daemon.dial(f"MJPEGD/1 name=cam size={SIZE}\n")
