@@ -42,8 +42,12 @@ function nameInUrl() {
 }
 
 function leave() {
+  const link = document.querySelector(`.tile a[href="${CSS.escape(location.hash)}"]`);
   history.replaceState(null, '', location.pathname + location.search);
   publish();
+  // The dialog gives the focus back only if the link had it, and a name may also be an element's
+  // id.
+  if (link instanceof HTMLElement) link.focus();
 }
 
 function fitPicture() {

@@ -123,6 +123,17 @@ class Wall(Page):
         self.find(".tile a").click()
         self.await_texts("#detail .history .state", ["Producer left", "Frames began"])
 
+    def test_closing_a_stream_returns_to_its_tile(self):
+        daemon = self.serve(*(self.source(name, [WHITE]) for name in ("cam", "wall")))
+        self.visit(daemon.url("/#cam"))
+        self.find("#detail .close").send_keys(Keys.ENTER)
+        eventually(lambda: self.focused("[href='#cam']"))
+        # This name is also the id of an element, to which the browser moves the focus.
+        self.press(Keys.TAB, Keys.ENTER)
+        self.await_texts("#detail h2", ["wall"])
+        self.press(Keys.ESCAPE)
+        eventually(lambda: self.focused("[href='#wall']"))
+
     def test_a_failed_reload_is_shown_until_one_works(self):
         config = self.file("mjpegd.toml", b"")
         daemon = self.serve(f"--config={config}")
