@@ -79,5 +79,7 @@ for (const button of document.querySelectorAll('.sign-in'))
   button.addEventListener('click', () => ask('Sign in', INVITATION, 'Sign in'));
 find(document, '#sign-out').addEventListener('click', signOut);
 find(dialog, '.close').addEventListener('click', () => dialog.close());
+dialog.addEventListener(
+    'close', () => /** @type {HTMLFormElement} */ (find(dialog, 'form')).reset());
 // A change that waits for a token must not be made once its stream is out of sight.
 window.addEventListener('hashchange', () => dialog.close());

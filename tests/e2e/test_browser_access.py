@@ -116,6 +116,7 @@ class Access(Page):
         self.give_token("secret")
         self.make_links()
         self.await_text("#sign-in .why", "admin")
-        self.press(Keys.ESCAPE)
+        self.press("typo", Keys.ESCAPE)
         self.await_text("#share .problem", "No link was made")
+        self.assertEqual(self.value("#sign-in input"), "")
         self.assertNotIn("secret", self.browser.page_source)
