@@ -29,10 +29,13 @@ let shown = null;
  */
 function itemOf({time, type, stream, producer, message, node}) {
   const [title, tone] = TYPES[type] || [capitalised(type.replace(/_/g, ' ')), 'quiet'];
-  const origin = [producer, node && `on ${node}`].filter(Boolean).join(' ');
+  const origin = [
+    producer && !message.includes(producer) && producer, node && `on ${node}`
+  ].filter(Boolean).join(' ');
+  const text = create('p', '', message, create('span', 'hint', origin && ` (${origin})`));
   const item = create(
       'li', 'event', create('time', '', moment(time)), create('span', 'state', title),
-      create('b', '', stream || ''), create('p', '', message, ' ', create('span', 'hint', origin)));
+      create('b', '', stream || ''), text);
   item.dataset.tone = tone;
   return item;
 }

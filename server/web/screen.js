@@ -51,7 +51,7 @@ function downState({since, producer, reason}) {
     frozen: true,
     headline: since ? `Down since ${moment(since)}, for ${duration(serverTime() - since)}` : '',
     reason: capitalised(reason),
-    more: producer && `Producer: ${producer}`,
+    more: reason.includes(producer) ? '' : `Producer: ${producer}`,
   };
 }
 

@@ -1,5 +1,7 @@
 """The dashboard at a phone's size, and in light and dark."""
 
+import socket
+
 from browsers import WHITE, Page, Producer, also_in_firefox, flat
 from harness import eventually
 
@@ -85,6 +87,20 @@ class Looks(Page):
         daemon.await_status(names[-1], viewers=0)
         self.find(".tile:last-child a").send_keys("")
         daemon.await_status(names[-1], viewers=1)
+
+    def test_a_small_tile_has_all_of_a_cameras_reason_and_its_url_once(self):
+        with socket.socket() as camera:
+            camera.bind(("127.0.0.1", 0))  # It does not listen, so it refuses.
+            url = "http://127.0.0.1:%d/cgi-bin/video/channel/1" % camera.getsockname()[1]
+            daemon = self.serve(f"--source=yard={url}",
+                                *(self.source(f"cam{number}", [WHITE]) for number in range(7)))
+            self.visit_in_frame(daemon, "/", 360, 640)
+            self.find("#dense").click()
+            self.await_text(".tile .reason", "refused")
+            self.await_texts("#total-down", ["1 down"])
+            [cut] = self.each(".down .reason", "it.scrollHeight - it.clientHeight")
+            self.assertLess(cut, 5)
+            self.assertEqual(self.texts(".down .notice")[0].count(url), 1)
 
     def test_text_can_be_read_in_light_and_in_dark(self):
         daemon = self.serve(self.source("cam", [WHITE]))
