@@ -57,6 +57,7 @@ export function sharePanel(name) {
     } else {
       render([], '', text);
     }
+    element.scrollIntoView({block: 'nearest'});
   });
   return {element, show() {}};
 }

@@ -48,6 +48,11 @@ READ_PIXEL = """(selector) => {
         return error.name;
     }
 }"""
+IS_UNCOVERED = """(selector) => {
+    const element = document.querySelector(selector);
+    const {x, y, width, height} = element.getBoundingClientRect();
+    return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+}"""
 COLLECT_FAULTS = """() => {
     window.faults = [];
     for (const type of ['error', 'unhandledrejection', 'securitypolicyviolation']) {

@@ -2,7 +2,7 @@
 
 import socket
 
-from browsers import WHITE, Page, Producer, also_in_firefox, flat
+from browsers import IS_UNCOVERED, WHITE, Keys, Page, Producer, also_in_firefox, flat
 from harness import eventually
 
 PHONES = (360, 640), (390, 844)
@@ -101,6 +101,23 @@ class Looks(Page):
             [cut] = self.each(".down .reason", "it.scrollHeight - it.clientHeight")
             self.assertLess(cut, 5)
             self.assertEqual(self.texts(".down .notice")[0].count(url), 1)
+
+    def test_a_phone_shows_new_links_and_an_outage_without_scrolling(self):
+        for window in ((360, 640), (640, 360)):
+            daemon = self.serve(self.source("cam", [WHITE]))
+            self.visit_in_frame(daemon, "/#cam", *window)
+            self.await_white("#detail canvas")
+            self.find("#share summary").send_keys(Keys.ENTER)
+            button = self.find("#share .primary")
+            self.call("(it) => it.scrollIntoView({block: 'end'})", button)
+            button.send_keys(Keys.ENTER)
+            self.find("#share pre")
+            self.assertTrue(self.call(IS_UNCOVERED, "#share pre"))
+
+            self.each("#detail", "it.scrollTop = it.scrollHeight")
+            daemon.stop()
+            self.find("#detail .outage")
+            self.assertTrue(self.call(IS_UNCOVERED, "#detail .outage"))
 
     def test_text_can_be_read_in_light_and_in_dark(self):
         daemon = self.serve(self.source("cam", [WHITE]))

@@ -3,14 +3,8 @@
 import json
 
 from browser_proxy import Proxy
-from browsers import BLACK, WHITE, Keys, Page, Producer, also_in_firefox
+from browsers import BLACK, IS_UNCOVERED, WHITE, Keys, Page, Producer, also_in_firefox
 from harness import SIZE, eventually
-
-IS_UNCOVERED = """(selector) => {
-    const element = document.querySelector(selector);
-    const {x, y, width, height} = element.getBoundingClientRect();
-    return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
-}"""
 
 
 @also_in_firefox
