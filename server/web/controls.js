@@ -68,7 +68,7 @@ function rowFor(key, control, send) {
  * @return {import('./detail.js').Panel}
  */
 export function controlsPanel(name) {
-  const element = instantiate('controls-panel');
+  const element = /** @type {HTMLDetailsElement} */ (instantiate('controls-panel'));
   /** @type {Map<string, Row>} */
   let rows = new Map();
   let outline = '';
@@ -113,11 +113,16 @@ export function controlsPanel(name) {
     }
   }
 
+  function readIfDue() {
+    if (element.open && !element.hidden && performance.now() >= readAt) read();
+  }
+
+  element.addEventListener('toggle', readIfDue);
   return {
     element,
     show({controls}) {
       element.hidden = !controls;
-      if (controls && performance.now() >= readAt) read();
+      readIfDue();
     },
   };
 }

@@ -15,7 +15,7 @@ class Camera:
     """Stands in for the controls of a V4L2 camera, which a test can't count on having."""
 
     def __init__(self):
-        self.changes = []
+        self.changes, self.requests = [], 0
         self.controls = {
             "brightness": control("integer", 128, most=255),
             "auto_exposure": control("menu", 3, most=3, menu={"1": "Manual", "3": "<b>Auto"}),
@@ -26,6 +26,7 @@ class Camera:
         }
 
     def __call__(self, change):
+        self.requests += 1
         for name, value in (change or {}).items():
             if name == "zoom_absolute":
                 return 400, {"message": "the camera refuses it"}
@@ -124,7 +125,10 @@ class Changes(Page):
         self.find("#quality")
         self.assertEqual(self.texts("#controls"), [])
         proxy.edit_stream = lambda status: status.update(controls=True)
-        self.find("#controls summary").click()
+        summary = self.find("#controls summary")
+        self.await_polls(1)
+        self.assertEqual(camera.requests, 0)
+        summary.click()
 
         def change(selector, keys, name, value):
             self.find(selector).send_keys(keys)
