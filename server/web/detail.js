@@ -45,8 +45,7 @@ function leave() {
   const link = document.querySelector(`.tile a[href="${CSS.escape(location.hash)}"]`);
   history.replaceState(null, '', location.pathname + location.search);
   publish();
-  // The dialog gives the focus back only if the link had it, and a name may also be an element's
-  // id.
+  // The link may not have had the focus, as when the stream's name is also an element's id.
   if (link instanceof HTMLElement) link.focus();
 }
 

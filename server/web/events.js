@@ -29,9 +29,8 @@ let shown = null;
  */
 function itemOf({time, type, stream, producer, message, node}) {
   const [title, tone] = TYPES[type] || [capitalised(type.replace(/_/g, ' ')), 'quiet'];
-  const origin = [
-    producer && !message.includes(producer) && producer, node && `on ${node}`
-  ].filter(Boolean).join(' ');
+  const sender = producer && !message.includes(producer) ? producer : '';
+  const origin = [sender, node && `on ${node}`].filter(Boolean).join(' ');
   const text = create('p', '', message, create('span', 'hint', origin && ` (${origin})`));
   const item = create(
       'li', 'event', create('time', '', moment(time)), create('span', 'state', title),

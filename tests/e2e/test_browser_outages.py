@@ -82,7 +82,8 @@ class Outages(Page):
         daemon.await_status("door", live=True)
         daemon.ask("/streams/door", "DELETE")
         daemon.ask(f"/streams/door?size={SIZE}", "PUT", b"less than a frame")
-        eventually(lambda: daemon.status("door").get("error"))
+        eventually(
+            lambda: json.loads(daemon.fetch("/events"))["events"][-1]["type"] == "producer_left")
         Producer(daemon, "yard")
         daemon.await_status("yard", live=True)
         self.visit(daemon.url("/"))
