@@ -47,8 +47,8 @@ class Typesetter {
   [[nodiscard]] bool has_fonts() const {
     int count = 0;
     pango_font_map_list_families(fonts_.get(), nullptr, &count);
-    constexpr int kGenericFamilies =
-        4;  // Pango lists Sans and its kin even with no font behind them.
+    // Pango lists Sans and its kin even with no font behind them.
+    constexpr int kGenericFamilies = 4;
     return count > kGenericFamilies;
   }
 

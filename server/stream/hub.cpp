@@ -132,8 +132,7 @@ bool Hub::remove(const std::string& name, const std::string& reason) {
   const std::scoped_lock lock(mutex_);
   const auto removed = streams_.extract(name);
   if (removed.empty()) return false;
-  removed.mapped()->end({Error::Code::unavailable,
-                         fmt::format("stream {} was deleted: publish it again if you must", name)});
+  removed.mapped()->end(reason);
   // Only a hub that is closed refuses.
   const bool afresh = declared_.contains(name) && create(name);
   (afresh ? streams_.at(name) : removed.mapped())->tell_removal(reason);

@@ -171,10 +171,12 @@ void Stream::close() {
   close_if_due(Clock::now());
 }
 
-void Stream::end(const Error& reason) {
+void Stream::end(const std::string& reason) {
   const std::scoped_lock lock(mutex_);
   closing_ = true;
-  dismiss(reason);
+  dismiss({Error::Code::unavailable,
+           fmt::format("stream {} was deleted: publish it again if you must", name())},
+          reason);
   close_if_due(Clock::now());
 }
 
@@ -358,12 +360,13 @@ void Stream::release_publisher(Clock::time_point now) {
                       left.failure_ ? left.failure_->message : "it closed the connection");
 }
 
-void Stream::dismiss(const Error& reason) {
+void Stream::dismiss(const Error& error, const std::optional<std::string>& reason) {
   producer_stopped();
   if (publisher_ == nullptr) return;
-  presence_.stopped(Event::kProducerLeft, publisher_->producer_.origin, reason.message);
-  publisher_->dismissal_ = reason;
-  std::exchange(publisher_, nullptr)->producer_.dismiss(reason);
+  presence_.stopped(Event::kProducerLeft, publisher_->producer_.origin,
+                    reason.value_or(error.message));
+  publisher_->dismissal_ = error;
+  std::exchange(publisher_, nullptr)->producer_.dismiss(error);
 }
 
 void Stream::dismiss_if_silent(Clock::time_point now) {

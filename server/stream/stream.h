@@ -86,7 +86,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void close();
 
   /// Dismisses the producer, and ends the subscriptions after the frames in flight.
-  void end(const Error& reason);
+  void end(const std::string& reason);
 
   /// Makes the event. Until a frame comes, its status gives `reason` too.
   void tell_removal(const std::string& reason);
@@ -114,7 +114,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void forget_frame_locked(Clock::time_point now);
   void update_demand(Clock::time_point now);
   void release_publisher(Clock::time_point now);
-  void dismiss(const Error& reason);
+  /// The event gives `reason`, if the error that the producer gets is meant for it alone.
+  void dismiss(const Error& error, const std::optional<std::string>& reason = {});
   void dismiss_if_silent(Clock::time_point now);
   [[nodiscard]] Recipe recipe_for(const Fields& producers_keys, const Fields& change) const;
   void apply_recipe(bool frame_follows, Clock::time_point now);

@@ -26,6 +26,8 @@ SIZE = f"{WIDTH}x{HEIGHT}"
 
 # A sanitizer's report must not pass for the exit status of bad input.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=66")
+os.environ.setdefault("LSAN_OPTIONS",
+                      f"print_suppressions=0 suppressions='{ROOT}/tests/e2e/lsan.supp'")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=66")
 os.environ.setdefault("TSAN_OPTIONS",
                       f"exitcode=66 atexit_sleep_ms=0 suppressions='{ROOT}/tests/e2e/tsan.supp'")

@@ -28,7 +28,8 @@ class Streams(ReloadTest):
         now = daemon.status("kept")["frames_in"]
         part_where(staying, lambda headers, _: int(headers["X-Sequence"]) > now)
         self.assertEqual(daemon.log().count("stream kept: from"), 1)
-        await_event(daemon, type="stream_removed", stream="gone")
+        for kind in "producer_left", "stream_removed":
+            await_event(daemon, type=kind, stream="gone", message="it has left the configuration")
 
     def test_output_keys_change_live_and_beat_only_the_same_patch(self):
         source = f"[streams.cam]\n{self.source('a', FRAMES[:1])}"
