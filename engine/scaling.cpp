@@ -19,9 +19,24 @@ struct Axis {
   [[nodiscard]] int samples() const { return shift_up(pixels, shift); }
 };
 
+/// For a side that is only turned.
+Taps single_taps(int samples, bool mirrored) {
+  Taps taps = {
+      .samples = samples, .count = 1, .first = std::vector<int>(round_up(samples, Taps::kGroup))};
+  for (int i = 0; i < std::ssize(taps.first); ++i) {
+    const int place = std::min(i, samples - 1);
+    taps.first[i] = mirrored ? samples - 1 - place : place;
+  }
+  taps.weights.assign(samples, INT16_MAX);
+  taps.weights.resize(taps.first.size());
+  return taps;
+}
+
 /// It counts in whole numbers, so that every machine gets the same weights. Past the edges, the
 /// last sample repeats.
 Taps triangle_taps(Axis from, Axis to, bool mirrored) {
+  if (from.pixels == to.pixels && from.shift == to.shift)
+    return single_taps(to.samples(), mirrored);
   const std::int64_t source_step = 2 * std::int64_t{to.pixels} << from.shift;
   const std::int64_t step = 2 * std::int64_t{from.pixels} << to.shift;
   const std::int64_t radius = std::max(step, source_step);

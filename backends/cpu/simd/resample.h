@@ -203,18 +203,24 @@ inline void turn_strip(const Resampling& job, int top) {
     return job.plane + job.down.first[std::min(y, last)] * job.stride;
   };
 
-  for (int y = top; y < bottom; y += 16) {
-    std::array<const std::uint8_t*, 16> rows{};
-    for (int i = 0; i < 16; ++i) rows[i] = row(y + i);
-    // The next rows are fetched in the order of memory.
-    const std::uint8_t* ahead = std::min(row(y + 16), row(y + 31));
-    for (int from = 0; from < job.samples; from += kBytes) {
+  constexpr int kRows = Resampling::kStripRows;
+  std::array<const std::uint8_t*, kRows> rows{};
+  for (int i = 0; i < kRows; ++i) rows[i] = row(top + i);
+  // The next strip is fetched in the order of memory.
+  const std::uint8_t* ahead = std::min(row(top + kRows), row(top + 2 * kRows - 1));
+  for (int from = 0; from < job.samples; from += kBytes) {
+    const int x = std::min(from, job.samples - kBytes);
+    // The processor does not foresee stores that go down a column, so their lines are fetched too.
+    for (int next = x + kBytes; next < std::min(x + 2 * kBytes, job.samples); ++next) {
+      __builtin_prefetch(out + next * step + top, 1);
+      __builtin_prefetch(out + next * step + bottom - 1, 1);
+    }
+    for (int y = top; y < bottom; y += 16) {
       MJPEGD_UNROLL
       for (int i = 0; i < 16 * kBytes; i += 64, ahead += 64) __builtin_prefetch(ahead, 0, 2);
-      const int x = std::min(from, job.samples - kBytes);
       std::array<Vec, 16> block;
       MJPEGD_UNROLL
-      for (int i = 0; i < 16; ++i) block[i] = Vec::load(rows[i] + x);
+      for (int i = 0; i < 16; ++i) block[i] = Vec::load(rows[y - top + i] + x);
       transpose_bytes(block);
       MJPEGD_UNROLL
       for (int i = 0; i < 16; ++i) block[i].store_blocks(out + (x + i) * step + y, 16 * step);
