@@ -9,6 +9,16 @@ namespace {
 /// Small text at quality 95 takes about this much, and a photograph a tenth of it.
 constexpr std::size_t kRoomForABlock = 40;
 
+/// Comparing waits for memory, and the processor's own prefetching starts anew with each plane.
+constexpr std::size_t kFetchAhead = 8192;
+
+void prefetch_lines(const std::uint8_t* line, const std::uint8_t* copy, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += 64) {
+    __builtin_prefetch(line + at);
+    __builtin_prefetch(copy + at);
+  }
+}
+
 int regions_across(const Geometry& geometry) {
   return divide_up(geometry.picture_width, CodedRegions::kWidth);
 }
@@ -60,7 +70,11 @@ CodedRegions::Row::Row(CodedRegions& regions, const Frame& frame, int row)
     const bool chroma = channel != pixels.channels.begin();
     const int lines = geometry.mcu_height(0) >> (chroma ? pixels.chroma_shift_y : 0);
     const int region_bytes = channel->step * kWidth >> (chroma ? pixels.chroma_shift_x : 0);
+    const auto ahead = static_cast<int>(divide_up(kFetchAhead, plane.row_bytes));
     for (int y = row * lines; y < std::min((row + 1) * lines, plane.rows); ++y) {
+      const int later = std::min(y + ahead, plane.rows - 1);
+      prefetch_lines(&frame.bytes[plane.offset + later * plane.stride],
+                     copy + later * plane.row_bytes, plane.row_bytes);
       compare_line(&frame.bytes[plane.offset + y * plane.stride], copy + y * plane.row_bytes,
                    plane.row_bytes, region_bytes);
     }
