@@ -79,12 +79,6 @@ install_client_packages() {
   install_packages glib-networking chromium chromium-driver python3-selenium python3-opencv nginx-light \
     gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good man-db systemd haproxy \
     libfftw3-dev python3-gi gir1.2-gstreamer-1.0 gir1.2-gst-plugins-base-1.0 ustreamer
-  # Ubuntu has Firefox only as a snap, and Debian has no driver for it.
-  if grep -qsx 'ID=debian' /etc/os-release && command -v micromamba >/dev/null; then
-    install_packages firefox-esr
-    [[ -x build-geckodriver/bin/geckodriver ]] ||
-      micromamba create -qy -p "$PWD/build-geckodriver" -c conda-forge geckodriver >&2
-  fi
   install_cpack_packages
   install_wheel_packages
 }

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 import shutil
-import sys
 import tempfile
 import threading
 import unittest
@@ -115,14 +114,6 @@ def running(start):
     return browser, Path(downloads.name)
 
 
-def also_in_firefox(tests):
-    """Adds a twin of a class of tests to its module."""
-    name = f"{tests.__name__}InFirefox"
-    members = {"start_browser": staticmethod(start_firefox), "__module__": tests.__module__}
-    setattr(sys.modules[tests.__module__], name, type(name, (tests,), members))
-    return tests
-
-
 class Producer:
     """Sends its `frames` round and round, until it is killed or the daemon goes."""
 
@@ -149,12 +140,11 @@ class Producer:
 
 
 class Page(harness.Test):
-    start_browser = staticmethod(start_chromium)
+    in_chromium = os.environ.get("MJPEGD_BROWSER") != "firefox"
 
     @classmethod
     def setUpClass(cls):
-        cls.browser, cls.downloads = running(cls.start_browser)
-        cls.in_chromium = cls.start_browser is start_chromium
+        cls.browser, cls.downloads = running(start_chromium if cls.in_chromium else start_firefox)
 
     def visit(self, url):
         if self.in_chromium:

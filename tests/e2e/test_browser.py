@@ -6,12 +6,11 @@ import signal
 
 import harness
 from browser_proxy import Proxy
-from browsers import FETCH, WHITE, Keys, Page, Producer, also_in_firefox
+from browsers import FETCH, WHITE, Keys, Page, Producer
 from cameras import camera_jpegs
 from harness import WIDTH, eventually, pictures
 
 
-@also_in_firefox
 class Wall(Page):
     def test_wall_plays_16_streams_and_leaves_the_api_reachable(self):
         names = [f"cam{number}" for number in range(1, 17)]

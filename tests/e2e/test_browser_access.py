@@ -5,12 +5,11 @@ import time
 import urllib.parse
 
 from browser_proxy import Proxy
-from browsers import WHITE, Keys, Page, also_in_firefox
+from browsers import WHITE, Keys, Page
 
 TOKENS = "--view-token=v&+guest", "--admin-token=boss", "--publish-token=sender"
 
 
-@also_in_firefox
 class Access(Page):
     def make_links(self):
         self.find("#share summary").send_keys(Keys.ENTER)

@@ -1,7 +1,7 @@
 """What the dashboard's large view can do to a stream."""
 
 from browser_proxy import Proxy
-from browsers import BLACK, WHITE, Keys, Page, Producer, also_in_firefox, webdriver
+from browsers import BLACK, WHITE, Keys, Page, Producer, webdriver
 from cameras import camera_jpegs
 from harness import HEIGHT, WIDTH, eventually
 
@@ -37,7 +37,6 @@ class Camera:
         return 200, self.controls
 
 
-@also_in_firefox
 class Changes(Page):
     def await_output(self, daemon, **wanted):
         self.await_equal(lambda: {key: daemon.status("cam")["output"][key] for key in wanted},

@@ -3,11 +3,10 @@
 import threading
 
 from browser_proxy import Proxy
-from browsers import BLACK, DOTTED_HOST, WHITE, Keys, Page, Producer, also_in_firefox
+from browsers import BLACK, DOTTED_HOST, WHITE, Keys, Page, Producer
 from harness import PATIENCE, SIZE, eventually, pictures
 
 
-@also_in_firefox
 class Links(Page):
     def test_a_frozen_socket_is_called_stalled_and_snapshots_take_over(self):
         proxy = Proxy(self, self.serve())

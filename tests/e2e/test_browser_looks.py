@@ -2,7 +2,7 @@
 
 import socket
 
-from browsers import IS_UNCOVERED, WHITE, Keys, Page, Producer, also_in_firefox, flat
+from browsers import IS_UNCOVERED, WHITE, Keys, Page, Producer, flat
 from harness import eventually
 
 PHONES = (360, 640), (390, 844)
@@ -36,7 +36,6 @@ CONTRASTS = """() => {
 }"""
 
 
-@also_in_firefox
 class Looks(Page):
     def sized(self, name, width, height):
         return self.source(name, [flat(235, width, height)], f"W{width} H{height}")

@@ -3,11 +3,10 @@
 import json
 
 from browser_proxy import Proxy
-from browsers import BLACK, IS_UNCOVERED, WHITE, Keys, Page, Producer, also_in_firefox
+from browsers import BLACK, IS_UNCOVERED, WHITE, Keys, Page, Producer
 from harness import SIZE, eventually
 
 
-@also_in_firefox
 class Outages(Page):
     def evict(self, daemon, name, newcomer):
         """At --max-streams, an abandoned stream goes at once, and not after its minute."""

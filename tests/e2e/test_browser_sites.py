@@ -3,7 +3,7 @@
 import http.server
 import threading
 
-from browsers import FETCH, READ_PIXEL, WHITE, Page, also_in_firefox
+from browsers import FETCH, READ_PIXEL, WHITE, Page
 from harness import SIZE, eventually
 
 # Scripts for `Page.call`.
@@ -28,7 +28,6 @@ class BlankSite(http.server.BaseHTTPRequestHandler):
         pass
 
 
-@also_in_firefox
 class OtherSite(Page):
     def setUp(self):
         super().setUp()
