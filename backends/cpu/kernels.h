@@ -67,6 +67,7 @@ struct alignas(64) Blocks {
 using ScanOrder = std::span<const std::uint8_t>;
 
 /// Pixels to fetch into cache while blocks are transformed. Loading alone would only wait for them.
+/// It is passed by reference, because a wide copy would wait for the stores of its two fields.
 struct Prefetch {
   const std::uint8_t* from = nullptr;
   int bytes_per_block = 0;
@@ -100,7 +101,7 @@ struct Kernels {
   /// Transforms and quantizes `count` slots from the first of a component, and returns the next DC
   /// predictor. It may spoil the slots up to the next multiple of eight.
   int (*transform)(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
-                   int predictor, Prefetch prefetch);
+                   int predictor, const Prefetch& prefetch);
 
   /// Fills `arranged` from `codes`.
   void (*arrange)(Codebook& codebook);

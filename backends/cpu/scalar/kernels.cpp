@@ -25,7 +25,7 @@ void load(const jpeg::Source& source, Run run, Blocks& blocks) {
 }
 
 int transform(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
-              int predictor, Prefetch /*prefetch*/) {
+              int predictor, const Prefetch& /*prefetch*/) {
   for (int slot = first_slot; slot < first_slot + count; ++slot) {
     const auto wide = [&](int index) -> std::int16_t& {
       return blocks.wide[Blocks::offset(slot, index / 8) + index % 8];

@@ -45,19 +45,20 @@ constexpr int kGroupsAtOnce = Vec::kLanes > 8 ? 2 : 1;
 
 template <bool DeadZone, bool Dering>
 int transform_blocks(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
-                     int predictor, Prefetch prefetch) {
+                     int predictor, const Prefetch& prefetch) {
   constexpr int kBlocks = kGroupsAtOnce * kGroupBlocks;
   static constexpr std::array<std::int16_t, 8> kDc = {-1};
   const Vec dc_lanes = Vec::broadcast(kDc.data());
   const int large_rows = quantizer.large_rows;
   const Vec overshoot(quantizer.overshoot);
   const Divider divider(quantizer);
+  const int fetch_bytes = kBlocks * prefetch.bytes_per_block;
+  const std::uint8_t* ahead = prefetch.from;
   std::array<Vec, kGroupsAtOnce> first_rows;
   for (Vec& row : first_rows) row = Vec(predictor);
 
   for (int slot = first_slot; slot < first_slot + count; slot += kBlocks) {
-    for (int i = 0; i < kBlocks * prefetch.bytes_per_block; i += 64, prefetch.from += 64)
-      __builtin_prefetch(prefetch.from, 0, 2);
+    for (int i = 0; i < fetch_bytes; i += 64, ahead += 64) __builtin_prefetch(ahead, 0, 2);
     std::int16_t* wide = &blocks.wide[Blocks::offset(slot, 0)];
     std::array<Rows, kGroupsAtOnce> groups;
     MJPEGD_UNROLL
@@ -109,7 +110,7 @@ int transform_blocks(Blocks& blocks, int first_slot, int count, const jpeg::Quan
 }
 
 inline int transform(Blocks& blocks, int first_slot, int count, const jpeg::Quantizer& quantizer,
-                     int predictor, Prefetch prefetch) {
+                     int predictor, const Prefetch& prefetch) {
   const auto chosen = !quantizer.has_dead_zone  ? transform_blocks<false, false>
                       : quantizer.overshoot > 0 ? transform_blocks<true, true>
                                                 : transform_blocks<true, false>;
