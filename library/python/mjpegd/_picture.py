@@ -79,7 +79,11 @@ class Picture:
                                   description.format, description.size, description.bands)
 
     def planes(self) -> list[Plane]:
-        shapes = self.layout.planes
+        shapes, view = self.layout.planes, self._views[0]
+        # OpenCV's usual array takes a short way, since a small picture is encoded in microseconds.
+        if len(shapes) == 1 and view.c_contiguous and not view.readonly:
+            address = ctypes.addressof(ctypes.c_char.from_buffer(view))
+            return [(address, view.nbytes, shapes[0].row_bytes)]
         groups = [shapes] if len(self._views) == 1 else [[shape] for shape in shapes]
         planes = []
         for index, group in enumerate(groups):
