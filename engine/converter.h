@@ -7,7 +7,7 @@
 
 #include "engine/engine.h"
 #include "engine/frame_allocator.h"
-#include "proto/options.h"
+#include "proto/recipe.h"
 
 namespace mjpegd {
 

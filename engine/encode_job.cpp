@@ -8,6 +8,7 @@
 #include "encoder/arithmetic.h"
 #include "encoder/jpeg/reuse.h"
 #include "engine/frame_gate.h"
+#include "proto/text.h"
 
 namespace mjpegd {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "engine/frame_gate.h"
 #include "engine/prepared_frame.h"
-#include "proto/options.h"
+#include "proto/recipe.h"
 
 namespace mjpegd {
 

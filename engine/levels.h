@@ -1,7 +1,7 @@
 #pragma once
 
 #include "encoder/frame.h"
-#include "proto/options.h"
+#include "proto/recipe.h"
 
 namespace mjpegd {
 

@@ -8,7 +8,7 @@
 #include "engine/converter.h"
 #include "engine/scene.h"
 #include "engine/shared_result.h"
-#include "proto/options.h"
+#include "proto/recipe.h"
 
 namespace mjpegd {
 

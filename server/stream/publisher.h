@@ -6,6 +6,7 @@
 #include <string>
 
 #include "engine/preprocessor.h"
+#include "proto/text.h"
 #include "server/stream/demand_state.h"
 
 namespace mjpegd {
