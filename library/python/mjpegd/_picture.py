@@ -27,6 +27,9 @@ def _view_of(array: Pixels) -> memoryview:
 
 
 def _address_of(view: memoryview) -> int:
+    # This way is quicker, which shows on small pictures, but ctypes refuses any other buffer.
+    if view.c_contiguous and not view.readonly:
+        return ctypes.addressof(ctypes.c_char.from_buffer(view))
     info = _BufferInfo()
     _get_buffer(view, info, _WITH_STRIDES)
     _release_buffer(info)
@@ -79,11 +82,7 @@ class Picture:
                                   description.format, description.size, description.bands)
 
     def planes(self) -> list[Plane]:
-        shapes, view = self.layout.planes, self._views[0]
-        # OpenCV's usual array takes a short way, since a small picture is encoded in microseconds.
-        if len(shapes) == 1 and view.c_contiguous and not view.readonly:
-            address = ctypes.addressof(ctypes.c_char.from_buffer(view))
-            return [(address, view.nbytes, shapes[0].row_bytes)]
+        shapes = self.layout.planes
         groups = [shapes] if len(self._views) == 1 else [[shape] for shape in shapes]
         planes = []
         for index, group in enumerate(groups):
