@@ -96,6 +96,15 @@ class Encoders(Test):
             self.assertEqual(jpeg_size(encoder.encode(noise(24, 32))), (32, 24))
         self.assertEqual([mjpegd.encode(frame, **keys) for frame in frames], alone)
 
+    def test_keys_that_depend_on_the_picture_wait_for_it(self):
+        pixels = noise(48, 64)
+        for key in "crop", "mask":
+            with self.subTest(key), mjpegd.Encoder(**{key: "20x20+30+20"}) as encoder:
+                self.assertEqual(encoder.encode(pixels),
+                                 reference(pixels, "64x48", "gray", f"--{key}=20x20+30+20"))
+                with self.assertRaisesRegex(ValueError, "keep it within 32x24"):
+                    encoder.encode(noise(24, 32))
+
     def test_threads_get_their_own_pictures(self):
         frames = [noise(120, 160 + 8 * (seed % 3), 3, seed=seed) for seed in range(12)]
         expected = [mjpegd.encode(frame, format="rgb24") for frame in frames]

@@ -51,7 +51,7 @@ class Encoder:
         self._description = Description(keys)
         self._keys = words(keys)
         # A wrong key is told now. The keys that depend on the picture must wait for that.
-        early = {key: keys[key] for key in keys.keys() - {"crop", "width", "height", "klt"}}
+        early = {key: keys[key] for key in keys.keys() - {"crop", "mask", "width", "height", "klt"}}
         plane_shapes(f"size=16x16 format={self._description.format or 'gray'}{words(early)}")
         self._lock = threading.Lock()
         self._handle: Handle | None = None
