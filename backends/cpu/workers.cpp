@@ -55,7 +55,7 @@ void Workers::run(int count, Rank rank, std::function<void(int, WorkerMemory&)> 
   {
     const std::scoped_lock lock(mutex_);
     Queue& queue = queues_[static_cast<std::size_t>(rank.priority)];
-    if (queue.batches.empty()) queue.waiting_since = Clock::now();
+    if (!queue.has_work()) queue.waiting_since = Clock::now();
     queue.batches.insert(rank.begun ? queue.batches.begin() : queue.batches.end(), batch);
   }
   wake_.notify_one();
@@ -105,19 +105,49 @@ void Workers::drain() {
   threads_.clear();
 }
 
-bool Workers::has_work() const {
-  return std::ranges::any_of(queues_, [](const Queue& queue) { return !queue.batches.empty(); });
+bool Workers::has_work() const { return std::ranges::any_of(queues_, &Queue::has_work); }
+
+Workers::Queue* Workers::starved_queue(Clock::time_point now) {
+  if (now < next_starved_item_) return nullptr;
+  Queue* starved = nullptr;
+  Clock::time_point since = now - kLongestStarvation;
+  bool outranked = false;
+  for (Queue& queue : queues_) {
+    if (!queue.has_work()) continue;
+    if (outranked && queue.waiting_since < since) {
+      starved = &queue;
+      since = queue.waiting_since;
+    }
+    outranked = true;
+  }
+  return starved;
 }
 
-Workers::Queue& Workers::next_queue(Clock::time_point now) {
-  Queue* chosen = nullptr;
-  for (Queue& queue : queues_) {
-    if (queue.batches.empty()) continue;
-    if (chosen == nullptr || now - queue.waiting_since > kLongestStarvation) chosen = &queue;
+void Workers::run_item(Queue& queue, Clock::time_point now, WorkerMemory& memory,
+                       std::unique_lock<std::mutex>& lock) {
+  queue.waiting_since = now;
+  auto& batches = queue.batches;
+  const std::shared_ptr<Batch> batch = batches.front();
+  const int item = batch->claimed++;
+  if (!batch->turn_ends) batch->turn_ends = now + kLongestTurn;
+  if (batch->claimed == batch->count) {
+    batches.pop_front();
+  } else if (now > batch->turn_ends) {
+    batch->turn_ends.reset();
+    std::rotate(batches.begin(), batches.begin() + 1, batches.end());
   }
-  invariant(chosen != nullptr, "a queue is chosen only when there is work");
-  chosen->waiting_since = now;
-  return *chosen;
+  // Each worker wakes the next, so a small frame wakes no more than it can use.
+  if (has_work()) wake_.notify_one();
+  lock.unlock();
+  const bool completed = completes([&] { batch->each(item, memory); });
+  lock.lock();
+  batch->failed |= !completed;
+  if (++batch->done < batch->count) return;
+  lock.unlock();
+  batch->each = nullptr;
+  if (!batch->failed) completes(batch->then);
+  batch->then = nullptr;
+  lock.lock();
 }
 
 void Workers::work(WorkerMemory& memory) {
@@ -126,28 +156,13 @@ void Workers::work(WorkerMemory& memory) {
     wake_.wait(lock, [&] { return stopping_ || threadless() || has_work(); });
     if (!has_work()) return;
     const Clock::time_point now = Clock::now();
-    auto& batches = next_queue(now).batches;
-    const std::shared_ptr<Batch> batch = batches.front();
-    const int item = batch->claimed++;
-    if (!batch->turn_ends) batch->turn_ends = now + kLongestTurn;
-    if (batch->claimed == batch->count) {
-      batches.pop_front();
-    } else if (now > batch->turn_ends) {
-      batch->turn_ends.reset();
-      std::rotate(batches.begin(), batches.begin() + 1, batches.end());
+    if (Queue* starved = starved_queue(now)) {
+      next_starved_item_ = Clock::time_point::max();
+      run_item(*starved, now, memory, lock);
+      next_starved_item_ = Clock::now() + kLongestStarvation;
+    } else {
+      run_item(*std::ranges::find_if(queues_, &Queue::has_work), now, memory, lock);
     }
-    // Each worker wakes the next, so a small frame wakes no more than it can use.
-    if (has_work()) wake_.notify_one();
-    lock.unlock();
-    const bool completed = completes([&] { batch->each(item, memory); });
-    lock.lock();
-    batch->failed |= !completed;
-    if (++batch->done < batch->count) continue;
-    lock.unlock();
-    batch->each = nullptr;
-    if (!batch->failed) completes(batch->then);
-    batch->then = nullptr;
-    lock.lock();
   }
 }
 

@@ -42,7 +42,8 @@ class Workers final : public WorkerPool {
   /// A batch that takes longer goes to the back, so that one slow frame holds up no others.
   static constexpr std::chrono::milliseconds kLongestTurn{8};
   /// A priority that has had no worker for so long gets one item done. Its frames then still
-  /// finish under any load, and free their memory.
+  /// finish under any load, and free their memory. Such items run one at a time and this far
+  /// apart, so that slow ones can't shut out the most important work.
   static constexpr std::chrono::milliseconds kLongestStarvation{50};
 
   /// With 0 threads, it counts as one worker, and that is whoever calls work_if_threadless().
@@ -73,11 +74,16 @@ class Workers final : public WorkerPool {
   struct Queue {
     std::deque<std::shared_ptr<Batch>> batches;  ///< Those with items that nobody has claimed.
     Clock::time_point waiting_since;
+
+    [[nodiscard]] bool has_work() const { return !batches.empty(); }
   };
 
   // These need the lock.
   [[nodiscard]] bool has_work() const;
-  Queue& next_queue(Clock::time_point now);
+  /// The queue that may go ahead of a more important one, if any.
+  Queue* starved_queue(Clock::time_point now);
+  void run_item(Queue& queue, Clock::time_point now, WorkerMemory& memory,
+                std::unique_lock<std::mutex>& lock);
 
   void work(WorkerMemory& memory);
 
@@ -86,6 +92,7 @@ class Workers final : public WorkerPool {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::array<Queue, kPriorities> queues_;
+  Clock::time_point next_starved_item_;
   bool stopping_ = false;
   std::vector<std::thread> threads_;
 };

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <future>
 #include <string>
+#include <thread>
 
 namespace mjpegd::cpu {
 namespace {
@@ -45,6 +46,27 @@ TEST_F(OneWorker, StarvesNoPriorityForEver) {
     workers.post(priority, [&] { served += Workers::Clock::now() < deadline ? 1 : 0; });
   workers.drain();
   EXPECT_EQ(served, 2);
+}
+
+TEST(Workers, KeepToTheMostImportantWorkWhenOtherItemsAreSlow) {
+  constexpr int kSlowItems = 20;
+  for (const int threads : {1, 2}) {
+    Workers workers{scalar_kernels(), threads, 1};
+    std::atomic<int> slow_begun = 0;
+    std::atomic<bool> recorded = false;
+    const auto slow = [&](int, WorkerMemory&) {
+      if (recorded) return;
+      ++slow_begun;
+      std::this_thread::sleep_for(2 * Workers::kLongestStarvation);
+    };
+    for (const Priority priority : {Priority::viewer, Priority::stream})
+      workers.run(kSlowItems, {priority}, slow, [] {});
+    // The recording arrives once the lower priorities have taken turns at starving each other.
+    while (slow_begun < 2 * threads) std::this_thread::yield();
+    workers.run(100, {Priority::recording}, [](int, WorkerMemory&) {}, [&] { recorded = true; });
+    workers.drain();
+    EXPECT_LT(slow_begun, kSlowItems) << threads << " threads";
+  }
 }
 
 TEST_F(OneWorker, AbandonsABatchThatFindsNoMemoryAndGoesOn) {
