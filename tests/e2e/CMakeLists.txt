@@ -8,5 +8,6 @@ foreach(file ${suites})
     COMMAND ${PYTHON} -B -m unittest --verbose test_${suite}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   # They mostly wait, so they start first and overlap with the others.
-  set_tests_properties(e2e.${suite} PROPERTIES ENVIRONMENT MJPEGD=$<TARGET_FILE:mjpegd> COST 10)
+  set_tests_properties(e2e.${suite} PROPERTIES COST 10
+    ENVIRONMENT "MJPEGD=$<TARGET_FILE:mjpegd>;MJPEGD_SANITIZE=${MJPEGD_SANITIZE}")
 endforeach()

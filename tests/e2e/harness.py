@@ -20,6 +20,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("MJPEGD", str(ROOT / "build/mjpegd"))
 # The folder that holds the package mjpegd.
 PYTHON_PACKAGE = os.environ.get("MJPEGD_PYTHON", str(Path(BINARY).parent / "python"))
+SANITIZERS = os.environ.get("MJPEGD_SANITIZE", "")  # Those that the daemon was built with.
 PATIENCE = 60  # Seconds until a hang counts as a failure. No test depends on speed.
 WIDTH, HEIGHT = 64, 48
 SIZE = f"{WIDTH}x{HEIGHT}"

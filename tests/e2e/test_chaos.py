@@ -18,16 +18,19 @@ import threading
 import time
 from pathlib import Path
 
-from harness import (PATIENCE, SIZE, Test, eventually, fields, jpeg_size, part_numbered, pictures,
-                     process_status, read_head, read_message, read_part, split_jpegs,
+from harness import (PATIENCE, SANITIZERS, SIZE, Test, eventually, fields, jpeg_size, part_numbered,
+                     pictures, process_status, read_head, read_message, read_part, split_jpegs,
                      websocket_request, y4m)
 
 SECONDS = float(os.environ.get("CHAOS_SECONDS", 4))
 SEED = os.environ.get("CHAOS_SEED", "1")
 REPORT_SECONDS = 30
-MAX_MEMORY = 200_000_000
-HEAVY = pictures(2, 1920, 1080)  # At the highest quality, each JPEG of this noise has 8 MB.
-HEAVY_KEYS = "size=1920x1080 quality=100 sampling=444"
+# ThreadSanitizer would take minutes over the backlog, so its frames and its memory are smaller.
+SHRINK = 3 if "thread" in SANITIZERS else 1
+MAX_MEMORY = 200_000_000 // SHRINK**2
+HEAVY_SIZE = (1920 // SHRINK, 1080 // SHRINK)
+HEAVY = pictures(2, *HEAVY_SIZE)  # Each JPEG of this noise takes a 25th of the memory.
+HEAVY_KEYS = "size=%dx%d quality=100 sampling=444" % HEAVY_SIZE
 NAMES = ["default", "a", "recorded"]
 CLIPS = {size: pictures(3, *size) for size in ((64, 48), (34, 18), (160, 120))}
 QUERIES = ["", "", "quality=30", "width=16", "fps=20", "rotate=90&clock=1", "crop=16x16+2+2&flip=h",
@@ -184,7 +187,8 @@ class Actor:
 
     def trickle(self):
         with self.connect(self.daemon.tcp) as peer:
-            peer.send(b"MJPEGD/1 name=slow size=7680x4320\n" + HEAVY[0])
+            peer.send(b"MJPEGD/1 name=slow size=%dx%d\n" % (7680 // SHRINK, 4320 // SHRINK)
+                      + HEAVY[0])
             for _ in range(self.chance.randrange(10)):
                 peer.send(b"x")
                 time.sleep(0.1)
@@ -275,7 +279,7 @@ class Chaos(Test):
         eventually(lambda: holdings()[0] <= descriptors)
         total = holdings()
         self.assertLessEqual(total[1] - total[0], 1)
-        if process_status(daemon, "VmSize") < 1 << 30:  # A sanitizer takes memory of its own.
+        if not SANITIZERS:  # A sanitizer takes memory of its own.
             self.assertLess((process_status(daemon, "VmHWM") - idle) * 1024, 1.2 * MAX_MEMORY)
         for name in [*NAMES, "heavy", "slow", "steady"]:
             daemon.ask(f"/streams/{name}", "DELETE")

@@ -8,8 +8,8 @@ import struct
 import threading
 import zlib
 
-from harness import (PATIENCE, SIZE, Test, eventually, jpeg_size, part_numbered, pictures,
-                     process_status, read_frame, stall)
+from harness import (PATIENCE, SANITIZERS, SIZE, Test, eventually, jpeg_size, part_numbered,
+                     pictures, process_status, read_frame, stall)
 from nodes import Camera, ClusterTest, Node, await_picture, free_ports, jpegs
 
 FULL_HD = pictures(2, 1920, 1080)
@@ -194,9 +194,9 @@ class System(Test):
         self.assertEqual(process_status(daemon, "Threads"), before)
 
     def test_a_limit_on_address_space_is_an_error_in_the_status_until_it_lifts(self):
-        daemon = self.serve()
-        if process_status(daemon, "VmSize") > 1 << 30:
+        if SANITIZERS:
             self.skipTest("a sanitizer can't run under such a limit")
+        daemon = self.serve()
         producer, _ = daemon.dial("MJPEGD/1 name=cam size=1920x1080 denoise=8 denoiser=wavelet\n")
         producer.sendall(FULL_HD[0])
         daemon.await_status("cam", frames_in=1)
