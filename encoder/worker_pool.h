@@ -16,6 +16,7 @@ class WorkerPool {
   virtual void post(Priority priority, std::function<void()> task) = 0;
 
   /// Runs `each` for 0 to `count` - 1 on the calling thread, helped by workers that come free.
+  /// They help at the priority of the task that calls this.
   virtual void parallel_for(int count, const std::function<void(int)>& each) = 0;
 
   /// A pool may have no threads, for a single caller who would otherwise only wait for it. This

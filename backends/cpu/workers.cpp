@@ -22,12 +22,16 @@ bool completes(const Function& function) {
   }
 }
 
+/// That of the item which this thread is in, so that its helpers rank no higher.
+thread_local Priority running_priority = Priority::recording;
+
 }  // namespace
 
 struct Workers::Batch {
   int count = 0;
   std::function<void(int, WorkerMemory&)> each;
   std::function<void()> then;
+  Priority priority = Priority::recording;
   int claimed = 0;
   int done = 0;
   bool failed = false;
@@ -48,17 +52,30 @@ Workers::Workers(const Kernels& kernels, int threads, std::size_t scratch_bytes)
   }
 }
 
-void Workers::run(int count, Rank rank, std::function<void(int, WorkerMemory&)> each,
-                  std::function<void()> then) {
+std::shared_ptr<Workers::Batch> Workers::enqueue(int count, Rank rank,
+                                                 std::function<void(int, WorkerMemory&)> each,
+                                                 std::function<void()> then) {
   invariant(count > 0, "a batch has at least one item");
-  const auto batch = std::make_shared<Batch>(Batch{count, std::move(each), std::move(then)});
+  auto batch =
+      std::make_shared<Batch>(Batch{count, std::move(each), std::move(then), rank.priority});
   {
     const std::scoped_lock lock(mutex_);
-    Queue& queue = queues_[static_cast<std::size_t>(rank.priority)];
+    Queue& queue = queue_of(rank.priority);
     if (!queue.has_work()) queue.waiting_since = Clock::now();
     queue.batches.insert(rank.begun ? queue.batches.begin() : queue.batches.end(), batch);
   }
   wake_.notify_one();
+  return batch;
+}
+
+void Workers::withdraw(const std::shared_ptr<Batch>& batch) {
+  const std::scoped_lock lock(mutex_);
+  std::erase(queue_of(batch->priority).batches, batch);
+}
+
+void Workers::run(int count, Rank rank, std::function<void(int, WorkerMemory&)> each,
+                  std::function<void()> then) {
+  enqueue(count, rank, std::move(each), std::move(then));
 }
 
 void Workers::run(Rank rank, std::function<void()> task) {
@@ -83,9 +100,14 @@ void Workers::parallel_for(int count, const std::function<void(int)>& each) {
       if (!completes([&] { each(item); })) progress->failed = true;
     }
   };
-  if (const int helpers = std::min(count, count_) - 1; helpers > 0)
-    run(helpers, Rank{}.continued(), [help](int, WorkerMemory&) { help(); }, [] {});
+  std::shared_ptr<Batch> helpers;
+  if (const int wanted = std::min(count, count_) - 1; wanted > 0) {
+    helpers = enqueue(
+        wanted, Rank{running_priority}.continued(), [help](int, WorkerMemory&) { help(); }, [] {});
+  }
   help();
+  // Helpers with nothing left to do would use up a starved priority's turns.
+  if (helpers) withdraw(helpers);
   progress->left.wait();
   if (progress->failed) throw std::bad_alloc();
 }
@@ -114,7 +136,7 @@ Workers::Queue* Workers::starved_queue(Clock::time_point now) {
   bool outranked = false;
   for (Queue& queue : queues_) {
     if (!queue.has_work()) continue;
-    if (outranked && queue.waiting_since < since) {
+    if (outranked && queue.running == 0 && queue.waiting_since < since) {
       starved = &queue;
       since = queue.waiting_since;
     }
@@ -125,7 +147,7 @@ Workers::Queue* Workers::starved_queue(Clock::time_point now) {
 
 void Workers::run_item(Queue& queue, Clock::time_point now, WorkerMemory& memory,
                        std::unique_lock<std::mutex>& lock) {
-  queue.waiting_since = now;
+  ++queue.running;
   auto& batches = queue.batches;
   const std::shared_ptr<Batch> batch = batches.front();
   const int item = batch->claimed++;
@@ -139,15 +161,19 @@ void Workers::run_item(Queue& queue, Clock::time_point now, WorkerMemory& memory
   // Each worker wakes the next, so a small frame wakes no more than it can use.
   if (has_work()) wake_.notify_one();
   lock.unlock();
+  running_priority = batch->priority;
   const bool completed = completes([&] { batch->each(item, memory); });
   lock.lock();
   batch->failed |= !completed;
-  if (++batch->done < batch->count) return;
-  lock.unlock();
-  batch->each = nullptr;
-  if (!batch->failed) completes(batch->then);
-  batch->then = nullptr;
-  lock.lock();
+  if (++batch->done == batch->count) {
+    lock.unlock();
+    batch->each = nullptr;
+    if (!batch->failed) completes(batch->then);
+    batch->then = nullptr;
+    lock.lock();
+  }
+  --queue.running;
+  queue.waiting_since = Clock::now();
 }
 
 void Workers::work(WorkerMemory& memory) {

@@ -73,12 +73,19 @@ class Workers final : public WorkerPool {
   struct Batch;
   struct Queue {
     std::deque<std::shared_ptr<Batch>> batches;  ///< Those with items that nobody has claimed.
+    int running = 0;                             ///< Items that workers are in.
     Clock::time_point waiting_since;
 
     [[nodiscard]] bool has_work() const { return !batches.empty(); }
   };
 
+  std::shared_ptr<Batch> enqueue(int count, Rank rank, std::function<void(int, WorkerMemory&)> each,
+                                 std::function<void()> then);
+  /// Forgets the items of `batch` that no worker has claimed.
+  void withdraw(const std::shared_ptr<Batch>& batch);
+
   // These need the lock.
+  Queue& queue_of(Priority priority) { return queues_[static_cast<std::size_t>(priority)]; }
   [[nodiscard]] bool has_work() const;
   /// The queue that may go ahead of a more important one, if any.
   Queue* starved_queue(Clock::time_point now);

@@ -10,6 +10,8 @@
 namespace mjpegd::cpu {
 namespace {
 
+constexpr auto kSlow = 2 * Workers::kLongestStarvation;
+
 class OneWorker : public testing::Test {
  protected:
   Workers workers{scalar_kernels(), 1, 1};
@@ -48,25 +50,74 @@ TEST_F(OneWorker, StarvesNoPriorityForEver) {
   EXPECT_EQ(served, 2);
 }
 
-TEST(Workers, KeepToTheMostImportantWorkWhenOtherItemsAreSlow) {
-  constexpr int kSlowItems = 20;
-  for (const int threads : {1, 2}) {
-    Workers workers{scalar_kernels(), threads, 1};
-    std::atomic<int> slow_begun = 0;
-    std::atomic<bool> recorded = false;
-    const auto slow = [&](int, WorkerMemory&) {
-      if (recorded) return;
-      ++slow_begun;
-      std::this_thread::sleep_for(2 * Workers::kLongestStarvation);
+TEST_F(OneWorker, DoesNotTakeAPriorityThatHasJustRunForStarved) {
+  // A pause of the worker could starve the viewer in earnest, so there are several tries.
+  std::string order;
+  for (int attempt = 0; attempt < 20 && order != "rv"; ++attempt) {
+    order.clear();
+    std::promise<void> done;
+    const auto add = [&](char name) {
+      order += name;
+      if (order.size() == 2) done.set_value();
     };
-    for (const Priority priority : {Priority::viewer, Priority::stream})
-      workers.run(kSlowItems, {priority}, slow, [] {});
-    // The recording arrives once the lower priorities have taken turns at starving each other.
-    while (slow_begun < 2 * threads) std::this_thread::yield();
-    workers.run(100, {Priority::recording}, [](int, WorkerMemory&) {}, [&] { recorded = true; });
-    workers.drain();
-    EXPECT_LT(slow_begun, kSlowItems) << threads << " threads";
+    workers.post(Priority::viewer, [&] {
+      workers.post(Priority::viewer, [&] { add('v'); });
+      workers.post(Priority::recording, [&] { add('r'); });
+      std::this_thread::sleep_for(kSlow);
+    });
+    done.get_future().wait();
   }
+  EXPECT_EQ(order, "rv");
+}
+
+/// Fills every worker with recording work, calls `begin`, and returns once `done` is set.
+void record_until(Workers& workers, const std::atomic<bool>& done,
+                  const std::function<void()>& begin) {
+  std::function<void()> hog = [&] {
+    if (!done) workers.post(Priority::recording, hog);
+  };
+  // With these to spare, the queue is never empty when a worker looks.
+  for (int i = 0; i < 2 * workers.count(); ++i) workers.post(Priority::recording, hog);
+  begin();
+  workers.drain();
+}
+
+TEST(Workers, GiveSlowItemsOfLowPrioritiesOneThreadAndAPauseWhileRecording) {
+  constexpr int kItems = 3;
+  for (const int threads : {1, 3}) {
+    Workers workers{scalar_kernels(), threads, 1};
+    std::atomic<int> left = 2 * kItems;
+    std::atomic<bool> done = false;
+    std::atomic<Workers::Clock::time_point> next_allowed;
+    const auto slow = [&](int, WorkerMemory&) {
+      const auto allowed = next_allowed.exchange(Workers::Clock::time_point::max());
+      EXPECT_TRUE(Workers::Clock::now() >= allowed) << threads << " threads";
+      std::this_thread::sleep_for(kSlow);
+      next_allowed = Workers::Clock::now() + Workers::kLongestStarvation;
+      if (--left == 0) done = true;
+    };
+    record_until(workers, done, [&] {
+      for (const Priority priority : {Priority::viewer, Priority::stream})
+        workers.run(kItems, {priority}, slow, [] {});
+    });
+    EXPECT_EQ(left, 0);
+  }
+}
+
+TEST(Workers, DoNotLeaveARecordingToHelpAViewer) {
+  Workers workers{scalar_kernels(), 3, 1};
+  std::atomic<bool> done = false;
+  std::atomic<int> alone = 0;
+  const auto scale = [&] {
+    const std::thread::id caller = std::this_thread::get_id();
+    workers.parallel_for(3, [&](int) {
+      if (std::this_thread::get_id() == caller) ++alone;
+      std::this_thread::sleep_for(kSlow);
+    });
+    done = true;
+  };
+  record_until(workers, done, [&] { workers.post(Priority::viewer, scale); });
+  EXPECT_EQ(alone, 3);
 }
 
 TEST_F(OneWorker, AbandonsABatchThatFindsNoMemoryAndGoesOn) {
