@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(mjpegd VERSION 0.1.0 LANGUAGES CXX)
+project(mjpegd VERSION 0.2.0 LANGUAGES CXX)
 
 option(MJPEGD_SERVER "Build the mjpegd program, which needs Boost and FFmpeg" ON)
 option(MJPEGD_GSTREAMER "Build the GStreamer plugin if GStreamer is found" ON)

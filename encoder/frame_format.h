@@ -68,6 +68,7 @@ struct FrameFormat {
 
   Jpeg jpeg = Jpeg::no;  ///< For a JPEG, `pixels` is what it decodes to.
   Orientation orientation;
+  Orientation ignored_orientation;  ///< What its tags say, if a key has them ignored.
   Interlacing interlacing = Interlacing::none;
   TransferCurve transfer = TransferCurve::sdr;
   bool tone_map = true;       ///< HDR is brought to SDR, for a codec that does not keep samples.

@@ -109,12 +109,13 @@ Converter::Converted Converter::unpack(std::shared_ptr<Frame> frame, int shrink,
 
 Converter::Converted Converter::unpack_and_mask(std::shared_ptr<Frame> frame,
                                                 const Conversion& conversion, Priority priority) {
-  const Mask mask = stored_mask(conversion.mask, frame->format, conversion.shrink);
+  const auto parts = stored_mask(conversion.mask, frame->format, conversion.shrink);
+  if (!parts) return parts.error();
   Converted unpacked = unpack(std::move(frame), conversion.shrink, priority);
-  if (!unpacked || mask.empty()) return unpacked;
+  if (!unpacked || parts->empty()) return unpacked;
   const Frame& from = **unpacked;
   return derive(from, from.format, priority, 0, [&](Frame& to) {
-    copy_masked(from, mask, to);
+    copy_masked(from, *parts, to);
     return Result<>();
   });
 }

@@ -24,11 +24,25 @@ std::int64_t bitrate_in_real_time(const Recipe& recipe, const Frame& frame) {
   return std::llround(std::clamp<double>(bitrate, 1, kMaxBitrate));
 }
 
+/// Where a window starts along one side of a picture that is `shrink` times smaller, and how long
+/// it is there. Its edges move inward, so that it shows nothing that the window cuts away.
+std::pair<int, int> shrunk_span(int start, int length, int shrink, int chroma_shift, int whole,
+                                int decoded) {
+  const int end = start + length == whole ? decoded : std::max((start + length) / shrink, 1);
+  const int first = shift_up(divide_up(start, shrink), chroma_shift) << chroma_shift;
+  const int kept = first < end ? first : (end - 1) & -(1 << chroma_shift);
+  return {kept, end - kept};
+}
+
 /// The same part of a picture that was decoded at its size divided by `shrink`.
-Rectangle shrunk_window(const Rectangle& window, int shrink, const FrameFormat& decoded) {
-  return {{divide_up(window.size.width, shrink), divide_up(window.size.height, shrink)},
-          window.x / shrink & -(1 << decoded.pixels->chroma_shift_x),
-          window.y / shrink & -(1 << decoded.pixels->chroma_shift_y)};
+Rectangle shrunk_window(const Rectangle& window, int shrink, const FrameFormat& whole,
+                        const FrameFormat& decoded) {
+  const auto [x, width] = shrunk_span(window.x, window.size.width, shrink,
+                                      decoded.pixels->chroma_shift_x, whole.width, decoded.width);
+  const auto [y, height] =
+      shrunk_span(window.y, window.size.height, shrink, decoded.pixels->chroma_shift_y,
+                  whole.height, decoded.height);
+  return {{width, height}, x, y};
 }
 
 }  // namespace
@@ -142,7 +156,9 @@ Result<std::shared_ptr<const Frame>> JobRunner::reshape(const Frame& frame, cons
   Result<ReshapePlan> plan =
       plan_reshape(reshaping, shrunk ? work.prepared->upright : frame.format);
   if (!plan) return plan.error();
-  if (shrunk) plan->window = shrunk_window(plan->window, work.conversion.shrink, frame.format);
+  if (shrunk)
+    plan->window =
+        shrunk_window(plan->window, work.conversion.shrink, work.prepared->upright, frame.format);
 
   return reshaper_.reshape(frame, reshaping, *plan, reshaping.clock ? clock_text(frame.stamp) : "",
                            work.priority);

@@ -42,12 +42,15 @@ Frame band_of(Frame frame, int band) {
 
 }  // namespace
 
-Mask stored_mask(const Mask& upright, const FrameFormat& stored, int shrink) {
-  const Orientation orientation = stored.orientation;
+Result<std::vector<Rectangle>> stored_mask(const Mask& mask, const FrameFormat& stored,
+                                           int shrink) {
+  Result<std::vector<Rectangle>> parts = place_mask(mask, stored);
+  if (!parts) return parts;
+  const Orientation orientation =
+      stored.orientation == Orientation{} ? stored.ignored_orientation : stored.orientation;
   const Turn turn = Turn::of(orientation.degrees,
                              orientation.mirrored ? std::optional(Flip::horizontal) : std::nullopt);
-  Mask mask = upright;
-  for (Rectangle& part : mask) {
+  for (Rectangle& part : *parts) {
     if (turn.transposed) part = {{part.size.height, part.size.width}, part.y, part.x};
     if (turn.from_the_right) part.x = stored.width - part.x - part.size.width;
     if (turn.from_the_bottom) part.y = stored.height - part.y - part.size.height;
@@ -56,15 +59,18 @@ Mask stored_mask(const Mask& upright, const FrameFormat& stored, int shrink) {
              divide_up(part.y + part.size.height, shrink) - corner.y},
             corner.x,
             corner.y};
+    // Interpolating a mosaic carries each sample into the pixels around it.
+    if (stored.pixels->packing == PixelFormat::Packing::bayer)
+      part = {{part.size.width + 2, part.size.height + 2}, part.x - 1, part.y - 1};
   }
-  return mask;
+  return parts;
 }
 
-void copy_masked(const Frame& from, const Mask& mask, Frame& to) {
+void copy_masked(const Frame& from, std::span<const Rectangle> parts, Frame& to) {
   for (int band = 0; band < to.format.bands; ++band) {
     Frame target = band_of(to, band);
     copy_pixels(band_of(from, band), target);
-    for (const Rectangle& part : mask) {
+    for (const Rectangle& part : parts) {
       for (int c = 0; c < to.format.pixels->channel_count(); ++c) fill_black(target, part, c);
     }
   }

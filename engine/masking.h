@@ -1,16 +1,16 @@
 #pragma once
 
 #include "encoder/frame.h"
-#include "proto/reshaping.h"
+#include "proto/mask.h"
 
 namespace mjpegd {
 
-/// The same parts of a picture as it is stored, before it is turned upright, and after it has been
-/// decoded at its size divided by `shrink`.
-Mask stored_mask(const Mask& upright, const FrameFormat& stored, int shrink);
+/// The mask's parts in a picture as it is stored, before it is turned upright, and after it has
+/// been unpacked, or decoded at its size divided by `shrink`.
+Result<std::vector<Rectangle>> stored_mask(const Mask& mask, const FrameFormat& stored, int shrink);
 
-/// Copies `from` into `to`, which has its format, with black in place of every sample that the mask
-/// touches.
-void copy_masked(const Frame& from, const Mask& mask, Frame& to);
+/// Copies `from` into `to`, which has its format, with black in place of every sample that one of
+/// the parts touches.
+void copy_masked(const Frame& from, std::span<const Rectangle> parts, Frame& to);
 
 }  // namespace mjpegd

@@ -45,6 +45,7 @@ Pipeline::Pipeline(const Engine& engine, const Recipe& recipe, Setup setup)
 void Pipeline::push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps,
                     Preprocessor::Receiver also) {
   frame_bytes_ = frame->layout.bytes;
+  size_mask(*frame);
   steps.add(recipe_);
   // A stream's mask may have changed since its producer began this reply.
   Recipe recipe = recipe_;
@@ -67,6 +68,11 @@ void Pipeline::push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps,
   engine_.backend.workers().work_if_threadless();
 }
 
+/// Only the first frame changes anything, and no worker reads the recipe before that.
+void Pipeline::size_mask(const Frame& frame) {
+  if (recipe_.mask.needs_size()) recipe_.mask = recipe_.mask.first_seen_on(frame.format);
+}
+
 bool Pipeline::rests(const std::shared_ptr<PreparedFrame>& prepared) {
   const std::chrono::microseconds time(prepared->frame->stamp.pts.value_or(0));
   const bool held = idle_gate_.judge(time, *prepared, recipe_) == IdleGate::Verdict::hold;
@@ -84,6 +90,7 @@ void Pipeline::push_last_resting() {
 }
 
 void Pipeline::skip(std::shared_ptr<Frame> frame) {
+  size_mask(*frame);
   preprocessor_.wait_until_empty();  // Such frames don't count towards full(), so this bounds them.
   preprocessor_.push(std::move(frame), Preprocessor::steps_for(recipe_),
                      [](const std::shared_ptr<PreparedFrame>&) {});

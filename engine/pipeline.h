@@ -52,11 +52,13 @@ class Pipeline {
  private:
   class Signal;
 
+  /// Ties a mask to the size of the first picture, so that it follows any change of size.
+  void size_mask(const Frame& frame);
   /// Whether `idle_fps` leaves it out. Only the preprocessor calls it.
   bool rests(const std::shared_ptr<PreparedFrame>& prepared);
 
   const Engine& engine_;
-  const Recipe recipe_;
+  Recipe recipe_;
   const std::shared_ptr<Signal> ready_;
   int unpopped_ = 0;
   std::size_t frame_bytes_ = 0;

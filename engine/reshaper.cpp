@@ -34,7 +34,7 @@ Result<std::shared_ptr<const Frame>> Reshaper::reshape(const Frame& frame,
   if (!out) return out.error();
   (*out)->stamp = frame.stamp;
   if (card) {
-    engine_.tools.draw_card(**out, "no signal");
+    engine_.tools.draw_card(**out, reshaping.card_text);
   } else if (const Result<> painted =
                  paint(cropped(frame, plan.window), reshaping, plan.scaled, priority, **out);
              !painted) {

@@ -9,10 +9,10 @@ add_library(mjpegd_proto STATIC
   jpeg_importer.cpp
   jpeg_reader.cpp
   jpeg_scanner.cpp
+  mask.cpp
   option_table.cpp
   options.cpp
   origin.cpp
-  peer.cpp
   recipe.cpp
   reply.cpp
   reshaping.cpp

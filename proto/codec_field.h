@@ -5,7 +5,7 @@
 #include "encoder/codecs.h"
 #include "proto/text.h"
 
-/// The field `codec` in the lines of replies, adverts and relays. JPEG goes without it.
+/// The field `codec` in the lines of replies. JPEG goes without it.
 namespace mjpegd {
 
 /// With the space before it.

@@ -34,7 +34,8 @@ Result<InputFormat> resolve_input(const InputOptions& user, const InputOptions& 
   format.rate = first_of(user.rate, tags.rate).value_or(format.rate);
   format.pixel_aspect = first_of(user.pixel_aspect, tags.pixel_aspect).value_or(Ratio{});
   format.rate_guessed = tags.rate_guessed;
-  if (user.follow_orientation.value_or(!user.turned_by_keys)) format.orientation = tags.orientation;
+  (user.follow_orientation.value_or(true) ? format.orientation : format.ignored_orientation) =
+      tags.orientation;
   format.interlacing = tags.interlacing;
   format.transfer = tags.transfer;
   format.tone_map = user.tone_map.value_or(true);
@@ -105,6 +106,8 @@ std::optional<Size> parse_size(std::string_view text) {
   if (!width || !height) return {};
   return Size{static_cast<int>(*width), static_cast<int>(*height)};
 }
+
+std::string show_size(Size size) { return concat(size.width, "x", size.height); }
 
 Ratio reduce(Ratio ratio) {
   const int common = std::gcd(ratio.numerator, ratio.denominator);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "encoder/frame_format.h"
@@ -28,9 +29,8 @@ struct InputOptions {
   // Only users say these.
   std::optional<bool> follow_orientation;
   std::optional<bool> tone_map;
-  bool markers = false;         ///< Each raw frame or JPEG follows a FRAME line, as in Y4M.
-  bool turned_by_keys = false;  ///< They give `rotate`, `flip` or `crop`, for the stored picture.
-  bool lossless = false;        ///< They want every sample as it is.
+  bool markers = false;   ///< Each raw frame or JPEG follows a FRAME line, as in Y4M.
+  bool lossless = false;  ///< They want every sample as it is.
 
   // Only inputs say these.
   Orientation orientation;
@@ -71,6 +71,7 @@ InputOptions spell_out(const FrameFormat& format);
 
 /// Nothing unless `text` is WIDTHxHEIGHT, with sides that the encoder takes.
 std::optional<Size> parse_size(std::string_view text);
+std::string show_size(Size size);
 
 Ratio reduce(Ratio ratio);
 

@@ -18,7 +18,6 @@ using enum Option::Side;
 using enum Option::Type;
 
 constexpr std::int64_t kMaxFrameCeiling = 2'000'000'000;
-constexpr std::size_t kMaxMaskParts = 32;
 constexpr std::size_t kMaxCaptionBytes = 256;
 
 // Names stand in the order of their enumerators.
@@ -72,40 +71,10 @@ bool read_unless_off(Text value, std::optional<T> (*parse)(Text), std::optional<
   return field || value == "off";
 }
 
-std::string show_size(const std::optional<Size>& size) {
-  return size ? concat(size->width, "x", size->height) : "";
-}
-
-/// A query that was not typed by hand has its plus signs escaped, or turned into spaces.
-std::optional<Rectangle> parse_rectangle(Text value) {
-  const char separator = value.find(' ') == Text::npos ? '+' : ' ';
-  const std::optional<Size> size = parse_size(take_until(value, separator));
-  const auto x = parse_integer(take_until(value, separator), 0, kMaxSide);
-  const auto y = parse_integer(value, 0, kMaxSide);
-  if (!size || !x || !y) return {};
-  return Rectangle{*size, static_cast<int>(*x), static_cast<int>(*y)};
-}
-
-std::string show_rectangle(const std::optional<Rectangle>& part) {
-  return part ? concat(show_size(part->size), "+", part->x, "+", part->y) : "";
-}
-
 bool read_mask(Text value, Options& options) {
-  Mask& mask = options.output.mask;
-  mask.clear();
-  if (value == "off") return true;
-  while (const std::optional<Rectangle> part = parse_rectangle(trimmed(take_until(value, ',')))) {
-    mask.push_back(*part);
-    if (value.empty()) return mask.size() <= kMaxMaskParts;
-  }
-  return false;
-}
-
-std::string show_mask(const Options& options) {
-  std::string all;
-  for (const Rectangle& part : options.output.mask)
-    all += concat(all.empty() ? "" : ",", show_rectangle(part));
-  return all;
+  const std::optional<Mask> mask = parse_mask(value);
+  options.output.mask = mask.value_or(Mask());
+  return mask.has_value();
 }
 
 /// Whether it is UTF-8, without control characters or line breaks.
@@ -221,7 +190,7 @@ constexpr std::array kOptions = {
     Option{"size", input, text, "WIDTHxHEIGHT, from 1x1 to 16384x16384",
            "The size of raw frames. Without it, the input must describe itself",
            [](Text v, Options& o) { return read_unless_off(v, parse_size, o.input.size); },
-           [](const Options& o) { return show_size(o.input.size); }},
+           [](const Options& o) { return o.input.size ? show_size(*o.input.size) : ""; }},
     Option{"format", input, text,
            "i420 yv12 nv12 nv21 nv16 nv24 i411 i422 i444 yuyv uyvy yvyu gray rgb24 bgr24 rgba bgra "
            "argb abgr rgb565le p010; FFmpeg's name for one of them, for deeper planar or for "
@@ -265,8 +234,7 @@ constexpr std::array kOptions = {
            [](Text v, Options& o) { return read_switch(v, o.input.markers); },
            [](const Options& o) { return show_switch(o.input.markers); }},
     Option{"orientation", input, text, "auto or ignore",
-           "auto turns a picture upright as its tags say, and is the default unless rotate, flip "
-           "or crop is given",
+           "auto, the default, turns a picture upright as its tags say",
            [](Text v, Options& o) { return read_auto_or(v, "ignore", o.input.follow_orientation); },
            [](const Options& o) { return show_auto_or("ignore", o.input.follow_orientation); }},
     Option{"tonemap", input, text, "auto or off",
@@ -319,7 +287,10 @@ constexpr std::array kOptions = {
            [](Text v, Options& o) {
              return read_unless_off(v, parse_rectangle, o.output.reshaping.crop);
            },
-           [](const Options& o) { return show_rectangle(o.output.reshaping.crop); }},
+           [](const Options& o) {
+             const std::optional<Rectangle>& crop = o.output.reshaping.crop;
+             return crop ? show_rectangle(*crop) : "";
+           }},
     Option{"width", output, integer, "1 to 16384, or off",
            "The width to scale to. Alone, it keeps the shape",
            [](Text v, Options& o) {
@@ -352,9 +323,11 @@ constexpr std::array kOptions = {
     Option{kFreeTextKey, output, text, "one line of UTF-8, of at most 256 bytes; or off",
            "Text to draw in the top left corner", read_caption,
            [](const Options& o) { return o.output.reshaping.caption; }},
-    Option{"mask", output, text, "up to 32 of WIDTHxHEIGHT+X+Y, with commas between; or off",
-           "Parts of the upright picture to black out, before all else", read_mask, show_mask,
-           true},
+    Option{"mask", output, text,
+           "up to 32 of WIDTHxHEIGHT+X+Y with commas between, which may end in @WIDTHxHEIGHT, the "
+           "picture that they lie in; or off",
+           "Parts of the upright picture to black out, before all else", read_mask,
+           [](const Options& o) { return show_mask(o.output.mask); }, true},
     Option{"denoise", output, text, "auto; the noise's deviation in 8-bit levels, to 50; or off",
            "Removes noise before encoding", read_denoise, show_denoise, true},
     Option{"denoiser", output, text, "bilateral, wavelet or temporal",
@@ -396,6 +369,10 @@ constexpr std::array kOptions = {
            "Over WebSocket, a text message with each frame's times and metadata comes before it",
            [](Text v, Options& o) { return read_switch(v, o.meta); },
            [](const Options& o) { return show_switch(o.meta); }},
+    Option{"stale", viewer, toggle, "on or off",
+           "A snapshot gives the last picture, however old that is",
+           [](Text v, Options& o) { return read_switch(v, o.stale); },
+           [](const Options& o) { return show_switch(o.stale); }},
 
     Option{"playback_rate", recording, text,
            "a positive number or fraction: 25, 30000/1001; or off",

@@ -75,8 +75,6 @@ Result<Options> apply_options(Options options, const Fields& fields,
     if (!option->parse(taken_back ? option->show({}) : plain, options))
       return bad_value(*option, value);
   }
-  const Reshaping& reshaping = options.output.reshaping;
-  options.input.turned_by_keys = reshaping.rotate != 0 || reshaping.flip || reshaping.crop;
   options.input.lossless = options.output.settings.lossless;
   return options;
 }

@@ -8,20 +8,31 @@
 namespace mjpegd {
 namespace {
 
-/// An address, or a name that the public DNS does not answer for.
-bool is_local_name(std::string_view host) {
-  if (host.starts_with('[')) return true;
-  host = take_until(host, ':');
-  const auto under = [&](std::string_view domain) { return host.ends_with(domain); };
-  return host.find('.') == std::string_view::npos ||
-         host.find_first_not_of("0123456789.") == std::string_view::npos ||
-         std::ranges::any_of(std::array{".local", ".localhost", ".internal", ".home.arpa"}, under);
+/// Whether it is an address, or a name that the public DNS does not answer for.
+bool is_local_name(std::string_view name) {
+  const auto under = [&](std::string_view domain) { return name.ends_with(domain); };
+  return name.starts_with('[') || name.find('.') == std::string_view::npos ||
+         name.find_first_not_of("0123456789.") == std::string_view::npos ||
+         std::ranges::any_of(std::array{".local", ".localhost", ".internal", ".home.arpa", ".lan"},
+                             under);
 }
 
 }  // namespace
 
-Trust trust_in(const Provenance& request, std::span<const std::string> allowed_origins,
-               bool token_guards) {
+std::string host_name(std::string_view host) {
+  host = host.starts_with('[') ? host.substr(0, host.find(']') + 1) : take_until(host, ':');
+  if (host.ends_with('.')) host.remove_suffix(1);
+  return lower(host);
+}
+
+bool is_trusted_host(std::string_view host, std::span<const std::string> allowed_names) {
+  const std::string name = host_name(host);
+  return is_local_name(name) || std::ranges::any_of(allowed_names, [&](const std::string& allowed) {
+           return allowed == "*" || allowed == name;
+         });
+}
+
+Trust trust_in(const Provenance& request, std::span<const std::string> allowed_origins) {
   const std::string origin = lower(request.origin);
   const std::string host = lower(request.host);
   const auto allowed = [&](std::string_view name) {
@@ -32,7 +43,7 @@ Trust trust_in(const Provenance& request, std::span<const std::string> allowed_o
   // A proxy may have rewritten the host, but the browser's own word still stands.
   const bool ours = request.fetch_site == "same-origin" || origin == "http://" + host ||
                     origin == "https://" + host;
-  if (ours && (token_guards || is_local_name(host))) return Trust::full;
+  if (ours) return Trust::full;
   return allowed("*") ? Trust::reading : Trust::none;
 }
 

@@ -21,10 +21,14 @@ enum class Trust : std::uint8_t {
   full,     ///< No page at all, our own, or one that is allowed by name.
 };
 
-/// Any site can point its own name at this server, and its pages then seem to be ours. So unless
-/// `token_guards` the request, our pages count only under names that no site can have.
-Trust trust_in(const Provenance& request, std::span<const std::string> allowed_origins,
-               bool token_guards);
+Trust trust_in(const Provenance& request, std::span<const std::string> allowed_origins);
+
+/// The name in a Host header: in lower case, and without its port.
+std::string host_name(std::string_view host);
+
+/// Any site can point its own name at this server, and its pages then seem to be ours. So a Host is
+/// trusted only if no site can have that name, or if it is among `allowed_names`, which may be *.
+bool is_trusted_host(std::string_view host, std::span<const std::string> allowed_names);
 
 /// Whether a connection may be a browser's, by its first bytes; nothing if they are too few to
 /// tell. A page can send a request to any port, and raw frames have no header that would give it

@@ -5,16 +5,17 @@
 namespace mjpegd {
 
 Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
+  const Reshaping& reshaping = recipe.reshaping;
   const bool reshaped =
-      recipe.reshaping != Reshaping{.crop = recipe.reshaping.crop, .fit = recipe.reshaping.fit};
-  if (Result<> inside = check_mask(recipe.mask, {format.width, format.height}); !inside)
-    return inside;
+      reshaping !=
+      Reshaping{.crop = reshaping.crop, .shape = reshaping.shape, .fit = reshaping.fit};
+  if (const auto placed = place_mask(recipe.mask, format); !placed) return placed.error();
   if (format.bands > 1 && codec_info(recipe.settings.codec).keeps_samples && reshaped) {
     return Error{Error::Code::bad_option,
                  "bands can be cropped, but not scaled, turned or drawn on: leave those keys out"};
   }
   const PixelFormat& pixels = *format.pixels;
-  if (recipe.settings.lossless && recipe.reshaping.rotate % 180 != 0 &&
+  if (recipe.settings.lossless && reshaping.rotate % 180 != 0 &&
       pixels.chroma_shift_x != pixels.chroma_shift_y)
     return Error{
         Error::Code::bad_option,

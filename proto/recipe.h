@@ -6,6 +6,7 @@
 #include "encoder/frame.h"
 #include "encoder/result.h"
 #include "encoder/settings.h"
+#include "proto/mask.h"
 #include "proto/reshaping.h"
 
 namespace mjpegd {

@@ -32,21 +32,39 @@ Size within(Size box, Size shape) {
   return {in_proportion(shape.width, box.height, shape.height), box.height};
 }
 
-Result<> check_inside(std::string_view key, const Rectangle& part, Size picture) {
-  const auto [width, height] = part.size;
-  if (part.x + width <= picture.width && part.y + height <= picture.height) return {};
-  return Error{Error::Code::bad_option,
-               concat(key, " ", width, "x", height, "+", part.x, "+", part.y,
-                      " leaves the picture: keep it within ", picture.width, "x", picture.height)};
+/// The middle of a window, in that shape.
+Rectangle cut_to(Size shape, const Rectangle& window) {
+  const Size kept = within(window.size, shape);
+  return {kept, window.x + (window.size.width - kept.width) / 2,
+          window.y + (window.size.height - kept.height) / 2};
+}
+
+Rectangle on_chroma_grid(const Rectangle& window, const PixelFormat& pixels) {
+  return {window.size, window.x & -(1 << pixels.chroma_shift_x),
+          window.y & -(1 << pixels.chroma_shift_y)};
 }
 
 }  // namespace
 
-Result<> check_mask(const Mask& mask, Size picture) {
-  for (const Rectangle& part : mask) {
-    if (Result<> inside = check_inside("mask", part, picture); !inside) return inside;
-  }
-  return {};
+std::optional<Rectangle> parse_rectangle(std::string_view text) {
+  // A query turns plus signs into spaces, unless they are escaped.
+  const char separator = text.find(' ') == std::string_view::npos ? '+' : ' ';
+  const std::optional<Size> size = parse_size(take_until(text, separator));
+  const auto x = parse_integer(take_until(text, separator), 0, kMaxSide);
+  const auto y = parse_integer(text, 0, kMaxSide);
+  if (!size || !x || !y) return {};
+  return Rectangle{*size, static_cast<int>(*x), static_cast<int>(*y)};
+}
+
+std::string show_rectangle(const Rectangle& part) {
+  return concat(show_size(part.size), "+", part.x, "+", part.y);
+}
+
+Result<> check_inside(std::string_view key, const Rectangle& part, Size picture) {
+  if (Rectangle{picture}.contains(part)) return {};
+  return Error{Error::Code::bad_option,
+               concat(key, " ", show_rectangle(part), " leaves the picture: keep it within ",
+                      show_size(picture))};
 }
 
 Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& format) {
@@ -55,13 +73,9 @@ Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& 
     return inside.error();
   Size scaled = {reshaping.width, reshaping.height};
   const bool boxed = scaled.width > 0 && scaled.height > 0;
-  if (boxed && reshaping.fit == Fit::cover) {
-    const Size kept = within(window.size, scaled);
-    window = {kept, window.x + (window.size.width - kept.width) / 2,
-              window.y + (window.size.height - kept.height) / 2};
-  }
-  window.x &= -(1 << format.pixels->chroma_shift_x);
-  window.y &= -(1 << format.pixels->chroma_shift_y);
+  if (reshaping.shape) window = on_chroma_grid(cut_to(*reshaping.shape, window), *format.pixels);
+  if (boxed && reshaping.fit == Fit::cover) window = cut_to(scaled, window);
+  window = on_chroma_grid(window, *format.pixels);
 
   const auto [width, height] = window.size;
   if (boxed && reshaping.fit == Fit::contain) scaled = within(scaled, window.size);

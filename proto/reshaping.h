@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "proto/input_format.h"
 
@@ -14,11 +14,20 @@ struct Rectangle {
   int x = 0;
   int y = 0;
 
+  [[nodiscard]] bool contains(const Rectangle& part) const {
+    return part.x >= x && part.y >= y && part.x + part.size.width <= x + size.width &&
+           part.y + part.size.height <= y + size.height;
+  }
+
   bool operator==(const Rectangle&) const = default;
 };
 
-/// What is blacked out, in the upright picture.
-using Mask = std::vector<Rectangle>;
+/// Reads WIDTHxHEIGHT+X+Y.
+std::optional<Rectangle> parse_rectangle(std::string_view text);
+std::string show_rectangle(const Rectangle& part);
+
+/// Fails if the rectangle that `key` gives leaves the picture.
+Result<> check_inside(std::string_view key, const Rectangle& part, Size picture);
 
 /// How a picture meets a width and a height that are both given.
 enum class Fit : std::uint8_t { stretch, contain, cover };
@@ -28,6 +37,9 @@ enum class Flip : std::uint8_t { horizontal, vertical, both };
 /// What is done to a picture before it is encoded, in this order.
 struct Reshaping {
   std::optional<Rectangle> crop;
+  /// The picture is then cut to this shape. No key sets it: it keeps what a stream's `fit=cover`
+  /// cuts away from a rendition of another size.
+  std::optional<Size> shape;
   int width = 0;  ///< 0 to follow the height, or else the source.
   int height = 0;
   Fit fit = Fit::stretch;
@@ -36,6 +48,7 @@ struct Reshaping {
   std::optional<Flip> flip;
   bool clock = false;
   std::string caption;
+  std::string_view card_text = "no signal";  ///< What a card says in place of the picture.
 
   bool operator==(const Reshaping&) const = default;
 };
@@ -51,9 +64,6 @@ struct ReshapePlan {
     return scaled.width > window.size.width || scaled.height > window.size.height;
   }
 };
-
-/// Fails if a rectangle leaves the picture.
-Result<> check_mask(const Mask& mask, Size picture);
 
 /// Fails if the crop leaves the picture, or a side would be too long.
 Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& format);

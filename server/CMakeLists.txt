@@ -43,11 +43,12 @@ add_folder(web)
 add_folder(tcp mjpegd_service)
 add_folder(http mjpegd_service mjpegd_web PkgConfig::prometheus)
 add_folder(config mjpegd_files mjpegd_sinks tomlplusplus::tomlplusplus)
+add_folder(daemon mjpegd_cluster mjpegd_config)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(mjpegd ${commands})
 target_link_libraries(mjpegd PRIVATE
-  mjpegd_config mjpegd_http mjpegd_sources mjpegd_tcp CLI11::CLI11 PkgConfig::turbojpeg)
+  mjpegd_daemon mjpegd_http mjpegd_sources mjpegd_tcp CLI11::CLI11 PkgConfig::turbojpeg)
 
 # These run once, and optimising them would take longer than all else here.
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-sanitize=undefined")

@@ -2,18 +2,16 @@
 
 #include <fmt/core.h>
 
-#include "server/cli/configured_tokens.h"
+#include "server/daemon/protections.h"
 #include "server/log/log.h"
 #include "server/tcp/protocol.h"
 
 namespace mjpegd {
 namespace {
 
-/// Of the card, for a source that has never given a picture.
-constexpr Size kUnknownSourceSize = {640, 480};
 /// Of threads that a reload has ended, and that are stuck in a driver or on a disk.
 constexpr std::size_t kMostStuck = 256;
-/// Of names that are still guarded by the tokens of a table that has been removed.
+/// So many names may still have the tokens or the mask of a table that has been removed.
 constexpr std::size_t kMostKeptNames = 4096;
 
 /// A link that is missing now may lead to a camera later.
@@ -48,17 +46,12 @@ bool is_url(const std::string& location) { return location.find("://") != std::s
 
 }  // namespace
 
-Result<Address> listen_and_warn(EventLoop& loop, const Address& address, Protocol protocol,
-                                std::string_view flag, std::string_view open_to) {
-  const Result<EventLoop::Bound> bound = loop.listen(address, std::move(protocol));
-  if (!bound)
-    return Error{Error::Code::io,
-                 fmt::format("{}; choose another with {}", bound.error().message, flag)};
-  if (!bound->loopback && !open_to.empty()) {
-    log::warn(fmt::format("{} is open to the network, and with no token anyone there may {}",
-                          to_string(bound->address), open_to));
-  }
-  return bound->address;
+Result<EventLoop::Bound> listen_on(EventLoop& loop, const Address& address, Protocol protocol,
+                                   std::string_view flag) {
+  Result<EventLoop::Bound> bound = loop.listen(address, std::move(protocol));
+  if (bound) return bound;
+  return Error{Error::Code::io,
+               fmt::format("{}; choose another with {}", bound.error().message, flag)};
 }
 
 Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config) {
@@ -93,9 +86,10 @@ Result<> ConfiguredStreams::apply(const Config& config) {
     return Error{
         Error::Code::unavailable,
         "too many sources and outputs of earlier reloads have not ended: restart the daemon"};
-  if (tokens_.guarded_streams() > applied_.stream_tokens.size() + kMostKeptNames)
+  if (std::max(tokens_.guarded_streams().size(), applied_.hub.named.size()) >
+      applied_.hub.configured.size() + kMostKeptNames)
     return Error{Error::Code::unavailable,
-                 "too many streams with tokens have been removed: restart the daemon"};
+                 "too many streams with tokens or masks have been removed: restart the daemon"};
   const std::set<std::string> declared = declared_by(config);
   const std::set<std::string> leaving = leaving_streams(config);
   if (Result<> room = hub_.has_room_for(declared, leaving); !room) return room;
@@ -114,9 +108,12 @@ Result<> ConfiguredStreams::apply(const Config& config) {
   retire_sources(sources);
   // Where a token takes a mask's place, or a mask a token's, the new one comes before the old goes.
   tokens_.use(*tokens);
-  hub_.configure(config.hub);
-  retire_tokens(applied_, config, tokens_, hub_);
+  HubConfig options = with_kept_masks(applied_.hub, config);
+  hub_.configure(options);
+  retire_tokens(config, tokens_, hub_);
+  tokens_.open_to_anyone(config.anyone);
   applied_ = config;
+  applied_.hub = std::move(options);
 
   for (const std::string& name : declared) {
     if (const Result<> room = starts_afresh(config, name) ? hub_.declare(name) : Result<>(); !room)
@@ -249,12 +246,10 @@ Result<> ConfiguredStreams::move_ports(const Config& config) {
 /// Unless the stream has one.
 Result<> ConfiguredStreams::open_port(const std::string& stream, const Port& port) {
   if (ports_.contains(stream)) return {};
-  const Result<Address> bound =
-      listen_and_warn(loop_, port.bound, listen_protocol(service_, stream), "--listen",
-                      fmt::format("publish as {}", stream));
+  const auto bound = listen_on(loop_, port.bound, listen_protocol(service_, stream), "--listen");
   if (!bound) return bound.error();
-  ports_[stream] = {port.given, *bound};
-  log::info(fmt::format("stream {}: listening on {}", stream, to_string(*bound)));
+  ports_[stream] = {port.given, bound->address};
+  log::info(fmt::format("stream {}: listening on {}", stream, to_string(bound->address)));
   return {};
 }
 
@@ -319,7 +314,7 @@ Result<> ConfiguredStreams::start_source(const std::string& name, const SourceSe
       hub_.claim(name, {.kind = Producer::Kind::resident,
                         .origin = setup.location ? redact(*setup.location) : "the built-in picture",
                         .dismiss = [stop](const Error& /*reason*/) { *stop = true; },
-                        .card_size = setup.input.size.value_or(kUnknownSourceSize),
+                        .card_size = setup.input.size.value_or(NoSignalCard::kUsualSize),
                         .has_controls = source.camera != nullptr});
   if (!publisher) return publisher.error();
   const SourceRequest request = {.location = setup.location.value_or(""),

@@ -103,9 +103,8 @@ class ConfiguredStreams {
   std::list<std::unique_ptr<SourcePlayer>> retired_players_;
 };
 
-/// `open_to` is what anyone who reaches the port may do, if anything. `flag` is the one that moves
-/// it.
-Result<Address> listen_and_warn(EventLoop& loop, const Address& address, Protocol protocol,
-                                std::string_view flag, std::string_view open_to);
+/// `flag` is the one that moves the port, for the error.
+Result<EventLoop::Bound> listen_on(EventLoop& loop, const Address& address, Protocol protocol,
+                                   std::string_view flag);
 
 }  // namespace mjpegd

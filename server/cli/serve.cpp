@@ -1,5 +1,6 @@
 #include <malloc.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <fmt/core.h>
 #include <cstdlib>
@@ -9,6 +10,9 @@
 #include "server/cli/commands.h"
 #include "server/cli/configured_streams.h"
 #include "server/config/flags.h"
+#include "server/daemon/admin_token.h"
+#include "server/daemon/mask_store.h"
+#include "server/daemon/overview.h"
 #include "server/http/protocol.h"
 #include "server/log/log.h"
 #include "server/media/picture_tools.h"
@@ -53,7 +57,7 @@ std::vector<std::string> token_files(const Config& config) {
   return files;
 }
 
-/// Reads all that the start would, and opens no port, source or output.
+/// Reads all that the start would. It opens no port, source or output, and writes nothing.
 Result<> check_only(const Config& config) {
   if (const auto sound = ConfiguredStreams::check(config); !sound) return sound.error();
   if (!config.tls_cert.empty()) {
@@ -63,9 +67,20 @@ Result<> check_only(const Config& config) {
         !config.peers.empty() && !trust)
       return trust.error();
   }
+  const auto kept = read_kept_masks(StateFolder(config.state_dir, config.http));
+  if (!kept) return kept.error();
   std::ranges::for_each(config.warnings, log::warn);
+  std::ranges::for_each(describe_streams(config, *kept), log::info);
   log::info("the configuration is sound");
   return {};
+}
+
+/// What to open in a browser on this machine.
+std::string url_of(std::string_view scheme, Address address, std::string_view path) {
+  if (!address.path.empty()) return to_string(address);
+  if (address.host == "0.0.0.0") address.host = "127.0.0.1";
+  if (address.host == "::") address.host = "::1";
+  return fmt::format("{}://{}{}", scheme, to_string(address), path);
 }
 
 class Daemon {
@@ -77,18 +92,22 @@ class Daemon {
         config_(std::move(config)),
         loop_(loop),
         engine_(std::move(backend), {config_.max_pixels, config_.backend.memory}, kPictureTools),
-        hub_(engine_, config_.hub),
+        state_(config_.state_dir, config_.http),
+        hub_(engine_, config_.hub, [this] { mask_store_.notify(); }),
+        mask_store_(hub_, state_),
         cluster_(hub_, tokens_, {config_.peers, has_tls(), config_.peers_ca}),
         service_{hub_,
                  cluster_,
                  tokens_,
                  config_.cors_origins,
+                 config_.allowed_hosts,
                  config_.connections.idle_timeout,
                  loop.counters(),
                  replies_,
                  *unread_packets_,
                  [this] { return streams_.output_statuses(); },
-                 [this](const std::string& stream) { return streams_.camera(stream); }},
+                 [this](const std::string& stream) { return streams_.camera(stream); },
+                 std::bind_front(&MaskStore::change, &mask_store_)},
         streams_(hub_, tokens_, loop, service_) {
     config_.backend.memory->add(unread_packets_);
   }
@@ -118,6 +137,33 @@ class Daemon {
 
   Result<> load_cluster() { return cluster_.load(config_.admin_token()); }
 
+  /// The token that the daemon makes, unless the operator's takes its place.
+  Result<> load_made_token() {
+    Result<MadeToken> made = load_or_make_admin_token(state_);
+    if (!made) return made.error();
+    tokens_.use_made_admin_token(made->token);
+    made_token_ = std::move(*made);
+    return {};
+  }
+
+  /// A log is read by more people than a terminal is, so it gets the token only as a last resort.
+  void tell_addresses() const {
+    const bool secure = has_tls();
+    std::string dashboard = url_of(secure ? "https" : "http", http_, "/");
+    if (made_token_ && (made_token_->not_kept || isatty(STDERR_FILENO) != 0))
+      dashboard += fmt::format("{}#token={}", http_.path.empty() ? "" : " /", made_token_->token);
+    if (made_token_ && made_token_->not_kept) {
+      log::warn(fmt::format(
+          "the admin token can't be kept ({}), so it lasts only for this run, as in {} ; give "
+          "--state-dir a folder that can be written, or --admin-token",
+          made_token_->not_kept->message, dashboard));
+    } else if (made_token_) {
+      log::info(fmt::format("the admin token is in {}", state_.path_of(kAdminTokenFile)));
+    }
+    log::info(fmt::format("publish to {}, watch at {}", url_of(secure ? "tls" : "tcp", tcp_, ""),
+                          dashboard));
+  }
+
   Result<> load_configuration() {
     Result<Config> next = command_.reread();
     if (!next) return next.error();
@@ -126,10 +172,15 @@ class Daemon {
     if (Result<> rereadable = check_rereadable(files); !rereadable) return rereadable;
     next->max_pixels = config_.max_pixels;
     next->backend.memory = config_.backend.memory;
+    const bool needs_made_token = next->admin_token().off && !made_token_;
+    if (Result<> made = needs_made_token ? load_made_token() : Result<>(); !made) return made;
     if (Result<> applied = streams_.apply(*next); !applied) return applied;
 
+    if (!next->admin_token().empty()) made_token_.reset();
+    if (needs_made_token) tell_addresses();
     std::ranges::for_each(next->warnings, log::warn);
-    if (!next->admin_token().empty()) config_.tokens[index_of(Right::admin)] = next->admin_token();
+    if (next->admin_token() != Secret())
+      config_.tokens[index_of(Right::admin)] = next->admin_token();
     for (const std::string& key : flag_keys()) {
       if (next->fixed[key] != config_.fixed[key])
         log::warn(fmt::format("{} has changed, and that takes a restart", key));
@@ -154,6 +205,9 @@ class Daemon {
     tried += reload("the token files", token_files(streams_.applied()), &Daemon::load_tokens);
     tried +=
         reload("the certificate", {config_.tls_cert, config_.tls_key}, &Daemon::load_certificate);
+    if (made_token_ && !made_token_->not_kept)
+      tried +=
+          reload("the admin token", {state_.path_of(kAdminTokenFile)}, &Daemon::load_made_token);
     if (!config_.peers.empty())
       tried +=
           reload("the credentials for other nodes",
@@ -184,30 +238,30 @@ class Daemon {
   }
 
   Result<> start_serving() {
-    const std::string publish =
-        config_.tokens[index_of(Right::publish)].empty() ? "publish (see --publish-token)" : "";
-    const std::string watch =
-        config_.tokens[index_of(Right::view)].empty() ? "watch (see --view-token)" : "";
     const auto secured = [this](Protocol protocol) {
       if (has_tls()) protocol.tls = &tls_;
       return protocol;
     };
-    const Result<Address> http = listen_and_warn(
-        loop_, config_.http, secured(http_protocol(service_)), "--http",
-        fmt::format("{}{}{}", watch, watch.empty() || publish.empty() ? "" : " and ", publish));
+    const auto http = listen_on(loop_, config_.http, secured(http_protocol(service_)), "--http");
     if (!http) return http.error();
-    const Result<Address> tcp =
-        listen_and_warn(loop_, config_.tcp, secured(tcp_protocol(service_)), "--tcp", publish);
+    const auto tcp = listen_on(loop_, config_.tcp, secured(tcp_protocol(service_)), "--tcp");
     if (!tcp) return tcp.error();
+    http_ = http->address;
+    tcp_ = tcp->address;
+    service_.http_is_local = http->loopback;
+
+    // No connection is accepted yet, so the masks and tokens are in force before the first.
+    if (Result<> claimed = state_.claim(); !claimed) return claimed;
+    const Result<std::vector<StreamRules>> kept = read_kept_masks(state_);
+    if (!kept) return kept.error();
+    mask_store_.start(*kept);
+    if (Result<> made = config_.admin_token().empty() ? load_made_token() : Result<>(); !made)
+      return made;
     if (Result<> applied = streams_.apply(config_); !applied) return applied;
     log::info(
         fmt::format("{}{}", "mjpegd " MJPEGD_VERSION ", encoding on ", engine_.backend.status()));
-    const auto url = [](std::string_view scheme, const Address& address, std::string_view path) {
-      return address.path.empty() ? fmt::format("{}://{}{}", scheme, to_string(address), path)
-                                  : to_string(address);
-    };
-    log::info(fmt::format("publish to {}, watch at {}", url(has_tls() ? "tls" : "tcp", *tcp, ""),
-                          url(has_tls() ? "https" : "http", *http, "/")));
+    std::ranges::for_each(describe_streams(config_, *kept), log::info);
+    tell_addresses();
     return {};
   }
 
@@ -226,6 +280,7 @@ class Daemon {
     const auto deadline = std::chrono::steady_clock::now() + ConfiguredStreams::kStopTimeout;
     std::string_view left = streams_.wait_until(deadline);
     if (left.empty() && !cluster_.stop(deadline)) left = "the search for peers";
+    if (!mask_store_.stop(deadline + kTick)) left = "the writing of masks";
     if (left.empty()) return;
     log::warn(fmt::format("{} does not stop: leaving it behind", left));
     std::ignore = log::flush();
@@ -241,7 +296,12 @@ class Daemon {
   const std::shared_ptr<UnreadPackets> unread_packets_ = std::make_shared<UnreadPackets>();
   std::chrono::steady_clock::time_point trim_heap_at_;
   Engine engine_;
+  StateFolder state_;
+  std::optional<MadeToken> made_token_;  ///< It is set while the operator sets no admin token.
+  Address http_;                         ///< This and the next are as they were bound.
+  Address tcp_;
   Hub hub_;
+  MaskStore mask_store_;
   Cluster cluster_;
   Service service_;
   ConfiguredStreams streams_;

@@ -61,10 +61,7 @@ class Cluster::Thread {
   Task<> keep_relaying() {
     while (!stopped_) {
       cluster_.directory_.forget_nodes(Clock::now() - Hub::kKeepAbandoned);
-      std::set<std::string> in_use;
-      for (const std::shared_ptr<Stream>& stream : cluster_.hub_.streams())
-        in_use.insert(stream->name());
-      cluster_.directory_.forget_rules(Clock::now() - Hub::kKeepAbandoned, in_use);
+      cluster_.directory_.forget_replaced_rules(Clock::now() - Hub::kKeepAbandoned);
       apply_rules();
       adjust_relays();
       co_await wakeup_.wait(Clock::now() + kTick);
@@ -168,6 +165,12 @@ std::optional<RemoteStream> Cluster::owner(const std::string& name) const {
 std::set<std::string> Cluster::names() const {
   std::set<std::string> all = directory_.names();
   for (const std::shared_ptr<Stream>& stream : hub_.streams()) all.insert(stream->name());
+  return all;
+}
+
+std::set<std::string> Cluster::configured_names() const {
+  std::set<std::string> all = directory_.configured_names();
+  all.merge(hub_.configured_names());
   return all;
 }
 

@@ -51,6 +51,8 @@ class Cluster {
 
   /// Of the streams of all nodes.
   [[nodiscard]] std::set<std::string> names() const;
+  /// The names that any node's configuration has, whether or not such a stream exists now.
+  [[nodiscard]] std::set<std::string> configured_names() const;
 
   /// Another node has called. If it is new, it is looked for at once.
   void heard_from(const std::string& identity);

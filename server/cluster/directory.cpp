@@ -16,14 +16,21 @@ void keep_better(std::optional<RemoteStream>& best, const RemoteStream& other) {
   if (!best->advert.size) best->advert.size = size;
 }
 
+/// Whether `newer` protects the name in every way that `older` does.
+bool replaces(const StreamRules& newer, const StreamRules& older) {
+  return newer.name == older.name && (older.mask.empty() || !newer.mask.empty()) &&
+         (older.view_digest.empty() || !newer.view_digest.empty()) &&
+         (older.publish_digest.empty() || !newer.publish_digest.empty());
+}
+
 }  // namespace
 
 void Directory::update(const Node& node, const std::string& identity, std::vector<Advert> adverts,
-                       Clock::time_point now) {
+                       std::vector<std::string> configured, Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = nodes_[identity];
   if (!entry.lost && entry.node.address.port != 0 && entry.node.address != node.address) return;
-  entry = {.node = node};
+  entry = {.node = node, .configured = std::move(configured)};
   for (Advert& advert : adverts) {
     RemoteStream& stream = entry.streams[advert.name];
     stream = {node, true, std::move(advert)};
@@ -35,14 +42,25 @@ void Directory::update_rules(const Node& node, std::vector<StreamRules> rules,
                              Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   rules_[to_string(node.address)] = {now, std::move(rules)};
+  if (rules_.size() <= kMostRuleGivers) return;
+  rules_.erase(
+      std::ranges::min_element(rules_, {}, [](const auto& entry) { return entry.second.first; }));
 }
 
-void Directory::forget_rules(Clock::time_point heard_before, const std::set<std::string>& in_use) {
+void Directory::forget_replaced_rules(Clock::time_point heard_before) {
   const std::scoped_lock lock(mutex_);
+  std::multimap<std::string_view, const StreamRules*> current;
+  for (const auto& [address, said] : rules_) {
+    if (said.first < heard_before) continue;
+    for (const StreamRules& rule : said.second) current.emplace(rule.name, &rule);
+  }
+  const auto replaced = [&](const StreamRules& rule) {
+    const auto [first, last] = current.equal_range(rule.name);
+    return replaces({.name = rule.name}, rule) ||
+           std::any_of(first, last, [&](const auto& one) { return replaces(*one.second, rule); });
+  };
   for (auto& [address, said] : rules_) {
-    if (said.first < heard_before)
-      std::erase_if(said.second,
-                    [&](const StreamRules& rule) { return !in_use.contains(rule.name); });
+    if (said.first < heard_before) std::erase_if(said.second, replaced);
   }
   std::erase_if(rules_, [](const auto& entry) { return entry.second.second.empty(); });
 }
@@ -89,6 +107,14 @@ std::set<std::string> Directory::names() const {
   for (const auto& [identity, entry] : nodes_) {
     for (const auto& [name, stream] : entry.streams) all.insert(name);
   }
+  return all;
+}
+
+std::set<std::string> Directory::configured_names() const {
+  std::set<std::string> all;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [identity, entry] : nodes_)
+    all.insert(entry.configured.begin(), entry.configured.end());
   return all;
 }
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "proto/address.h"
-#include "proto/peer.h"
+#include "server/cluster/messages.h"
 
 namespace mjpegd {
 
@@ -31,14 +31,18 @@ class Directory {
  public:
   using Clock = std::chrono::steady_clock;
 
+  /// The rules of so many addresses are kept. Past that, those heard longest ago are dropped.
+  static constexpr std::size_t kMostRuleGivers = 256;
+
   /// Replaces all that `node` has said. `identity` tells if two addresses are one node.
   void update(const Node& node, const std::string& identity, std::vector<Advert> adverts,
-              Clock::time_point now);
+              std::vector<std::string> configured, Clock::time_point now);
 
   /// Replaces the rules that `node` has given.
   void update_rules(const Node& node, std::vector<StreamRules> rules, Clock::time_point now);
-  /// Those of a silent node stay for the names that are `in_use`, so that no stream falls open.
-  void forget_rules(Clock::time_point heard_before, const std::set<std::string>& in_use);
+  /// Those of a node that has been silent since before that time stay, so that no stream falls
+  /// open. They are dropped only where a node that still answers has rules in their place.
+  void forget_replaced_rules(Clock::time_point heard_before);
   [[nodiscard]] std::vector<StreamRules> rules() const;
 
   /// Its streams stay listed for a while, as if their producers had left. Returns the names of
@@ -48,6 +52,8 @@ class Directory {
   void forget_stream(const std::string& name);
 
   [[nodiscard]] std::set<std::string> names() const;
+  /// The streams that the other nodes' configurations name.
+  [[nodiscard]] std::set<std::string> configured_names() const;
 
   /// The node that has the stream live, or else has its newest frame. The advert counts the viewers
   /// of all the other nodes.
@@ -72,6 +78,7 @@ class Directory {
     Node node;
     std::optional<Clock::time_point> lost;
     std::map<std::string, RemoteStream> streams;
+    std::vector<std::string> configured;
   };
 
   /// Calls `visit(identity, stream)` for each node that has the name.

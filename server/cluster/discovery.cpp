@@ -124,27 +124,24 @@ Task<> Discovery::keep_asking(std::list<Peer>::iterator peer) {
 Task<Result<bool>> Discovery::ask(Peer& peer) {
   const std::shared_ptr<const Credentials> credentials = setup_.credentials();
   if (!peer.client) peer.client.emplace(executor_, peer.node, credentials, setup_.memory);
-  const HttpRequest request{.target = fmt::format("/peer/streams?{}=1", kRulesKey)};
+  const HttpRequest request{.target = std::string(kNodeStreamsPath)};
   Result<NodeAnswer> answer = co_await peer.client->ask(request, Priority::recording);
   if (!answer) co_return answer.error();
   const std::optional<std::string> identity = take_field(answer->head.headers, lower(kNodeHeader));
-  if (answer->head.status != 200 || !identity) {
+  std::optional<NodeReport> report =
+      answer->head.status == 200 ? parse_report(answer->text()) : std::nullopt;
+  if (!report || !identity) {
     co_return Error{Error::Code::io,
                     fmt::format("node {} is left out: {}", to_string(peer.node.address),
-                                refusal_in(*answer).message)};
+                                answer->head.status == 404 ? other_protocol_refusal().message
+                                                           : refusal_in(*answer).message)};
   }
   if (*identity == credentials->identity) co_return false;
 
-  std::vector<Advert> adverts;
-  std::vector<StreamRules> rules;
-  for (std::string_view lines = answer->text(); !lines.empty();) {
-    const std::string_view line = take_until(lines, '\n');
-    if (std::optional<Advert> advert = parse_advert(line)) adverts.push_back(std::move(*advert));
-    if (std::optional<StreamRules> rule = parse_rules(line)) rules.push_back(std::move(*rule));
-  }
-  setup_.directory.update_rules(peer.node, std::move(rules), Clock::now());
+  setup_.directory.update_rules(peer.node, std::move(report->rules), Clock::now());
   setup_.rules_came();
-  setup_.directory.update(peer.node, *identity, std::move(adverts), Clock::now());
+  setup_.directory.update(peer.node, *identity, std::move(report->streams),
+                          std::move(report->configured), Clock::now());
   co_return true;
 }
 

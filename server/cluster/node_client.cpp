@@ -63,6 +63,7 @@ Task<Result<Packet>> NodeClient::read_packet(std::size_t bytes, Priority priorit
 
 Task<Result<NodeAnswer>> NodeClient::exchange(HttpRequest request, Priority priority) {
   request.headers.push_back({std::string(kNodeHeader), credentials_->identity});
+  request.headers.push_back({std::string(kProtocolHeader), std::string(kNodeProtocol)});
   if (!credentials_->token.empty())
     request.headers.push_back({"Authorization", "Bearer " + credentials_->token});
   Result<HttpResponseHead> head = co_await client_.request(std::move(request));
@@ -80,12 +81,18 @@ Error refusal_in(const NodeAnswer& answer) {
   const std::optional<std::string> message = fields ? take_field(*fields, "message") : std::nullopt;
   if (!message) return not_a_node();
   const int status = answer.head.status;
-  if (status == 401 || status == 403)
+  if (status == 401)
     return {Error::Code::io, "it refuses our token: give all nodes the same --admin-token"};
   return {status == 400   ? Error::Code::bad_option
           : status == 503 ? Error::Code::unavailable
                           : Error::Code::io,
           one_line(*message)};
+}
+
+Error other_protocol_refusal() {
+  return {Error::Code::forbidden,
+          "the nodes do not speak the same protocol: run one release of mjpegd on all of them, and "
+          "give --peers their --http addresses"};
 }
 
 }  // namespace mjpegd

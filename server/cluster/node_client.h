@@ -61,4 +61,7 @@ class NodeClient {
 /// What a node said in refusing a request.
 Error refusal_in(const NodeAnswer& answer);
 
+/// What each of two nodes says of the other if their protocols differ.
+Error other_protocol_refusal();
+
 }  // namespace mjpegd

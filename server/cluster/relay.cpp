@@ -29,10 +29,10 @@ Task<Error> Relay::pass_packets() {
   const RenditionStatus wanted = rendition_->status(Rendition::Clock::now());
   const Priority priority =
       wanted.change.empty() && wanted.rung == 0 ? Priority::stream : Priority::viewer;
-  Target target{"/peer/streams/" + name_, wanted.change};
-  target.query.push_back({"meta", "on"});
+  Target target{fmt::format("{}/{}", kNodeStreamsPath, name_), wanted.change};
   if (wanted.rung > 0) target.query.push_back({"rung", std::to_string(wanted.rung)});
-  if (wanted.approved) target.query.push_back({"pinned", "1"});
+  if (wanted.approved) target.query.push_back({"approved", "on"});
+  if (wanted.only_links) target.query.push_back({"for_links", "on"});
   const HttpRequest request{.target = show_target(target)};
   const Result<NodeAnswer> answer = co_await client_.ask(request, priority);
   if (!answer) co_return answer.error();

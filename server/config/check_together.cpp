@@ -13,11 +13,24 @@ Result<> check_security(const Config& config) {
   if (config.tls_cert.empty() != config.tls_key.empty())
     return config.fault(config.tls_cert.empty() ? "tls_key" : "tls_cert", "",
                         "TLS needs both --tls-cert and --tls-key");
-  const bool has_tokens =
-      !std::ranges::all_of(config.tokens, &Secret::empty) || !config.stream_tokens.empty();
-  if (!config.peers.empty() && config.admin_token().empty() && has_tokens)
-    return config.fault("peers", "",
-                        "nodes use the admin token with each other: give --admin-token");
+  for (const Right right : kRightsWithTokens) {
+    const Right waived = config.anyone.has(Right::admin) ? Right::admin : right;
+    if (config.anyone.has(waived) && config.guards().daemon_tokens.has(right))
+      return config.fault(
+          "anyone", "",
+          fmt::format("--anyone {} and --{}-token contradict each other: leave one out",
+                      kRightNames[index_of(waived)], kRightNames[index_of(right)]));
+  }
+  const bool guards_a_stream = std::ranges::any_of(config.stream_tokens, [&](const auto& entry) {
+    return config.guards(entry.first).stream_tokens.any();
+  });
+  if (!config.peers.empty() && config.admin_token().empty() &&
+      (guards_a_stream || !config.anyone.has(Right::admin)))
+    return config.fault(
+        "peers", "",
+        fmt::format("nodes use the admin token with each other: give all the same --admin-token{}",
+                    guards_a_stream ? ", since a stream has a token of its own"
+                                    : ", or --anyone admin on a network that you trust"));
   for (const auto& [name, tokens] : config.stream_tokens) {
     if (config.listens.contains(name) && !tokens[index_of(Right::publish)].empty())
       return config.fault("listen", name,
@@ -30,7 +43,11 @@ Result<> check_stream(const Options& options) {
   Result<> sound = check_settings(options.output.settings);
   // A JPEG may yet be turned upright.
   if (!sound || !options.input.size || options.input.jpeg) return sound;
-  return check_mask(options.output.mask, *options.input.size);
+  const auto [width, height] = *options.input.size;
+  const Ratio aspect = options.input.pixel_aspect.value_or(Ratio());
+  const auto placed =
+      place_mask(options.output.mask, {.width = width, .height = height, .pixel_aspect = aspect});
+  return placed ? Result<>() : placed.error();
 }
 
 Result<> check_producers(const Config& config) {

@@ -45,6 +45,24 @@ Result<> apply_layer(Config& config, const Layer& layer) {
   return {};
 }
 
+RightSet rights_with_a_token(const TokenSecrets& secrets) {
+  RightSet rights;
+  for (const Right right : kRightsWithTokens) {
+    if (!secrets[index_of(right)].empty()) rights.add(right);
+  }
+  return rights;
+}
+
+std::set<std::string> named_streams(const Config& config) {
+  std::set<std::string> names;
+  const auto add = [&](const auto&... maps) {
+    (std::ranges::for_each(maps, [&](const auto& entry) { names.insert(entry.first); }), ...);
+  };
+  add(config.sources, config.listens, config.outputs, config.hub.named, config.stream_tokens);
+  if (config.demo) names.insert("demo");
+  return names;
+}
+
 }  // namespace
 
 Error Config::fault(const std::string& key, const std::string& stream,
@@ -56,6 +74,12 @@ Error Config::fault(const std::string& key, const std::string& stream,
                       stream.empty() ? "" : fmt::format("stream {}: ", stream), message)};
 }
 
+Guards Config::guards(const std::string& stream) const {
+  const auto own = stream_tokens.find(stream);
+  return {rights_with_a_token(tokens),
+          own == stream_tokens.end() ? RightSet() : rights_with_a_token(own->second), anyone};
+}
+
 std::size_t default_max_memory(std::size_t usable_bytes) {
   return std::min<std::size_t>(usable_bytes / 2, 2'000'000'000);
 }
@@ -65,6 +89,7 @@ Result<Config> make_config(std::span<const Layer> layers) {
   for (const Layer& layer : layers) {
     if (const Result<> applied = apply_layer(config, layer); !applied) return applied.error();
   }
+  config.hub.configured = named_streams(config);
   return config;
 }
 

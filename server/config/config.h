@@ -20,6 +20,7 @@ namespace mjpegd {
 struct Config {
   BackendOptions backend;
   HubConfig hub;
+  bool gives_default_mask = false;  ///< The key is there, though it may be `off`.
 
   Address http = {"127.0.0.1", 8080};
   Address tcp = {"127.0.0.1", 9000};
@@ -33,6 +34,9 @@ struct Config {
   RecordingLimits recording;
 
   TokenSecrets tokens;
+  RightSet anyone;
+  std::vector<std::string> allowed_hosts;
+  std::string state_dir;  ///< Empty for the usual one.
   std::string tls_cert;
   std::string tls_key;
   std::vector<std::string> cors_origins;
@@ -58,6 +62,9 @@ struct Config {
   /// An error that starts with the place where `key` was given for the stream, if that is known.
   [[nodiscard]] Error fault(const std::string& key, const std::string& stream,
                             std::string_view message) const;
+
+  /// What it sets up for one stream, or without a name for the whole daemon.
+  [[nodiscard]] Guards guards(const std::string& stream = "") const;
 
   [[nodiscard]] const Secret& admin_token() const { return tokens[index_of(Right::admin)]; }
 };

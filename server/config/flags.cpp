@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "proto/hello.h"
+#include "proto/origin.h"
 #include "proto/values.h"
 
 namespace mjpegd {
@@ -111,12 +112,18 @@ Result<> add_output(Config& config, const std::string& name, Text text, bool fir
   return {};
 }
 
+Secret secret_in(Text key, std::string value) {
+  if (value == "off") return {.off = true};
+  return key.ends_with("_file") ? Secret{.file = std::move(value)}
+                                : Secret{.text = std::move(value)};
+}
+
 Result<> set_stream_token(Config& config, const std::string& name, const Field& field) {
   if (field.value.empty())
     return refusal(fmt::format("{} is empty: give it a value, or leave it out", field.key));
   const Right right = field.key.starts_with("view") ? Right::view : Right::publish;
   Secret& secret = config.stream_tokens[name][index_of(right)];
-  secret = field.key.ends_with("_file") ? Secret{.file = field.value} : Secret{.text = field.value};
+  secret = secret_in(field.key, field.value);
   const Result<std::string> sound = secret.file.empty() ? secret.read() : std::string();
   return sound ? Result<>() : sound.error();
 }
@@ -167,6 +174,32 @@ Result<> add_cors_origin(Config& config, Text value, bool first) {
     return bad_value("cors_origin", value, "give one such as https://example.org:8443, or *");
   }
   config.cors_origins.push_back(lower(value));
+  return {};
+}
+
+Result<> add_anyones_rights(Config& config, Text value, bool first) {
+  if (first) config.anyone = {};
+  if (lower(value) == "off") return {};
+  do {
+    const std::string name = lower(trimmed(take_until(value, ',')));
+    const auto* found = std::ranges::find(kRightNames, name);
+    if (found == kRightNames.end())
+      return bad_value("anyone", name, "give view, publish or admin, with commas between; or off");
+    config.anyone.add(kRightsWithTokens[found - kRightNames.begin()]);
+  } while (!value.empty());
+  return {};
+}
+
+Result<> add_allowed_hosts(Config& config, Text value, bool first) {
+  if (first) config.allowed_hosts.clear();
+  do {
+    const Text host = trimmed(take_until(value, ','));
+    const bool plain = std::ranges::all_of(
+        host, [](char c) { return c > ' ' && c <= '~' && c != '*' && c != '/' && c != '@'; });
+    if (host != "*" && (!plain || host_name(host).empty()))
+      return bad_value("allow_host", host, "give a name such as cam.example.org, or * for any");
+    config.allowed_hosts.push_back(host_name(host));
+  } while (!value.empty());
   return {};
 }
 
@@ -260,15 +293,16 @@ void add_tokens(std::vector<Flag>& flags) {
   constexpr std::array<std::array<Text, 2>, 3> kTokens = {
       {{"publish", "Needed to publish and to encode"},
        {"view", "Needed for pictures and status"},
-       {"admin", "Allows all that, and changes"}}};
+       {"admin", "Allows all that, and changes; by default the daemon makes one"}}};
   for (std::size_t i = 0; i < kTokens.size(); ++i) {
     const std::string key = fmt::format("{}_token", kTokens[i][0]);
     flags.push_back(
-        only_once(text(key, "TOKEN", std::string(kTokens[i][1]),
-                       [i](Config& c, std::string v) { c.tokens[i] = {.text = std::move(v)}; })));
-    flags.push_back(
-        only_once(text(key + "_file", "FILE", "The same, from a file that is read again at SIGHUP",
-                       [i](Config& c, std::string v) { c.tokens[i] = {.file = std::move(v)}; })));
+        only_once(text(key, "TOKEN", std::string(kTokens[i][1]), [i](Config& c, std::string v) {
+          c.tokens[i] = secret_in("", std::move(v));
+        })));
+    flags.push_back(only_once(
+        text(key + "_file", "FILE", "The same, from a file that is read again at SIGHUP",
+             [i](Config& c, std::string v) { c.tokens[i] = secret_in("_file", std::move(v)); })));
   }
 }
 
@@ -283,6 +317,7 @@ void add_options(std::vector<Flag>& flags) {
           apply_options(config.hub.defaults, {{key, std::string(value)}});
       if (!options) return options.error();
       config.hub.defaults = *options;
+      config.gives_default_mask |= key == "mask";
       return {};
     };
     const bool is_toggle = option.type == Option::Type::toggle;
@@ -371,6 +406,17 @@ std::vector<Flag> make_flags() {
                c.log_format = name == "json" ? log::Format::json : log::Format::text;
              }),
 
+      {"anyone", "Security", list, "RIGHT,...",
+       "What any client may do with no token: view, publish or admin. Without it, only this "
+       "machine may view and publish",
+       add_anyones_rights},
+      {"allow_host", "Security", list, "NAME",
+       "A public name of this server that may be used with no token, or * for any",
+       add_allowed_hosts},
+      text("state_dir", "DIR",
+           "Where masks and a made admin token are kept; by default systemd's state folder, or one "
+           "under ~/.local/state/mjpegd",
+           [](Config& c, std::string v) { c.state_dir = std::move(v); }),
       text("tls_cert", "FILE",
            "A PEM certificate chain, read again at SIGHUP. Both ports then speak TLS",
            [](Config& c, std::string v) { c.tls_cert = std::move(v); }),
@@ -393,7 +439,8 @@ std::vector<Flag> make_flags() {
                                               "max_disk", "source_ca"};
   for (Flag& flag : flags) {
     flag.reloads = flag.kind == per_stream || std::ranges::count(kOfStreams, flag.key) > 0 ||
-                   flag.key.find("_token") != std::string::npos || find_option(flag.key) != nullptr;
+                   flag.key.find("_token") != std::string::npos || flag.key == "anyone" ||
+                   find_option(flag.key) != nullptr;
   }
   return flags;
 }

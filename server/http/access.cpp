@@ -18,6 +18,23 @@ constexpr std::int64_t kMostLinkSeconds = std::int64_t{366} * 24 * 3600;
 constexpr std::array<std::string_view, 6> kRoleNames = {"publish", "view", "admin",
                                                         "stream",  "link", "anyone"};
 
+// In the order of Clearance.
+constexpr std::array<std::string_view, 3> kClearanceNames = {"link", "viewer", "admin"};
+
+/// A link that expires would promise what it can't keep, if its holder could watch without it.
+Result<> check_link_guards(const Service& service, const std::string& stream) {
+  const Guards guards = service.tokens.guards(stream);
+  if (open_to_anyone(Right::view, guards))
+    return Error{Error::Code::forbidden,
+                 "anyone may watch this stream, so a link would guard nothing: give out its plain "
+                 "URL, or start the server without --anyone"};
+  if (!service.http_is_local || always_takes_token(Right::view, guards)) return {};
+  return Error{Error::Code::forbidden,
+               "whoever can reach the server may watch this stream, so a link would guard nothing: "
+               "start the server with --view-token TOKEN, or with --http 0.0.0.0:PORT to let other "
+               "machines use links"};
+}
+
 Error wrong_token() {
   return {Error::Code::unauthorized, "the token is wrong: give another, or none"};
 }
@@ -36,43 +53,64 @@ Result<std::int64_t> link_seconds(std::string_view body) {
 
 }  // namespace
 
-Result<> check_page(const Provenance& page, Trust needed, bool guarded, const Service& service) {
-  if (trust_in(page, service.cors_origins, guarded) >= needed) return {};
-  if (trust_in(page, service.cors_origins, /*token_guards=*/true) < needed) {
-    return Error{Error::Code::forbidden,
-                 fmt::format("the page at {} may not do this: name it with --cors-origin",
-                             quote(page.origin))};
-  }
-  return Error{
-      Error::Code::forbidden,
-      fmt::format("the page at {} is not trusted while no token guards this, since any site can "
-                  "point its name here: "
-                  "name it with --cors-origin, set tokens, or open it by the server's address",
-                  quote(page.origin))};
+Result<> check_page(const Provenance& page, Trust needed, const Service& service) {
+  if (trust_in(page, service.cors_origins) >= needed) return {};
+  return Error{Error::Code::forbidden,
+               fmt::format("the page at {} may not do this: name it with --cors-origin",
+                           quote(page.origin))};
 }
 
-Result<> check_listing(const Request& request, const Service& service) {
-  const Role role = service.tokens.role_of(request.token);
-  if (role == Role::stream) return {};
+Result<> check_listing(const Exchange& exchange) {
+  if (exchange.role == Role::stream) return {};
+  Result<> allowed = exchange.check(Right::view, "");
   // Or a listing would tell a guesser at once whether it had found a stream's token.
-  if (role == Role::unknown && service.tokens.is_private()) return wrong_token();
-  return service.tokens.check(Right::view, request.token);
+  if (allowed && exchange.role == Role::unknown && exchange.service.tokens.has_private_streams())
+    return wrong_token();
+  return allowed;
+}
+
+Clearance clearance_of(const Exchange& exchange, const std::string& stream) {
+  const Clearance own = exchange.role == Role::link          ? Clearance::link
+                        : exchange.may(Right::admin, stream) ? Clearance::admin
+                                                             : Clearance::viewer;
+  // The header can only take away, so it needs no check of who sent it.
+  const auto* stated = std::ranges::find(kClearanceNames, exchange.request.client_clearance);
+  return stated == kClearanceNames.end()
+             ? own
+             : std::min(own, static_cast<Clearance>(stated - kClearanceNames.begin()));
+}
+
+std::string_view clearance_name(Clearance clearance) {
+  return kClearanceNames[static_cast<std::size_t>(clearance)];
+}
+
+Response refuse_access(const Exchange& exchange, const Error& error) {
+  Response response = error_response(error);
+  if (response.status != 401 || !LinkToken::parse(exchange.request.token)) return response;
+  // A link's holder has no password, so the browser must not ask for one.
+  response.headers = "WWW-Authenticate: Bearer realm=\"mjpegd\", error=\"invalid_token\"\r\n";
+  if (exchange.request.wants_page) {
+    response.content_type = "text/plain; charset=utf-8";
+    response.text = exchange.role == Role::link
+                        ? "This link has expired. Ask for a new one.\n"
+                        : "This link is damaged, or has been withdrawn. Ask for a new one.\n";
+  }
+  return response;
 }
 
 Answer get_access(const Exchange& exchange) {
-  const Service& service = exchange.service;
   const Role role = exchange.role;
+  if (!exchange.caller.foreign_host.empty() && (role == Role::anyone || role == Role::unknown))
+    co_return error_response(foreign_host_refusal(exchange.caller));
   if (role == Role::unknown) co_return error_response(wrong_token());
   Provenance page = exchange.request.provenance;
   page.origin = query_value(exchange.request, "origin").value_or(page.origin);
-  const Result<> trusted =
-      check_page(page, Trust::reading, service.tokens.guards(Right::view), service);
-  co_return json_response(
-      access_json({.role = kRoleNames[static_cast<std::size_t>(role)],
-                   .may_view = static_cast<bool>(check_listing(exchange.request, service)),
-                   .may_change = exchange.may(Right::admin, ""),
-                   .may_share = role == Role::admin,
-                   .origin_refusal = trusted ? "" : trusted.error().message}));
+  const Result<> trusted = check_page(page, Trust::reading, exchange.service);
+  co_return json_response(access_json({.role = kRoleNames[static_cast<std::size_t>(role)],
+                                       .may_view = static_cast<bool>(check_listing(exchange)),
+                                       .may_change = exchange.may(Right::admin, ""),
+                                       .may_share = role == Role::admin,
+                                       .origin_refusal = trusted ? "" : trusted.error().message}));
 }
 
 Answer post_share(const Exchange& exchange) {
@@ -85,10 +123,12 @@ Answer post_share(const Exchange& exchange) {
   const Result<std::int64_t> seconds = text ? link_seconds(*text) : text.error();
   if (!seconds) co_return error_response(seconds.error());
 
+  if (const Result<> guarded = check_link_guards(exchange.service, location.name); !guarded)
+    co_return error_response(guarded.error());
+
   // It is rounded up, so that a link never ends early.
   const LinkToken link = {location.name, std::time(nullptr) + 1 + *seconds};
-  const Result<std::string> token = exchange.service.tokens.sign(link);
-  if (!token) co_return error_response(token.error());
+  const std::string token = exchange.service.tokens.sign(link);
   log::info(fmt::format("stream {}: shared for {} s by {}", link.stream, *seconds,
                         exchange.connection.peer()));
   const std::string& host = request.provenance.host;
@@ -97,7 +137,7 @@ Answer post_share(const Exchange& exchange) {
   const std::string server =
       has_host ? fmt::format("{}://{}", exchange.connection.secure() ? "https" : "http", host) : "";
   co_return json_response(link_json(
-      *token, fmt::format("{}/streams/{}/stream.mjpg?token={}", server, link.stream, *token),
+      token, fmt::format("{}/streams/{}/stream.mjpg?token={}", server, link.stream, token),
       link.expires));
 }
 

@@ -2,15 +2,23 @@
 
 #include "server/http/exchange.h"
 
-/// Who may do what over HTTP.
+/// What HTTP adds to the table of rights: other sites' pages, listings and links.
 namespace mjpegd {
 
 /// A browser keeps a foreign page from reading our answers, but lets it send any request, and read
-/// any WebSocket. `guarded` is whether the request needs a token.
-Result<> check_page(const Provenance& page, Trust needed, bool guarded, const Service& service);
+/// any WebSocket.
+Result<> check_page(const Provenance& page, Trust needed, const Service& service);
 
 /// For an answer that has only the streams that the token opens. So a stream's own token is enough.
-Result<> check_listing(const Request& request, const Service& service);
+Result<> check_listing(const Exchange& exchange);
+
+/// How much of the stream the request's client may see, on whichever node it came in.
+Clearance clearance_of(const Exchange& exchange, const std::string& stream);
+/// The value of kClearanceHeader.
+std::string_view clearance_name(Clearance clearance);
+
+/// The answer to a request that is not let in.
+Response refuse_access(const Exchange& exchange, const Error& error);
 
 Answer get_access(const Exchange& exchange);
 Answer post_share(const Exchange& exchange);

@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <future>
+
 #include "server/http/json.h"
 #include "server/http/location.h"
 #include "server/http/metrics.h"
 #include "server/log/log.h"
 #include "server/net/body.h"
 #include "server/net/json_fields.h"
+#include "server/net/wakeup.h"
 
 namespace mjpegd {
 namespace {
@@ -44,6 +47,26 @@ Result<> would_admit_producer(const Exchange& exchange) {
 std::string describe_backend(const Backend& backend) {
   const std::uint64_t moved = backend.moved_frames();
   return backend.status() + (moved > 0 ? fmt::format("; frames moved to the CPU: {}", moved) : "");
+}
+
+/// A mask goes to the disk first, and another thread waits for that.
+Task<Result<>> change_keys(const Exchange& exchange, std::shared_ptr<Stream> stream, Fields keys) {
+  constexpr std::chrono::seconds kStoreTimeout{5};
+  if (!gives_mask(keys)) co_return stream->change(keys);
+  Wakeup stored(exchange.connection.executor());
+  const auto promise = std::make_shared<std::promise<Result<>>>();
+  std::future<Result<>> outcome = promise->get_future();
+  exchange.service.change_mask(std::move(stream), std::move(keys),
+                               [promise, notify = stored.notifier()](Result<> changed) {
+                                 promise->set_value(std::move(changed));
+                                 notify();
+                               });
+  const bool in_time = co_await stored.wait(Wakeup::Clock::now() + kStoreTimeout);
+  if (in_time) co_return outcome.get();
+  co_return Error{Error::Code::unavailable,
+                  fmt::format("the disk of the state folder has not stored the mask in {} s: the "
+                              "stream's status will show it if it does",
+                              kStoreTimeout.count())};
 }
 
 }  // namespace
@@ -101,31 +124,32 @@ Answer get_events(const Exchange& exchange) {
   co_return json_response(events_json(exchange.service.hub.events().all(), others, shown));
 }
 
-Answer get_adverts(const Exchange& exchange) {
+Answer get_report(const Exchange& exchange) {
   const Service& service = exchange.service;
   if (exchange.request.from_node) service.cluster.heard_from(*exchange.request.from_node);
+  // Under --anyone admin, a stream's own tokens still keep it from whoever asks here.
+  const auto shown = [&exchange](const std::string& name) {
+    return exchange.may(Right::admin, name);
+  };
+  NodeReport report;
   const std::vector<OutputStatus> outputs = service.output_statuses();
-  Response response{.content_type = "text/plain",
-                    .headers = fmt::format("{}: {}\r\n", kNodeHeader, service.cluster.identity())};
-  const bool keeps_rules =
-      std::ranges::count(exchange.request.target.query, kRulesKey, &Field::key) > 0;
   // The streams are listed first, so that none is told of without the rules that it has.
-  const std::vector<StreamStatus> streams = service.hub.statuses();
+  for (const StreamStatus& stream : service.hub.statuses()) {
+    if (!shown(stream.name)) continue;
+    report.streams.push_back({stream.name, stream.live, stream.held, stream.resident,
+                              stream.next_sequence, stream.age, stream.size,
+                              stream.recipe.settings.codec, stream.viewers(),
+                              status_line(stream, outputs)});
+  }
   std::map<std::string, StreamRules> rules = service.hub.mask_rules();
   service.tokens.describe(rules);
-  for (auto& [name, rule] : rules) {
-    rule.name = name;
-    if (keeps_rules && exchange.may(Right::admin, name)) response.text += rules_line(rule);
-  }
-  for (const StreamStatus& stream : streams) {
-    if (service.tokens.is_private(stream.name) &&
-        !(keeps_rules && exchange.may(Right::admin, stream.name)))
-      continue;
-    response.text +=
-        advert_line({stream.name, stream.live, stream.held, stream.resident, stream.next_sequence,
-                     stream.age, stream.size, stream.recipe.settings.codec, stream.viewers(),
-                     status_line(stream, outputs)});
-  }
+  std::erase_if(rules, [&](const auto& entry) { return !shown(entry.first); });
+  report.rules = listed(std::move(rules));
+  std::ranges::copy_if(service.hub.configured_names(), std::back_inserter(report.configured),
+                       shown);
+
+  Response response = json_response(report_json(report));
+  response.headers = fmt::format("{}: {}\r\n", kNodeHeader, service.cluster.identity());
   co_return response;
 }
 
@@ -145,10 +169,9 @@ Answer patch_stream(const Exchange& exchange) {
   if (!fields) co_return error_response(fields.error());
   const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::recording, *text);
   if (!found.stream && found.answer.status != 200) co_return found.answer;
-  if (const Result<> changed =
-          found.stream ? exchange.service.hub.change(*found.stream, *fields) : Result<>();
-      !changed)
-    co_return error_response(changed.error());
+  Result<> changed;
+  if (found.stream) changed = co_await change_keys(exchange, found.stream, *fields);
+  if (!changed) co_return error_response(changed.error());
   co_return co_await get_stream(exchange);
 }
 
@@ -165,13 +188,13 @@ Answer delete_stream(const Exchange& exchange) {
                                                          return node.address == owner->node.address;
                                                        }) > 0) {
     const Response answer =
-        co_await forward(exchange, owner->node, Priority::recording, NodeClient::kPatience);
+        co_await forward(exchange, owner->node, name, Priority::recording, NodeClient::kPatience);
     if (answer.status != 204 && answer.status != 404) co_return answer;
   }
   const bool found = hub.remove(name, "an admin deleted it") || found_elsewhere;
   for (const Node& node : others) {
     if (found && !hub.closed())
-      co_await forward(exchange, node, Priority::recording, NodeClient::kPatience);
+      co_await forward(exchange, node, name, Priority::recording, NodeClient::kPatience);
   }
   cluster.directory().forget_stream(name);
   if (!found) co_return no_such_stream(exchange);

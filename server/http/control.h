@@ -10,9 +10,9 @@ Answer get_readiness(const Exchange& exchange);
 Answer get_metrics(const Exchange& exchange);
 Answer get_streams(const Exchange& exchange);
 Answer get_stream(const Exchange& exchange);
-/// For other nodes.
 Answer get_events(const Exchange& exchange);
-Answer get_adverts(const Exchange& exchange);
+/// For other nodes.
+Answer get_report(const Exchange& exchange);
 Answer get_state(const Exchange& exchange);
 Answer patch_stream(const Exchange& exchange);
 Answer delete_stream(const Exchange& exchange);

@@ -18,12 +18,19 @@ struct Exchange {
   std::string cors_headers;         ///< For a handler that writes its own head.
   std::optional<Error> over_limit;  ///< Set if the connection is over the limit on them.
   Right needs = Right::view;        ///< What its route needs, if that needs anything.
+  Caller caller = {request.token, connection.on_this_machine, /*over_http=*/true,
+                   is_trusted_host(request.provenance.host, service.allowed_hosts)
+                       ? ""
+                       : host_name(request.provenance.host)};
   /// As it was when the request came, so that a link stays one if the admin token changes.
   Role role = service.tokens.role_of(request.token);
 
-  /// Whether its token gives that right to that stream.
+  /// Fails unless its client has that right to that stream.
+  [[nodiscard]] Result<> check(Right right, const std::string& stream) const {
+    return service.tokens.check(right, caller, stream);
+  }
   [[nodiscard]] bool may(Right right, const std::string& stream) const {
-    return static_cast<bool>(service.tokens.check(right, request.token, stream));
+    return static_cast<bool>(check(right, stream));
   }
 };
 

@@ -51,6 +51,17 @@ json::object options_object(const Fields& fields) {
   return object;
 }
 
+/// Each value is one that PATCH takes, to bring the key back to what it is in the recipe.
+json::object restoring_object(const Recipe& recipe) {
+  Fields fields = show_options(recipe);
+  take_field(fields, "mask");
+  for (Field& field : fields) {
+    const auto given = find_option(field.key)->given;
+    if (given != nullptr && !(recipe.given.*given)) field.value = "auto";
+  }
+  return options_object(fields);
+}
+
 json::value text_or_null(std::string_view text) {
   return text.empty() ? json::value() : json::value(text);
 }
@@ -101,6 +112,7 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
                                       {"frames_dropped", output.frames_dropped},
                                       {"error", text_or_null(output.error)}});
   }
+  const std::optional<Size>& mask_size = stream.recipe.mask.drawn_on;
   json::array guessed;
   if (stream.guessed.range) guessed.emplace_back("range");
   if (stream.guessed.matrix) guessed.emplace_back("matrix");
@@ -128,6 +140,8 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
       {"input", stream.format ? json::value(options_object(show_options(spell_out(*stream.format))))
                               : json::value()},
       {"output", options_object(show_options(stream.recipe))},
+      {"configured", restoring_object(stream.configured)},
+      {"mask_size", text_or_null(mask_size ? show_size(*mask_size) : "")},
       {"guessed", std::move(guessed)},
       {"renditions", std::move(renditions)},
       {"outputs", std::move(written)},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "proto/hello.h"
+#include "server/http/access.h"
 
 namespace mjpegd {
 namespace {
@@ -10,14 +11,20 @@ namespace {
 /// Longer than a snapshot waits for its frame.
 constexpr std::chrono::seconds kForwardPatience{6};
 
-/// mjpg-streamer numbers its cameras, as in /?action=stream_1.
-std::optional<std::size_t> camera_number(const Target& target) {
+/// What follows the underscore in /?action=stream_1, by which mjpg-streamer numbers its cameras.
+std::string camera_number(const Target& target) {
   Fields query = target.query;
   const std::string action = take_field(query, "action").value_or("");
   std::string_view rest = action;
   std::string_view number = take_until(rest, '?');
   take_until(number, '_');
-  return target.path == "/" ? parse_integer(number, 0, INT32_MAX) : std::nullopt;
+  return std::string(target.path == "/" ? number : "");
+}
+
+void append_default_first(const std::set<std::string>& names, std::vector<std::string>& list) {
+  if (names.contains(std::string(kDefaultStream))) list.emplace_back(kDefaultStream);
+  std::ranges::copy_if(names, std::back_inserter(list),
+                       [](const std::string& name) { return name != kDefaultStream; });
 }
 
 /// By this key, a node says which stream it took such a URL to stand for.
@@ -26,13 +33,22 @@ constexpr std::string_view kMeantKey = "stream";
 std::string main_name(const Exchange& exchange) {
   Fields query = exchange.request.target.query;
   if (auto meant = take_field(query, kMeantKey); meant && exchange.request.from_node) return *meant;
-  const std::set<std::string> sorted = exchange.service.cluster.names();
-  std::vector<std::string> names(sorted.begin(), sorted.end());
-  if (const auto first = std::ranges::find(names, kDefaultStream); first != names.end())
-    std::rotate(names.begin(), first, first + 1);
-  if (const auto number = camera_number(exchange.request.target); number && *number < names.size())
-    return names[*number];
-  return names.size() == 1 ? names[0] : std::string(kDefaultStream);
+  // The configured streams come first, so that no publisher can take a camera's URL.
+  const std::set<std::string> configured = exchange.service.cluster.configured_names();
+  const std::set<std::string> all = exchange.service.cluster.names();
+  const std::string number = camera_number(exchange.request.target);
+  if (number.empty()) {
+    if (configured.size() == 1) return *configured.begin();
+    const bool only_one = all.size() == 1 && !configured.contains(std::string(kDefaultStream));
+    return only_one ? *all.begin() : std::string(kDefaultStream);
+  }
+  std::set<std::string> others;
+  std::ranges::set_difference(all, configured, std::inserter(others, others.end()));
+  std::vector<std::string> numbered;
+  append_default_first(configured, numbered);
+  append_default_first(others, numbered);
+  const std::optional<std::int64_t> index = parse_integer(number, 0, std::ssize(numbered) - 1);
+  return index ? numbered[*index] : "";
 }
 
 Location known_location(const Exchange& exchange) {
@@ -62,26 +78,33 @@ Task<Location> locate(const Exchange& exchange) {
 }
 
 Response no_such_stream(const Exchange& exchange) {
+  const std::string number = camera_number(exchange.request.target);
   return error_response(
       404, "not_found",
       exchange.name
           ? fmt::format("there is no stream {}: /streams lists them", quote(*exchange.name))
+      : !number.empty()
+          ? fmt::format("there is no stream with the number {}: /streams lists them", quote(number))
           : "this URL is for the stream default or the only one: see /streams");
 }
 
-Task<Response> forward(const Exchange& exchange, Node node, Priority priority,
-                       std::chrono::seconds patience, std::string body) {
+Task<Response> forward(const Exchange& exchange, Node node, const std::string& stream,
+                       Priority priority, std::chrono::seconds patience, std::string body) {
   const Request& request = exchange.request;
+  Target target = request.target;
+  if (!exchange.name) target.query.push_back({std::string(kMeantKey), stream});
+  const Field clearance = {std::string(kClearanceHeader),
+                           std::string(clearance_name(clearance_of(exchange, stream)))};
   const HttpRequest same{request.method == "HEAD" ? "GET" : request.method,
-                         show_target(request.target),
-                         {},
+                         show_target(target),
+                         {clearance},
                          std::move(body)};
   Result<NodeAnswer> answer =
       co_await exchange.service.cluster.ask(std::move(node), same, priority, patience);
   if (!answer && answer.error().code == Error::Code::out_of_memory)
     co_return error_response(answer.error());
   if (!answer) co_return error_response({Error::Code::unavailable, answer.error().message});
-  if (answer->head.status == 401 || answer->head.status == 403)
+  if (answer->head.status == 401)
     co_return error_response({Error::Code::unavailable, refusal_in(*answer).message});
 
   Response response{.status = answer->head.status,
@@ -91,9 +114,8 @@ Task<Response> forward(const Exchange& exchange, Node node, Priority priority,
     if (name.starts_with("x-ustreamer-"))
       response.headers += fmt::format("{}: {}\r\n", name, value);
   }
-  if (exchange.role == Role::link) take_field(answer->head.headers, "x-meta");
   for (const std::string_view name :
-       {"Content-Type", "X-Timestamp", "X-Sequence", "X-Pts", "X-Meta", "Age"}) {
+       {"Content-Type", "X-Timestamp", "X-Sequence", "X-Pts", "X-Meta", "X-No-Signal", "Age"}) {
     if (const auto value = take_field(answer->head.headers, lower(name)))
       response.headers += fmt::format("{}: {}\r\n", name, *value);
   }
@@ -110,18 +132,11 @@ Task<LocalOrForwarded> find_or_forward(const Exchange& exchange, Priority priori
               {Error::Code::unavailable,
                fmt::format(
                    "node {} has the stream, and does not answer: publish it again on another",
-                   to_string(location.owner->node.address))})};
+                   to_string(location.owner->node.address))}),
+          .owner_is_down = true};
     }
-    Request request = exchange.request;
-    if (!exchange.name) request.target.query.push_back({std::string(kMeantKey), location.name});
-    if (camera_number(request.target)) {
-      // The owner may be of a release that does not count cameras.
-      request.target.path = fmt::format("/streams/{}/snapshot.jpg", location.name);
-      request.target.query.push_back({"extra_headers", "1"});
-    }
-    const Exchange passed_on = {exchange.connection, request, exchange.service};
-    Response answer =
-        co_await forward(passed_on, location.owner->node, priority, kForwardPatience, body);
+    Response answer = co_await forward(exchange, location.owner->node, location.name, priority,
+                                       kForwardPatience, body);
     if (answer.status != 404 || again) co_return LocalOrForwarded{.answer = std::move(answer)};
     co_await exchange.service.cluster.refresh();  // The producer has just moved.
     location = known_location(exchange);

@@ -14,8 +14,8 @@ struct Location {
   explicit operator bool() const { return stream || owner; }
 };
 
-/// The name in the path; or without one, the stream that other servers' URLs stand for: `default`,
-/// or else the only one.
+/// The name in the path; or without one, the stream that other servers' URLs stand for. That is
+/// empty for a camera's number that no stream has.
 std::string stream_name(const Exchange& exchange);
 
 /// Finds that stream. Unless it is live, the other nodes are asked first.
@@ -23,13 +23,15 @@ Task<Location> locate(const Exchange& exchange);
 
 Response no_such_stream(const Exchange& exchange);
 
-/// A node's answer to the same request. `priority` is that of the memory for it.
-Task<Response> forward(const Exchange& exchange, Node node, Priority priority,
-                       std::chrono::seconds patience, std::string body = {});
+/// A node's answer to the same request about `stream`, with the client's own clearance. `priority`
+/// is that of the memory for the answer.
+Task<Response> forward(const Exchange& exchange, Node node, const std::string& stream,
+                       Priority priority, std::chrono::seconds patience, std::string body = {});
 
 struct LocalOrForwarded {
   std::shared_ptr<Stream> stream;  ///< If it is on this node.
   Response answer;                 ///< If not: its owner's, or why there is none.
+  bool owner_is_down = false;
 };
 
 /// Locates the stream, and forwards the request if it is on another node.

@@ -93,7 +93,7 @@ Task<> serve_http(Connection& connection, const Service& service, std::optional<
                            quote(request->target.path)));
     std::optional<Response> response = co_await route(connection, *request, service, over_limit);
     if (!response) co_return co_await connection.linger(kHttpLinger);
-    const bool delayed = guessed && response->status == 401;
+    const bool delayed = guessed && (response->status == 401 || response->status == 403);
     bool lingers = true;
     if (delayed) lingers = co_await delay_wrong_token(connection, service);
     const bool keep_alive =

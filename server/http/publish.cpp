@@ -11,6 +11,7 @@ namespace mjpegd {
 namespace {
 
 Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
+  end_with_right_to_publish(exchange.connection, exchange.service, exchange.caller, *exchange.name);
   Hub& hub = exchange.service.hub;
   const Result<Options> options = hub.options_for(*exchange.name, exchange.request.target.query);
   if (!options) co_return options.error();
@@ -18,6 +19,9 @@ Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
                           exchange.request.target.query, exchange.connection.stopper()};
   const auto publisher = co_await exchange.service.cluster.claim(*exchange.name, producer);
   if (!publisher) co_return publisher.error();
+  // The other nodes may have told of the stream's tokens meanwhile.
+  if (const Result<> allowed = exchange.check(Right::publish, *exchange.name); !allowed)
+    co_return allowed.error();
   Body body(exchange.connection, exchange.request.body_extent());
   FrameInput input(body, options->input, exchange.service, exchange.request.meta);
   co_return co_await publish_frames(input, hub.engine(), **publisher);
@@ -129,6 +133,7 @@ Answer post_encode(const Exchange& exchange) {
   const Result<> allowed = options ? RoundTrip::check(options->output) : options.error();
   if (!allowed) co_return logged_refusal(exchange.connection.peer(), allowed.error());
 
+  end_with_right_to_publish(exchange.connection, exchange.service, exchange.caller, "");
   Body body(exchange.connection, exchange.request.body_extent());
   FrameInput input(body, options->input, exchange.service);
   EncodedAnswer answer(exchange);

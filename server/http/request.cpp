@@ -7,7 +7,7 @@
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 
-#include "proto/peer.h"
+#include "server/cluster/messages.h"
 
 namespace mjpegd {
 
@@ -91,7 +91,9 @@ Result<Request> parse_request(std::string_view head) {
       .token = token_in(message[http::field::authorization]),
       .provenance = {message[http::field::host], message[http::field::origin],
                      message["Sec-Fetch-Site"]},
-
+      .node_protocol = message[kProtocolHeader],
+      .client_clearance = message[kClearanceHeader],
+      .wants_page = message[http::field::accept].starts_with("text/html"),
       .reads_chunks = message.version() >= 11,
       .keep_alive = parser.keep_alive() && message.version() >= 11,
       .expects_continue = message.version() >= 11 &&

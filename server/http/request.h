@@ -24,7 +24,10 @@ struct Request {
   Provenance provenance;
   std::string websocket_key;             ///< Empty unless it is a valid WebSocket handshake.
   std::optional<std::string> from_node;  ///< Its identity.
-  std::optional<std::string> meta;       ///< X-Meta, unchecked.
+  std::string node_protocol;
+  std::string client_clearance;     ///< How much the client of a request that is passed on may see.
+  std::optional<std::string> meta;  ///< X-Meta, unchecked.
+  bool wants_page = false;          ///< It is a browser's, which will show the answer to a person.
   bool reads_chunks = false;
   bool keep_alive = false;
   bool expects_continue = false;

@@ -72,8 +72,8 @@ constexpr std::array kRoutes = {
     Route{"PATCH", "/streams/*/controls", Right::admin, patch_controls},
     Route{"POST", "/streams/*/share", Right::admin, post_share},
     Route{"POST", "/encode", Right::publish, post_encode, OverLimit::nobody, Subject::daemon},
-    Route{"GET", "/peer/streams", Right::admin, get_adverts, OverLimit::nobody, Subject::daemon},
-    Route{"GET", "/peer/streams/*", Right::admin, get_relay},
+    Route{"GET", kNodeStreamsPath, Right::admin, get_report, OverLimit::nobody, Subject::daemon},
+    Route{"GET", "/cluster/streams/*", Right::admin, get_relay},
     // As ustreamer and mjpg-streamer have them.
     Route{"GET", "/stream", Right::pictures, get_video<Codec::jpeg>},
     Route{"GET", "/snapshot", Right::pictures, get_snapshot<Codec::jpeg>},
@@ -120,18 +120,16 @@ std::string cors_headers(const Request& request, const Service& service) {
 Result<> admit(const Route& route, const Exchange& exchange) {
   if (!route.needs) return {};
   const Request& request = exchange.request;
-  const Service& service = exchange.service;
   const std::string stream = route.subject == Subject::stream ? stream_name(exchange) : "";
   const Trust needed = route.method != "GET"            ? Trust::full
                        : route.handler == get_websocket ? Trust::reading
                                                         : Trust::none;
-  Result<> admitted =
-      check_page(request.provenance, needed, service.tokens.guards(*route.needs, stream), service);
+  Result<> admitted = check_page(request.provenance, needed, exchange.service);
   // The other answers that cover several streams leave out those that the token does not open, too.
-  if (admitted && route.subject != Subject::stream && route.method == "GET")
-    admitted = check_listing(request, service);
+  if (admitted && route.subject != Subject::stream && route.needs == Right::view)
+    admitted = check_listing(exchange);
   if (!admitted || route.subject == Subject::listing) return admitted;
-  return service.tokens.check(*route.needs, request.token, stream);
+  return exchange.check(*route.needs, stream);
 }
 
 std::string method_of(const Request& request) {
@@ -157,6 +155,8 @@ Answer dispatch(Exchange& exchange) {
   if (request.unknown_transfer_coding || (method != "GET" && !request.unknown_coding.empty()))
     co_return refuse_coding(exchange);
   if (method == "OPTIONS" && request.target.path == "*") co_return Response{.status = 204};
+  if (request.from_node && request.node_protocol != kNodeProtocol)
+    co_return error_response(other_protocol_refusal());
   const std::string path = path_of(request.target);
   std::string allowed;
   for (const Route& candidate : kRoutes) {
@@ -166,9 +166,13 @@ Answer dispatch(Exchange& exchange) {
     const Result<> admitted = admit(candidate, exchange);
     exchange.needs = candidate.needs.value_or(exchange.needs);
     if (admitted) co_return co_await candidate.handler(exchange);
-    if (method != "GET") co_return logged_refusal(exchange.connection.peer(), admitted.error());
-    log::debug(fmt::format("HTTP {}: {}", exchange.connection.peer(), admitted.error().message));
-    co_return error_response(admitted.error());
+    // A browser is asked for its token in this way, but other clients may never show the reason.
+    const bool routine = method == "GET" && exchange.role == Role::anyone &&
+                         always_takes_token(Right::view, exchange.service.tokens.guards()) &&
+                         exchange.caller.foreign_host.empty();
+    (routine ? log::debug : log::refusal)(
+        fmt::format("HTTP {}: {}", exchange.connection.peer(), admitted.error().message));
+    co_return refuse_access(exchange, admitted.error());
   }
   if (allowed.empty()) co_return no_such_route(request);
 
@@ -189,8 +193,7 @@ Answer dispatch(Exchange& exchange) {
 }  // namespace
 
 bool is_served_over_limit(const Request& request, const Service& service) {
-  const bool admin =
-      service.tokens.guards(Right::admin) && service.tokens.check(Right::admin, request.token);
+  const bool admin = service.tokens.role_of(request.token) == Role::admin;
   const std::string path = path_of(request.target);
   std::optional<std::string> name;
   return std::ranges::any_of(kRoutes, [&](const Route& route) {

@@ -5,6 +5,7 @@
 #include "encoder/codecs.h"
 #include "proto/websocket.h"
 #include "server/http/location.h"
+#include "server/http/lone_card.h"
 #include "server/http/ustreamer.h"
 #include "server/http/viewer_query.h"
 #include "server/log/log.h"
@@ -59,7 +60,7 @@ class VideoSender {
     if (going && !head_only) {
       connection_.expect_silence();
       end_with_its_token(location.name);
-      going = co_await duplex_.run(listen(), send_frames());
+      going = co_await duplex_.run(listen(), send_frames(location.name));
     }
     if (!going) log::debug(fmt::format("viewer {}: {}", connection_.peer(), going.error().message));
     co_return std::nullopt;
@@ -69,16 +70,16 @@ class VideoSender {
   [[nodiscard]] bool to_node() const { return wrapping_.peer == Wrapping::Peer::node; }
   [[nodiscard]] bool on_websocket() const { return wrapping_.peer == Wrapping::Peer::websocket; }
 
-  /// Only a viewer who came with a token of the daemon's own stays when that is changed.
+  /// The viewer is cut as soon as it would no longer be let in with the same clearance.
   void end_with_its_token(const std::string& stream) {
-    if (exchange_.role == Role::admin || exchange_.role == Role::view) return;
-    connection_.keep_checking([&tokens = exchange_.service.tokens, token = exchange_.request.token,
-                               stream] { return tokens.check(Right::pictures, token, stream); });
+    const Right right = clearance_ == Clearance::admin ? Right::admin : Right::pictures;
+    connection_.keep_checking([&tokens = exchange_.service.tokens, right, caller = exchange_.caller,
+                               stream] { return tokens.check(right, caller, stream); });
   }
 
   Result<> open_viewer(const Location& location) {
     const Result<Viewer::Request> request = viewer_request(
-        exchange_.request, wrapping_.codec,
+        exchange_, location.name, wrapping_.codec,
         {to_node() ? Reader::Kind::node : Reader::Kind::viewer, duplex_.writer().notifier()});
     if (!request) return request.error();
     Result<Viewer> viewer =
@@ -87,6 +88,7 @@ class VideoSender {
             : exchange_.service.cluster.open_viewer(*location.owner, *request);
     if (!viewer) return viewer.error();
     viewer_.emplace(std::move(*viewer));
+    clearance_ = request->clearance;
     if (request->adapts)
       adaptation_.emplace(Ladder(request->choice.keys), connection_.round_trip());
     return {};
@@ -154,7 +156,7 @@ class VideoSender {
 
   /// It holds a packet only while it writes it. So all that a stalled viewer keeps in memory is
   /// with the service's unread packets, where it can be freed.
-  Task<Result<>> send_frames() {
+  Task<Result<>> send_frames(std::string stream) {
     Result<> going;
     Wakeup::Clock::time_point repeat_at = Wakeup::kNever;
     for (bool paused = false; going && !duplex_.read_outcome();) {
@@ -163,6 +165,10 @@ class VideoSender {
         going = co_await send_message(websocket::Opcode::pong, *std::exchange(pong_, std::nullopt));
       if (!going || duplex_.read_outcome()) break;
       Result<std::optional<Packet>> taken = take();
+      if (!taken && taken.error().code == Error::Code::forbidden) {
+        refused_ = true;
+        break;
+      }
       if (!taken) co_return taken.error();
       if (to_node() && !viewer_->has_local_frames()) break;
 
@@ -176,7 +182,6 @@ class VideoSender {
         if (!packet && wrapping_.repeats_before_pause) packet = viewer_->last_again();
       }
       if (packet) {
-        if (exchange_.role == Role::link) packet->stamp.meta.reset();
         listing_->count_frame();
         const std::string head = wrapping_.head ? wrapping_.head(*packet, *listing_) : "";
         going =
@@ -189,17 +194,40 @@ class VideoSender {
       paused = !co_await duplex_.writer().wait(to_node() ? Wakeup::Clock::now() + kRelayHeartbeat
                                                          : repeat_at);
     }
+    if (going && link_has_ended()) going = co_await show_link_has_ended(std::move(stream));
     if (!going) co_return going;
     if (!on_websocket()) co_return co_await connection_.write(wrapping_.closing);
     co_return co_await send_message(websocket::Opcode::close, std::string(close_code()));
   }
 
+  /// Why the viewer's reading has ended, if that was not its own wish.
+  [[nodiscard]] std::optional<Error::Code> cut_for() const {
+    const std::optional<Result<>>& outcome = duplex_.read_outcome();
+    return outcome && !*outcome ? std::optional(outcome->error().code) : std::nullopt;
+  }
+
+  [[nodiscard]] bool link_has_ended() const {
+    return clearance_ == Clearance::link && cut_for() == Error::Code::unauthorized &&
+           wrapping_.peer == Wrapping::Peer::plain && wrapping_.codec == Codec::jpeg;
+  }
+
+  /// A browser keeps showing the last part, which would pass for a live picture.
+  Task<Result<>> show_link_has_ended(std::string stream) {
+    const std::optional<Packet> card = co_await make_lone_card(
+        exchange_, std::move(stream), output_keys_in(exchange_.request), "this link has expired");
+    Result<> going;
+    // Chromium shows a part only when the next begins.
+    for (int sent = 0; card && going && sent < 2; ++sent) {
+      const std::string head = wrapping_.head ? wrapping_.head(*card, *listing_) : "";
+      going = co_await connection_.write(head, card->bytes, wrapping_.tail);
+    }
+    co_return going;
+  }
+
   [[nodiscard]] std::string_view close_code() const {
-    if (!duplex_.read_outcome() || *duplex_.read_outcome()) return websocket::kNormalClosure;
-    const Error::Code code = duplex_.read_outcome()->error().code;
-    return code == Error::Code::unauthorized || code == Error::Code::forbidden
-               ? websocket::kPolicyViolation
-               : websocket::kProtocolError;
+    if (refused_ || cut_for() == Error::Code::unauthorized || cut_for() == Error::Code::forbidden)
+      return websocket::kPolicyViolation;
+    return cut_for() ? websocket::kProtocolError : websocket::kNormalClosure;
   }
 
   Task<Result<>> send_message(websocket::Opcode opcode, std::string payload) {
@@ -214,6 +242,8 @@ class VideoSender {
   std::optional<Viewer> viewer_;
   std::optional<ViewerList::Listing> listing_;
   std::optional<Adaptation> adaptation_;
+  Clearance clearance_ = Clearance::link;
+  bool refused_ = false;  ///< Its keys have come to show more than it may see.
   bool first_of_rendition_ = true;
   std::uint64_t waits_ = 0;
   std::uint64_t missed_ = 0;  ///< Frames since the last that was taken.
@@ -305,9 +335,8 @@ Answer get_relay(const Exchange& exchange) {
   wrapping.opening = [](const ViewerList::Entry& /*viewer*/) {
     return response_head({.content_type = "application/octet-stream"}, std::nullopt, false);
   };
-  wrapping.head = [with_meta = asks_for_meta(exchange.request)](
-                      const Packet& packet, const ViewerList::Listing& /*viewer*/) {
-    return relay_head(packet, with_meta);
+  wrapping.head = [](const Packet& packet, const ViewerList::Listing& /*viewer*/) {
+    return relay_head(packet);
   };
   VideoSender sender(exchange, std::move(wrapping));
   co_return co_await sender.run();

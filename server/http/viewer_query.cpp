@@ -4,6 +4,7 @@
 
 #include "encoder/codecs.h"
 #include "proto/values.h"
+#include "server/http/access.h"
 #include "server/stream/ladder.h"
 
 namespace mjpegd {
@@ -16,14 +17,18 @@ std::optional<std::string> query_value(const Request& request, std::string_view 
   return value;
 }
 
-Result<Viewer::Request> viewer_request(const Request& request, std::optional<Codec> codec,
-                                       Reader reader) {
-  // Players and caches add keys of their own, so a viewer's query is not held to ours.
+Fields output_keys_in(const Request& request) {
   Fields keys = request.target.query;
   std::erase_if(keys, [](const Field& field) {
     const Option* option = find_option(field.key);
     return option == nullptr || option->side != Option::Side::output;
   });
+  return keys;
+}
+
+Result<Viewer::Request> viewer_request(const Exchange& exchange, const std::string& stream,
+                                       std::optional<Codec> codec, Reader reader) {
+  const Request& request = exchange.request;
   if (const std::optional<std::string> named = query_value(request, "codec"); named && codec) {
     const Result<Options> asked = apply_options({}, {{"codec", *named}});
     if (!asked) return asked.error();
@@ -39,14 +44,17 @@ Result<Viewer::Request> viewer_request(const Request& request, std::optional<Cod
   if (own->adapt && codec != Codec::jpeg)
     return Error{Error::Code::bad_option, "adapt is for JPEG: use stream.mjpg, or leave it out"};
 
-  Stream::Choice choice = {std::move(keys)};
+  Stream::Choice choice = {output_keys_in(request)};
+  const Clearance clearance = clearance_of(exchange, stream);
+  reader.by_link = clearance == Clearance::link;
   if (reader.kind == Reader::Kind::node) {
-    choice.approved = query_value(request, "pinned") == "1";
+    reader.by_link = query_value(request, "for_links") == "on";
+    choice.approved = query_value(request, "approved") == "on";
     choice.rung = static_cast<int>(
         parse_integer(query_value(request, "rung").value_or(""), 0, Ladder::kRungs - 1)
             .value_or(0));
   }
-  return Viewer::Request{std::move(choice), codec, std::move(reader), own->adapt};
+  return Viewer::Request{std::move(choice), codec, std::move(reader), own->adapt, clearance};
 }
 
 }  // namespace mjpegd

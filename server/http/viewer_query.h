@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "server/http/request.h"
+#include "server/http/exchange.h"
 #include "server/stream/viewer.h"
 
 namespace mjpegd {
@@ -11,8 +11,11 @@ namespace mjpegd {
 /// The last value of a key in the query, in lower case.
 std::optional<std::string> query_value(const Request& request, std::string_view key);
 
-/// What the query asks of a route that gives `codec`, or any codec if that is not set.
-Result<Viewer::Request> viewer_request(const Request& request, std::optional<Codec> codec,
-                                       Reader reader);
+/// Players and caches add keys of their own, so a viewer's query is not held to ours.
+Fields output_keys_in(const Request& request);
+
+/// What the query asks of `stream`, on a route that gives `codec`, or any codec if that is not set.
+Result<Viewer::Request> viewer_request(const Exchange& exchange, const std::string& stream,
+                                       std::optional<Codec> codec, Reader reader);
 
 }  // namespace mjpegd

@@ -102,6 +102,7 @@ class Connection final : public ByteSource {
   void close();
 
   std::shared_ptr<ConnectionSlot> slot;  ///< Null for one that this end has opened.
+  bool on_this_machine = false;          ///< The peer has a loopback address, or a Unix socket.
 
  private:
   struct Socket;

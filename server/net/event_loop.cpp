@@ -128,6 +128,7 @@ class EventLoop::State {
       std::ranges::min_element(threads_, {}, &NetworkThread::connections)
           ->adopt({.descriptor = arrival.descriptor,
                    .peer = arrival.peer,
+                   .on_this_machine = arrival.on_this_machine,
                    .protocol = port.protocol,
                    .over_limit = within_limit ? std::nullopt : std::optional(full_),
                    .slot = slot,

@@ -26,6 +26,12 @@ Address address_of(const tcp::endpoint& endpoint) {
   return {endpoint.address().to_string(), endpoint.port()};
 }
 
+/// A socket on [::] shows its IPv4 peers as mapped addresses.
+bool is_loopback(const asio::ip::address& address) {
+  if (!address.is_v6() || !address.to_v6().is_v4_mapped()) return address.is_loopback();
+  return asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6()).is_loopback();
+}
+
 /// 0 if no socket is there.
 ino_t socket_file(const std::string& path) {
   struct stat status{};
@@ -66,7 +72,7 @@ void Listener::bind_tcp() {
   acceptor_.bind(wanted);
   const tcp::endpoint bound = as_tcp(acceptor_.local_endpoint());
   address_ = address_of(bound);
-  local_ = bound.address().is_loopback();
+  local_ = is_loopback(bound.address());
 }
 
 void Listener::bind_unix() {
@@ -89,7 +95,8 @@ Task<Result<Listener::Arrival>> Listener::accept() {
   if (error) co_return Error{Error::Code::io, error.message()};
   std::string name = address_.path.empty() ? to_string(address_of(as_tcp(peer)))
                                            : process_behind(socket.native_handle());
-  co_return Arrival{socket.release(), std::move(name)};
+  const bool on_this_machine = !address_.path.empty() || is_loopback(as_tcp(peer).address());
+  co_return Arrival{socket.release(), std::move(name), on_this_machine};
 }
 
 void Listener::close() noexcept {

@@ -15,6 +15,7 @@ class Listener {
   struct Arrival {
     int descriptor = -1;  ///< The caller's to close.
     std::string peer;
+    bool on_this_machine = false;
   };
 
   /// Throws boost::system::system_error. A Unix socket gets mode 0660, and replaces only a socket

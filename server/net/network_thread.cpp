@@ -81,6 +81,7 @@ void NetworkThread::start(const Accepted& accepted) {
     connection = connections_.emplace(connections_.end(), context_.get_executor(),
                                       accepted.descriptor, accepted.peer, idle_timeout_);
     (*connection)->slot = accepted.slot;
+    (*connection)->on_this_machine = accepted.on_this_machine;
     asio::co_spawn(context_, run_protocol(**connection, accepted.protocol, accepted.over_limit),
                    std::bind_front(end, connection, accepted.on_closed));
   } catch (const std::exception&) {

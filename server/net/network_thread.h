@@ -14,6 +14,7 @@ namespace mjpegd {
 struct Accepted {
   int descriptor = -1;
   std::string peer;
+  bool on_this_machine = false;
   const Protocol& protocol;
   std::optional<Error> over_limit;  ///< Why it is not to be served as usual.
   std::shared_ptr<ConnectionSlot> slot;

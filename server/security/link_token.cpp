@@ -4,10 +4,12 @@
 #include <fmt/ranges.h>
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
+#include <openssl/rand.h>
 #include <openssl/sha.h>
 
 #include <array>
 
+#include "encoder/invariant.h"
 #include "proto/hello.h"
 
 namespace mjpegd {
@@ -35,6 +37,12 @@ std::string LinkToken::sign(std::string_view key) const {
        signature.data(), nullptr);
   return fmt::format("{}.{}.{:02x}.{}", kLinkPrefix, expires,
                      fmt::join(std::span(signature).first(kSignatureBytes), ""), stream);
+}
+
+std::string random_token() {
+  std::array<unsigned char, 16> bytes{};
+  invariant(RAND_bytes(bytes.data(), bytes.size()) == 1, "the system gives random bytes");
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
 std::string digest_of(std::string_view token) {

@@ -19,6 +19,9 @@ struct LinkToken {
   [[nodiscard]] std::string sign(std::string_view key) const;
 };
 
+/// 128 random bits, in hexadecimal.
+std::string random_token();
+
 /// SHA-256, in hexadecimal.
 std::string digest_of(std::string_view token);
 

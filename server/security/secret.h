@@ -10,6 +10,7 @@ namespace mjpegd {
 struct Secret {
   std::string text;
   std::string file;
+  bool off = false;  ///< The configuration says that there is none, and does not merely omit it.
 
   bool operator==(const Secret&) const = default;
   [[nodiscard]] bool empty() const { return text.empty() && file.empty(); }

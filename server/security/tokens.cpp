@@ -1,8 +1,8 @@
 #include "server/security/tokens.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+
+#include "encoder/invariant.h"
 
 namespace mjpegd {
 namespace {
@@ -18,15 +18,12 @@ bool is_among(const std::string& digest, const std::vector<std::string_view>& kn
                                [&](std::string_view one) { return same_secret(one, digest); }) > 0;
 }
 
-Result<> check_link(const LinkToken& link, Right right, const std::string& stream,
-                    Tokens::Clock::time_point now) {
-  if (Tokens::Clock::to_time_t(now) >= link.expires)
-    return Error{Error::Code::unauthorized, "the link has expired: ask for a new one"};
-  if (right == Right::pictures && stream == link.stream) return {};
-  return Error{
-      Error::Code::forbidden,
-      fmt::format("the link shows only the pictures of stream {}: give a token for anything else",
-                  link.stream)};
+RightSet rights_among(const Tokens::Digests& digests) {
+  RightSet rights;
+  for (const Right right : kRightsWithTokens) {
+    if (!digests[index_of(right)].empty()) rights.add(right);
+  }
+  return rights;
 }
 
 }  // namespace
@@ -44,25 +41,41 @@ Result<Tokens::Digests> Tokens::read(const TokenSecrets& secrets) {
 void Tokens::use(const Loaded& loaded) {
   const std::scoped_lock lock(mutex_);
   overlay(loaded_.daemon, loaded.daemon);
-  for (const auto& [name, digests] : loaded.streams) overlay(loaded_.streams[name], digests);
+  for (const auto& [name, digests] : loaded.streams) {
+    if (digests != Digests{}) overlay(loaded_.streams[name], digests);
+  }
 }
 
-bool Tokens::has_own(const std::string& stream, Right right) const {
+void Tokens::use_made_admin_token(std::string_view token) {
   const std::scoped_lock lock(mutex_);
-  const auto own = loaded_.streams.find(stream);
-  return own != loaded_.streams.end() && !own->second[index_of(right)].empty();
+  made_admin_digest_ = digest_of(token);
+}
+
+void Tokens::open_to_anyone(RightSet rights) {
+  const std::scoped_lock lock(mutex_);
+  anyone_ = rights;
 }
 
 void Tokens::remove(const std::string& stream, Right right) {
   const std::scoped_lock lock(mutex_);
-  Digests& own = loaded_.streams[stream];
-  own[index_of(right)].clear();
-  if (own == Digests{}) loaded_.streams.erase(stream);
+  (stream.empty() ? loaded_.daemon : loaded_.streams[stream])[index_of(right)].clear();
+  std::erase_if(loaded_.streams,
+                [](const auto& entry) { return !rights_among(entry.second).any(); });
 }
 
-std::size_t Tokens::guarded_streams() const {
+RightSet Tokens::configured(const std::string& stream) const {
   const std::scoped_lock lock(mutex_);
-  return loaded_.streams.size();
+  if (stream.empty()) return rights_among(loaded_.daemon);
+  const auto own = loaded_.streams.find(stream);
+  return own == loaded_.streams.end() ? RightSet() : rights_among(own->second);
+}
+
+std::vector<std::string> Tokens::guarded_streams() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> names;
+  names.reserve(loaded_.streams.size());
+  for (const auto& [name, digests] : loaded_.streams) names.push_back(name);
+  return names;
 }
 
 void Tokens::learn(const std::vector<StreamRules>& rules) {
@@ -81,46 +94,20 @@ void Tokens::describe(std::map<std::string, StreamRules>& rules) const {
   }
 }
 
-Result<> Tokens::check(Right right, std::string_view token, const std::string& stream,
+Result<> Tokens::check(Right right, const Caller& caller, const std::string& stream,
                        Clock::time_point now) const {
-  const std::string digest = token.empty() ? "" : digest_of(token);
-  const Right wanted = right == Right::pictures ? Right::view : right;
   const std::scoped_lock lock(mutex_);
-  const std::vector<std::string_view> own = own_digests(stream, wanted);
-  if (is_among(digest, {daemons(wanted), daemons(Right::admin)}) || is_among(digest, own))
-    return {};
-
-  const Role role = role_locked(token, digest);
-  if (const std::optional<LinkToken> link = LinkToken::parse(token)) {
-    if (role == Role::link) return check_link(*link, right, stream, now);
-    if (role == Role::unknown || role == Role::anyone)
-      return Error{Error::Code::unauthorized,
-                   "the link is damaged, or the admin token has changed since it was made: ask for "
-                   "a new one"};
-  }
-  const auto has_token = [&](Right other) {
-    return !daemons(other).empty() || !own_digests(stream, other).empty();
-  };
-  const bool guarded = has_token(wanted) || (wanted == Right::admin &&
-                                             (has_token(Right::view) || has_token(Right::publish)));
-  if (!guarded) return {};
-
-  const bool known = role != Role::anyone && role != Role::unknown;
-  return Error{
-      known ? Error::Code::forbidden : Error::Code::unauthorized,
-      fmt::format("{}: {}",
-                  token.empty() ? "there is no token"
-                  : known       ? "that token is for something else"
-                                : "the token is wrong",
-                  has_token(wanted)
-                      ? fmt::format("give the {} token", kRightNames[index_of(wanted)])
-                      : "changes need the admin token, so start the server with --admin-token")};
+  return decide(right, caller, identify(caller.token, stream, now), guards_locked(stream));
 }
 
-bool Tokens::is_private(const std::string& stream) const {
+Guards Tokens::guards(const std::string& stream) const {
   const std::scoped_lock lock(mutex_);
-  return !(stream.empty() ? all_own_digests(Right::view) : own_digests(stream, Right::view))
-              .empty();
+  return guards_locked(stream);
+}
+
+bool Tokens::has_private_streams() const {
+  const std::scoped_lock lock(mutex_);
+  return !all_own_digests(Right::view).empty();
 }
 
 Role Tokens::role_of(std::string_view token) const {
@@ -129,11 +116,38 @@ Role Tokens::role_of(std::string_view token) const {
   return role_locked(token, digest);
 }
 
-Result<std::string> Tokens::sign(const LinkToken& link) const {
+std::string Tokens::sign(const LinkToken& link) const {
   const std::scoped_lock lock(mutex_);
-  if (!daemons(Right::admin).empty()) return link.sign(daemons(Right::admin));
-  return Error{Error::Code::forbidden,
-               "links are signed with the admin token, so start the server with --admin-token"};
+  invariant(!daemons(Right::admin).empty(), "a daemon that serves has an admin token");
+  return link.sign(daemons(Right::admin));
+}
+
+Guards Tokens::guards_locked(const std::string& stream) const {
+  Guards guards = {.daemon_tokens = rights_among(loaded_.daemon), .anyone = anyone_};
+  for (const Right right : {Right::publish, Right::view}) {
+    if (!own_digests(stream, right).empty()) guards.stream_tokens.add(right);
+  }
+  return guards;
+}
+
+Credential Tokens::identify(std::string_view token, const std::string& stream,
+                            Clock::time_point now) const {
+  using Kind = Credential::Kind;
+  if (token.empty()) return {Kind::none};
+  const std::string digest = digest_of(token);
+  RightSet gives;
+  for (const Right right : kRightsWithTokens) {
+    if (same_secret(daemons(right), digest) || is_among(digest, own_digests(stream, right)))
+      gives.add(right);
+  }
+  if (gives.any()) return {Kind::token, gives};
+
+  const Role role = role_locked(token, digest);
+  const std::optional<LinkToken> parsed = LinkToken::parse(token);
+  if (role == Role::unknown) return {parsed ? Kind::damaged_link : Kind::wrong};
+  if (role != Role::link || !parsed) return {Kind::token};
+  if (Clock::to_time_t(now) >= parsed->expires) return {Kind::expired_link};
+  return {parsed->stream == stream ? Kind::link : Kind::other_streams_link};
 }
 
 std::vector<std::string_view> Tokens::own_digests(const std::string& stream, Right right) const {
@@ -166,15 +180,16 @@ Role Tokens::role_locked(std::string_view token, const std::string& digest) cons
   if (link && !daemons(Right::admin).empty() &&
       same_secret(link->sign(daemons(Right::admin)), token))
     return Role::link;
-  const std::vector<std::string_view> views = all_own_digests(Right::view);
-  const std::vector<std::string_view> publishes = all_own_digests(Right::publish);
-  if (is_among(digest, views)) return Role::stream;
-  if (is_among(digest, publishes) || same_secret(daemons(Right::publish), digest))
+  if (is_among(digest, all_own_digests(Right::view))) return Role::stream;
+  if (is_among(digest, all_own_digests(Right::publish)) ||
+      same_secret(daemons(Right::publish), digest))
     return Role::publish;
-  return loaded_.daemon == Digests{} && views.empty() && publishes.empty() ? Role::anyone
-                                                                           : Role::unknown;
+  return Role::unknown;
 }
 
-const std::string& Tokens::daemons(Right right) const { return loaded_.daemon[index_of(right)]; }
+const std::string& Tokens::daemons(Right right) const {
+  const std::string& set = loaded_.daemon[index_of(right)];
+  return right == Right::admin && set.empty() ? made_admin_digest_ : set;
+}
 
 }  // namespace mjpegd

@@ -8,19 +8,12 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/peer.h"
+#include "proto/stream_rules.h"
 #include "server/security/link_token.h"
+#include "server/security/rights.h"
 #include "server/security/secret.h"
 
 namespace mjpegd {
-
-/// The first three each have a token. `admin` changes streams, and includes all others. `pictures`
-/// is the part of `view` that a link gives too.
-enum class Right : std::uint8_t { publish, view, admin, pictures };
-
-inline constexpr std::array<std::string_view, 3> kRightNames = {"publish", "view", "admin"};
-
-constexpr std::size_t index_of(Right right) { return static_cast<std::size_t>(right); }
 
 /// What a token is. `stream` is a view token of a stream's own, and `publish` may be one too.
 enum class Role : std::uint8_t { publish, view, admin, stream, link, anyone, unknown };
@@ -31,9 +24,10 @@ using TokenSecrets = std::array<Secret, 3>;
 /// By the stream's name. None has an admin token.
 using StreamSecrets = std::map<std::string, TokenSecrets>;
 
-/// Says who may do what. It keeps only digests, and compares them in constant time. Thread-safe.
+/// Knows the tokens, and so says who may do what. It keeps only digests, and compares them in
+/// constant time. Thread-safe.
 ///
-/// A `token` is empty if none was given, and a `stream` if the matter concerns no single one.
+/// A `stream` is empty if the matter concerns no single one.
 class Tokens {
  public:
   using Clock = std::chrono::system_clock;
@@ -48,35 +42,40 @@ class Tokens {
   static Result<Digests> read(const TokenSecrets& secrets);
   /// Adds and replaces tokens, and removes none: a file that was cut short must open nothing.
   void use(const Loaded& loaded);
+  /// This is the admin token for as long as the operator sets none.
+  void use_made_admin_token(std::string_view token);
+  void open_to_anyone(RightSet rights);
 
-  // These are about the tokens that streams have of their own on this node.
-  [[nodiscard]] bool has_own(const std::string& stream, Right right) const;
+  /// Removes a token of a stream's own on this node, or without a name the daemon's.
   void remove(const std::string& stream, Right right);
-  [[nodiscard]] std::size_t guarded_streams() const;
+  /// The rights that have such a token.
+  [[nodiscard]] RightSet configured(const std::string& stream) const;
+  /// The streams that have one.
+  [[nodiscard]] std::vector<std::string> guarded_streams() const;
 
   /// Takes all that other nodes say of streams' tokens. Those hold where this node has none itself.
   void learn(const std::vector<StreamRules>& rules);
   /// Adds this node's own to what it says.
   void describe(std::map<std::string, StreamRules>& rules) const;
 
-  Result<> check(Right right, std::string_view token, const std::string& stream = "",
+  /// Fails unless the caller has that right to the stream.
+  Result<> check(Right right, const Caller& caller, const std::string& stream = "",
                  Clock::time_point now = Clock::now()) const;
 
-  /// Whether it takes a token to have the right.
-  [[nodiscard]] bool guards(Right right, const std::string& stream = "") const {
-    return !check(right, "", stream);
-  }
-  /// Whether the stream has a view token of its own; or, without a name, whether any has.
-  [[nodiscard]] bool is_private(const std::string& stream = "") const;
+  [[nodiscard]] Guards guards(const std::string& stream = "") const;
+  [[nodiscard]] bool has_private_streams() const;
 
-  /// A link that has expired is still a link. Where no token is set, none is unknown.
+  /// A link that has expired is still a link.
   [[nodiscard]] Role role_of(std::string_view token) const;
 
-  /// Signs with the admin token, and fails if there is none.
-  [[nodiscard]] Result<std::string> sign(const LinkToken& link) const;
+  /// Signs with the admin token.
+  [[nodiscard]] std::string sign(const LinkToken& link) const;
 
  private:
   // These need the lock.
+  [[nodiscard]] Guards guards_locked(const std::string& stream) const;
+  [[nodiscard]] Credential identify(std::string_view token, const std::string& stream,
+                                    Clock::time_point now) const;
   [[nodiscard]] std::vector<std::string_view> own_digests(const std::string& stream,
                                                           Right right) const;
   [[nodiscard]] std::vector<std::string_view> all_own_digests(Right right) const;
@@ -85,6 +84,8 @@ class Tokens {
 
   mutable std::mutex mutex_;
   Loaded loaded_;
+  std::string made_admin_digest_;
+  RightSet anyone_;
   std::multimap<std::string, Digests> learnt_;
 };
 

@@ -40,6 +40,13 @@ Result<std::shared_ptr<Frame>> FrameInput::with_metadata(std::shared_ptr<Frame> 
   return frame;
 }
 
+void end_with_right_to_publish(Connection& connection, const Service& service, const Caller& caller,
+                               const std::string& stream) {
+  connection.keep_checking([&tokens = service.tokens, caller, stream] {
+    return tokens.check(Right::publish, caller, stream);
+  });
+}
+
 Task<Result<std::uint64_t>> publish_frames(FrameInput& input, const Engine& engine,
                                            Publisher& publisher) {
   Wakeup progress(co_await asio::this_coro::executor);

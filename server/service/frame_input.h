@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "server/net/byte_source.h"
+#include "server/net/connection.h"
 #include "server/service/service.h"
 
 namespace mjpegd {
@@ -33,6 +34,10 @@ class FrameInput {
   std::chrono::seconds time_for_a_frame_;
   std::optional<std::string> meta_;
 };
+
+/// Has the connection's reading end as soon as its caller may no longer publish to the stream.
+void end_with_right_to_publish(Connection& connection, const Service& service, const Caller& caller,
+                               const std::string& stream);
 
 /// Publishes frames until the input ends, and says how many there were.
 Task<Result<std::uint64_t>> publish_frames(FrameInput& input, const Engine& engine,

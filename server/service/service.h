@@ -24,6 +24,7 @@ struct Service {
   Cluster& cluster;
   const Tokens& tokens;
   std::vector<std::string> cors_origins;
+  std::vector<std::string> allowed_hosts;
   std::chrono::seconds idle_timeout;
   ConnectionCounters& connections;
   ReplyCounters& replies;
@@ -31,6 +32,10 @@ struct Service {
   std::function<std::vector<OutputStatus>()> output_statuses;
   /// Null unless the stream's source is a camera.
   std::function<std::shared_ptr<v4l2::CameraControls>(const std::string& stream)> camera;
+  /// Changes keys among which is a mask, once that is stored. It then calls `done`, on any thread.
+  std::function<void(std::shared_ptr<Stream>, Fields keys, std::function<void(Result<>)> done)>
+      change_mask;
+  bool http_is_local = false;  ///< Only this machine can reach the HTTP port.
   mutable ViewerList viewers;
   mutable WrongTokens wrong_tokens;
   std::atomic<bool> draining = false;

@@ -35,7 +35,9 @@ void NoSignalCard::request(Recipe recipe, bool failing, Priority priority) {
   const std::optional<FrameFormat>& format = failing && output_ ? output_ : input_;
   if (!format) return;
   if (failing) {
-    recipe.reshaping = {.clock = recipe.reshaping.clock, .caption = recipe.reshaping.caption};
+    recipe.reshaping = {.clock = recipe.reshaping.clock,
+                        .caption = recipe.reshaping.caption,
+                        .card_text = recipe.reshaping.card_text};
     recipe.settings = {.quality = recipe.settings.quality, .codec = recipe.settings.codec};
   }
   // The frame has no pixels. The reshaper draws the card for one that is stamped so.

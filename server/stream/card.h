@@ -12,6 +12,9 @@ namespace mjpegd {
 /// time.
 class NoSignalCard {
  public:
+  /// The size of a stream that has never had a picture.
+  static constexpr Size kUsualSize = {640, 480};
+
   /// `on_ready` is as for an Encoder.
   NoSignalCard(const StreamContext& context, std::function<void()> on_ready);
 

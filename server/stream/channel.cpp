@@ -84,6 +84,11 @@ std::size_t Channel::viewers() const {
   });
 }
 
+std::size_t Channel::links() const {
+  const std::scoped_lock lock(mutex_);
+  return links_;
+}
+
 /// Goes from the newest entry to the oldest, and takes each kind of reader out of the audience of
 /// those that it has no more use for.
 void Channel::trim_locked(Clock::time_point now) {
@@ -133,11 +138,13 @@ Cursor::Cursor(Channel& channel, Reader reader) : channel_(channel), reader_(std
   untaken_ = waiting_locked();
   std::list<Cursor*>& all = channel_.cursors_;
   registration_ = all.insert(output ? all.begin() : all.end(), this);
+  if (reader_.by_link) ++channel_.links_;
 }
 
 Cursor::~Cursor() {
   const std::scoped_lock lock(channel_.mutex_);
   channel_.cursors_.erase(registration_);
+  if (reader_.by_link) --channel_.links_;
 }
 
 std::optional<Message> Cursor::take(Clock::time_point now) {

@@ -42,6 +42,7 @@ struct Reader {
   /// Says that there may be something to take. It runs on any thread, and must not block or call
   /// back.
   std::function<void()> wake = [] {};
+  bool by_link = false;  ///< It came by a link, or is a relay for such viewers.
 };
 
 class Cursor;
@@ -91,6 +92,8 @@ class Channel {
   [[nodiscard]] std::size_t readers() const;
   /// Snapshots count too, while they wait.
   [[nodiscard]] std::size_t viewers() const;
+  /// The readers that are `by_link`.
+  [[nodiscard]] std::size_t links() const;
 
  private:
   friend Cursor;
@@ -110,6 +113,7 @@ class Channel {
   std::deque<Entry> entries_;  ///< Oldest first.
   std::uint64_t next_index_ = 0;
   std::list<Cursor*> cursors_;  ///< The outputs come first.
+  std::size_t links_ = 0;
   bool closed_ = false;
 };
 

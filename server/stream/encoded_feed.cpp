@@ -64,7 +64,8 @@ std::optional<Message> EncodedFeed::try_pop(Clock::time_point now) {
     if (tag.first_time) --new_frames_in_flight_;
     count(*outcome, tag);
     const bool dropped = outcome->kind == Encoder::Outcome::Kind::dropped;
-    if (!outcome->packet && tag.first_time && tag.recorded)
+    // A viewer's rendition skips frames under load by design, but must not fail in silence.
+    if (!outcome->packet && tag.first_time && (tag.recorded || !dropped))
       losses_.add(1, outcome->packet.error().message, now);
     const bool encoded = static_cast<bool>(outcome->packet);
     if (encoded) outcome->packet->stamp.resting = tag.resting;

@@ -7,13 +7,7 @@
 
 namespace mjpegd {
 
-namespace {
-
-bool gives_mask(const Fields& fields) {
-  return std::ranges::count(fields, "mask", &Field::key) > 0;
-}
-
-}  // namespace
+bool gives_mask(const Fields& keys) { return std::ranges::count(keys, "mask", &Field::key) > 0; }
 
 Options HubConfig::options_of(const std::string& name) const {
   const auto own = named.find(name);
@@ -49,16 +43,32 @@ void Hub::configure(const HubConfig& config) {
   }
   config_.defaults = config.defaults;
   config_.named = config.named;
+  config_.configured = config.configured;
   configure_streams();
+  on_mask_change_();
 }
 
-Result<> Hub::change(Stream& stream, const Fields& keys) {
+std::set<std::string> Hub::configured_names() const {
   const std::scoped_lock lock(mutex_);
-  if (!gives_mask(keys)) return stream.change(keys);
-  Result<> changed = masks_.has_room_for(stream.name());
-  if (changed) changed = stream.change(keys);
-  if (!changed) return changed;
-  masks_.change(stream.name(), stream.recipe().mask, config_.options_of(stream.name()).output.mask);
+  return config_.configured;
+}
+
+Result<> Hub::change_with_mask(Stream& stream, const Fields& keys, const SaveMasks& save) {
+  if (Result<> sound = stream.check_change(keys); !sound) return sound;
+  const std::string& name = stream.name();
+  const Mask mask = with_change({}, keys).mask;
+
+  std::unique_lock lock(mutex_);
+  if (Result<> room = masks_.has_room_for(name); !room) return room;
+  Masks changed = masks_;
+  changed.change(name, mask, config_.options_of(name).output.mask);
+  const std::vector<StreamRules> to_save = to_keep(changed);
+  lock.unlock();
+  if (Result<> saved = save(to_save); !saved) return saved;
+
+  lock.lock();
+  if (Result<> made = stream.change(keys); !made) return made;
+  masks_.change(name, mask, config_.options_of(name).output.mask);
   configure_streams();  // Another stream may have taken the name since the caller found this one.
   return {};
 }
@@ -66,6 +76,20 @@ Result<> Hub::change(Stream& stream, const Fields& keys) {
 void Hub::learn_masks(const std::vector<StreamRules>& rules) {
   const std::scoped_lock lock(mutex_);
   masks_.learn(rules);
+  mask_sizes_.learn(rules);
+  configure_streams();
+  on_mask_change_();
+}
+
+std::vector<StreamRules> Hub::masks_to_keep() const {
+  const std::scoped_lock lock(mutex_);
+  return to_keep(masks_);
+}
+
+void Hub::restore_masks(const std::vector<StreamRules>& kept) {
+  const std::scoped_lock lock(mutex_);
+  masks_.restore(kept);
+  mask_sizes_.learn(kept);
   configure_streams();
 }
 
@@ -76,6 +100,7 @@ std::map<std::string, StreamRules> Hub::mask_rules() const {
     if (gives_mask(fields)) rules[name].mask = config_.options_of(name).output.mask;
   }
   masks_.describe(rules);
+  mask_sizes_.describe(rules);
   return rules;
 }
 
@@ -181,19 +206,26 @@ Result<> Hub::create(const std::string& name) {
   if (streams_.contains(name)) return {};
   if (streams_.size() >= config_.max_streams && !evict_oldest(Stream::Clock::time_point::max()))
     return too_many_streams();
-  streams_.emplace(name, std::make_shared<Stream>(name, engine_, events_, config_.limits,
-                                                  configured(name).output));
+  streams_.emplace(name, std::make_shared<Stream>(name, engine_, events_, mask_sizes_,
+                                                  config_.limits, configured(name).output));
   return {};
 }
 
 Options Hub::configured(const std::string& name) const {
   Options options = config_.options_of(name);
-  options.output.mask = masks_.of(name, options.output.mask);
+  options.output.mask = mask_sizes_.recall(name, masks_.of(name, options.output.mask));
   return options;
 }
 
 void Hub::configure_streams() {
   for (const auto& [name, stream] : streams_) stream->configure(configured(name).output);
+}
+
+std::vector<StreamRules> Hub::to_keep(const Masks& masks) const {
+  std::map<std::string, StreamRules> rules;
+  masks.describe(rules);
+  mask_sizes_.describe(rules);
+  return listed(std::move(rules));
 }
 
 bool Hub::evict_oldest(Stream::Clock::time_point abandoned_before) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "proto/options.h"
+#include "server/stream/mask_sizes.h"
 #include "server/stream/masks.h"
 #include "server/stream/stream.h"
 
@@ -17,12 +19,15 @@ namespace mjpegd {
 struct HubConfig {
   Options defaults;
   std::map<std::string, Fields> named;  ///< Options of single streams, over the defaults.
+  std::set<std::string> configured;     ///< All the streams that the configuration names.
   std::size_t max_streams = 64;
   StreamLimits limits;
 
   /// The fields of `named` have been checked.
   [[nodiscard]] Options options_of(const std::string& name) const;
 };
+
+bool gives_mask(const Fields& keys);
 
 /// Fails if no frame could be taken or encoded with these options.
 Result<> check_options(const Options& options, const FrameLimits& limits);
@@ -32,7 +37,17 @@ class Hub {
  public:
   static constexpr std::chrono::seconds kKeepAbandoned{60};
 
-  Hub(const Engine& engine, HubConfig config) : engine_(engine), config_(std::move(config)) {}
+  /// Keeps the rules for the next run.
+  using SaveMasks = std::function<Result<>(const std::vector<StreamRules>&)>;
+
+  /// `on_mask_change` says that masks_to_keep() may differ. It runs on any thread, and must neither
+  /// block nor call the hub.
+  Hub(
+      const Engine& engine, HubConfig config, std::function<void()> on_mask_change = [] {})
+      : engine_(engine),
+        on_mask_change_(std::move(on_mask_change)),
+        config_(std::move(config)),
+        mask_sizes_(on_mask_change_) {}
 
   /// The defaults, then the options configured for `name`, then a producer's own `fields`, which
   /// can't give a mask.
@@ -41,13 +56,20 @@ class Hub {
   /// Takes other options, for the streams that exist too. The limits stay as they were.
   void configure(const HubConfig& config);
 
-  /// Changes a stream's output keys. A mask also holds for later streams of that name.
-  Result<> change(Stream& stream, const Fields& keys);
+  [[nodiscard]] std::set<std::string> configured_names() const;
+
+  /// Changes a stream's output keys, among which is its mask. That also holds for later streams of
+  /// the name. Nothing changes unless `save` succeeds, which is called without the lock.
+  Result<> change_with_mask(Stream& stream, const Fields& keys, const SaveMasks& save);
 
   /// Takes all that the other nodes say of masks.
   void learn_masks(const std::vector<StreamRules>& rules);
   /// What this node says of them, by name.
   [[nodiscard]] std::map<std::string, StreamRules> mask_rules() const;
+
+  /// What the configuration does not say of masks, and so would be lost at a restart.
+  [[nodiscard]] std::vector<StreamRules> masks_to_keep() const;
+  void restore_masks(const std::vector<StreamRules>& kept);
 
   /// Creates a stream that stays, with or without a producer.
   Result<> declare(const std::string& name);
@@ -94,14 +116,17 @@ class Hub {
   Result<> create(const std::string& name);
   [[nodiscard]] Options configured(const std::string& name) const;
   void configure_streams();
+  [[nodiscard]] std::vector<StreamRules> to_keep(const Masks& masks) const;
   [[nodiscard]] Error too_many_streams() const;
   bool evict_oldest(Stream::Clock::time_point abandoned_before);
 
   const Engine& engine_;
+  const std::function<void()> on_mask_change_;
   EventLog events_;
   mutable std::mutex mutex_;
   HubConfig config_;
   Masks masks_;
+  MaskSizes mask_sizes_;
   std::map<std::string, std::shared_ptr<Stream>> streams_;
   std::set<std::string> declared_;
   bool closed_ = false;

@@ -41,6 +41,15 @@ void Masks::learn(const std::vector<StreamRules>& rules) {
   }
 }
 
+void Masks::restore(const std::vector<StreamRules>& rules) {
+  for (const StreamRules& rule : rules) {
+    const std::optional<MaskChange>& change = rule.mask_change;
+    if (!change || !has_room_for(rule.name)) continue;
+    const bool took_off = change->mask && change->mask->empty() && !change->overrides.empty();
+    if (!took_off) changes_[rule.name] = *change;
+  }
+}
+
 void Masks::describe(std::map<std::string, StreamRules>& rules) const {
   for (const auto& [name, change] : changes_) rules[name].mask_change = change;
 }

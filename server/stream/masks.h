@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/peer.h"
+#include "proto/stream_rules.h"
 
 namespace mjpegd {
 
@@ -26,6 +26,9 @@ class Masks {
 
   /// Takes all that the other nodes say, and keeps each change that is newer than its own.
   void learn(const std::vector<StreamRules>& rules);
+  /// Takes the changes of an earlier run. One that took a configured mask off ends with its run,
+  /// so that a restart never shows what the file hides.
+  void restore(const std::vector<StreamRules>& rules);
   /// Adds the changes to what this node says.
   void describe(std::map<std::string, StreamRules>& rules) const;
 

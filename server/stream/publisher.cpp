@@ -37,7 +37,7 @@ Preprocessor::Steps Publisher::steps() const {
 Preprocessor::Receiver Publisher::receiver(Guesses guessed) {
   return [this, guessed](const std::shared_ptr<PreparedFrame>& frame) {
     const std::scoped_lock lock(stream_->mutex_);
-    if (!dismissal_) stream_->accept(frame, guessed, frames_++ == 0, Stream::Clock::now());
+    if (!dismissal_) stream_->accept(frame, guessed, Stream::Clock::now());
   };
 }
 
@@ -62,13 +62,8 @@ bool Publisher::may_rest() const {
 }
 
 Result<> Publisher::check(const FrameFormat& format) const {
-  const FrameFormat upright = upright_format(format);
   const std::scoped_lock lock(stream_->mutex_);
-  if (check_mask(stream_->configured_.mask, {upright.width, upright.height})) return {};
-  return Error{Error::Code::bad_size,
-               fmt::format("the mask of stream {} does not fit a picture of {}x{}: send the size "
-                           "that it was made for, or have the admin change it",
-                           stream_->name(), upright.width, upright.height)};
+  return dismissal_ ? Result<>() : stream_->fit_mask(format);
 }
 
 Result<> Publisher::still_holds_stream() const {

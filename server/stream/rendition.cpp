@@ -28,6 +28,7 @@ std::shared_ptr<Rendition> Rendition::make(const StreamContext& context, Fields 
   made->card_.emplace(context, made->encoder_callback());
   if (newest) {
     made->card_->follow_input(*newest);
+    made->update_admin_only(newest->upright);
     made->feed_.emplace<EncodedFeed>(context, made->encoder_callback())
         .set_newest(std::move(newest), *signal.last_frame());
   }
@@ -35,7 +36,7 @@ std::shared_ptr<Rendition> Rendition::make(const StreamContext& context, Fields 
 }
 
 Recipe Rendition::recipe_from(const Recipe& stream_recipe) const {
-  return Ladder(change_).recipe(with_change(stream_recipe, change_), rung_);
+  return Ladder(change_).recipe(with_viewer_keys(stream_recipe, change_), rung_);
 }
 
 std::function<void()> Rendition::encoder_callback() {
@@ -52,7 +53,10 @@ void Rendition::set_stream_recipe(const Recipe& stream_recipe, bool frame_follow
   const std::scoped_lock lock(mutex_);
   stream_recipe_ = stream_recipe;
   const Recipe recipe = recipe_from(stream_recipe);
-  if (std::exchange(recipe_, recipe) == recipe) return;
+  bool changed = std::exchange(recipe_, recipe) != recipe;
+  if (const EncodedFeed* feed = encoded_feed())
+    changed |= update_admin_only(feed->newest().upright);
+  if (!changed) return;
   expire();
   wanted_ = false;  // The readers have no picture now, so they count as new.
   if (frame_follows) return;
@@ -70,6 +74,11 @@ void Rendition::take_as_approved() {
   approved_ = true;
 }
 
+bool Rendition::admin_only() const {
+  const std::scoped_lock lock(mutex_);
+  return admin_only_;
+}
+
 void Rendition::offer(std::shared_ptr<PreparedFrame> frame, Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   if (std::holds_alternative<EndedFeed>(feed_)) return;
@@ -77,6 +86,7 @@ void Rendition::offer(std::shared_ptr<PreparedFrame> frame, Clock::time_point no
     expire();
     feed_.emplace<EncodedFeed>(context_, encoder_callback());
   }
+  if (update_admin_only(frame->upright)) expire();
   const bool replaces_card = signal_.card_shown_since_last_frame() && !signal_.failing();
   signal_.frame_arrived(now, period_of(frame->frame->stamp, frame->input));
   card_->follow_input(*frame);
@@ -98,6 +108,7 @@ void Rendition::forget_frames(Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   if (encoded_feed() == nullptr) return;
   feed_ = ForwardedFeed{};
+  admin_only_ = false;
   signal_ = {};
   card_->forget_input();
   expire();
@@ -185,7 +196,8 @@ RenditionStatus Rendition::status(Clock::time_point now) const {
           frames_.per_second(now),
           8 * bytes_.per_second(now),
           error_ ? error_->message : "",
-          approved_};
+          approved_,
+          channel_.links() == channel_.readers()};
 }
 
 Result<> Rendition::approve_locked() {
@@ -194,6 +206,11 @@ Result<> Rendition::approve_locked() {
   Result<> allowed = check_viewer_recipe(recipe_, stream_recipe_, feed->newest().upright);
   approved_ = static_cast<bool>(allowed);
   return allowed;
+}
+
+bool Rendition::update_admin_only(const FrameFormat& upright) {
+  const bool more = !change_.empty() && shows_more(recipe_, stream_recipe_, upright);
+  return std::exchange(admin_only_, more) != more;
 }
 
 /// Every event ends here, so it does all that can be done now, whatever has happened.
@@ -267,7 +284,10 @@ void Rendition::publish(Message message, Clock::time_point now) {
     if (encoded_feed() != nullptr && !std::exchange(error_, error) && is_streams_own())
       log::warn(fmt::format("stream {}: {}", context_.name, error.message));
   }
-  if (message.packet) message.packet->ready = now;
+  if (message.packet) {
+    message.packet->ready = now;
+    message.packet->admin_only |= admin_only_;
+  }
   channel_.publish(std::move(message), now);
 }
 

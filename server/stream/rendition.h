@@ -39,6 +39,10 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   /// For keys that another node has approved.
   void take_as_approved();
 
+  /// Whether it shows more of the newest frame than the stream's own keys do. Its packets are then
+  /// marked, so that the rule also holds on other nodes and for viewers who came earlier.
+  [[nodiscard]] bool admin_only() const;
+
   // While the frames are on this node.
   void offer(std::shared_ptr<PreparedFrame> frame, Clock::time_point now);
   void producer_stopped();
@@ -87,6 +91,8 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   // These need the lock.
   EncodedFeed* encoded_feed() { return std::get_if<EncodedFeed>(&feed_); }
   Result<> approve_locked();
+  /// Says whether that has changed.
+  bool update_admin_only(const FrameFormat& upright);
   void advance(EncodedFeed::Occasion occasion, Clock::time_point now);
   void encode(EncodedFeed& feed, EncodedFeed::Occasion occasion, Clock::time_point now);
   void publish_finished(Clock::time_point now);
@@ -102,6 +108,7 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   Recipe stream_recipe_;
   Recipe recipe_;
   bool approved_ = false;
+  bool admin_only_ = false;
   std::variant<ForwardedFeed, EncodedFeed, EndedFeed> feed_;
   std::optional<NoSignalCard> card_;  ///< Always set, once make() has returned.
   SignalState signal_;

@@ -20,6 +20,7 @@ struct RenditionStatus {
   std::string error;  ///< Why the last frame could not be encoded.
   /// Its keys have been found to suit a frame, so its size holds whatever the stream's becomes.
   bool approved = false;
+  bool only_links = false;  ///< All its readers came by links.
 };
 
 struct StreamStatus {
@@ -29,6 +30,7 @@ struct StreamStatus {
   bool standby = false;   ///< Its producer has been told that nobody wants its frames.
   bool asleep = false;    ///< The same, or it has been woken and has sent nothing yet.
   bool resident = false;  ///< Its producer is a source of the daemon's own.
+  bool still = false;     ///< The newest frame is the only one that its publisher has sent.
   std::uint64_t next_sequence = 0;
   std::optional<Size> size;  ///< Of the newest frame upright, here or on another node.
   std::optional<std::chrono::milliseconds> age;  ///< Of the newest frame, if it is still here.
@@ -38,6 +40,7 @@ struct StreamStatus {
   std::optional<bool> moving;  ///< It is measured only for `idle_fps`.
   Guesses guessed;
   Recipe recipe;
+  Recipe configured;  ///< It is the recipe without what PATCH has changed, but for the mask.
   std::uint64_t frames_in = 0;
   double frames_per_second = 0;
   std::string error;     ///< What stopped the producer.

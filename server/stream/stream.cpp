@@ -16,9 +16,10 @@ constexpr const char* kSilence = "it is still connected, but its frames have sto
 
 }  // namespace
 
-Stream::Stream(std::string name, const Engine& engine, EventLog& events, StreamLimits limits,
-               const Recipe& configured)
+Stream::Stream(std::string name, const Engine& engine, EventLog& events, MaskSizes& mask_sizes,
+               StreamLimits limits, const Recipe& configured)
     : context_{name, engine, limits.queue},
+      mask_sizes_(mask_sizes),
       max_renditions_(limits.max_renditions),
       configured_(configured),
       renditions_{{{"", 0}, Rendition::make(context_, {}, 0, configured, {}, nullptr)}},
@@ -32,6 +33,7 @@ Result<std::unique_ptr<Publisher>> Stream::claim(Producer producer, Clock::time_
   dismiss_if_silent(now);
   std::unique_ptr<Publisher> publisher(new Publisher(shared_from_this(), std::move(producer)));
   publisher_ = publisher.get();
+  frame_period_ = {};
   last_activity_ = now;
   return publisher;
 }
@@ -48,8 +50,8 @@ Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Re
   if (!change) return change.error();
   const std::scoped_lock lock(mutex_);
   const bool output = reader.kind == Reader::Kind::output;
-  const Result<std::shared_ptr<Rendition>> rendition =
-      find_or_add_rendition({*change, choice.rung, choice.approved || output}, output);
+  const Result<std::shared_ptr<Rendition>> rendition = find_or_add_rendition(
+      {*change, choice.rung, choice.approved || output, choice.for_admin || output}, reader);
   if (!rendition) return rendition.error();
   auto subscription = std::make_unique<Subscription>(*rendition, std::move(reader), now);
   const std::optional<Size> size = status_.size ? status_.size : card_size_;
@@ -60,9 +62,26 @@ Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Re
 }
 
 Result<> Stream::change(const Fields& keys) {
+  const std::scoped_lock lock(mutex_);
+  Result<Changed> changed = after_change(keys);
+  if (!changed) return changed.error();
+  change_ = std::move(changed->change);
+  configured_.mask = std::move(changed->mask);
+  apply_configured();
+  log::info(
+      fmt::format("stream {}: changed to{}", name(), join_fields(show_options(status_.recipe))));
+  return {};
+}
+
+Result<> Stream::check_change(const Fields& keys) const {
+  const std::scoped_lock lock(mutex_);
+  const Result<Changed> changed = after_change(keys);
+  return changed ? Result<>() : changed.error();
+}
+
+Result<Stream::Changed> Stream::after_change(const Fields& keys) const {
   const Result<Fields> change = normalize_change(keys);
   if (!change) return change.error();
-  const std::scoped_lock lock(mutex_);
   // If the codec changes, earlier changes to keys that only the old codec takes are forgotten.
   const Fields shown = show_options(with_change(status_.recipe, *change));
   Fields all = change_;
@@ -74,23 +93,18 @@ Result<> Stream::change(const Fields& keys) {
 
   Recipe recipe = recipe_for(producers_keys_, all);
   if (const auto mask = take_field(all, "mask"))
-    recipe.mask = with_change({}, {{"mask", *mask}}).mask;
-  if (Result<> sound = check_settings(recipe.settings); !newest_ && !sound) return sound;
+    recipe.mask = mask_sizes_.recall(name(), with_change({}, {{"mask", *mask}}).mask);
+  if (Result<> sound = check_settings(recipe.settings); !newest_ && !sound) return sound.error();
   if (newest_) {
     const FrameFormat& input = newest_->upright;
-    if (Result<> sound = check_recipe(recipe, input); !sound) return sound;
+    if (Result<> sound = check_recipe(recipe, input); !sound) return sound.error();
     const auto plan = plan_reshape(recipe.reshaping, input);
     if (!plan) return plan.error();
     const FrameFormat output = {input.pixels, plan->output.width, plan->output.height};
     if (Result<> allowed = context_.engine.limits.check(output, *lay_out(output)); !allowed)
-      return allowed;
+      return allowed.error();
   }
-  change_ = std::move(all);
-  configured_.mask = recipe.mask;
-  apply_recipe(/*frame_follows=*/false, Clock::now());
-  log::info(
-      fmt::format("stream {}: changed to{}", name(), join_fields(show_options(status_.recipe))));
-  return {};
+  return Changed{std::move(all), std::move(recipe.mask)};
 }
 
 void Stream::configure(const Recipe& configured) {
@@ -98,12 +112,35 @@ void Stream::configure(const Recipe& configured) {
   if (configured == configured_) return;
   if (configured.mask.empty() && !configured_.mask.empty())
     log::warn(fmt::format("stream {}: it has no mask any more", name()));
-  if (newest_ && !check_mask(configured.mask, *status_.size)) forget_frame_locked(Clock::now());
   const Fields before = show_options(std::exchange(configured_, configured));
   for (const Field& field : show_options(configured)) {
     if (std::ranges::count(before, field) == 0) take_field(change_, field.key);
   }
-  apply_recipe(/*frame_follows=*/false, Clock::now());
+  apply_configured();
+}
+
+void Stream::apply_configured() {
+  const Clock::time_point now = Clock::now();
+  if (newest_) {
+    const Result<Mask> sized = mask_sizes_.meet(name(), configured_.mask, newest_->upright);
+    if (sized) configured_.mask = *sized;
+    if (!sized) forget_frame_locked(now);
+  }
+  apply_recipe(/*frame_follows=*/false, now);
+}
+
+Result<> Stream::fit_mask(const FrameFormat& picture) {
+  if (configured_.mask.empty()) return {};
+  const Result<Mask> sized = mask_sizes_.meet(name(), configured_.mask, picture);
+  if (!sized) {
+    return Error{Error::Code::bad_size,
+                 fmt::format("the mask of stream {} does not fit this picture, so it is not shown; "
+                             "send the size that it was made for, or tell the admin that {}",
+                             name(), sized.error().message)};
+  }
+  if (std::exchange(configured_.mask, *sized) != *sized)
+    apply_recipe(/*frame_follows=*/true, Clock::now());
+  return {};
 }
 
 void Stream::dismiss_producer(const Error& reason) {
@@ -213,6 +250,7 @@ StreamStatus Stream::status() const {
     status.age = std::chrono::duration_cast<std::chrono::milliseconds>(now - *signal_.last_frame());
   status.frames_per_second = status.live ? frames_.per_second(now) : 0;
   status.moving = motion_.moving(now);
+  status.configured = recipe_for(producers_keys_, {});
   status.counts = context_.counters->read();
   status.passthrough = status.format && passes_through(status.recipe, *status.format);
   for (const auto& [key, rendition] : renditions_)
@@ -220,12 +258,16 @@ StreamStatus Stream::status() const {
   return status;
 }
 
-void Stream::accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses guessed, bool first,
+void Stream::accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses guessed,
                     Clock::time_point now) {
   invariant(publisher_ != nullptr, "only the stream's producer publishes");
   const Producer& producer = publisher_->producer_;
   Frame& frame = *prepared->frame;
 
+  // The mask may have changed since the producer checked this frame.
+  if (const Result<> fits = fit_mask(prepared->upright); !fits)
+    return count_dropped(fits.error(), now);
+  const bool first = publisher_->frames_++ == 0;
   if (first) {
     producers_keys_ = producer.keys;
     apply_recipe(/*frame_follows=*/true, now);
@@ -251,6 +293,9 @@ void Stream::accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses gues
   presence_.frame_arrived(producer.origin);
   publisher_->failure_.reset();
   frames_.add(1, now);
+  status_.still = first && producer.kind != Producer::Kind::resident;
+  frame_period_ = period_of(frame.stamp, input);
+  if (!first) frame_period_ = std::max<SignalState::Seconds>(frame_period_, now - last_activity_);
   last_activity_ = now;
   publisher_->demand_.frame_arrived();
   signal_.frame_arrived(now, period_of(frame.stamp, input));
@@ -270,8 +315,10 @@ PreparedFrame::Sharing Stream::sharing(const FrameFormat& format, Clock::time_po
     ++encodings;
   };
   if (const Producer& producer = publisher_->producer_; producer.kind == Producer::Kind::replying) {
-    count(producer.reply, Priority::recording);
-    if (producer.reply == status_.recipe) shared.encoding = producer.reply;
+    Recipe reply = producer.reply;
+    reply.mask = status_.recipe.mask;
+    count(reply, Priority::recording);
+    if (reply == status_.recipe) shared.encoding = std::move(reply);
   }
   for (const auto& [key, rendition] : renditions_) {
     const std::optional<Priority> priority = rendition->priority(now);
@@ -390,7 +437,7 @@ void Stream::apply_recipe(bool frame_follows, Clock::time_point now) {
 }
 
 Result<std::shared_ptr<Rendition>> Stream::find_or_add_rendition(const Choice& normal,
-                                                                 bool for_output) {
+                                                                 const Reader& reader) {
   const std::pair key(join_fields(normal.keys), normal.rung);
   const auto found = renditions_.find(key);
   const std::shared_ptr<Rendition> rendition =
@@ -398,10 +445,19 @@ Result<std::shared_ptr<Rendition>> Stream::find_or_add_rendition(const Choice& n
           ? found->second
           : Rendition::make(context_, normal.keys, normal.rung, status_.recipe, signal_, newest_);
   if (normal.approved) rendition->take_as_approved();
-  if (found != renditions_.end()) return rendition;
+  const bool is_new = found == renditions_.end();
+  if (const Result<> allowed = is_new ? rendition->approve() : Result<>(); !allowed)
+    return allowed.error();
+  if (!normal.for_admin && rendition->admin_only()) return shows_more_refusal();
+  if (reader.by_link && !has_room_for_link(key.first)) {
+    return Error{Error::Code::unavailable,
+                 fmt::format("links have their share of {} renditions of stream {}: leave the keys "
+                             "out, or have --max-renditions raised",
+                             max_renditions_ / 2, name())};
+  }
+  if (!is_new) return rendition;
 
-  if (const Result<> allowed = rendition->approve(); !allowed) return allowed.error();
-  while (!for_output && !has_room_for(key.first)) {
+  while (reader.kind != Reader::Kind::output && !has_room_for(key.first)) {
     if (forget_idle_rendition(Clock::time_point::max())) continue;
     return Error{Error::Code::unavailable,
                  fmt::format("stream {} has its limit of {} renditions: ask for one of those, or "
@@ -419,6 +475,16 @@ bool Stream::has_room_for(const std::string& change) const {
       changes.insert(key.first);
   }
   return changes.size() <= max_renditions_;
+}
+
+/// Links go to strangers, who must not be able to use up the renditions.
+bool Stream::has_room_for_link(const std::string& change) const {
+  if (change.empty()) return true;
+  std::set<std::string_view> changes = {change};
+  for (const auto& [key, rendition] : renditions_) {
+    if (!key.first.empty() && rendition->channel().links() > 0) changes.insert(key.first);
+  }
+  return changes.size() <= max_renditions_ / 2;
 }
 
 bool Stream::forget_idle_rendition(Clock::time_point idle_before) {
@@ -451,7 +517,8 @@ bool Stream::superseded_locked(std::optional<Clock::time_point> their_last_frame
 bool Stream::held(Clock::time_point now) const {
   return publisher_ != nullptr &&
          (publisher_->producer_.kind == Producer::Kind::resident || !publisher_->demand_.wanted() ||
-          now - last_activity_ < kReplaceableAfter);
+          now - last_activity_ <
+              std::max<SignalState::Seconds>(kReplaceableAfter, 3 * frame_period_));
 }
 
 bool Stream::live(Clock::time_point now) const {

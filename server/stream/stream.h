@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "server/stream/mask_sizes.h"
 #include "server/stream/motion_state.h"
 #include "server/stream/presence.h"
 #include "server/stream/publisher.h"
@@ -26,7 +27,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// A producer that has been silent for so long makes way for another.
+  /// A producer makes way for another once it has been silent for so long, and for three of its
+  /// frame periods.
   static constexpr std::chrono::seconds kReplaceableAfter{3};
   static constexpr std::chrono::seconds kKeepIdleRendition{10};
   /// A source that has said nothing for so long gets an error. Its own limits are shorter.
@@ -34,8 +36,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   /// A producer's keys, and then an admin's changes, are laid over `configured`. Its mask always
   /// holds.
-  Stream(std::string name, const Engine& engine, EventLog& events, StreamLimits limits,
-         const Recipe& configured);
+  Stream(std::string name, const Engine& engine, EventLog& events, MaskSizes& mask_sizes,
+         StreamLimits limits, const Recipe& configured);
 
   /// Fails if the stream has a producer that is not silent.
   Result<std::unique_ptr<Publisher>> claim(Producer producer, Clock::time_point now);
@@ -45,17 +47,20 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   /// Which rendition a reader wants.
   struct Choice {
-    Fields keys;            ///< The output keys by which it differs from the stream's own.
-    int rung = 0;           ///< Of their Ladder.
-    bool approved = false;  ///< By another node.
+    Fields keys;             ///< The output keys by which it differs from the stream's own.
+    int rung = 0;            ///< Of their Ladder.
+    bool approved = false;   ///< By another node.
+    bool for_admin = false;  ///< It may show more than the stream's own keys do.
   };
 
   Result<std::unique_ptr<Subscription>> subscribe(const Choice& choice, Reader reader,
                                                   Clock::time_point now = Clock::now());
 
-  /// Changes output keys, for this producer and later ones. Only the hub calls these two, since it
-  /// remembers masks.
+  /// Changes output keys, for this producer and later ones. Only the hub may give a mask, since it
+  /// remembers those.
   Result<> change(const Fields& keys);
+  /// Fails if change() would.
+  [[nodiscard]] Result<> check_change(const Fields& keys) const;
   /// The keys that differ from the last configuration also undo an admin's changes to them.
   void configure(const Recipe& configured);
 
@@ -102,8 +107,19 @@ class Stream : public std::enable_shared_from_this<Stream> {
  private:
   friend Publisher;
 
+  /// What a change of keys comes to.
+  struct Changed {
+    Fields change;  ///< It is all that PATCH has laid over the producer's keys, but the mask.
+    Mask mask;
+  };
+
   // These need the lock.
-  void accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses guessed, bool first,
+  [[nodiscard]] Result<Changed> after_change(const Fields& keys) const;
+  /// Fails if the mask does not fit such pictures. A mask that has no size yet takes theirs.
+  Result<> fit_mask(const FrameFormat& picture);
+  /// Makes `configured_` hold, also for the frame that is kept.
+  void apply_configured();
+  void accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses guessed,
               Clock::time_point now);
   [[nodiscard]] PreparedFrame::Sharing sharing(const FrameFormat& format,
                                                Clock::time_point now) const;
@@ -119,8 +135,10 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void dismiss_if_silent(Clock::time_point now);
   [[nodiscard]] Recipe recipe_for(const Fields& producers_keys, const Fields& change) const;
   void apply_recipe(bool frame_follows, Clock::time_point now);
-  Result<std::shared_ptr<Rendition>> find_or_add_rendition(const Choice& normal, bool for_output);
+  Result<std::shared_ptr<Rendition>> find_or_add_rendition(const Choice& normal,
+                                                           const Reader& reader);
   [[nodiscard]] bool has_room_for(const std::string& change) const;
+  [[nodiscard]] bool has_room_for_link(const std::string& change) const;
   bool forget_idle_rendition(Clock::time_point idle_before);
   void close_if_due(Clock::time_point now);
   [[nodiscard]] bool superseded_locked(std::optional<Clock::time_point> their_last_frame,
@@ -132,6 +150,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   [[nodiscard]] bool has_resting_reader() const;
 
   const StreamContext context_;
+  MaskSizes& mask_sizes_;
   const std::size_t max_renditions_;
   mutable std::mutex mutex_;
   Recipe configured_;
@@ -145,6 +164,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Presence presence_;
   MotionState motion_;
   Clock::time_point last_activity_;  ///< A producer's coming, its last frame, or its leaving.
+  SignalState::Seconds
+      frame_period_{};  ///< As the producer states it, or as it last was if longer.
   bool closing_ = false;
   StreamStatus status_;
   RateMeter frames_;

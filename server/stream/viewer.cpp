@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "encoder/codecs.h"
+#include "server/stream/viewer_keys.h"
 
 namespace mjpegd {
 
@@ -15,8 +16,9 @@ Result<Viewer> Viewer::open(std::shared_ptr<Stream> stream, Codec stream_codec, 
 Result<std::optional<Packet>> Viewer::take() {
   std::optional<Message> message = subscription_->take();
   if (!message) return std::optional<Packet>();
-  if (!message->packet) return message->packet.error();
-  Packet& packet = *message->packet;
+  Result<Packet> allowed = message->packet ? cleared(std::move(*message->packet)) : message->packet;
+  if (!allowed) return allowed.error();
+  Packet& packet = *allowed;
   if (packet.codec != request_.codec.value_or(packet.codec)) {
     stream_codec_ = packet.codec;
     if (const Result<> moved = move(); !moved) return moved.error();
@@ -45,16 +47,25 @@ Result<> Viewer::move_to_rung(int rung) {
 std::optional<Packet> Viewer::last_again() const {
   const std::optional<Message> newest = subscription_->cursor().peek_newest(Reader::Kind::viewer);
   if (!newest || !last_ || subscription_->cursor().waiting() > 0) return {};
-  const Packet& packet = *newest->packet;
-  if (packet.stamp.arrival != last_->arrival || packet.codec != request_.codec) return {};
-  return packet;
+  Result<Packet> packet = cleared(*newest->packet);
+  if (!packet || packet->stamp.arrival != last_->arrival || packet->codec != request_.codec)
+    return {};
+  return std::move(*packet);
 }
 
 Result<bool> Viewer::has_picture() const {
   const Cursor& cursor = subscription_->cursor();
-  const std::optional<Message> still = cursor.peek_newest(Reader::Kind::snapshot);
-  if (still && !still->packet) return still->packet.error();
+  if (const std::optional<Message> still = cursor.peek_newest(Reader::Kind::snapshot)) {
+    const Result<Packet> allowed = still->packet ? cleared(*still->packet) : still->packet;
+    if (!allowed) return allowed.error();
+  }
   return cursor.waiting() > 0;
+}
+
+Result<Packet> Viewer::cleared(Packet packet) const {
+  if (packet.admin_only && request_.clearance != Clearance::admin) return shows_more_refusal();
+  if (request_.clearance == Clearance::link) packet.stamp.meta.reset();
+  return packet;
 }
 
 Result<> Viewer::move() {
@@ -67,6 +78,7 @@ Result<> Viewer::move() {
 
 Result<> Viewer::subscribe() {
   Stream::Choice choice = request_.choice;
+  choice.for_admin = request_.clearance == Clearance::admin;
   Fields& keys = choice.keys;
   // The keys name the codec only if they must, so that the stream's own rendition is shared.
   if (request_.codec && *request_.codec != stream_codec_) {

@@ -7,9 +7,17 @@
 
 namespace mjpegd {
 
+/// How much of a stream a viewer may see. Each includes those before it.
+enum class Clearance : std::uint8_t {
+  link,    ///< The pictures, without their metadata.
+  viewer,  ///< All that the stream's own keys show.
+  admin,   ///< Also what those keys cut away, but not what is masked.
+};
+
 /// One client's hold on a stream. It keeps to that stream, and never looks it up by name again, so
 /// it ends with the stream. If the stream's codec changes, it moves to a rendition of the codec
-/// that it asked for. For one thread at a time.
+/// that it asked for. Every packet for a client passes here, so this is where its clearance holds.
+/// For one thread at a time.
 class Viewer {
  public:
   struct Request {
@@ -17,6 +25,7 @@ class Viewer {
     std::optional<Codec> codec;  ///< Unless it takes whatever the stream has.
     Reader reader;
     bool adapts = false;
+    Clearance clearance = Clearance::viewer;
   };
 
   /// `stream_codec` is the stream's own, on whichever node it is.
@@ -46,6 +55,8 @@ class Viewer {
   Viewer(std::shared_ptr<Stream> stream, Codec stream_codec, Request request)
       : stream_(std::move(stream)), stream_codec_(stream_codec), request_(std::move(request)) {}
 
+  /// The packet as this viewer may have it.
+  [[nodiscard]] Result<Packet> cleared(Packet packet) const;
   Result<> subscribe();
   Result<> move();
 

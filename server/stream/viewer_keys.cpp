@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace mjpegd {
 
 Result<Fields> normalize_viewer_keys(const Fields& keys) {
@@ -14,6 +16,36 @@ Result<Fields> normalize_viewer_keys(const Fields& keys) {
                              field.key == "mask" ? "configure it" : "have its producer give it")};
   }
   return change;
+}
+
+Recipe with_viewer_keys(const Recipe& streams, const Fields& change) {
+  Recipe recipe = with_change(streams, change);
+  const Reshaping& own = streams.reshaping;
+  const auto gives = [&](std::string_view key) {
+    return std::ranges::count(change, key, &Field::key) > 0;
+  };
+  const bool covers = own.fit == Fit::cover && own.width > 0 && own.height > 0;
+  const bool resized =
+      gives("width") && (recipe.reshaping.width > 0 || recipe.reshaping.height > 0);
+  if (covers && resized && !gives("crop")) recipe.reshaping.shape = Size{own.width, own.height};
+  return recipe;
+}
+
+bool shows_more(const Recipe& viewers, const Recipe& streams, const FrameFormat& format) {
+  const Reshaping& asked = viewers.reshaping;
+  const Reshaping& own = streams.reshaping;
+  if ((own.clock && !asked.clock) || (!own.caption.empty() && asked.caption != own.caption))
+    return true;
+  const Result<ReshapePlan> plan = plan_reshape(asked, format);
+  if (!plan) return false;  // It shows nothing at all.
+  const Result<ReshapePlan> shown = plan_reshape(own, format);
+  return !shown || !shown->window.contains(plan->window);
+}
+
+Error shows_more_refusal() {
+  return {Error::Code::forbidden,
+          "these keys would show what the stream's crop or fit cuts away, or change its caption or "
+          "clock: leave them out, or give the admin token"};
 }
 
 Result<> check_viewer_recipe(const Recipe& viewers, const Recipe& streams,

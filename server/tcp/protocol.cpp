@@ -76,7 +76,9 @@ class Reply {
   std::uint64_t bytes_ = 0;
 };
 
-Task<Result<>> take_frames(Connection& connection, const Service& service, const Hello& hello) {
+/// `caller` is null on a stream's own port, which takes no token.
+Task<Result<>> take_frames(Connection& connection, const Service& service, const Hello& hello,
+                           const Caller* caller) {
   Hub& hub = service.hub;
   const Result<Options> options = hub.options_for(hello.name, hello.options);
   if (!options) co_return options.error();
@@ -94,6 +96,10 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
                             .reply = options->output};
     publisher = co_await service.cluster.claim(hello.name, producer);
     if (!publisher) co_return publisher.error();
+    // The other nodes may have told of the stream's tokens meanwhile.
+    Result<> allowed =
+        caller != nullptr ? service.tokens.check(Right::publish, *caller, hello.name) : Result<>();
+    if (!allowed) co_return allowed;
   }
 
   FrameInput input(connection, options->input, service);
@@ -135,10 +141,14 @@ Task<> serve_tcp(Connection& connection, const Service& service) {
 
   Result<Hello> hello = Hello{.name = std::string(kDefaultStream)};
   if (!*plain) hello = co_await read_hello(connection, deadline);
+  const Caller caller = {hello ? hello->token : "", connection.on_this_machine};
   Result<> outcome =
-      hello ? service.tokens.check(Right::publish, hello->token, hello->name) : hello.error();
+      hello ? service.tokens.check(Right::publish, caller, hello->name) : hello.error();
   const bool guessed = hello && !outcome && service.tokens.role_of(hello->token) == Role::unknown;
-  if (outcome) outcome = co_await take_frames(connection, service, *hello);
+  if (outcome) {
+    end_with_right_to_publish(connection, service, caller, hello->name);
+    outcome = co_await take_frames(connection, service, *hello, &caller);
+  }
   if (outcome && hello->reply != ReplyMode::none) co_await connection.linger(kTcpLinger);
   if (outcome) co_return;
 
@@ -164,7 +174,7 @@ Task<> serve_listen(Connection& connection, const Service& service, std::string 
   Result<> outcome = Error{
       Error::Code::forbidden,
       fmt::format("the port of stream {} takes bare frames: use the --http port", hello.name)};
-  if (!*browser) outcome = co_await take_frames(connection, service, hello);
+  if (!*browser) outcome = co_await take_frames(connection, service, hello, nullptr);
   if (!outcome) log_refusal(connection, outcome.error());
 }
 

@@ -17,9 +17,9 @@ def await_event(daemon, token="", **wanted):
 
 
 class ConfiguredTest(Test):
-    def configured(self, text, *options):
+    def configured(self, text, *options, variables=None):
         self.config = self.file("mjpegd.toml", text.encode())
-        return self.serve("--config", self.config, *options)
+        return self.serve("--config", self.config, *options, variables=variables)
 
     def reload(self, daemon, text):
         """Returns the line of the log that tells how it went."""

@@ -14,6 +14,7 @@ import tempfile
 import threading
 import time
 import unittest
+import unittest.mock
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -177,13 +178,25 @@ def process_status(daemon, field):
     return int(re.search(rf"^{field}:\s*(\d+)", text, re.MULTILINE)[1])
 
 
+def daemon_variables(test, options, variables=None):
+    """A daemon's environment, with a state folder of its own. Most tests are not about rights, so
+    anyone may do anything unless the daemon is given a token, or `MJPEGD_ANYONE` is."""
+    words = [*map(str, options), *(variables or {})]
+    files = [Path(path) for flag, path in zip(words, words[1:]) if flag == "--config"]
+    said = " ".join(words + [file.read_text(errors="replace") for file in files if file.is_file()])
+    rights = {} if re.search("[-_]token|anyone", said, re.I) else {"MJPEGD_ANYONE": "admin"}
+    state = {"MJPEGD_STATE_DIR": tempfile.mkdtemp(dir=test.states)}
+    return os.environ | state | rights | (variables or {})
+
+
 class Daemon:
     def __init__(self, test, options, variables=None):
         self.test = test
         self.log_path = test.folder / f"daemon-{id(self)}.log"
         command = [BINARY, "serve", "--http", "0", "--tcp", "0", "--backend", "cpu", *options]
+        self.variables = daemon_variables(test, options, variables)
         with self.log_path.open("wb") as log:
-            self.process = test.start(*command, stderr=log, env=os.environ | (variables or {}))
+            self.process = test.start(*command, stderr=log, env=self.variables)
         test.addCleanup(self.stop)
         self.tcp, self.http = map(int, self.await_log(r"(?:tcp|tls)://\S+:(\d+), .*:(\d+)/"))
 
@@ -199,6 +212,10 @@ class Daemon:
             return found
 
         return eventually(probe).groups()
+
+    def made_token(self):
+        """The admin token that it has made for itself."""
+        return Path(self.await_log(r"the admin token is in (.*)")[0]).read_text().strip()
 
     def own_port(self, name):
         return int(self.await_log(rf"stream {name}: listening on \S+:(\d+)")[0])
@@ -280,9 +297,10 @@ class Daemon:
 
 class Test(unittest.TestCase):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.states = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        # No daemon that a test starts by hand may keep its state in the user's own folder.
+        self.enterContext(unittest.mock.patch.dict(os.environ, XDG_STATE_HOME=str(self.states)))
 
     def file(self, name, data):
         (self.folder / name).write_bytes(data)

@@ -5,14 +5,13 @@ import contextlib
 import functools
 import http.client
 import json
-import os
 import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import (BINARY, PATIENCE, SIZE, Daemon, Test, encode, eventually, pictures, read_part,
-                     run, y4m)
+from harness import (BINARY, PATIENCE, SIZE, Daemon, Test, daemon_variables, encode, eventually,
+                     pictures, read_part, run, y4m)
 
 FRAMES = pictures(4)
 
@@ -111,14 +110,15 @@ class Node(Client):
     """Must exit with 0 on SIGTERM when the test is over, unless the test has killed it."""
 
     def __init__(self, test, port, options, variables=None, host="127.0.0.1", launcher=(),
-                 binary=BINARY, tcp_port=0):
+                 tcp_port=0):
         self.test, self.host, self.address, self.killed = test, host, f"{host}:{port}", False
         self.log_path = test.folder / f"node-{id(self)}.log"
+        self.variables = daemon_variables(test, options, variables)
         with self.log_path.open("wb") as log:
             self.process = test.start(
-                *launcher, binary, "serve", "--http", self.address, "--tcp", f"{host}:{tcp_port}",
+                *launcher, BINARY, "serve", "--http", self.address, "--tcp", f"{host}:{tcp_port}",
                 "--backend", "cpu", *options,
-                stderr=log, env=os.environ | {"MJPEGD_DRAIN_SECONDS": "0"} | (variables or {}))
+                stderr=log, env={"MJPEGD_DRAIN_SECONDS": "0"} | self.variables)
         test.addCleanup(self.stop)
         self.tcp, self.http = map(int, self.await_log(r"(?:tcp|tls)://\S+:(\d+), .*:(\d+)/"))
 

@@ -2,6 +2,7 @@
 
 #include "proto/options.h"
 #include "proto/websocket.h"
+#include "server/cluster/messages.h"
 #include "server/http/request.h"
 #include "server/net/json_fields.h"
 #include "tests/fuzz/fuzzing.h"
@@ -12,13 +13,16 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const char* start : {"", "GET /?", "POST / HTTP/1.1\r\n"}) {
     const Result<Request> request = parse_request(concat(start, text, "\r\n\r\n"));
     if (!test::succeeded(request)) continue;
-    trust_in(request->provenance, {}, false);
+    trust_in(request->provenance, {});
+    is_trusted_host(request->provenance.host, {});
     if (const Result<Fields> change = normalize_change(request->target.query);
         test::succeeded(change)) {
       test::require(*normalize_change(*change) == *change);
     }
   }
   parse_chunk_size(text);
+  parse_report(text);
+  parse_relay_head(text);
   if (const Result<Fields> fields = parse_json_fields(text); test::succeeded(fields)) {
     test::succeeded(normalize_change(*fields));
   }

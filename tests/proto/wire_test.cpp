@@ -86,10 +86,19 @@ TEST(Origin, TrustsOnlyOurOwnPagesAndThoseNamed) {
   EXPECT_EQ(trust({"pi", "null"}), Trust::none);
   EXPECT_EQ(trust({"pi", "http://a.example"}, {"*"}), Trust::reading);
   EXPECT_EQ(trust({"pi", "http://a.example"}, {"http://a.example"}), Trust::full);
+}
 
-  const Provenance rebound = {"a.example:80", "http://a.example:80", "same-origin"};
-  EXPECT_EQ(trust(rebound), Trust::none);
-  EXPECT_EQ(trust_in(rebound, {}, /*token_guards=*/true), Trust::full);
+TEST(Origin, TrustsOnlyHostsThatNoSiteCanHave) {
+  for (const char* host : {"", "localhost:8080", "192.0.2.1", "[::1]:80", "webcam1", "Pi.Local.",
+                           "a.localhost", "db.internal:1", "x.home.arpa", "printer.lan"})
+    EXPECT_TRUE(is_trusted_host(host, {})) << host;
+  for (const char* host :
+       {"a.example", "a.example.:80", "127.0.0.1.a.example", "a.plan", "lan.com"})
+    EXPECT_FALSE(is_trusted_host(host, {})) << host;
+  const std::array<std::string, 1> named = {"a.example"};
+  EXPECT_TRUE(is_trusted_host("A.example:8080", named));
+  EXPECT_FALSE(is_trusted_host("b.a.example", named));
+  EXPECT_TRUE(is_trusted_host("b.example", std::array<std::string, 1>{"*"}));
 }
 
 TEST(HttpText, ReadsChunkSizes) {

@@ -3,9 +3,11 @@ add_executable(stream_tests
   channel_test.cpp
   network_test.cpp
   privacy_test.cpp
+  rights_test.cpp
   signal_state_test.cpp
   stream_test.cpp
-  timing_test.cpp)
+  timing_test.cpp
+  viewer_keys_test.cpp)
 target_compile_options(stream_tests PRIVATE -Og)
-target_link_libraries(stream_tests PRIVATE mjpegd_net mjpegd_stream GTest::gtest_main)
+target_link_libraries(stream_tests PRIVATE mjpegd_cluster GTest::gtest_main)
 add_test(NAME stream COMMAND stream_tests)

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "server/cluster/directory.h"
 #include "server/security/wrong_tokens.h"
+#include "server/stream/mask_sizes.h"
 #include "server/stream/masks.h"
 
 namespace mjpegd {
@@ -30,21 +32,19 @@ TEST(WrongTokens, ManyAddressesGainNothing) {
   EXPECT_EQ(wrong.delay_for("new:1", start), WrongTokens::kLongestDelay);
 }
 
-/// What one node hears of another, through the line between them.
-std::vector<StreamRules> told_by(const Masks& masks) {
+/// What another node hears of it, and what the state folder keeps.
+template <class Teller>
+std::vector<StreamRules> told_by(const Teller& teller) {
   std::map<std::string, StreamRules> rules;
-  masks.describe(rules);
-  std::vector<StreamRules> heard;
-  for (auto& [name, rule] : rules) {
-    rule.name = name;
-    heard.push_back(*parse_rules(rules_line(rule)));
-  }
-  return heard;
+  teller.describe(rules);
+  return *parse_rules(rules_json(listed(rules)));
 }
 
+Mask mask_of(std::string_view text) { return *parse_mask(text); }
+
 TEST(Masks, TheLatestChangeOfAnyNodeHolds) {
-  const Mask configured = {{{1, 1}}};
-  const Mask changed = {{{2, 2}, 3, 4}};
+  const Mask configured = mask_of("1x1+0+0");
+  const Mask changed = mask_of("2x2+3+4@64x48");
   Masks first;
   Masks second;
   first.change("cam", changed, configured);
@@ -63,7 +63,7 @@ TEST(Masks, TheLatestChangeOfAnyNodeHolds) {
 }
 
 TEST(Masks, AMaskConfiguredAfterAChangeBeatsItOnEveryNode) {
-  const Mask added = {{{1, 1}}};
+  const Mask added = mask_of("1x1+0+0");
   Masks running;
   running.change("cam", {}, {});
   Masks restarted;
@@ -71,6 +71,64 @@ TEST(Masks, AMaskConfiguredAfterAChangeBeatsItOnEveryNode) {
   EXPECT_EQ(restarted.of("cam", added), added);
   running.learn({{.name = "cam", .mask = added}});
   EXPECT_EQ(running.of("cam", {}), added);
+}
+
+TEST(Masks, ARestartKeepsAChangeUnlessThatTookTheFilesMaskOff) {
+  const Mask configured = mask_of("1x1+0+0");
+  Masks before;
+  before.change("moved", mask_of("2x2+0+0"), configured);
+  before.change("bare", {}, configured);
+  Masks after;
+  after.restore(told_by(before));
+  EXPECT_EQ(after.of("moved", configured), mask_of("2x2+0+0"));
+  EXPECT_EQ(after.of("bare", configured), configured);
+}
+
+TEST(Masks, TheFileOfFormatOneIsRead) {
+  const auto rules = parse_rules(
+      R"({"format":1,"rules":[{"name":"a","mask_change":{"version":7,"mask":"4x4+0+0",)"
+      R"("overrides":"off"},"mask_sizes":[{"mask":"4x4+0+0","size":"64x48","since":5}]}]})");
+  const StreamRules expected = {.name = "a",
+                                .mask_change = MaskChange{7, mask_of("4x4+0+0"), {}},
+                                .mask_sizes = {{"4x4+0+0", {64, 48}, 5}}};
+  EXPECT_EQ(rules, std::vector{expected});
+  for (const char* text : {"", "[]", R"({"format":2,"rules":[]})",
+                           R"({"format":1,"rules":[{"name":"a","mask":"4x","mask_sizes":[]}]})"})
+    EXPECT_FALSE(parse_rules(text)) << text;
+}
+
+TEST(MaskSizes, TheFirstPictureThatFitsHoldsOnEveryNode) {
+  const Mask mask = mask_of("40x30+0+0");
+  MaskSizes first([] {});
+  MaskSizes second([] {});
+  EXPECT_FALSE(first.meet("cam", mask, {.width = 32, .height = 24}));
+  EXPECT_EQ(first.meet("cam", mask, {.width = 64, .height = 48})->drawn_on, (Size{64, 48}));
+  EXPECT_EQ(first.meet("cam", mask, {.width = 32, .height = 24})->drawn_on, (Size{64, 48}));
+  EXPECT_FALSE(first.meet("cam", mask, {.width = 64, .height = 64}));
+  EXPECT_TRUE(first.recall("other", mask).needs_size());
+  EXPECT_TRUE(first.recall("cam", mask_of("40x30+1+0")).needs_size());
+
+  second.learn({{.name = "cam", .mask_sizes = {{"40x30+0+0", {128, 96}, INT64_MAX / 2}}}});
+  first.learn(told_by(second));
+  second.learn(told_by(first));
+  EXPECT_EQ(first.recall("cam", mask).drawn_on, (Size{64, 48}));
+  EXPECT_EQ(second.recall("cam", mask).drawn_on, (Size{64, 48}));
+}
+
+TEST(Directory, ASilentNodesRulesStayUntilAnotherGivesTheirLike) {
+  const Directory::Clock::time_point start(100h);
+  const StreamRules masked = {.name = "cam", .mask = mask_of("1x1+0+0")};
+  const StreamRules guarded = {.name = "cam", .view_digest = "ab"};
+  Directory directory;
+  directory.update_rules({{"a", 1}}, {masked}, start);
+  directory.update_rules({{"b", 1}}, {guarded}, start + 2h);
+  directory.forget_replaced_rules(start + 1h);
+  EXPECT_EQ(directory.rules(), (std::vector{masked, guarded}));
+
+  const StreamRules moved = {.name = "cam", .mask = mask_of("2x2+0+0")};
+  directory.update_rules({{"b", 1}}, {moved}, start + 2h);
+  directory.forget_replaced_rules(start + 1h);
+  EXPECT_EQ(directory.rules(), std::vector{moved});
 }
 
 }  // namespace

@@ -94,6 +94,16 @@ TEST_F(Streams, NothingIsRelayedForAViewerThatStaysStalled) {
   EXPECT_EQ(stream->viewed_renditions(now + std::chrono::seconds(4)).size(), 1);
 }
 
+TEST_F(Streams, ASlowProducerHasThreeFramePeriods) {
+  const auto publisher = claim("cam");
+  const std::shared_ptr<Frame> frame = numbered_frame(1);
+  frame->format.rate = {1, 5};
+  preprocessor.push(frame, publisher->steps(), publisher->receiver({}));
+  backend.run_tasks();
+  EXPECT_FALSE(hub.claim("cam", {}, after(std::chrono::seconds(5))));
+  EXPECT_TRUE(hub.claim("cam", {}, after(std::chrono::seconds(15))));
+}
+
 TEST_F(Streams, ANewViewerNeverGetsAStaleFrame) {
   const auto publisher = claim("cam");
   publish(*publisher, 1);

@@ -1,0 +1,111 @@
+#include "server/daemon/state_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "proto/text.h"
+#include "server/files/file.h"
+
+namespace mjpegd {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// A port's folder does not depend on the address, so that opening a daemon to the network does not
+/// lose its masks.
+Result<std::string> usual_state_folder(const Address& http) {
+  const std::string systemds = variable("STATE_DIRECTORY");
+  if (!systemds.empty()) return systemds.substr(0, systemds.find(':'));
+  if (http.path.empty() && http.port == 0)
+    return Error{Error::Code::io, "a port that changes at each start has no state folder"};
+  std::string base = variable("XDG_STATE_HOME");
+  if (!base.starts_with('/') && variable("HOME").starts_with('/'))
+    base = variable("HOME") + "/.local/state";
+  if (!base.starts_with('/'))
+    return Error{Error::Code::io, "HOME is not set, so there is no state folder"};
+  if (http.path.empty()) return fmt::format("{}/mjpegd/{}", base, http.port);
+  std::error_code unknown;
+  return fmt::format("{}/mjpegd/unix{}", base,
+                     std::filesystem::absolute(http.path, unknown).lexically_normal().string());
+}
+
+Result<> sync_path(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const Result<> synced =
+      descriptor >= 0 && fsync(descriptor) == 0 ? Result<>() : file_error("write", path);
+  if (descriptor >= 0) close(descriptor);
+  return synced;
+}
+
+Result<> write_private_file(const std::string& path, std::string_view text) {
+  unlink(path.c_str());
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (descriptor < 0) return file_error("create", path);
+  for (ssize_t count = 0; count >= 0 && !text.empty();
+       text.remove_prefix(std::max<ssize_t>(count, 0)))
+    count = ::write(descriptor, text.data(), text.size());
+  const Result<> written =
+      text.empty() && fsync(descriptor) == 0 ? Result<>() : file_error("write", path);
+  close(descriptor);
+  return written;
+}
+
+}  // namespace
+
+StateFolder::StateFolder(const std::string& given, const Address& http)
+    : path_(given.empty() ? usual_state_folder(http) : given) {}
+
+StateFolder::~StateFolder() {
+  if (lock_ >= 0) close(lock_);
+}
+
+Result<> StateFolder::claim() {
+  if (!path_) return {};
+  std::error_code failed;
+  if (std::filesystem::create_directories(*path_, failed))
+    std::filesystem::permissions(*path_, std::filesystem::perms::owner_all, failed);
+  lock_ = open(path_of("state.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  if (lock_ < 0 || flock(lock_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return {};
+  return Error{
+      Error::Code::unavailable,
+      fmt::format("another daemon keeps its state in {}: give each its own --state-dir", *path_)};
+}
+
+Result<std::optional<std::string>> StateFolder::read(std::string_view name,
+                                                     std::size_t limit) const {
+  // A folder that can be seen but not entered may hold masks, so that is an error below.
+  std::error_code unknown;
+  if (!path_ || !std::filesystem::is_directory(*path_, unknown) ||
+      (!std::filesystem::exists(path_of(name), unknown) && !unknown))
+    return {std::nullopt};
+  Result<std::string> text = read_small_file(path_of(name), limit);
+  if (!text) return text.error();
+  return {std::move(*text)};
+}
+
+Result<> StateFolder::write(std::string_view name, std::string_view text) const {
+  if (!path_) return path_.error();
+  const std::string path = path_of(name);
+  const std::string draft = path + ".new";
+  Result<> written = write_private_file(draft, text);
+  if (written && rename(draft.c_str(), path.c_str()) != 0) written = file_error("replace", path);
+  if (written) return sync_path(*path_);
+  unlink(draft.c_str());
+  return written;
+}
+
+std::string StateFolder::path_of(std::string_view name) const {
+  std::error_code unknown;
+  return (std::filesystem::absolute(path_ ? *path_ : ".", unknown) / name).string();
+}
+
+}  // namespace mjpegd
