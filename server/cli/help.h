@@ -4,7 +4,7 @@
 namespace mjpegd::help {
 
 inline constexpr const char* kProgram = R"(Examples:
-  mjpegd serve --demo                     then open http://127.0.0.1:8080/
+  mjpegd serve --demo                     then open the address that it prints
   mjpegd cameras                          this machine's cameras, and how to serve them
   mjpegd encode clip.mp4 clip.avi --quality 90
   mjpegd COMMAND --help                   a command's options, and more examples
@@ -16,7 +16,8 @@ inline constexpr const char* kServe = R"(Input and output options are the defaul
 Examples:
   mjpegd serve --demo
   mjpegd serve --source door=rtsp://camera.local/main --set door.quality=60
-  mjpegd serve --source yard=http://user:password@camera.local/video --http 0.0.0.0:8080
+  mjpegd serve --source yard=http://user:password@camera.local/video
+  mjpegd serve --demo --http 0.0.0.0:8080 --anyone view
   mjpegd serve --source desk=/dev/video0 --set desk.size=1280x720 --control desk.brightness=140
   mjpegd serve --listen cam=9001 --set cam.size=640x480 --output cam=recordings/cam.mkv
   mjpegd serve --config mjpegd.toml --view-token-file view.token

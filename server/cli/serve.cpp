@@ -205,9 +205,12 @@ class Daemon {
     tried += reload("the token files", token_files(streams_.applied()), &Daemon::load_tokens);
     tried +=
         reload("the certificate", {config_.tls_cert, config_.tls_key}, &Daemon::load_certificate);
-    if (made_token_ && !made_token_->not_kept)
-      tried +=
-          reload("the admin token", {state_.path_of(kAdminTokenFile)}, &Daemon::load_made_token);
+    if (const Secret file = {.file = state_.path_of(kAdminTokenFile)};
+        made_token_ && !made_token_->not_kept) {
+      const Result<std::string> kept = file.read();
+      if (!kept || *kept != made_token_->token)
+        tried += reload("the admin token", {file.file}, &Daemon::load_made_token);
+    }
     if (!config_.peers.empty())
       tried +=
           reload("the credentials for other nodes",

@@ -186,7 +186,8 @@ def daemon_variables(test, options, variables=None):
     said = " ".join(words + [file.read_text(errors="replace") for file in files if file.is_file()])
     rights = {} if re.search("[-_]token|anyone", said, re.I) else {"MJPEGD_ANYONE": "admin"}
     state = {"MJPEGD_STATE_DIR": tempfile.mkdtemp(dir=test.states)}
-    return os.environ | state | rights | (variables or {})
+    merged = os.environ | state | rights | (variables or {})
+    return {name: value for name, value in merged.items() if value is not None}
 
 
 class Daemon:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from configured import ConfiguredTest, events
 from harness import (SIZE, eventually, exchange, read_head, read_message, read_part,
                      websocket_request, y4m)
-from nodes import FRAMES, ClusterTest, Node, await_picture, free_ports, jpegs
+from nodes import FRAMES, ClusterTest, Node, await_card, await_picture, free_ports, jpegs
 
 PRIVATE = '[streams.door]\nview_token = "see-door"\npublish_token = "give-door"\n'
 PICTURE_ROUTES = ["stream.mjpg", "snapshot.jpg", "snapshot.jp2", "stream.j2k"]
@@ -34,7 +34,8 @@ def assert_ends(viewer):
 
 class StreamTokens(ConfiguredTest):
     def test_one_closes_its_stream_everywhere_with_no_other_token_set(self):
-        daemon = self.configured(f'{PRIVATE}output = "{self.folder}/door.mkv"\n')
+        daemon = self.configured(f'{PRIVATE}output = "{self.folder}/door.mkv"\n',
+                                 "--anyone=admin")
         self.assertEqual([put(daemon, "door", token) for token in ("", "see-door", "give-door")],
                          [401, 403, 200])
         for path in [f"/streams/door/{route}" for route in PICTURE_ROUTES] + [
@@ -42,11 +43,11 @@ class StreamTokens(ConfiguredTest):
             answers = [status(daemon, path, token) for token in ("", "give-door", "see-door")]
             self.assertEqual(answers, [401, 403, 200], path)
         for method, path in [("GET", "/streams/door/ws"), ("GET", "/streams/door/controls"),
-                             ("GET", "/peer/streams/door"), ("PATCH", "/streams/door"),
+                             ("GET", "/cluster/streams/door"), ("PATCH", "/streams/door"),
                              ("DELETE", "/streams/door")]:
             self.assertEqual(status(daemon, path, "", method), 401, path)
         self.assertEqual(put(daemon, "yard"), 200)
-        for path in "/streams", "/metrics", "/events", "/peer/streams?rules=1&":
+        for path in "/streams", "/metrics", "/events", "/cluster/streams":
             self.assertIn(b"yard", daemon.fetch(path), path)
             self.assertNotIn(b"door", daemon.fetch(path), path)
         shown = daemon.fetch("/streams?token=see-door")
@@ -85,17 +86,19 @@ class StreamTokens(ConfiguredTest):
         self.assertEqual([put(daemon, "door", token) for token in ("", "give-door")], [401, 200])
         self.assertEqual(status(daemon, "/streams/door/snapshot.jpg"), 401)
         self.assertNotIn(b"door", daemon.fetch("/events"))
-        put(daemon, "yard")
+        put(daemon, "yard", "rule")
         self.assertEqual([status(daemon, "/streams/yard", token, "DELETE")
                           for token in ("", "rule")], [401, 204])
-        self.assertIn("admin_token has been removed, and that takes a restart", daemon.log())
+        self.assertIn("admin_token has left the configuration, and holds until a restart", daemon.log())
 
     def test_a_stream_that_is_made_public_shows_nothing_of_its_past(self):
         daemon = self.configured(PRIVATE)
         put(daemon, "door", "give-door")
         eventually(lambda: not json.loads(daemon.fetch("/streams/door?token=see-door"))["live"])
         self.reload(daemon, "[streams.door]\nquality = 80\n")
-        self.assertIn("stream door: it has no view token of its own any more", daemon.log())
+        self.assertEqual(status(daemon, "/streams/door/snapshot.jpg"), 401)
+        self.reload(daemon, '[streams.door]\nview_token = "off"\npublish_token_file = "off"\n')
+        self.assertIn("stream door: it has no view_token of its own any more", daemon.log())
         self.assertNotIn(b"door", daemon.fetch("/events"))
         self.assertEqual(status(daemon, "/streams/door/snapshot.jpg"), 503)
         self.assertEqual(put(daemon, "door"), 200)
@@ -107,7 +110,7 @@ class Links(ConfiguredTest):
         super().setUp()
         self.daemon = self.configured('view_token = "see"\nadmin_token = "rule"\n')
         for name in "door", "yard":
-            put(self.daemon, name)
+            put(self.daemon, name, "rule")
 
     def test_one_shows_the_pictures_of_its_stream_and_nothing_else(self):
         daemon, link = self.daemon, share(self.daemon)
@@ -143,7 +146,7 @@ class Links(ConfiguredTest):
         path = f"/streams/door/stream.mjpg?token={share(self.daemon)['token']}"
         self.daemon.stop()
         daemon = self.serve("--config", self.config)
-        put(daemon, "door")
+        put(daemon, "door", "rule")
         viewer = daemon.open(path)
         self.assertEqual(viewer.status, 200)
         self.reload(daemon, 'view_token = "see"\nadmin_token = "other"\n')
@@ -154,9 +157,27 @@ class Links(ConfiguredTest):
         for body in '{"seconds": 0}', '{"seconds": 31622401}', '{"minutes": 5}', "5":
             self.assertEqual(status(self.daemon, "/streams/door/share", "rule", "POST", body), 400)
         self.assertEqual(status(self.daemon, "/streams/none/share", "rule", "POST", "{}"), 404)
-        unguarded = self.serve()
-        put(unguarded, "door")
-        self.assertIn(b"--admin-token", unguarded.ask("/streams/door/share", "POST", "{}").body)
+
+    def test_none_is_made_that_would_guard_nothing(self):
+        for options, reason in [([], b"--view-token"), (["--anyone=view"], b"without --anyone")]:
+            daemon = self.configured(f'admin_token = "rule"\n{PRIVATE}', *options)
+            for name in "door", "yard":
+                put(daemon, name, "rule")
+            refusal = daemon.ask("/streams/yard/share?token=rule", "POST", "{}")
+            self.assertEqual(refusal.status, 403)
+            self.assertIn(reason, refusal.body)
+            self.assertIn("token", share(daemon, "door"))
+
+    def test_a_browser_is_told_that_it_has_expired(self):
+        url = f"/streams/door/stream.mjpg?token={share(self.daemon, seconds=2)['token']}"
+        viewer = self.daemon.open(url)
+        *_, (headers, last) = iter(lambda: read_part(viewer), None)
+        no_signal = await_card(self.daemon.open("/streams/door/stream.mjpg?token=see"))
+        self.assertIn("X-No-Signal", headers)
+        self.assertNotEqual(last, no_signal)
+        page = self.daemon.ask(url, headers={"Accept": "text/html,*/*"})
+        self.assertEqual((page.status, page.body[:21]), (401, b"This link has expired"))
+        self.assertNotIn("Basic", page.headers["WWW-Authenticate"])
 
 
 class Guesses(ConfiguredTest):
@@ -183,7 +204,8 @@ class Guesses(ConfiguredTest):
 class Nodes(ClusterTest):
     def test_a_streams_tokens_and_links_hold_on_a_node_that_has_not_been_given_them(self):
         ports = free_ports(2)
-        options = ["--peers", ",".join(f"127.0.0.1:{port}" for port in ports), "--admin-token=rule"]
+        options = ["--peers", ",".join(f"127.0.0.1:{port}" for port in ports), "--admin-token=rule",
+                   "--anyone=publish"]
         owner = Node(self, ports[0], [*options, "--config", self.file("a.toml", PRIVATE.encode())])
         other = Node(self, ports[1], options)
         other.await_gauge("peers", 1)
@@ -196,5 +218,3 @@ class Nodes(ClusterTest):
                       [(event["stream"], event["node"]) for event in events(other, "see-door")])
         snapshot = other.ask(f"/streams/door/snapshot.jpg?token={share(owner)['token']}")
         self.assertEqual((snapshot.body, snapshot.headers["X-Meta"]), (jpegs()[0], None))
-        # A node of the first release would show it to anyone.
-        self.assertNotIn(b"door", owner.fetch("/peer/streams?token=rule"))

@@ -7,7 +7,7 @@ from harness import (SIZE, eventually, jpeg_size, read_head, read_message, read_
                      websocket_request, y4m)
 from nodes import FRAMES, ClusterTest, await_picture, jpegs, part_where
 
-FROM_A_NODE = {"X-Mjpegd-Node": "test"}
+FROM_A_NODE = {"X-Mjpegd-Node": "test", "X-Mjpegd-Protocol": "2"}
 
 
 class Relays(ClusterTest):

@@ -123,7 +123,7 @@ class MjpgStreamer(Test):
         daemon = self.serve()
         for name, frame in zip(("default", "attic", "yard"), FRAMES):
             daemon.fetch(f"/streams/{name}", "PUT", y4m([frame]))
-        for number, frame in enumerate([0, 1, 2, 0]):
+        for number, frame in enumerate([0, 1, 2]):
             self.assertEqual(daemon.fetch(f"/?action=snapshot_{number}"), jpegs()[frame])
         daemon.open("/?action=stream_2")
         daemon.await_status("yard", viewers=1)

@@ -20,7 +20,7 @@ class Standards(Test):
 
     def test_forms_of_request_that_clients_really_send(self):
         for request, kind in [
-            ("GET http://cam.example:80/snapshot HTTP/1.1\r\nHost: other\r\n\r\n", "image/jpeg"),
+            ("GET http://cam:80/snapshot HTTP/1.1\r\nHost: other.example\r\n\r\n", "image/jpeg"),
             ("GET HTTP://[::1]?action=snapshot HTTP/1.0\r\n\r\n", "image/jpeg"),
             ("\r\n\nGET /snapshot HTTP/1.1\r\n\r\n", "image/jpeg"),
             ("GET /snapshot HTTP/1.1\nHost: a\r\nAccept: */*\n\n", "image/jpeg"),

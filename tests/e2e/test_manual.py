@@ -15,7 +15,7 @@ from harness import (BINARY, ROOT, Daemon, Test, encode, eventually, ffmpeg, jpe
                      needs_ffmpeg, pictures, read_part, y4m)
 
 README = ROOT / "README.md"
-PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [README, ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -70,7 +70,8 @@ class Reader(Daemon):
         (test.folder / "bin").mkdir()
         (test.folder / "bin/mjpegd").symlink_to(Path(BINARY).resolve())
         variables = {"PATH": f"{test.folder}/bin:{os.environ['PATH']}", "no_proxy": "127.0.0.1",
-                     "MJPEGD_HTTP": "0", "MJPEGD_TCP": "0", "MJPEGD_BACKEND": "cpu"}
+                     "MJPEGD_HTTP": "0", "MJPEGD_TCP": "0", "MJPEGD_BACKEND": "cpu",
+                     "MJPEGD_STATE_DIR": str(test.states)}
         self.process = test.start("bash", "-e", stdin=subprocess.PIPE, cwd=test.folder, bufsize=0,
                                   env=os.environ | variables, start_new_session=True)
         test.addCleanup(self.end_background_jobs)
@@ -119,7 +120,7 @@ class Tutorial(Test):
         eventually(lambda: all(one["frames_written"] for one in reader.status("door")["outputs"]))
         self.assertRegex(reader.type("ls"), r"(?s)door-[\d-]+\.mkv.*door-[\d-]+\.jpg")
 
-        reader.type("admin.token")
+        reader.type("door.token")
         reader.await_log("reloaded the token files")
         self.assertEqual(json.loads(reader.type("snapshot"))["error"], "unauthorized")
         reader.snapshot("demo")

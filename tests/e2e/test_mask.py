@@ -36,6 +36,33 @@ def with_secret(seed, planes, box=(16, 16, 48, 32)):
     return bytes(frames)
 
 
+def tagged(jpeg, orientation):
+    exif = (b"Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0"
+            + bytes([orientation]) + bytes(6))
+    return jpeg[:2] + b"\xff\xe1\0" + bytes([len(exif) + 2]) + exif + jpeg[2:]
+
+
+def grey_of(jpeg):
+    return ffmpeg("-f", "mjpeg", "-i", "-", "-f", "rawvideo", "-pix_fmt", "gray", "-", data=jpeg)
+
+
+def grey_jpeg(width, height, secret=None):
+    """It is mid-grey, and white within the box `secret`."""
+    left, top, right, bottom = secret or (0, 0, 0, 0)
+    samples = bytes(255 if left <= x < right and top <= y < bottom else 100
+                    for y in range(height) for x in range(width))
+    return encode(samples, f"--size={width}x{height}", "--format=gray", "--quality=100")[0]
+
+
+def assert_hidden(test, jpeg):
+    """Nothing white is left of a grey_jpeg(), and most of its grey is."""
+    samples = sorted(grey_of(jpeg))
+    test.assertLess(samples[-1], 130)
+    test.assertGreater(samples[len(samples) // 4], 90)
+
+
+SMALL = (64, 48, (16, 16, 48, 32))
+LARGE = (128, 96, (32, 32, 96, 64))
 I420 = [(1, 1), (0.5, 0.5), (0.5, 0.5)]
 
 
@@ -46,6 +73,7 @@ class Pictures(Test):
             ([(2, 1)], "--format=yuyv"), ([(3, 1)], "--format=bgr24"),
             ([(2, 1)], "--format=rgb565le"), ([(2, 1), (2, 0.5)], "--format=p010"),
             ([(2, 1)], "--format=gray16le --levels=auto"),
+            ([(1, 1)], "--format=bayer_rggb8"), ([(2, 1)], "--format=bayer_gbrg16le"),
             ([(2, 1)] * 3, "--bands=3 --codec=j2k --lossless"),
             (I420, "--deinterlace"), (I420, "--stabilize --denoise=9"),
             (I420, "--denoise=9 --denoiser=temporal"), (I420, "--denoise=9 --denoiser=wavelet"),
@@ -63,17 +91,79 @@ class Pictures(Test):
     def test_it_is_black_and_lies_in_the_upright_picture(self):
         [jpeg] = encode(b"\xc8" * 64 * 48, "--size", SIZE, "--format=gray")
         for orientation in range(1, 9):
-            exif = (b"Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0"
-                    + bytes([orientation]) + bytes(6))
-            tagged = jpeg[:2] + b"\xff\xe1\0" + bytes([len(exif) + 2]) + exif + jpeg[2:]
-            [masked] = encode(tagged, "--mask=16x8+8+0,8x8+0+40")
-            grey = ffmpeg("-f", "mjpeg", "-i", "-", "-f", "rawvideo", "-pix_fmt", "gray", "-",
-                          data=masked)
+            [masked] = encode(tagged(jpeg, orientation), "--mask=16x8+8+0,8x8+0+40")
+            grey = grey_of(masked)
             width = 64 if orientation < 5 else 48
             self.assertEqual(
                 [level < 4 for level in grey],
                 [(8 <= x < 24 and y < 8) or (x < 8 and 40 <= y < 48)
                  for y in range(64 * 48 // width) for x in range(width)], orientation)
+
+    @needs_ffmpeg
+    def test_it_follows_a_file_whose_size_changes(self):
+        for jpeg in encode(grey_jpeg(*SMALL) + grey_jpeg(*LARGE), MASKED):
+            assert_hidden(self, jpeg)
+        assert_hidden(self, encode(grey_jpeg(*LARGE), f"{MASKED}@{SIZE}")[0])
+
+
+@needs_ffmpeg
+class FailingClosed(ConfiguredTest):
+    def shown(self, daemon, jpeg, query=""):
+        daemon.fetch(f"/streams/cam?{query}", "PUT", jpeg)
+        return daemon.snapshot("cam")
+
+    def test_its_size_outlasts_a_kill_and_another_shape_is_refused(self):
+        options = ["--state-dir", self.folder / "state"]
+        first = Node(self, 0, options)
+        self.shown(first, grey_jpeg(*SMALL))
+        self.assertEqual(patch(first, MASK), 200)
+        first.kill()
+        daemon = self.serve(*options)
+        self.assertIn(f"stream cam: no source, so it waits for a publisher; no output; mask {MASK}",
+                      daemon.log())
+        assert_hidden(self, self.shown(daemon, grey_jpeg(*LARGE)))
+        status = daemon.status("cam")
+        self.assertEqual((status["output"]["mask"], status["mask_size"]), (MASK, SIZE))
+        refusal = daemon.ask("/streams/cam", "PUT", grey_jpeg(128, 48))
+        self.assertRegex(refusal.body.decode(), "(?s)bad_size.*another shape.*@128x48")
+
+    def test_the_size_of_a_configured_one_outlasts_a_restart(self):
+        for picture in SMALL, LARGE:
+            daemon = self.serve(MASKED, "--state-dir", self.folder / "state")
+            assert_hidden(self, self.shown(daemon, grey_jpeg(*picture)))
+            daemon.stop()
+
+    def test_no_key_moves_it_off_the_upright_picture(self):
+        turned = tagged(grey_jpeg(64, 48, (0, 0, 16, 16)), 6)
+        for options in [], ["--orientation=ignore"], ["--denoise=1", "--denoiser=temporal"]:
+            daemon = self.serve("--mask=16x16+32+0", *options)
+            for query in "", "flip=h", "rotate=90", "orientation=ignore", "orientation=auto":
+                assert_hidden(self, self.shown(daemon, turned, query))
+
+    def test_what_cannot_be_stored_is_refused_or_warned_of(self):
+        daemon = self.serve(MASKED, "--state-dir", self.file("file", b"") / "state")
+        self.shown(daemon, grey_jpeg(*SMALL))
+        daemon.await_log(f"stream cam: .*add @{SIZE}")
+        refusal = daemon.ask("/streams/cam", "PATCH", '{"mask": "8x8+0+0", "quality": 5}')
+        self.assertRegex(refusal.body.decode(), "lost at a restart.*--state-dir")
+        output = daemon.status("cam")["output"]
+        self.assertEqual((output["mask"], output["quality"]), (MASK, 80))
+
+    def test_a_damaged_state_file_stops_the_start(self):
+        self.file("masks.json", b'{"format":1,"rules":[{"na')
+        for options in ["--check"], ["--http=0", "--tcp=0"]:
+            self.assertIn("masks.json is damaged",
+                          mjpegd("serve", *options, "--state-dir", self.folder, status=1).stderr)
+
+    def test_a_reload_takes_it_away_only_for_off(self):
+        for table in "", "[streams.cam]\n":
+            daemon = self.configured(f'{table}mask = "{MASK}"\n')
+            for cut_short in table, "", "":
+                self.reload(daemon, cut_short)
+                assert_hidden(self, self.shown(daemon, grey_jpeg(*SMALL)))
+            self.assertIn('write mask = "off"', daemon.log())
+            self.reload(daemon, f'{table}mask = "off"\n')
+            self.assertEqual(daemon.snapshot("cam"), grey_jpeg(*SMALL))
 
 
 class Streams(ConfiguredTest):
@@ -112,8 +202,8 @@ class Streams(ConfiguredTest):
     def test_a_frame_that_it_does_not_fit_is_refused(self):
         small = y4m([bytes(32 * 24 * 3 // 2)], "W32 H24")
         daemon = self.serve(MASKED, f"--source=file={self.file('small.y4m', small)}")
-        put(daemon)
         self.assertEqual(daemon.refusal("/streams/cam", "PUT", small), (400, "bad_size"))
+        put(daemon)
         self.assertEqual(daemon.snapshot("cam"), jpegs(MASKED)[0])
         self.assertEqual(patch(daemon, "65x1+0+0"), 400)
         self.assertIn("does not fit", eventually(lambda: daemon.status("file")["error"]))
@@ -133,7 +223,7 @@ class Streams(ConfiguredTest):
         daemon = self.configured(f'{output}mask = "{MASK}"\n'
                                  f'source = "{self.file("cam.y4m", y4m(FRAMES[:1]))}"\n')
         self.assertEqual(daemon.snapshot("cam"), jpegs(MASKED)[0])
-        self.reload(daemon, output)
+        self.reload(daemon, f'{output}mask = "off"\n')
         self.assertEqual(daemon.refusal("/streams/cam/snapshot.jpg"), (503, "unavailable"))
         self.assertIn("stream cam: it has no mask any more", daemon.log())
 
@@ -165,6 +255,13 @@ class Nodes(ClusterTest):
         second.await_gauge("peers", 0)
         self.publish(second, "cam", showing=1)
         self.assertEqual(second.snapshot("cam"), jpegs(MASKED)[1])
+
+    @needs_ffmpeg
+    def test_its_size_holds_on_every_node(self):
+        first, second = self.cluster(2, MASKED)
+        first.fetch("/streams/cam", "PUT", grey_jpeg(*SMALL))
+        second.fetch("/streams/cam", "PUT", grey_jpeg(*LARGE))
+        assert_hidden(self, second.snapshot("cam"))
 
     def test_a_node_that_starts_learns_it_before_its_source_plays(self):
         ports = free_ports(2)

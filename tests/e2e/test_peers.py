@@ -1,9 +1,11 @@
 """How nodes find and trust each other."""
 
+import http.server
 import shutil
 import signal
 import ssl
 import subprocess
+import threading
 import unittest
 
 from harness import mjpegd
@@ -73,13 +75,33 @@ class Trust(ClusterTest):
                     ("/streams/cam/stream.mjpg", "GET", None), ("/streams/cam", "PATCH", b"{}"),
                     ("/streams/cam", "DELETE", None)]
         owner.token = None
-        self.assertEqual(owner.ask("/streams", headers={"X-Mjpegd-Node": "test"}).status, 401)
+        as_a_node = {"X-Mjpegd-Node": "test", "X-Mjpegd-Protocol": "2"}
+        self.assertEqual(owner.ask("/streams", headers=as_a_node).status, 401)
         for other.token, expected in [(None, [401] * 5), ("s3cret-p", [403] * 5),
                                       ("s3cret-v", [200, 200, 200, 403, 403]),
                                       ("s3cret-a", [200, 200, 200, 200, 204])]:
             self.assertEqual([other.open(*request).status for request in requests], expected)
         for node in self.nodes:
             self.assertNotIn("s3cret", node.log())
+
+    def test_nodes_of_different_protocols_refuse_each_other_and_say_so(self):
+        class OtherRelease(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_error(404)
+
+            def log_message(self, *_):
+                pass
+
+        other = self.enterContext(http.server.HTTPServer(("127.0.0.1", 0), OtherRelease))
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        self.addCleanup(other.shutdown)
+        node = Node(self, 0, [f"--peers=127.0.0.1:{other.server_port}", "--admin-token=a"])
+        node.await_log("is left out: the nodes do not speak the same protocol")
+        for protocol in {}, {"X-Mjpegd-Protocol": "3"}:
+            refusal = node.ask("/cluster/streams?token=a",
+                               headers={"X-Mjpegd-Node": "x", **protocol})
+            self.assertEqual(refusal.status, 403)
+            self.assertIn(b"same protocol", refusal.body)
 
     def test_a_node_with_another_token_is_left_out_until_it_reloads_the_right_one(self):
         ports, token = free_ports(2), self.file("token", b"wrong")

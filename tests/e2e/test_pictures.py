@@ -32,7 +32,7 @@ class Orientation(Test):
             self.assertEqual(tuple(map(seen, decode(turned))), corners)
             self.assertEqual(list(map(jpeg_size, turned)), [(64, 48)] * 4 + [(48, 64)] * 4)
 
-    def test_a_clips_matrix_is_applied_unless_keys_turn_it(self):
+    def test_a_clips_matrix_is_applied_before_any_key_unless_it_is_ignored(self):
         flat, clip = self.folder / "flat.mp4", self.folder / "clip.mp4"
         ffmpeg(*RGB, "-pix_fmt", "yuv420p", "-qp", 0, flat, data=draw("rgb24"))
         data = flat.read_bytes()
@@ -41,8 +41,8 @@ class Orientation(Test):
         clip.write_bytes(data[:at] + quarter_turn + data[at + len(quarter_turn):])
         send = ("send", clip, "--to", f"127.0.0.1:{self.serve().tcp}")
         for options, corners in (((), "BRWG"), (("--orientation", "ignore"), UPRIGHT),
-                                 (("--rotate", 90), "BRWG"),
-                                 (("--rotate", 90, "--orientation", "auto"), "WBGR")):
+                                 (("--rotate", 90), "WBGR"),
+                                 (("--rotate", 90, "--orientation", "ignore"), "BRWG")):
             for command in (("encode", clip, "-"), send):
                 jpeg = mjpegd(*command, *options).stdout
                 self.assertEqual(seen(decode([jpeg])[0]), corners, (command[0], options))

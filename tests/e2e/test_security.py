@@ -45,7 +45,8 @@ class Tokens(Test):
                             variables={"MJPEGD_ADMIN_TOKEN": TOKENS["admin"]})
         wrong = ["s3cret", "s3cret-admin", "s3cret-Admin2"]
         for right, method, path, body in [
-            ("publish", "PUT", "/streams/cam", VIDEO), ("publish", "POST", "/encode", VIDEO),
+            ("publish", "PUT", "/streams/cam", y4m(FRAMES[:1])),
+            ("publish", "POST", "/encode", VIDEO),
             ("view", "GET", "/streams/cam/snapshot.jpg", None), ("view", "GET", "/metrics", None),
             ("admin", "PATCH", "/streams/cam", b"{}"),
         ]:
@@ -92,11 +93,11 @@ class Tokens(Test):
         daemon = self.serve("--view-token-file", path)
         producer, reply = daemon.dial(f"MJPEGD/1 name=cam reply=frames size={SIZE}\n")
         reply.readline()
-        viewer = daemon.open("/streams/cam/stream.mjpg?token=old")
         path.write_text("new\n")
         self.assertEqual(accepted(), ["old"])
         reload(daemon)
         self.assertEqual(accepted(), ["new"])
+        viewer = daemon.open("/streams/cam/stream.mjpg?token=new")
         for spoil in (lambda: path.write_text(""), path.unlink):
             spoil()
             self.assertIn(str(path), reload(daemon))
@@ -198,7 +199,7 @@ class Origins(Test):
 
     def test_a_star_lets_any_page_read_and_a_preflight_needs_no_token(self):
         daemon = self.serve("--cors-origin", "*", "--admin-token", "admin")
-        daemon.fetch("/streams/cam", "POST", VIDEO)
+        daemon.fetch("/streams/cam?token=admin", "POST", VIDEO)
         self.assertEqual(self.readable_by(daemon, STRANGER), {"*"})
         self.assertEqual(handshake(daemon, STRANGER), 101)
         self.assertEqual(self.changes(daemon, Origin=STRANGER, Authorization="Bearer admin"), {403})
