@@ -6,13 +6,13 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <set>
 
 #include "encoder/codecs.h"
 #include "proto/hello.h"
 #include "proto/values.h"
 #include "server/cli/commands.h"
+#include "server/cli/destination.h"
 #include "server/cli/help.h"
 #include "server/cli/manual.h"
 #include "server/config/flags.h"
@@ -115,17 +115,16 @@ Layer implied_by(const std::string& output) {
   return {{"codec", std::string(codec_info(codec).name), ""}};
 }
 
-/// Writing would destroy the input before it is read.
-Result<> check_paths(const std::string& input, const std::string& output) {
-  std::error_code missing;
-  if (std::filesystem::is_regular_file(output, missing) &&
-      std::filesystem::equivalent(input == "-" ? "/dev/stdin" : input, output, missing)) {
-    return usage_error(fmt::format("{} is the input too: choose another output", output));
-  }
-  if (output == "-" && isatty(STDOUT_FILENO) != 0) {
-    return usage_error("JPEGs would go to the terminal: name an output file, or redirect it");
-  }
-  return check_output_path(output);
+void add_overwrite(CLI::App& app, bool& overwrite) {
+  app.add_flag("--overwrite", overwrite,
+               wrapped("Replace OUT if it exists, once the run has succeeded or a signal has ended "
+                       "it. For a pattern, that is all its files"));
+}
+
+Result<std::int64_t> frame_count(const std::optional<std::string>& given) {
+  if (!given) return std::int64_t{INT64_MAX};
+  if (const std::optional<std::int64_t> count = parse_integer(*given, 1, INT64_MAX)) return *count;
+  return usage_error(fmt::format("--frames can't be {}: give 1 or more", quote(*given)));
 }
 
 struct ServeArguments {
@@ -167,6 +166,7 @@ struct EncodeArguments {
     app.add_option("--start", start, "Leave out the first SECONDS of the input")
         ->type_name("SECONDS");
     app.add_option("--frames", frames, "Stop after writing N frames")->type_name("N");
+    add_overwrite(app, command.overwrite);
     app.add_flag("--verify", command.verify,
                  "Decode each frame with libjpeg-turbo and report PSNR");
     layers.declare(app, &Flag::for_encode);
@@ -186,10 +186,9 @@ struct EncodeArguments {
       return usage_error(
           fmt::format("--start can't be {}: give 0 to {} seconds", start, kLatestStart));
     command.start = std::chrono::microseconds(std::llround(start * 1e6));
-    if (frames) command.frames = parse_integer(*frames, 1, INT64_MAX).value_or(0);
-    if (command.frames == 0)
-      return usage_error(
-          fmt::format("--frames can't be {}: give 1 or more", quote(frames.value_or(""))));
+    const Result<std::int64_t> count = frame_count(frames);
+    if (!count) return count.error();
+    command.frames = *count;
     if (command.loops == 0)
       return usage_error(fmt::format("--loop can't be {}: give 1 to {}", quote(loops), kMostLoops));
     const Settings& settings = command.options.output.settings;
@@ -199,7 +198,7 @@ struct EncodeArguments {
       return usage_error("--verify decodes only JPEG: leave it out, and compare with FFmpeg");
     for (const Result<>& checked :
          {check_settings(settings), check_codec_of(command.output, settings.codec),
-          check_paths(command.input, command.output)}) {
+          Destination::check(command.input, command.output, command.overwrite)}) {
       if (!checked) return checked.error();
     }
     return Command(command);
@@ -210,6 +209,7 @@ struct SendArguments {
   SendCommand command;
   std::string server;
   bool tls = false;
+  std::optional<std::string> frames;
   Layer options;
 
   CLI::App* declare(CLI::App& program) {
@@ -220,6 +220,8 @@ struct SendArguments {
     app.add_option("-o,--output", command.output,
                    wrapped(fmt::format("{}. By default -, or nowhere with --name", kOutputHelp)))
         ->type_name("OUT");
+    add_overwrite(app, command.overwrite);
+    app.add_option("--frames", frames, "Stop after sending N frames")->type_name("N");
     app.add_option("--name", command.name, "Publish as this stream too")->type_name("NAME");
     app.add_flag("--realtime", command.realtime, "Send each frame when it is due, not at once");
     app.add_option("--token", command.token.text,
@@ -244,6 +246,9 @@ struct SendArguments {
     const Result<Address> address = parse_address(server);
     if (!address) return address.error();
     command.server = *address;
+    const Result<std::int64_t> count = frame_count(frames);
+    if (!count) return count.error();
+    command.frames = *count;
     if (tls && !command.tls_ca) command.tls_ca = "";
     for (const Setting& option : implied_by(command.output))
       command.options.push_back({option.key, option.value});
@@ -251,7 +256,8 @@ struct SendArguments {
     if (const auto applied = apply_options({}, command.options); !applied) return applied.error();
     if (command.name.empty() && command.output.empty()) command.output = "-";
     Result<> checked = command.name.empty() ? Result<>() : check_stream_name(command.name);
-    if (checked && !command.output.empty()) checked = check_paths(command.input, command.output);
+    if (checked && !command.output.empty())
+      checked = Destination::check(command.input, command.output, command.overwrite);
     if (!checked) return checked.error();
     return Command(command);
   }

@@ -4,6 +4,7 @@
 #include "engine/frame_gate.h"
 #include "engine/pipeline.h"
 #include "server/cli/commands.h"
+#include "server/cli/destination.h"
 #include "server/cli/interrupt.h"
 #include "server/cli/progress.h"
 #include "server/cli/verifier.h"
@@ -96,11 +97,7 @@ class Encoding {
     if (!gate_.admits(position, recipe_.fps)) return pipeline_.skip(std::move(frame));
     frame->stamp.pts = position.count();
     pipeline_.push(std::move(frame));
-    if (++pushed_ == 2 && names_one_picture(command_.output))
-      log::warn(
-          fmt::format("{} gets every frame, back to back: give --frames 1 for one picture, or a "
-                      "pattern such as f%04d.jpg",
-                      command_.output));
+    ++pushed_;
   }
 
   void note_damage(const Error& error) {
@@ -158,7 +155,8 @@ Result<> run(const EncodeCommand& command) {
   workers.tell = log::debug;
   Result<std::unique_ptr<Backend>> backend = make_backend(workers);
   if (!backend) return backend.error();
-  const StopFlag& stop = catch_interrupt();
+  Destination destination(command.output, command.overwrite);
+  const StopFlag& stop = catch_interrupt(destination.is_stream());
   const auto source = open_source({.location = command.input,
                                    .options = command.options.input,
                                    .stop = stop,
@@ -168,18 +166,16 @@ Result<> run(const EncodeCommand& command) {
   if (command.loops > 1 && !(*source)->recorded()) {
     return Error{Error::Code::bad_option, "--loop can't read this input again: give a file"};
   }
-  const Result<std::unique_ptr<PacketWriter>> writer = open_writer(command.output);
-  if (!writer) return writer.error();
 
   const Engine engine(std::move(*backend), {}, kPictureTools);
-  Encoding encoding(command, engine, **source, **writer);
+  Encoding encoding(command, engine, **source, destination);
   Result<> fed = encoding.feed(stop);
   for (int pass = 1; fed && pass < command.loops && !encoding.done(); ++pass) {
     fed = (*source)->rewind();
     if (fed) fed = encoding.feed(stop);
   }
   const Result<> finished = encoding.finish();
-  return fed ? finished : fed;
+  return destination.settle(fed ? finished : fed, (*source)->recorded());
 }
 
 }  // namespace mjpegd

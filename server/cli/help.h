@@ -28,7 +28,7 @@ Watch:
 
 inline constexpr const char* kEncode = R"(Examples:
   mjpegd encode clip.y4m clip.mjpeg --quality 90 --verify
-  mjpegd encode clip.mp4 clip.mkv --bitrate 20M --coding compact
+  mjpegd encode clip.mp4 clip.mkv --bitrate 20M --coding compact --overwrite
   mjpegd encode clip.mp4 thumb.jpg --start 12.5 --frames 1 --width 320
   mjpegd encode camera.yuv frame%04d.jpg --size 1920x1080 --format nv12
   ffmpeg -i clip.mp4 -f yuv4mpegpipe - | mjpegd encode - - > clip.mjpeg)";

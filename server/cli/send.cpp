@@ -3,6 +3,7 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/use_future.hpp>
 #include <deque>
 #include <future>
@@ -11,10 +12,10 @@
 #include "proto/hello.h"
 #include "proto/reply.h"
 #include "server/cli/commands.h"
+#include "server/cli/destination.h"
 #include "server/cli/interrupt.h"
 #include "server/cli/progress.h"
 #include "server/cli/sendable_source.h"
-#include "server/media/packet_writer.h"
 #include "server/net/client.h"
 #include "server/sources/pacer.h"
 
@@ -57,17 +58,17 @@ class Sender {
   Sender(const Sender&) = delete;
   Sender& operator=(const Sender&) = delete;
 
-  Result<> connect() { return start(client_.connect()).get(); }
+  Result<> connect() { return await(start(client_.connect())); }
 
   /// Sends `frame` and all that follows it. Whatever goes wrong, whole frames still come back.
   Result<> exchange(const std::string& hello, std::shared_ptr<Frame> frame, FrameSource& source,
-                    bool realtime, PacketWriter& writer) {
+                    const SendCommand& command, PacketWriter& writer) {
     if (Result<> greeted = write(bytes_of(hello)); !greeted) return greeted;
     std::future<Result<>> receiving = start(receive(writer));
-    const Result<> sent = send_frames(std::move(frame), source, realtime);
-    start(client_.finish_writing()).wait();  // If this fails, so does the receiving.
+    const Result<> sent = send_frames(std::move(frame), source, command);
+    std::ignore = await(start(client_.finish_writing()));  // If this fails, so does the receiving.
     // If the server gave a reason, that is why sending failed too.
-    const Result<> received = receiving.get();
+    const Result<> received = await(std::move(receiving));
     return received ? sent : received;
   }
 
@@ -76,20 +77,34 @@ class Sender {
     return asio::co_spawn(context_, std::move(task), asio::use_future);
   }
 
+  /// After a signal, a server that does not answer must not keep the file from being completed.
+  Result<> await(std::future<Result<>> task) {
+    constexpr std::chrono::milliseconds kCheckEvery{100};
+    while (task.wait_for(kCheckEvery) != std::future_status::ready) {
+      if (interrupted()) waited_since_signal_ += kCheckEvery;
+      if (waited_since_signal_ >= kPatienceAfterSignal)
+        asio::post(context_, [this] { client_.close(); });
+    }
+    Result<> outcome = task.get();
+    return outcome || waited_since_signal_ < kPatienceAfterSignal ? outcome : interruption();
+  }
+
   Result<> write(std::span<const std::uint8_t> bytes) {
-    const Result<> written = start(client_.write(bytes)).get();
+    const Result<> written = await(start(client_.write(bytes)));
     return written ? written : failed_to("send to", written.error());
   }
 
-  Result<> send_frames(std::shared_ptr<Frame> frame, FrameSource& source, bool realtime) {
+  Result<> send_frames(std::shared_ptr<Frame> frame, FrameSource& source,
+                       const SendCommand& command) {
     Pacer pacer;
-    while (frame) {
+    for (std::int64_t count = 1; frame; ++count) {
       if (frame->format != format_)
         return Error{Error::Code::bad_frame, "the input changes its format: send each part alone"};
-      if (realtime) pacer.wait_for(*frame, stop_);
+      if (command.realtime) pacer.wait_for(*frame, stop_);
       if (stop_) return interruption();
       remember(frame->stamp);
       if (Result<> sent = write(frame->bytes); !sent) return sent;
+      if (count == command.frames) break;
       frame.reset();  // The next frame then gets the same memory.
       Result<std::shared_ptr<Frame>> next = source.next();
       if (!next) return next.error();
@@ -153,6 +168,7 @@ class Sender {
   Client client_;
   const FrameFormat format_;
   StopFlag& stop_;
+  std::chrono::milliseconds waited_since_signal_{0};
   std::mutex mutex_;
   std::deque<FrameStamp> stamps_;  ///< Of the frames under way: raw frames carry no time.
   std::future<void> thread_;
@@ -175,7 +191,8 @@ Result<> run(const SendCommand& command) {
   if (!token) return token.error();
   const Result<Client::Server> server = server_of(command);
   if (!server) return server.error();
-  StopFlag& stop = catch_interrupt();
+  Destination destination(command.output.empty() ? "/dev/null" : command.output, command.overwrite);
+  StopFlag& stop = catch_interrupt(destination.is_stream());
   OpenedSource source = open_source({.location = command.input,
                                      .options = options->input,
                                      .stop = stop,
@@ -185,8 +202,6 @@ Result<> run(const SendCommand& command) {
   Result<std::shared_ptr<Frame>> first = (*source)->next();
   if (!first) return first.error();
   if (!*first) return Error{Error::Code::io, "the input has no frame to send"};
-  const auto writer = open_writer(command.output.empty() ? "/dev/null" : command.output);
-  if (!writer) return writer.error();
 
   Sender sender(*server, (*first)->format, stop);
   if (const Result<> connected = sender.connect(); !connected) {
@@ -197,9 +212,9 @@ Result<> run(const SendCommand& command) {
   }
   const std::string hello = hello_for(command, (*first)->format, (*source)->guessed(), *token);
   const Result<> exchanged =
-      sender.exchange(hello, std::move(*first), **source, command.realtime, **writer);
-  const Result<> finished = (*writer)->finish();
-  return exchanged ? finished : exchanged;
+      sender.exchange(hello, std::move(*first), **source, command, destination);
+  const Result<> finished = destination.finish();
+  return destination.settle(exchanged ? finished : exchanged, (*source)->recorded());
 }
 
 }  // namespace mjpegd

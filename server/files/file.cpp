@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "proto/text.h"
+#include "server/files/disk.h"
 #include "server/files/mapping.h"
 
 namespace mjpegd {
@@ -119,6 +120,12 @@ Result<std::unique_ptr<OutputFile>> OutputFile::open(const std::string& path) {
       new OutputFile(descriptor, path == "-" ? "standard output" : path));
 }
 
+Result<std::unique_ptr<OutputFile>> OutputFile::create(const std::string& path) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0) return file_error("create", path);
+  return std::unique_ptr<OutputFile>(new OutputFile(descriptor, path));
+}
+
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) ::close(descriptor_);
 }
@@ -129,6 +136,11 @@ Result<> OutputFile::write(std::span<const std::uint8_t> bytes) {
     if (count < 0 && errno != EINTR) return file_error("write", name_);
     if (count > 0) bytes = bytes.subspan(count);
   }
+  return {};
+}
+
+Result<> OutputFile::sync() const {
+  if (!sync_descriptor(descriptor_)) return file_error("write", name_);
   return {};
 }
 

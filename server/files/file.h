@@ -50,14 +50,21 @@ class OutputFile {
  public:
   /// Creates or empties the file. `-` is standard output.
   static Result<std::unique_ptr<OutputFile>> open(const std::string& path);
+  /// Fails if the name is taken, even by a link.
+  static Result<std::unique_ptr<OutputFile>> create(const std::string& path);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
   Result<> write(std::span<const std::uint8_t> bytes);
 
+  /// Waits until the disk has what was written. Another thread may be writing meanwhile.
+  [[nodiscard]] Result<> sync() const;
+
   /// Some file systems report a failed write only now.
   Result<> close();
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:
   OutputFile(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}

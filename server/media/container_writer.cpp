@@ -1,7 +1,10 @@
 #include "server/media/container_writer.h"
 
+#include <unistd.h>
+
 #include <fmt/core.h>
 #include <algorithm>
+#include <cerrno>
 #include <utility>
 
 #include "encoder/codecs.h"
@@ -66,9 +69,17 @@ std::string boxed_if_ambiguous(const Packet& packet) {
       .append(packet.bytes.begin(), packet.bytes.end());
 }
 
+void free_file_io(AVIOContext** io) {
+  av_freep(static_cast<void*>(&(*io)->buffer));
+  avio_context_free(io);
+}
+
 class ContainerWriter final : public PacketWriter {
  public:
   explicit ContainerWriter(ContainerTarget target) : target_(std::move(target)) {}
+  ~ContainerWriter() override {
+    if (muxer_ && file_io_) muxer_->pb = nullptr;  // FFmpeg would close it as one of its own.
+  }
 
   Result<> write(const Packet& packet) override {
     const FrameFormat& format = packet.format;
@@ -119,7 +130,12 @@ class ContainerWriter final : public PacketWriter {
     if (!started_) return {};
     deadline_ = std::chrono::steady_clock::now() + kPushPatience;
     int result = av_write_trailer(muxer_.get());
-    if (result >= 0) result = avio_closep(&muxer_->pb);
+    if (result >= 0 && file_io_) {
+      avio_flush(file_io_.get());
+      result = file_io_->error;
+    } else if (result >= 0) {
+      result = avio_closep(&muxer_->pb);
+    }
     if (result < 0) return failure(result);
     return {};
   }
@@ -135,7 +151,39 @@ class ContainerWriter final : public PacketWriter {
     return *self->target_.stop || self->late() ? 1 : 0;
   }
 
+  /// It is a template because the bytes are const only from FFmpeg 7 on.
+  template <class Byte>
+  static int write_file(void* opaque, Byte* bytes, int count) noexcept try {
+    auto& self = *static_cast<ContainerWriter*>(opaque);
+    const Result<> written = self.target_.file->write({bytes, static_cast<std::size_t>(count)});
+    if (written) return count;
+    self.file_error_ = written.error();
+    return AVERROR(EIO);
+  } catch (const std::bad_alloc&) {
+    return AVERROR(ENOMEM);
+  }
+
+  static std::int64_t seek_file(void* opaque, std::int64_t offset, int whence) {
+    if (whence == AVSEEK_SIZE) return AVERROR(ENOSYS);  // FFmpeg then seeks to the end.
+    const auto& self = *static_cast<const ContainerWriter*>(opaque);
+    const std::int64_t place = lseek(self.target_.file->descriptor(), offset, whence);
+    return place < 0 ? AVERROR(errno) : place;
+  }
+
+  int open_file_io() {
+    constexpr int kBufferBytes = 1 << 18;
+    const bool seeks = lseek(target_.file->descriptor(), 0, SEEK_CUR) >= 0;
+    auto* buffer = static_cast<std::uint8_t*>(av_malloc(kBufferBytes));
+    if (buffer == nullptr) return AVERROR(ENOMEM);
+    file_io_.reset(avio_alloc_context(buffer, kBufferBytes, 1, this, nullptr, write_file,
+                                      seeks ? seek_file : nullptr));
+    if (!file_io_) av_free(buffer);
+    muxer_->pb = file_io_.get();
+    return file_io_ ? 0 : AVERROR(ENOMEM);
+  }
+
   [[nodiscard]] Error failure(int result) const {
+    if (file_error_) return *file_error_;
     return ffmpeg_error(fmt::format("can't write {}", target_.name),
                         late() ? AVERROR(ETIMEDOUT) : result);
   }
@@ -157,10 +205,12 @@ class ContainerWriter final : public PacketWriter {
           packet.format.pixels->chroma_shift_y > 0 ? AV_PIX_FMT_YUVJ420P : AV_PIX_FMT_YUVJ422P;
       muxer->interrupt_callback = {should_give_up, this};
     }
-    if ((muxer->oformat->flags & AVFMT_NOFILE) == 0) {
+    if (target_.file != nullptr) {
+      result = open_file_io();
+    } else if ((muxer->oformat->flags & AVFMT_NOFILE) == 0) {
       result = avio_open2(&muxer->pb, url, AVIO_FLAG_WRITE, &muxer->interrupt_callback, nullptr);
-      if (result < 0) return result;
     }
+    if (result < 0) return result;
     // Each muxer takes the options that it knows.
     AVDictionary* options = nullptr;
     av_dict_set(&options, "rtsp_transport", "tcp", 0);
@@ -174,6 +224,8 @@ class ContainerWriter final : public PacketWriter {
 
   ContainerTarget target_;
   std::chrono::steady_clock::time_point deadline_;
+  FfmpegPtr<AVIOContext, free_file_io> file_io_;
+  std::optional<Error> file_error_;
   MuxerPtr muxer_;
   AvPacketPtr packet_{av_packet_alloc()};
   bool started_ = false;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "server/files/file.h"
 #include "server/files/stop_flag.h"
 #include "server/media/packet_writer.h"
 
@@ -16,13 +17,17 @@ struct ContainerTarget {
   bool live = false;
   /// Set for the network, where every wait also has a limit. It must outlive the writer.
   const StopFlag* stop = nullptr;
+  /// If it is set, it is written in place of `url`. It must outlive the writer, which leaves it
+  /// open.
+  OutputFile* file = nullptr;
 
-  static ContainerTarget file(const std::string& path, bool live) {
-    return {.name = path, .url = "file:" + path, .live = live};
+  /// The path gives only the kind of container, and the name for messages.
+  static ContainerTarget in_file(OutputFile& file, const std::string& path, bool live) {
+    return {.name = path, .url = "file:" + path, .live = live, .file = &file};
   }
 };
 
-/// Writes packets of one format through FFmpeg. The first packet creates the file or connects.
+/// Writes packets of one format through FFmpeg. For a URL, the first packet connects.
 std::unique_ptr<PacketWriter> make_container_writer(ContainerTarget target);
 
 }  // namespace mjpegd

@@ -8,7 +8,7 @@
 
 namespace mjpegd {
 
-/// Where a command's packets go.
+/// Where packets go, one after another.
 class PacketWriter {
  public:
   PacketWriter() = default;
@@ -30,13 +30,9 @@ std::optional<Codec> codec_named_by(const std::string& path);
 /// Whether it is a single file that viewers take for a still JPEG.
 bool names_one_picture(const std::string& path);
 
+/// Whether it is a kind of file, such as JP2, in which that codec's picture needs a header.
+bool names_boxed_picture(const std::string& path, Codec codec);
+
 Result<> check_codec_of(const std::string& path, Codec codec);
-
-/// Whether the path says what kind of output is meant. Nothing is created.
-Result<> check_output_path(const std::string& path);
-
-/// By its path: frames back to back, numbered files, or a container. Nothing is created or
-/// emptied before the first packet.
-Result<std::unique_ptr<PacketWriter>> open_writer(const std::string& path);
 
 }  // namespace mjpegd

@@ -1,5 +1,7 @@
 #include "server/media/remux.h"
 
+#include <algorithm>
+
 #include "server/media/ffmpeg.h"
 
 namespace mjpegd {
@@ -20,7 +22,7 @@ int begin_copy(const AVStream& from, AVFormatContext& muxer, const std::string& 
 
 }  // namespace
 
-Result<std::size_t> remux(const std::string& from, const std::string& to, const StopFlag& stop) {
+Result<Remuxed> remux(const std::string& from, const std::string& to, const StopFlag& stop) {
   start_ffmpeg();
   AVFormatContext* opened = nullptr;
   int result = avformat_open_input(&opened, ("file:" + from).c_str(), nullptr, nullptr);
@@ -36,7 +38,7 @@ Result<std::size_t> remux(const std::string& from, const std::string& to, const 
   if (!packet) result = AVERROR(ENOMEM);
   if (result >= 0) result = begin_copy(stream, *muxer, "file:" + to);
 
-  std::size_t frames = 0;
+  Remuxed copied;
   for (; result >= 0; av_packet_unref(packet.get())) {
     if (stop) return interruption();
     const int read = av_read_frame(demuxer.get(), packet.get());
@@ -48,13 +50,14 @@ Result<std::size_t> remux(const std::string& from, const std::string& to, const 
     if (packet->pts == AV_NOPTS_VALUE) packet->pts = packet->dts;
     packet->flags |= AV_PKT_FLAG_KEY;
     av_packet_rescale_ts(packet.get(), stream.time_base, muxer->streams[0]->time_base);
+    ++copied.frames;
+    copied.largest_frame = std::max<std::size_t>(copied.largest_frame, packet->size);
     result = av_write_frame(muxer.get(), packet.get());
-    ++frames;
   }
   if (result >= 0) result = av_write_trailer(muxer.get());
   if (result >= 0) result = avio_closep(&muxer->pb);
   if (result < 0) return ffmpeg_error("can't write " + to, result);
-  return frames;
+  return copied;
 }
 
 }  // namespace mjpegd

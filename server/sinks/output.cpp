@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "server/log/log.h"
 #include "server/media/timeline.h"
+#include "server/sinks/recording_folder.h"
 
 namespace mjpegd {
 namespace {
@@ -14,8 +17,32 @@ constexpr std::chrono::seconds kRetryAfter{2};
 constexpr std::chrono::milliseconds kTimeToEncode{500};
 /// With no frame for so long, even the slowest recording completes its file.
 constexpr std::chrono::hours kLongestOpen{24};
+/// It is longer than a push's own limit on a wait, whose error says more.
+constexpr std::chrono::seconds kBlockedAfter{7};
+
+using Fault = OutputHealth::Fault;
+
+bool writes_files(const Output::Setup& setup) {
+  const Result<const SinkKind*> kind = find_sink_kind(setup.target.url);
+  return kind && (*kind)->writes_files;
+}
+
+/// It does not look at the disk, which may hang.
+std::filesystem::path plain_path(const std::string& path) {
+  std::error_code ignored;
+  return (std::filesystem::current_path(ignored) / path).lexically_normal();
+}
 
 }  // namespace
+
+bool Output::Setup::shares_place(const Setup& other) const {
+  return target.url == other.target.url ||
+         (writes_files(*this) && plain_path(target.url) == plain_path(other.target.url));
+}
+
+bool Output::Setup::shares_recording(const Setup& other) const {
+  return stream == other.stream && writes_files(*this) && shares_place(other);
+}
 
 Result<> Output::check(const OutputTarget& target, const Recipe& streams) {
   const Result<const SinkKind*> kind = find_sink_kind(target.url);
@@ -28,21 +55,55 @@ Result<> Output::check(const OutputTarget& target, const Recipe& streams) {
   return sound ? (*kind)->check(recipe) : sound;
 }
 
-Output::Output(Hub& hub, Setup setup, std::vector<std::shared_future<void>> before)
+Result<> Output::check_writable(const Setup& setup) {
+  return writes_files(setup) ? RecordingFolder(setup.target.url).check_writable() : Result<>();
+}
+
+Result<> Output::check_unlocked(const Setup& setup) {
+  return writes_files(setup) ? RecordingFolder(setup.target.url).check_unlocked() : Result<>();
+}
+
+Output::Output(Hub& hub, Setup setup, const std::vector<Output*>& before)
     : hub_(hub),
       setup_(std::move(setup)),
       status_{setup_.stream, redact(setup_.target.url), setup_.target.keys},
+      health_(status_.stream, status_.url, hub.events()),
+      syncer_([this](const Result<>& synced) { health_.report(Fault::sync, synced); }),
       losses_(status_.stream) {
   if (const auto& rate = setup_.target.playback_rate)
     status_.keys.push_back(
         {"playback_rate", find_option("playback_rate")->show({.playback_rate = rate})});
   std::ignore = subscribe();  // Its keys have been checked, and outputs are not held to any limit.
-  thread_ = std::async(std::launch::async, [this, before = std::move(before)] { run(before); });
+  std::vector<Predecessor> predecessors;
+  for (Output* earlier : before) {
+    if (!setup_.shares_place(earlier->setup_)) continue;
+    earlier->retire();
+    predecessors.push_back({earlier->handover_, setup_.shares_recording(earlier->setup_)});
+  }
+  thread_ = std::async(std::launch::async, [this, predecessors] { run(predecessors); });
 }
 
 Output::~Output() {
   stop_ = true;
   thread_.wait();
+}
+
+void Output::retire(const std::vector<Setup>& next) {
+  if (std::ranges::none_of(next, [this](const Setup& one) { return one.shares_recording(setup_); }))
+    retired_at_ = std::min(retired_at_.load(), WallClock::now());
+}
+
+void Output::watch(Clock::time_point now) {
+  const Clock::time_point since = std::min(last_step_.load(), syncer_.busy_since());
+  if (since > now - kBlockedAfter) return health_.report(Fault::blocked, {});
+  const std::string_view device = writes_files(setup_) ? "disk" : "receiver";
+  health_.report(
+      Fault::blocked,
+      Error{Error::Code::io,
+            fmt::format("can't write {0}: the {1} does not answer; a write has been blocked for "
+                        "over {2} s, so check the {1} and its connection",
+                        status_.url, device, kBlockedAfter.count())},
+      WallClock::now() - std::chrono::duration_cast<WallClock::duration>(now - since));
 }
 
 void Output::give_up() {
@@ -63,6 +124,7 @@ OutputStatus Output::status() const {
   const std::scoped_lock lock(mutex_);
   OutputStatus status = status_;
   if (subscription_) status.frames_dropped += subscription_->cursor().dropped();
+  health_.describe(status);
   return status;
 }
 
@@ -88,11 +150,8 @@ Result<> Output::subscribe() {
   return {};
 }
 
-void Output::run(const std::vector<std::shared_future<void>>& before) {
-  for (const std::shared_future<void>& ending : before) {
-    while (!stop_ && ending.wait_for(kLongestWait) != std::future_status::ready) {
-    }
-  }
+void Output::run(const std::vector<Predecessor>& before) {
+  for (const Predecessor& predecessor : before) take_over(predecessor);
   for (bool more = true; more && !stop_;) {
     try {
       more = step();
@@ -102,11 +161,26 @@ void Output::run(const std::vector<std::shared_future<void>>& before) {
   }
   finish();
   sink_.reset();
+  let_go_.set_value(last_written_);  // The next output need not wait for the disk.
+  syncer_.drain();
+  last_step_ = Clock::time_point::max();
+}
+
+void Output::take_over(const Predecessor& predecessor) {
+  while (predecessor.handover.wait_for(kLongestWait) != std::future_status::ready) {
+    if (stop_) return;
+  }
+  const std::optional<FrameStamp>& last = predecessor.handover.get();
+  if (!predecessor.same_recording || !last) return;
+  if (!last_written_ || last->arrival > last_written_->arrival) last_written_ = last;
+  catching_up_ = true;
 }
 
 /// False once all is written.
 bool Output::step() {
   if (!subscription_) return false;
+  last_step_ = Clock::now();
+  if (Clock::now() >= tend_at_) tend();
   std::optional<Message> message = subscription_->take();
   if (const std::uint64_t drops = subscription_->cursor().dropped(); drops > logged_drops_) {
     losses_.add(drops - std::exchange(logged_drops_, drops),
@@ -115,9 +189,16 @@ bool Output::step() {
   losses_.flush(Clock::now());
 
   if (message && message->packet->stamp.arrival > retired_at_.load()) return false;
+  if (message && written_before(message->packet->stamp)) return true;
   if (message && Clock::now() >= retry_at_) {
-    if (!switch_rendition(*message->packet))
-      count(write(std::move(*message->packet), message->settings));
+    if (switch_rendition(*message->packet)) return true;
+    const Result<> written =
+        guarded([&] { return write(std::move(*message->packet), message->settings); });
+    if (!written) {
+      fail(written.error());
+    } else if (++unflushed_ >= sink_->largest_batch() || subscription_->cursor().waiting() == 0) {
+      health_.report(Fault::write, flush());
+    }
   } else if (message) {
     const std::scoped_lock lock(mutex_);
     ++status_.frames_dropped;
@@ -128,12 +209,29 @@ bool Output::step() {
     needed_keys_.clear();
     std::ignore = subscribe();
   } else {
-    open_sink();  // A recorder mends old segments as it opens, which need not wait for a frame.
+    if (unflushed_ > 0) health_.report(Fault::write, flush());
     if (Clock::now() > finish_at_) finish();
-    if (const std::string error = subscription_->error(); !error.empty()) set_error(error);
+    if (const std::string error = subscription_->error(); !error.empty())
+      health_.report(Fault::write, Error{Error::Code::bad_frame, error});
     wait_for_packets();
   }
   return true;
+}
+
+void Output::tend() {
+  tend_at_ = Clock::now() + Sink::kTendEvery;
+  health_.report(Fault::place, guarded([this] {
+                   open_sink();
+                   return sink_->tend();
+                 }));
+}
+
+/// Around a reload, both the old output and the new one get a frame or two. Neither test would do
+/// alone: the clock can be set back, and a stream that is deleted starts its numbers again.
+bool Output::written_before(const FrameStamp& stamp) {
+  catching_up_ = catching_up_ && stamp.sequence <= last_written_->sequence &&
+                 stamp.arrival <= last_written_->arrival;
+  return catching_up_;
 }
 
 void Output::wait_for_packets() {
@@ -141,21 +239,28 @@ void Output::wait_for_packets() {
   wake_.wait_for(lock, kLongestWait, [this] { return std::exchange(woken_, false); });
 }
 
-Result<> Output::write(Packet packet, const Settings& settings) try {
+Result<> Output::write(Packet packet, const Settings& settings) {
   retime(packet);
   open_sink();
-  return sink_->write(packet, settings);
+  Result<> written = sink_->write(packet, settings);
+  if (written) last_written_ = packet.stamp;
+  return written;
+}
+
+Result<> Output::guarded(const std::function<Result<>()>& call) try {
+  return call();
 } catch (const std::bad_alloc&) {
   return heap_exhausted();
 } catch (const std::system_error& error) {
-  return Error{Error::Code::io, fmt::format("can't write {}: {}", status_.url, error.what())};
+  return Error{Error::Code::io,
+               fmt::format("can't write {}: {}", status_.url, error.code().message())};
 }
 
 void Output::open_sink() {
   if (!sink_)
     sink_ = (*find_sink_kind(setup_.target.url))
                 ->open({setup_.target.url, setup_.limits, setup_.target.playback_rate.has_value(),
-                        stop_});
+                        stop_, syncer_});
 }
 
 /// Whether the packet is one that the sink can't take. The newest frame then comes again, encoded.
@@ -165,7 +270,7 @@ bool Output::switch_rendition(const Packet& packet) {
   needed_keys_ = sink_->keys_needed_for(packet);
   if (needed_keys_.empty()) return false;
   if (const Result<> switched = subscribe(); !switched) {
-    count(switched);
+    fail(switched.error());
   } else {
     log::info(
         fmt::format("stream {}: {} can't carry these JPEGs as they are, so they are encoded again",
@@ -206,33 +311,35 @@ std::int64_t Output::time_of(const FrameStamp& stamp) {
   return time_;
 }
 
+/// Counts the frames that the sink has taken since the last time.
+Result<> Output::flush() {
+  if (unflushed_ == 0) return {};
+  Result<> flushed = guarded([this] { return sink_->flush(); });
+  if (!flushed) retry_at_ = Clock::now() + kRetryAfter;
+  const std::scoped_lock lock(mutex_);
+  (flushed ? status_.frames_written : status_.frames_dropped) += std::exchange(unflushed_, 0);
+  return flushed;
+}
+
 void Output::finish() {
-  if (const Result<> finished = sink_ ? sink_->finish() : Result<>(); !finished)
-    log::debug(fmt::format("stream {}: {}", status_.stream, finished.error().message));
+  if (!sink_) return;
+  last_step_ = Clock::now();
+  const Result<> flushed = flush();
+  const Result<> finished = guarded([this] { return sink_->finish(); });
+  // A file may now lack its end, but a receiver that has gone misses nothing.
+  if (flushed && (finished || !writes_files(setup_))) return;
+  if (!health_.has(Fault::write)) health_.report(Fault::write, flushed ? finished : flushed);
 }
 
-void Output::count(const Result<>& written) {
-  if (!written) {
-    finish();
-    retry_at_ = Clock::now() + kRetryAfter;
+/// Drops the frame in hand, and those of the next moments.
+void Output::fail(const Error& error) {
+  health_.report(Fault::write, error);
+  {
+    const std::scoped_lock lock(mutex_);
+    ++status_.frames_dropped;
   }
-  set_error(written ? "" : written.error().message);
-  const std::scoped_lock lock(mutex_);
-  ++(written ? status_.frames_written : status_.frames_dropped);
-}
-
-void Output::set_error(const std::string& error) {
-  const std::scoped_lock lock(mutex_);
-  if (std::exchange(status_.error, error).empty() == error.empty()) return;
-  if (error.empty()) {
-    const std::string message = fmt::format("writing to {} again", status_.url);
-    log::info(fmt::format("stream {}: {}", status_.stream, message));
-    hub_.events().add({Event::kOutputRecovered, status_.stream, message});
-  } else {
-    log::warn(fmt::format("stream {}: {}; retrying", status_.stream, error));
-    hub_.events().add({Event::kOutputFailed, status_.stream,
-                       fmt::format("{} is not being written: {}", status_.url, error)});
-  }
+  finish();
+  retry_at_ = Clock::now() + kRetryAfter;
 }
 
 }  // namespace mjpegd

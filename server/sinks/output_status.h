@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "proto/text.h"
@@ -13,9 +15,11 @@ struct OutputStatus {
   Fields keys;      ///< Its own.
   std::uint64_t frames_written = 0;
   std::uint64_t frames_dropped = 0;
-  std::string error;  ///< Why the last frame was not written.
+  std::string error;  ///< Why it is failing, with the cure. Empty if it is not.
+  std::string cause;  ///< The cause alone, in a few words, such as "permission denied".
+  std::optional<std::chrono::system_clock::time_point> failing_since;
 
-  /// Whether the last frame was written. Before the first, it is not.
+  /// Whether it has written a frame, and is not failing now.
   [[nodiscard]] bool up() const { return frames_written > 0 && error.empty(); }
 };
 

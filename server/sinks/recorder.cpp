@@ -1,4 +1,4 @@
-// Records a stream in segments, and deletes the oldest to keep within the limit on disk space.
+// Records a stream in segments.
 
 #include <fmt/core.h>
 
@@ -8,9 +8,11 @@
 
 #include "server/log/log.h"
 #include "server/media/container_writer.h"
+#include "server/sinks/recording_folder.h"
 #include "server/sinks/segment_repair.h"
 #include "server/sinks/segments.h"
 #include "server/sinks/sink.h"
+#include "server/sinks/syncer.h"
 
 namespace mjpegd {
 namespace {
@@ -18,68 +20,99 @@ namespace {
 class Recorder final : public Sink {
  public:
   explicit Recorder(const SinkRequest& request)
-      : limits_(request.limits), time_lapse_(request.time_lapse), segments_(request.url) {
-    if (!segments_.scan() || segments_.files().empty()) return;
-    try {
-      repair_.emplace(segments_.files(), segments_.side_file("mending"), files_mutex_);
-    } catch (const std::system_error& error) {
-      log::warn(fmt::format(
-          "there is no thread to check the old segments of {} ({}): the next start will",
-          request.url, error.what()));
-    }
-  }
+      : path_(request.url),
+        limits_(request.limits),
+        time_lapse_(request.time_lapse),
+        syncer_(request.syncer),
+        folder_(path_, limits_.min_free),
+        segments_(path_, limits_.max_bytes) {}
 
   Result<> write(const Packet& packet, const Settings& /*settings*/) override {
-    std::uintmax_t bytes_so_far = 0;
-    if (open_) {
-      // The system lets a deleted file be written for ever, so its name is looked at for each
-      // frame.
-      std::error_code gone;
-      bytes_so_far = std::filesystem::file_size(open_->file, gone);
-      if (gone) {
-        log::warn(fmt::format("{} was removed while it was being written: starting a new segment",
-                              open_->file.string()));
-        std::ignore = finish();  // It may only have been moved, and then it needs its end.
-      } else if (ends_segment(packet, bytes_so_far)) {
-        if (Result<> finished = finish(); !finished) return finished;
-      }
+    leave_if_taken_away();
+    Result<> going = open_ && ends_segment(packet) ? finish() : Result<>();
+    if (going && !open_) going = prepare_folder();
+    if (going) going = make_room(packet);
+    if (going && !open_) going = begin_segment(packet);
+    if (going) going = open_->writer->write(packet);
+    if (!going) return going;
+    ++open_->frames;
+    open_->unsynced = true;
+    open_->bytes = open_->status().size;
+    return {};
+  }
+
+  Result<> tend() override {
+    leave_if_taken_away();
+    if (open_ && open_->unsynced && syncer_.due(Syncer::Clock::now())) {
+      sync(*open_, /*then_close=*/false);
+      open_->unsynced = false;
     }
-    if (!open_) {
-      if (Result<> begun = begin_segment(packet); !begun) return begun;
-      bytes_so_far = 0;
+    // A folder that was removed comes back only when there is a frame for it.
+    if (!folder_.ever_claimed()) {
+      if (Result<> prepared = prepare_folder(); !prepared) return prepared;
+    } else if (open_) {
+      if (const Result<bool> claimed = folder_.claim(); !claimed) return claimed.error();
     }
-    Result<> written = make_room(bytes_so_far + packet.bytes.size());
-    if (written) written = open_->writer->write(packet);
-    if (written) ++open_->frames;
-    return written;
+    return folder_.check();
   }
 
   Result<> finish() override {
     if (!open_) return {};
-    const OpenSegment segment = *std::exchange(open_, std::nullopt);
+    OpenSegment segment = *std::exchange(open_, std::nullopt);
     Result<> finished = segment.writer->finish();
-    std::error_code ignored;
-    // Or a full disk would collect empty files.
-    if (segment.frames == 0) std::filesystem::remove(segment.file, ignored);
+    if (names_file(segment.path, segment.id)) {
+      std::error_code ignored;
+      // Or a full disk would collect empty files.
+      if (segment.frames == 0) std::filesystem::remove(segment.path, ignored);
+      if (segment.frames > 0) segments_.note_finished(segment.path, segment.status().disk_bytes);
+    }
+    unlock_file(segment.file->descriptor());
+    sync(segment, /*then_close=*/true);
     return finished;
   }
 
  private:
   struct OpenSegment {
-    std::filesystem::path file;
+    std::filesystem::path path;
+    std::shared_ptr<OutputFile> file;  ///< The syncer shares it.
     std::unique_ptr<PacketWriter> writer;
     FrameFormat format;
     Codec codec = Codec::jpeg;
     std::chrono::system_clock::duration began;
+    FileId id;
     std::uintmax_t frames = 0;
+    std::uintmax_t bytes = 0;
+    bool unsynced = false;
+    bool name_synced = false;
+
+    [[nodiscard]] FileStatus status() const {
+      return file_status(file->descriptor()).value_or(FileStatus());
+    }
   };
+
+  /// The system lets a file be written for ever after its name has gone, or has been given to
+  /// another file, so the name is looked at for each frame.
+  void leave_if_taken_away() {
+    if (!open_) return;
+    const std::optional<FileStatus> named = file_status(open_->path);
+    const bool same = named && named->id == open_->id;
+    if (same && named->size >= open_->bytes) return;
+    log::warn(fmt::format("{} was {} while it was being written: starting a new segment",
+                          open_->path.string(),
+                          same    ? "cut short"
+                          : named ? "replaced"
+                                  : "removed or renamed"));
+    // A file that was only moved needs its end, but one that was rewritten is not ours any more.
+    if (same) open_.reset();
+    std::ignore = finish();
+  }
 
   /// A segment takes a quarter of the limit at most, so that deleting one leaves most of the
   /// recording.
-  [[nodiscard]] bool ends_segment(const Packet& packet, std::uintmax_t bytes_so_far) const {
+  [[nodiscard]] bool ends_segment(const Packet& packet) const {
     return packet.format != open_->format || packet.codec != open_->codec ||
            std::chrono::abs(time_of(packet) - open_->began) >= limits_.segment ||
-           bytes_so_far + packet.bytes.size() > limits_.max_bytes / 4;
+           (limits_.max_bytes > 0 && open_->bytes + packet.bytes.size() > limits_.max_bytes / 4);
   }
 
   /// The segments of a time-lapse go by their playing time, or each would have only a few frames.
@@ -88,26 +121,67 @@ class Recorder final : public Sink {
                        : packet.stamp.arrival.time_since_epoch();
   }
 
+  Result<> prepare_folder() {
+    const bool first = !folder_.ever_claimed();
+    if (const Result<bool> claimed = folder_.claim(); !claimed) return claimed.error();
+    Result<> going = folder_.check_writable();
+    if (going && (first || segments_.needs_scan())) going = segments_.scan();
+    if (going && first) start_repair();
+    return going;
+  }
+
+  void start_repair() try {
+    if (std::vector<std::filesystem::path> files = segments_.files(); !files.empty())
+      repair_.emplace(std::move(files), side_file(path_, "mending"), folder_, files_mutex_);
+  } catch (const std::system_error& error) {
+    log::warn(
+        fmt::format("there is no thread to check the old segments of {} ({}): the next start will",
+                    path_.string(), error.what()));
+  }
+
+  /// For the segment to take the packet, and then to be finished.
+  Result<> make_room(const Packet& packet) {
+    constexpr std::uintmax_t kHeaderAndLastBlockBytes = 8192;
+    constexpr std::uintmax_t kIndexBytesEach = 32;
+    const std::uintmax_t more = packet.bytes.size() + kHeaderAndLastBlockBytes +
+                                (open_ ? kIndexBytesEach * open_->frames : 0);
+    const std::scoped_lock lock(files_mutex_);
+    const Result<> made = segments_.make_room(more + (open_ ? open_->bytes : 0));
+    return made ? folder_.check_room(more) : made;
+  }
+
   Result<> begin_segment(const Packet& packet) {
-    const Result<std::filesystem::path> file = segments_.begin_segment(packet.stamp.arrival);
-    if (!file) return file.error();
-    open_ = {*file, make_container_writer(ContainerTarget::file(*file, /*live=*/true)),
-             packet.format, packet.codec, time_of(packet)};
+    const std::filesystem::path path = segments_.free_name(packet.stamp.arrival);
+    Result<std::unique_ptr<OutputFile>> created = OutputFile::create(path);
+    if (!created) return created.error();
+    const std::shared_ptr<OutputFile> file = std::move(*created);
+    // This keeps it from being mended or deleted even if the folder's lock file is removed.
+    lock_file(file->descriptor());
+    segments_.note_begun(path);
+    open_ = {path,
+             file,
+             make_container_writer(ContainerTarget::in_file(*file, path, /*live=*/true)),
+             packet.format,
+             packet.codec,
+             time_of(packet)};
+    open_->id = open_->status().id;
     return {};
   }
 
-  /// For the open segment to grow to `bytes`, and then to be finished.
-  Result<> make_room(std::uintmax_t bytes) {
-    constexpr std::uintmax_t kHeaderBytes = 8192;
-    constexpr std::uintmax_t kIndexBytesEach = 32;
-    const std::uintmax_t needed = bytes + kHeaderBytes + kIndexBytesEach * open_->frames;
-    if (needed > limits_.max_bytes) return frame_exceeds_disk(limits_.max_bytes);
-    const std::scoped_lock lock(files_mutex_);
-    return segments_.shrink_to(limits_.max_bytes - needed);
+  void sync(OpenSegment& segment, bool then_close) {
+    const bool with_name = !std::exchange(segment.name_synced, true);
+    syncer_.add([file = segment.file, folder = folder_of(path_), with_name, then_close] {
+      const Result<> synced = file->sync();
+      if (with_name) sync_folder(folder);
+      return synced && then_close ? file->close() : synced;
+    });
   }
 
+  const std::filesystem::path path_;
   const RecordingLimits limits_;
   const bool time_lapse_;
+  Syncer& syncer_;
+  RecordingFolder folder_;
   Segments segments_;
   std::optional<OpenSegment> open_;
   std::mutex files_mutex_;
@@ -125,6 +199,7 @@ const SinkKind kRecorder = {.takes =
                             .open = [](const SinkRequest& request) -> std::unique_ptr<Sink> {
                               return std::make_unique<Recorder>(request);
                             },
-                            .urls = "a .mkv, .mov or .avi file"};
+                            .urls = "a .mkv, .mov or .avi file",
+                            .writes_files = true};
 
 }  // namespace mjpegd

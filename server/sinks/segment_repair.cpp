@@ -1,13 +1,11 @@
 #include "server/sinks/segment_repair.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <array>
 #include <fstream>
 
-#include "server/files/file.h"
+#include "server/files/file_lock.h"
 #include "server/log/log.h"
 #include "server/media/remux.h"
 
@@ -45,19 +43,22 @@ bool is_unfinished(const std::filesystem::path& segment) {
   return is_unfinished_mkv({start.data(), count}) || is_unfinished_avi(file);
 }
 
-/// The copy must be on the disk before it takes the place of the only other one.
-Result<> sync_to_disk(const std::filesystem::path& file) {
-  const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
-  Result<> synced;
-  if (descriptor < 0 || fsync(descriptor) != 0) synced = file_error("write", file.string());
-  if (descriptor >= 0) close(descriptor);
-  return synced;
+/// A crash cuts only the last frame. If the copy lacks more, FFmpeg has passed over damage, behind
+/// which there may be frames that another program could still save.
+bool lacks_more_than_a_frame(const Remuxed& copy, std::uintmax_t copy_bytes,
+                             std::uintmax_t original_bytes) {
+  constexpr std::uintmax_t kHeaderBytes = 8192;
+  constexpr std::uintmax_t kFramingBytesEach = 32;
+  return copy_bytes + 2 * copy.largest_frame + kHeaderBytes + kFramingBytesEach * copy.frames <
+         original_bytes;
 }
 
 }  // namespace
 
-SegmentRepair::SegmentRepair(std::vector<Path> segments, Path draft, std::mutex& files_mutex)
+SegmentRepair::SegmentRepair(std::vector<Path> segments, Path draft, const RecordingFolder& folder,
+                             std::mutex& files_mutex)
     : draft_(std::move(draft)),
+      folder_(folder),
       files_mutex_(files_mutex),
       thread_(std::async(std::launch::async, &SegmentRepair::run, this, std::move(segments))) {}
 
@@ -68,11 +69,12 @@ SegmentRepair::~SegmentRepair() {
 }
 
 void SegmentRepair::run(const std::vector<Path>& segments) {
+  std::error_code ignored;
+  std::filesystem::remove(draft_, ignored);
   for (const Path& segment : segments) {
     if (stop_) return;
-    if (!is_unfinished(segment)) continue;
+    if (!is_unfinished(segment) || lock_holder(segment) != LockHolder::nobody) continue;
     const Result<> mended = mend(segment);
-    std::error_code ignored;
     std::filesystem::remove(draft_, ignored);
     mended ? log::info(fmt::format("mended {}, which was left unfinished", segment.string()))
            : log::warn(fmt::format("can't mend {}, which stays as it is: {}", segment.string(),
@@ -81,19 +83,28 @@ void SegmentRepair::run(const std::vector<Path>& segments) {
 }
 
 Result<> SegmentRepair::mend(const Path& segment) try {
-  const std::uintmax_t bytes = std::filesystem::file_size(segment);
   const auto written = std::filesystem::last_write_time(segment);
-  const Result<std::size_t> frames = remux(segment, draft_, stop_);
-  if (!frames) return frames.error();
-  if (*frames == 0) return Error{Error::Code::io, "it has no whole frame"};
+  const FileStatus before = file_status(segment).value_or(FileStatus());
+  if (!folder_.check_room(before.size))
+    return Error{Error::Code::io, "the disk has no room for a copy; make room, and start again"};
+  const Result<Remuxed> copy = remux(segment, draft_, stop_);
+  if (!copy) return copy.error();
+  if (copy->frames == 0) return Error{Error::Code::io, "it has no whole frame"};
+  if (lacks_more_than_a_frame(*copy, std::filesystem::file_size(draft_), before.size))
+    return Error{Error::Code::io, "it is damaged, and a copy would leave some of it out"};
   std::filesystem::last_write_time(draft_, written);
-  if (Result<> synced = sync_to_disk(draft_); !synced) return synced;
-
-  // If the recorder has deleted the segment meanwhile, this throws, and does not bring it back.
-  const std::scoped_lock lock(files_mutex_);
-  if (std::filesystem::file_size(segment) != bytes)
-    return Error{Error::Code::io, "another program is still writing it"};
-  std::filesystem::rename(draft_, segment);
+  // The copy must be on the disk before it takes the place of the only other one.
+  if (Result<> synced = sync_files(std::array{draft_}); !synced) return synced;
+  copy_permissions(segment, draft_);
+  {
+    // A segment that the recorder has deleted meanwhile must not come back.
+    const std::scoped_lock lock(files_mutex_);
+    const std::optional<FileStatus> now = file_status(segment);
+    if (!now || now->id != before.id || now->size != before.size || now->changed != before.changed)
+      return Error{Error::Code::io, "it was changed or deleted meanwhile"};
+    std::filesystem::rename(draft_, segment);
+  }
+  sync_folder(folder_of(segment));
   return {};
 } catch (const std::filesystem::filesystem_error& error) {
   return Error{Error::Code::io, error.code().message()};

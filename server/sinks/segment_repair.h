@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "server/files/stop_flag.h"
+#include "server/sinks/recording_folder.h"
 
 namespace mjpegd {
 
@@ -16,7 +17,8 @@ class SegmentRepair {
   using Path = std::filesystem::path;
 
   /// Each mended copy is written to `draft`, and takes the segment's place under `files_mutex`.
-  SegmentRepair(std::vector<Path> segments, Path draft, std::mutex& files_mutex);
+  SegmentRepair(std::vector<Path> segments, Path draft, const RecordingFolder& folder,
+                std::mutex& files_mutex);
   /// Gives it half a second more. What is left is mended at the next start.
   ~SegmentRepair();
   SegmentRepair(const SegmentRepair&) = delete;
@@ -27,6 +29,7 @@ class SegmentRepair {
   Result<> mend(const Path& segment);
 
   const Path draft_;
+  const RecordingFolder& folder_;
   std::mutex& files_mutex_;
   StopFlag stop_ = false;
   std::future<void> thread_;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "encoder/packet.h"
@@ -11,9 +12,14 @@
 
 namespace mjpegd {
 
+class Syncer;
+
 struct RecordingLimits {
   std::chrono::seconds segment{600};
-  std::uintmax_t max_bytes = 10'000'000'000;  ///< Of all the segments of one recording.
+  /// The disk space that all the files of one output may take. With 0, nothing is ever deleted.
+  std::uintmax_t max_bytes = 0;
+  /// What must stay free on the disk. If it is not set, that depends on the disk's size.
+  std::optional<std::uintmax_t> min_free;
 
   bool operator==(const RecordingLimits&) const = default;
 };
@@ -21,6 +27,8 @@ struct RecordingLimits {
 /// Where an --output's packets go. Its calls may block, since it has a thread to itself.
 class Sink {
  public:
+  static constexpr std::chrono::milliseconds kTendEvery{500};
+
   Sink() = default;
   Sink(const Sink&) = delete;
   Sink& operator=(const Sink&) = delete;
@@ -32,6 +40,15 @@ class Sink {
   /// The packet's `pts` rises from one to the next.
   virtual Result<> write(const Packet& packet, const Settings& settings) = 0;
 
+  /// How many packets it may be given before a flush(), if so many are waiting.
+  [[nodiscard]] virtual std::size_t largest_batch() const { return 1; }
+  /// The packets that write() has taken count as written only once this has succeeded.
+  virtual Result<> flush() { return {}; }
+
+  /// It is called at the start and then every `kTendEvery`, whether or not packets come. It fails
+  /// if it sees why packets can't be written, now or in the next file.
+  virtual Result<> tend() { return {}; }
+
   /// Completes what is open, after a failure, a long pause or the last packet. A later write()
   /// begins afresh.
   virtual Result<> finish() = 0;
@@ -42,6 +59,7 @@ struct SinkRequest {
   RecordingLimits limits;
   bool time_lapse = false;  ///< Its packets' times are not those of the wall.
   const StopFlag& stop;     ///< It must outlive the sink.
+  Syncer& syncer;           ///< So must this.
 };
 
 /// A row of the table of sinks.
@@ -50,7 +68,8 @@ struct SinkKind {
   /// Whether such a stream could be written, as far as that is known before its frames.
   Result<> (*check)(const Recipe& recipe);
   std::unique_ptr<Sink> (*open)(const SinkRequest& request);
-  std::string_view urls;  ///< Completes "give ...".
+  std::string_view urls;      ///< Completes "give ...".
+  bool writes_files = false;  ///< Its URL is a path.
 };
 
 /// Fails if no kind of sink takes the URL.

@@ -1,35 +1,69 @@
-// Writes each frame to a JPEG file of its own, and deletes the oldest to keep within the limit on
-// disk space.
+// Writes each frame to a JPEG file of its own.
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 #include "server/files/file.h"
 #include "server/media/packet_writer.h"
+#include "server/sinks/recording_folder.h"
 #include "server/sinks/segments.h"
 #include "server/sinks/sink.h"
+#include "server/sinks/syncer.h"
 
 namespace mjpegd {
 namespace {
 
+/// A picture gets its name only once the disk has all of it, so that neither a program that watches
+/// the folder nor a power cut finds half of one. The pictures that come during one sync share the
+/// next, so a slow sync costs no frames.
 class Stills final : public Sink {
  public:
   explicit Stills(const SinkRequest& request)
-      : max_bytes_(request.limits.max_bytes), files_(request.url) {}
+      : path_(request.url),
+        max_bytes_(request.limits.max_bytes),
+        syncer_(request.syncer),
+        folder_(path_, request.limits.min_free),
+        files_(path_, max_bytes_) {}
 
   Result<> write(const Packet& packet, const Settings& settings) override {
     Result<> going = check({.settings = settings});
-    if (going && packet.bytes.size() > max_bytes_) going = frame_exceeds_disk(max_bytes_);
-    if (going) going = rescan_if_due();
-    if (going) going = files_.shrink_to(max_bytes_ - packet.bytes.size(), kMostFiles - 1);
-    if (going) going = write_draft(packet);
-    if (going) going = files_.add_finished(draft_, packet.stamp.arrival, packet.bytes.size());
+    if (going && drafts_.empty()) going = prepare_folder();
+    if (going) going = files_.make_room(draft_bytes_ + packet.bytes.size());
+    if (going) going = folder_.check_room(packet.bytes.size());
+    return going ? write_draft(packet) : going;
+  }
+
+  /// The drafts of a batch can't be deleted to make room, so they must stay a small part of the
+  /// limit.
+  [[nodiscard]] std::size_t largest_batch() const override {
+    return max_bytes_ > 0 && draft_bytes_ > max_bytes_ / 4 ? drafts_.size() : kMostDrafts;
+  }
+
+  Result<> flush() override {
+    const std::vector<Draft> drafts = std::exchange(drafts_, {});
+    draft_bytes_ = 0;
+    std::vector<Segments::Path> paths;
+    for (std::size_t i = 0; i < drafts.size(); ++i) paths.push_back(draft_path(i));
+    Result<> going = sync_files(paths);
+    for (std::size_t i = 0; i < drafts.size(); ++i) {
+      if (going) going = name_draft(paths[i], drafts[i]);
+      if (!going) remove_draft(i);
+    }
     return going;
   }
 
+  Result<> tend() override {
+    if (syncer_.due(Clock::now())) sync_names();
+    // A folder that was removed comes back only when there is a frame for it.
+    const Result<> prepared = folder_.ever_claimed() ? Result<>() : prepare_folder();
+    return prepared ? folder_.check() : prepared;
+  }
+
   Result<> finish() override {
-    std::error_code ignored;
-    std::filesystem::remove(draft_, ignored);
-    rescan_at_ = {};
+    sync_names();
     return {};
   }
 
@@ -41,30 +75,80 @@ class Stills final : public Sink {
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// Their names are kept in memory.
-  static constexpr std::size_t kMostFiles = 500'000;
+  struct Draft {
+    std::chrono::system_clock::time_point arrival;
+    std::uintmax_t disk_bytes = 0;
+  };
+
+  static constexpr std::size_t kMostDrafts = 256;
+  /// Others may add or remove files, but to list the folder for each frame would take too long.
   static constexpr std::chrono::minutes kRescanEvery{10};
 
-  /// Others may add or remove files, but to list the folder for each frame would take too long.
-  Result<> rescan_if_due() {
-    std::error_code missing;
-    if (Clock::now() < rescan_at_ && std::filesystem::exists(files_.side_file("order"), missing))
-      return {};
-    rescan_at_ = Clock::now() + kRescanEvery;
-    return files_.prepare_folder();
+  Result<> prepare_folder() {
+    const Result<bool> newly_claimed = folder_.claim();
+    if (!newly_claimed) return newly_claimed.error();
+    if (*newly_claimed) {
+      for (std::size_t i = 0; i < kMostDrafts; ++i) remove_draft(i);  // A kill may have left them.
+      rescan_at_ = {};
+    }
+    if (Clock::now() < rescan_at_ || !files_.needs_scan()) return {};
+    Result<> scanned = files_.scan();
+    if (scanned) rescan_at_ = Clock::now() + kRescanEvery;
+    return scanned;
   }
 
-  /// A picture gets its name only once it is whole, so whoever watches the folder never reads half
-  /// of one.
-  [[nodiscard]] Result<> write_draft(const Packet& packet) const {
-    const Result<std::unique_ptr<OutputFile>> file = OutputFile::open(draft_);
-    const Result<> written = file ? (*file)->write(packet.bytes) : file.error();
-    return written ? (*file)->close() : written;
+  [[nodiscard]] Segments::Path draft_path(std::size_t index) const {
+    return side_file(path_, fmt::format("draft{}", index));
   }
 
+  void remove_draft(std::size_t index) const {
+    std::error_code ignored;
+    std::filesystem::remove(draft_path(index), ignored);
+  }
+
+  Result<> write_draft(const Packet& packet) {
+    const Segments::Path path = draft_path(drafts_.size());
+    const Result<std::unique_ptr<OutputFile>> file = OutputFile::create(path);
+    Result<> going = file ? (*file)->write(packet.bytes) : file.error();
+    if (going) going = (*file)->close();
+    // Some file systems count a new file's blocks only later.
+    const std::uintmax_t disk_bytes = std::max<std::uintmax_t>(
+        file_status(path).value_or(FileStatus()).disk_bytes, packet.bytes.size());
+    if (going) going = files_.make_room(draft_bytes_ + disk_bytes);
+    if (!going) {
+      remove_draft(drafts_.size());
+      return going;
+    }
+    drafts_.push_back({packet.stamp.arrival, disk_bytes});
+    draft_bytes_ += disk_bytes;
+    return {};
+  }
+
+  Result<> name_draft(const Segments::Path& path, const Draft& draft) {
+    const Segments::Path name = files_.free_name(draft.arrival);
+    if (!rename_to_new(path, name)) return file_error("create", name.string());
+    files_.note_begun(name);
+    files_.note_finished(name, draft.disk_bytes);
+    has_new_names_ = true;
+    return {};
+  }
+
+  void sync_names() {
+    if (!std::exchange(has_new_names_, false)) return;
+    syncer_.add([folder = folder_of(path_)] {
+      sync_folder(folder);
+      return Result<>();
+    });
+  }
+
+  const Segments::Path path_;
   const std::uintmax_t max_bytes_;
+  Syncer& syncer_;
+  RecordingFolder folder_;
   Segments files_;
-  const Segments::Path draft_ = files_.side_file("draft");
+  std::vector<Draft> drafts_;
+  std::uintmax_t draft_bytes_ = 0;
+  bool has_new_names_ = false;
   Clock::time_point rescan_at_;
 };
 
@@ -79,6 +163,7 @@ const SinkKind kStills = {.takes =
                           .open = [](const SinkRequest& request) -> std::unique_ptr<Sink> {
                             return std::make_unique<Stills>(request);
                           },
-                          .urls = "a .jpg file for stills"};
+                          .urls = "a .jpg file for stills",
+                          .writes_files = true};
 
 }  // namespace mjpegd

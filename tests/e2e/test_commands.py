@@ -94,7 +94,7 @@ class Encode(Test):
     def test_bad_input_leaves_an_existing_output_alone(self):
         kept = self.file("kept.mjpeg", b"precious")
         for data in (b"YUV4MPEG2 W0 H0\n", y4m([])):
-            mjpegd("encode", "-", kept, data=data, status=1)
+            mjpegd("encode", "-", kept, "--overwrite", data=data, status=1)
         self.assertEqual(kept.read_bytes(), b"precious")
 
     def test_junk_after_a_frame_that_might_have_been_padded_does_not_lose_it(self):

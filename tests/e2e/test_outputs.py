@@ -167,7 +167,7 @@ class Files(OutputTest):
             return [path for path in self.segments(container) if path not in strangers]
 
         def used(container):
-            return sum(path.stat().st_size for path in own(container))
+            return sum(512 * path.stat().st_blocks for path in own(container))
 
         camera = Camera(self.record(CONTAINERS, "--max-disk", "60k"))
         for count in range(50):
@@ -249,9 +249,12 @@ class Pushes(OutputTest):
         silent = self.keep(socket.create_server(("127.0.0.1", 0)))
         silent.settimeout(PATIENCE)
         urls = [f"rtsp://127.0.0.1:{one.getsockname()[1]}/cam" for one in (dead, silent)]
-        obstacle = self.file("new", b"")
+        obstacle = self.folder / "new"
         with_secrets = [url.replace("//", "//user:sesame@") for url in urls]
         camera = Camera(self.serve_to([*with_secrets, obstacle / "cam.mkv"]))
+        eventually((obstacle / ".cam.mkv.lock").exists)
+        obstacle.rename(self.folder / "moved")
+        obstacle.touch()
         camera.send()
         self.keep(silent.accept()[0])
         camera.send(2)

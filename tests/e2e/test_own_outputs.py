@@ -76,7 +76,8 @@ class Stills(OutputTest):
     def test_the_newest_stay_within_the_limit_through_a_restart(self):
         (self.folder / "s").mkdir()
         other = self.file("s/a-holiday.jpg", b"mine")
-        limit = [f"--max-disk={sum(map(len, jpegs()[1:])) + 100}"]
+        blocks = [self.file("probe", jpeg).stat().st_blocks for jpeg in jpegs()[1:]]
+        limit = [f"--max-disk={512 * sum(blocks) + 100}"]
         self.record(FRAMES[:2], "s/a.jpg", options=limit).stop()
         self.assertEqual(self.stills(), jpegs()[:2])
         self.record(FRAMES[2:], "s/a.jpg", options=limit).stop()

@@ -57,7 +57,7 @@ class Recovery(OutputTest):
         camera.await_written()
         [path] = self.segments("mkv")
         self.assertEqual(Recording(path).digests, digests(camera.jpegs[1:]))
-        camera.daemon.await_log("was removed while")
+        camera.daemon.await_log("was removed or renamed while")
 
         shutil.rmtree(self.folder / "new")
         self.file("new", b"")

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace mjpegd {
+
+/// A path around the last %d or %0Nd in its file's name. It is never given to printf, so all else
+/// in it is just text.
+class NumberPattern {
+ public:
+  /// Nothing if the path is an ordinary one.
+  static std::optional<NumberPattern> find(std::string_view path);
+
+  [[nodiscard]] std::string path_of(std::uint64_t number) const;
+
+  /// The numbers from 1 up whose files exist, in rising order.
+  [[nodiscard]] std::vector<std::uint64_t> existing() const;
+
+ private:
+  NumberPattern(std::string_view before, std::size_t digits, std::string_view after)
+      : before_(before), digits_(digits), after_(after) {}
+
+  std::string before_;
+  std::size_t digits_;
+  std::string after_;
+};
+
+}  // namespace mjpegd
