@@ -26,6 +26,7 @@ struct EncodeCommand {
   std::int64_t frames = INT64_MAX;  ///< The most to write.
   std::string source_ca;
   bool verify = false;
+  bool overwrite = false;
   BackendOptions backend;
 };
 
@@ -35,6 +36,8 @@ struct SendCommand {
   Address server;
   std::string name;
   bool realtime = false;
+  bool overwrite = false;
+  std::int64_t frames = INT64_MAX;  ///< The most to send.
   Secret token;
   std::string source_ca;
   std::optional<std::string> tls_ca;  ///< Set for TLS; empty for the system's authorities.

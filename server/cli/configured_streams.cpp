@@ -83,6 +83,10 @@ Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config) {
         fmt::format("there are more streams than the limit of {} streams: raise --max-streams",
                     config.hub.max_streams));
   if (const Result<> distinct = check_ports(config); !distinct) return distinct.error();
+  for (const Output::Setup& output : outputs_of(config)) {
+    if (const Result<> writable = Output::check_writable(output); !writable)
+      return config.fault(output.target.url, output.stream, writable.error().message);
+  }
   return read_tokens(config);
 }
 
@@ -99,6 +103,9 @@ Result<> ConfiguredStreams::apply(const Config& config) {
   const std::set<std::string> declared = declared_by(config);
   const std::set<std::string> leaving = leaving_streams(config);
   if (Result<> room = hub_.has_room_for(declared, leaving); !room) return room;
+  for (const Output::Setup& output : outputs_of(config)) {
+    if (Result<> unlocked = Output::check_unlocked(output); !unlocked) return unlocked;
+  }
   if (Result<> moved = move_ports(config); !moved) return moved;
 
   const std::map<std::string, SourceSetup> sources = sources_of(config);
@@ -139,6 +146,7 @@ Result<> ConfiguredStreams::reread_tokens() {
 }
 
 void ConfiguredStreams::tick(Clock::time_point now) {
+  for (const auto& output : outputs_) output->watch(now);
   retired_players_.remove_if([now](const auto& player) { return player->wait_until(now); });
   retired_outputs_.remove_if(
       [now](const RetiredOutput& retired) { return retired.output->wait_until(now); });
@@ -262,7 +270,7 @@ void ConfiguredStreams::retire_outputs(const std::vector<Output::Setup>& wanted)
   const std::scoped_lock lock(mutex_);
   for (std::unique_ptr<Output>& output : outputs_) {
     if (std::ranges::count(wanted, output->setup()) > 0) continue;
-    output->retire();
+    output->retire(wanted);
     retired_outputs_.push_back({std::move(output), Clock::now() + kStopTimeout});
   }
   outputs_.remove(nullptr);
@@ -290,13 +298,10 @@ void ConfiguredStreams::retire_sources(const std::map<std::string, SourceSetup>&
 void ConfiguredStreams::start_outputs(const std::vector<Output::Setup>& wanted) {
   for (const Output::Setup& setup : wanted) {
     if (std::ranges::count(outputs_, setup, &Output::setup) > 0) continue;
-    std::vector<std::shared_future<void>> before;
-    for (const RetiredOutput& retired : retired_outputs_) {
-      if (retired.output->setup().target.url == setup.target.url)
-        before.push_back(retired.output->ending());
-    }
+    std::vector<Output*> before;
+    for (const RetiredOutput& retired : retired_outputs_) before.push_back(retired.output.get());
     try {
-      auto output = std::make_unique<Output>(hub_, setup, std::move(before));
+      auto output = std::make_unique<Output>(hub_, setup, before);
       const std::scoped_lock lock(mutex_);
       outputs_.push_back(std::move(output));
     } catch (const std::system_error& error) {

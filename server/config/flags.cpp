@@ -222,6 +222,14 @@ Result<> set_drain(Config& config, Text value, bool /*first*/) {
   return {};
 }
 
+Result<> set_min_free(Config& config, Text value, bool /*first*/) {
+  const auto bytes =
+      value == "0" ? std::optional<std::int64_t>(0) : parse_amount(lower(value), kMostBytes);
+  if (!bytes) return bad_value("min_free", value, "give 0 to {} bytes, as in 5G", kMostBytes);
+  config.recording.min_free = *bytes;
+  return {};
+}
+
 /// An empty value is refused: it is most likely a variable that was meant to be set.
 Flag text(const std::string& key, const char* value_name, std::string help,
           std::function<void(Config&, std::string)> store) {
@@ -316,8 +324,13 @@ std::vector<Flag> make_flags() {
       count("segment_seconds", "Streams", kMostCount, "The length of a recording's files",
             [](Config& c) -> auto& { return c.recording.segment; }),
       count("max_disk", "Streams", kMostBytes,
-            "Bytes that each recording may take, such as 50G. Its oldest files are deleted",
+            "Bytes that each recording may take, such as 50G. Its oldest files are then "
+            "deleted; by default nothing is",
             [](Config& c) -> auto& { return c.recording.max_bytes; }),
+      {"min_free", "Streams", single, "N",
+       "Recordings stop while their disk has fewer bytes free; by default the smaller of 1G and a "
+       "twentieth of the disk",
+       set_min_free},
 
       {"peers", "Cluster", list, "HOST:PORT,...",
        "The HTTP addresses of all nodes. A name stands for all its addresses", add_peers},
@@ -389,8 +402,8 @@ std::vector<Flag> make_flags() {
   };
   add_tokens(flags);
   add_options(flags);
-  constexpr std::array<Text, 6> kOfStreams = {"demo",     "set",      "control", "segment_seconds",
-                                              "max_disk", "source_ca"};
+  constexpr std::array<Text, 7> kOfStreams = {"demo",     "set",      "control",  "segment_seconds",
+                                              "max_disk", "min_free", "source_ca"};
   for (Flag& flag : flags) {
     flag.reloads = flag.kind == per_stream || std::ranges::count(kOfStreams, flag.key) > 0 ||
                    flag.key.find("_token") != std::string::npos || find_option(flag.key) != nullptr;

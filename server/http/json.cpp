@@ -95,11 +95,15 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
   json::array written;
   for (const OutputStatus& output : outputs) {
     if (output.stream != stream.name) continue;
-    written.emplace_back(json::object{{"url", output.url},
-                                      {"output", options_object(output.keys)},
-                                      {"frames_written", output.frames_written},
-                                      {"frames_dropped", output.frames_dropped},
-                                      {"error", text_or_null(output.error)}});
+    written.emplace_back(json::object{
+        {"url", output.url},
+        {"output", options_object(output.keys)},
+        {"frames_written", output.frames_written},
+        {"frames_dropped", output.frames_dropped},
+        {"error", text_or_null(output.error)},
+        {"cause", text_or_null(output.cause)},
+        {"failing_since",
+         output.failing_since ? json::value(unix_time(*output.failing_since)) : json::value()}});
   }
   json::array guessed;
   if (stream.guessed.range) guessed.emplace_back("range");

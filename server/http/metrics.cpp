@@ -89,7 +89,8 @@ void add_outputs(Families& all, const std::vector<OutputStatus>& outputs) {
     // URLs that differ only in their hidden parts look alike, and a series must not come twice.
     if (const int index = ++seen[{output.stream, output.url}]; index > 1)
       labels.push_back({"index", std::to_string(index)});
-    all.add("mjpegd_output_up", "Whether the last frame was written", output.up() ? 1 : 0, labels);
+    all.add("mjpegd_output_up", "Whether it has written, and is not failing", output.up() ? 1 : 0,
+            labels);
     all.add("mjpegd_output_frames_written_total", "Frames recorded or pushed",
             output.frames_written, labels);
     all.add("mjpegd_output_frames_dropped_total", "Frames that an output lost",

@@ -48,7 +48,7 @@ class Clip:
 
     def ours(self, out, *options):
         return [BUILD / "mjpegd", "encode", self.raw, out, "--size", self.size, "--range", "full",
-                "--backend", "cpu", "--threads", 1, *options]
+                "--backend", "cpu", "--threads", 1, "--overwrite", *options]
 
     def ffmpeg(self, *options, loops=0):
         return ["ffmpeg", "-v", "error", "-filter_threads", 1, "-stream_loop", loops, "-f",
@@ -138,7 +138,7 @@ def j2k(clip, folder):
     def ours(*options):
         return lambda name, w, h: [BUILD / "mjpegd", "encode", folder / f"{name}.raw", out,
                                    f"--size={w}x{h}", "--format=gray", "--backend=cpu",
-                                   "--threads=1", *options]
+                                   "--threads=1", "--overwrite", *options]
 
     def measure(command):
         start_up = run(*command("tiny", 64, 64))[1]

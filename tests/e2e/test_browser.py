@@ -63,9 +63,9 @@ class Wall(Page):
         self.assert_quiet()
 
     def test_errors_are_shown_as_text(self):
-        blocked = self.file("file", b"") / "<i>.mkv"
+        blocked = self.folder / "<i>.mkv"
         daemon = self.serve(self.source("a", [WHITE]), f"--output=a={blocked}",
-                            f"--source=b={self.folder}/<b>.mp4")
+                            "--min-free=1000000G", f"--source=b={self.folder}/<b>.mp4")
         self.visit(daemon.url("/"))
         self.await_text(".tile .problem", "<i>.mkv")
         self.await_text(".tile .reason", "<b>.mp4")

@@ -66,10 +66,10 @@ class Looks(Page):
                            1.9 * self.box(".tile:last-child canvas")["height"])
 
     def test_a_crowded_phone_has_whole_names_and_nothing_over_a_picture(self):
-        blocked = self.file("file", b"") / "recording.mkv"
+        blocked = self.folder / "recording.mkv"
         names = [f"{LONG_NAME}{number}" for number in range(1, 13)]
         daemon = self.serve(*(self.source(name, [WHITE]) for name in names[1:]),
-                            f"--output={names[1]}={blocked}")
+                            f"--output={names[1]}={blocked}", "--min-free=1000000G")
         Producer(daemon, names[0]).kill()
         self.visit_in_frame(daemon, "/", 360, 640)
         self.await_texts(".tile .name", names)

@@ -38,7 +38,8 @@ class Events(Test):
 
     def test_a_source_or_an_output_that_keeps_failing_is_one_event_without_secrets(self):
         url = f"http://user:hunter2@127.0.0.1:{free_ports(1)[0]}/a?key=hunter2"
-        daemon = self.serve(f"--source=far={url}", f"--output=cam={self.file('file', b'')}/cam.mkv")
+        daemon = self.serve(f"--source=far={url}", f"--output=cam={self.folder}/cam.mkv",
+                            "--min-free=1000000G")
         self.producer(daemon, "cam")
         self.assertIn("cam.mkv", await_event(daemon, type="output_failed")["message"])
         await_event(daemon, type="source_failed", stream="far")

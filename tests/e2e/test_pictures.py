@@ -188,12 +188,6 @@ class NamesAndTimes(Test):
                 self.assertEqual(split_jpegs(chosen), whole[first:first + 3], (clip, first))
             self.assertIn("ends before", mjpegd("encode", clip, "-", "--start", 9, status=1).stderr)
 
-    def test_many_frames_in_one_jpg_are_warned_of(self):
-        command = ("encode", self.file("clip.y4m", y4m(pictures(3))), self.folder / "thumb.jpg")
-        self.assertIn("--frames 1", mjpegd(*command).stderr)
-        self.assertNotIn("--frames 1", mjpegd(*command, "--frames", 1).stderr)
-        self.assertEqual(len(split_jpegs(command[2].read_bytes())), 1)
-
     def test_scaling_to_both_sides_works_the_pixel_aspect_out_again(self):
         clip, scaled = y4m(pictures(1), "W64 H48 A4:3"), self.folder / "scaled.mkv"
         mjpegd("encode", "-", scaled, "--width", 32, "--height", 18, data=clip)

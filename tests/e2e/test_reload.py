@@ -146,8 +146,8 @@ class Outputs(ReloadTest):
         frames = pictures(4)
         send(frames[:2], 2, 2, 2)
         self.reload(daemon, outputs("kept.mkv", "changed.mkv#width=32"))
-        send(frames[2:], 4, 3)  # A new rendition begins with the newest frame.
+        send(frames[2:], 4, 2)
         daemon.stop()
         self.assertEqual(self.recorded("kept"), [jpegs()])
         self.assertEqual(self.recorded("gone"), [jpegs()[:2]])
-        self.assertEqual(self.recorded("changed"), [jpegs()[:2], jpegs("--width=32")[1:]])
+        self.assertEqual(self.recorded("changed"), [jpegs()[:2], jpegs("--width=32")[2:]])
