@@ -14,7 +14,7 @@ namespace {
 constexpr std::chrono::milliseconds kLongestWait{100};
 constexpr std::chrono::seconds kRetryAfter{2};
 /// An output that is retired waits so long for frames that were on their way.
-constexpr std::chrono::milliseconds kTimeToEncode{500};
+constexpr std::chrono::milliseconds kTimeToEncode{1500};
 /// With no frame for so long, even the slowest recording completes its file.
 constexpr std::chrono::hours kLongestOpen{24};
 /// It is longer than a push's own limit on a wait, whose error says more.

@@ -46,6 +46,7 @@ class Stills final : public Sink {
     const std::vector<Draft> drafts = std::exchange(drafts_, {});
     draft_bytes_ = 0;
     std::vector<Segments::Path> paths;
+    paths.reserve(drafts.size());
     for (std::size_t i = 0; i < drafts.size(); ++i) paths.push_back(draft_path(i));
     Result<> going = sync_files(paths);
     for (std::size_t i = 0; i < drafts.size(); ++i) {

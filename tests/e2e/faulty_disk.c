@@ -1,6 +1,9 @@
 // Preloaded into mjpegd, this makes the folder $FAULTY_DISK/disk misbehave while certain files
 // exist beside it. faulty_disk.py drives it.
 
+// The parameters in the system's headers have reserved names.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -14,7 +17,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
+#define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
 typedef struct {
   char text[PATH_MAX];
@@ -94,3 +97,5 @@ int statvfs(const char* path, struct statvfs* status) {
   fclose(space);
   return result;
 }
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
