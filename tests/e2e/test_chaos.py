@@ -277,8 +277,7 @@ class Chaos(Test):
             end.close()
         eventually(settled)
         eventually(lambda: holdings()[0] <= descriptors)
-        total = holdings()
-        self.assertLessEqual(total[1] - total[0], 1)
+        eventually(lambda: holdings()[1] - holdings()[0] <= 2)  # A segment and the lock.
         if not SANITIZERS:  # A sanitizer takes memory of its own.
             self.assertLess((process_status(daemon, "VmHWM") - idle) * 1024, 1.2 * MAX_MEMORY)
         for name in [*NAMES, "heavy", "slow", "steady"]:
