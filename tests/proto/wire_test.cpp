@@ -77,7 +77,7 @@ TEST(WebSocket, ReadsOnlyShortMaskedFrames) {
 
 TEST(Origin, TrustsOnlyOurOwnPagesAndThoseNamed) {
   const auto trust = [](const Provenance& request, const std::vector<std::string>& allowed = {}) {
-    return trust_in(request, allowed, /*token_guards=*/false);
+    return trust_in(request, allowed);
   };
   EXPECT_EQ(trust({"cam.example.org"}), Trust::full);
   EXPECT_EQ(trust({"10.0.0.2:80", "http://10.0.0.2:80"}), Trust::full);
