@@ -161,7 +161,7 @@ Result<std::shared_ptr<const Frame>> JobRunner::reshape(const Frame& frame, cons
         shrunk_window(plan->window, work.conversion.shrink, work.prepared->upright, frame.format);
 
   return reshaper_.reshape(frame, reshaping, *plan, reshaping.clock ? clock_text(frame.stamp) : "",
-                           work.priority);
+                           work.prepared->card_text, work.priority);
 }
 
 std::string JobRunner::clock_text(const FrameStamp& stamp) const {

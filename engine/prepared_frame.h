@@ -49,6 +49,7 @@ struct PreparedFrame {
   std::optional<Error> fault;          ///< Why it can't be encoded.
   std::shared_ptr<const Scene> scene;  ///< Null unless somebody has `idle_fps`.
   std::optional<Denoised> denoised;
+  std::string_view card_text;  ///< What it says, if it is stamped as a card.
   Sharing sharing;
 
   SharedResult<Conversion, std::shared_ptr<Frame>> converted;

@@ -8,10 +8,9 @@
 
 namespace mjpegd {
 
-Result<std::shared_ptr<const Frame>> Reshaper::reshape(const Frame& frame,
-                                                       const Reshaping& reshaping,
-                                                       const ReshapePlan& plan,
-                                                       std::string_view time, Priority priority) {
+Result<std::shared_ptr<const Frame>> Reshaper::reshape(
+    const Frame& frame, const Reshaping& reshaping, const ReshapePlan& plan, std::string_view time,
+    std::string_view card_text, Priority priority) {
   const bool card = frame.stamp.no_signal;
   const bool lettered = card || reshaping.clock || !reshaping.caption.empty();
   const bool redrawn = lettered || reshaping.rotate != 0 || reshaping.flip;
@@ -34,7 +33,7 @@ Result<std::shared_ptr<const Frame>> Reshaper::reshape(const Frame& frame,
   if (!out) return out.error();
   (*out)->stamp = frame.stamp;
   if (card) {
-    engine_.tools.draw_card(**out, reshaping.card_text);
+    engine_.tools.draw_card(**out, card_text);
   } else if (const Result<> painted =
                  paint(cropped(frame, plan.window), reshaping, plan.scaled, priority, **out);
              !painted) {

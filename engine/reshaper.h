@@ -18,7 +18,7 @@ class Reshaper {
   /// pixels: it becomes a card of the size that its picture would have had.
   Result<std::shared_ptr<const Frame>> reshape(const Frame& frame, const Reshaping& reshaping,
                                                const ReshapePlan& plan, std::string_view time,
-                                               Priority priority);
+                                               std::string_view card_text, Priority priority);
 
  private:
   Result<> paint(const Frame& window, const Reshaping& reshaping, Size scaled, Priority priority,

@@ -48,7 +48,6 @@ struct Reshaping {
   std::optional<Flip> flip;
   bool clock = false;
   std::string caption;
-  std::string_view card_text = "no signal";  ///< What a card says in place of the picture.
 
   bool operator==(const Reshaping&) const = default;
 };

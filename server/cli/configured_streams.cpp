@@ -54,7 +54,7 @@ Result<EventLoop::Bound> listen_on(EventLoop& loop, const Address& address, Prot
                fmt::format("{}; choose another with {}", bound.error().message, flag)};
 }
 
-Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config) {
+Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config, const Config& running) {
   for (const auto& [name, controls] : config.controls) {
     if (!config.sources.contains(name) || !may_be_camera(config.sources.at(name)))
       return config.fault(
@@ -76,7 +76,7 @@ Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config) {
         fmt::format("there are more streams than the limit of {} streams: raise --max-streams",
                     config.hub.max_streams));
   if (const Result<> distinct = check_ports(config); !distinct) return distinct.error();
-  for (const Output::Setup& output : outputs_of(config)) {
+  for (const Output::Setup& output : new_outputs(config, running)) {
     if (const Result<> writable = Output::check_writable(output); !writable)
       return config.fault(output.target.url, output.stream, writable.error().message);
   }
@@ -84,7 +84,7 @@ Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config) {
 }
 
 Result<> ConfiguredStreams::apply(const Config& config) {
-  const Result<Tokens::Loaded> tokens = check(config);
+  const Result<Tokens::Loaded> tokens = check(config, applied_);
   if (!tokens) return tokens.error();
   if (retired_players_.size() + retired_outputs_.size() > kMostStuck)
     return Error{
@@ -97,7 +97,7 @@ Result<> ConfiguredStreams::apply(const Config& config) {
   const std::set<std::string> declared = declared_by(config);
   const std::set<std::string> leaving = leaving_streams(config);
   if (Result<> room = hub_.has_room_for(declared, leaving); !room) return room;
-  for (const Output::Setup& output : outputs_of(config)) {
+  for (const Output::Setup& output : new_outputs(config, applied_)) {
     if (Result<> unlocked = Output::check_unlocked(output); !unlocked) return unlocked;
   }
   if (Result<> moved = move_ports(config); !moved) return moved;
@@ -202,6 +202,18 @@ std::vector<Output::Setup> ConfiguredStreams::outputs_of(const Config& config) {
     for (const OutputTarget& target : targets)
       outputs.push_back({name, target, is_url(target.url) ? RecordingLimits() : config.recording});
   }
+  return outputs;
+}
+
+/// A place that is in use is left to its own output to watch. So a disk that has failed or hangs
+/// can't keep a reload from changing a token or a mask.
+std::vector<Output::Setup> ConfiguredStreams::new_outputs(const Config& config,
+                                                          const Config& running) {
+  const std::vector<Output::Setup> old = outputs_of(running);
+  std::vector<Output::Setup> outputs = outputs_of(config);
+  std::erase_if(outputs, [&](const Output::Setup& output) {
+    return std::ranges::any_of(old, [&](const auto& one) { return one.shares_place(output); });
+  });
   return outputs;
 }
 

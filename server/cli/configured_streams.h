@@ -24,7 +24,7 @@ class ConfiguredStreams {
   static constexpr std::chrono::seconds kStopTimeout{2};
 
   /// Finds every fault that needs no running daemon, and gives the tokens that it has read.
-  static Result<Tokens::Loaded> check(const Config& config);
+  static Result<Tokens::Loaded> check(const Config& config, const Config& running = {});
 
   /// `service` is not used before the first apply().
   ConfiguredStreams(Hub& hub, Tokens& tokens, EventLoop& loop, const Service& service)
@@ -77,6 +77,7 @@ class ConfiguredStreams {
 
   static std::map<std::string, SourceSetup> sources_of(const Config& config);
   static std::vector<Output::Setup> outputs_of(const Config& config);
+  static std::vector<Output::Setup> new_outputs(const Config& config, const Config& running);
   static std::set<std::string> declared_by(const Config& config);
 
   [[nodiscard]] std::set<std::string> leaving_streams(const Config& config) const;

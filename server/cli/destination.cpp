@@ -193,13 +193,21 @@ Result<> Destination::refuse_second_picture() {
                            path_, std::filesystem::path(path_).extension().string())};
 }
 
-/// The later frames of an earlier, longer run would pass for frames of this one.
+/// The later frames of an earlier, longer run would pass for frames of this one. They have no
+/// gap in their numbers, and a file such as 20240101.jpg that merely fits the pattern is not one.
 Result<> Destination::replace() const {
   if (Result<> committed = replacement_->commit(); !committed) return committed;
   std::size_t deleted = 0;
   for (const std::uint64_t number : old_numbers_) {
     if (number <= frames_) continue;
     const std::string file = pattern_->path_of(number);
+    if (number != frames_ + deleted + 1) {
+      log::warn(
+          fmt::format("{} fits the pattern, but does not follow the other frames, so it and "
+                      "any with higher numbers are left",
+                      file));
+      break;
+    }
     if (unlink(file.c_str()) != 0 && errno != ENOENT) return file_error("delete", file);
     ++deleted;
   }

@@ -33,6 +33,9 @@ std::string hello_for(const SendCommand& command, const FrameFormat& format, Gue
   if (guessed.matrix) input.matrix.reset();
   Hello hello{command.name, ReplyMode::frames, {{"stride", "off"}, {"plane_height", "off"}}, token};
   for (const Field& field : show_options(input)) hello.options.push_back(field);
+  // The frames go without their tag, and a stream that has a mask must know that.
+  if (format.ignored_orientation != Orientation{})
+    hello.options.push_back({"orientation", "ignore"});
   for (const Field& field : command.options) {
     // Raw frames don't say which field comes first, so they are deinterlaced here.
     if (find_option(field.key)->side == Option::Side::output && field.key != "deinterlace")

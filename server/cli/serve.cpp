@@ -67,8 +67,11 @@ Result<> check_only(const Config& config) {
         !config.peers.empty() && !trust)
       return trust.error();
   }
-  const auto kept = read_kept_masks(StateFolder(config.state_dir, config.http));
+  const StateFolder state(config.state_dir, config.http);
+  const auto kept = read_kept_masks(state);
   if (!kept) return kept.error();
+  if (const auto token = read_kept_admin_token(state); !token && config.admin_token().empty())
+    return token.error();
   std::ranges::for_each(config.warnings, log::warn);
   std::ranges::for_each(describe_streams(config, *kept), log::info);
   log::info("the configuration is sound");

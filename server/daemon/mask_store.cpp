@@ -18,7 +18,7 @@ constexpr std::chrono::seconds kRetrySaving{10};
 
 void warn_of_unkept(const StreamRules& rule, const Error& error) {
   const std::string size = rule.mask_sizes.empty() ? "WxH" : show_size(rule.mask_sizes.back().size);
-  log::refusal(fmt::format(
+  log::warn(fmt::format(
       "stream {}: what is known of its mask can't be kept for the next start ({}): add @{} to the "
       "mask in the configuration, or give --state-dir a folder that can be written",
       rule.name, error.message, size));

@@ -47,10 +47,9 @@ std::vector<std::string> describe_streams(const Config& config,
   std::vector<std::string> lines;
   lines.reserve(names.size() + 1);
   for (const std::string& name : names) {
-    lines.push_back(fmt::format("stream {}: {}; {}; {}; {}", name, source_of(config, name),
-                                outputs_of(config, name),
-                                mask_of(masks.of(name, config.hub.options_of(name).output.mask)),
-                                watchers(config.guards(name))));
+    lines.push_back(fmt::format(
+        "stream {}: {}; {}; {}; {}", name, source_of(config, name), outputs_of(config, name),
+        mask_of(masks.of(name, config.hub.mask_of(name))), watchers(config.guards(name))));
   }
   lines.push_back(fmt::format("any {}stream that is published: {}; {}",
                               names.empty() ? "" : "other ",

@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "proto/text.h"
+#include "server/files/disk.h"
 #include "server/files/file.h"
 
 namespace mjpegd {
@@ -38,14 +39,6 @@ Result<std::string> usual_state_folder(const Address& http) {
                      std::filesystem::absolute(http.path, unknown).lexically_normal().string());
 }
 
-Result<> sync_path(const std::string& path) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  const Result<> synced =
-      descriptor >= 0 && fsync(descriptor) == 0 ? Result<>() : file_error("write", path);
-  if (descriptor >= 0) close(descriptor);
-  return synced;
-}
-
 Result<> write_private_file(const std::string& path, std::string_view text) {
   unlink(path.c_str());
   const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -54,7 +47,7 @@ Result<> write_private_file(const std::string& path, std::string_view text) {
        text.remove_prefix(std::max<ssize_t>(count, 0)))
     count = ::write(descriptor, text.data(), text.size());
   const Result<> written =
-      text.empty() && fsync(descriptor) == 0 ? Result<>() : file_error("write", path);
+      text.empty() && sync_descriptor(descriptor) ? Result<>() : file_error("write", path);
   close(descriptor);
   return written;
 }
@@ -62,7 +55,8 @@ Result<> write_private_file(const std::string& path, std::string_view text) {
 }  // namespace
 
 StateFolder::StateFolder(const std::string& given, const Address& http)
-    : path_(given.empty() ? usual_state_folder(http) : given) {}
+    : path_(given.empty() ? usual_state_folder(http) : given),
+      named_(!given.empty() || !variable("STATE_DIRECTORY").empty()) {}
 
 StateFolder::~StateFolder() {
   if (lock_ >= 0) close(lock_);
@@ -82,11 +76,12 @@ Result<> StateFolder::claim() {
 
 Result<std::optional<std::string>> StateFolder::read(std::string_view name,
                                                      std::size_t limit) const {
-  // A folder that can be seen but not entered may hold masks, so that is an error below.
+  if (!path_) return {std::nullopt};
+  // A folder that can't be reached may hold masks. The exception is the usual one under a HOME that
+  // is another user's, where this user has never kept anything.
   std::error_code unknown;
-  if (!path_ || !std::filesystem::is_directory(*path_, unknown) ||
-      (!std::filesystem::exists(path_of(name), unknown) && !unknown))
-    return {std::nullopt};
+  const bool absent = !std::filesystem::exists(path_of(name), unknown) && !unknown;
+  if (absent || (!named_ && !std::filesystem::is_directory(*path_, unknown))) return {std::nullopt};
   Result<std::string> text = read_small_file(path_of(name), limit);
   if (!text) return text.error();
   return {std::move(*text)};
@@ -98,8 +93,8 @@ Result<> StateFolder::write(std::string_view name, std::string_view text) const 
   const std::string draft = path + ".new";
   Result<> written = write_private_file(draft, text);
   if (written && rename(draft.c_str(), path.c_str()) != 0) written = file_error("replace", path);
-  if (written) return sync_path(*path_);
-  unlink(draft.c_str());
+  if (written) sync_folder(*path_);
+  if (!written) unlink(draft.c_str());
   return written;
 }
 

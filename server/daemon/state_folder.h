@@ -34,6 +34,7 @@ class StateFolder {
 
  private:
   Result<std::string> path_;
+  bool named_;  ///< The operator or systemd has named it.
   int lock_ = -1;
 };
 

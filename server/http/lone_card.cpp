@@ -38,7 +38,7 @@ Task<std::optional<Packet>> make_lone_card(const Exchange& exchange, std::string
   Wakeup encoded(exchange.connection.executor());
   NoSignalCard card({stream, hub.engine()}, encoded.notifier());
   card.expect_output(card_size(recipe, keys, picture.value_or(NoSignalCard::kUsualSize)));
-  card.request({.reshaping = {.card_text = text}}, /*failing=*/true, Priority::viewer);
+  card.request({}, /*failing=*/true, Priority::viewer, text);
   const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + kLoneCardTimeout;
   std::optional<Packet> packet = card.try_pop();
   for (bool in_time = true; in_time && !packet; packet = card.try_pop())

@@ -113,7 +113,7 @@ std::string cors_headers(const Request& request, const Service& service) {
   if (found == allowed.end()) return allowed.empty() ? "" : "Vary: Origin\r\n";
   return fmt::format(
       "Vary: Origin\r\nAccess-Control-Allow-Origin: {}\r\nAccess-Control-Expose-Headers: "
-      "X-Timestamp, X-Sequence, X-Pts, X-Meta, Age\r\n",
+      "X-Timestamp, X-Sequence, X-Pts, X-Meta, X-No-Signal, Age\r\n",
       *found);
 }
 

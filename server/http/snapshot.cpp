@@ -57,7 +57,7 @@ bool is_outdated(const StreamStatus& stream) {
 Answer no_picture(const Exchange& exchange, std::string stream, Response refusal) {
   if (exchange.name) co_return refusal;
   const std::optional<Packet> card = co_await make_lone_card(
-      exchange, std::move(stream), output_keys_in(exchange.request), Reshaping().card_text);
+      exchange, std::move(stream), output_keys_in(exchange.request), NoSignalCard::kUsualText);
   co_return card ? picture_response(exchange, *card, /*live=*/false, /*stale=*/false) : refusal;
 }
 

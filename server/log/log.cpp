@@ -35,15 +35,38 @@ class FlushListener final : public spdlog::sinks::base_sink<spdlog::details::nul
   bool flushed_ = false;
 };
 
+/// Keeps one kind of warning from flooding the log.
+class Quota {
+ public:
+  explicit Quota(std::string_view kind) : kind_(kind) {}
+
+  void warn_within(std::string_view message) {
+    constexpr std::uint64_t kMostInWindow = 100;
+    const std::scoped_lock lock(mutex_);
+    if (const auto now = std::chrono::steady_clock::now(); now > window_end_) {
+      if (count_ > kMostInWindow)
+        warn(fmt::format("{} more {} were not logged", count_ - kMostInWindow, kind_));
+      window_end_ = now + std::chrono::seconds(10);
+      count_ = 0;
+    }
+    if (++count_ <= kMostInWindow) warn(message);
+  }
+
+ private:
+  const std::string_view kind_;
+  std::mutex mutex_;
+  std::chrono::steady_clock::time_point window_end_;
+  std::uint64_t count_ = 0;
+};
+
 struct Log {
   std::shared_ptr<FlushListener> listener = std::make_shared<FlushListener>();
   spdlog::sink_ptr sink = std::make_shared<spdlog::sinks::stderr_color_sink_mt>();
   std::shared_ptr<spdlog::logger> logger = std::make_shared<spdlog::logger>("mjpegd", sink);
 
   Format format = Format::text;
-  std::mutex refusals_mutex;
-  std::chrono::steady_clock::time_point window_end;
-  std::uint64_t refusals = 0;
+  Quota refusals{"refusals"};
+  Quota losses{"losses"};
   std::shared_ptr<spdlog::details::thread_pool> writer;  ///< Last, so that it ends first.
 
   Log() { logger->set_pattern("mjpegd: %v"); }
@@ -103,17 +126,7 @@ void info(std::string_view message) { write(spdlog::level::info, message); }
 void warn(std::string_view message) { write(spdlog::level::warn, message); }
 void error(std::string_view message) { write(spdlog::level::err, message); }
 
-void refusal(std::string_view message) {
-  constexpr std::uint64_t kMostInWindow = 100;
-  Log& log = the_log();
-  const std::scoped_lock lock(log.refusals_mutex);
-  if (const auto now = std::chrono::steady_clock::now(); now > log.window_end) {
-    if (log.refusals > kMostInWindow)
-      warn(fmt::format("{} more refusals were not logged", log.refusals - kMostInWindow));
-    log.window_end = now + std::chrono::seconds(10);
-    log.refusals = 0;
-  }
-  if (++log.refusals <= kMostInWindow) warn(message);
-}
+void refusal(std::string_view message) { the_log().refusals.warn_within(message); }
+void loss(std::string_view message) { the_log().losses.warn_within(message); }
 
 }  // namespace mjpegd::log

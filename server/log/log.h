@@ -25,5 +25,7 @@ void error(std::string_view message);
 
 /// A warning that any peer can cause. Past 100 in ten seconds, they are only counted.
 void refusal(std::string_view message);
+/// The same for frames that are lost, with a count of its own, so that refusals can't hide those.
+void loss(std::string_view message);
 
 }  // namespace mjpegd::log

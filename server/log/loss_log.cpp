@@ -21,8 +21,8 @@ void LossLog::add(std::uint64_t frames, std::string_view cause, Clock::time_poin
 
 void LossLog::flush(Clock::time_point now) {
   if (unlogged_ == 0 || now < quiet_until_) return;
-  refusal(fmt::format("stream {}: {} {} lost: {}", stream_, unlogged_,
-                      unlogged_ == 1 ? "frame was" : "frames were", cause_));
+  loss(fmt::format("stream {}: {} {} lost: {}", stream_, unlogged_,
+                   unlogged_ == 1 ? "frame was" : "frames were", cause_));
   unlogged_ = 0;
   quiet_until_ = now + std::chrono::seconds(10);
 }

@@ -9,6 +9,8 @@
 namespace mjpegd {
 namespace {
 
+/// An error of input or output reads "what failed: the cause; the cure", and any other starts with
+/// its cause.
 std::string cause_of(const Error& error) {
   std::string_view text = error.message;
   if (error.code != Error::Code::io) return std::string(text.substr(0, text.find(": ")));

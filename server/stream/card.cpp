@@ -31,21 +31,20 @@ void NoSignalCard::expect_output(Size size) {
   if (!output_) output_ = FrameFormat{.width = size.width, .height = size.height};
 }
 
-void NoSignalCard::request(Recipe recipe, bool failing, Priority priority) {
+void NoSignalCard::request(Recipe recipe, bool failing, Priority priority, std::string_view text) {
   const std::optional<FrameFormat>& format = failing && output_ ? output_ : input_;
   if (!format) return;
   if (failing) {
-    recipe.reshaping = {.clock = recipe.reshaping.clock,
-                        .caption = recipe.reshaping.caption,
-                        .card_text = recipe.reshaping.card_text};
+    recipe.reshaping = {.clock = recipe.reshaping.clock, .caption = recipe.reshaping.caption};
     recipe.settings = {.quality = recipe.settings.quality, .codec = recipe.settings.codec};
   }
   // The frame has no pixels. The reshaper draws the card for one that is stamped so.
   const FrameStamp stamp = {
       .sequence = sequence_, .arrival = std::chrono::system_clock::now(), .no_signal = true};
   auto frame = std::make_shared<Frame>(Frame{.format = *format, .stamp = stamp});
-  encoder_.push(
-      {std::make_shared<PreparedFrame>(std::move(frame), kCardContent), recipe, priority});
+  auto prepared = std::make_shared<PreparedFrame>(std::move(frame), kCardContent);
+  prepared->card_text = text;
+  encoder_.push({std::move(prepared), recipe, priority});
 }
 
 std::optional<Packet> NoSignalCard::try_pop() {

@@ -14,6 +14,7 @@ class NoSignalCard {
  public:
   /// The size of a stream that has never had a picture.
   static constexpr Size kUsualSize = {640, 480};
+  static constexpr std::string_view kUsualText = "no signal";
 
   /// `on_ready` is as for an Encoder.
   NoSignalCard(const StreamContext& context, std::function<void()> on_ready);
@@ -30,7 +31,7 @@ class NoSignalCard {
 
   /// Begins a card, unless no size is known. If the rendition is `failing`, the card leaves out the
   /// keys that could make it fail for the same reason.
-  void request(Recipe recipe, bool failing, Priority priority);
+  void request(Recipe recipe, bool failing, Priority priority, std::string_view text = kUsualText);
 
   std::optional<Packet> try_pop();
 

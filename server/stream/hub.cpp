@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "proto/hello.h"
+#include "server/log/log.h"
 
 namespace mjpegd {
 
@@ -12,6 +13,11 @@ bool gives_mask(const Fields& keys) { return std::ranges::count(keys, "mask", &F
 Options HubConfig::options_of(const std::string& name) const {
   const auto own = named.find(name);
   return own == named.end() ? defaults : *override_options(defaults, own->second);
+}
+
+Masks::Configured HubConfig::mask_of(const std::string& name) const {
+  const auto own = named.find(name);
+  return {options_of(name).output.mask, own != named.end() && gives_mask(own->second)};
 }
 
 Result<> check_options(const Options& options, const FrameLimits& limits) {
@@ -38,12 +44,22 @@ void Hub::configure(const HubConfig& config) {
   std::map<std::string, StreamRules> changed;
   masks_.describe(changed);
   for (const auto& [name, rules] : changed) {
-    if (config.options_of(name).output.mask != config_.options_of(name).output.mask)
-      masks_.undo_change(name);
+    if (masks_.end_overruled_change(name, config_.mask_of(name), config.mask_of(name)))
+      log::warn(
+          fmt::format("stream {}: the configuration's mask takes the place of the one that was "
+                      "set with PATCH",
+                      name));
+  }
+  // A mask that comes with a new size was not measured on the picture that is kept.
+  for (const auto& [name, stream] : streams_) {
+    const InputOptions input = config.options_of(name).input;
+    const bool masked = !config.mask_of(name).mask.empty();
+    if (masked && input != config_.options_of(name).input) stream->forget_frame();
   }
   config_.defaults = config.defaults;
   config_.named = config.named;
   config_.configured = config.configured;
+  spare_configured_sizes();
   configure_streams();
   on_mask_change_();
 }
@@ -61,14 +77,14 @@ Result<> Hub::change_with_mask(Stream& stream, const Fields& keys, const SaveMas
   std::unique_lock lock(mutex_);
   if (Result<> room = masks_.has_room_for(name); !room) return room;
   Masks changed = masks_;
-  changed.change(name, mask, config_.options_of(name).output.mask);
+  changed.change(name, mask, config_.mask_of(name));
   const std::vector<StreamRules> to_save = to_keep(changed);
   lock.unlock();
   if (Result<> saved = save(to_save); !saved) return saved;
 
   lock.lock();
   if (Result<> made = stream.change(keys); !made) return made;
-  masks_.change(name, mask, config_.options_of(name).output.mask);
+  masks_.change(name, mask, config_.mask_of(name));
   configure_streams();  // Another stream may have taken the name since the caller found this one.
   return {};
 }
@@ -213,12 +229,19 @@ Result<> Hub::create(const std::string& name) {
 
 Options Hub::configured(const std::string& name) const {
   Options options = config_.options_of(name);
-  options.output.mask = mask_sizes_.recall(name, masks_.of(name, options.output.mask));
+  options.output.mask = mask_sizes_.recall(name, masks_.of(name, config_.mask_of(name)));
   return options;
 }
 
 void Hub::configure_streams() {
   for (const auto& [name, stream] : streams_) stream->configure(configured(name).output);
+}
+
+void Hub::spare_configured_sizes() {
+  std::map<std::string, std::string> masks;
+  for (const std::string& name : config_.configured)
+    masks[name] = show_mask(config_.mask_of(name).mask);
+  mask_sizes_.configure(show_mask(config_.defaults.output.mask), std::move(masks));
 }
 
 std::vector<StreamRules> Hub::to_keep(const Masks& masks) const {

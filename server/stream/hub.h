@@ -25,6 +25,7 @@ struct HubConfig {
 
   /// The fields of `named` have been checked.
   [[nodiscard]] Options options_of(const std::string& name) const;
+  [[nodiscard]] Masks::Configured mask_of(const std::string& name) const;
 };
 
 bool gives_mask(const Fields& keys);
@@ -47,7 +48,9 @@ class Hub {
       : engine_(engine),
         on_mask_change_(std::move(on_mask_change)),
         config_(std::move(config)),
-        mask_sizes_(on_mask_change_) {}
+        mask_sizes_(on_mask_change_) {
+    spare_configured_sizes();
+  }
 
   /// The defaults, then the options configured for `name`, then a producer's own `fields`, which
   /// can't give a mask.
@@ -116,6 +119,7 @@ class Hub {
   Result<> create(const std::string& name);
   [[nodiscard]] Options configured(const std::string& name) const;
   void configure_streams();
+  void spare_configured_sizes();
   [[nodiscard]] std::vector<StreamRules> to_keep(const Masks& masks) const;
   [[nodiscard]] Error too_many_streams() const;
   bool evict_oldest(Stream::Clock::time_point abandoned_before);

@@ -5,14 +5,22 @@
 #include <algorithm>
 
 namespace mjpegd {
+namespace {
 
-Mask Masks::of(const std::string& name, const Mask& configured) const {
-  Mask unchanged = configured_anywhere(name, configured);
+/// A change gives way to a mask that was configured after it, as by a node that has restarted. But
+/// a new default for all streams must not uncover what the admin has hidden in one.
+bool still_holds(const MaskChange& change, const Masks::Configured& configured) {
+  return change.mask && (configured.mask.empty() || configured.mask == change.overrides ||
+                         (!configured.own && !change.mask->empty()));
+}
+
+}  // namespace
+
+Mask Masks::of(const std::string& name, const Configured& configured) const {
+  const Configured unchanged = configured_anywhere(name, configured);
   const auto found = changes_.find(name);
-  if (found == changes_.end()) return unchanged;
-  const MaskChange& change = found->second;
-  return change.mask && (unchanged.empty() || unchanged == change.overrides) ? *change.mask
-                                                                             : unchanged;
+  const bool changed = found != changes_.end() && still_holds(found->second, unchanged);
+  return changed ? found->second.mask.value_or(Mask()) : unchanged.mask;
 }
 
 Result<> Masks::has_room_for(const std::string& name) const {
@@ -23,12 +31,20 @@ Result<> Masks::has_room_for(const std::string& name) const {
                   kMostChanged)};
 }
 
-void Masks::change(const std::string& name, Mask mask, const Mask& configured) {
-  record(name, std::move(mask), configured_anywhere(name, configured));
+void Masks::change(const std::string& name, Mask mask, const Configured& configured) {
+  record(name, std::move(mask), configured_anywhere(name, configured).mask);
 }
 
-void Masks::undo_change(const std::string& name) {
-  if (changes_.contains(name)) record(name, std::nullopt, {});
+bool Masks::end_overruled_change(const std::string& name, const Configured& before,
+                                 const Configured& configured) {
+  const auto found = changes_.find(name);
+  if (found == changes_.end() || !found->second.mask) return false;
+  const bool edited =
+      configured.own && configured != before && configured.mask != found->second.overrides;
+  const bool turned_off = configured.own && !before.own && configured.mask.empty();
+  if (!edited && !turned_off && still_holds(found->second, configured)) return false;
+  record(name, std::nullopt, {});
+  return true;
 }
 
 void Masks::learn(const std::vector<StreamRules>& rules) {
@@ -54,9 +70,11 @@ void Masks::describe(std::map<std::string, StreamRules>& rules) const {
   for (const auto& [name, change] : changes_) rules[name].mask_change = change;
 }
 
-Mask Masks::configured_anywhere(const std::string& name, const Mask& here) const {
+Masks::Configured Masks::configured_anywhere(const std::string& name,
+                                             const Configured& here) const {
   const auto elsewhere = configured_elsewhere_.find(name);
-  return here.empty() && elsewhere != configured_elsewhere_.end() ? elsewhere->second : here;
+  const bool only_there = here.mask.empty() && elsewhere != configured_elsewhere_.end();
+  return only_there ? Configured{elsewhere->second, /*own=*/true} : here;
 }
 
 /// The version rises even if this node's clock is behind that of the last change.

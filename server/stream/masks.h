@@ -14,15 +14,24 @@ class Masks {
  public:
   static constexpr std::size_t kMostChanged = 4096;
 
-  /// An admin's change if there is one, else `configured`, else what another node has configured.
-  /// A change does not beat a mask that was configured after it, as by a node that has restarted.
-  [[nodiscard]] Mask of(const std::string& name, const Mask& configured) const;
+  /// The mask that a configuration gives a name.
+  struct Configured {
+    Mask mask;
+    bool own = false;  ///< It is in the stream's own table, and is not the default for all.
+
+    bool operator==(const Configured&) const = default;
+  };
+
+  /// An admin's change if that still holds, else `configured`, else what another node has
+  /// configured.
+  [[nodiscard]] Mask of(const std::string& name, const Configured& configured) const;
 
   [[nodiscard]] Result<> has_room_for(const std::string& name) const;
   /// An admin has given this mask, which may be empty.
-  void change(const std::string& name, Mask mask, const Mask& configured);
-  /// The configuration has been edited since, so it decides again.
-  void undo_change(const std::string& name);
+  void change(const std::string& name, Mask mask, const Configured& configured);
+  /// Ends the name's change for good if the configuration has overruled it, and says if it did.
+  bool end_overruled_change(const std::string& name, const Configured& before,
+                            const Configured& configured);
 
   /// Takes all that the other nodes say, and keeps each change that is newer than its own.
   void learn(const std::vector<StreamRules>& rules);
@@ -33,7 +42,8 @@ class Masks {
   void describe(std::map<std::string, StreamRules>& rules) const;
 
  private:
-  [[nodiscard]] Mask configured_anywhere(const std::string& name, const Mask& here) const;
+  [[nodiscard]] Configured configured_anywhere(const std::string& name,
+                                               const Configured& here) const;
   void record(const std::string& name, std::optional<Mask> mask, Mask overrides);
 
   std::map<std::string, MaskChange> changes_;

@@ -14,6 +14,20 @@ namespace {
 
 constexpr const char* kSilence = "it is still connected, but its frames have stopped";
 
+/// A producer that ignores its input's orientation may have dropped the tag, as `send` does. Nobody
+/// can then tell which way is up, and so where a mask belongs.
+Result<> check_upright_is_known(const Mask& mask, const Fields& producers_keys,
+                                const FrameFormat& picture) {
+  if (mask.empty() || picture.ignored_orientation != Orientation{}) return {};
+  const auto ignores = [](const Field& key) {
+    return key.key == "orientation" && lower(key.value) == "ignore";
+  };
+  if (std::ranges::none_of(producers_keys, ignores)) return {};
+  return Error{Error::Code::bad_option,
+               "a mask lies on the upright picture, so the producer of a masked stream can't give "
+               "orientation=ignore: leave it out"};
+}
+
 }  // namespace
 
 Stream::Stream(std::string name, const Engine& engine, EventLog& events, MaskSizes& mask_sizes,
@@ -98,6 +112,8 @@ Result<Stream::Changed> Stream::after_change(const Fields& keys) const {
   if (newest_) {
     const FrameFormat& input = newest_->upright;
     if (Result<> sound = check_recipe(recipe, input); !sound) return sound.error();
+    if (Result<> known = check_upright_is_known(recipe.mask, producers_keys_, input); !known)
+      return known.error();
     const auto plan = plan_reshape(recipe.reshaping, input);
     if (!plan) return plan.error();
     const FrameFormat output = {input.pixels, plan->output.width, plan->output.height};
@@ -121,6 +137,8 @@ void Stream::configure(const Recipe& configured) {
 
 void Stream::apply_configured() {
   const Clock::time_point now = Clock::now();
+  if (newest_ && !check_upright_is_known(configured_.mask, producers_keys_, newest_->upright))
+    forget_frame_locked(now);
   if (newest_) {
     const Result<Mask> sized = mask_sizes_.meet(name(), configured_.mask, newest_->upright);
     if (sized) configured_.mask = *sized;
@@ -131,6 +149,10 @@ void Stream::apply_configured() {
 
 Result<> Stream::fit_mask(const FrameFormat& picture) {
   if (configured_.mask.empty()) return {};
+  if (Result<> known =
+          check_upright_is_known(configured_.mask, publisher_->producer_.keys, picture);
+      !known)
+    return known;
   const Result<Mask> sized = mask_sizes_.meet(name(), configured_.mask, picture);
   if (!sized) {
     return Error{Error::Code::bad_size,

@@ -140,6 +140,38 @@ class FailingClosed(ConfiguredTest):
             for query in "", "flip=h", "rotate=90", "orientation=ignore", "orientation=auto":
                 assert_hidden(self, self.shown(daemon, turned, query))
 
+    def test_send_cannot_drop_the_tag_that_it_lies_by(self):
+        turned = self.file("a.jpg", tagged(grey_jpeg(64, 48, (0, 0, 16, 16)), 3))
+        daemon = self.serve("--mask=16x16+48+32")
+        send = ["send", turned, "--to", f"127.0.0.1:{daemon.tcp}", "--name=cam"]
+        self.assertIn("upright picture", mjpegd(*send, "--orientation=ignore", status=1).stderr)
+        mjpegd(*send)
+        assert_hidden(self, daemon.snapshot("cam"))
+
+    def test_one_that_comes_with_a_new_size_is_not_measured_on_the_old_picture(self):
+        def table(size, mask):
+            return f'[streams.cam]\nsize = "{size}"\nformat = "gray"\nmask = "{mask}"\n'
+
+        daemon = self.configured(table("128x96", "8x8+0+0"))
+        self.shown(daemon, bytes(128 * 96))
+        self.reload(daemon, table("256x192", "16x16+0+0"))
+        self.shown(daemon, bytes(256 * 192))
+        self.assertEqual(daemon.status("cam")["mask_size"], "256x192")
+
+    def test_a_recording_that_fails_keeps_no_reload_from_adding_it(self):
+        table = f'[streams.cam]\noutput = "{self.folder}/rec/cam.mkv"\n'
+        daemon = self.configured(table)
+        eventually((self.folder / "rec").exists)
+        (self.folder / "rec").rename(self.folder / "gone")
+        self.file("rec", b"")
+        self.assertIn("reloaded", self.reload(daemon, f'{table}mask = "{MASK}"\n'))
+        assert_hidden(self, self.shown(daemon, grey_jpeg(*SMALL)))
+
+    def test_a_state_folder_that_cannot_be_entered_stops_the_start(self):
+        (self.folder / "loop").symlink_to("loop")
+        self.assertIn("masks.json", mjpegd("serve", "--check", "--admin-token=a", "--state-dir",
+                                           self.folder / "loop", status=1).stderr)
+
     def test_what_cannot_be_stored_is_refused_or_warned_of(self):
         daemon = self.serve(MASKED, "--state-dir", self.file("file", b"") / "state")
         self.shown(daemon, grey_jpeg(*SMALL))
@@ -233,10 +265,11 @@ class Streams(ConfiguredTest):
         patch(daemon, MASK)
         daemon.fetch("/streams/other", "PUT", y4m(FRAMES[:1]))
         self.assertEqual(daemon.status("cam"), {})
-        self.reload(daemon, "quality = 80\n")
+        self.reload(daemon, 'mask = "4x4+0+0"\n')
         put(daemon)
         self.assertEqual(daemon.snapshot("cam"), jpegs(MASKED)[0])
-        self.reload(daemon, 'mask = "8x8+0+0"\n')
+        self.reload(daemon, '[streams.cam]\nmask = "8x8+0+0"\n')
+        self.assertIn("takes the place of the one that was set with PATCH", daemon.log())
         self.assertEqual(daemon.snapshot("cam"), jpegs("--mask=8x8+0+0")[0])
         patch(daemon, None)
         self.assertEqual(daemon.snapshot("cam"), jpegs()[0])

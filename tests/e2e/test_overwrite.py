@@ -89,10 +89,12 @@ class Encode(Test):
         self.assertEqual(frames_in(self.work / folder / "a.mkv"), encode(VIDEO)[:4])
 
     def test_numbered_files_leave_no_stale_frame(self):
-        others = ["f00.jpg", "f7.jpg", "f007.jpg", "f08.jpeg", "g09.jpg", "f1x.jpg"]
-        for name in (*others, "f09.jpg", "f100.jpg"):
+        others = ["f00.jpg", "f7.jpg", "f007.jpg", "f08.jpeg", "g09.jpg", "f1x.jpg",
+                  "f20240101.jpg"]
+        frames = len(encode(VIDEO))
+        for name in (*others, f"f{frames + 1:02}.jpg", f"f{frames + 2:02}.jpg"):
             self.put(name, b"old")
-        self.assert_changes_nothing("all 2 files", self.clip, "f%02d.jpg")
+        self.assert_changes_nothing("all 3 files", self.clip, "f%02d.jpg")
         self.put("f02.jpg", b"old")
         self.attempt(self.clip, "f%02d.jpg", "--overwrite")
         new = {f"f{n:02}.jpg": jpeg for n, jpeg in enumerate(encode(VIDEO), 1)}

@@ -43,7 +43,7 @@ std::vector<StreamRules> told_by(const Teller& teller) {
 Mask mask_of(std::string_view text) { return *parse_mask(text); }
 
 TEST(Masks, TheLatestChangeOfAnyNodeHolds) {
-  const Mask configured = mask_of("1x1+0+0");
+  const Masks::Configured configured = {mask_of("1x1+0+0"), true};
   const Mask changed = mask_of("2x2+3+4@64x48");
   Masks first;
   Masks second;
@@ -57,9 +57,10 @@ TEST(Masks, TheLatestChangeOfAnyNodeHolds) {
   EXPECT_EQ(first.of("cam", configured), Mask());
   EXPECT_EQ(second.of("cam", configured), Mask());
 
-  first.undo_change("cam");
+  EXPECT_FALSE(first.end_overruled_change("cam", configured, configured));
+  EXPECT_TRUE(first.end_overruled_change("cam", configured, {changed, true}));
   second.learn(told_by(first));
-  EXPECT_EQ(second.of("cam", configured), configured);
+  EXPECT_EQ(second.of("cam", configured), configured.mask);
 }
 
 TEST(Masks, AMaskConfiguredAfterAChangeBeatsItOnEveryNode) {
@@ -68,20 +69,43 @@ TEST(Masks, AMaskConfiguredAfterAChangeBeatsItOnEveryNode) {
   running.change("cam", {}, {});
   Masks restarted;
   restarted.learn(told_by(running));
-  EXPECT_EQ(restarted.of("cam", added), added);
+  EXPECT_EQ(restarted.of("cam", {added}), added);
   running.learn({{.name = "cam", .mask = added}});
   EXPECT_EQ(running.of("cam", {}), added);
 }
 
 TEST(Masks, ARestartKeepsAChangeUnlessThatTookTheFilesMaskOff) {
-  const Mask configured = mask_of("1x1+0+0");
+  const Masks::Configured configured = {mask_of("1x1+0+0"), true};
   Masks before;
   before.change("moved", mask_of("2x2+0+0"), configured);
   before.change("bare", {}, configured);
   Masks after;
   after.restore(told_by(before));
   EXPECT_EQ(after.of("moved", configured), mask_of("2x2+0+0"));
-  EXPECT_EQ(after.of("bare", configured), configured);
+  EXPECT_EQ(after.of("bare", configured), configured.mask);
+}
+
+TEST(Masks, AChangeThatAStartHasOverruledDoesNotComeBack) {
+  const Masks::Configured first = {mask_of("9x9+0+0"), true};
+  const Masks::Configured second = {mask_of("8x8+0+0"), true};
+  Masks masks;
+  masks.change("cam", mask_of("1x1+0+0"), first);
+  EXPECT_TRUE(masks.end_overruled_change("cam", second, second));
+  EXPECT_EQ(masks.of("cam", first), first.mask);
+}
+
+TEST(MaskSizes, NoLimitCostsAConfiguredMaskItsSize) {
+  const FrameFormat picture = {.width = 64, .height = 48};
+  const Mask usual = mask_of("1x1+0+0");
+  MaskSizes sizes([] {});
+  sizes.configure("1x1+0+0", {{"cam", "1x1+0+0"}, {"late", "1x1+0+0"}});
+  for (int x = 0; x <= static_cast<int>(MaskSizes::kMostOfOneName); ++x)
+    ASSERT_TRUE(sizes.meet("cam", {{{{1, 1}, x, 0}}}, picture));
+  EXPECT_FALSE(sizes.recall("cam", usual).needs_size());
+  for (std::size_t name = 1; name < MaskSizes::kMostNames; ++name)
+    ASSERT_TRUE(sizes.meet(std::to_string(name), usual, picture));
+  EXPECT_FALSE(sizes.meet("publisher", usual, picture));
+  EXPECT_TRUE(sizes.meet("late", usual, picture));
 }
 
 TEST(Masks, TheFileOfFormatOneIsRead) {
