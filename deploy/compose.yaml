@@ -14,8 +14,11 @@ services:
     pull_policy: build
     build:
       context: ..
-    command: [serve, --demo]
+    # To the daemon, your browser and Prometheus are other machines. Put tokens in place of
+    # --anyone before you take 127.0.0.1 out of the ports.
+    command: [serve, --demo, --anyone, "view,publish"]
     ports: ["127.0.0.1:8080:8080", "127.0.0.1:9000:9000"]
+    volumes: ["mjpegd:/var/lib/mjpegd"]
 
   mjpegd-gpu:
     <<: *confined
@@ -25,8 +28,10 @@ services:
     build:
       context: ..
       target: cuda
-    command: [serve, --demo, --backend, cuda]
+    command: [serve, --demo, --backend, cuda, --anyone, "view,publish"]
     ports: ["127.0.0.1:8081:8080", "127.0.0.1:9001:9000"]
+    # Two daemons can't share a state folder.
+    volumes: ["mjpegd-gpu:/var/lib/mjpegd"]
     deploy:
       resources:
         reservations:
@@ -66,5 +71,7 @@ services:
       - grafana:/var/lib/grafana
 
 volumes:
+  mjpegd:
+  mjpegd-gpu:
   prometheus:
   grafana:

@@ -6,8 +6,9 @@ import re
 import urllib.parse
 from pathlib import Path
 
-from harness import ROOT, Test, eventually, run
+from harness import PATIENCE, ROOT, Test, eventually, run
 from nodes import Client, free_ports
+from test_clients import NetworkTest
 
 COMPOSE = ROOT / "deploy/compose.yaml"
 MONITORING = ROOT / "deploy/monitoring"
@@ -41,6 +42,13 @@ class Compose(Test):
                    for volume in service.get("volumes", []) if volume["type"] == "bind"]
         self.assertCountEqual(mounted, MONITORING.iterdir())
 
+    def test_each_daemon_has_a_volume_of_its_own(self):
+        volumes = [volume for name, service in services().items() if "mjpegd" in name
+                   for volume in service["volumes"]]
+        self.assertEqual([(volume["type"], volume["target"]) for volume in volumes],
+                         [("volume", "/var/lib/mjpegd")] * 2)
+        self.assertEqual(len({volume["source"] for volume in volumes}), 2)
+
     def test_prometheus_scrapes_the_demo_and_answers_every_query_of_the_dashboard(self):
         command, *arguments = services()["mjpegd"]["command"]
         self.assertEqual(command, "serve")
@@ -68,3 +76,18 @@ class Compose(Test):
                 query = re.sub(r"\$\w+", ".*", target["expr"].replace("$__rate_interval", "1m"))
                 with self.subTest(panel["title"]):
                     eventually(lambda: has_data(query))
+
+
+class Rights(NetworkTest):
+    def test_the_host_and_prometheus_need_no_token_but_to_change_a_stream(self):
+        for name in "mjpegd", "mjpegd-gpu":
+            with self.subTest(name):
+                command = [word.replace("cuda", "cpu") for word in services()[name]["command"]]
+                process, _ = self.start_daemon("MJPEGD_HTTP=0.0.0.0:8080", "mjpegd", *command)
+                url = "http://192.0.2.7:8080"
+                self.assertEqual(self.status_of("-H", f"Host: {name}:8080", f"{url}/metrics"), 200)
+                self.assertEqual(self.publish(f"{url}/streams/cam"), 200)
+                self.assertEqual(self.status_of(f"{url}/streams/cam/snapshot.jpg"), 200)
+                self.assertEqual(self.status_of("-X", "DELETE", f"{url}/streams/cam"), 401)
+                process.terminate()
+                self.assertEqual(process.wait(PATIENCE), 0)
