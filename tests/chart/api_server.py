@@ -56,6 +56,11 @@ class ApiServer(contextlib.ExitStack):
                    f"--server={self.url}", f"--certificate-authority={self.certificate}",
                    f"--token={self.token}", *arguments, **options)
 
+    def helm(self, *arguments):
+        return run("env", "KUBECONFIG=/dev/null", f"KUBECACHEDIR={self.folder}/cache", "helm",
+                   f"--kube-apiserver={self.url}", f"--kube-ca-file={self.certificate}",
+                   f"--kube-token={self.token}", *arguments)
+
     def try_out(self, manifests, status=0):
         return self.kubectl("apply", "--dry-run=server", "--validate=strict",
                             "--warnings-as-errors", "-o", "json", "-f", "-",

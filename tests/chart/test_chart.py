@@ -4,12 +4,13 @@ import base64
 import functools
 import json
 import re
+import shlex
 import ssl
 import unittest
 from pathlib import Path
 
 from api_server import ApiServer
-from harness import ROOT, Test, mjpegd, pictures, run, y4m
+from harness import ROOT, Test, eventually, mjpegd, pictures, run, y4m
 from nodes import Node, certify, free_ports
 
 HERE = Path(__file__).parent
@@ -53,10 +54,12 @@ def selects(selector, selected):
 class Admission(Test):
     def test_each_set_of_values_is_admitted_and_its_objects_find_each_other(self):
         for values, extras in [
-            ("default", ["PodDisruptionBudget"]),
+            ("default", ["PodDisruptionBudget", "Secret"]),
+            ("no-tokens", ["PodDisruptionBudget"]),
+            ("public", ["PodDisruptionBudget", "ServiceMonitor", "Secret"]),
             ("own-tokens", ["PodDisruptionBudget", "ServiceMonitor", "Secret"]),
-            ("existing-secrets", ["PodDisruptionBudget", "ServiceMonitor"]),
-            ("gpu", ["HorizontalPodAutoscaler"]),
+            ("existing-secrets", ["PodDisruptionBudget", "ServiceMonitor", "Secret"]),
+            ("gpu", ["HorizontalPodAutoscaler", "Secret"]),
         ]:
             with self.subTest(values):
                 self.assertCountEqual([one["kind"] for one in admitted(values)],
@@ -84,7 +87,7 @@ class Admission(Test):
         [deployment] = of_kind("gpu", "Deployment")
         pod = deployment["spec"]["template"]["spec"]
         [container] = pod["containers"]
-        version = mjpegd("--version").stdout.split()[-1].decode()
+        version = mjpegd("--version").stdout.split()[1].decode()
         self.assertEqual(container["image"], f"mjpegd:{version}-cuda")
         self.assertEqual(container["resources"]["limits"], {"memory": "1Gi", "nvidia.com/gpu": "1"})
         self.assertLessEqual({"runtimeClassName", "nodeSelector", "tolerations", "affinity"},
@@ -94,6 +97,21 @@ class Admission(Test):
                          deployment["metadata"]["name"])
         # Or each upgrade would undo the autoscaler's work.
         self.assertNotIn(b" replicas:", render("--values", VALUES["gpu"]).stdout)
+
+    def test_a_claim_holds_the_state_of_one_pod_at_a_time(self):
+        deployment = spec("public", "Deployment")
+        self.assertEqual(deployment["strategy"], {"type": "Recreate"})
+        self.assertIn({"name": "state", "persistentVolumeClaim": {"claimName": "my-state"}},
+                      deployment["template"]["spec"]["volumes"])
+
+    def test_recordings_can_go_only_to_a_volume_of_the_users(self):
+        for values, expected in [("default", {"/var/lib/mjpegd": True}),
+                                 ("public", {"/var/lib/mjpegd/recordings": False})]:
+            [container] = spec(values, "Deployment")["template"]["spec"]["containers"]
+            self.assertEqual({mount["mountPath"]: mount.get("readOnly", False)
+                              for mount in container["volumeMounts"]
+                              if Path(mount["mountPath"]).is_relative_to("/var/lib/mjpegd")},
+                             expected)
 
     def test_a_new_token_or_configuration_replaces_the_pods(self):
         checksums = {re.search(rb"checksum/files: (.*)", render(*change).stdout)[1]
@@ -110,8 +128,10 @@ class Admission(Test):
     def test_wrong_values_are_refused_with_the_reason(self):
         for change, reason in [
             ("replica=3", "replica"), ("replicas=65", "replicas"), ("tokens.admin=a b", "admin"),
-            ("tokens.view=v", "admin token"),
-            ("tokens.existingSecret=s,tokens.existingKeys={view}", "admin token"),
+            ("anyone={all}", "anyone"), ("anyone={admin},tokens.view=v", "waives tokens.view"),
+            ("tokens.existingSecret=cams-mjpegd,tokens.existingKeys={view}", "would replace"),
+            ("state.existingClaim=c", "replicas=1"),
+            ("state.existingClaim=c,replicas=1,autoscaling.enabled=true", "no autoscaling"),
             ("tokens.existingSecret=s,tokens.admin=a", "not both"),
         ]:
             with self.subTest(change):
@@ -129,10 +149,41 @@ class Admission(Test):
                 self.assertIn(reason, server.try_out(good.replace(old, new), status=1).stderr)
 
 
+class Release(Test):
+    def upgrade(self, *arguments):
+        """The tokens that the commands in Helm's notes then print, and what the pods are like."""
+        notes = server.helm("upgrade", "--install", "kept", CHART, "--namespace", NAMESPACE,
+                            *arguments).stdout.decode()
+        commands = re.findall(r"kubectl (.* get secret .*data\.(\w+).*)", notes)
+        printed = {right: server.kubectl(*shlex.split(command)).stdout.decode().strip()
+                   for command, right in commands}
+        address, _, printed["admin"] = printed["admin"].partition("#token=")
+        self.assertEqual(address, "http://127.0.0.1:8080/")
+        return printed, server.kubectl("-n", NAMESPACE, "get", "deployment/kept-mjpegd",
+                                       "-o", "jsonpath={.spec.template}").stdout
+
+    def test_it_makes_three_tokens_which_last_until_others_are_given(self):
+        tokens, pods = self.upgrade()
+        self.assertEqual([len(token) for token in set(tokens.values())], [32] * 3)
+        self.assertEqual(self.upgrade("--set=replicas=3"), (tokens, pods))
+
+        changed, replaced = self.upgrade("--set=tokens.view=mine")
+        self.assertEqual(changed, tokens | {"view": "mine"})
+        self.assertNotEqual(replaced, pods)
+
+        server.kubectl("-n", NAMESPACE, "create", "secret", "generic", "theirs",
+                       "--from-literal=view=v")
+        self.assertEqual(self.upgrade("--set=tokens.existingSecret=theirs",
+                                      "--set=tokens.existingKeys={view}",
+                                      "--set=replicas=1,state.existingClaim=c")[0],
+                         tokens | {"view": "v"})
+
+
 class Program(Test):
     """Runs the pod's command line, with its files in a folder and its addresses on loopback."""
 
-    def run_pod(self, values, existing_secrets=None):
+    def run_pod(self, values, existing_secrets=None, name="pod", port=None, peers=None):
+        root = self.folder / name
         self.secrets = (existing_secrets or {}) | {
             one["metadata"]["name"]: {key: base64.b64decode(text)
                                       for key, text in one["data"].items()}
@@ -141,22 +192,30 @@ class Program(Test):
         [container] = pod["containers"]
         volumes = {volume["name"]: volume for volume in pod["volumes"]}
         for mount in container["volumeMounts"]:
-            folder = self.folder / mount["mountPath"].lstrip("/")
-            folder.mkdir(parents=True)
+            folder = root / mount["mountPath"].lstrip("/")
+            folder.mkdir(parents=True, exist_ok=True)
             if secret := volumes[mount["name"]].get("secret"):
                 for key, data in self.secrets[secret["secretName"]].items():
                     (folder / key).write_bytes(data)
+            for source in volumes[mount["name"]].get("projected", {}).get("sources", []):
+                for item in source["secret"]["items"]:
+                    (folder / item["path"]).write_bytes(
+                        self.secrets[source["secret"]["name"]][item["key"]])
+        writable = [mount["mountPath"] for mount in container["volumeMounts"]
+                    if not mount.get("readOnly")]
+        self.assertTrue(any(f"--state-dir={path}" in container["args"] for path in writable))
 
         ports = {port["name"]: port["containerPort"] for port in container["ports"]}
-        [port] = free_ports(1)
+        port = port or free_ports(1)[0]
         command, *arguments = container["args"]
         self.assertEqual(command, "serve")
         for flag in (f"--http=0.0.0.0:{ports['http']}", f"--tcp=0.0.0.0:{ports['tcp']}",
                      f"--peers={PEERS_HOST}:{ports['http']}"):
             arguments.remove(flag)
-        arguments = [word.replace("=/", f"={self.folder}/") for word in arguments]
+        arguments = [word.replace("=/", f"={root}/") for word in arguments]
         variables = {one["name"]: one["value"] for one in container.get("env", [])}
-        node = Node(self, port, [f"--peers=127.0.0.1:{port}", *arguments], variables)
+        node = Node(self, port, [f"--peers={peers or f'127.0.0.1:{port}'}", *arguments],
+                    {"MJPEGD_ANYONE": "off"} | variables)
         self.addCleanup(node.kill)  # Rather than wait while it drains.
 
         for probe in ("startupProbe", "readinessProbe"):
@@ -181,12 +240,58 @@ class Program(Test):
         node.token = self.read_secret(endpoint["authorization"]["credentials"])
         self.assertIn(b"mjpegd_peers", node.fetch(endpoint["path"]))
 
-    def test_it_starts_without_secrets(self):
+    def made(self, right):
+        return self.read_secret({"name": "cams-mjpegd", "key": right})
+
+    def test_each_token_that_the_chart_makes_opens_its_own_right(self):
+        video = y4m(pictures(1))
         for values in ("default", "gpu"):
             with self.subTest(values):
-                self.folder = self.folder / values
-                metrics = self.run_pod(values).metrics()
-                self.assertEqual(metrics["mjpegd_frame_memory_limit_bytes"], 600e6)
+                node = self.run_pod(values, name=values)
+                for right, request in [("publish", ("POST", video)), ("view", ("GET",)),
+                                       ("admin", ("PATCH", b"{}"))]:
+                    self.assertIn(node.ask("/streams/cam", *request).status, (401, 403))
+                    node.token = self.made(right)
+                    node.fetch("/streams/cam", *request)
+                self.assertEqual(node.metrics()["mjpegd_frame_memory_limit_bytes"], 600e6)
+
+    def test_anyone_needs_no_token_under_the_services_names_and_the_allowed_ones(self):
+        node = self.run_pod("public")
+        service = f"cams-mjpegd.{NAMESPACE}.svc"
+        for host in "cams-mjpegd", service, f"{service}.cluster.local", "cam.example.org":
+            node.fetch("/metrics", headers={"Host": f"{host}:8080"})
+        self.assertEqual(node.ask("/metrics", headers={"Host": "example.org"}).status, 403)
+        self.assertEqual(node.ask("/streams/cam", "POST", y4m(pictures(1))).status, 401)
+        self.assertNotIn("authorization", spec("public", "ServiceMonitor")["endpoints"][0])
+
+        node = self.run_pod("no-tokens", name="open")
+        node.fetch("/streams/cam", "POST", y4m(pictures(1)))
+        node.fetch("/streams/cam", "PATCH", b"{}")
+
+    def test_a_mask_outlasts_an_update_and_then_a_containers_restart(self):
+        ports = dict(zip(("old", "new"), free_ports(2)))
+        peers = ",".join(f"127.0.0.1:{port}" for port in ports.values())
+
+        def start(name):
+            node = self.run_pod("default", name=name, port=ports[name], peers=peers)
+            node.token = self.made("admin")
+            return node
+
+        def shown_by(node):
+            node.fetch("/streams/cam", "POST", y4m(pictures(1)))
+            return node.snapshot("cam")
+
+        old = start("old")
+        bare = shown_by(old)
+        old.fetch("/streams/cam", "PATCH", b'{"mask": "32x32+0+0"}')
+        masked = old.snapshot("cam")
+        self.assertNotEqual(masked, bare)
+        new = start("new")
+        eventually(lambda: any("32x32" in file.read_text()
+                               for file in (self.folder / "new").rglob("masks.json")))
+        old.kill()
+        new.kill()
+        self.assertEqual(shown_by(start("new")), masked)
 
     def test_it_takes_the_charts_tokens_configuration_and_variables(self):
         node, video = self.run_pod("own-tokens"), y4m(pictures(1))
@@ -205,3 +310,5 @@ class Program(Test):
             "my-tokens": {"view": b"v", "admin": b"a"},
             "my-certificate": {"tls.crt": certificate, "tls.key": key, "ca.crt": certificate}})
         self.scrape(node, "existing-secrets")
+        node.token = self.made("publish")
+        node.fetch("/streams/cam", "POST", y4m(pictures(1)))

@@ -2,6 +2,6 @@ apiVersion: v2
 name: mjpegd
 description: A cluster that encodes raw video as Motion JPEG and serves it in real time
 type: application
-version: 0.1.0
-appVersion: "0.1.0"
+version: 0.2.0
+appVersion: "0.2.0"
 kubeVersion: ">=1.27.0-0"

@@ -34,7 +34,7 @@ gpu:
   resource: nvidia.com/gpu
   count: 1
 
-# With any token there must be an admin token, which the nodes use with each other.
+# The chart makes each token that is not given here, and an upgrade keeps it.
 tokens:
   publish: ""
   view: ""
@@ -42,6 +42,16 @@ tokens:
   # Instead, a Secret of your own, and which of those three keys it has.
   existingSecret: ""
   existingKeys: [publish, view, admin]
+
+# What any client that reaches the pods may do with no token: view, publish or admin.
+anyone: []
+# The public names that such clients may use, as of an ingress.
+allowHosts: []
+
+state:
+  # A PersistentVolumeClaim in which a single node keeps its masks. Without one, they last as long
+  # as some pod runs.
+  existingClaim: ""
 
 tls:
   # A Secret with tls.crt and tls.key, whose certificate also names the headless service.

@@ -35,22 +35,23 @@ labels:
 {{ if .Values.tls.existingSecret }}https{{ else }}http{{ end }}
 {{- end }}
 
-{{- define "mjpegd.tokenSecret" -}}
-{{ .Values.tokens.existingSecret | default (include "mjpegd.name" .) }}
-{{- end }}
-
-{{/* Which of publish, view and admin have a token, as a JSON array. */}}
-{{- define "mjpegd.rights" -}}
-{{- $rights := list -}}
+{{/* For each right that takes a token, the name of the Secret that holds it, as a JSON object. */}}
+{{- define "mjpegd.tokenSecrets" -}}
+{{- $ours := include "mjpegd.name" . -}}
+{{- $theirs := .Values.tokens.existingSecret -}}
+{{- $secrets := dict -}}
 {{- range list "publish" "view" "admin" -}}
-  {{- if get $.Values.tokens . }}{{ $rights = append $rights . }}{{ end -}}
+  {{- $given := get $.Values.tokens . -}}
+  {{- if or (has . $.Values.anyone) (has "admin" $.Values.anyone) -}}
+    {{- if $given }}{{ fail (printf "anyone waives tokens.%s: leave one of them out" .) }}{{ end -}}
+  {{- else if and $theirs (has . $.Values.tokens.existingKeys) -}}
+    {{- if $given }}{{ fail (printf "give tokens.%s or have it in tokens.existingKeys, not both" .) }}{{ end -}}
+    {{- $_ := set $secrets . $theirs -}}
+  {{- else if eq $theirs $ours -}}
+    {{- fail (printf "the chart would replace the Secret %s to keep the %s token: add that key to it, or rename it" $ours .) -}}
+  {{- else -}}
+    {{- $_ := set $secrets . $ours -}}
+  {{- end -}}
 {{- end -}}
-{{- if .Values.tokens.existingSecret -}}
-  {{- if $rights }}{{ fail "give tokens or tokens.existingSecret, not both" }}{{ end -}}
-  {{- $rights = .Values.tokens.existingKeys -}}
-{{- end -}}
-{{- if and $rights (not (has "admin" $rights)) -}}
-  {{- fail "the nodes use the admin token with each other: give one too" -}}
-{{- end -}}
-{{- toJson $rights -}}
+{{- toJson $secrets -}}
 {{- end }}

@@ -1,4 +1,13 @@
-{{- $rights := include "mjpegd.rights" . | fromJsonArray }}
+{{- $secrets := include "mjpegd.tokenSecrets" . | fromJson }}
+{{- $claim := .Values.state.existingClaim }}
+{{- if and $claim (or .Values.autoscaling.enabled (gt (int .Values.replicas) 1)) }}
+  {{- fail "two nodes can't share a state folder: with state.existingClaim, give replicas=1 and no autoscaling" }}
+{{- end }}
+{{- /* The image's own volume ends with its container, so nothing may be recorded there. */}}
+{{- $sealed := true }}
+{{- range .Values.extraVolumeMounts }}
+  {{- if hasPrefix "/var/lib/mjpegd/" (printf "%s/" .mountPath) }}{{ $sealed = false }}{{ end }}
+{{- end }}
 {{- $scheme := include "mjpegd.scheme" . | upper }}
 {{- $resources := deepCopy (.Values.resources | default dict) }}
 {{- if .Values.gpu.enabled }}
@@ -13,10 +22,16 @@ spec:
   replicas: {{ .Values.replicas }}
   {{- end }}
   strategy:
+    {{- if $claim }}
+    {{- /* The old pod holds the state folder until it has ended. */}}
+    type: Recreate
+    {{- else }}
+    type: RollingUpdate
     rollingUpdate:
       {{- /* A spare pod would wait for ever where every GPU is taken. */}}
       maxSurge: {{ ternary 0 1 .Values.gpu.enabled }}
       maxUnavailable: {{ ternary 1 0 .Values.gpu.enabled }}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "mjpegd.selector" . | nindent 6 }}
@@ -55,8 +70,17 @@ spec:
             - --drain-seconds={{ .Values.drainSeconds }}
             - --max-memory={{ .Values.maxMemory }}
             - --config=/etc/mjpegd/config/mjpegd.toml
-            {{- range $rights }}
-            - --{{ . }}-token-file=/etc/mjpegd/tokens/{{ . }}
+            - --state-dir=/var/lib/mjpegd-state
+            {{- range $right, $_ := $secrets }}
+            - --{{ $right }}-token-file=/etc/mjpegd/tokens/{{ $right }}
+            {{- end }}
+            {{- with .Values.anyone }}
+            - --anyone={{ join "," . }}
+            {{- /* The public DNS has no names under .svc, so no web site can point this one here. */}}
+            - --allow-host={{ include "mjpegd.name" $ }}.{{ $.Release.Namespace }}.svc
+            {{- end }}
+            {{- range .Values.allowHosts }}
+            - {{ printf "--allow-host=%s" . | quote }}
             {{- end }}
             {{- if .Values.tls.existingSecret }}
             - --tls-cert=/etc/mjpegd/tls/tls.crt
@@ -100,7 +124,11 @@ spec:
               drop: [ALL]
           volumeMounts:
             - {name: config, mountPath: /etc/mjpegd/config, readOnly: true}
-            {{- if $rights }}
+            - {name: state, mountPath: /var/lib/mjpegd-state}
+            {{- if $sealed }}
+            - {name: sealed, mountPath: /var/lib/mjpegd, readOnly: true}
+            {{- end }}
+            {{- if $secrets }}
             - {name: tokens, mountPath: /etc/mjpegd/tokens, readOnly: true}
             {{- end }}
             {{- if .Values.tls.existingSecret }}
@@ -114,11 +142,27 @@ spec:
           secret:
             secretName: {{ include "mjpegd.name" . }}-config
             defaultMode: 0440
-        {{- if $rights }}
+        - name: state
+          {{- if $claim }}
+          persistentVolumeClaim:
+            claimName: {{ quote $claim }}
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
+        {{- if $sealed }}
+        - name: sealed
+          emptyDir: {}
+        {{- end }}
+        {{- if $secrets }}
         - name: tokens
-          secret:
-            secretName: {{ include "mjpegd.tokenSecret" . | quote }}
+          projected:
             defaultMode: 0440
+            sources:
+              {{- range $right, $secret := $secrets }}
+              - secret:
+                  name: {{ quote $secret }}
+                  items: [{key: {{ $right }}, path: {{ $right }}}]
+              {{- end }}
         {{- end }}
         {{- with .Values.tls.existingSecret }}
         - name: tls

@@ -16,10 +16,10 @@ spec:
       path: /metrics
       scheme: {{ include "mjpegd.scheme" . }}
       interval: {{ .Values.serviceMonitor.interval }}
-      {{- if has "view" (include "mjpegd.rights" . | fromJsonArray) }}
+      {{- with (include "mjpegd.tokenSecrets" . | fromJson).view }}
       authorization:
         credentials:
-          name: {{ include "mjpegd.tokenSecret" . | quote }}
+          name: {{ quote . }}
           key: view
       {{- end }}
       {{- if .Values.tls.existingSecret }}

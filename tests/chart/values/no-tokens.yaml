@@ -1,0 +1,1 @@
+anyone: [admin]
