@@ -1,8 +1,11 @@
 """Draws a moving square, with its place as metadata, only while someone watches.
 
 python3 publish_on_demand.py [HOST:PORT]
+
+If the daemon needs a token, as it does from another machine, put it in MJPEGD_PUBLISH_TOKEN.
 """
 
+import os
 import sys
 import time
 
@@ -11,7 +14,8 @@ import numpy as np
 import mjpegd
 
 address = sys.argv[1] if len(sys.argv) > 1 else "127.0.0.1:9000"
-with mjpegd.Publisher("square", address, format="rgb24") as publisher:
+token = os.environ.get("MJPEGD_PUBLISH_TOKEN")
+with mjpegd.Publisher("square", address, token=token, format="rgb24") as publisher:
     while True:
         if publisher.wanted:
             left = int(time.monotonic() * 100) % 280

@@ -1,7 +1,10 @@
-"""Runs the recipes of docs/clients.md, taken from the page, with the real clients."""
+"""Runs the examples of docs/clients.md and docs/recipes.md, taken from those pages, with the real
+clients."""
 
 import copy
 import itertools
+import json
+import os
 import re
 import shlex
 import shutil
@@ -12,10 +15,11 @@ import unittest
 import urllib.parse
 from pathlib import Path
 
-from harness import (PATIENCE, PYTHON_PACKAGE, SIZE, Test, encode, eventually, ffmpeg, needs_ffmpeg,
-                     pictures, read_part, run, split_jpegs, y4m)
+from harness import (BINARY, PATIENCE, PYTHON_PACKAGE, ROOT, SIZE, Test, encode, eventually, ffmpeg,
+                     jpeg_size, needs_ffmpeg, pictures, read_part, run, split_jpegs, y4m)
 
-PAGE = (Path(__file__).resolve().parents[2] / "docs/clients.md").read_text()
+PAGE = (ROOT / "docs/clients.md").read_text()
+RECIPES = (ROOT / "docs/recipes.md").read_text()
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 
 
@@ -27,10 +31,10 @@ def needs(program):
     return unittest.skipUnless(shutil.which(program), f"{program} is not installed")
 
 
-def recipe(mark, changes):
+def recipe(mark, changes, page=PAGE):
     """The page's one shell command, or block of another language, that holds `mark`."""
     found = []
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL):
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
         found += block.replace("\\\n", "").splitlines() if language == "sh" else [block]
     [text] = [one for one in found if mark in one]
     for old, new in changes.items():
@@ -39,7 +43,53 @@ def recipe(mark, changes):
     return text
 
 
+class NetworkTest(Test):
+    """Runs commands as they are written, in a network of the test's own. A client that asks for
+    192.0.2.7 there comes from that address too, so the daemon takes it for another machine."""
+
+    def setUp(self):
+        super().setUp()
+        if not all(map(shutil.which, ("unshare", "nsenter", "ip", "curl"))):
+            self.skipTest("it needs unshare, nsenter, ip and curl")
+        holder = self.start("unshare", "--map-root-user", "--net", "sh", "-ec",
+                            "ip link set lo up; ip address add 192.0.2.7 dev lo; echo; exec cat",
+                            stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        if not holder.stdout.readline():
+            self.skipTest("this user may not make a network namespace")
+        (self.folder / "bin").mkdir()
+        (self.folder / "bin/mjpegd").symlink_to(Path(BINARY).resolve())
+        self.inside = ("nsenter", f"--target={holder.pid}", "--user", "--net",
+                       "--preserve-credentials", "env", "-i", "-C", self.folder,
+                       f"PATH={self.folder}/bin:{os.environ['PATH']}", f"HOME={self.folder}",
+                       *(f"{name}={value}" for name, value in os.environ.items()
+                         if name.endswith("SAN_OPTIONS")))
+
+    def start_daemon(self, *command):
+        """Returns the process, and its log so far."""
+        log = self.folder / "daemon.log"
+        with log.open("wb") as file:
+            process = self.start(*self.inside, *command, stderr=file)
+        eventually(lambda: process.poll() is not None or "watch at" in log.read_text())
+        self.assertIsNone(process.poll(), log.read_text())
+        return process, log.read_text()
+
+    def curl(self, *arguments, data=b""):
+        """The status and the body."""
+        answer = run(*self.inside, "curl", "-sS", "-w", "%{http_code}", *arguments, data=data)
+        return int(answer.stdout[-3:]), answer.stdout[:-3]
+
+    def status_of(self, *arguments, **options):
+        return self.curl(*arguments, **options)[0]
+
+    def publish(self, url, *arguments):
+        return self.status_of("--data-binary", "@-", url, *arguments, data=y4m(pictures(1)))
+
+
 class ClientTest(Test):
+    def serve(self, *options):
+        """A daemon with the rights that a user's has."""
+        return super().serve(*options, variables={"MJPEGD_ANYONE": "off"})
+
     def launch(self, daemon, mark, changes={}, program=("sh", "-c"), **options):
         """Starts a recipe with the daemon's ports in place of the page's."""
         own = re.search(r"listening on \S+:(\d+)", daemon.log())
@@ -218,8 +268,19 @@ class Curl(ClientTest):
         jpegs = self.feed_until_exit(self.serve(), "next.jpg")
         self.assertIn((self.folder / "next.jpg").read_bytes(), jpegs)
 
+    def test_changes_and_removes_a_stream_only_with_the_admin_token(self):
+        daemon = self.serve()
+        daemon.fetch("/streams/cam", "POST", y4m(pictures(1)))
+        for method in "PATCH", "DELETE":
+            self.assertEqual(self.launch(daemon, method, {"$ADMIN_TOKEN": "x"}).wait(PATIENCE), 22)
+        admin = {"$ADMIN_TOKEN": daemon.made_token()}
+        self.assert_succeeds(self.launch(daemon, "PATCH", admin))
+        self.assertEqual(daemon.status("cam")["output"]["quality"], 60)
+        self.assert_succeeds(self.launch(daemon, "DELETE", admin))
+        self.assertEqual(daemon.status("cam"), {})
 
-class Urls(Test):
+
+class Urls(ClientTest):
     def test_octoprints_and_home_assistants_give_the_picture(self):
         daemon = self.serve()
         daemon.dial(f"MJPEGD/1 name=cam size={SIZE} rate=1/60\n")[0].sendall(pictures(1)[0])
@@ -234,9 +295,8 @@ class Urls(Test):
 
 @unittest.skipUnless(NGINX, "nginx is not installed")
 class Nginx(ClientTest):
-    def setUp(self):
-        super().setUp()
-        self.daemon = self.serve("--listen", "cam=0")
+    def start_both(self, *options):
+        self.daemon = self.serve("--listen", "cam=0", *options)
         self.proxy = copy.copy(self.daemon)
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.proxy.http = probe.getsockname()[1]
@@ -248,7 +308,35 @@ class Nginx(ClientTest):
         nginx = self.start(NGINX, "-p", self.folder, "-c", "nginx.conf", "-e", "stderr")
         eventually(lambda: nginx.poll() is not None or (self.folder / "pid").exists())
 
+    def test_its_clients_need_the_pages_token_under_any_name(self):
+        made = recipe("openssl rand", {})
+        run("env", "-C", self.folder, "sh", "-ec", made)
+        file = self.folder / "view.token"
+        self.start_both(*recipe("--view-token", {"view.token": str(file)}).split()[2:])
+        video, admin = y4m(pictures(1)), self.daemon.made_token()
+        for host in "localhost", "cam.example.org":
+            def status(method, token="", body=None):
+                headers = {"Host": host} | ({"Authorization": f"Bearer {token}"} if token else {})
+                return self.proxy.ask("/cameras/streams/new", method, body, headers).status
+
+            with self.subTest(host):
+                self.assertIn(status("POST", body=video), (401, 403))
+                self.assertEqual(status("POST", admin, video), 200)
+                self.assertIn(status("GET"), (401, 403))
+                self.assertEqual(status("GET", file.read_text().strip()), 200)
+                self.assertEqual(status("DELETE", file.read_text().strip()), 403)
+
+    def test_everybody_may_watch_under_the_one_name_that_is_allowed(self):
+        flags = " ".join(re.findall(r"`(--anyone view|--allow-host \S+)`", PAGE)).split()
+        self.start_both(*flags, "--publish-token", "sesame")
+        for host, status in ("cam.example.org", 200), ("other.example.org", 403):
+            answer = self.proxy.ask("/cameras/streams", headers={"Host": host})
+            self.assertEqual(answer.status, status)
+        answer = self.proxy.ask("/cameras/streams/new", "POST", y4m(pictures(1)))
+        self.assertEqual(answer.status, 401)
+
     def test_no_frame_is_held_back_in_either_direction(self):
+        self.start_both()
         # At this rate no card follows, and so nothing pushes these few bytes out of a buffer.
         frames = pictures(3, 16, 16)
         producer, _ = self.daemon.dial(
@@ -261,6 +349,7 @@ class Nginx(ClientTest):
             eventually(lambda: read_part(viewer)[1] == jpeg)
 
     def test_the_dashboard_and_its_websocket_work_under_a_sub_path(self):
+        self.start_both()
         page = self.proxy.open("/cameras/").read().decode()
         links = re.findall(r'<(?:link|script|img)\b[^>]*\b(?:src|href)="([^"]+)"', page)
         self.assertTrue(links)
@@ -281,8 +370,62 @@ class Nginx(ClientTest):
 
     @needs_ffmpeg
     def test_ffmpeg_publishes_more_than_nginxs_default_limit(self):
+        self.start_both()
         frames = pictures(3, 640, 480)
         self.file("clip.y4m", y4m(frames, "W640 H480 F25:1"))
         client = self.launch(self.proxy, "100 1 http://",
                              {"clip.mp4": "clip.y4m", "/streams": "/cameras/streams"})
         self.assert_publishes(self.daemon, client, "cam", encode(y4m(frames, "W640 H480")))
+
+
+@needs("openssl")
+class Recipes(NetworkTest):
+    """A file stands in for each camera, and curl for each program."""
+
+    def setUp(self):
+        super().setUp()
+        self.camera = str(self.file("camera.y4m", y4m(pictures(1, 640, 480), "W640 H480 F5:1")))
+
+    def assert_shows(self, *request):
+        self.assertEqual(jpeg_size(eventually(lambda: self.picture(*request))), (640, 480))
+
+    def picture(self, *request):
+        status, body = self.curl(*request)
+        self.assertIn(status, (200, 503), body)
+        return status == 200 and body
+
+    def test_programs_on_other_machines_watch_with_the_token_and_only_with_it(self):
+        run(*self.inside, "sh", "-ec", recipe("stdin view.token", {}, RECIPES))
+        self.start_daemon(*recipe("0.0.0.0", {"/dev/video0": self.camera}, RECIPES).split())
+        token = (self.folder / "view.token").read_text().strip()
+        urls = re.findall(r"http://192\.0\.2\.7:8080[^\s`']+", RECIPES)
+        self.assertEqual(len(urls), 4)
+        self.assert_shows("--user", f"user:{token}", next(url for url in urls if ".jpg" in url))
+        for url in urls:
+            with self.subTest(url):
+                self.assertEqual(self.status_of("--head", url), 401)
+                login = [] if "TOKEN" in url else ["--user", f"user:{token}"]
+                self.assertEqual(self.status_of("--head", url.replace("TOKEN", token), *login), 200)
+
+    def test_a_printers_visitors_may_only_watch(self):
+        [line] = re.findall(r"`(allow_host = .*?)`", RECIPES)
+        self.file("publish.token", b"sesame")
+        changes = {"/etc/mjpegd/": "", "/dev/video0": self.camera, 'size = "1280x720"': ""}
+        table = recipe("[streams.default]", changes, RECIPES)
+        self.file("mjpegd.toml", f"{line}\n{table}".encode())
+        self.start_daemon("mjpegd", "serve", "--config", "mjpegd.toml")
+        url = "http://127.0.0.1:8080"
+        for host in "octopi.local", "printer.lan", "mjpgstreamer1", "printer.fritz.box":
+            self.assert_shows("-H", f"Host: {host}", f"{url}/?action=snapshot")
+        self.assertEqual(self.publish(f"{url}/streams/new"), 401)
+        self.assertEqual(self.status_of("-X", "DELETE", f"{url}/streams/default"), 401)
+
+    def test_pikvm_needs_no_home_and_no_token_under_any_name(self):
+        unix = self.folder / "ustreamer.sock"
+        changes = {"/usr/bin/": "", "{unix}": str(unix), "/dev/kvmd-video": self.camera}
+        command = re.findall(r'- (".*")', recipe("kvmd:", changes, RECIPES))
+        _, log = self.start_daemon("env", "--unset=HOME", *map(json.loads, command))
+        self.assertIn(f"the admin token is in {unix}.state/admin.token", log)
+        for host in "localhost", "kvm.example.org":
+            self.assert_shows("--unix-socket", unix, f"http://{host}/snapshot")
+            self.assertEqual(self.status_of("--unix-socket", unix, f"http://{host}/state"), 200)
