@@ -38,13 +38,15 @@ endif()
 
 if(MJPEGD_SERVER)
   # Only a package writes to /etc: dpkg keeps a file that was edited, and `cmake --install` can't.
-  install(FILES deploy/mjpegd.toml DESTINATION /etc/mjpegd COMPONENT configuration EXCLUDE_FROM_ALL)
+  # The file will hold cameras' passwords. postinst gives it the service's group.
+  install(FILES deploy/mjpegd.toml DESTINATION /etc/mjpegd COMPONENT configuration EXCLUDE_FROM_ALL
+    PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ)
   list(APPEND CPACK_COMPONENTS_ALL program configuration)
   set(CPACK_COMPONENT_PROGRAM_GROUP daemon)
   set(CPACK_COMPONENT_CONFIGURATION_GROUP daemon)
 
   set(CPACK_DEBIAN_DAEMON_PACKAGE_NAME mjpegd)
-  set(CPACK_DEBIAN_DAEMON_PACKAGE_DEPENDS fonts-dejavu-core)
+  set(CPACK_DEBIAN_DAEMON_PACKAGE_DEPENDS "fonts-dejavu-core, passwd")
   set(CPACK_DEBIAN_DAEMON_PACKAGE_SECTION video)
   set(CPACK_DEBIAN_DAEMON_PACKAGE_RECOMMENDS ca-certificates)
   set(CPACK_DEBIAN_DAEMON_DESCRIPTION

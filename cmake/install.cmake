@@ -41,7 +41,7 @@ install(FILES deploy/mjpegd.toml DESTINATION ${CMAKE_INSTALL_DATADIR}/mjpegd COM
 install(FILES deploy/systemd/mjpegd.service DESTINATION lib/systemd/system COMPONENT program)
 install(FILES deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME mjpegd.conf
   COMPONENT program)
-install(FILES README.md TYPE DOC COMPONENT program)
+install(FILES README.md CHANGELOG.md TYPE DOC COMPONENT program)
 install(DIRECTORY docs TYPE DOC COMPONENT program)
 
 # The program writes these from its own flags, so the build must be able to run it.

@@ -21,6 +21,8 @@ class Service(Test):
     def test_a_camera_that_is_plugged_in_after_the_start_is_served(self):
         self.assertNotIn("video4linux", Path("/proc/devices").read_text())
         run("dpkg", "--install", "--no-triggers", *ROOT.glob("build/packages/mjpegd_*.deb"))
+        self.assertEqual(run("stat", "-c", "%G %a", "/etc/mjpegd/mjpegd.toml").stdout,
+                         b"mjpegd 640\n")
         with open("/etc/mjpegd/mjpegd.toml", "a") as configuration:
             configuration.write(f'\n[streams.cam]\nsource = "{vivid.SINGLE}"\nsize = "320x180"\n'
                                 'rate = 5\noutput = ["cam.mkv"]\n'
@@ -28,6 +30,8 @@ class Service(Test):
         run("systemctl", "start", "mjpegd")
         error = eventually(lambda: json.loads(fetch("/streams/cam")).get("error"))
         self.assertIn("plug the camera in", error)
+        token = Path("/var/lib/mjpegd/admin.token").read_text().strip()
+        self.assertEqual(json.loads(fetch(f"/access?token={token}"))["role"], "admin")
 
         vivid.load()
         self.addCleanup(vivid.unload)
