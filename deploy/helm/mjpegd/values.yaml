@@ -45,7 +45,7 @@ tokens:
 
 # What any client that reaches the pods may do with no token: view, publish or admin.
 anyone: []
-# The public names that such clients may use, as of an ingress.
+# The public names that clients use, such as an ingress's.
 allowHosts: []
 
 state:

@@ -76,9 +76,9 @@ spec:
             {{- end }}
             {{- with .Values.anyone }}
             - --anyone={{ join "," . }}
-            {{- /* The public DNS has no names under .svc, so no web site can point this one here. */}}
-            - --allow-host={{ include "mjpegd.name" $ }}.{{ $.Release.Namespace }}.svc
             {{- end }}
+            {{- /* The public DNS has no names under .svc, so no web site can point this one here. */}}
+            - --allow-host={{ include "mjpegd.name" . }}.{{ .Release.Namespace }}.svc
             {{- range .Values.allowHosts }}
             - {{ printf "--allow-host=%s" . | quote }}
             {{- end }}
