@@ -9,6 +9,8 @@
 #include <tuple>
 #include <utility>
 
+#include "server/media/glyph_painter.h"
+
 namespace mjpegd {
 namespace {
 
@@ -43,6 +45,9 @@ class Typesetter {
 
   static constexpr std::size_t kMostKeptBytes = 8 << 20;
   static constexpr std::size_t kLeastCounted = 1 << 15;
+  /// Pango keeps each font at each size that it has loaded, and its threads make it unsafe to drop
+  /// them. So it lays everything out at one size, and the result is scaled.
+  static constexpr int kLayoutHeight = 256;
 
   [[nodiscard]] bool has_fonts() const {
     int count = 0;
@@ -52,44 +57,39 @@ class Typesetter {
     return count > kGenericFamilies;
   }
 
-  /// Returns the width that the text then takes.
-  static int set_height(PangoLayout* layout, int height) {
-    PangoFontDescription* font = pango_font_description_from_string("DejaVu Sans, Sans");
-    pango_font_description_set_absolute_size(font, height * PANGO_SCALE);
-    pango_layout_set_font_description(layout, font);
-    pango_font_description_free(font);
-    int width = 0;
-    pango_layout_get_pixel_size(layout, &width, nullptr);
-    return width;
-  }
-
   [[nodiscard]] TextLine render(std::string_view text, int height, int least_height,
                                 int width) const {
     const PangoObject<PangoLayout> layout(pango_layout_new(context_.get()), g_object_unref);
+    PangoFontDescription* font = pango_font_description_from_string("DejaVu Sans, Sans");
+    pango_font_description_set_absolute_size(font, kLayoutHeight * PANGO_SCALE);
+    pango_layout_set_font_description(layout.get(), font);
+    pango_font_description_free(font);
+    pango_layout_set_single_paragraph_mode(layout.get(), TRUE);
     pango_layout_set_text(layout.get(), text.data(), static_cast<int>(text.size()));
+
     const int margin = height / 4;
     const int room = std::max(width - 2 * margin, 1);
-    int needed = set_height(layout.get(), height);
-    while (needed > room && height > least_height) {
-      height = std::clamp(height * room / needed, least_height, height - 1);
-      needed = set_height(layout.get(), height);
-    }
-    if (needed > room) {
-      pango_layout_set_width(layout.get(), room * PANGO_SCALE);
+    int needed = 0;
+    pango_layout_get_pixel_size(layout.get(), &needed, nullptr);
+    const int fitting_height = room * kLayoutHeight / std::max(needed, 1);
+    height = std::min(height, std::max(fitting_height, least_height));
+    if (height > fitting_height) {
+      pango_layout_set_width(layout.get(), room * kLayoutHeight / height * PANGO_SCALE);
       pango_layout_set_ellipsize(layout.get(), PANGO_ELLIPSIZE_END);
     }
+    PangoLayoutLine* glyphs = pango_layout_get_line_readonly(layout.get(), 0);
     PangoRectangle extent{};
-    pango_layout_get_pixel_extents(layout.get(), nullptr, &extent);
+    pango_layout_line_get_pixel_extents(glyphs, nullptr, &extent);
 
-    TextLine line = {{std::min(extent.width + 2 * margin, width), extent.height + margin}, {}};
+    const auto scaled = [height](int length) {
+      return static_cast<int>((std::int64_t{length} * height + kLayoutHeight - 1) / kLayoutHeight);
+    };
+    const int ascent = scaled(PANGO_ASCENT(extent));
+    TextLine line = {{std::min(scaled(extent.width) + 2 * margin, width),
+                      ascent + scaled(PANGO_DESCENT(extent)) + margin},
+                     {}};
     line.ink.resize(static_cast<std::size_t>(line.size.width) * line.size.height);
-    FT_Bitmap bitmap{};
-    bitmap.rows = line.size.height;
-    bitmap.width = bitmap.pitch = line.size.width;
-    bitmap.buffer = line.ink.data();
-    bitmap.num_grays = 256;
-    bitmap.pixel_mode = FT_PIXEL_MODE_GRAY;
-    pango_ft2_render_layout(&bitmap, layout.get(), margin - extent.x, margin / 2);
+    paint_glyphs(*glyphs, kLayoutHeight, height, margin, margin / 2 + ascent, line);
     return line;
   }
 

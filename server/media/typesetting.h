@@ -17,7 +17,7 @@ struct TextLine {
 
 /// Sets UTF-8 of any script in the system's fonts. The letters are `height` pixels high, or down to
 /// `least_height` if they would not fit in `width`. What still does not fit becomes an ellipsis.
-/// The latest lines are kept, since every frame asks for the same one. Thread-safe.
+/// The latest 8 MiB of lines are kept, since every frame asks for the same one. Thread-safe.
 Result<std::shared_ptr<const TextLine>> typeset(std::string_view text, int height, int least_height,
                                                 int width);
 
