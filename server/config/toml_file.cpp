@@ -6,6 +6,7 @@
 #include "proto/hello.h"
 #include "proto/values.h"
 #include "server/config/flags.h"
+#include "server/config/toml_depth.h"
 
 namespace mjpegd {
 namespace {
@@ -57,18 +58,19 @@ class TomlReader {
 
   Result<> add_to_stream(std::string_view name, const std::string& key, const toml::node& node) {
     if (key == "controls" && node.is_table()) return add_controls(name, *node.as_table());
-    if (node.is_table())
+    if (node.is_table() && check_stream_name(key))
       return fault(
           node.source(),
           fmt::format("a name with a dot needs quotes, as in [streams.\"{}.{}\"]", name, key));
     const Flag* flag = find_flag(key);
     if (flag != nullptr && flag->kind == Flag::Kind::per_stream)
       return add(key, key, fmt::format("{}=", name), node, key == "output");
-    if (flag != nullptr && find_option(key) == nullptr && !is_stream_token(key)) {
+    if (flag != nullptr && find_option(key) == nullptr && !is_stream_token(key) &&
+        key != "fingerprint") {
       return fault(node.source(),
                    fmt::format("{} is not a stream's key: move it above the first table", key));
     }
-    if (key.find_first_of(".=") != std::string::npos)
+    if (key.find_first_of(".=") != std::string::npos || node.is_table())
       return fault(node.source(), fmt::format("unknown key {}: see the options", quote(key)));
     return add(key, "set", fmt::format("{}.{}=", name, key), node, false);
   }
@@ -122,6 +124,16 @@ class TomlReader {
   Layer layer_;
 };
 
+/// A description of toml++'s may go on to quote the file, which holds tokens and URLs. Only the
+/// single letters that it expected may stay in quotes.
+std::string_view before_excerpt(std::string_view description) {
+  description = description.substr(0, description.find(", saw"));
+  std::size_t mark = description.find('\'');
+  while (mark != std::string_view::npos && description.find('\'', mark + 1) == mark + 2)
+    mark = description.find('\'', mark + 3);
+  return trimmed(description.substr(0, mark));
+}
+
 }  // namespace
 
 Result<Layer> toml_layer(std::string_view text, const std::string& path) {
@@ -129,15 +141,19 @@ Result<Layer> toml_layer(std::string_view text, const std::string& path) {
   if (text.find('\0') != std::string_view::npos)
     return Error{Error::Code::bad_option,
                  fmt::format("{} is not text in UTF-8: save it as that", path)};
+  if (const std::optional<std::size_t> line = find_deep_nesting(text)) {
+    return Error{Error::Code::bad_option,
+                 fmt::format("{}:{}: this is nested over {} deep: write tables as [streams.NAME], "
+                             "and put a name that has dots in quotes",
+                             path, *line, kMaxTomlDepth)};
+  }
   try {
     return reader.read(toml::parse(text));
   } catch (const toml::parse_error& error) {
-    // The description may go on to quote the file, which holds tokens.
-    const std::string_view description = error.description();
     return reader.fault(
         error.source(),
         fmt::format("this is not TOML ({}): write key = value, with text in straight quotes",
-                    description.substr(0, description.find(", saw"))));
+                    before_excerpt(error.description())));
   }
 }
 
