@@ -9,6 +9,7 @@ add_library(mjpegd_proto STATIC
   jpeg_importer.cpp
   jpeg_reader.cpp
   jpeg_scanner.cpp
+  locator.cpp
   option_table.cpp
   options.cpp
   origin.cpp

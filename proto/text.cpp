@@ -4,6 +4,8 @@
 #include <charconv>
 #include <numeric>
 
+#include "proto/locator.h"
+
 namespace mjpegd {
 namespace {
 
@@ -11,7 +13,6 @@ constexpr std::size_t kMaxQuoted = 48;
 constexpr std::size_t kMaxTypos = 2;
 constexpr std::string_view kBlanks = " \t\r\n";
 constexpr std::string_view kHex = "0123456789abcdef";
-constexpr auto kNone = std::string_view::npos;
 
 bool is_control(unsigned char byte) { return byte < ' ' || byte == 0x7F; }
 
@@ -50,8 +51,10 @@ std::optional<std::string> take_field(Fields& fields, std::string_view key) {
 }
 
 std::string quote(std::string_view text) {
+  const Locator locator{std::string(text)};
+  const std::string shown = locator.is_url() ? locator.shown() : std::string(text);
   std::string quoted = "'";
-  for (const char letter : text.substr(0, kMaxQuoted)) {
+  for (const char letter : shown.substr(0, kMaxQuoted)) {
     const auto byte = static_cast<unsigned char>(letter);
     if (is_control(byte) || byte > 0x7F) {
       quoted += {'\\', 'x', kHex[byte >> 4], kHex[byte & 15]};
@@ -59,32 +62,13 @@ std::string quote(std::string_view text) {
       quoted += letter;
     }
   }
-  return quoted + (text.size() > kMaxQuoted ? "...'" : "'");
+  return quoted + (text.size() > kMaxQuoted || shown != text ? "...'" : "'");
 }
 
 std::string one_line(std::string_view text) {
   std::string line(text);
   std::replace_if(line.begin(), line.end(), is_control, '?');
   return line;
-}
-
-std::string redact(std::string_view text) {
-  std::string safe;
-  for (std::size_t scheme = text.find("://"); scheme != kNone; scheme = text.find("://")) {
-    safe += text.substr(0, scheme + 3);
-    text.remove_prefix(scheme + 3);
-    // People paste passwords unescaped, so all before the last @ is suspect.
-    if (const std::size_t at = text.rfind('@'); at != kNone) {
-      // After a question mark, that @ may be in a query, and nothing can be told apart.
-      safe += "***";
-      text.remove_prefix(text.find('?') < at ? std::min(text.find(' ', at), text.size()) : at);
-    }
-    const std::string_view rest = text.substr(0, text.find(' '));
-    const std::size_t query = rest.find_first_of("?=");  // Some cameras have theirs in the path.
-    safe += query == kNone ? concat(rest) : concat(rest.substr(0, query + 1), "***");
-    text.remove_prefix(rest.size());
-  }
-  return concat(safe, text);
 }
 
 std::string lower(std::string_view text) {

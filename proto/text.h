@@ -45,14 +45,12 @@ inline std::string_view text_of(std::span<const std::uint8_t> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-/// A stranger's text made fit for a message: in quotes, printable ASCII only, and cut short.
+/// A stranger's text made fit for a message: in quotes, printable ASCII only, and cut short. A URL
+/// is shown as a Locator shows it.
 std::string quote(std::string_view text);
 
 /// Replaces control characters, so that the text stays on its line and leaves a terminal alone.
 std::string one_line(std::string_view text);
-
-/// Hides the credentials and the query of every URL in `text`.
-std::string redact(std::string_view text);
 
 std::string lower(std::string_view text);
 

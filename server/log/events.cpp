@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "proto/text.h"
-
 namespace mjpegd {
 
 void EventLog::add(Event event) {
-  event.message = redact(event.message);
   const std::scoped_lock lock(mutex_);
   events_.push_back(std::move(event));
   if (events_.size() <= kMostEvents) return;

@@ -67,7 +67,7 @@ std::string json_escaped(std::string_view line) {
 void write(spdlog::level::level_enum level, std::string_view message) {
   spdlog::logger& logger = *the_log().logger;
   if (!logger.should_log(level)) return;
-  std::string line = one_line(redact(message));
+  std::string line = one_line(message);
   if (the_log().format == Format::json) line = json_escaped(line);
   logger.log(level, spdlog::string_view_t(line));
 }

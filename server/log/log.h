@@ -5,8 +5,8 @@
 
 #include "proto/text.h"
 
-/// The daemon's log, on standard error. Thread-safe. A message stays on one line, and its URLs lose
-/// their secrets. This front keeps spdlog's templates out of every other file.
+/// The daemon's log, on standard error. Thread-safe. A message stays on one line. This front keeps
+/// spdlog's templates out of every other file.
 namespace mjpegd::log {
 
 enum class Format : std::uint8_t { text, json };

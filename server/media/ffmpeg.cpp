@@ -20,14 +20,24 @@ namespace {
 
 thread_local int errors_logged = 0;
 
+/// Whether a format of printf's takes any argument that is not a number.
+bool takes_text(std::string_view format) {
+  for (take_until(format, '%'); !format.empty(); take_until(format, '%')) {
+    const std::size_t kind = format.find_first_not_of("0123456789 #'*+-.hjlLtz");
+    if (kind == std::string_view::npos || format[kind] == 's' || format[kind] == 'c') return true;
+    format.remove_prefix(kind + 1);
+  }
+  return false;
+}
+
 void forward_to_log(void* /*context*/, int level, const char* format, va_list arguments) {
   if (level <= AV_LOG_ERROR) errors_logged = errors_logged % INT_MAX + 1;
   if (level > AV_LOG_WARNING) return;
+  // Any text that FFmpeg fills in may be a part of a URL, so such a line keeps its blanks.
+  std::string_view lines = format;
   std::array<char, 1024> text{};
-  const int length = std::vsnprintf(text.data(), text.size(), format, arguments);
-  // A URL that is cut short may have lost the @ by which its password is known.
-  if (length <= 0 || length >= std::ssize(text)) return;
-  std::string_view lines = text.data();
+  if (!takes_text(format) && std::vsnprintf(text.data(), text.size(), format, arguments) > 0)
+    lines = text.data();
   log::debug(fmt::format("FFmpeg: {}", take_until(lines, '\n')));
 }
 

@@ -19,8 +19,9 @@ std::size_t start_of_keys(std::string_view text) {
 }  // namespace
 
 Result<OutputTarget> parse_output_target(std::string_view text) {
-  const std::string url(text.substr(0, start_of_keys(text)));
-  text.remove_prefix(std::min(url.size() + 1, text.size()));
+  const Locator url(std::string(text.substr(0, start_of_keys(text))));
+  text.remove_prefix(std::min(url.in_full().size() + 1, text.size()));
+  const bool may_be_login = url.is_url() && text.find('@') != std::string_view::npos;
   Fields fields;
   while (!text.empty()) {
     std::string_view value = take_until(text, '&');
@@ -29,6 +30,11 @@ Result<OutputTarget> parse_output_target(std::string_view text) {
   }
   const Result<Options> recording = take_recording_options(fields);
   const Result<Fields> keys = recording ? normalize_viewer_keys(fields) : recording.error();
+  // The error would quote what follows the #.
+  if (!keys && may_be_login)
+    return Error{
+        Error::Code::bad_option,
+        "the keys after an output's # are wrong: check them, and write a # in a password as %23"};
   if (!keys) return keys.error();
   return OutputTarget{url, *keys, recording->playback_rate};
 }

@@ -4,13 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "proto/locator.h"
 #include "proto/options.h"
 
 namespace mjpegd {
 
 /// Where an output goes, and the keys that it has of its own.
 struct OutputTarget {
-  std::string url;
+  Locator url;
   Fields keys;  ///< As normalize_change() spells them.
   std::optional<Ratio> playback_rate;
 

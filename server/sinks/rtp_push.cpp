@@ -6,6 +6,7 @@
 
 #include "encoder/codecs.h"
 #include "proto/jpeg_scanner.h"
+#include "proto/locator.h"
 #include "server/media/container_writer.h"
 #include "server/sinks/sink.h"
 
@@ -33,7 +34,7 @@ Result<> check_fit_for_rtp(const Settings& settings, const FrameFormat& format) 
 class RtpPush final : public Sink {
  public:
   explicit RtpPush(const SinkRequest& request)
-      : target_{.name = redact(request.url),
+      : target_{.name = Locator(request.url).shown(),
                 .url = request.url,
                 .muxer = request.url.starts_with("rtp:") ? "rtp" : "rtsp",
                 .stop = &request.stop} {}

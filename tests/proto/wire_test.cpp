@@ -3,6 +3,7 @@
 #include "proto/address.h"
 #include "proto/hello.h"
 #include "proto/http_text.h"
+#include "proto/locator.h"
 #include "proto/origin.h"
 #include "proto/reply.h"
 #include "proto/websocket.h"
@@ -113,12 +114,37 @@ TEST(Text, QuotesHarmlessly) {
   EXPECT_LT(quote(std::string(5000, 'a')).size(), 60U);
 }
 
-TEST(Text, RedactsSecretsOfUrls) {
-  EXPECT_EQ(redact("open rtsp://me:p@s/s wd@cam/a failed"), "open rtsp://***@cam/a failed");
-  EXPECT_EQ(redact("http://cam/v?user=me@example.org&key=1 failed"), "http://*** failed");
-  EXPECT_EQ(redact("rtsp://cam/user=me&password=1.sdp"), "rtsp://cam/user=***");
-  EXPECT_EQ(redact("http://cam/a?key=1 and srt://b?pass=2"), "http://cam/a?*** and srt://b?***");
-  EXPECT_EQ(redact("clip@2x.mp4?"), "clip@2x.mp4?");
+TEST(Text, QuotesNoSecretOfAUrl) {
+  EXPECT_EQ(quote("rtsp://me:secret@cam/key"), "'rtsp://cam...'");
+  EXPECT_EQ(quote("https://example.org"), "'https://example.org'");
+}
+
+TEST(Locator, ShowsOnlyTheSchemeTheHostAndThePortOfAUrl) {
+  const Fields shown = {{"rtsp://me:p@ss@cam.local:554/key?a=b#c", "rtsp://cam.local:554"},
+                        {"HTTP://cam?key", "http://cam"},
+                        {"http://[::1]:80/key", "http://[::1]:80"},
+                        {"udp://@239.0.0.1:1234?key", "udp://239.0.0.1:1234"},
+                        {"srt://:9000?passphrase=key", "srt://:9000"},
+                        {"http://192.0.2.1:81/v?user=me@key", "http://192.0.2.1:81"},
+                        {"crypto:key:https://cam/key", "https://cam"}};
+  for (const auto& [url, expected] : shown) EXPECT_EQ(Locator(url).shown(), expected);
+}
+
+TEST(Locator, HidesAHostThatMayBePartOfASecret) {
+  for (const char* url :
+       {"rtsp://me:123/456@cam/a", "rtsp://me:p@s/s wd@cam/a", "rtsp://me:p#w@cam",
+        "rtsp://me:password", "rtsp://cam playpath=key", "rtsp://cam;key", "rtsp://[key"})
+    EXPECT_EQ(Locator(url).shown(), "rtsp://(hidden)") << url;
+  for (const char* typo : {"rtsp:/cam/key", "me:key@cam/video"})
+    EXPECT_EQ(Locator(typo).shown().find("key"), std::string::npos) << typo;
+}
+
+TEST(Locator, ShowsAllOfAPath) {
+  for (const char* path :
+       {"", "-", "clip@2x.mp4?", "12:30/a.mkv", "/a:b@c", "file:///a/b", "unix:/run/cam"}) {
+    EXPECT_EQ(Locator(path).shown(), path);
+    EXPECT_FALSE(Locator(path).is_url()) << path;
+  }
 }
 
 }  // namespace
