@@ -11,6 +11,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <vector>
 
+#include "encoder/invariant.h"
 #include "server/net/body.h"
 
 namespace mjpegd {
@@ -110,7 +111,7 @@ Task<Result<>> Client::connect() {
   if (state_->closed) co_return state_->explain(closed_by_server());
   if (state_->connection) co_return Result<>();
 
-  const Address& address = server_.address;
+  const Address& address = server_.proxy ? *server_.proxy : server_.address;
   boost::system::error_code error;
   auto wait = asio::redirect_error(asio::use_awaitable, error);
   std::vector<asio::generic::stream_protocol::endpoint> endpoints;
@@ -130,22 +131,47 @@ Task<Result<>> Client::connect() {
   if (!error && !state_->closed) co_await asio::async_connect(state_->socket, endpoints, wait);
   if (error || state_->closed) co_return state_->explain({Error::Code::io, error.message()});
 
-  const std::string& name = server_.tls_name.empty() ? address.host : server_.tls_name;
   Connection& connection = state_->connection.emplace(
-      state_->socket.get_executor(), state_->socket.release(), name, kClientIdleTimeout);
+      state_->socket.get_executor(), state_->socket.release(), address.host, kClientIdleTimeout);
   connection.expect_silence();
-  co_return server_.tls ? connection.open_tls(*server_.tls, name) : Result<>();
+  state_->body.emplace(connection, Body::Extent{});
+  co_return server_.tls && !server_.proxy ? start_tls() : Result<>();
+}
+
+Result<> Client::start_tls() {
+  return state_->connection->open_tls(
+      *server_.tls, server_.tls_name.empty() ? server_.address.host : server_.tls_name);
+}
+
+Task<Result<HttpResponseHead>> Client::open_tunnel(Fields headers) {
+  const std::string host = to_string(server_.address);
+  HttpRequest request = {.method = "CONNECT", .target = host, .headers = std::move(headers)};
+  Result<HttpResponseHead> head = co_await exchange(std::move(request), host);
+  if (!head || head->status != 200) co_return head;
+  // Bytes that came with the proxy's answer would pass for the verified server's.
+  const Result<std::string_view> early = co_await state_->connection->peek(0);
+  if (!early || !early->empty()) co_return not_http();
+  state_->body.emplace(*state_->connection, Body::Extent{});
+  if (const Result<> secured = start_tls(); !secured) co_return secured.error();
+  co_return head;
 }
 
 Task<Result<HttpResponseHead>> Client::request(HttpRequest request) {
+  invariant(!server_.tls || !server_.proxy || (state_->connection && state_->connection->secure()),
+            "a request for a TLS server goes through a proxy only in a tunnel");
   std::string host =
       server_.address.path.empty() ? to_string(server_.address) : server_.address.host;
   const std::string_view usual_port = server_.tls ? ":443" : ":80";
   if (host.ends_with(usual_port)) host.resize(host.size() - usual_port.size());
+  return exchange(std::move(request), std::move(host));
+}
+
+Task<Result<HttpResponseHead>> Client::exchange(HttpRequest request, std::string host) {
   std::string text =
       fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\n", request.method, request.target, host);
   for (const auto& [name, value] : request.headers) text += fmt::format("{}: {}\r\n", name, value);
-  if (request.method != "GET") text += fmt::format("Content-Length: {}\r\n", request.body.size());
+  if (request.method != "GET" && request.method != "CONNECT")
+    text += fmt::format("Content-Length: {}\r\n", request.body.size());
   text += "\r\n" + request.body;
 
   Result<> going = co_await connect();

@@ -16,7 +16,7 @@ namespace mjpegd {
 
 struct HttpRequest {
   std::string method = "GET";
-  std::string target;  ///< In origin form, and escaped.
+  std::string target;  ///< Escaped. It is in origin form, unless a proxy reads it.
   Fields headers;
   std::string body;
 };
@@ -39,6 +39,7 @@ class Client {
     Address address;
     std::optional<TlsTrust> tls;
     std::string tls_name;  ///< What its certificate must name, if that is not the address's host.
+    std::optional<Address> proxy;  ///< It is connected to in place of the address.
   };
 
   Client(const asio::any_io_executor& executor, Server server);
@@ -54,10 +55,15 @@ class Client {
   /// Does nothing if it is connected.
   Task<Result<>> connect();
 
+  /// Asks the proxy for a way through to a server that speaks TLS. If the answer's status is 200,
+  /// all that follows goes to the server.
+  Task<Result<HttpResponseHead>> open_tunnel(Fields headers);
+
   /// Connects if need be, and leaves the response's body to be read.
   Task<Result<HttpResponseHead>> request(HttpRequest request);
 
-  /// Some of the body of the response to request(). None at its end.
+  /// Some of the body of the response to request(), or with no request, of all that the server
+  /// sends. None at its end.
   Task<Result<std::size_t>> read_body(ReadSpace space);
 
   /// With its line feed, which must come within `limit` bytes.
@@ -74,6 +80,8 @@ class Client {
  private:
   class State;
 
+  Result<> start_tls();
+  Task<Result<HttpResponseHead>> exchange(HttpRequest request, std::string host);
   Task<Result<HttpResponseHead>> read_response_head();
 
   const Server server_;

@@ -69,6 +69,10 @@ Target parse_target(std::string_view target) {
   return parsed;
 }
 
+std::string HttpUrl::origin() const {
+  return fmt::format("{}://{}", tls ? "https" : "http", to_string(address));
+}
+
 Result<HttpUrl> parse_http_url(std::string_view text) {
   const Error malformed = {Error::Code::bad_option,
                            "that is no URL such as http://HOST:PORT/PATH: write a / ? or # in a "
@@ -88,7 +92,7 @@ Result<HttpUrl> parse_http_url(std::string_view text) {
   const std::string_view usual_port = url.tls ? ":443" : ":80";
   const Result<Address> address =
       parse_address(fmt::format("{}{}", host, has_port ? "" : usual_port));
-  if (!address || host.empty()) return malformed;
+  if (!address || host.empty() || !address->path.empty()) return malformed;
   url.address = *address;
   return url;
 }

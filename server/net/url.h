@@ -29,12 +29,16 @@ struct HttpUrl {
   std::string user;  ///< This and the password are decoded.
   std::string password;
   std::string target;  ///< As it was typed, since many cameras don't decode it, but for blanks.
+
+  /// As in https://camera.local:443.
+  [[nodiscard]] std::string origin() const;
 };
 
 /// It takes a password with an unescaped @, as people type them.
 Result<HttpUrl> parse_http_url(std::string_view text);
 
-/// Where a redirection leads. The credentials go along only to the same server.
+/// Where a redirection or a playlist's entry leads. The credentials go along only to the same
+/// server.
 Result<HttpUrl> follow_redirection(const HttpUrl& from, std::string_view location);
 
 }  // namespace mjpegd

@@ -100,10 +100,10 @@ std::string base64(std::string_view text) {
 
 }  // namespace
 
-Result<> HttpLogin::take_challenge(const Fields& headers) {
+Result<> HttpLogin::take_challenge(const Fields& headers, std::string_view header) {
   std::vector<Challenge> offered;
   for (const auto& [name, value] : headers) {
-    if (name == "www-authenticate") add_challenges(value, offered);
+    if (name == header) add_challenges(value, offered);
   }
   // Some cameras answer 401 with no challenge, and want Basic.
   if (offered.empty()) offered.push_back({"basic"});
@@ -120,7 +120,7 @@ Result<> HttpLogin::take_challenge(const Fields& headers) {
 }
 
 std::optional<std::string> HttpLogin::authorize(std::string_view user, std::string_view password,
-                                                std::string_view target) {
+                                                std::string_view method, std::string_view target) {
   if (!challenge_) return {};
   const DigestAlgorithm* algorithm = algorithm_of(*challenge_);
   if (algorithm == nullptr) return "Basic " + base64(fmt::format("{}:{}", user, password));
@@ -142,7 +142,7 @@ std::optional<std::string> HttpLogin::authorize(std::string_view user, std::stri
   const std::string response =
       hex_hash(*algorithm, fmt::format("{}:{}:{}{}", secret, given("nonce"),
                                        counted ? fmt::format("{}:{}:auth:", count, own_nonce) : "",
-                                       hex_hash(*algorithm, fmt::format("GET:{}", target))));
+                                       hex_hash(*algorithm, fmt::format("{}:{}", method, target))));
   std::string header = fmt::format(
       R"(Digest username={}, realm={}, nonce={}, uri={}, response="{}")", in_quotes(user),
       in_quotes(given("realm")), in_quotes(given("nonce")), in_quotes(target), response);

@@ -14,12 +14,13 @@ namespace mjpegd {
 /// A client's side of HTTP's Basic and Digest authentication, by RFC 7617 and RFC 7616.
 class HttpLogin {
  public:
-  /// Takes the strongest challenge in the headers of a 401, whose names are in lower case.
-  Result<> take_challenge(const Fields& headers);
+  /// Takes the strongest challenge in the headers that are called `header`. All names are in lower
+  /// case.
+  Result<> take_challenge(const Fields& headers, std::string_view header);
 
-  /// The Authorization for the next GET of `target`. Nothing before a challenge.
+  /// The Authorization for the next request. Nothing before a challenge.
   std::optional<std::string> authorize(std::string_view user, std::string_view password,
-                                       std::string_view target);
+                                       std::string_view method, std::string_view target);
 
   struct Challenge {
     std::string scheme;  ///< This and the names of the parameters are in lower case.

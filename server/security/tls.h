@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "encoder/result.h"
 
@@ -12,6 +14,15 @@ struct ssl_st;
 struct ssl_ctx_st;
 
 namespace mjpegd {
+
+/// In place of a fingerprint, it says that no certificate is to be verified.
+inline constexpr std::string_view kAnyFingerprint = "any";
+
+/// Gives kAnyFingerprint, or a SHA-256 in lower case and without colons.
+Result<std::string> parse_fingerprint(std::string_view text);
+
+/// Tells the user what to type in order to set that fingerprint. It completes "give ...".
+using FingerprintAdvice = std::function<std::string(std::string_view fingerprint)>;
 
 /// What one attempt to read or write did, on a socket that does not block.
 struct Transferred {
@@ -34,28 +45,37 @@ class TlsSession {
  private:
   friend class TlsIdentity;
   friend class TlsTrust;
+  struct Verification;
+
   TlsSession(ssl_ctx_st* context, int descriptor);
   Result<Transferred> outcome(int result, std::size_t bytes);
 
+  std::shared_ptr<Verification> verification_;  ///< Null if the peer is not verified.
   std::shared_ptr<ssl_st> ssl_;
-  std::string_view authorities_flag_;
 };
 
-/// The authorities that a client believes. Thread-safe.
+/// The certificates that a client believes. Thread-safe.
 class TlsTrust {
  public:
-  /// Those in a PEM file, or the system's if `file` is empty. `flag` is how a user names the file.
-  static Result<TlsTrust> load(const std::string& file, std::string_view flag);
+  /// Those that are in a PEM file, or that one in it has signed; the system's authorities if `file`
+  /// is empty. `flag` is how a user names the file. With `advice`, a refusal offers a fingerprint.
+  static Result<TlsTrust> load(const std::string& file, std::string_view flag,
+                               FingerprintAdvice advice = {});
 
-  /// Takes any certificate, so it is only for a question that holds no secret.
+  /// The one certificate with that SHA-256, whatever its names, its dates and its signer.
+  static TlsTrust pinned(std::string fingerprint, FingerprintAdvice advice);
+
+  /// Takes any certificate, and old versions of TLS too.
   static TlsTrust anyone();
 
-  /// The server's certificate must be for `host`.
+  /// Nothing is sent over the session before the server's certificate has been accepted.
   [[nodiscard]] Result<TlsSession> connect(int descriptor, const std::string& host) const;
 
  private:
   std::shared_ptr<ssl_ctx_st> context_;
   std::string_view flag_;
+  std::string fingerprint_;
+  FingerprintAdvice advice_;
 };
 
 /// A server's certificate and key. Thread-safe.

@@ -4,8 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdlib>
 #include <utility>
 
 #include "server/sources/fetcher.h"
@@ -40,14 +38,13 @@ class ImpatientInput final : public ByteInput {
 
 class ByteUrlSource final : public FrameSource {
  public:
-  ByteUrlSource(std::unique_ptr<Fetcher> fetcher, SourceRequest request)
+  ByteUrlSource(std::shared_ptr<Fetcher> fetcher, SourceRequest request)
       : request_(std::move(request)), fetcher_(std::move(fetcher)) {}
 
   Result<std::shared_ptr<Frame>> next() override {
     waiting_since_ = Clock::now();
     Result<std::shared_ptr<Frame>> frame = answer_->next();
-    if (!frame && !frame.error().one_frame)
-      return by_name_ ? frame.error() : failure("read", frame.error());
+    if (!frame && !frame.error().one_frame) return failure("read", frame.error());
     if (frame && !*frame) {
       learn_from_answer();
       return frame;
@@ -77,12 +74,15 @@ class ByteUrlSource final : public FrameSource {
     first_pts_.reset();
     length_ = {};
     OpenedSource opened = open_answer();
-    if (!opened) return by_name_ ? opened.error() : failure("open", opened.error());
+    if (!opened) return failure("open", opened.error());
     answer_ = std::move(*opened);
     return {};
   }
 
-  void seek(std::int64_t pts) override { answer_->seek(pts); }
+  void seek(std::int64_t pts) override {
+    waiting_since_ = Clock::now();
+    answer_->seek(pts);
+  }
 
   [[nodiscard]] bool recorded() const override {
     return kind_ != Kind::as_it_says || (answer_ && answer_->recorded());
@@ -118,12 +118,11 @@ class ByteUrlSource final : public FrameSource {
 
   [[nodiscard]] Error failure(std::string_view verb, const Error& error) const {
     return {error.code,
-            fmt::format("can't {} {}: {}", verb, redact(request_.location), error.message)};
+            fmt::format("can't {} {}: {}", verb, request_.location.shown(), error.message)};
   }
 
   OpenedSource open_answer() {
-    if (by_name_) return open_media({.url = request_.location, .finite = finite_}, request_);
-    Result<Fetcher::Answer> answer = fetcher_->fetch();
+    Result<Fetcher::Answer> answer = fetcher_->fetch({});
     if (!answer) return answer.error();
     waiting_since_ = Clock::now();
     auto body = std::make_unique<ImpatientInput>(std::move(answer->body), waiting_since_);
@@ -135,57 +134,47 @@ class ByteUrlSource final : public FrameSource {
       return Error{Error::Code::bad_header,
                    "it answers with a web page: give the URL of the picture or the video in it"};
 
-    // FFmpeg must make requests of its own to follow a playlist, or to seek in a file. It knows
-    // fewer kinds of login, so behind one it gets only MP4, which can't be read without seeking.
-    const bool playlist = contents->demuxer == "hls" || contents->demuxer == "dash";
-    const bool seeks = contents->demuxer.starts_with("mov") || !answer->logged_in;
-    finite_ = body->finite() && !playlist;
-    by_name_ = playlist || (finite_ && seeks && !contents->demuxer.ends_with("_pipe"));
-    if (!by_name_)
-      return open_media({.demuxer = contents->demuxer,
-                         .bytes = std::move(body),
-                         .remote = true,
-                         .finite = finite_},
-                        request_);
-    body.reset();
-    return open_answer();
+    answer->body = std::move(body);
+    return open_media({.origin = MediaInput::Origin::server,
+                       .demuxer = contents->demuxer,
+                       .answer = std::move(*answer),
+                       .fetcher = fetcher_},
+                      request_);
   }
 
   const SourceRequest request_;
-  const std::unique_ptr<Fetcher> fetcher_;
+  const std::shared_ptr<Fetcher> fetcher_;
   Clock::time_point waiting_since_;
-  bool by_name_ = false;  ///< FFmpeg opens the URL by itself.
   Kind kind_ = Kind::as_it_says;
   std::chrono::microseconds file_length_{};
 
   // Of the present answer.
   std::unique_ptr<FrameSource> answer_;
   Clock::time_point asked_at_;
-  bool finite_ = false;
   bool untimed_ = false;
   std::uint64_t pictures_ = 0;
   std::optional<std::int64_t> first_pts_;
   std::chrono::microseconds length_{};
 };
 
-bool is_http(const std::string& location) {
-  return lower(location).starts_with("http://") || lower(location).starts_with("https://");
+Result<std::shared_ptr<Fetcher>> make_fetcher(const SourceRequest& request) {
+  const std::string scheme = request.location.scheme();
+  if (scheme == "http" || scheme == "https") return make_http_fetcher(request);
+  // A query holds options that only FFmpeg knows.
+  const bool plain = request.location.in_full().find('?') == std::string::npos;
+  return scheme == "tls" && plain ? make_tls_fetcher(request) : make_socket_fetcher(request);
 }
 
 }  // namespace
 
-bool is_byte_url(const std::string& location) {
-  constexpr std::array kSockets = {"tcp://", "tls://", "unix:"};
-  return is_http(location) || std::ranges::any_of(kSockets, [&](const char* scheme) {
-           return location.starts_with(scheme);
-         });
+bool is_byte_url(const Locator& location) {
+  const std::string scheme = location.scheme();
+  return scheme == "http" || scheme == "https" || scheme == "tcp" || scheme == "tls" ||
+         location.in_full().starts_with("unix:");
 }
 
 OpenedSource open_byte_url(const SourceRequest& request) {
-  const char* proxy = secure_getenv("http_proxy");
-  const bool own_client = is_http(request.location) && (proxy == nullptr || *proxy == 0);
-  Result<std::unique_ptr<Fetcher>> fetcher =
-      own_client ? make_http_fetcher(request) : make_ffmpeg_fetcher(request);
+  Result<std::shared_ptr<Fetcher>> fetcher = make_fetcher(request);
   if (!fetcher) return fetcher.error();
   auto source = std::make_unique<ByteUrlSource>(std::move(*fetcher), request);
   if (const Result<> opened = source->rewind(); !opened) return opened.error();

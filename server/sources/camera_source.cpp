@@ -36,21 +36,22 @@ OpenedSource open_with_ffmpeg(const SourceRequest& request) {
     mode.push_back({"video_size", fmt::format("{}x{}", size->width, size->height)});
   if (const auto rate = request.options.rate)
     mode.push_back({"framerate", fmt::format("{}/{}", rate->numerator, rate->denominator)});
-  return open_media({.url = request.location, .demuxer = "v4l2", .options = mode}, request);
+  return open_media({.location = request.location, .demuxer = "v4l2", .options = mode}, request);
 }
 
 }  // namespace
 
-bool is_camera(const std::string& location) {
+bool is_camera(const Locator& location) {
+  const std::string& path = location.in_full();
   constexpr unsigned kVideo4LinuxMajor = 81;
   struct stat status{};
-  if (stat(location.c_str(), &status) != 0)
-    return location.starts_with("/dev/video") || location.starts_with("/dev/v4l/");
+  if (stat(path.c_str(), &status) != 0)
+    return path.starts_with("/dev/video") || path.starts_with("/dev/v4l/");
   return S_ISCHR(status.st_mode) && major(status.st_rdev) == kVideo4LinuxMajor;
 }
 
 OpenedSource open_camera(const SourceRequest& request) {
-  Result<std::unique_ptr<v4l2::Device>> device = v4l2::open_device(request.location);
+  Result<std::unique_ptr<v4l2::Device>> device = v4l2::open_device(request.location.in_full());
   if (!device) return device.error();
   auto source = std::make_unique<CameraSource>(std::move(*device), request);
   const Result<bool> usable = source->camera().has_usable_mode();

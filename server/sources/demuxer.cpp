@@ -5,7 +5,13 @@
 #include <utility>
 
 #include "server/sources/decoder_limits.h"
+#include "server/sources/ffmpeg_rules.h"
 #include "server/sources/picture_tags.h"
+
+extern "C" {
+#include <libavutil/avstring.h>
+#include <libavutil/opt.h>
+}
 
 namespace mjpegd {
 namespace {
@@ -25,6 +31,9 @@ Result<> Demuxer::open() {
   renew_deadline();
   if (Result<> opened = open_context(); !opened) return opened;
   if (Result<> found = find_stream(); !found) return found;
+  if (entries_) entries_->limits().begin_playing();
+  // A variant that is not played may fail.
+  if (entries_ && context_->nb_programs > 1) entries_->forget_failure();
   // FFmpeg downloads each variant of a playlist that is not discarded.
   for (AVStream* stream : std::span(context_->streams, context_->nb_streams)) {
     if (stream != stream_) stream->discard = AVDISCARD_ALL;
@@ -39,16 +48,20 @@ Result<bool> Demuxer::read(AVPacket& packet) {
     if (first_packet_->data != nullptr) {
       av_packet_move_ref(&packet, first_packet_.get());
     } else if (const int result = read_any(packet); result < 0) {
-      if (result == AVERROR_EOF && !bytes_error_ && !watchdog_.fired()) return false;
+      const bool whole = !(reader_ && reader_->error()) && !(entries_ && entries_->failure());
+      if (result == AVERROR_EOF && whole && !watchdog_.fired()) return false;
       return failure("read", result);
     }
   } while (packet.stream_index != stream_->index);
+  // A live feed is expected to have gaps, but a recording that has one fails at its end.
+  if (entries_ && !recorded()) entries_->forget_failure();
   damaged_ |= (packet.flags & AV_PKT_FLAG_CORRUPT) != 0;
   return true;
 }
 
 bool Demuxer::seek(std::int64_t time) {
-  if (input_.bytes || !recorded() || may_be_spliced()) return false;
+  if (!recorded() || may_be_spliced() || (remote() && reader_ && context_->pb->seekable == 0))
+    return false;
   renew_deadline();
   return av_seek_frame(context_.get(), stream_->index,
                        av_rescale_q(time, kMicroseconds, stream_->time_base),
@@ -56,9 +69,9 @@ bool Demuxer::seek(std::int64_t time) {
 }
 
 bool Demuxer::recorded() const {
-  if (!context_ || (input_.bytes && !input_.remote)) return false;
-  return input_.finite || context_->duration > 0 ||
-         (context_->pb != nullptr && context_->pb->seekable != 0 && !is("hls") && !is("dash"));
+  if (!context_ || piped()) return false;
+  return (input_.answer.end && !reads_list()) || context_->duration > 0 || is("concat") ||
+         (context_->pb != nullptr && context_->pb->seekable != 0);
 }
 
 bool Demuxer::holds_stills() const {
@@ -77,83 +90,167 @@ InputOptions Demuxer::tags() const {
 }
 
 Error Demuxer::failure(std::string_view verb, int result) const {
-  if (bytes_error_) return *bytes_error_;
-  Error error = watchdog_.explain(result);
-  if (!input_.url.empty())
-    error.message = fmt::format("can't {} {}: {}", verb, redact(input_.url), error.message);
+  if (reader_ && reader_->error()) return *reader_->error();
+  const bool missed = entries_ && entries_->failure() && !watchdog_.aborted();
+  if (!missed) return named(verb, watchdog_.explain(result));
+  return named(verb, {Error::Code::io, fmt::format("an entry of its playlist failed: {}",
+                                                   entries_->failure()->message)});
+}
+
+Error Demuxer::named(std::string_view verb, Error error) const {
+  if (input_.location != Locator())
+    error.message = fmt::format("can't {} {}: {}", verb, input_.location.shown(), error.message);
   return error;
 }
 
-void Demuxer::free_reader(AVIOContext** reader) {
-  av_freep(static_cast<void*>(&(*reader)->buffer));
-  avio_context_free(reader);
+Error Demuxer::refusal_to_open(int result) const {
+  Error error = failure("open", result);
+  if (watchdog_.fired() || (reader_ && reader_->error()) || (entries_ && entries_->failure()))
+    return error;
+  // This is all that FFmpeg says of a format or a protocol that is not allowed.
+  if (result == AVERROR(EINVAL)) {
+    error.message += "; check that it is a video, and no list or redirection that leads elsewhere";
+  } else if (result == AVERROR_INVALIDDATA) {
+    error.code = Error::Code::bad_header;
+    error.message += remote()
+                         ? "; what it sends is no video that is known: check the URL and its port"
+                         : "; it is neither Y4M nor whole media: for raw frames, give their size";
+  }
+  return error;
 }
 
-int Demuxer::read_bytes(void* self, std::uint8_t* bytes, int capacity) noexcept try {
-  auto& demuxer = *static_cast<Demuxer*>(self);
-  const Result<std::size_t> count = demuxer.input_.bytes->read({std::span(bytes, capacity), {}});
-  if (count) return *count == 0 ? AVERROR_EOF : static_cast<int>(*count);
-  demuxer.bytes_error_ = count.error();
-  return AVERROR(EIO);
+/// Of the inputs that we read for FFmpeg, only a playlist may have anything else opened.
+int Demuxer::open_entry(AVFormatContext* context, AVIOContext** entry, const char* url,
+                        int /*flags*/, AVDictionary** options) noexcept try {
+  std::optional<PlaylistEntries>& entries = static_cast<Demuxer*>(context->opaque)->entries_;
+  if (!entries) return AVERROR(EPERM);
+  *entry = entries->open(url, options == nullptr ? nullptr : *options);
+  return *entry == nullptr ? AVERROR(EIO) : 0;
 } catch (const std::exception&) {
   return AVERROR(ENOMEM);
 }
 
-/// A playlist's segments would not be verified as the playlist itself is.
-int Demuxer::open_part(AVFormatContext* context, AVIOContext** part, const char* url, int flags,
-                       AVDictionary** options) noexcept try {
-  const auto& demuxer = *static_cast<const Demuxer*>(context->opaque);
-  Dictionary own({});
-  if (options == nullptr) options = own.get();
-  for (const auto& [key, value] : tls_options(demuxer.request_.authorities))
-    av_dict_set(options, key.c_str(), value.c_str(), 0);
-  return demuxer.open_part_(context, part, url, flags, options);
-} catch (const std::bad_alloc&) {
+int Demuxer::close_entry(AVFormatContext* context, AVIOContext* entry) noexcept try {
+  std::optional<PlaylistEntries>& entries = static_cast<Demuxer*>(context->opaque)->entries_;
+  if (entries) entries->close(entry);
+  return 0;
+} catch (const std::exception&) {
   return AVERROR(ENOMEM);
 }
 
-Result<> Demuxer::open_context() {
-  constexpr int kReaderBytes = 1 << 16;
-  context_.reset();
-  if (input_.bytes) {
-    auto* buffer = static_cast<std::uint8_t*>(av_malloc(kReaderBytes));
-    reader_.reset(buffer == nullptr ? nullptr
-                                    : avio_alloc_context(buffer, kReaderBytes, 0, this, read_bytes,
-                                                         nullptr, nullptr));
+/// FFmpeg asks this before each connection, and so before it follows a redirection of RTSP.
+int Demuxer::is_interrupted(void* self) noexcept try {
+  auto& demuxer = *static_cast<Demuxer*>(self);
+  const std::string& url = demuxer.input_.location.in_full();
+  if (url.starts_with("rtsp") && demuxer.opening_ != nullptr && demuxer.opening_->url != nullptr &&
+      carries_login_away(url.c_str(), demuxer.opening_->url)) {
+    demuxer.watchdog_.abort(
+        {Error::Code::forbidden,
+         fmt::format("it redirects to {}, which is not given this login: give that server's URL",
+                     Locator(demuxer.opening_->url).shown())});
   }
-  AVFormatContext* context =
-      first_packet_ && (reader_ || !input_.bytes) ? avformat_alloc_context() : nullptr;
-  if (context == nullptr) return failure("open", AVERROR(ENOMEM));
-  av_packet_unref(first_packet_.get());
-  context->interrupt_callback = watchdog_.callback();
-  context->pb = reader_.get();
-  context->opaque = this;
-  open_part_ = std::exchange(context->io_open, open_part);
+  return demuxer.watchdog_.fired() ? 1 : 0;
+} catch (const std::exception&) {
+  return 1;
+}
 
-  Fields fields = input_.options;
-  fields.push_back({"live_start_index", "-1"});  // A live playlist starts at its newest segment.
+bool Demuxer::reads_list() const {
+  return !input_.answer.url.empty() &&
+         (input_.demuxer == "hls" || (input_.demuxer == "concat" && !remote()));
+}
+
+std::string Demuxer::formats() const {
+  if (reads_list()) return input_.demuxer;
+  // An announcement of SAP holds an SDP, which names only where to receive RTP.
+  return allowed_formats(remote()) + (input_.location.scheme() == "sap" ? ",sdp" : "");
+}
+
+Result<FfmpegReader::Setup> Demuxer::take_list() {
+  ByteInput& body = *input_.answer.body;
+  if (const Result<> rewound = reader_ ? body.rewind() : Result<>(); !rewound)
+    return rewound.error();
+  Result<std::string> text = read_list(body);
+  if (text && input_.demuxer == "hls") {
+    entries_.emplace(*input_.fetcher, watchdog_);
+    text = entries_->limits().admit_first(std::move(*text), input_.answer.url);
+  }
+  if (!text) return text.error();
+  // By its first read, FFmpeg has checked the list's own format. It checks the entries by the same
+  // option, and those must not be lists again.
+  const auto forbid_lists = [this] {
+    if (av_opt_set(opening_, "format_whitelist", allowed_formats(remote()).c_str(), 0) < 0)
+      throw std::bad_alloc();
+  };
+  return FfmpegReader::Setup{.bytes = replay_list(std::move(*text)),
+                             .url = input_.answer.url,
+                             .before_first_read = forbid_lists};
+}
+
+FfmpegReader::Setup Demuxer::take_body() {
+  Fetcher::Answer& answer = input_.answer;
+  if (!answer.end || input_.demuxer.ends_with("_pipe")) return {.bytes = std::move(answer.body)};
+  // MP4 often has its index at the end, so it is sought in even if that means reading it twice.
+  const bool seeks_freely = answer.takes_ranges || input_.demuxer.starts_with("mov");
+  auto file = std::make_unique<FetchedFile>(
+      *input_.fetcher, Fetcher::Ask(),
+      Fetcher::Answer{
+          .body = std::move(answer.body), .end = answer.end, .takes_ranges = answer.takes_ranges},
+      watchdog_);
+  FetchedFile* const sought = file.get();
+  return {.bytes = std::move(file), .file = sought, .seeks_freely = seeks_freely};
+}
+
+Result<> Demuxer::open_context() {
+  context_.reset();
+  const std::string allowed = formats();
+  if (!input_.demuxer.empty() && av_match_list(input_.demuxer.c_str(), allowed.c_str(), ',') <= 0) {
+    return named("open", {Error::Code::bad_header,
+                          fmt::format("the format {} is not read from there: give the URL of a "
+                                      "video, or of an HLS playlist on HTTP",
+                                      input_.demuxer)});
+  }
+  if (input_.answer.body) {
+    Result<FfmpegReader::Setup> bytes = reads_list() ? take_list() : take_body();
+    if (!bytes) return named("open", bytes.error());
+    reader_.emplace(std::move(*bytes));
+  }
+
+  Fields fields = {{"format_whitelist", allowed}};
+  if (reader_) fields.push_back({"protocol_whitelist", "none"});
+  if (entries_) {
+    fields.push_back({"live_start_index", "-1"});  // A live playlist starts at its newest segment.
+    // FFmpeg can keep and double only connections of its own.
+    fields.insert(fields.end(), {{"http_persistent", "0"}, {"http_multiple", "0"}});
+  }
+  fields.insert(fields.end(), input_.options.begin(), input_.options.end());
   Dictionary options(fields);
   const AVInputFormat* format =
       input_.demuxer.empty()
           ? nullptr
           : av_find_input_format(input_.demuxer.substr(0, input_.demuxer.find(',')).c_str());
-  const int result = avformat_open_input(&context, input_.url.c_str(), format, options.get());
+  const std::string& url = reads_list() ? input_.answer.url : input_.location.in_full();
+
+  AVFormatContext* context = first_packet_ ? avformat_alloc_context() : nullptr;
+  if (context == nullptr) return failure("open", AVERROR(ENOMEM));
+  av_packet_unref(first_packet_.get());
+  context->interrupt_callback = {is_interrupted, this};
+  context->opaque = this;
+  if (reader_) {
+    context->pb = reader_->context();
+    context->io_open = open_entry;
+    context->io_close2 = close_entry;
+  }
+  opening_ = context;
+  const int result = avformat_open_input(&context, url.c_str(), format, options.get());
+  opening_ = nullptr;
   context_.reset(context);
-  if (result >= 0) return {};
-  Error error = failure("open", result);
-  if (result != AVERROR_INVALIDDATA || watchdog_.fired() || bytes_error_) return error;
-  const bool local = input_.url.starts_with("file:") || input_.url.starts_with("pipe:");
-  return Error{
-      Error::Code::bad_header,
-      error.message +
-          (local ? "; it is neither Y4M nor whole media: for raw frames, give their size"
-                 : "; what it sends is no video that is known: check the URL and its port")};
+  return result < 0 ? refusal_to_open(result) : Result<>();
 }
 
 /// FFmpeg's own search reads seconds of every stream first, which only a recording can afford. A
 /// live stream's decoder finds out the same from the packets.
 Result<> Demuxer::find_stream() {
-  const bool piped_file = input_.bytes && !input_.remote && !request_.wanted;
+  const bool piped_file = piped() && !request_.wanted;
   if (is("hls")) {
     const AVStream* best = best_stream();
     for (AVStream* stream : std::span(context_->streams, context_->nb_streams)) {
@@ -200,7 +297,7 @@ int Demuxer::read_any(AVPacket& packet) {
 /// A pipe may pause for as long as it likes, and a playlist for as long as a segment lasts.
 void Demuxer::renew_deadline() {
   constexpr std::chrono::seconds kSegmentPatience{30};
-  if (input_.bytes && !input_.remote) return watchdog_.lift_deadline();
+  if (piped()) return watchdog_.lift_deadline();
   watchdog_.renew(context_ && is("hls") ? kSegmentPatience : kSourcePatience);
 }
 

@@ -4,18 +4,22 @@
 #include <optional>
 #include <string>
 
-#include "server/files/byte_input.h"
+#include "server/sources/fetcher.h"
 #include "server/sources/ffmpeg_input.h"
+#include "server/sources/playlist_entries.h"
 
 namespace mjpegd {
 
 struct MediaInput {
-  std::string url;      ///< If it is empty, errors name nothing, and the caller says what failed.
+  enum class Origin : std::uint8_t { file, pipe, server };
+
+  Origin origin = Origin::file;
+  /// If it is empty, errors name nothing, and the caller says what failed.
+  Locator location;
   std::string demuxer;  ///< Empty to go by the contents.
   Fields options;
-  std::unique_ptr<ByteInput> bytes;  ///< If it is set, it is read in place of `url`.
-  bool remote = false;               ///< `bytes` can be asked for again, if they are a recording.
-  bool finite = false;               ///< Its server has stated a length, so it is a recording.
+  Fetcher::Answer answer;            ///< If it has a body, that is read in place of `location`.
+  std::shared_ptr<Fetcher> fetcher;  ///< It gives other parts of that answer, and what it names.
 };
 
 /// The packets of the best video stream in anything that libavformat opens.
@@ -35,7 +39,7 @@ class Demuxer {
   [[nodiscard]] const AVStream& stream() const { return *stream_; }
   [[nodiscard]] bool recorded() const;
   /// The segments of a live playlist come as fast as they can be sent.
-  [[nodiscard]] bool runs_ahead() const { return recorded() || is("hls") || is("dash"); }
+  [[nodiscard]] bool runs_ahead() const { return recorded() || is("hls"); }
   /// Whether it holds pictures such as PNGs, and not a video.
   [[nodiscard]] bool holds_stills() const;
   /// Whether its times may leap at a splice.
@@ -55,11 +59,19 @@ class Demuxer {
   [[nodiscard]] Error failure(std::string_view verb, int result) const;
 
  private:
-  static void free_reader(AVIOContext** reader);
-  static int read_bytes(void* self, std::uint8_t* bytes, int capacity) noexcept;
-  static int open_part(AVFormatContext* context, AVIOContext** part, const char* url, int flags,
-                       AVDictionary** options) noexcept;
+  static int open_entry(AVFormatContext* context, AVIOContext** entry, const char* url, int flags,
+                        AVDictionary** options) noexcept;
+  static int close_entry(AVFormatContext* context, AVIOContext* entry) noexcept;
+  static int is_interrupted(void* self) noexcept;
 
+  [[nodiscard]] bool remote() const { return input_.origin == MediaInput::Origin::server; }
+  [[nodiscard]] bool piped() const { return input_.origin == MediaInput::Origin::pipe; }
+  [[nodiscard]] bool reads_list() const;
+  [[nodiscard]] std::string formats() const;
+  Result<FfmpegReader::Setup> take_list();
+  FfmpegReader::Setup take_body();
+  [[nodiscard]] Error named(std::string_view verb, Error error) const;
+  [[nodiscard]] Error refusal_to_open(int result) const;
   [[nodiscard]] bool is(std::string_view format) const { return context_->iformat->name == format; }
   Result<> open_context();
   Result<> find_stream();
@@ -67,13 +79,13 @@ class Demuxer {
   int read_any(AVPacket& packet);
   void renew_deadline();
 
-  const MediaInput input_;
+  MediaInput input_;
   const SourceRequest request_;
   Watchdog watchdog_;
-  std::optional<Error> bytes_error_;
-  FfmpegPtr<AVIOContext, free_reader> reader_;
-  DemuxerPtr context_;
-  decltype(AVFormatContext::io_open) open_part_ = nullptr;  ///< FFmpeg's own.
+  std::optional<PlaylistEntries> entries_;
+  std::optional<FfmpegReader> reader_;
+  DemuxerPtr context_;                  ///< It reads from those two, and so must end first.
+  AVFormatContext* opening_ = nullptr;  ///< The context, while FFmpeg opens it.
   AVStream* stream_ = nullptr;
   AvPacketPtr first_packet_{av_packet_alloc()};  ///< It has data if it was read to find the stream.
   bool damaged_ = false;

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "server/files/byte_input.h"
@@ -9,13 +10,26 @@
 
 namespace mjpegd {
 
-/// Asks a server for a URL, as often as it is told to. Its errors don't name the URL.
+/// Asks for a source's bytes, as often as it is told to. Its errors don't name the source. They
+/// have the code `forbidden` if going on would not be safe.
 class Fetcher {
  public:
+  struct Ask {
+    std::string url;  ///< Of a playlist's entry. It is empty for the source itself.
+    std::uint64_t offset = 0;
+    std::optional<std::uint64_t> end;
+    std::chrono::seconds patience = kSourcePatience;  ///< For the answer, and for each read of it.
+  };
+
   struct Answer {
-    std::unique_ptr<ByteInput> body;  ///< It must be destroyed before the next fetch().
-    std::string content_type;         ///< In lower case.
-    bool logged_in = false;
+    std::unique_ptr<ByteInput> body;
+    std::string content_type;  ///< In lower case.
+    /// Where it came from in the end, without a login. It is empty if no playlist can be followed
+    /// from there.
+    std::string url;
+    std::uint64_t offset = 0;  ///< Where the body starts. That may be before what was asked for.
+    std::optional<std::uint64_t> end;
+    bool takes_ranges = false;
   };
 
   Fetcher() = default;
@@ -23,7 +37,7 @@ class Fetcher {
   Fetcher& operator=(const Fetcher&) = delete;
   virtual ~Fetcher() = default;
 
-  virtual Result<Answer> fetch() = 0;
+  virtual Result<Answer> fetch(const Ask& ask) = 0;
 };
 
 /// Cameras claim the largest length that they can think of, for a stream that has no end.
@@ -34,9 +48,15 @@ inline bool is_endless(std::uint64_t length) {
 }
 
 /// HTTP and HTTPS, with logins and redirections.
-Result<std::unique_ptr<Fetcher>> make_http_fetcher(const SourceRequest& request);
+Result<std::shared_ptr<Fetcher>> make_http_fetcher(const SourceRequest& request);
 
-/// Through FFmpeg's protocols, for bare sockets and for HTTP through a proxy.
-std::unique_ptr<Fetcher> make_ffmpeg_fetcher(const SourceRequest& request);
+/// A bare socket in TLS.
+Result<std::shared_ptr<Fetcher>> make_tls_fetcher(const SourceRequest& request);
+
+/// Other bare sockets, through FFmpeg's protocols.
+Result<std::shared_ptr<Fetcher>> make_socket_fetcher(const SourceRequest& request);
+
+/// The entries of a playlist on this machine, which may be only files.
+std::shared_ptr<Fetcher> make_file_fetcher(const StopFlag& stop);
 
 }  // namespace mjpegd

@@ -1,13 +1,8 @@
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "server/sources/fetcher.h"
 #include "server/sources/ffmpeg_input.h"
-
-extern "C" {
-#include <libavutil/opt.h>
-}
+#include "server/sources/ffmpeg_rules.h"
 
 namespace mjpegd {
 namespace {
@@ -19,24 +14,17 @@ class ProtocolInput final : public ByteInput {
   ProtocolInput(const ProtocolInput&) = delete;
   ProtocolInput& operator=(const ProtocolInput&) = delete;
 
-  Result<> open(const SourceRequest& request) {
-    Dictionary options(tls_options(request.authorities));
+  Result<> open(const std::string& url, const Fields& fields) {
+    Dictionary options(fields);
     const AVIOInterruptCB callback = watchdog_.callback();
-    const int result =
-        avio_open2(&context_, request.location.c_str(), AVIO_FLAG_READ, &callback, options.get());
+    const int result = avio_open2(&context_, url.c_str(), AVIO_FLAG_READ, &callback, options.get());
     if (result < 0) return watchdog_.explain(result);
-    length_ = avio_size(context_);
     return {};
   }
 
-  [[nodiscard]] std::string content_type() const {
-    std::uint8_t* text = nullptr;
-    av_opt_get(context_, "mime_type", AV_OPT_SEARCH_CHILDREN, &text);
-    const std::unique_ptr<std::uint8_t, void (*)(void*)> owner(text, av_free);
-    return text == nullptr ? "" : lower(reinterpret_cast<const char*>(text));
+  bool seek(std::uint64_t offset) {
+    return avio_seek(context_, static_cast<std::int64_t>(offset), SEEK_SET) >= 0;
   }
-
-  [[nodiscard]] bool finite() const override { return length_ > 0 && !is_endless(length_); }
 
  private:
   Result<std::size_t> read_more(const ReadSpace& space) override {
@@ -49,29 +37,39 @@ class ProtocolInput final : public ByteInput {
 
   Watchdog watchdog_;
   AVIOContext* context_ = nullptr;
-  std::int64_t length_ = 0;
 };
 
 class FfmpegFetcher final : public Fetcher {
  public:
-  explicit FfmpegFetcher(SourceRequest request) : request_(std::move(request)) {}
+  FfmpegFetcher(Locator location, Fields options, const StopFlag& stop)
+      : location_(std::move(location)), options_(std::move(options)), stop_(stop) {
+    start_ffmpeg();
+  }
 
-  Result<Answer> fetch() override {
-    auto input = std::make_unique<ProtocolInput>(request_.stop);
-    if (const Result<> opened = input->open(request_); !opened) return opened.error();
-    std::string content_type = input->content_type();
-    return Answer{std::move(input), std::move(content_type)};
+  Result<Answer> fetch(const Ask& ask) override {
+    auto input = std::make_unique<ProtocolInput>(stop_);
+    const Result<> opened = input->open(ask.url.empty() ? location_.in_full() : ask.url, options_);
+    if (!opened) return opened.error();
+    const std::uint64_t offset = ask.offset > 0 && input->seek(ask.offset) ? ask.offset : 0;
+    return Answer{.body = std::move(input), .url = ask.url, .offset = offset};
   }
 
  private:
-  const SourceRequest request_;
+  const Locator location_;
+  const Fields options_;
+  const StopFlag& stop_;
 };
 
 }  // namespace
 
-std::unique_ptr<Fetcher> make_ffmpeg_fetcher(const SourceRequest& request) {
-  start_ffmpeg();
-  return std::make_unique<FfmpegFetcher>(request);
+Result<std::shared_ptr<Fetcher>> make_socket_fetcher(const SourceRequest& request) {
+  const Result<Fields> options = protocol_options(request);
+  if (!options) return options.error();
+  return {std::make_shared<FfmpegFetcher>(request.location, *options, request.stop)};
+}
+
+std::shared_ptr<Fetcher> make_file_fetcher(const StopFlag& stop) {
+  return std::make_shared<FfmpegFetcher>(Locator(), Fields{{"protocol_whitelist", "file"}}, stop);
 }
 
 }  // namespace mjpegd

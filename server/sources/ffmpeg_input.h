@@ -3,6 +3,7 @@
 // What it takes to have FFmpeg open a URL.
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 #include "proto/text.h"
@@ -27,14 +28,7 @@ class Dictionary {
   AVDictionary* entries_ = nullptr;
 };
 
-/// For SourceRequest::authorities.
-inline Fields tls_options(const std::string& authorities) {
-  if (authorities.empty()) return {};
-  if (authorities == "system") return {{"tls_verify", "1"}};
-  return {{"tls_verify", "1"}, {"ca_file", authorities}};
-}
-
-/// Breaks FFmpeg's waits at a stop, and when they have lasted too long.
+/// Breaks FFmpeg's waits at a stop, when they have lasted too long, and when told to.
 class Watchdog {
  public:
   explicit Watchdog(const StopFlag& stop) : stop_(stop) { renew(); }
@@ -44,7 +38,12 @@ class Watchdog {
     deadline_ = Clock::now() + limit;
   }
   void lift_deadline() { deadline_ = Clock::time_point::max(); }
-  [[nodiscard]] bool fired() const { return stop_ || Clock::now() > deadline_; }
+  [[nodiscard]] std::chrono::seconds limit() const { return limit_; }
+
+  /// Breaks every wait from now on.
+  void abort(Error reason) { reason_ = std::move(reason); }
+  [[nodiscard]] bool aborted() const { return stop_ || reason_; }
+  [[nodiscard]] bool fired() const { return aborted() || Clock::now() > deadline_; }
 
   AVIOInterruptCB callback() {
     return {[](void* self) { return static_cast<const Watchdog*>(self)->fired() ? 1 : 0; }, this};
@@ -53,6 +52,7 @@ class Watchdog {
   /// A broken wait may end in any of FFmpeg's errors, so this says first if it has broken one.
   [[nodiscard]] Error explain(int result) const {
     if (stop_) return interruption();
+    if (reason_) return *reason_;
     if (!fired()) return {Error::Code::io, ffmpeg_reason(result)};
     return {Error::Code::io, "no picture came in " + std::to_string(limit_.count()) + " s"};
   }
@@ -63,6 +63,7 @@ class Watchdog {
   const StopFlag& stop_;
   std::chrono::seconds limit_{};
   Clock::time_point deadline_;
+  std::optional<Error> reason_;
 };
 
 }  // namespace mjpegd

@@ -12,16 +12,27 @@
 #include "server/sources/reader_source.h"
 
 namespace mjpegd {
+namespace {
 
-bool is_file(const std::string& location) {
+/// Nothing if there is no such file. As in FFmpeg, a path may have file: before it.
+std::optional<std::string> existing_path(const Locator& location) {
+  constexpr std::string_view kPrefix = "file:";
+  const std::string& text = location.in_full();
   struct stat status{};
-  return location == "-" || stat(location.c_str(), &status) == 0;
+  if (text == "-" || stat(text.c_str(), &status) == 0) return text;
+  if (text.starts_with(kPrefix) && stat(text.c_str() + kPrefix.size(), &status) == 0)
+    return text.substr(kPrefix.size());
+  return {};
 }
+
+}  // namespace
+
+bool is_file(const Locator& location) { return existing_path(location).has_value(); }
 
 /// Y4M, JPEGs, and raw frames if the options have a size, are read directly. All else goes through
 /// FFmpeg.
 OpenedSource open_file(const SourceRequest& request) {
-  const std::string& location = request.location;
+  const std::string location = existing_path(request.location).value_or(request.location.in_full());
   Result<std::unique_ptr<InputFile>> opened = InputFile::open(location, request.stop);
   if (!opened) return opened.error();
   std::unique_ptr<InputFile> file = std::move(*opened);
@@ -39,14 +50,26 @@ OpenedSource open_file(const SourceRequest& request) {
       starts_as_jpegs(*start).value_or(false) || (request.options.jpeg && !container);
   if (jpegs && !is_unusual_jpeg(*file)) return make_jpeg_source(std::move(file), request);
 
-  if (!file->finite())
-    return open_media(
-        {.url = "pipe:", .demuxer = jpegs ? "jpeg_pipe" : "", .bytes = std::move(file)}, request);
-  // Given the name, FFmpeg can seek. The prefix keeps it from taking a colon for a protocol, and
-  // the option from taking a percent sign for a pattern.
-  return open_media({.url = "file:" + (location == "-" ? "/dev/stdin" : location),
-                     .options = {{"pattern_type", "none"}}},
-                    request);
+  if (!file->finite()) {
+    return open_media({.origin = MediaInput::Origin::pipe,
+                       .location = Locator("pipe:"),
+                       .demuxer = jpegs ? "jpeg_pipe" : "",
+                       .answer = {.body = std::move(file)}},
+                      request);
+  }
+  // The prefix keeps FFmpeg from taking a colon for a protocol.
+  const std::string url = "file:" + (location == "-" ? "/dev/stdin" : location);
+  MediaInput input = {.location = Locator(url),
+                      .demuxer = list_format(*start),
+                      .options = {{"protocol_whitelist", "file"}}};
+  if (input.demuxer.empty()) {
+    // Given the name, FFmpeg can seek. It must not take a percent sign for a pattern.
+    input.options.push_back({"pattern_type", "none"});
+  } else {
+    input.answer = {.body = std::move(file), .url = url};
+    input.fetcher = make_file_fetcher(request.stop);
+  }
+  return open_media(std::move(input), request);
 }
 
 }  // namespace mjpegd

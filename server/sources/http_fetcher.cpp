@@ -2,158 +2,172 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/io_context.hpp>
-#include <exception>
 #include <utility>
 
-#include "server/net/client.h"
-#include "server/net/url.h"
-#include "server/security/http_login.h"
+#include "server/sources/dialer.h"
 #include "server/sources/fetcher.h"
 
 namespace mjpegd {
 namespace {
 
-/// One request and its answer, on the caller's thread.
-class HttpExchange final : public ByteInput {
+/// Some cameras hand out a session's cookie with their challenge, their redirection or their
+/// playlist. Each goes back only to the server that set it.
+class CookieJar {
  public:
-  HttpExchange(Client::Server server, const StopFlag& stop)
-      : client_(context_.get_executor(), std::move(server)), stop_(stop) {}
-
-  Result<HttpResponseHead> ask(const HttpRequest& request) {
-    client_.limit_time(kSourcePatience);
-    Result<HttpResponseHead> head = await(client_.request(request));
-    if (head) length_ = head->content_length;
-    return head;
+  void take(const HttpUrl& from, const Fields& headers) {
+    constexpr std::size_t kMostCookies = 16;
+    for (const auto& [header, text] : headers) {
+      if (header != "set-cookie") continue;
+      std::string_view rest = text;
+      std::string_view value = take_until(rest, ';');
+      const std::string_view name = take_until(value, '=');
+      const std::string origin = from.origin();
+      std::erase_if(cookies_,
+                    [&](const Cookie& old) { return old.origin == origin && old.name == name; });
+      if (cookies_.size() < kMostCookies)
+        cookies_.push_back({origin, std::string(name), std::string(value)});
+    }
   }
 
-  [[nodiscard]] bool finite() const override { return length_ && !is_endless(*length_); }
+  [[nodiscard]] std::string header_for(const HttpUrl& url) const {
+    std::string header;
+    for (const auto& [origin, name, value] : cookies_) {
+      if (origin == url.origin())
+        header += fmt::format("{}{}={}", header.empty() ? "" : "; ", name, value);
+    }
+    return header;
+  }
 
  private:
-  Result<std::size_t> read_more(const ReadSpace& space) override {
-    client_.limit_time(kSourcePatience);
-    Result<std::size_t> count = await(client_.read_body(space));
-    // Cameras get lengths and last chunks wrong, and a picture that is cut shows that by itself.
-    if (!count && count.error().code == Error::Code::cut_frame) return std::size_t{0};
-    return count;
-  }
+  struct Cookie {
+    std::string origin;
+    std::string name;
+    std::string value;
+  };
 
-  template <class T>
-  Result<T> await(Task<Result<T>> task) {
-    constexpr std::chrono::milliseconds kStopCheck{100};
-    std::optional<Result<T>> result;
-    asio::co_spawn(context_, std::move(task),
-                   [&](const std::exception_ptr& thrown, Result<T> value) {
-                     if (thrown) std::rethrow_exception(thrown);
-                     result = std::move(value);
-                   });
-    for (context_.restart(); !result; context_.run_one_for(kStopCheck)) {
-      if (stop_) client_.close();
-    }
-    if (stop_) return interruption();
-    return std::move(*result);
-  }
-
-  asio::io_context context_{1};
-  Client client_;
-  const StopFlag& stop_;
-  std::optional<std::size_t> length_;
+  std::vector<Cookie> cookies_;
 };
 
 class HttpFetcher final : public Fetcher {
  public:
-  HttpFetcher(HttpUrl url, TlsTrust trust, bool verified, const StopFlag& stop)
-      : url_(std::move(url)), trust_(std::move(trust)), verified_(verified), stop_(stop) {}
+  HttpFetcher(const HttpUrl& url, const SourceRequest& request)
+      : url_(url), home_(url), verifies_(request.trust.verifies()), dialer_(request) {}
 
-  Result<Answer> fetch() override {
+  Result<Answer> fetch(const Ask& ask) override {
+    if (!ask.url.empty() && !parse_http_url(ask.url))
+      return Error{Error::Code::forbidden,
+                   "its playlist names what is no HTTP URL: have it name only those"};
+    Result<HttpUrl> url = ask.url.empty() ? url_ : follow_redirection(home_, ask.url);
+    if (!url) return url.error();
+    Result<Answer> answer = follow(*url, ask);
+    if (answer && ask.url.empty()) home_ = *url;
+    if (answer || url->origin() == url_.origin()) return answer;
+    // Or the user might take another server's certificate for the camera's.
+    return Error{answer.error().code,
+                 fmt::format("it leads to {}, and there {}", Locator(url->origin()).shown(),
+                             answer.error().message)};
+  }
+
+ private:
+  /// Leaves `url` as the last one that it came to.
+  Result<Answer> follow(HttpUrl& url, const Ask& ask) {
     constexpr int kMostRequests = 12;
     constexpr std::array kRedirections = {301, 302, 303, 307, 308};
-    HttpUrl url = url_;
+    bool secured = !ask.url.empty() && home_.tls;
     bool challenged = false;
     for (int requests = 0; requests < kMostRequests; ++requests) {
-      auto exchange = std::make_unique<HttpExchange>(
-          Client::Server{url.address, url.tls ? std::optional(trust_) : std::nullopt}, stop_);
-      Result<HttpResponseHead> head = exchange->ask(request_for(url));
-      if (!head) return head.error();
-      if (head->status / 100 == 2)
-        return Answer{std::move(exchange), head->content_type, !url.user.empty()};
+      if (std::exchange(secured, url.tls) && !url.tls && verifies_)
+        return Error{Error::Code::forbidden,
+                     "plain HTTP can't be verified: have the camera keep to https, or give it "
+                     "fingerprint=any"};
+      Result<Dialer::Reply> reply = dialer_.get(url, headers_for(url, ask), ask.patience);
+      if (!reply) return reply.error();
+      HttpResponseHead& head = reply->head;
+      cookies_.take(url, head.headers);
+      if (head.status / 100 == 2) return answer_of(std::move(*reply), url, ask);
 
-      const std::optional<std::string> location = take_field(head->headers, "location");
-      if (location && std::ranges::count(kRedirections, head->status) > 0) {
+      const std::optional<std::string> location = take_field(head.headers, "location");
+      if (location && std::ranges::count(kRedirections, head.status) > 0) {
         const Result<HttpUrl> next = follow_redirection(url, *location);
         if (!next)
           return Error{Error::Code::io,
                        "it redirects to what is no HTTP URL: give that URL itself"};
-        if (url.tls && !next->tls && verified_)
-          return Error{Error::Code::io,
-                       "it redirects from TLS to plain HTTP, which --source-ca can't verify"};
         url = *next;
         challenged = false;
-      } else if (head->status == 401 && !url.user.empty() && !std::exchange(challenged, true)) {
-        if (const Result<> taken = login_.take_challenge(head->headers); !taken)
+      } else if (head.status == 401 && has_login(url) && !std::exchange(challenged, true)) {
+        if (const Result<> taken = login_.take_challenge(head.headers, "www-authenticate"); !taken)
           return taken.error();
+        challenger_ = url.origin();
       } else {
-        return refusal(head->status, url);
-      }
-      for (const auto& [name, value] : head->headers) {
-        if (name == "set-cookie" && url.address == url_.address) keep_cookie(value);
+        return refusal(head.status, url);
       }
     }
     return Error{Error::Code::io, "it redirects in a circle: check the URL"};
   }
 
- private:
-  HttpRequest request_for(const HttpUrl& url) {
-    HttpRequest request = {
-        .target = url.target,
-        .headers = {
-            {"User-Agent", "mjpegd/" MJPEGD_VERSION}, {"Accept", "*/*"}, {"Connection", "close"}}};
-    const auto authorization =
-        url.user.empty() ? std::nullopt : login_.authorize(url.user, url.password, url.target);
-    if (authorization) request.headers.push_back({"Authorization", *authorization});
-    std::string cookies;
-    for (const auto& [name, value] : cookies_)
-      cookies += fmt::format("{}{}={}", cookies.empty() ? "" : "; ", name, value);
-    if (!cookies.empty() && url.address == url_.address)
-      request.headers.push_back({"Cookie", cookies});
-    return request;
+  static bool has_login(const HttpUrl& url) { return !url.user.empty() || !url.password.empty(); }
+
+  Fields headers_for(const HttpUrl& url, const Ask& ask) {
+    Fields headers = {
+        {"User-Agent", "mjpegd/" MJPEGD_VERSION}, {"Accept", "*/*"}, {"Connection", "close"}};
+    // One server's challenge must not decide how another is sent its password.
+    if (has_login(url) && url.origin() == challenger_) {
+      if (const auto login = login_.authorize(url.user, url.password, "GET", url.target))
+        headers.push_back({"Authorization", *login});
+    }
+    if (const std::string cookies = cookies_.header_for(url); !cookies.empty())
+      headers.push_back({"Cookie", cookies});
+    if (ask.offset > 0 || ask.end) {
+      headers.push_back({"Range", fmt::format("bytes={}-{}", ask.offset,
+                                              ask.end ? std::to_string(*ask.end - 1) : "")});
+    }
+    return headers;
   }
 
-  /// Some cameras hand out a session's cookie with their challenge or their redirection.
-  void keep_cookie(std::string_view header) {
-    constexpr std::size_t kMostCookies = 8;
-    std::string_view pair = take_until(header, ';');
-    const std::string name(take_until(pair, '='));
-    take_field(cookies_, name);
-    if (cookies_.size() < kMostCookies) cookies_.push_back({name, std::string(pair)});
+  static Result<Answer> answer_of(Dialer::Reply reply, const HttpUrl& url, const Ask& ask) {
+    HttpResponseHead& head = reply.head;
+    Answer answer = {
+        .body = std::move(reply.body),
+        .content_type = head.content_type,
+        .url = url.origin() + url.target,
+        .takes_ranges = lower(take_field(head.headers, "accept-ranges").value_or("")) == "bytes"};
+    if (head.status == 206 && (ask.offset > 0 || ask.end)) {
+      const std::string range = lower(take_field(head.headers, "content-range").value_or(""));
+      if (!range.starts_with(fmt::format("bytes {}-", ask.offset)))
+        return Error{Error::Code::io,
+                     "it answers with other bytes than were asked for: download the file instead"};
+      answer.offset = ask.offset;
+      answer.takes_ranges = true;
+    }
+    if (answer.body->finite()) answer.end = answer.offset + *head.content_length;
+    return answer;
   }
 
   static Error refusal(int status, const HttpUrl& url) {
     std::string_view cure = "check the URL, and that the camera has a stream to spare";
-    if (status == 401 && url.user.empty())
+    if (status == 401 && !has_login(url))
       cure = "it wants a login, so give one as in http://USER:PASSWORD@HOST/";
-    if (status == 401 && !url.user.empty()) cure = "check the user and the password";
+    if (status == 401 && has_login(url)) cure = "check the user and the password";
     if (status == 403) cure = "check that this user and this address may watch";
     return {Error::Code::io, fmt::format("it answers {}: {}", status, cure)};
   }
 
   const HttpUrl url_;
-  const TlsTrust trust_;
-  const bool verified_;
-  const StopFlag& stop_;
+  /// Where the source itself was found. Only entries on that server get its login.
+  HttpUrl home_;
+  const bool verifies_;
+  Dialer dialer_;
   HttpLogin login_;
-  Fields cookies_;
+  std::string challenger_;  ///< The origin whose challenge `login_` answers.
+  CookieJar cookies_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<Fetcher>> make_http_fetcher(const SourceRequest& request) {
-  const Result<HttpUrl> url = parse_http_url(request.location);
+Result<std::shared_ptr<Fetcher>> make_http_fetcher(const SourceRequest& request) {
+  const Result<HttpUrl> url = parse_http_url(request.location.in_full());
   if (!url) return url.error();
-  const Result<TlsTrust> trust = source_trust(request.authorities);
-  if (!trust) return trust.error();
-  return {std::make_unique<HttpFetcher>(*url, *trust, !request.authorities.empty(), request.stop)};
+  return {std::make_shared<HttpFetcher>(*url, request)};
 }
 
 }  // namespace mjpegd

@@ -59,6 +59,7 @@ void SourcePlayer::run(Publisher& publisher) {
 Error SourcePlayer::open_and_play(Preprocessor& preprocessor, Publisher& publisher) {
   const StopFlag& stop = *setup_.stop;
   SourceRequest request = setup_.request;
+  request.stream = setup_.stream;
   request.wanted = [&publisher] { return publisher.wanted(); };
   const OpenedSource opened = setup_.open(request);
   if (!opened) return opened.error();

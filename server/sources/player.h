@@ -33,7 +33,7 @@ class SourcePlayer {
 
   void request_stop() const { *setup_.stop = true; }
   [[nodiscard]] bool stopping() const { return *setup_.stop; }
-  [[nodiscard]] const std::string& location() const { return setup_.request.location; }
+  [[nodiscard]] const Locator& location() const { return setup_.request.location; }
   [[nodiscard]] std::shared_future<void> ending() const { return thread_; }
 
   /// False if the thread is still running then: a driver or a named pipe can block it for good.

@@ -4,6 +4,7 @@
 
 #include "proto/jpeg_reader.h"
 #include "server/media/ffmpeg.h"
+#include "server/sources/playlist.h"
 
 namespace mjpegd {
 namespace {
@@ -30,6 +31,12 @@ bool holds_a_jpeg(std::string_view bytes) {
 
 }  // namespace
 
+/// From version 6.1, FFmpeg knows a playlist only by its name or its type.
+std::string list_format(std::string_view start) {
+  if (start.starts_with(kPlaylistStart)) return "hls";
+  return start.starts_with("ffconcat ") ? "concat" : "";
+}
+
 bool is_unusual_jpeg(ByteInput& input) {
   constexpr std::size_t kMostMetadataBytes = 4 << 20;  // A CMYK profile alone may take a megabyte.
   JpegScanner scanner;
@@ -54,6 +61,8 @@ Result<Contents> probe_contents(ByteInput& input, std::string_view content_type)
     if (!start) return start.error();
     if (starts_as_jpegs(*start).value_or(false))
       return is_unusual_jpeg(input) ? Contents{.demuxer = "jpeg_pipe"} : Contents{.jpegs = true};
+    if (const std::string list = list_format(*start); !list.empty())
+      return Contents{.demuxer = list};
     if (const AVInputFormat* format = probe_format(std::string(*start), AVPROBE_SCORE_RETRY + 1)) {
       const std::string_view name = format->name;
       return Contents{name == "mjpeg" || name == "mpjpeg", format->name};

@@ -17,6 +17,10 @@ struct Contents {
 /// doubt.
 Result<Contents> probe_contents(ByteInput& input, std::string_view content_type);
 
+/// FFmpeg's name for the kind of list that these first bytes start, which is `hls` or `concat`.
+/// Empty if they start none.
+std::string list_format(std::string_view start);
+
 /// Whether it starts with a JPEG of a kind that only FFmpeg decodes, such as CMYK.
 bool is_unusual_jpeg(ByteInput& input);
 

@@ -8,8 +8,9 @@
 
 #include "proto/frame_limits.h"
 #include "proto/input_format.h"
+#include "proto/locator.h"
 #include "server/files/stop_flag.h"
-#include "server/security/tls.h"
+#include "server/sources/source_trust.h"
 #include "server/v4l2/camera_controls.h"
 
 namespace mjpegd {
@@ -54,11 +55,11 @@ class FrameSource {
 };
 
 struct SourceRequest {
-  std::string location;  ///< A file, a device, a URL, or `-` for standard input.
+  Locator location;  ///< A file, a device, a URL, or `-` for standard input.
   InputOptions options;
   const StopFlag& stop;  ///< It must outlive the source.
   FrameLimits limits;
-  std::string authorities;  ///< As --source-ca has them.
+  SourceTrust trust;
 
   /// Frames may be mapped from a file. Then nothing that is made of them counts before
   /// check_mapped().
@@ -66,6 +67,7 @@ struct SourceRequest {
   // Only the daemon sets these.
   std::shared_ptr<v4l2::CameraControls> controls;
   std::function<bool()> wanted;  ///< Whether anybody is waiting for frames.
+  std::string stream;            ///< Its name, for advice in errors.
 };
 
 using OpenedSource = Result<std::unique_ptr<FrameSource>>;
@@ -73,16 +75,13 @@ using OpenedSource = Result<std::unique_ptr<FrameSource>>;
 /// Opens it as the first kind in the table of sources that takes its location.
 OpenedSource open_source(const SourceRequest& request);
 
-/// What verifies TLS sources, for SourceRequest::authorities.
-Result<TlsTrust> source_trust(const std::string& authorities);
-
 // Each kind has a file of its own.
-bool is_camera(const std::string& location);
+bool is_camera(const Locator& location);
 OpenedSource open_camera(const SourceRequest& request);
-bool is_file(const std::string& location);
+bool is_file(const Locator& location);
 OpenedSource open_file(const SourceRequest& request);
 /// A URL whose server answers with one stream of bytes: HTTP, or a bare socket.
-bool is_byte_url(const std::string& location);
+bool is_byte_url(const Locator& location);
 OpenedSource open_byte_url(const SourceRequest& request);
 OpenedSource open_url(const SourceRequest& request);
 

@@ -1,21 +1,22 @@
 // RTSP, RTMP, UDP, and whatever else FFmpeg opens by name.
 
-#include <fmt/core.h>
+#include <utility>
 
+#include "server/sources/ffmpeg_rules.h"
 #include "server/sources/media_source.h"
 
 namespace mjpegd {
 
 OpenedSource open_url(const SourceRequest& request) {
-  // FFmpeg hands no options on to the TLS beneath its RTSP.
-  if (!request.authorities.empty() && lower(request.location).starts_with("rtsps:")) {
-    return Error{Error::Code::bad_option,
-                 fmt::format("can't verify the certificate of {}: leave --source-ca out, or reach "
-                             "it through a TLS proxy",
-                             redact(request.location))};
-  }
+  Result<Fields> options = protocol_options(request);
+  if (!options) return options.error();
   // RTSP over UDP loses parts of large frames.
-  return open_media({.url = request.location, .options = {{"rtsp_flags", "prefer_tcp"}}}, request);
+  options->push_back({"rtsp_flags", "prefer_tcp"});
+  return open_media(
+      {.origin = request.location.is_url() ? MediaInput::Origin::server : MediaInput::Origin::file,
+       .location = request.location,
+       .options = std::move(*options)},
+      request);
 }
 
 }  // namespace mjpegd

@@ -1,5 +1,6 @@
 """Network cameras on loopback, and JPEGs as cameras make them."""
 
+import base64
 import contextlib
 import functools
 import http.client
@@ -9,7 +10,7 @@ import struct
 import threading
 import time
 
-from harness import PATIENCE, encode, pictures, y4m
+from harness import PATIENCE, Test, encode, eventually, ffmpeg, pictures, y4m
 
 MULTIPART = b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n"
 
@@ -18,6 +19,10 @@ MULTIPART = b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; bounda
 def camera_jpegs(*options, width=64, height=48):
     """Four JPEGs, at a quality that nothing else here uses."""
     return encode(y4m(pictures(4, width, height), f"W{width} H{height}"), "--quality", 63, *options)
+
+
+def moving(seconds, *options, size="160x120"):
+    return ffmpeg("-f", "lavfi", "-i", f"testsrc2=size={size}:rate=10:duration={seconds}", *options)
 
 
 def segment(marker, body):
@@ -49,6 +54,36 @@ def whole_answer(body, content_type="image/jpeg"):
     return [head.encode() + body]
 
 
+def redirection(url):
+    return [f"HTTP/1.1 302 Found\r\nLocation: {url}\r\n\r\n".encode()]
+
+
+def files(folder, ranges=True):
+    """The answers of a web server that has the files in that folder."""
+    def answer(target, headers):
+        path = folder / target[1:].partition("?")[0]
+        if not path.is_file():
+            return [b"HTTP/1.1 404 Not Found\r\n\r\n"]
+        body = path.read_bytes()
+        head = "200 OK\r\nAccept-Ranges: " + ("bytes" if ranges else "none")
+        if ranges and headers["Range"]:
+            first, last = headers["Range"].removeprefix("bytes=").split("-")
+            last = last or len(body) - 1
+            head = f"206 Partial Content\r\nContent-Range: bytes {first}-{last}/{len(body)}"
+            body = body[int(first):int(last) + 1]
+        return [f"HTTP/1.1 {head}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body]
+
+    return answer
+
+
+def behind_login(answer):
+    """That answer for the user me with the password s3cret, and a challenge for anyone else."""
+    login = "Basic " + base64.b64encode(b"me:s3cret").decode()
+    challenge = [b'HTTP/1.1 401 Unauthorized\r\nWWW-Authenticate: Basic realm="a"\r\n\r\n']
+    return lambda target, headers: (
+        answer(target, headers) if headers["Authorization"] == login else challenge)
+
+
 def paced(pieces, rate=50):
     """The pieces round and round, at that rate, for a bounded time."""
     start = time.monotonic()
@@ -67,9 +102,11 @@ class HttpCamera:
 
     def __init__(self, test, answer, context=None):
         self.answer, self.context, self.targets = answer, context, []
+        self.headers = []
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
         self.url = f"{'https' if context else 'http'}://127.0.0.1:{self.port}"
+        self.login_url = self.url.replace("://", "://me:s3cret@")
         test.addCleanup(self.listener.close)
         test.addCleanup(self.listener.shutdown, socket.SHUT_RDWR)
         threading.Thread(target=self.accept, daemon=True).start()
@@ -86,5 +123,18 @@ class HttpCamera:
                 connection = self.context.wrap_socket(connection, server_side=True)
             with connection, connection.makefile("rb") as reader:
                 self.targets.append(target := reader.readline().split()[1].decode())
-                for piece in self.answer(target, http.client.parse_headers(reader)):
+                self.headers.append(headers := http.client.parse_headers(reader))
+                for piece in self.answer(target, headers):
                     connection.sendall(piece)
+
+
+class CameraTest(Test):
+    def serve_cameras(self, urls, *options, **more):
+        sources = (f"--source={name}={url}" for name, url in urls.items())
+        return self.serve(*sources, *options, **more)
+
+    def await_frames(self, daemon, name, count):
+        eventually(lambda: daemon.status(name)["frames_in"] >= count)
+
+    def await_error(self, daemon, name):
+        return eventually(lambda: daemon.status(name)["error"])

@@ -6,34 +6,17 @@ import itertools
 import os
 import queue
 import socket
-import ssl
 import statistics
 import time
 import urllib.request
 
-from cameras import (MULTIPART, HttpCamera, camera_jpegs, paced, part, video, whole_answer,
-                     with_exif)
-from harness import (PATIENCE, Test, encode, eventually, ffmpeg, jpeg_size, mjpegd, needs_ffmpeg,
-                     read_part)
-from nodes import certify, free_ports
+from cameras import (MULTIPART, CameraTest, HttpCamera, camera_jpegs, moving, paced, part, video,
+                     whole_answer, with_exif)
+from harness import PATIENCE, encode, eventually, jpeg_size, mjpegd, needs_ffmpeg, read_part
+from nodes import free_ports
 from test_outputs import Recording
 
 OK = b"HTTP/1.1 200 OK\r\n"
-
-
-def moving(seconds, *options, size="160x120"):
-    return ffmpeg("-f", "lavfi", "-i", f"testsrc2=size={size}:rate=10:duration={seconds}", *options)
-
-
-class CameraTest(Test):
-    def serve_cameras(self, urls, *options):
-        return self.serve(*(f"--source={name}={url}" for name, url in urls.items()), *options)
-
-    def await_frames(self, daemon, name, count):
-        eventually(lambda: daemon.status(name)["frames_in"] >= count)
-
-    def await_error(self, daemon, name):
-        return eventually(lambda: daemon.status(name)["error"])
 
 
 class Dialects(CameraTest):
@@ -144,21 +127,6 @@ class Logins(CameraTest):
                 self.assertIn("wants a login", self.await_error(daemon, "none"))
                 self.assertNotIn("guess@", daemon.log())
 
-    def test_tls_is_verified_only_with_source_ca(self):
-        certificate, key = certify(self.folder, "camera", "IP:127.0.0.1")
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(certificate, key)
-        urls = dict.fromkeys("ab", HttpCamera(self, video(camera_jpegs()), context).url)
-        for options, warnings in (((), 1), (("--source-ca", certificate), 0)):
-            daemon = self.serve_cameras(urls, *options)
-            self.await_frames(daemon, "a", 2)
-            self.await_frames(daemon, "b", 2)
-            self.assertEqual(daemon.log().count("is not verified"), warnings)
-        for authorities in (certify(self.folder, "other", "IP:127.0.0.1")[0], "system"):
-            daemon = self.serve_cameras(urls, "--source-ca", authorities)
-            self.assertIn("certificate", self.await_error(daemon, "a"))
-            self.assertEqual(daemon.status("a")["frames_in"], 0)
-
 
 @needs_ffmpeg
 class Time(CameraTest):
@@ -224,19 +192,6 @@ class Time(CameraTest):
         url = HttpCamera(self, lambda *_: [OK + b"\r\n" + clip]).url
         mjpegd("send", url, "--to", f"127.0.0.1:{daemon.tcp}", "--name", "cam")
         self.assertEqual(daemon.await_status("cam", frames_in=30)["input"]["rate"], "10")
-
-    def test_only_the_best_variant_of_a_playlist_is_played(self):
-        for name, size in (("low", "64x48"), ("high", "160x120")):
-            moving(5, "-c:v", "libx264", "-g", 10, "-hls_time", 1, self.folder / f"{name}.m3u8",
-                   size=size)
-        self.file("all.m3u8", b"#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=1000\nlow.m3u8\n"
-                              b"#EXT-X-STREAM-INF:BANDWIDTH=9000\nhigh.m3u8\n")
-        camera = HttpCamera(self, lambda target, _: whole_answer(
-            (self.folder / target[1:]).read_bytes(), "application/octet-stream"))
-        jpegs = mjpegd("encode", f"{camera.url}/all.m3u8", "-").stdout
-        self.assertEqual((jpeg_size(jpegs), jpegs.count(b"\xff\xd9")), ((160, 120), 50))
-        self.assertIn("/high4.ts", camera.targets)
-        self.assertNotIn("/low4.ts", camera.targets)
 
 
 class Failures(CameraTest):

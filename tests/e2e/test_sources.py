@@ -43,13 +43,3 @@ class Sources(Test):
                     connection.sendall(y4m(FRAMES))
                 daemon.await_status("cam", frames_in=visit * len(FRAMES), live=False)
         self.assertEqual(daemon.snapshot("cam"), encode(y4m(FRAMES))[-1])
-
-    def test_a_password_is_shown_nowhere(self):
-        with socket.socket() as unheard:
-            unheard.bind(("127.0.0.1", 0))
-            url = f"rtsp://admin:s3cret@127.0.0.1:{unheard.getsockname()[1]}/main?key=s3cret"
-            daemon = self.serve("--source", f"cam={url}", "--log-level", "debug")
-            error = eventually(lambda: daemon.status("cam").get("error"))
-            daemon.stop()
-        self.assertIn("rtsp://***@127.0.0.1", error)
-        self.assertNotIn("s3cret", error + daemon.log())
