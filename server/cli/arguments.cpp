@@ -117,6 +117,8 @@ Layer implied_by(const std::string& output) {
 
 /// Writing would destroy the input before it is read.
 Result<> check_paths(const std::string& input, const std::string& output) {
+  if (const Locator place(output); place.is_url())
+    return usage_error(fmt::format("can't write to {}: give a file", place.shown()));
   std::error_code missing;
   if (std::filesystem::is_regular_file(output, missing) &&
       std::filesystem::equivalent(input == "-" ? "/dev/stdin" : input, output, missing)) {
@@ -181,7 +183,7 @@ struct EncodeArguments {
     command.options = config->hub.defaults;
     command.backend = config->backend;
     command.loops = static_cast<int>(parse_integer(loops, 1, kMostLoops).value_or(0));
-    command.source_ca = config->source_ca;
+    command.trust = {config->source_ca, config->fingerprint};
     if (std::isnan(start) || start < 0 || start > kLatestStart)
       return usage_error(
           fmt::format("--start can't be {}: give 0 to {} seconds", start, kLatestStart));
@@ -210,6 +212,7 @@ struct SendArguments {
   SendCommand command;
   std::string server;
   bool tls = false;
+  std::optional<std::string> fingerprint;
   Layer options;
 
   CLI::App* declare(CLI::App& program) {
@@ -227,9 +230,11 @@ struct SendArguments {
         ->type_name("TOKEN")
         ->envname("MJPEGD_PUBLISH_TOKEN");
     app.add_option("--token-file", command.token.file, "The same, from a file")->type_name("FILE");
-    app.add_option("--source-ca", command.source_ca,
-                   "The authorities that verify IN if it is a TLS URL, or system")
+    app.add_option("--source-ca", command.trust.authorities,
+                   "The authorities that verify a TLS IN; by default the system's")
         ->type_name("FILE");
+    app.add_option("--fingerprint", fingerprint, "The SHA-256 of IN's certificate instead, or any")
+        ->type_name("HEX");
     app.add_flag("--tls", tls, "Speak TLS");
     app.add_option("--tls-ca", command.tls_ca,
                    "Speak TLS, and trust the PEM certificates in this file")
@@ -244,6 +249,9 @@ struct SendArguments {
     const Result<Address> address = parse_address(server);
     if (!address) return address.error();
     command.server = *address;
+    const Result<std::string> pin = fingerprint ? parse_fingerprint(*fingerprint) : std::string();
+    if (!pin) return pin.error();
+    command.trust.fingerprint = *pin;
     if (tls && !command.tls_ca) command.tls_ca = "";
     for (const Setting& option : implied_by(command.output))
       command.options.push_back({option.key, option.value});
@@ -374,7 +382,7 @@ Error explain(const CLI::App& program, const CLI::ParseError& error) {
   }
   const std::string command = chosen.empty() ? "" : app.get_name() + " ";
   // CLI11 would repeat a stray word, which may be a token.
-  const bool stray = error.get_name() == "ExtrasError";
+  const bool stray = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
   return usage_error(fmt::format("{}; see `mjpegd {}--help`",
                                  stray ? "there is a word too many" : error.what(), command));
 }

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "server/config/config.h"
+#include "server/sources/source_trust.h"
 
 namespace mjpegd {
 
@@ -24,7 +25,7 @@ struct EncodeCommand {
   int loops = 1;
   std::chrono::microseconds start{0};
   std::int64_t frames = INT64_MAX;  ///< The most to write.
-  std::string source_ca;
+  SourceTrust trust;
   bool verify = false;
   BackendOptions backend;
 };
@@ -36,7 +37,7 @@ struct SendCommand {
   std::string name;
   bool realtime = false;
   Secret token;
-  std::string source_ca;
+  SourceTrust trust;
   std::optional<std::string> tls_ca;  ///< Set for TLS; empty for the system's authorities.
   Fields options;  ///< Only those given, so that the server's defaults hold for the rest.
 };

@@ -17,8 +17,8 @@ constexpr std::size_t kMostStuck = 256;
 constexpr std::size_t kMostKeptNames = 4096;
 
 /// A link that is missing now may lead to a camera later.
-bool may_be_camera(const std::string& location) {
-  return is_camera(location) || (location.starts_with("/dev/") && !is_file(location));
+bool may_be_camera(const Locator& location) {
+  return is_camera(location) || (location.in_full().starts_with("/dev/") && !is_file(location));
 }
 
 bool has_producer(const Config& config, const std::string& name) {
@@ -44,7 +44,11 @@ Result<> check_ports(const Config& config) {
   return {};
 }
 
-bool is_url(const std::string& location) { return location.find("://") != std::string::npos; }
+SourceTrust trust_of(const Config& config, const std::string& name) {
+  if (!config.sources.at(name).is_url()) return {};
+  const auto own = config.fingerprints.find(name);
+  return {config.source_ca, own == config.fingerprints.end() ? config.fingerprint : own->second};
+}
 
 }  // namespace
 
@@ -69,7 +73,7 @@ Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config) {
           fmt::format("it has controls and no V4L2 camera: give one, as in --source {}=/dev/video0",
                       name));
   }
-  if (const auto trust = source_trust(config.source_ca); !trust)
+  if (const auto trust = check_authorities(config.source_ca); !trust)
     return config.fault("source_ca", "", trust.error().message);
   for (const auto& [name, setup] : sources_of(config)) {
     if (const Result<> sound =
@@ -184,8 +188,7 @@ std::map<std::string, ConfiguredStreams::SourceSetup> ConfiguredStreams::sources
     const Config& config) {
   std::map<std::string, SourceSetup> sources;
   for (const auto& [name, location] : config.sources)
-    sources[name] = {
-        location, config.hub.options_of(name).input, {}, is_url(location) ? config.source_ca : ""};
+    sources[name] = {location, config.hub.options_of(name).input, {}, trust_of(config, name)};
   for (const auto& [name, controls] : config.controls) sources[name].controls = controls;
   if (config.demo) sources["demo"] = {};
   return sources;
@@ -195,7 +198,7 @@ std::vector<Output::Setup> ConfiguredStreams::outputs_of(const Config& config) {
   std::vector<Output::Setup> outputs;
   for (const auto& [name, targets] : config.outputs) {
     for (const OutputTarget& target : targets)
-      outputs.push_back({name, target, is_url(target.url) ? RecordingLimits() : config.recording});
+      outputs.push_back({name, target, target.url.is_url() ? RecordingLimits() : config.recording});
   }
   return outputs;
 }
@@ -301,7 +304,7 @@ void ConfiguredStreams::start_outputs(const std::vector<Output::Setup>& wanted) 
       outputs_.push_back(std::move(output));
     } catch (const std::system_error& error) {
       log::error(fmt::format("stream {}: there is no thread for {} ({}); reload to try again",
-                             setup.stream, setup.target.url, error.what()));
+                             setup.stream, setup.target.url.shown(), error.what()));
     }
   }
 }
@@ -317,16 +320,16 @@ Result<> ConfiguredStreams::start_source(const std::string& name, const SourceSe
   const auto stop = std::make_shared<StopFlag>(false);
   auto publisher =
       hub_.claim(name, {.kind = Producer::Kind::resident,
-                        .origin = setup.location ? redact(*setup.location) : "the built-in picture",
+                        .origin = setup.location ? setup.location->shown() : "the built-in picture",
                         .dismiss = [stop](const Error& /*reason*/) { *stop = true; },
                         .card_size = setup.input.size.value_or(kUnknownSourceSize),
                         .has_controls = source.camera != nullptr});
   if (!publisher) return publisher.error();
-  const SourceRequest request = {.location = setup.location.value_or(""),
+  const SourceRequest request = {.location = setup.location.value_or(Locator()),
                                  .options = setup.input,
                                  .stop = *stop,
                                  .limits = hub_.engine().limits,
-                                 .authorities = setup.authorities,
+                                 .trust = setup.trust,
                                  .controls = source.camera};
   // Another node may know of a mask, and a camera can be opened only once its last reader has gone.
   std::vector<std::shared_future<void>> before = {service_.cluster.first_contact()};

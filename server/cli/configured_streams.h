@@ -51,10 +51,10 @@ class ConfiguredStreams {
  private:
   /// All that a source must be opened again for.
   struct SourceSetup {
-    std::optional<std::string> location;  ///< Not set for the demo.
+    std::optional<Locator> location;  ///< Not set for the demo.
     InputOptions input;
     Fields controls;
-    std::string authorities;
+    SourceTrust trust;
 
     bool operator==(const SourceSetup&) const = default;
   };

@@ -18,8 +18,9 @@ namespace mjpegd {
 namespace {
 
 ClockFace clock_face_of(const std::string& input) {
-  return {input == "-" ? "" : std::filesystem::path(redact(input)).stem().string(),
-          ClockFace::Time::position};
+  const Locator place(input);
+  const std::filesystem::path shown = input == "-" ? "" : place.shown();
+  return {(place.is_url() ? shown.filename() : shown.stem()).string(), ClockFace::Time::position};
 }
 
 /// Reads and writes on one thread, while the back end encodes. No frame is read before there is
@@ -159,10 +160,10 @@ Result<> run(const EncodeCommand& command) {
   Result<std::unique_ptr<Backend>> backend = make_backend(workers);
   if (!backend) return backend.error();
   const StopFlag& stop = catch_interrupt();
-  const auto source = open_source({.location = command.input,
+  const auto source = open_source({.location = Locator(command.input),
                                    .options = command.options.input,
                                    .stop = stop,
-                                   .authorities = command.source_ca,
+                                   .trust = command.trust,
                                    .maps = true});
   if (!source) return source.error();
   if (command.loops > 1 && !(*source)->recorded()) {

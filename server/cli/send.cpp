@@ -176,10 +176,10 @@ Result<> run(const SendCommand& command) {
   const Result<Client::Server> server = server_of(command);
   if (!server) return server.error();
   StopFlag& stop = catch_interrupt();
-  OpenedSource source = open_source({.location = command.input,
+  OpenedSource source = open_source({.location = Locator(command.input),
                                      .options = options->input,
                                      .stop = stop,
-                                     .authorities = command.source_ca});
+                                     .trust = command.trust});
   if (!source) return source.error();
   source = make_sendable(std::move(*source), options->output);
   Result<std::shared_ptr<Frame>> first = (*source)->next();

@@ -53,15 +53,16 @@ Result<> check_outputs(const Config& config) {
   std::set<std::string> seen;
   for (const auto& [name, targets] : config.outputs) {
     for (const OutputTarget& target : targets) {
+      const std::string& url = target.url.in_full();
       std::error_code unresolved;
       const std::filesystem::path place =
-          std::filesystem::weakly_canonical(std::filesystem::absolute(target.url), unresolved);
-      if (!seen.insert(unresolved ? target.url : place.string()).second)
+          std::filesystem::weakly_canonical(std::filesystem::absolute(url), unresolved);
+      if (!seen.insert(unresolved ? url : place.string()).second)
         return config.fault(
-            target.url, name,
-            fmt::format("{} is written twice: give each output its own", redact(target.url)));
+            url, name,
+            fmt::format("{} is written twice: give each output its own", target.url.shown()));
       if (const Result<> fit = Output::check(target, config.hub.options_of(name).output); !fit)
-        return config.fault(target.url, name, fit.error().message);
+        return config.fault(url, name, fit.error().message);
     }
   }
   return {};

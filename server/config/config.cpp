@@ -27,7 +27,8 @@ Result<> apply_layer(Config& config, const Layer& layer) {
           fmt::format("{}{}{}", origin, origin.empty() ? "" : ": ", applied.error().message)};
     const std::string target = value.substr(0, value.find('='));
     if (per_stream) config.origins[{key, target}] = origin;
-    if (key == "output") config.origins[{config.outputs[target].back().url, target}] = origin;
+    if (key == "output")
+      config.origins[{config.outputs[target].back().url.in_full(), target}] = origin;
     if (key == "set" || key == "control")
       config.origins[{key, target.substr(0, target.rfind('.'))}] = origin;
     if (key == "set" && is_stream_token(target.substr(target.rfind('.') + 1)))

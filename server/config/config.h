@@ -25,7 +25,8 @@ struct Config {
   Address tcp = {"127.0.0.1", 9000};
   bool demo = false;
   // By the name of the stream.
-  std::map<std::string, std::string> sources;
+  std::map<std::string, Locator> sources;
+  std::map<std::string, std::string> fingerprints;
   std::map<std::string, Address> listens;
   std::map<std::string, Fields> controls;
   std::map<std::string, std::vector<OutputTarget>> outputs;
@@ -39,7 +40,8 @@ struct Config {
 
   std::vector<Address> peers;
   std::string peers_ca;
-  std::string source_ca;  ///< A file, `system`, or empty to leave sources unverified.
+  std::string source_ca;    ///< A file; or `system` or empty, for the system's authorities.
+  std::string fingerprint;  ///< For the sources that have none of their own.
   std::optional<std::chrono::seconds> drain;
 
   ConnectionLimits connections;

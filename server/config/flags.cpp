@@ -5,6 +5,7 @@
 
 #include "proto/hello.h"
 #include "proto/values.h"
+#include "server/security/tls.h"
 
 namespace mjpegd {
 namespace {
@@ -92,7 +93,7 @@ Flag of_stream(const char* key, const char* value_name, const char* help, bool r
 }
 
 Result<> set_source(Config& config, const std::string& name, Text url, bool /*first*/) {
-  config.sources[name] = url;
+  config.sources[name] = Locator(std::string(url));
   return {};
 }
 
@@ -121,6 +122,12 @@ Result<> set_stream_token(Config& config, const std::string& name, const Field& 
   return sound ? Result<>() : sound.error();
 }
 
+Result<> set_fingerprint(std::string& fingerprint, Text value) {
+  const Result<std::string> parsed = parse_fingerprint(value);
+  if (parsed) fingerprint = *parsed;
+  return parsed ? Result<>() : parsed.error();
+}
+
 Result<> set_stream_option(Config& config, Text value, bool /*first*/) {
   const Text target = take_until(value, '=');
   const std::size_t dot = target.rfind('.');
@@ -129,6 +136,7 @@ Result<> set_stream_option(Config& config, Text value, bool /*first*/) {
   if (Result<> checked = check_stream_name(name); !checked) return checked;
   const Field field = {with_underscores(target.substr(dot + 1)), std::string(value)};
   if (is_stream_token(field.key)) return set_stream_token(config, name, field);
+  if (field.key == "fingerprint") return set_fingerprint(config.fingerprints[name], field.value);
   constexpr std::array<Text, 3> kStreamKeys = {"source", "listen", "output"};
   if (std::ranges::count(kStreamKeys, field.key) > 0)
     return refusal(fmt::format("{} is no option: give --{} {}=...", field.key, field.key, name));
@@ -379,18 +387,22 @@ std::vector<Flag> make_flags() {
       text("peers_ca", "FILE",
            "The authorities of the other nodes' certificates; by default the system's",
            [](Config& c, std::string v) { c.peers_ca = std::move(v); }),
-      also_for_encode(text("source_ca", "FILE",
-                           "The authorities that TLS sources are verified by, or system. Without "
-                           "it they are not verified",
-                           [](Config& c, std::string v) { c.source_ca = std::move(v); })),
+      also_for_encode(
+          text("source_ca", "FILE",
+               "The authorities that TLS sources are verified by; by default the system's",
+               [](Config& c, std::string v) { c.source_ca = std::move(v); })),
+      also_for_encode(
+          {"fingerprint", "Security", single, "HEX",
+           "The SHA-256 that a TLS source's certificate must have; or any, which verifies nothing",
+           [](Config& c, Text v, bool) { return set_fingerprint(c.fingerprint, v); }}),
       {"cors_origin", "Security", list, "ORIGIN",
        "A site whose pages may use the API, or * to let any read", add_cors_origin,
        /*for_encode=*/false, /*verbatim=*/true},
   };
   add_tokens(flags);
   add_options(flags);
-  constexpr std::array<Text, 6> kOfStreams = {"demo",     "set",      "control", "segment_seconds",
-                                              "max_disk", "source_ca"};
+  constexpr std::array<Text, 7> kOfStreams = {
+      "demo", "set", "control", "segment_seconds", "max_disk", "source_ca", "fingerprint"};
   for (Flag& flag : flags) {
     flag.reloads = flag.kind == per_stream || std::ranges::count(kOfStreams, flag.key) > 0 ||
                    flag.key.find("_token") != std::string::npos || find_option(flag.key) != nullptr;

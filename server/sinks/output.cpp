@@ -18,7 +18,7 @@ constexpr std::chrono::hours kLongestOpen{24};
 }  // namespace
 
 Result<> Output::check(const OutputTarget& target, const Recipe& streams) {
-  const Result<const SinkKind*> kind = find_sink_kind(target.url);
+  const Result<const SinkKind*> kind = find_sink_kind(target.url.in_full());
   if (!kind) return kind.error();
   if (target.playback_rate && *kind != &kRecorder)
     return Error{Error::Code::bad_option,
@@ -31,7 +31,7 @@ Result<> Output::check(const OutputTarget& target, const Recipe& streams) {
 Output::Output(Hub& hub, Setup setup, std::vector<std::shared_future<void>> before)
     : hub_(hub),
       setup_(std::move(setup)),
-      status_{setup_.stream, redact(setup_.target.url), setup_.target.keys},
+      status_{setup_.stream, setup_.target.url.shown(), setup_.target.keys},
       losses_(status_.stream) {
   if (const auto& rate = setup_.target.playback_rate)
     status_.keys.push_back(
@@ -153,9 +153,9 @@ Result<> Output::write(Packet packet, const Settings& settings) try {
 
 void Output::open_sink() {
   if (!sink_)
-    sink_ = (*find_sink_kind(setup_.target.url))
-                ->open({setup_.target.url, setup_.limits, setup_.target.playback_rate.has_value(),
-                        stop_});
+    sink_ = (*find_sink_kind(setup_.target.url.in_full()))
+                ->open({setup_.target.url.in_full(), setup_.limits,
+                        setup_.target.playback_rate.has_value(), stop_});
 }
 
 /// Whether the packet is one that the sink can't take. The newest frame then comes again, encoded.

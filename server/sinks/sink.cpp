@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "proto/locator.h"
+
 namespace mjpegd {
 
 Result<const SinkKind*> find_sink_kind(const std::string& url) {
@@ -16,7 +18,7 @@ Result<const SinkKind*> find_sink_kind(const std::string& url) {
   return Error{
       Error::Code::bad_option,
       fmt::format(
-          "can't write to {}: give {}{}", redact(url), known,
+          "can't write to {}: give {}{}", Locator(url).shown(), known,
           url.find('#') == std::string::npos ? "" : "; and after a #, key=value with a known key")};
 }
 
