@@ -9,6 +9,7 @@ add_library(mjpegd_proto STATIC
   jpeg_importer.cpp
   jpeg_reader.cpp
   jpeg_scanner.cpp
+  locator.cpp
   mask.cpp
   option_table.cpp
   options.cpp

@@ -49,6 +49,8 @@ file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(mjpegd ${commands})
 target_link_libraries(mjpegd PRIVATE
   mjpegd_daemon mjpegd_http mjpegd_sources mjpegd_tcp CLI11::CLI11 PkgConfig::turbojpeg)
+include(${PROJECT_SOURCE_DIR}/cmake/version.cmake)
+add_version_line(mjpegd)
 
 # These run once, and optimising them would take longer than all else here.
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-sanitize=undefined")

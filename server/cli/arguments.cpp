@@ -15,6 +15,7 @@
 #include "server/cli/destination.h"
 #include "server/cli/help.h"
 #include "server/cli/manual.h"
+#include "server/cli/version.h"
 #include "server/config/flags.h"
 #include "server/config/toml_file.h"
 #include "server/files/file.h"
@@ -181,7 +182,7 @@ struct EncodeArguments {
     command.options = config->hub.defaults;
     command.backend = config->backend;
     command.loops = static_cast<int>(parse_integer(loops, 1, kMostLoops).value_or(0));
-    command.source_ca = config->source_ca;
+    command.trust = {config->source_ca, config->fingerprint};
     if (std::isnan(start) || start < 0 || start > kLatestStart)
       return usage_error(
           fmt::format("--start can't be {}: give 0 to {} seconds", start, kLatestStart));
@@ -210,6 +211,7 @@ struct SendArguments {
   std::string server;
   bool tls = false;
   std::optional<std::string> frames;
+  std::optional<std::string> fingerprint;
   Layer options;
 
   CLI::App* declare(CLI::App& program) {
@@ -229,9 +231,11 @@ struct SendArguments {
         ->type_name("TOKEN")
         ->envname("MJPEGD_PUBLISH_TOKEN");
     app.add_option("--token-file", command.token.file, "The same, from a file")->type_name("FILE");
-    app.add_option("--source-ca", command.source_ca,
-                   "The authorities that verify IN if it is a TLS URL, or system")
+    app.add_option("--source-ca", command.trust.authorities,
+                   "The authorities that verify a TLS IN; by default the system's")
         ->type_name("FILE");
+    app.add_option("--fingerprint", fingerprint, "The SHA-256 of IN's certificate instead, or any")
+        ->type_name("HEX");
     app.add_flag("--tls", tls, "Speak TLS");
     app.add_option("--tls-ca", command.tls_ca,
                    "Speak TLS, and trust the PEM certificates in this file")
@@ -249,6 +253,9 @@ struct SendArguments {
     const Result<std::int64_t> count = frame_count(frames);
     if (!count) return count.error();
     command.frames = *count;
+    const Result<std::string> pin = fingerprint ? parse_fingerprint(*fingerprint) : std::string();
+    if (!pin) return pin.error();
+    command.trust.fingerprint = *pin;
     if (tls && !command.tls_ca) command.tls_ca = "";
     for (const Setting& option : implied_by(command.output))
       command.options.push_back({option.key, option.value});
@@ -380,7 +387,7 @@ Error explain(const CLI::App& program, const CLI::ParseError& error) {
   }
   const std::string command = chosen.empty() ? "" : app.get_name() + " ";
   // CLI11 would repeat a stray word, which may be a token.
-  const bool stray = error.get_name() == "ExtrasError";
+  const bool stray = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
   return usage_error(fmt::format("{}; see `mjpegd {}--help`",
                                  stray ? "there is a word too many" : error.what(), command));
 }
@@ -390,7 +397,7 @@ Error explain(const CLI::App& program, const CLI::ParseError& error) {
 Result<Command> parse_arguments(int argc, const char* const* argv) {
   CLI::App program("A real-time Motion JPEG encoder and server", "mjpegd");
   program.footer(help::kProgram)->require_subcommand(1);
-  program.set_version_flag("--version", "mjpegd " MJPEGD_VERSION);
+  program.set_version_flag("--version", version_line());
   program.option_defaults()->take_last();
   keep_line_breaks(*program.get_formatter());
   ServeArguments serve;

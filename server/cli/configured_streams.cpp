@@ -15,8 +15,8 @@ constexpr std::size_t kMostStuck = 256;
 constexpr std::size_t kMostKeptNames = 4096;
 
 /// A link that is missing now may lead to a camera later.
-bool may_be_camera(const std::string& location) {
-  return is_camera(location) || (location.starts_with("/dev/") && !is_file(location));
+bool may_be_camera(const Locator& location) {
+  return is_camera(location) || (location.in_full().starts_with("/dev/") && !is_file(location));
 }
 
 bool has_producer(const Config& config, const std::string& name) {
@@ -42,7 +42,11 @@ Result<> check_ports(const Config& config) {
   return {};
 }
 
-bool is_url(const std::string& location) { return location.find("://") != std::string::npos; }
+SourceTrust trust_of(const Config& config, const std::string& name) {
+  if (!config.sources.at(name).is_url()) return {};
+  const auto own = config.fingerprints.find(name);
+  return {config.source_ca, own == config.fingerprints.end() ? config.fingerprint : own->second};
+}
 
 }  // namespace
 
@@ -62,7 +66,7 @@ Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config, const Conf
           fmt::format("it has controls and no V4L2 camera: give one, as in --source {}=/dev/video0",
                       name));
   }
-  if (const auto trust = source_trust(config.source_ca); !trust)
+  if (const auto trust = check_authorities(config.source_ca); !trust)
     return config.fault("source_ca", "", trust.error().message);
   for (const auto& [name, setup] : sources_of(config)) {
     if (const Result<> sound =
@@ -78,7 +82,7 @@ Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config, const Conf
   if (const Result<> distinct = check_ports(config); !distinct) return distinct.error();
   for (const Output::Setup& output : new_outputs(config, running)) {
     if (const Result<> writable = Output::check_writable(output); !writable)
-      return config.fault(output.target.url, output.stream, writable.error().message);
+      return config.fault(output.target.url.in_full(), output.stream, writable.error().message);
   }
   return read_tokens(config);
 }
@@ -189,8 +193,7 @@ std::map<std::string, ConfiguredStreams::SourceSetup> ConfiguredStreams::sources
     const Config& config) {
   std::map<std::string, SourceSetup> sources;
   for (const auto& [name, location] : config.sources)
-    sources[name] = {
-        location, config.hub.options_of(name).input, {}, is_url(location) ? config.source_ca : ""};
+    sources[name] = {location, config.hub.options_of(name).input, {}, trust_of(config, name)};
   for (const auto& [name, controls] : config.controls) sources[name].controls = controls;
   if (config.demo) sources["demo"] = {};
   return sources;
@@ -200,7 +203,7 @@ std::vector<Output::Setup> ConfiguredStreams::outputs_of(const Config& config) {
   std::vector<Output::Setup> outputs;
   for (const auto& [name, targets] : config.outputs) {
     for (const OutputTarget& target : targets)
-      outputs.push_back({name, target, is_url(target.url) ? RecordingLimits() : config.recording});
+      outputs.push_back({name, target, target.url.is_url() ? RecordingLimits() : config.recording});
   }
   return outputs;
 }
@@ -313,7 +316,7 @@ void ConfiguredStreams::start_outputs(const std::vector<Output::Setup>& wanted) 
       outputs_.push_back(std::move(output));
     } catch (const std::system_error& error) {
       log::error(fmt::format("stream {}: there is no thread for {} ({}); reload to try again",
-                             setup.stream, setup.target.url, error.what()));
+                             setup.stream, setup.target.url.shown(), error.what()));
     }
   }
 }
@@ -329,16 +332,16 @@ Result<> ConfiguredStreams::start_source(const std::string& name, const SourceSe
   const auto stop = std::make_shared<StopFlag>(false);
   auto publisher =
       hub_.claim(name, {.kind = Producer::Kind::resident,
-                        .origin = setup.location ? redact(*setup.location) : "the built-in picture",
+                        .origin = setup.location ? setup.location->shown() : "the built-in picture",
                         .dismiss = [stop](const Error& /*reason*/) { *stop = true; },
                         .card_size = setup.input.size.value_or(NoSignalCard::kUsualSize),
                         .has_controls = source.camera != nullptr});
   if (!publisher) return publisher.error();
-  const SourceRequest request = {.location = setup.location.value_or(""),
+  const SourceRequest request = {.location = setup.location.value_or(Locator()),
                                  .options = setup.input,
                                  .stop = *stop,
                                  .limits = hub_.engine().limits,
-                                 .authorities = setup.authorities,
+                                 .trust = setup.trust,
                                  .controls = source.camera};
   // Another node may know of a mask, and a camera can be opened only once its last reader has gone.
   std::vector<std::shared_future<void>> before = {service_.cluster.first_contact()};

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "encoder/codecs.h"
+#include "proto/locator.h"
 #include "proto/text.h"
 #include "server/cli/input_files.h"
 #include "server/cli/interrupt.h"
@@ -65,6 +66,8 @@ Result<> Destination::check(const std::string& input, const std::string& path, b
   const auto refuse = [](std::string why) {
     return Error{Error::Code::bad_option, std::move(why)};
   };
+  if (const Locator place(path); place.is_url())
+    return refuse(fmt::format("can't write to {}: give a file", place.shown()));
   const std::set<FileId> inputs = input_files(input);
   if (is_standard_output(path)) {
     if (isatty(STDOUT_FILENO) != 0)

@@ -19,8 +19,9 @@ namespace mjpegd {
 namespace {
 
 ClockFace clock_face_of(const std::string& input) {
-  return {input == "-" ? "" : std::filesystem::path(redact(input)).stem().string(),
-          ClockFace::Time::position};
+  const Locator place(input);
+  const std::filesystem::path shown = input == "-" ? "" : place.shown();
+  return {(place.is_url() ? shown.filename() : shown.stem()).string(), ClockFace::Time::position};
 }
 
 /// Reads and writes on one thread, while the back end encodes. No frame is read before there is
@@ -157,10 +158,10 @@ Result<> run(const EncodeCommand& command) {
   if (!backend) return backend.error();
   Destination destination(command.output, command.overwrite);
   const StopFlag& stop = catch_interrupt(destination.is_stream());
-  const auto source = open_source({.location = command.input,
+  const auto source = open_source({.location = Locator(command.input),
                                    .options = command.options.input,
                                    .stop = stop,
-                                   .authorities = command.source_ca,
+                                   .trust = command.trust,
                                    .maps = true});
   if (!source) return source.error();
   if (command.loops > 1 && !(*source)->recorded()) {

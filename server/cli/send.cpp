@@ -196,10 +196,10 @@ Result<> run(const SendCommand& command) {
   if (!server) return server.error();
   Destination destination(command.output.empty() ? "/dev/null" : command.output, command.overwrite);
   StopFlag& stop = catch_interrupt(destination.is_stream());
-  OpenedSource source = open_source({.location = command.input,
+  OpenedSource source = open_source({.location = Locator(command.input),
                                      .options = options->input,
                                      .stop = stop,
-                                     .authorities = command.source_ca});
+                                     .trust = command.trust});
   if (!source) return source.error();
   source = make_sendable(std::move(*source), options->output);
   Result<std::shared_ptr<Frame>> first = (*source)->next();

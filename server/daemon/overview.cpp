@@ -7,7 +7,7 @@ namespace mjpegd {
 namespace {
 
 std::string source_of(const Config& config, const std::string& name) {
-  if (config.sources.contains(name)) return "source " + redact(config.sources.at(name));
+  if (config.sources.contains(name)) return "source " + config.sources.at(name).shown();
   if (config.demo && name == "demo") return "source the built-in picture";
   if (config.listens.contains(name))
     return fmt::format("source whoever reaches {}, with no token",
@@ -18,7 +18,7 @@ std::string source_of(const Config& config, const std::string& name) {
 std::string outputs_of(const Config& config, const std::string& name) {
   if (!config.outputs.contains(name)) return "no output";
   std::vector<std::string> places;
-  for (const OutputTarget& target : config.outputs.at(name)) places.push_back(redact(target.url));
+  for (const OutputTarget& target : config.outputs.at(name)) places.push_back(target.url.shown());
   return fmt::format("output {}", fmt::join(places, " and "));
 }
 

@@ -23,7 +23,7 @@ constexpr std::chrono::seconds kBlockedAfter{7};
 using Fault = OutputHealth::Fault;
 
 bool writes_files(const Output::Setup& setup) {
-  const Result<const SinkKind*> kind = find_sink_kind(setup.target.url);
+  const Result<const SinkKind*> kind = find_sink_kind(setup.target.url.in_full());
   return kind && (*kind)->writes_files;
 }
 
@@ -37,7 +37,8 @@ std::filesystem::path plain_path(const std::string& path) {
 
 bool Output::Setup::shares_place(const Setup& other) const {
   return target.url == other.target.url ||
-         (writes_files(*this) && plain_path(target.url) == plain_path(other.target.url));
+         (writes_files(*this) &&
+          plain_path(target.url.in_full()) == plain_path(other.target.url.in_full()));
 }
 
 bool Output::Setup::shares_recording(const Setup& other) const {
@@ -45,7 +46,7 @@ bool Output::Setup::shares_recording(const Setup& other) const {
 }
 
 Result<> Output::check(const OutputTarget& target, const Recipe& streams) {
-  const Result<const SinkKind*> kind = find_sink_kind(target.url);
+  const Result<const SinkKind*> kind = find_sink_kind(target.url.in_full());
   if (!kind) return kind.error();
   if (target.playback_rate && *kind != &kRecorder)
     return Error{Error::Code::bad_option,
@@ -56,17 +57,19 @@ Result<> Output::check(const OutputTarget& target, const Recipe& streams) {
 }
 
 Result<> Output::check_writable(const Setup& setup) {
-  return writes_files(setup) ? RecordingFolder(setup.target.url).check_writable() : Result<>();
+  return writes_files(setup) ? RecordingFolder(setup.target.url.in_full()).check_writable()
+                             : Result<>();
 }
 
 Result<> Output::check_unlocked(const Setup& setup) {
-  return writes_files(setup) ? RecordingFolder(setup.target.url).check_unlocked() : Result<>();
+  return writes_files(setup) ? RecordingFolder(setup.target.url.in_full()).check_unlocked()
+                             : Result<>();
 }
 
 Output::Output(Hub& hub, Setup setup, const std::vector<Output*>& before)
     : hub_(hub),
       setup_(std::move(setup)),
-      status_{setup_.stream, redact(setup_.target.url), setup_.target.keys},
+      status_{setup_.stream, setup_.target.url.shown(), setup_.target.keys},
       health_(status_.stream, status_.url, hub.events()),
       syncer_([this](const Result<>& synced) { health_.report(Fault::sync, synced); }),
       losses_(status_.stream) {
@@ -258,9 +261,9 @@ Result<> Output::guarded(const std::function<Result<>()>& call) try {
 
 void Output::open_sink() {
   if (!sink_)
-    sink_ = (*find_sink_kind(setup_.target.url))
-                ->open({setup_.target.url, setup_.limits, setup_.target.playback_rate.has_value(),
-                        stop_, syncer_});
+    sink_ = (*find_sink_kind(setup_.target.url.in_full()))
+                ->open({setup_.target.url.in_full(), setup_.limits,
+                        setup_.target.playback_rate.has_value(), stop_, syncer_});
 }
 
 /// Whether the packet is one that the sink can't take. The newest frame then comes again, encoded.
