@@ -39,11 +39,15 @@ bool has_local_scheme(std::string_view text) {
   return text.starts_with("file:") || text.starts_with("unix:");
 }
 
-/// Such as rtsp:/host/key, or user:password@host/video.
+/// Such as rtsp:/host/key, rtsp//user:password@host, or host/video?password=secret.
 bool is_mistyped_url(std::string_view text) {
+  constexpr std::size_t kNone = std::string_view::npos;
+  const bool surely_a_path =
+      (text.starts_with('/') && !text.starts_with("//")) || text.starts_with('.');
+  if (surely_a_path || has_local_scheme(text)) return false;
   const std::size_t colon = text.find(':');
-  if (colon >= text.find('/') || has_local_scheme(text)) return false;
-  return text.substr(colon).starts_with(":/") || text.find('@', colon) != std::string_view::npos;
+  const bool has_scheme = colon < text.find('/') && text.substr(colon).starts_with(":/");
+  return has_scheme || text.find('@', colon) != kNone || text.find('=', text.find('?')) != kNone;
 }
 
 }  // namespace

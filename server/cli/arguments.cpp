@@ -386,10 +386,16 @@ Error explain(const CLI::App& program, const CLI::ParseError& error) {
     return usage_error(fmt::format("{} is unknown: {}", quote(typed), suggest(typed, known)));
   }
   const std::string command = chosen.empty() ? "" : app.get_name() + " ";
-  // CLI11 would repeat a stray word, which may be a token.
-  const bool stray = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
-  return usage_error(fmt::format("{}; see `mjpegd {}--help`",
-                                 stray ? "there is a word too many" : error.what(), command));
+  // CLI11 repeats what it can't use, which may be a token or a camera's URL.
+  std::string fault = error.what();
+  if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr) fault = "there is a word too many";
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& value : option->results()) {
+      const std::size_t at = fault.find(value);
+      if (at != std::string::npos) fault.replace(at, value.size(), Locator(value).shown());
+    }
+  }
+  return usage_error(fmt::format("{}; see `mjpegd {}--help`", fault, command));
 }
 
 }  // namespace

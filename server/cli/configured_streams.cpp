@@ -4,6 +4,7 @@
 
 #include "server/daemon/protections.h"
 #include "server/log/log.h"
+#include "server/sources/ffmpeg_rules.h"
 #include "server/tcp/protocol.h"
 
 namespace mjpegd {
@@ -48,6 +49,27 @@ SourceTrust trust_of(const Config& config, const std::string& name) {
   return {config.source_ca, own == config.fingerprints.end() ? config.fingerprint : own->second};
 }
 
+/// What would keep a source from ever opening, or make it seem safer than it is.
+Result<> check_trust(const Config& config) {
+  if (const auto trust = check_authorities(config.source_ca); !trust)
+    return config.fault("source_ca", "", trust.error().message);
+  for (const auto& [name, location] : config.sources) {
+    if (!location.is_url() || can_be_verified(location)) continue;
+    const StopFlag unused(false);
+    const Result<Fields> allowed = protocol_options(
+        {.location = location, .stop = unused, .trust = trust_of(config, name), .stream = name});
+    if (!allowed) return config.fault("source", name, allowed.error().message);
+  }
+  for (const auto& [name, fingerprint] : config.fingerprints) {
+    if (fingerprint == kAnyFingerprint) continue;
+    if (!config.sources.contains(name) || !can_be_verified(config.sources.at(name)))
+      return config.fault("set", name,
+                          "its fingerprint would protect nothing: give it a source whose URL "
+                          "starts with https:// or tls://");
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<EventLoop::Bound> listen_on(EventLoop& loop, const Address& address, Protocol protocol,
@@ -66,8 +88,7 @@ Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config, const Conf
           fmt::format("it has controls and no V4L2 camera: give one, as in --source {}=/dev/video0",
                       name));
   }
-  if (const auto trust = check_authorities(config.source_ca); !trust)
-    return config.fault("source_ca", "", trust.error().message);
+  if (const Result<> trusted = check_trust(config); !trusted) return trusted.error();
   for (const auto& [name, setup] : sources_of(config)) {
     if (const Result<> sound =
             check_options(config.hub.options_of(name), {config.max_pixels, config.backend.memory});

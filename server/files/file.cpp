@@ -13,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "proto/locator.h"
 #include "proto/text.h"
 #include "server/files/disk.h"
 #include "server/files/mapping.h"
@@ -28,7 +29,8 @@ constexpr int kStopCheckMs = 100;
 
 Error file_error(std::string_view verb, std::string_view path) {
   const std::string reason = std::generic_category().message(errno);
-  return {Error::Code::io, fmt::format("can't {} {}: {}", verb, path, reason)};
+  return {Error::Code::io,
+          fmt::format("can't {} {}: {}", verb, Locator(std::string(path)).shown(), reason)};
 }
 
 Result<std::string> read_small_file(const std::string& path, std::size_t limit) {

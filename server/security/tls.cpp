@@ -10,6 +10,7 @@
 #include <array>
 #include <system_error>
 
+#include "proto/locator.h"
 #include "proto/text.h"
 
 namespace mjpegd {
@@ -130,8 +131,8 @@ Result<TlsTrust> TlsTrust::load(const std::string& file, std::string_view flag,
   const int loaded = file.empty() ? SSL_CTX_set_default_verify_paths(context)
                                   : SSL_CTX_load_verify_locations(context, file.c_str(), nullptr);
   if (loaded == 1) return trust;
-  return Error{Error::Code::io,
-               fmt::format("can't read the certificates in {}: {}", file, tls_reason())};
+  return Error{Error::Code::io, fmt::format("can't read the certificates in {}: {}",
+                                            Locator(file).shown(), tls_reason())};
 }
 
 TlsTrust TlsTrust::pinned(std::string fingerprint, FingerprintAdvice advice) {

@@ -160,9 +160,8 @@ class ByteUrlSource final : public FrameSource {
 Result<std::shared_ptr<Fetcher>> make_fetcher(const SourceRequest& request) {
   const std::string scheme = request.location.scheme();
   if (scheme == "http" || scheme == "https") return make_http_fetcher(request);
-  // A query holds options that only FFmpeg knows.
-  const bool plain = request.location.in_full().find('?') == std::string::npos;
-  return scheme == "tls" && plain ? make_tls_fetcher(request) : make_socket_fetcher(request);
+  return can_be_verified(request.location) ? make_tls_fetcher(request)
+                                           : make_socket_fetcher(request);
 }
 
 }  // namespace

@@ -190,11 +190,11 @@ FfmpegReader::Setup Demuxer::take_body() {
   Fetcher::Answer& answer = input_.answer;
   if (!answer.end || input_.demuxer.ends_with("_pipe")) return {.bytes = std::move(answer.body)};
   // MP4 often has its index at the end, so it is sought in even if that means reading it twice.
-  const bool seeks_freely = answer.takes_ranges || input_.demuxer.starts_with("mov");
+  const bool seeks_freely =
+      answer.ranges == Fetcher::Ranges::taken || input_.demuxer.starts_with("mov");
   auto file = std::make_unique<FetchedFile>(
       *input_.fetcher, Fetcher::Ask(),
-      Fetcher::Answer{
-          .body = std::move(answer.body), .end = answer.end, .takes_ranges = answer.takes_ranges},
+      Fetcher::Answer{.body = std::move(answer.body), .end = answer.end, .ranges = answer.ranges},
       watchdog_);
   FetchedFile* const sought = file.get();
   return {.bytes = std::move(file), .file = sought, .seeks_freely = seeks_freely};
@@ -205,8 +205,8 @@ Result<> Demuxer::open_context() {
   const std::string allowed = formats();
   if (!input_.demuxer.empty() && av_match_list(input_.demuxer.c_str(), allowed.c_str(), ',') <= 0) {
     return named("open", {Error::Code::bad_header,
-                          fmt::format("the format {} is not read from there: give the URL of a "
-                                      "video, or of an HLS playlist on HTTP",
+                          fmt::format("the format {} is not read from there: have FFmpeg read it, "
+                                      "and pipe the video to `mjpegd send -`",
                                       input_.demuxer)});
   }
   if (input_.answer.body) {

@@ -27,7 +27,7 @@ class Demuxer {
  public:
   Demuxer(MediaInput input, const SourceRequest& request);
 
-  /// Starts from the beginning. Opening afresh works for every format, which seeking does not.
+  /// Starts from the beginning, by opening afresh. A body that is no list can be opened only once.
   Result<> open();
 
   /// False at the end.

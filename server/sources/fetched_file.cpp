@@ -17,7 +17,7 @@ Result<> FetchedFile::catch_up() {
   // Passing over this much takes no longer than a new request would.
   constexpr std::uint64_t kShortLeap = 1 << 18;
   if (ask_.offset < answer_.offset ||
-      (answer_.takes_ranges && ask_.offset - answer_.offset > kShortLeap)) {
+      (answer_.ranges != Fetcher::Ranges::ignored && ask_.offset - answer_.offset > kShortLeap)) {
     Result<Fetcher::Answer> answer = fetcher_.fetch(ask_);
     if (!answer) return answer.error();
     answer_ = std::move(*answer);

@@ -21,6 +21,9 @@ class Fetcher {
     std::chrono::seconds patience = kSourcePatience;  ///< For the answer, and for each read of it.
   };
 
+  /// A server that takes ranges need not say so.
+  enum class Ranges { ignored, unknown, taken };
+
   struct Answer {
     std::unique_ptr<ByteInput> body;
     std::string content_type;  ///< In lower case.
@@ -29,7 +32,7 @@ class Fetcher {
     std::string url;
     std::uint64_t offset = 0;  ///< Where the body starts. That may be before what was asked for.
     std::optional<std::uint64_t> end;
-    bool takes_ranges = false;
+    Ranges ranges = Ranges::ignored;
   };
 
   Fetcher() = default;

@@ -126,18 +126,22 @@ class HttpFetcher final : public Fetcher {
 
   static Result<Answer> answer_of(Dialer::Reply reply, const HttpUrl& url, const Ask& ask) {
     HttpResponseHead& head = reply.head;
-    Answer answer = {
-        .body = std::move(reply.body),
-        .content_type = head.content_type,
-        .url = url.origin() + url.target,
-        .takes_ranges = lower(take_field(head.headers, "accept-ranges").value_or("")) == "bytes"};
-    if (head.status == 206 && (ask.offset > 0 || ask.end)) {
+    const bool ranged = ask.offset > 0 || ask.end;
+    Answer answer = {.body = std::move(reply.body),
+                     .content_type = head.content_type,
+                     .url = url.origin() + url.target};
+    const std::optional<std::string> units = take_field(head.headers, "accept-ranges");
+    answer.ranges = ranged                     ? Ranges::ignored
+                    : !units                   ? Ranges::unknown
+                    : lower(*units) == "bytes" ? Ranges::taken
+                                               : Ranges::ignored;
+    if (head.status == 206 && ranged) {
       const std::string range = lower(take_field(head.headers, "content-range").value_or(""));
       if (!range.starts_with(fmt::format("bytes {}-", ask.offset)))
         return Error{Error::Code::io,
                      "it answers with other bytes than were asked for: download the file instead"};
       answer.offset = ask.offset;
-      answer.takes_ranges = true;
+      answer.ranges = Ranges::taken;
     }
     if (answer.body->finite()) answer.end = answer.offset + *head.content_length;
     return answer;

@@ -11,6 +11,12 @@ bool names_a_file(const std::string& authorities) {
 
 }  // namespace
 
+bool can_be_verified(const Locator& location) {
+  // The query of a tls:// URL holds options that only FFmpeg knows.
+  const bool plain = location.in_full().find('?') == std::string::npos;
+  return location.scheme() == "https" || (location.scheme() == "tls" && plain);
+}
+
 Result<> check_authorities(const std::string& authorities) {
   if (!names_a_file(authorities)) return {};
   const Result<TlsTrust> trust = load_trust({.authorities = authorities}, "");

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "proto/locator.h"
 #include "server/security/tls.h"
 
 namespace mjpegd {
@@ -15,6 +16,9 @@ struct SourceTrust {
   [[nodiscard]] bool verifies() const { return fingerprint != kAnyFingerprint; }
   bool operator==(const SourceTrust&) const = default;
 };
+
+/// Whether its certificate is ours to check, and not FFmpeg's.
+bool can_be_verified(const Locator& location);
 
 /// Fails if they are a file that can't be used.
 Result<> check_authorities(const std::string& authorities);

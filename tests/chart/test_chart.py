@@ -106,7 +106,7 @@ class Admission(Test):
 
     def test_recordings_can_go_only_to_a_volume_of_the_users(self):
         for values, expected in [("default", {"/var/lib/mjpegd": True}),
-                                 ("public", {"/var/lib/mjpegd/recordings": False})]:
+                                 ("public", {"/var/lib/mjpegd": False})]:
             [container] = spec(values, "Deployment")["template"]["spec"]["containers"]
             self.assertEqual({mount["mountPath"]: mount.get("readOnly", False)
                               for mount in container["volumeMounts"]
@@ -133,6 +133,9 @@ class Admission(Test):
             ("state.existingClaim=c", "replicas=1"),
             ("state.existingClaim=c,replicas=1,autoscaling.enabled=true", "no autoscaling"),
             ("tokens.existingSecret=s,tokens.admin=a", "not both"),
+            ("config=allow_host = 'a'", "allowHosts"),
+            ("extraVolumeMounts[0].name=a,extraVolumeMounts[0].mountPath=/var/lib/mjpegd/a",
+             "lost with the pod"),
         ]:
             with self.subTest(change):
                 self.assertIn(reason, render(f"--set={change}", status=1).stderr)

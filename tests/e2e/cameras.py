@@ -58,14 +58,16 @@ def redirection(url):
     return [f"HTTP/1.1 302 Found\r\nLocation: {url}\r\n\r\n".encode()]
 
 
-def files(folder, ranges=True):
+def files(folder, ranges=True, says_so=True):
     """The answers of a web server that has the files in that folder."""
     def answer(target, headers):
         path = folder / target[1:].partition("?")[0]
         if not path.is_file():
             return [b"HTTP/1.1 404 Not Found\r\n\r\n"]
         body = path.read_bytes()
-        head = "200 OK\r\nAccept-Ranges: " + ("bytes" if ranges else "none")
+        head = "200 OK"
+        if says_so:
+            head += "\r\nAccept-Ranges: " + ("bytes" if ranges else "none")
         if ranges and headers["Range"]:
             first, last = headers["Range"].removeprefix("bytes=").split("-")
             last = last or len(body) - 1

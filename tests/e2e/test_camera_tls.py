@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 import http.client
 import shutil
 import socket
@@ -175,14 +176,21 @@ class Certificates(TlsTest):
     def test_what_only_ffmpeg_opens_needs_any(self):
         heard = []
         port = bare_server(self, lambda peer: heard.append(peer.recv(7)), self.own.context)
-        urls = {f"c{n}": f"{scheme}://me:s3cret@127.0.0.1:{port}/a?b"
-                for n, scheme in enumerate(("rtsps", "rtmps", "rtmpts", "tls", "async:https"))}
-        for options in ((), ("--source-ca", self.own.certificate),
-                        ("--fingerprint", self.own.fingerprint)):
-            daemon = self.serve_cameras(urls, *options)
-            for name in urls:
-                self.assertIn(f"--set {name}.fingerprint=any", self.await_error(daemon, name))
+        for scheme, options in itertools.product(
+                ("rtsps", "rtmps", "rtmpts", "tls", "async:https"),
+                ((), ("--source-ca", self.own.certificate),
+                 ("--fingerprint", self.own.fingerprint))):
+            url = f"{scheme}://me:s3cret@127.0.0.1:{port}/a?b"
+            refused = mjpegd("serve", "--check", f"--source=cam={url}", *options, status=1)
+            self.assertIn("--set cam.fingerprint=any", refused.stderr)
+            self.assertIn("--fingerprint any", mjpegd("encode", url, "-", *options, status=1).stderr)
         self.assertEqual(heard, [])
+
+    def test_a_fingerprint_that_would_protect_nothing_is_refused(self):
+        for source in ([], ["--source=cam=rtsp://127.0.0.1/"], ["--source=cam=http://127.0.0.1/"]):
+            refused = mjpegd("serve", "--check", f"--set=cam.fingerprint={self.own.fingerprint}",
+                             *source, status=1)
+            self.assertIn("would protect nothing", refused.stderr)
 
     @needs_ffmpeg
     def test_rtsp_plays_and_with_any_so_does_rtsps(self):

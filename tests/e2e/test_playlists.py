@@ -117,6 +117,21 @@ class Playing(CameraTest):
                 url = HttpCamera(self, behind_login(files(self.folder, ranges))).login_url
                 self.assertEqual(frames(f"{url}/clip.mp4", *options), frames(clip, *options))
 
+    def test_a_far_index_is_asked_for_even_if_the_server_does_not_offer_ranges(self):
+        clip = self.folder / "clip.mp4"
+        ffmpeg("-f", "lavfi", "-i", "testsrc2=s=320x240:r=10:d=2,noise=alls=80:allf=t", *H264,
+               "-qp", 1, clip)
+        for ranges in (True, False):
+            asked = []
+
+            def answer(target, headers, ranges=ranges, asked=asked):
+                asked.append(headers["Range"])
+                return files(self.folder, ranges, says_so=False)(target, headers)
+
+            with self.subTest(ranges=ranges):
+                self.assertEqual(frames(f"{HttpCamera(self, answer).url}/clip.mp4"), frames(clip))
+                self.assertGreater(int(asked[1].removeprefix("bytes=").rstrip("-")), 1 << 19)
+
     def test_a_list_of_files_plays(self):
         moving(1, self.folder / "a.mkv")
         joined = self.file("list", b"ffconcat version 1.0\nfile a.mkv\nfile a.mkv\n")

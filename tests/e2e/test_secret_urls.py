@@ -36,7 +36,8 @@ class SecretUrls(CameraTest, ConfiguredTest):
         urls |= {"unescaped": f"http://me:s3cret/s3cret@{self.dead}",
                  "typo": f"rtsp:/me:s3cret@{self.dead}{PATH}"}
         working = HttpCamera(self, video(camera_jpegs()))
-        daemon = self.serve_cameras(urls | {"works": working.login_url + PATH}, "--log-level=debug")
+        daemon = self.serve_cameras(urls | {"works": working.login_url + PATH}, "--log-level=debug",
+                                    "--fingerprint=any")
         self.await_frames(daemon, "works", 1)
         errors = {name: self.await_error(daemon, name) for name in urls}
         self.assertIn(f"can't open rtsp://{self.dead}: ", errors["rtsp"])
@@ -65,12 +66,14 @@ class SecretUrls(CameraTest, ConfiguredTest):
                       [f"--output=a={url}"] * 2, [f"--output=a={url.replace('rtsp', 'rtsps')}"],
                       [f"--output=a={url}#fps=s3cret@cam/s3cret"], [f"--listen=a={url}"],
                       [f"--set=a.source={url}"], [f"--set=a.fingerprint={url}"],
-                      [f"--peers={url}"], [f"--quality={url}"]):
+                      [f"--peers={url}"], [f"--quality={url}"], [f"--config={url}"]):
             with self.subTest(flags):
                 self.assertNotIn("s3cret", mjpegd("serve", "--check", *flags, status=2).stderr)
         for command, status in (((url, "-"), 1), (("-", url), 2)):
             refused = mjpegd("encode", *command, status=status)
             self.assertIn(f" rtsp://{self.dead}: ", refused.stderr)
+        self.assertNotIn("s3cret", mjpegd("serve", "--check", "--source-ca", url, status=1).stderr)
+        self.assertNotIn("s3cret", mjpegd("encode", "--start", url, "a", "b", status=2).stderr)
         daemon = self.configured("")
         for line in (f'source = {url}', f'source = "{url}', f'sorce = "{url}"', f'"{url}" = 1',
                      f'output = ["{url}", "{url}"]', f'["{url}"]\n["{url}"]', f'["{url}"]',

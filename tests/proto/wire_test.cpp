@@ -144,7 +144,9 @@ TEST(Locator, HidesAHostThatMayBePartOfASecret) {
        {"rtsp://me:123/456@cam/a", "rtsp://me:p@s/s wd@cam/a", "rtsp://me:p#w@cam",
         "rtsp://me:password", "rtsp://cam playpath=key", "rtsp://cam;key", "rtsp://[key"})
     EXPECT_EQ(Locator(url).shown(), "rtsp://(hidden)") << url;
-  for (const char* typo : {"rtsp:/cam/key", "me:key@cam/video"})
+  for (const char* typo :
+       {"rtsp:/cam/key", "me:key@cam/video", "rtsp//me:key@cam", "//me:key@cam/a",
+        "cam:80/video.cgi?pwd=key", "cam/video?user=me&pwd=key"})
     EXPECT_EQ(Locator(typo).shown().find("key"), std::string::npos) << typo;
 }
 

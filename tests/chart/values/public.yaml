@@ -8,4 +8,4 @@ serviceMonitor:
 extraVolumes:
   - {name: recordings, persistentVolumeClaim: {claimName: my-recordings}}
 extraVolumeMounts:
-  - {name: recordings, mountPath: /var/lib/mjpegd/recordings}
+  - {name: recordings, mountPath: /var/lib/mjpegd}

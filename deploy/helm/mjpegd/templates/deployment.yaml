@@ -6,7 +6,15 @@
 {{- /* The image's own volume ends with its container, so nothing may be recorded there. */}}
 {{- $sealed := true }}
 {{- range .Values.extraVolumeMounts }}
-  {{- if hasPrefix "/var/lib/mjpegd/" (printf "%s/" .mountPath) }}{{ $sealed = false }}{{ end }}
+  {{- if eq (clean .mountPath) "/var/lib/mjpegd" }}{{ $sealed = false }}{{ end }}
+{{- end }}
+{{- range .Values.extraVolumeMounts }}
+  {{- if and $sealed (hasPrefix "/var/lib/mjpegd/" .mountPath) }}
+    {{- fail (printf "files beside %s would be lost with the pod: mount it at /var/lib/mjpegd, or outside that" .mountPath) }}
+  {{- end }}
+{{- end }}
+{{- if regexMatch "(?m)^\\s*allow[_-]host\\s*=" (.Values.config | default "") }}
+  {{- fail "the chart's own names would replace allow_host in config: give yours as allowHosts" }}
 {{- end }}
 {{- $scheme := include "mjpegd.scheme" . | upper }}
 {{- $resources := deepCopy (.Values.resources | default dict) }}
