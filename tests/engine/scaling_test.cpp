@@ -35,7 +35,8 @@ class Scaling : public testing::Test {
   Bytes scaled(const Frame& frame, int width, int height) {
     const Reshaping reshaping = {.width = width, .height = height};
     const ReshapePlan plan = *plan_reshape(reshaping, frame.format);
-    return samples_of(**Reshaper(engine).reshape(frame, reshaping, plan, "", Priority::recording));
+    return samples_of(
+        **Reshaper(engine).reshape(frame, reshaping, plan, "", "", Priority::recording));
   }
 
   const Engine engine{std::make_unique<cpu::CpuBackend>(cpu::best_kernels(), 3)};
