@@ -11,6 +11,7 @@ import {token} from './storage.js';
  * @property {string} message Why it failed.
  * @property {number} status It is 0 if nothing came back.
  * @property {boolean} denied Whether another token might do.
+ * @property {boolean} unsure Whether the server may have done what was asked, though it failed.
  */
 
 /** @typedef {{jpeg: Blob, time: number, old: boolean}} Snapshot */
@@ -45,7 +46,7 @@ async function request(url, options = {}) {
     });
     const {ok, status} = response;
     const value = await (ok && read ? read(response) : response.json().catch(() => null));
-    if (ok && value) return {value, message: '', status, denied: false};
+    if (ok && value) return {value, message: '', status, denied: false, unsure: false};
     // An answer without a message is a proxy's, and says nothing about the token.
     const message = value && value.message;
     return {
@@ -53,9 +54,12 @@ async function request(url, options = {}) {
       message: message || `the server does not answer as it should (status ${status})`,
       status,
       denied: Boolean(message) && [401, 403].includes(status),
+      // A node gives 503 when the answer of the stream's own node is lost.
+      unsure: !message || status === 503,
     };
   } catch (error) {
-    return {value: null, message: 'the server does not answer', status: 0, denied: false};
+    const message = 'the server does not answer';
+    return {value: null, message, status: 0, denied: false, unsure: true};
   } finally {
     clearTimeout(timer);
   }
@@ -108,7 +112,7 @@ export function getAsStranger(name) { return request(streamUrl(name), {bearer: '
 /**
  * @param {string} name
  * @param {Record<string, string>} [query]
- * @return {Promise<Answer<Snapshot>>}
+ * @return {Promise<Answer<Snapshot>>} It may be old, so the caller must show whether it is.
  */
 export function getSnapshot(name, query) {
   /** @type {(response: Response) => Promise<Snapshot>} */
@@ -117,7 +121,16 @@ export function getSnapshot(name, query) {
     time: Number(response.headers.get('X-Timestamp')) || Date.now() / 1000,
     old: Number(response.headers.get('Age')) > 0,
   });
-  return request(streamUrl(name, '/snapshot.jpg', query), {read});
+  return request(streamUrl(name, '/snapshot.jpg', {...query, stale: 'on'}), {read});
+}
+
+/**
+ * Has the newest frame encoded, and does not fetch it.
+ * @param {string} name
+ * @return {Promise<Answer<unknown>>}
+ */
+export function trySnapshot(name) {
+  return request(streamUrl(name, '/snapshot.jpg'), {method: 'HEAD', read: async () => true});
 }
 
 /**

@@ -3,6 +3,7 @@
 import {changeControls, getControls} from './api.js';
 import {create, find, instantiate, setTexts} from './dom.js';
 import {Knob} from './knob.js';
+import {report, settleDoubts} from './outcome.js';
 import {asAdmin} from './signin.js';
 import {capitalised} from './words.js';
 
@@ -74,6 +75,8 @@ export function controlsPanel(name) {
   let outline = '';
   let readAt = 0;
   let changes = 0;
+  /** @type {{controls: Record<string, Control>, askedAt: number}} */
+  let reading = {controls: {}, askedAt: 0};
 
   /** @param {Record<string, Control>} controls */
   function render(controls) {
@@ -95,19 +98,29 @@ export function controlsPanel(name) {
     const answer = await asAdmin('Apply', () => changeControls(name, {[key]: value}));
     changes++;
     if (answer.value) render(answer.value);
-    setTexts(element, {'.problem': answer.message && `Not changed: ${answer.message}`});
+    if (answer.unsure) readAt = 0;
+    const proof = {
+      shows: () => key in reading.controls && reading.controls[key].value === value,
+      askedAt: () => reading.askedAt,
+    };
+    // A button has no value that would show whether it was pressed.
+    const isButton = key in reading.controls && reading.controls[key].type === 'button';
+    report(element, isButton ? 'pressed' : 'changed', answer, isButton ? null : proof);
     return Boolean(answer.value);
   }
 
   async function read() {
     const before = changes;
+    const askedAt = performance.now();
     readAt = Infinity;
     const {value, message} = await getControls(name);
     readAt = performance.now() + REREAD_MS;
     if (changes !== before) return;  // The answer to that change is newer.
     find(element, 'ul').hidden = !value;
     if (value) {
+      reading = {controls: value, askedAt};
       render(value);
+      settleDoubts();
     } else {
       setTexts(element, {'.hint': `They can't be read: ${message}`});
     }

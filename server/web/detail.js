@@ -1,6 +1,7 @@
 // The large view of the stream that the URL's fragment names. It stays open while that stream is
 // missing, so that full screen outlasts a restart of the server.
 
+import {dropFragment, openedName} from './address.js';
 import {controlsPanel} from './controls.js';
 import {find, setChildren, setTexts} from './dom.js';
 import {listEventsIn} from './events.js';
@@ -32,18 +33,9 @@ const plots = new Plots(find(dialog, '.plots'), MEASURES);
 /** @type {?{name: string, screen: Screen, panels: Panel[]}} */
 let shown = null;
 
-/** @return {string} */
-function nameInUrl() {
-  try {
-    return decodeURIComponent(location.hash.slice(1));
-  } catch (error) {
-    return location.hash.slice(1);
-  }
-}
-
 function leave() {
   const link = document.querySelector(`.tile a[href="${CSS.escape(location.hash)}"]`);
-  history.replaceState(null, '', location.pathname + location.search);
+  dropFragment();
   publish();
   // The link may not have had the focus, as when the stream's name is also an element's id.
   if (link instanceof HTMLElement) link.focus();
@@ -71,7 +63,7 @@ function open(entry) {
 
 export function showDetail() {
   // Until the server has answered, nothing is known of any stream.
-  const name = site.locked || !site.version ? '' : nameInUrl();
+  const name = site.locked || !site.version ? '' : openedName();
   if (shown && shown.name !== name) {
     shown.screen.stop();
     shown = null;
@@ -81,8 +73,8 @@ export function showDetail() {
     dialog.close();
     return;
   }
-  const entry =
-      site.entries.find((each) => each.name === name) || {name, stream: null, outage: null};
+  const entry = site.entries.find((each) => each.name === name) ||
+      {name, stream: null, outage: null, troubles: []};
   const {stream, outage} = entry;
   shown = shown || open(entry);
   shown.screen.show(entry, document.hidden ? null : {});

@@ -61,17 +61,18 @@ export function factsOf(stream) {
                url,
                `${frames_written.toLocaleString()} written, ${
                    frames_dropped.toLocaleString()} dropped`),
-           create('p', 'hint', keysOf(output || {})),
+           create('p', 'hint', keysOf(output)),
   ]);
   return [
     create('h3', '', 'Input'),
     ...(stream.producer ? [fact('Producer', stream.producer)] : []),
     ...(stream.node ? [fact('Node', stream.node)] : []),
     ...inputFacts(stream),
+    ...(stream.mask_size ? [fact('Mask drawn on', stream.mask_size.replace('x', '×'))] : []),
     create('h3', '', 'Frames'),
     fact('Received', stream.frames_in.toLocaleString()),
     fact('Encoded', stream.frames_encoded.toLocaleString()),
-    fact('Passed through', (stream.frames_passed || 0).toLocaleString()),
+    fact('Passed through', stream.frames_passed.toLocaleString()),
     fact('Repeated', stream.frames_repeated.toLocaleString()),
     fact('Dropped', stream.frames_dropped.toLocaleString()),
     create('h3', '', 'Renditions'),

@@ -2,6 +2,7 @@
 // its producer has left, so those are told from its events, and from what the page saw.
 
 import {Stored} from './storage.js';
+import {noteBlanks, troublesOf} from './troubles.js';
 
 /** @typedef {import('./types.js').SiteEvent} SiteEvent */
 /** @typedef {import('./types.js').Stream} Stream */
@@ -20,6 +21,7 @@ import {Stored} from './storage.js';
  * @property {string} name
  * @property {?Stream} stream It is null once the server has forgotten it.
  * @property {?Outage} outage
+ * @property {import('./troubles.js').Trouble[]} troubles
  * @property {number} [removedAt] One with an output or a port stays listed when it is removed.
  */
 
@@ -69,16 +71,15 @@ function readHistory(events) {
 
 /**
  * @param {Stream} stream
- * @param {Outage|undefined} loss What the events say.
+ * @param {Outage|undefined} loss What the events say. It dates a stream that had no frame.
  * @param {number} now
  * @return {Outage} For a stream that is live, it is what to say if it vanishes.
  */
-function outageOf({live, last_live, producer, reason, error}, loss, now) {
-  const told = loss || {since: live ? now : null, producer: '', reason: 'it has no signal'};
+function outageOf({live, last_live, producer, reason}, loss, now) {
   return {
-    since: last_live || told.since,
-    producer: producer || told.producer,
-    reason: live ? UNEXPLAINED : reason || error || told.reason,
+    since: last_live || (loss ? loss.since : null),
+    producer: producer || '',
+    reason: live || !reason ? UNEXPLAINED : reason,
     known: now,
   };
 }
@@ -87,13 +88,16 @@ function outageOf({live, last_live, producer, reason, error}, loss, now) {
  * @param {Entry} entry
  * @return {number}
  */
-function rankOf({outage, removedAt}) { return outage ? 0 : removedAt ? 2 : 1; }
+function rankOf({outage, troubles, removedAt}) {
+  if (outage) return 0;
+  return troubles.length ? 1 : removedAt ? 3 : 2;
+}
 
 /**
  * @param {Stream[]} streams
  * @param {SiteEvent[]} events
  * @param {number} now
- * @return {Entry[]} Those that are down come first, and those that were removed last.
+ * @return {Entry[]} First those that are down, then those in trouble, and last the removed.
  */
 export function takeRoll(streams, events, now) {
   const {losses, removed} = readHistory(events);
@@ -103,14 +107,16 @@ export function takeRoll(streams, events, now) {
   }
   for (const name of removed.keys()) remembered.delete(name);
 
+  noteBlanks(streams, now);
   /** @type {Entry[]} */
   const entries = streams.map((stream) => {
     const {name, live} = stream;
     const removedAt = removed.get(name);
-    if (removedAt && !live) return {name, stream, outage: null, removedAt};
+    const troubles = troublesOf(stream);
+    if (removedAt && !live) return {name, stream, outage: null, troubles, removedAt};
     const outage = outageOf(stream, losses.get(name), now);
     remembered.set(name, outage);
-    return {name, stream, outage: live ? null : outage};
+    return {name, stream, outage: live ? null : outage, troubles};
   });
 
   const listed = new Set(streams.map(({name}) => name));
@@ -119,7 +125,8 @@ export function takeRoll(streams, events, now) {
   gone.sort(([, a], [, b]) => b.known - a.known);
   for (const [name] of gone.splice(MOST_GONE)) remembered.delete(name);
   for (const [name, outage] of gone) {
-    if (outage.known > (hidden.get(name) || 0)) entries.push({name, stream: null, outage});
+    if (outage.known > (hidden.get(name) || 0))
+      entries.push({name, stream: null, outage, troubles: []});
   }
   return entries.sort(
       (a, b) => rankOf(a) - rankOf(b) || a.name.localeCompare(b.name, 'en', {numeric: true}));

@@ -3,8 +3,9 @@
 import {changeStream} from './api.js';
 import {find, instantiate, setTexts} from './dom.js';
 import {Knob} from './knob.js';
+import {proofByStatus, report} from './outcome.js';
 import {asAdmin} from './signin.js';
-import {figure} from './words.js';
+import {figure, reachOf} from './words.js';
 
 /** @typedef {import('./types.js').Stream} Stream */
 
@@ -33,16 +34,19 @@ export function qualityPanel(name) {
   const slider = /** @type {HTMLInputElement} */ (find(element, 'input'));
   /** What stands in for the number while that is not in force. */
   let instead = '';
+  /** @type {number|string} */
+  let configured = 'auto';
 
   /** @type {(quality: number|string) => Promise<boolean>} */
   const send = async (quality) => {
-    const {message} = await asAdmin('Apply', () => changeStream(name, {quality}));
-    setTexts(element, {'.problem': message && `Not changed: ${message}`});
-    return !message;
+    const proof = proofByStatus(name, ['quality']);
+    const answer = await asAdmin('Apply', () => changeStream(name, {quality}));
+    report(element, 'changed', answer, proof);
+    return !answer.message;
   };
   const knob = new Knob(
       slider, send, (value, held) => setTexts(element, {output: (!held && instead) || `${value}`}));
-  find(element, 'button').addEventListener('click', () => send('auto'));
+  find(element, 'button').addEventListener('click', () => send(configured));
 
   return {
     element,
@@ -50,8 +54,10 @@ export function qualityPanel(name) {
       const {passthrough, output} = stream;
       slider.disabled = Boolean(output.bitrate);
       instead = passthrough ? 'passthrough' : output.bitrate ? 'auto' : '';
+      configured = stream.configured.quality;
       knob.show(output.quality);
-      setTexts(element, {'.hint': hintFor(stream)});
+      const reach = slider.disabled ? '' : reachOf(stream, ['quality']);
+      setTexts(element, {'.hint': hintFor(stream), '.reach': reach});
     },
   };
 }

@@ -2,7 +2,22 @@
 
 import {removeStream} from './api.js';
 import {find, instantiate, setTexts} from './dom.js';
+import {report} from './outcome.js';
 import {asAdmin} from './signin.js';
+import {site} from './site.js';
+import {isRecording} from './troubles.js';
+
+const RECORDED = 'This stream is recorded. Nothing more is recorded until its frames come again.';
+
+/**
+ * @param {string} name
+ * @return {number} When it was last removed, or 0. The list can't tell, as it may be back at once.
+ */
+function lastRemoval(name) {
+  const removals =
+      site.events.filter(({type, stream}) => type === 'stream_removed' && stream === name);
+  return Math.max(0, ...removals.map(({time}) => time));
+}
 
 /**
  * @param {string} name
@@ -13,9 +28,14 @@ export function removePanel(name, onRemoved) {
   const element = instantiate('remove-panel');
   setTexts(element, {button: `Remove ${name}`});
   find(element, 'button').addEventListener('click', async () => {
-    const {message} = await asAdmin('Remove', () => removeStream(name));
-    setTexts(element, {'.problem': message && `Not removed: ${message}`});
-    if (!message && element.isConnected) onRemoved();
+    const before = lastRemoval(name);
+    const answer = await asAdmin('Remove', () => removeStream(name));
+    report(element, 'removed', answer, {shows: () => lastRemoval(name) > before}, () => {
+      if (element.isConnected) onRemoved();
+    });
   });
-  return {element, show() {}};
+  return {
+    element,
+    show: ({outputs}) => setTexts(element, {'.reach': outputs.some(isRecording) ? RECORDED : ''}),
+  };
 }

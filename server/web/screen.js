@@ -6,9 +6,8 @@ import {Painter} from './painter.js';
 import {shapeOf} from './rendition.js';
 import {serverTime, site} from './site.js';
 import {Snapshots} from './snapshots.js';
-import {token} from './storage.js';
 import {Video} from './video.js';
-import {capitalised, duration, moment} from './words.js';
+import {capitalised, duration, headlineOf, moment, onsetOf} from './words.js';
 
 /** @typedef {import('./outages.js').Entry} Entry */
 
@@ -34,11 +33,19 @@ const FAULTS = {
   },
 };
 
-/** @return {boolean} Whether the server distrusts the page's host name. A banner then says so. */
+/** @return {boolean} Whether the server takes the page for another site's. A banner says so. */
 function isDistrusted() { return Boolean(site.access && site.access.origin_refusal); }
 
-/** @return {boolean} A stream that has a token of its own is not guarded by host name. */
-function mayHaveVideo() { return !isDistrusted() || Boolean(token.value); }
+/**
+ * @param {import('./troubles.js').Trouble} trouble
+ * @return {HTMLElement}
+ */
+function troubleItem(trouble) {
+  return create(
+      'li', '', create('b', '', headlineOf(trouble)), ' ',
+      create('span', 'onset', capitalised(onsetOf(trouble))), ' ',
+      create('span', 'whole', trouble.message));
+}
 
 /**
  * @param {import('./outages.js').Outage} outage
@@ -57,7 +64,8 @@ function downState({since, producer, reason}) {
 
 export class Screen {
   /**
-   * @param {HTMLElement} root It holds a canvas, `.name`, `.state`, `.notice` and `.problems`.
+   * @param {HTMLElement} root It holds a canvas, `.name`, `.state`, `.notice`, `.troubles` and
+   *     `.problems`.
    * @param {Entry} entry
    * @param {() => void} [onResize] It is called when the picture's size changes.
    */
@@ -96,7 +104,7 @@ export class Screen {
     } else if (site.failure) {
       // Browsers delay new sockets after failed ones, so none is tried until the server is back.
       if (video.state !== 'playing') this.stop();
-    } else if (!stream.live || !mayHaveVideo()) {
+    } else if (!stream.live || isDistrusted()) {
       // A viewer would keep a stream that is down from expiring.
       video.stop();
       snapshots.follow(stream, keys);
@@ -121,7 +129,7 @@ export class Screen {
    * @return {State}
    */
   state() {
-    const {entry: {stream, outage, removedAt}, video, snapshots} = this;
+    const {entry: {stream, outage, troubles, removedAt}, video, snapshots} = this;
     if (site.failure) return {word: 'unknown', tone: 'quiet', frozen: true};
     if (outage) return downState(outage);
     if (removedAt) {
@@ -129,9 +137,12 @@ export class Screen {
       return {word: 'removed', tone: 'quiet', frozen: true, headline, reason: STILL_LISTED};
     }
     if (!stream) return {word: '', tone: 'quiet', frozen: true};
+    const [trouble] = troubles;
+    if (video.state === 'blank' || (trouble && trouble.word === 'no picture'))
+      return {word: 'no picture', tone: 'bad', frozen: true};
 
     const {current, failure} = snapshots;
-    if (this.playing && isDistrusted() && ['off', 'refused'].includes(video.state)) {
+    if (this.playing && isDistrusted()) {
       if (current) return {word: 'snapshots', tone: 'warn'};
       return {word: 'refused', tone: 'warn', frozen: true, reason: capitalised(failure)};
     }
@@ -142,7 +153,7 @@ export class Screen {
       const reason = failure ? `Snapshots fail too: ${failure}` : 'Trying snapshots.';
       return {word: video.state, tone: 'warn', frozen: true, headline, reason, more};
     }
-    if (video.state === 'blank') return {word: 'no picture', tone: 'bad', frozen: true};
+    if (trouble) return {word: trouble.word, tone: 'bad'};
     if (video.state === 'connecting') return {word: 'connecting', tone: 'quiet'};
     if (stream.standby) return {word: 'standby', tone: 'good'};
     return {word: stream.moving === false ? 'resting' : 'live', tone: 'good'};
@@ -150,19 +161,15 @@ export class Screen {
 
   /**
    * @private
-   * @return {string[]} The stream's errors, but for one that is the reason why it is down.
+   * @return {string[]} The stream's errors, but for those that are told elsewhere.
    */
   problems() {
-    const {stream, outage} = this.entry;
+    const {stream, outage, troubles} = this.entry;
     if (!stream) return [];
+    const told = [outage ? outage.reason : '', ...troubles.map(({message}) => message)].join('\n');
     // It is a set, since the stream's error is often a rendition's too.
-    const errors = new Set([
-      stream.error,
-      ...stream.renditions.map(({error}) => error),
-      ...stream.outputs.map(({url, error}) => error && `Output ${url}: ${error}`),
-    ]);
-    return [...errors].flatMap(
-        (text) => text && !(outage && outage.reason.includes(text)) ? [text] : []);
+    const errors = new Set([stream.error, ...stream.renditions.map(({error}) => error)]);
+    return [...errors].flatMap((text) => text && !told.includes(text) ? [text] : []);
   }
 
   /** @private */
@@ -172,6 +179,7 @@ export class Screen {
     root.dataset.tone = tone;
     root.classList.toggle('frozen', frozen);
     root.classList.toggle('down', Boolean(entry.outage));
+    root.classList.toggle('troubled', entry.troubles.length > 0);
     root.classList.toggle('lifeless', Boolean(entry.outage || entry.removedAt));
     root.classList.toggle('pictured', this.painter.shape > 0);
     setTexts(root, {
@@ -182,6 +190,7 @@ export class Screen {
       '.notice .more': more,
     });
     find(root, '.notice').hidden = !headline && !reason;
+    setChildren(find(root, '.troubles'), entry.troubles.map(troubleItem));
     const items = this.problems().map((text) => create('li', 'problem', text));
     setChildren(find(root, '.problems'), items);
   }

@@ -2,7 +2,9 @@
 
 import {changeStream} from './api.js';
 import {find, instantiate, setTexts} from './dom.js';
+import {forgetOutcome, proofByStatus, report} from './outcome.js';
 import {asAdmin} from './signin.js';
+import {reachOf} from './words.js';
 
 /** @typedef {HTMLInputElement|HTMLSelectElement} Field */
 
@@ -13,7 +15,6 @@ import {asAdmin} from './signin.js';
  */
 function textFor({name}, output) {
   const value = output[name];
-  if (name === 'fit') return String(value || 'stretch');
   return value ? String(name === 'bitrate' ? Number(value) / 1e6 : value) : '';
 }
 
@@ -34,10 +35,13 @@ function valueOf({name, value, type}) {
 export function settingsPanel(name) {
   const element = instantiate('settings-panel');
   const fields = /** @type {Field[]} */ ([...element.querySelectorAll('[name]')]);
+  const allKeys = fields.map((field) => field.name);
   /** @type {Set<Field>} These keep what was typed, and the others follow the status. */
   const edited = new Set();
   /** @type {Record<string, unknown>} */
   let output = {};
+  /** @type {Record<string, string|number|null>} */
+  let configured = {};
 
   function render() {
     for (const field of fields) {
@@ -58,29 +62,42 @@ export function settingsPanel(name) {
       });
     }
   }
-  find(element, 'form').addEventListener('submit', async (event) => {
+
+  /** @param {Record<string, string|number|null>} keys */
+  async function send(keys) {
+    const sent =
+        fields.filter(({name: key}) => key in keys).map((field) => ({field, text: field.value}));
+    const proof = proofByStatus(name, Object.keys(keys));
+    const answer = await asAdmin('Apply', () => changeStream(name, keys));
+    report(element, 'changed', answer, proof, () => {
+      // What has been typed since then is still to be applied.
+      for (const {field, text} of sent) {
+        if (field.value === text) edited.delete(field);
+      }
+      render();
+    });
+  }
+
+  find(element, 'form').addEventListener('submit', (event) => {
     event.preventDefault();
-    if (!edited.size) return;
-    const sent = [...edited].map((field) => ({field, value: valueOf(field)}));
-    const keys = Object.fromEntries(sent.map(({field, value}) => [field.name, value]));
-    const {message} = await asAdmin('Apply', () => changeStream(name, keys));
-    setTexts(element, {'.problem': message && `Not changed: ${message}`});
-    for (const {field, value} of sent) {
-      if (!message && valueOf(field) === value) edited.delete(field);
-    }
-    render();
+    if (edited.size)
+      send(Object.fromEntries([...edited].map((each) => [each.name, valueOf(each)])));
   });
   find(element, '.revert').addEventListener('click', () => {
     for (const field of edited) field.value = '';
     edited.clear();
-    setTexts(element, {'.problem': ''});
+    forgetOutcome(element);
     render();
+  });
+  find(element, '.reset').addEventListener('click', () => {
+    send(Object.fromEntries(allKeys.map((key) => [key, configured[key]])));
   });
 
   return {
     element,
     show(stream) {
-      output = stream.output;
+      ({output, configured} = stream);
+      setTexts(element, {'.reach': reachOf(stream, allKeys)});
       render();
     },
   };

@@ -26,13 +26,19 @@ function snippetsFor(name, query) {
  * @return {Promise<{query: ?Record<string, string>, text: string}>} No query if it failed.
  */
 async function grant(name, seconds) {
-  const stranger = await getAsStranger(name);
-  if (stranger.value)
-    return {query: {}, text: 'Anyone may watch this stream, so its links never expire.'};
-  const {value, message} = await asAdmin('Make a link', () => shareStream(name, seconds));
-  if (!value) return {query: null, text: `No link was made: ${message}`};
-  const text = `These show only this stream's pictures, until ${moment(value.expires)}.`;
-  return {query: {token: value.token}, text};
+  const share = () => shareStream(name, seconds);
+  // That this browser needs no token does not mean that other machines need none, so a link is
+  // tried for all the same. But nobody is asked for a token when the plain links may do.
+  const isOpen = Boolean((await getAsStranger(name)).value);
+  const {value, message, denied} = await (isOpen ? share() : asAdmin('Make a link', share));
+  if (value) {
+    const text = `These show only this stream's pictures, until ${moment(value.expires)}.`;
+    return {query: {token: value.token}, text};
+  }
+  if (!isOpen || !denied) return {query: null, text: `No link was made: ${message}`};
+  const text = 'These are its plain links. They never expire, and work only for those who may ' +
+      `watch without a token. The server made none that expires: ${message}`;
+  return {query: {}, text};
 }
 
 /**

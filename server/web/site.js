@@ -9,6 +9,8 @@ import {token} from './storage.js';
 
 /** @typedef {import('./types.js').Stream} Stream */
 
+// No other text can be a token, and the browser would not send it.
+const TOKEN_FORM = /^[!-~]+$/;
 const POLL_MS = 1000;
 // The events and the access are read this often, and at once when there is cause.
 const THOROUGH_MS = 5000;
@@ -18,6 +20,8 @@ export const site = {
   failure: '',
   /** Whether the server shows nothing without another token. */
   locked: false,
+  /** Why it does, in its own words. */
+  refusal: '',
   /** Whether a token that was signed in has stopped working. */
   lapsed: false,
   /** @type {?import('./types.js').Access} */
@@ -36,7 +40,7 @@ export const site = {
 
 /** @type {(() => void)[]} */
 const listeners = [];
-/** @type {?{text: string, settle: (refusal: string) => void}} */
+/** @type {?{text: string, adminOnly: boolean, settle: (refusal: ?string) => void}} */
 let offer = null;
 let thoroughAt = 0;
 let clockOffset = 0;
@@ -69,8 +73,20 @@ function forgetStreams() {
 function useToken(text, showsAll = false) {
   token.set(text);
   site.lapsed = false;
+  site.refusal = '';
   thoroughAt = 0;
   if (!showsAll) forgetStreams();
+}
+
+/**
+ * @param {import('./types.js').Access} access What a token allows.
+ * @param {boolean} adminOnly
+ * @return {string} Why that token will not do, if it will not.
+ */
+function objectionTo({role, may_view}, adminOnly) {
+  const kind = role === 'stream' ? 'one stream\'s token' : `a ${role} token`;
+  if (adminOnly && role !== 'admin') return `that is ${kind}, and not the admin token`;
+  return role === 'link' || !may_view ? `that is ${kind}, which does not open the dashboard` : '';
 }
 
 /** An offer that the server can't judge stays, and is tried again. */
@@ -80,16 +96,14 @@ async function tryOffer() {
   const {value, message, denied} = await getAccess(tried.text);
   if (tried !== offer || (!value && !denied)) return;
   offer = null;
-  if (!value) {
-    tried.settle(`Refused: ${message}`);
-  } else if (value.role === 'anyone') {
-    tried.settle('This server has no tokens, so there is no need to sign in.');
-  } else if (value.role === 'link' || !value.may_view) {
-    tried.settle(`Refused: that is a ${value.role} token, which does not open the dashboard.`);
-  } else {
-    useToken(tried.text, value.role === 'admin');
-    tried.settle('');
-  }
+  const refusal = value ? objectionTo(value, tried.adminOnly) : message;
+  if (value && !refusal) useToken(tried.text, value.role === 'admin');
+  tried.settle(refusal);
+}
+
+function withdrawOffer() {
+  if (offer) offer.settle(null);
+  offer = null;
 }
 
 /** @return {Promise<string>} Why nothing more can be read. */
@@ -99,6 +113,11 @@ async function readAccess() {
     useToken('');
     site.lapsed = true;
     return readAccess();
+  }
+  if (denied) {
+    // Under a host name that it does not trust, the server tells nothing without a token.
+    Object.assign(site, {access: null, refusal: message});
+    return '';
   }
   if (value) site.access = value;
   // At its limit on connections, the server still gives the status to the admin.
@@ -127,11 +146,14 @@ async function read() {
     if (failure) return failure;
   }
   const askedAt = performance.now();
-  const listing = site.access && site.access.may_view ? await listStreams() : null;
+  // A refusal is asked for only once, for its words, since the server may log each.
+  const listing =
+      site.access && (site.access.may_view || !site.refusal) ? await listStreams() : null;
   if (!listing || listing.denied) {
     thoroughAt = 0;
     if (!thorough) return read();
     site.locked = true;
+    if (listing) site.refusal = listing.message;
     forgetStreams();
     return '';
   }
@@ -141,7 +163,7 @@ async function read() {
   const {version, backend, streams} = listing.value;
   if (thorough || outline(streams) !== outline(site.streams)) await readEvents();
   if (thorough) thoroughAt = performance.now() + THOROUGH_MS;
-  Object.assign(site, {version, backend, streams, askedAt, locked: false});
+  Object.assign(site, {version, backend, streams, askedAt, locked: false, refusal: ''});
   record(streams);
   return '';
 }
@@ -150,7 +172,11 @@ async function poll() {
   clearTimeout(timer);
   try {
     site.failure = await read();
-    if (site.failure) thoroughAt = 0;
+    if (site.failure) {
+      // It may come back with other settings.
+      thoroughAt = 0;
+      site.refusal = '';
+    }
     publish();
   } finally {
     timer = setTimeout(refresh, POLL_MS);
@@ -166,14 +192,27 @@ export function refresh() {
   return polling;
 }
 
+/** Reads the server now, with its events. */
+export function recheck() {
+  // A read that is under way would put the events off again.
+  polling = polling.finally(() => thoroughAt = 0);
+  refresh();
+}
+
 /**
  * The token replaces the present one only if it works, so that a typo does not cost a good one.
  * @param {string} text
- * @return {Promise<string>} Why it was refused. It waits for a server that is down.
+ * @param {boolean} [adminOnly] Whether to refuse every other token.
+ * @param {AbortSignal} [signal] It withdraws the token, if that has not been judged yet.
+ * @return {Promise<?string>} Why it was refused, or null if it was withdrawn. It waits for a server
+ *     that is down.
  */
-export function signIn(text) {
+export function signIn(text, adminOnly = false, signal = undefined) {
+  withdrawOffer();
+  if (!TOKEN_FORM.test(text)) return Promise.resolve('a token is ASCII, without spaces');
   return new Promise((settle) => {
-    offer = {text, settle};
+    const mine = offer = {text, adminOnly, settle};
+    if (signal) signal.addEventListener('abort', () => offer === mine && withdrawOffer());
     refresh();
   });
 }
@@ -182,7 +221,7 @@ export function signIn(text) {
 export function holdsToken() { return Boolean(offer && site.failure); }
 
 export function signOut() {
-  offer = null;
+  withdrawOffer();
   token.set('');
   // A read that is under way would bring back what the token showed.
   polling = polling.finally(() => {

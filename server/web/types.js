@@ -1,4 +1,4 @@
-// The shapes of the server's answers. Older nodes of a cluster lack the optional fields.
+// The shapes of the server's answers.
 
 /**
  * @typedef {object} Input
@@ -15,11 +15,11 @@
  * @property {?number} bitrate
  * @property {?number} max_bytes
  * @property {?string} fps
- * @property {?string} [idle_fps]
+ * @property {?string} idle_fps
  * @property {?string} crop
  * @property {?number} width
  * @property {?number} height
- * @property {string} [fit]
+ * @property {string} fit
  * @property {?number} rotate
  */
 
@@ -35,10 +35,12 @@
 /**
  * @typedef {object} Destination
  * @property {string} url
- * @property {Partial<Output>} [output]
+ * @property {Partial<Output>} output Only its own keys.
  * @property {number} frames_written
  * @property {number} frames_dropped
  * @property {?string} error
+ * @property {?string} cause The gist of the error.
+ * @property {?number} failing_since In Unix seconds.
  */
 
 /**
@@ -46,18 +48,18 @@
  * @property {string} name
  * @property {?string} node
  * @property {boolean} live
- * @property {boolean} [standby]
- * @property {boolean} [passthrough]
- * @property {?boolean} [moving]
- * @property {boolean} [controls]
- * @property {?string} [producer]
- * @property {?number} [last_live]
- * @property {?string} [reason]
+ * @property {boolean} standby
+ * @property {boolean} passthrough
+ * @property {?boolean} moving
+ * @property {boolean} controls
+ * @property {?string} producer
+ * @property {?number} last_live
+ * @property {?string} reason
  * @property {number} viewers
  * @property {number} frames_in
  * @property {number} frames_encoded
  * @property {number} frames_repeated
- * @property {number} [frames_passed]
+ * @property {number} frames_passed
  * @property {number} frames_dropped
  * @property {number} fps_in
  * @property {number} fps_out
@@ -65,6 +67,9 @@
  * @property {number} delay_ms
  * @property {?Input} input
  * @property {Output} output
+ * @property {Record<string, string|number|null> & {quality: number|string}} configured For each
+ *     output key, the value that takes a change back.
+ * @property {?string} mask_size
  * @property {string[]} guessed
  * @property {Rendition[]} renditions
  * @property {Destination[]} outputs
@@ -87,7 +92,6 @@
  * @typedef {object} Access
  * @property {'anyone'|'view'|'publish'|'admin'|'stream'|'link'} role
  * @property {boolean} may_view
- * @property {boolean} may_change
  * @property {?string} origin_refusal
  */
 

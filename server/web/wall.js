@@ -1,5 +1,6 @@
-// The wall: a tile for each stream, with those that are down first.
+// The wall: a tile for each stream, with those that are down or in trouble first.
 
+import {openedName} from './address.js';
 import {find} from './dom.js';
 import {isUpright, layOut} from './layout.js';
 import {dismiss} from './outages.js';
@@ -43,7 +44,7 @@ function arrange() {
     const own = (upright || columns === 1) && screen.shape;
     element.style.setProperty('--shape', String(own || shape));
   }
-  const covered = document.hidden || location.hash.length > 1;
+  const covered = document.hidden || Boolean(openedName());
   for (const tile of all) tile.play(covered);
 }
 

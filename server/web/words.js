@@ -1,5 +1,8 @@
 // Puts numbers, times and a stream's settings into words.
 
+import {isRecording} from './troubles.js';
+
+/** @typedef {import('./troubles.js').Trouble} Trouble */
 /** @typedef {import('./types.js').Stream} Stream */
 
 /** @type {[number, string][]} */
@@ -48,6 +51,33 @@ export function moment(time) {
   if (date.toDateString() === new Date().toDateString()) return clock;
   return `${date.toLocaleDateString([], {day: 'numeric', month: 'short', year: 'numeric'})}, ${
       clock}`;
+}
+
+/**
+ * @param {Trouble} trouble
+ * @return {string}
+ */
+export function headlineOf({word, cause}) { return `${capitalised(word)}: ${cause}`; }
+
+/**
+ * @param {Trouble} trouble
+ * @return {string}
+ */
+export function onsetOf({since, exact}) {
+  return `since ${moment(since)}${exact ? '' : ' or earlier'}`;
+}
+
+/**
+ * @param {Stream} stream
+ * @param {string[]} keys Those that a panel changes.
+ * @return {string} A warning, if any output takes one of those keys from the stream.
+ */
+export function reachOf({outputs}, keys) {
+  const reached = outputs.filter(({output}) => keys.some((key) => !(key in output)));
+  if (!reached.length) return '';
+  const what = reached.some(isRecording) ? 'recorded' : 'sent on';
+  const urls = reached.map(({url}) => url).join(', ');
+  return `This stream is ${what}. A change here also changes what goes to ${urls}.`;
 }
 
 /**

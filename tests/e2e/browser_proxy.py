@@ -25,6 +25,8 @@ class Proxy(http.server.ThreadingHTTPServer):
         self.flowing = threading.Event()  # While it is clear, WebSockets are frozen.
         self.flowing.set()
         self.bytes_per_second = float("inf")  # For each WebSocket.
+        self.drops = None  # Of each change, the "request" or the "answer" may be lost.
+        self.rewrites_host = False
         self.edit_stream = lambda status: None
         self.mocks = {}  # For a path, a function from the request's JSON to a status and JSON.
         threading.Thread(target=self.serve_forever, args=(0.02,)).start()
@@ -45,7 +47,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
 
+    def is_change(self):
+        return self.command in ("PATCH", "DELETE")
+
     def answer(self, status, headers, body):
+        if self.server.drops and self.is_change():
+            return
         self.send_response_only(status)
         for name, value in headers:
             if name.lower() not in ("connection", "content-length"):
@@ -58,8 +65,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
         proxy, path = self.server, self.path.removeprefix(PREFIX)
         is_socket = "Upgrade" in self.headers
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))) or None
+        if proxy.rewrites_host:
+            self.headers.replace_header("Host", "127.0.0.1")
         if not self.path.startswith(PREFIX) or not proxy.daemon:
             self.answer(502, [], b"")
+        elif proxy.drops == "request" and self.is_change():
+            pass
         elif proxy.refuses_sockets if is_socket else proxy.refuses_snapshots and ".jpg" in path:
             self.answer(403, [], b"")
         elif is_socket:
@@ -76,7 +87,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
                 response.body = json.dumps(listing).encode()
             self.answer(response.status, response.getheaders(), response.body)
 
-    do_POST = do_PATCH = do_DELETE = do_GET
+    do_HEAD = do_POST = do_PATCH = do_DELETE = do_GET
 
     def tunnel(self, path):
         with socket.socket() as upstream:

@@ -74,6 +74,20 @@ def flat(luma, width=WIDTH, height=HEIGHT):
 WHITE, BLACK = flat(235), flat(16)
 
 
+def block(folder):
+    """Puts a file in the place of a recording's folder, since permissions don't stop root."""
+    eventually(lambda: any(folder.glob("*.mkv")))
+
+    def replace():
+        # The daemon may make the folder again between the two steps.
+        with contextlib.suppress(OSError):
+            folder.rename(tempfile.mkdtemp(dir=folder.parent))
+            folder.write_bytes(b"")
+        return folder.is_file()
+
+    eventually(replace)
+
+
 def start_chromium(downloads):
     program, driver = shutil.which("chromium"), shutil.which("chromedriver")
     if not (webdriver and program and driver):
@@ -239,6 +253,10 @@ class Page(harness.Test):
         log = self.browser.get_log("browser") if self.in_chromium else []
         messages = [entry["message"] for entry in log if "favicon" not in entry["message"]]
         self.assertEqual([m for m in messages if not any(text in m for text in expected)], [])
+
+    def clock_time(self, seconds):
+        """A Unix time as the page shows it."""
+        return self.call("(time) => new Date(1000 * time).toLocaleTimeString()", seconds)
 
     def source(self, name, frames, size=f"W{WIDTH} H{HEIGHT}"):
         return f"--source={name}={self.file(f'{name}.y4m', y4m(frames, f'{size} F5:1'))}"

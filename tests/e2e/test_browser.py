@@ -5,8 +5,7 @@ import shlex
 import signal
 
 import harness
-from browser_proxy import Proxy
-from browsers import FETCH, WHITE, Keys, Page, Producer
+from browsers import FETCH, WHITE, Keys, Page, Producer, block
 from cameras import camera_jpegs
 from harness import WIDTH, eventually, pictures
 
@@ -46,9 +45,18 @@ class Wall(Page):
         self.await_equal(lambda: self.each(".tile canvas", "[it.width, it.height]"), wanted)
         self.assert_quiet("streams/d/ws?width=960")
 
+    def test_a_viewers_tile_is_small_whatever_the_stream_cuts_away(self):
+        sources = [self.source(name, pictures(1, 2048, 128), "W2048 H128") for name in "ab"]
+        daemon = self.serve("--anyone=off", *sources, "--set=a.width=1000", "--set=a.height=77",
+                            "--set=a.fit=cover", "--set=b.crop=1920x64+0+0", "--set=b.caption=b")
+        self.visit(daemon.url("/"))
+        self.await_equal(lambda: self.each(".tile canvas", "it.width"), [960, 960])
+        self.await_texts(".tile .state", ["live", "live"])
+        self.assert_quiet()
+
     @harness.needs_ffmpeg
     def test_empty_page_has_a_command_that_publishes(self):
-        daemon = self.serve()
+        daemon = self.serve("--anyone=off")
         self.visit(daemon.url("/"))
         self.await_text("#empty", "No streams yet")
         self.await_text("#backend", "worker")
@@ -63,15 +71,18 @@ class Wall(Page):
         self.assert_quiet()
 
     def test_errors_are_shown_as_text(self):
-        blocked = self.folder / "<i>.mkv"
-        daemon = self.serve(self.source("a", [WHITE]), f"--output=a={blocked}",
-                            "--min-free=1000000G", f"--source=b={self.folder}/<b>.mp4")
-        self.visit(daemon.url("/"))
-        self.await_text(".tile .problem", "<i>.mkv")
+        daemon = self.serve(self.source("a", [WHITE]), f"--output=a={self.folder}/<i>/a.mkv",
+                            f"--source=b={self.folder}/<b>.mp4")
+        block(self.folder / "<i>")
+        self.visit(daemon.url("/#a"))
+        self.await_text("#detail .whole", "<i>/a.mkv")
+        self.await_text("#quality .reach", "<i>/a.mkv")
+        self.assertEqual(self.each("i", "0"), [])
+        self.find("#detail .close").click()
         self.await_text(".tile .reason", "<b>.mp4")
         self.find("#open-events").click()
         self.await_text("#events .event", "<b>.mp4")
-        self.assertEqual(self.each(":is(.problem, .reason) *, .event p :not(.hint)", "0"), [])
+        self.assertEqual(self.each(".reason *, .event p :not(.hint)", "0"), [])
 
     def test_passthrough_and_resting_are_shown(self):
         daemon = self.serve()
@@ -92,7 +103,7 @@ class Wall(Page):
         Producer(daemon, "cam", pictures(1, 16, 16), "size=16x16")
         self.visit(daemon.url("/"))
         self.await_texts(".tile .state", ["no picture"])
-        self.await_text(".tile .problem", "crop")
+        self.await_text(".tile .troubles", "crop")
 
     def test_dense_wall_fits_the_window_and_is_remembered(self):
         daemon = self.serve(*(self.source(f"cam{number}", [WHITE]) for number in range(12)))
@@ -143,20 +154,3 @@ class Wall(Page):
         config.write_text("")
         daemon.process.send_signal(signal.SIGHUP)
         self.await_texts("#reload", [])
-
-    def test_the_status_of_an_older_node_will_do(self):
-        def as_older_node(status):
-            for field in ("producer", "last_live", "reason", "controls"):
-                del status[field]
-            del status["output"]["fit"]
-
-        daemon = self.serve()
-        producer = Producer(daemon, "cam")
-        proxy = Proxy(self, daemon)
-        proxy.edit_stream = as_older_node
-        proxy.mocks["/events"] = lambda _: (404, {"message": "there is nothing at /events"})
-        self.visit(proxy.url("/#cam"))
-        self.await_white("#detail canvas")
-        producer.kill()
-        self.await_texts("#detail header .state", ["down"])
-        self.assertNotRegex(self.texts("#detail")[0], "undefined|null|NaN|Invalid")

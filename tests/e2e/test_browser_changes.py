@@ -94,6 +94,79 @@ class Changes(Page):
         daemon.await_status("cam", passthrough=True)
         self.await_texts("#quality output", ["passthrough"])
 
+    def test_reset_brings_back_what_is_configured(self):
+        daemon = self.serve(self.source("cam", [WHITE]), "--set=cam.quality=50",
+                            "--set=cam.width=32")
+        self.visit(daemon.url("/#cam"))
+        self.await_texts("#quality output", ["50"])
+        self.find("#quality-input").send_keys(Keys.HOME)
+        self.await_output(daemon, quality=1)
+        self.find("#quality button").click()
+        self.await_output(daemon, quality=50)
+        self.await_texts("#quality output", ["50"])
+
+        daemon.fetch("/streams/cam", "PATCH", '{"width": 16, "fps": 1, "fit": "cover"}')
+        self.find("#settings summary").click()
+        self.find("[name=height]").send_keys("7")
+        self.find("#settings .reset").click()
+        self.await_output(daemon, width=32, height=None, fps=None, fit="stretch")
+        self.await_equal(lambda: self.each("#settings [name]", "it.value"),
+                         ["32", "", "stretch", "", "", ""])
+
+    def test_a_change_that_reaches_a_recording_is_warned_of_first(self):
+        daemon = self.serve(*(self.source(name, [WHITE]) for name in ("cam", "own", "yard")),
+                            f"--output=cam={self.folder}/cam.mkv",
+                            f"--output=own={self.folder}/own.mkv#quality=90")
+        for name, panels in (("cam", ["quality", "settings", "remove"]),
+                             ("own", ["settings", "remove"]), ("yard", [])):
+            self.visit(daemon.url(f"/#{name}"))
+            self.await_texts("#detail h2", [name])
+            self.each("details", "it.open = true")
+            warned = self.each(".reach", "it.checkVisibility() && it.closest('.box').id")
+            self.assertEqual(list(filter(None, warned)), panels)
+            for panel in panels:
+                self.await_text(f"#{panel} .reach", "This stream is recorded")
+                self.assertLessEqual(self.box(f"#{panel} .reach")["bottom"],
+                                     self.box(f"#{panel} :is(input, button)")["top"])
+            if panels:
+                self.await_text("#settings .reach", f"{name}.mkv")
+
+    def test_a_change_whose_answer_is_lost_is_not_known_until_the_status_tells(self):
+        def lose(part, panel, act):
+            """The status is held up too, so that the doubt lasts until it has been seen."""
+            proxy.drops = part
+            proxy.mocks["/streams"] = lambda _: (502, None)
+            self.find("#detail .outage")
+            act()
+            self.await_text(f"{panel} .doubt", "Not known")
+            self.assertEqual(self.texts(f"{panel} .problem"), [])
+            del proxy.mocks["/streams"]
+            self.await_texts(f"{panel} .doubt", [])
+
+        proxy = Proxy(self, self.serve(self.source("cam", [WHITE])))
+        self.visit(proxy.url("/#cam"))
+        self.await_white("#detail canvas")
+        self.each("#detail details", "it.open = true")
+        for part, value, problems in (("request", "80", 1), ("answer", "1", 0)):
+            lose(part, "#quality", lambda: self.find("#quality-input").send_keys(Keys.HOME))
+            self.assertEqual(self.texts("#quality output"), [value])
+            self.assertEqual([text[:11] for text in self.texts("#quality .problem")],
+                             ["Not changed"] * problems)
+
+        self.find("[name=fps]").send_keys("2")
+        lose("request", "#settings", self.find("#settings .primary").click)
+        self.await_text("#settings .problem", "Not changed")
+        self.assertEqual(self.texts("#settings .pending"), ["Not applied yet"])
+        lose("answer", "#settings", self.find("#settings .primary").click)
+        self.assertEqual(self.texts("#settings :is(.pending, .problem)"), [])
+        self.await_output(proxy.daemon, quality=1, fps="2")
+
+        lose("request", "#remove", self.find("#remove button").click)
+        self.await_text("#remove .problem", "Not removed")
+        lose("answer", "#remove", self.find("#remove button").click)
+        self.await_texts("#detail", [])
+        self.assertEqual(proxy.daemon.status("cam"), {})
+
     def test_size_rate_and_bitrate_are_set_and_cleared(self):
         daemon = self.serve(self.source("cam", [WHITE]))
         self.visit(daemon.url("/#cam"))
@@ -146,6 +219,13 @@ class Changes(Page):
         self.await_text("#controls .problem", "the camera refuses it")
         self.assertEqual(self.value("#control-zoom_absolute"), "1")
 
+        proxy.drops = "answer"
+        change("#control-brightness", Keys.HOME, "brightness", 0)
+        self.await_texts("#controls :is(.doubt, .problem)", [])
+        self.await_equal(lambda: self.texts("#controls output")[0], "0")
+        change("#control-auto_focus_start", Keys.ENTER, "auto_focus_start", 1)
+        self.await_text("#controls .doubt", "Not known whether it was pressed")
+
     def test_a_still_is_the_newest_frame(self):
         def save():
             self.find("#detail .save").click()
@@ -193,5 +273,5 @@ class Changes(Page):
         for _ in range(2):
             self.await_texts(".tile :is(.name, .state)", ["yard", "live", "cam", "removed"])
             self.await_text(".tile .notice", "Removed at")
-            self.assertEqual(self.texts(".total-live, #total-down"), ["1/1"])
+            self.assertEqual(self.texts(".total-live, #alarms"), ["1/1"])
             self.reload()

@@ -2,7 +2,7 @@
 
 import threading
 
-from browser_proxy import Proxy
+from browser_proxy import PREFIX, Proxy
 from browsers import BLACK, DOTTED_HOST, WHITE, Keys, Page, Producer
 from harness import PATIENCE, SIZE, eventually, pictures
 
@@ -73,10 +73,12 @@ class Links(Page):
         self.await_polls(7)
         self.assertEqual(self.texts(".tile .state"), ["live"])
 
-    def test_the_guard_against_foreign_host_names_is_named_with_its_cure(self):
-        daemon = self.serve()
-        producer = Producer(daemon, "cam")
-        self.visit(f"http://{DOTTED_HOST}:{daemon.http}/")
+    def test_a_proxy_that_hides_the_pages_host_is_named_with_its_cure(self):
+        proxy = Proxy(self, self.serve("--admin-token=boss"))
+        proxy.rewrites_host = True
+        producer = Producer(proxy.daemon, "cam")
+        origin = f"http://{DOTTED_HOST}:{proxy.server_port}"
+        self.visit(f"{origin}{PREFIX}/")
         self.await_text("#guard", "--cors-origin")
         self.await_text("#guard", DOTTED_HOST)
         self.await_white(".tile canvas")
@@ -86,23 +88,13 @@ class Links(Page):
         self.find(".tile a").click()
         self.await_text("#detail .guard", "--cors-origin")
         self.assert_quiet()
-        # There is no admin token to ask for.
+        # No token would help, so none is asked for.
         self.find("#quality-input").send_keys(Keys.LEFT)
         self.await_text("#quality .problem", "--cors-origin")
 
-        config = self.file("mjpegd.toml", b'[streams.safe]\nview_token = "key"\n')
-        mixed = self.serve(f"--config={config}",
-                           *(self.source(it, [WHITE]) for it in ("open", "safe")))
-        self.visit(f"http://{DOTTED_HOST}:{mixed.http}/")
-        self.find(".masthead .sign-in").click()
-        self.give_token("key")
-        self.await_texts(".tile .state", ["snapshots", "live"])
-
-        cured = self.serve(self.source("cam", [WHITE]), "--view-token=secret")
-        self.visit(f"http://{DOTTED_HOST}:{cured.http}/")
-        self.give_token("secret")
-        self.await_texts(".tile .state", ["live"])
-        self.assertEqual(self.texts("#guard"), [])
+        proxy.daemon = self.serve(self.source("cam", [WHITE]), f"--cors-origin={origin}")
+        self.await_texts("#detail header .state", ["live"])
+        self.assertEqual(self.texts("#guard, #detail .guard"), [])
 
     def test_the_picture_adapts_to_a_slow_link_unless_that_is_turned_off(self):
         def rungs():

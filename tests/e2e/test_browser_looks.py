@@ -2,7 +2,7 @@
 
 import socket
 
-from browsers import IS_UNCOVERED, WHITE, Keys, Page, Producer, flat
+from browsers import IS_UNCOVERED, WHITE, Keys, Page, Producer, block, flat
 from harness import eventually
 
 PHONES = (360, 640), (390, 844)
@@ -66,16 +66,16 @@ class Looks(Page):
                            1.9 * self.box(".tile:last-child canvas")["height"])
 
     def test_a_crowded_phone_has_whole_names_and_nothing_over_a_picture(self):
-        blocked = self.folder / "recording.mkv"
         names = [f"{LONG_NAME}{number}" for number in range(1, 13)]
         daemon = self.serve(*(self.source(name, [WHITE]) for name in names[1:]),
-                            f"--output={names[1]}={blocked}", "--min-free=1000000G")
+                            f"--output={names[1]}={self.folder}/out/cam.mkv")
+        block(self.folder / "out")
         Producer(daemon, names[0]).kill()
         self.visit_in_frame(daemon, "/", 360, 640)
         self.await_texts(".tile .name", names)
         self.assertEqual(self.each(".tile .name", IS_WHOLLY_SHOWN), [True] * 12)
         self.assertLessEqual(self.each("html", "it.scrollWidth")[0], 360)
-        for number, message in enumerate((".notice", ".problem"), 1):
+        for number, message in enumerate((".notice", ".troubles"), 1):
             tile = f".tile:nth-child({number})"
             self.find(f"{tile} {message}")
             self.assertGreaterEqual(self.box(f"{tile} {message}")["top"],
@@ -96,7 +96,7 @@ class Looks(Page):
             self.visit_in_frame(daemon, "/", 360, 640)
             self.find("#dense").click()
             self.await_text(".tile .reason", "refused")
-            self.await_texts("#total-down", ["1 down"])
+            self.await_texts("#alarms", ["1 down"])
             [cut] = self.each(".down .reason", "it.scrollHeight - it.clientHeight")
             self.assertLess(cut, 5)
             self.assertEqual(self.texts(".down .notice")[0].count(url), 1)
@@ -119,12 +119,14 @@ class Looks(Page):
             self.assertTrue(self.call(IS_UNCOVERED, "#detail .outage"))
 
     def test_text_can_be_read_in_light_and_in_dark(self):
-        daemon = self.serve(self.source("cam", [WHITE]))
+        daemon = self.serve(self.source("cam", [WHITE]), f"--output=cam={self.folder}/out/cam.mkv")
+        block(self.folder / "out")
         Producer(daemon, "door").kill()
         backgrounds = set()
         for scheme in ("light", "dark"):
             self.visit_in_frame(daemon, "/#cam", 1200, 900, scheme)
             self.find(".tile.down")
+            self.find(".tile.troubled")
             eventually(lambda: self.texts("#detail .event"))
             self.each("details", "it.open = true")
             faint = [text for text, ratio in self.call(CONTRASTS) if 1 / 4.5 < ratio < 4.5]

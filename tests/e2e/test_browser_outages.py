@@ -32,7 +32,7 @@ class Outages(Page):
         self.find("[href='#cam5']").send_keys("")
         lost.kill()
         self.await_texts(".tile .state", ["down"] + ["live"] * 7)
-        self.assertEqual(self.texts(".total-live, #total-down"), ["1 down", "7/8"])
+        self.assertEqual(self.texts(".total-live, #alarms"), ["1 down", "7/8"])
         self.assertTrue(self.focused("[href='#cam5']"))
         self.await_white(".tile canvas")
 
@@ -41,8 +41,7 @@ class Outages(Page):
         self.find(".dismiss")
         events = json.loads(daemon.fetch("/events"))["events"]
         [left] = [event for event in events if event["type"] == "producer_left"]
-        times = [self.call("(time) => new Date(1000 * time).toLocaleTimeString()", time)
-                 for time in (last_live, left["time"])]
+        times = [self.clock_time(time) for time in (last_live, left["time"])]
         # A page that is opened afterwards has only the events to go by.
         for _ in range(2):
             self.await_texts(".total-live", ["8/9"])
@@ -99,6 +98,18 @@ class Outages(Page):
         self.await_white("#detail canvas")
         producer.sendall(BLACK)
         self.await_black("#detail canvas")
+
+    def test_a_stream_that_is_long_dead_still_has_its_last_picture(self):
+        daemon = self.serve(f"--output=cam={self.folder}/cam.mkv")
+        producer = Producer(daemon, "cam")
+        eventually(lambda: daemon.status("cam")["frames_in"] > 1)
+        producer.kill()
+        eventually(lambda: daemon.ask("/streams/cam/snapshot.jpg").status == 503)
+        self.visit(daemon.url("/#cam"))
+        self.await_white("#detail canvas")
+        self.await_texts("#detail header .state", ["down"])
+        self.find("#detail .save").click()
+        self.await_text("#detail .saved", "the last picture that came")
 
     def test_a_restart_is_told_in_full_screen_and_the_picture_comes_back(self):
         proxy = Proxy(self, self.serve())

@@ -1,0 +1,34 @@
+// The fragment of the page's address. It names the stream that is open, or it brings a token.
+
+// No stream's name has an equals sign.
+const TOKEN_MARK = '#token=';
+
+/**
+ * @param {string} text
+ * @return {string}
+ */
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch (error) {
+    return text;
+  }
+}
+
+/** @return {string} It is empty if no stream is open. */
+export function openedName() {
+  return location.hash.startsWith(TOKEN_MARK) ? '' : decoded(location.hash.slice(1));
+}
+
+/** Leaves no step in the tab's history that would lead back to it. */
+export function dropFragment() {
+  history.replaceState(null, '', location.pathname + location.search);
+}
+
+/** @return {string} The token that the address had, if any. It has it no longer. */
+export function takeToken() {
+  const {hash} = location;
+  if (!hash.startsWith(TOKEN_MARK)) return '';
+  dropFragment();
+  return decoded(hash.slice(TOKEN_MARK.length)).trim();
+}

@@ -1,0 +1,80 @@
+// Says what came of a panel's change. If the answer was lost, the change may still have been made,
+// so nothing is claimed until the server has been read again.
+
+import {setTexts} from './dom.js';
+import {recheck, site} from './site.js';
+
+/**
+ * How to tell whether a change was made.
+ * @typedef {object} Proof
+ * @property {() => boolean} shows Whether the latest reading shows the change.
+ * @property {() => number} [askedAt] When that was asked for, unless it is the status.
+ */
+
+/** @type {Map<HTMLElement, () => void>} For each panel whose answer was lost, its check. */
+const doubts = new Map();
+
+/**
+ * @param {HTMLElement} panel It has a `.problem` and a `.doubt`.
+ * @param {string} done A word such as "changed".
+ * @param {import('./api.js').Answer<unknown>} answer
+ * @param {?Proof} proof It is null if no reading would show the change.
+ * @param {() => void} [onDone] It is called once the change is known to be made.
+ */
+export function report(panel, done, {message, unsure}, proof, onDone = () => {}) {
+  forgetOutcome(panel);
+  if (!message) {
+    onDone();
+    return;
+  }
+  if (!unsure) {
+    setTexts(panel, {'.problem': `Not ${done}: ${message}`});
+    return;
+  }
+  setTexts(panel, {'.doubt': `Not known whether it was ${done}: ${message}`});
+  if (!proof) return;
+  const {shows, askedAt = () => site.askedAt} = proof;
+  const lostAt = performance.now();
+  // The check goes on after a "no", since the request may only be late.
+  doubts.set(panel, () => {
+    if (askedAt() <= lostAt) return;
+    if (shows()) {
+      forgetOutcome(panel);
+      onDone();
+    } else {
+      setTexts(panel, {'.doubt': '', '.problem': `Not ${done}, as the status shows: ${message}`});
+    }
+  });
+  recheck();
+}
+
+/** @param {HTMLElement} panel */
+export function forgetOutcome(panel) {
+  doubts.delete(panel);
+  setTexts(panel, {'.problem': '', '.doubt': ''});
+}
+
+/**
+ * It must be made before the change is sent.
+ * @param {string} name A stream's.
+ * @param {string[]} keys The output keys that are to change.
+ * @return {Proof} It goes by any difference, since the server may spell a value in its own way.
+ */
+export function proofByStatus(name, keys) {
+  const values = () => {
+    const stream = site.streams.find((each) => each.name === name);
+    return stream && JSON.stringify([stream.passthrough, stream.output], keys);
+  };
+  const before = values();
+  return {shows: () => ![before, undefined].includes(values())};
+}
+
+export function settleDoubts() {
+  for (const [panel, check] of doubts) {
+    if (panel.isConnected) {
+      check();
+    } else {
+      doubts.delete(panel);
+    }
+  }
+}
