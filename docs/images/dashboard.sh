@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")"
 folder=$(mktemp -d)
 trap 'jobs -p | xargs -r kill 2>/dev/null; wait; rm -rf "$folder"' EXIT
 
-../../build/mjpegd serve --http 0 --tcp 0 2>"$folder/log" &
+../../build/mjpegd serve --http 0 --tcp 0 --state-dir "$folder/state" 2>"$folder/log" &
 until url=$(grep -om1 'http://127.0.0.1:[0-9]*/' "$folder/log"); do
   kill -0 $!
   sleep 0.1
