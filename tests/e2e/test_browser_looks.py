@@ -90,8 +90,8 @@ class Looks(Page):
     def test_a_small_tile_has_all_of_a_cameras_reason_and_its_url_once(self):
         with socket.socket() as camera:
             camera.bind(("127.0.0.1", 0))  # It does not listen, so it refuses.
-            url = "http://127.0.0.1:%d/cgi-bin/video/channel/1" % camera.getsockname()[1]
-            daemon = self.serve(f"--source=yard={url}",
+            url = "http://127.0.0.1:%d" % camera.getsockname()[1]
+            daemon = self.serve(f"--source=yard={url}/cgi-bin/video/channel/1",
                                 *(self.source(f"cam{number}", [WHITE]) for number in range(7)))
             self.visit_in_frame(daemon, "/", 360, 640)
             self.find("#dense").click()
