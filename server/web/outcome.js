@@ -55,18 +55,30 @@ export function forgetOutcome(panel) {
 }
 
 /**
- * It must be made before the change is sent.
+ * @param {unknown} value
+ * @return {unknown} A number, also for a ratio such as "5/2", and 0 for a key that is not set.
+ */
+function comparable(value) {
+  const [top, bottom = 1] = String(value || 0).split('/').map(Number);
+  return Number.isNaN(top / bottom) ? value : Math.round(1000 * top / bottom);
+}
+
+/**
  * @param {string} name A stream's.
- * @param {string[]} keys The output keys that are to change.
- * @return {Proof} It goes by any difference, since the server may spell a value in its own way.
+ * @param {Record<string, string|number|null>} keys The output keys that were sent.
+ * @return {?Proof} There is none for "auto", since the status gives the value that came of it.
  */
 export function proofByStatus(name, keys) {
-  const values = () => {
-    const stream = site.streams.find((each) => each.name === name);
-    return stream && JSON.stringify([stream.passthrough, stream.output], keys);
+  if (Object.values(keys).includes('auto')) return null;
+  const stream = () => site.streams.find((each) => each.name === name);
+  return {
+    askedAt: () => stream() ? site.askedAt : 0,
+    shows() {
+      const /** @type {Record<string, unknown>} */ output = stream()?.output ?? {};
+      return !(stream()?.passthrough && keys.quality) &&
+          Object.entries(keys).every(([key, sent]) => comparable(output[key]) === comparable(sent));
+    },
   };
-  const before = values();
-  return {shows: () => ![before, undefined].includes(values())};
 }
 
 export function settleDoubts() {

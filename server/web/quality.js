@@ -39,9 +39,8 @@ export function qualityPanel(name) {
 
   /** @type {(quality: number|string) => Promise<boolean>} */
   const send = async (quality) => {
-    const proof = proofByStatus(name, ['quality']);
     const answer = await asAdmin('Apply', () => changeStream(name, {quality}));
-    report(element, 'changed', answer, proof);
+    report(element, 'changed', answer, proofByStatus(name, {quality}));
     return !answer.message;
   };
   const knob = new Knob(

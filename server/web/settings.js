@@ -67,9 +67,8 @@ export function settingsPanel(name) {
   async function send(keys) {
     const sent =
         fields.filter(({name: key}) => key in keys).map((field) => ({field, text: field.value}));
-    const proof = proofByStatus(name, Object.keys(keys));
     const answer = await asAdmin('Apply', () => changeStream(name, keys));
-    report(element, 'changed', answer, proof, () => {
+    report(element, 'changed', answer, proofByStatus(name, keys), () => {
       // What has been typed since then is still to be applied.
       for (const {field, text} of sent) {
         if (field.value === text) edited.delete(field);

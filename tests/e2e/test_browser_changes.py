@@ -161,6 +161,14 @@ class Changes(Page):
         self.assertEqual(self.texts("#settings :is(.pending, .problem)"), [])
         self.await_output(proxy.daemon, quality=1, fps="2")
 
+        def change_elsewhere_too():
+            self.find("#settings .primary").click()
+            proxy.daemon.fetch("/streams/cam", "PATCH", '{"fps": 3}')
+
+        self.find("[name=fps]").send_keys(".5")
+        lose("request", "#settings", change_elsewhere_too)
+        self.await_text("#settings .problem", "Not changed")
+
         lose("request", "#remove", self.find("#remove button").click)
         self.await_text("#remove .problem", "Not removed")
         lose("answer", "#remove", self.find("#remove button").click)

@@ -145,15 +145,16 @@ class OpenApi(Test):
             for item in value:
                 self.check(item, schema["items"], f"{where}[]")
         if isinstance(value, dict):
-            if not where.endswith("[].output"):  # That has only the keys that differ.
+            if not where.endswith(("[].output", ".configured")):  # They have only some keys.
                 self.assertCountEqual(value, schema["properties"], where)
             for key, item in value.items():
                 self.check(item, schema["properties"][key], f"{where}.{key}")
 
     def test_it_has_the_routes_of_the_code_and_of_the_daemon(self):
         self.load("--publish-token", "p", "--view-token", "v", "--admin-token", "a")
+        source = (ROOT / "server/http/routes.cpp").read_text()
         table = re.findall(r'Route\{"(\w+)",\s*"([^"]+)",\s*(?:Right::(\w+))?',
-                           (ROOT / "server/http/routes.cpp").read_text())
+                           source.replace("kNodeStreamsPath", '"/cluster/streams"'))
         described = []
         for template, operations in self.api["paths"].items():
             path = template.replace("{name}", "icon.svg")  # A stream's name too.
