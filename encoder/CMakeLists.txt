@@ -23,6 +23,7 @@ add_library(mjpegd_encoder STATIC
   jpeg/job.cpp
   jpeg/markers.cpp
   jpeg/merge.cpp
+  jpeg/quantization_tables.cpp
   jpeg/quantizer.cpp
   jpeg/reuse.cpp
   jpeg/scale_search.cpp

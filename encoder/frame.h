@@ -10,6 +10,7 @@
 
 #include "encoder/buffer.h"
 #include "encoder/frame_format.h"
+#include "encoder/jpeg/quantization_tables.h"
 
 namespace mjpegd {
 
@@ -24,6 +25,8 @@ struct FrameStamp {
   std::optional<std::chrono::duration<double>> period;
   /// JSON that the producer attached, in printable ASCII. Null if there is none.
   std::shared_ptr<const std::string> meta;
+  /// Those of the JPEG that it came as. Null if it came as anything else.
+  std::shared_ptr<const jpeg::QuantizationTables> camera_tables;
 };
 
 /// Of metadata as a producer gives it, and once it is escaped.

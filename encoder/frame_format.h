@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "encoder/colour_profile.h"
 #include "encoder/pixel_format.h"
 #include "encoder/result.h"
 
@@ -19,8 +20,9 @@ enum class Matrix : std::uint8_t { bt601, bt709, bt2020 };
 enum class TransferCurve : std::uint8_t { sdr, hlg, pq };
 enum class Interlacing : std::uint8_t { none, top_field_first, bottom_field_first };
 
-/// Whether a frame's bytes are a JPEG, and whether viewers may be given that as it is.
-enum class Jpeg : std::uint8_t { no, passable, must_be_encoded };
+/// Whether a frame's bytes are a JPEG, and whether viewers may be given that as it is. With
+/// `two_fields`, they are two JPEGs that each have every other row.
+enum class Jpeg : std::uint8_t { no, passable, must_be_encoded, two_fields };
 
 /// What brings a stored picture upright: a turn clockwise, and then left and right swapped.
 struct Orientation {
@@ -71,6 +73,7 @@ struct FrameFormat {
   Orientation ignored_orientation;  ///< What its tags say, if a key has them ignored.
   Interlacing interlacing = Interlacing::none;
   TransferCurve transfer = TransferCurve::sdr;
+  ColourProfile profile;
   bool tone_map = true;       ///< HDR is brought to SDR, for a codec that does not keep samples.
   bool rate_guessed = false;  ///< Its source states no rate, so frames may come at any.
   bool altered = false;       ///< Its source's samples had to be changed to fit `pixels`.

@@ -20,6 +20,7 @@ struct Packet {
   Codec codec = Codec::jpeg;
   std::chrono::steady_clock::time_point ready;  ///< When a stream's readers could have it.
   bool admin_only = false;  ///< It shows what its stream's own keys keep from viewers.
+  bool squeezed = false;    ///< Its pixels are not square, though no key asked for that.
 
   /// Whether it is its producer's own JPEG. Its `quality` is then 0, for unknown.
   [[nodiscard]] bool passed() const { return format.jpeg != Jpeg::no; }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "encoder/frame_format.h"
+#include "encoder/jpeg/quantization_tables.h"
 
 namespace mjpegd {
 
@@ -54,6 +55,8 @@ struct Settings {
   Codec codec = Codec::jpeg;
   bool lossless = false;
   bool klt = false;  ///< Decorrelates the bands.
+  /// These stand in for the tables of `quality`. Rate control leaves them if it needs another.
+  std::optional<jpeg::QuantizationTables> tables;
 
   bool operator==(const Settings&) const = default;
 };

@@ -21,8 +21,8 @@ Conversion Conversion::of(const Recipe& recipe, const FrameFormat& format) {
     conversion.levels = recipe.levels;
   }
   // A mask, a crop and the filters are given in the whole picture's pixels.
-  if (format.jpeg == Jpeg::no || !recipe.mask.empty() || recipe.reshaping.crop ||
-      recipe.settings.filters.any())
+  if (format.jpeg == Jpeg::no || format.jpeg == Jpeg::two_fields || !recipe.mask.empty() ||
+      recipe.reshaping.crop || recipe.settings.filters.any())
     return conversion;
   const Result<ReshapePlan> plan = plan_reshape(recipe.reshaping, upright_format(format));
   while (plan && conversion.shrink < kMostShrink &&

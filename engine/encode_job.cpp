@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "encoder/arithmetic.h"
+#include "encoder/codecs.h"
 #include "encoder/jpeg/reuse.h"
 #include "engine/frame_gate.h"
 #include "proto/text.h"
@@ -22,6 +23,19 @@ std::int64_t bitrate_in_real_time(const Recipe& recipe, const Frame& frame) {
   const double bitrate =
       static_cast<double>(recipe.settings.bitrate) * (real / period_of(frame.format.rate));
   return std::llround(std::clamp<double>(bitrate, 1, kMaxBitrate));
+}
+
+Settings settings_for(const Recipe& recipe, const Frame& frame, const FrameFormat& input) {
+  Settings settings = recipe.settings;
+  settings.bitrate = bitrate_in_real_time(recipe, frame);
+  if (const jpeg::QuantizationTables* tables = kept_tables(recipe, frame.stamp)) {
+    const bool on_its_side = (input.orientation.degrees + recipe.reshaping.rotate) % 180 != 0;
+    settings.quality = tables->quality;
+    if (recipe.quality_percent == 100)
+      settings.tables = on_its_side ? tables->transposed() : *tables;
+  }
+  settings.quality = std::max(settings.quality * recipe.quality_percent / 100, 1);
+  return settings;
 }
 
 /// Where a window starts along one side of a picture that is `shrink` times smaller, and how long
@@ -143,8 +157,7 @@ void JobRunner::encode(Work work) {
     frame = std::move(*reshaped);
   }
   if (work.observer) work.observer(frame);
-  Settings settings = recipe.settings;
-  settings.bitrate = bitrate_in_real_time(recipe, *frame);
+  const Settings settings = settings_for(recipe, *frame, work.prepared->input);
   work.prepared.reset();
   engine_.backend.submit(std::move(frame), settings, work.priority, std::move(work.done), reuse_);
 }
@@ -160,6 +173,10 @@ Result<std::shared_ptr<const Frame>> JobRunner::reshape(const Frame& frame, cons
     plan->window =
         shrunk_window(plan->window, work.conversion.shrink, work.prepared->upright, frame.format);
 
+  const bool turned = reshaping.rotate != 0 || reshaping.flip;
+  if (turned && frame.format.pixels->depth > 8 && !frame.stamp.no_signal &&
+      codec_info(work.recipe.settings.codec).keeps_samples)
+    return reshaper_.turn_samples(frame, reshaping, *plan, work.priority);
   return reshaper_.reshape(frame, reshaping, *plan, reshaping.clock ? clock_text(frame.stamp) : "",
                            work.prepared->card_text, work.priority);
 }

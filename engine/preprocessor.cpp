@@ -49,8 +49,9 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
 
   void push(Item item) {
     // Two JPEGs are compared in less time than it takes to wake a worker.
-    const bool reads_pixels = item.steps.deinterlace || item.steps.stabilize ||
-                              item.steps.read_scene || item.steps.denoising ||
+    const bool reads_pixels = applies_to(item.steps.deinterlace, item.prepared->input) ||
+                              item.steps.stabilize || item.steps.read_scene ||
+                              item.steps.denoising ||
                               (item.steps.compare && item.prepared->frame->format.jpeg == Jpeg::no);
     std::unique_lock lock(mutex_);
     const bool idle = size_ == 0;
@@ -126,7 +127,7 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     const bool raw = prepared.frame->format.jpeg == Jpeg::no;
     use_mask(steps.mask.value_or(Mask()));
     Converter::Converted pixels = prepared.frame;
-    if (steps.deinterlace)
+    if (applies_to(steps.deinterlace, prepared.input))
       pixels = converter_.deinterlace(prepared.frame, mask_, Priority::recording);
     if (pixels && (steps.stabilize || steps.denoising || (steps.read_scene && raw)))
       pixels = converter_.convert(*pixels, {.mask = mask_}, Priority::recording);
@@ -165,8 +166,10 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     if (prepared.scene) return;
     // At this size, a JPEG's blocks need no transform.
     Conversion conversion = {.levels = steps.levels};
-    if (prepared.frame->format.jpeg != Jpeg::no)
-      conversion = {.shrink = Conversion::kMostShrink, .mask = mask_, .levels = steps.levels};
+    if (const Jpeg jpeg = prepared.frame->format.jpeg; jpeg != Jpeg::no) {
+      conversion.mask = mask_;
+      if (jpeg != Jpeg::two_fields) conversion.shrink = Conversion::kMostShrink;
+    }
     const Converter::Converted seen =
         converter_.convert(prepared.frame, conversion, Priority::recording);
     if (!seen) return scenes_.reset();
@@ -212,7 +215,7 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
 
 Preprocessor::Steps& Preprocessor::Steps::add(const Recipe& recipe) {
   if (!mask) mask = recipe.mask;
-  deinterlace |= recipe.deinterlace;
+  deinterlace = std::max(deinterlace, deinterlacing(recipe));
   stabilize |= recipe.settings.filters.stabilize;
   read_scene |= recipe.idle_fps.has_value();
   if (!levels) levels = recipe.levels;

@@ -17,7 +17,7 @@ class Preprocessor {
     /// The stream's, or else that of the first recipe. It is applied here only to what is read
     /// here.
     std::optional<Mask> mask;
-    bool deinterlace = false;
+    Deinterlace deinterlace = Deinterlace::off;
     bool stabilize = false;  ///< Finds the frame's shake.
     bool compare = false;    ///< Finds out whether it has the pixels of the frame before.
     bool remember = false;   ///< Keeps it, so that the next frame can be compared with it.

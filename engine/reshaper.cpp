@@ -47,6 +47,20 @@ Result<std::shared_ptr<const Frame>> Reshaper::reshape(
   return {*out};
 }
 
+Result<std::shared_ptr<const Frame>> Reshaper::turn_samples(const Frame& frame,
+                                                            const Reshaping& reshaping,
+                                                            const ReshapePlan& plan,
+                                                            Priority priority) {
+  const Frame window = cropped(frame, plan.window);
+  FrameFormat format = planar_format(window.format);
+  format.orientation.degrees = reshaping.rotate;
+  const Result<std::shared_ptr<Frame>> out = frames_.allocate(upright_format(format), priority);
+  if (!out) return out.error();
+  (*out)->stamp = frame.stamp;
+  reorient(window, **out, reshaping.rotate, reshaping.flip);
+  return {*out};
+}
+
 Result<> Reshaper::paint(const Frame& window, const Reshaping& reshaping, Size scaled,
                          Priority priority, Frame& out) {
   WorkerPool& workers = engine_.backend.workers();

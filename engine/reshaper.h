@@ -20,6 +20,10 @@ class Reshaper {
                                                const ReshapePlan& plan, std::string_view time,
                                                std::string_view card_text, Priority priority);
 
+  /// Crops, turns and mirrors at the frame's own depth, where reshape() works in 8 bits.
+  Result<std::shared_ptr<const Frame>> turn_samples(const Frame& frame, const Reshaping& reshaping,
+                                                    const ReshapePlan& plan, Priority priority);
+
  private:
   Result<> paint(const Frame& window, const Reshaping& reshaping, Size scaled, Priority priority,
                  Frame& out);

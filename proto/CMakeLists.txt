@@ -6,6 +6,7 @@ add_library(mjpegd_proto STATIC
   hello.cpp
   http_text.cpp
   input_format.cpp
+  jpeg_block_counter.cpp
   jpeg_importer.cpp
   jpeg_reader.cpp
   jpeg_scanner.cpp

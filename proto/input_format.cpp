@@ -38,6 +38,7 @@ Result<InputFormat> resolve_input(const InputOptions& user, const InputOptions& 
       tags.orientation;
   format.interlacing = tags.interlacing;
   format.transfer = tags.transfer;
+  format.profile = tags.profile;
   format.tone_map = user.tone_map.value_or(true);
 
   const bool yuv = format.pixels->family == PixelFormat::Family::yuv;

@@ -36,6 +36,7 @@ struct InputOptions {
   Orientation orientation;
   Interlacing interlacing = Interlacing::none;
   TransferCurve transfer = TransferCurve::sdr;
+  ColourProfile profile;
   bool rate_guessed = false;
 
   bool operator==(const InputOptions&) const = default;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <vector>
 
 #include "proto/text.h"
@@ -46,18 +45,18 @@ const PixelFormat* decoded_format(const JpegInfo& info) {
 std::vector<std::string_view> whole_jpeg(std::string_view jpeg, const JpegInfo& info) {
   std::vector<std::string_view> pieces;
   std::size_t at = 0;
-  for (const JpegInfo::Part& part : info.needless) {
-    pieces.push_back(jpeg.substr(at, part.start - at));
-    at = part.end;
+  for (const JpegInfo::Mend& mend : info.mends) {
+    pieces.insert(pieces.end(), {jpeg.substr(at, mend.start - at), mend.with});
+    at = mend.end;
   }
-  pieces.push_back(jpeg.substr(at, info.first_scan - at));
-  // One with tables of its own has left out only those that it does not use.
-  for (int table = 0; table < 4 && info.standard_huffman_tables; ++table) {
-    const bool used = table % 2 == 0 || info.components.size() > 1;
-    if (used && !info.has_huffman_table[table]) pieces.push_back(standard_huffman_segment(table));
-  }
-  pieces.push_back(jpeg.substr(info.first_scan, info.length - info.first_scan));
+  pieces.push_back(jpeg.substr(at, info.length - at));
   return pieces;
+}
+
+bool scan_whole(JpegScanner& scanner, std::string_view bytes) {
+  const JpegScanner::Progress progress = scanner.scan(bytes);
+  return progress == JpegScanner::Progress::incomplete ? scanner.ends_unmarked(bytes, true)
+                                                       : progress == JpegScanner::Progress::whole;
 }
 
 }  // namespace
@@ -79,18 +78,70 @@ Result<std::shared_ptr<Frame>> JpegImporter::import(std::string_view packet,
     return damaged_jpeg(concat("is over ", kMaxJpegInputBytes, " bytes"));
   const std::size_t start = packet.find(kJpegStart);
   if (start == std::string_view::npos) return damaged_jpeg("has lost its start");
+  packet.remove_prefix(start);
   JpegScanner scanner;
-  if (scanner.scan(packet.substr(start)) != JpegScanner::Progress::whole)
-    return damaged_jpeg(scanner.damage());
-  return import(packet.substr(start), scanner.info(), tags);
+  if (!scan_whole(scanner, packet)) return damaged_jpeg(scanner.damage());
+  Result<std::shared_ptr<Frame>> frame = import(packet, scanner.info(), tags);
+  const Interlacing order = scanner.info().field;
+  if (!frame || order == Interlacing::none) return frame;
+
+  const std::size_t next = packet.find(kJpegStart, scanner.info().length);
+  if (next == std::string_view::npos) return frame;
+  JpegScanner other;
+  if (!scan_whole(other, packet.substr(next))) return damaged_jpeg(other.damage());
+  if (!other.info().is_other_field_of(scanner.info())) return frame;
+  const Result<std::shared_ptr<Frame>> second = import(packet.substr(next), other.info(), tags);
+  return second ? join(**frame, **second, order) : second;
 }
 
 Result<std::shared_ptr<Frame>> JpegImporter::import(std::string_view jpeg, const JpegInfo& info,
                                                     InputOptions tags) {
+  follow_profile(jpeg, info);
+  tags.profile = profile_;
   const Result<InputFormat> input = resolve(info, tags);
   if (!input) return of_one_frame(input.error());
+  follow_tables(info);
+  return make_frame(*input, whole_jpeg(jpeg, info));
+}
 
-  const std::vector<std::string_view> pieces = whole_jpeg(jpeg, info);
+Result<std::shared_ptr<Frame>> JpegImporter::join(const Frame& first, const Frame& second,
+                                                  Interlacing order) {
+  FrameFormat format = first.format;
+  if (format != second.format) return damaged_jpeg("has two fields that differ in their format");
+  // The fields' chroma planes would have a row more than the frame's.
+  if (format.height % 2 != 0 && format.pixels->chroma_shift_y > 0) {
+    format.pixels = find_pixel_format("rgb24");
+    format.range = Range::full;
+  }
+  format.height *= 2;
+  format.jpeg = Jpeg::two_fields;
+  format.interlacing = order;
+  const Result<FrameLayout> layout = lay_out(format);
+  const Result<> allowed = layout ? limits_.check(format, *layout) : layout.error();
+  if (!allowed) return of_one_frame(allowed.error());
+  return make_frame({format, *layout}, std::array{text_of(first.bytes), text_of(second.bytes)});
+}
+
+void JpegImporter::follow_profile(std::string_view jpeg, const JpegInfo& info) {
+  std::string bytes;
+  for (const auto& [start, end] : info.profile) bytes += jpeg.substr(start, end - start);
+  if (bytes != profile_.bytes()) profile_ = ColourProfile(std::move(bytes));
+}
+
+/// Where Cb and Cr have a table each, the finer step serves both.
+void JpegImporter::follow_tables(const JpegInfo& info) {
+  const auto table = [&](std::size_t c) -> const auto& {
+    return info.quantizers[info.components[std::min(c, info.components.size() - 1)].quantizer];
+  };
+  jpeg::QuantizationTables::Steps chroma{};
+  std::ranges::transform(table(1), table(2), chroma.begin(), std::ranges::min);
+  if (!tables_ || tables_->steps != std::array{table(0), chroma})
+    tables_ = std::make_shared<const jpeg::QuantizationTables>(
+        jpeg::QuantizationTables::of(table(0), chroma));
+}
+
+Result<std::shared_ptr<Frame>> JpegImporter::make_frame(const InputFormat& input,
+                                                        std::span<const std::string_view> pieces) {
   std::size_t size = 0;
   for (const std::string_view piece : pieces) size += piece.size();
   // Pages cost nothing until they are written, and a round capacity fits the next JPEG too.
@@ -99,15 +150,13 @@ Result<std::shared_ptr<Frame>> JpegImporter::import(std::string_view jpeg, const
   if (!buffer) return of_one_frame(buffer.error());
   running_ = true;
 
-  auto frame = std::make_shared<Frame>(Frame{input->format, input->layout});
+  auto frame = std::make_shared<Frame>(Frame{input.format, input.layout});
   frame->bytes = {(*buffer)->data(), size};
   frame->buffer = buffer->get();
   frame->owner = std::move(*buffer);
   std::uint8_t* out = frame->bytes.data();
-  for (const std::string_view piece : pieces) {
-    std::memcpy(out, piece.data(), piece.size());
-    out += piece.size();
-  }
+  for (const std::string_view piece : pieces) out = std::ranges::copy(bytes_of(piece), out).out;
+  frame->stamp.camera_tables = tables_;
   frame->stamp.arrival = std::chrono::system_clock::now();
   return frame;
 }

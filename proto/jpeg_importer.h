@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "proto/frame_limits.h"
@@ -14,8 +15,8 @@ inline constexpr std::size_t kMaxJpegInputBytes = 64'000'000;
 /// Why a JPEG is dropped. `damage` completes "it ...".
 Error damaged_jpeg(std::string_view damage);
 
-/// Copies JPEGs into frames, made whole: with the Huffman tables that they lack, and without their
-/// metadata, thumbnails and padding. All its errors are of one frame.
+/// Copies JPEGs into frames, mended as their scanner has found needful. All its errors are of one
+/// frame.
 class JpegImporter {
  public:
   JpegImporter(const InputOptions& options, FrameLimits limits);
@@ -28,12 +29,22 @@ class JpegImporter {
   /// For a packet that should hold one JPEG, and may have padding around it.
   Result<std::shared_ptr<Frame>> import(std::string_view packet, const InputOptions& tags);
 
+  /// The frame of two fields that have been imported, which must have the same format.
+  Result<std::shared_ptr<Frame>> join(const Frame& first, const Frame& second, Interlacing order);
+
  private:
+  Result<std::shared_ptr<Frame>> make_frame(const InputFormat& input,
+                                            std::span<const std::string_view> pieces);
+  void follow_profile(std::string_view jpeg, const JpegInfo& info);
+  void follow_tables(const JpegInfo& info);
   [[nodiscard]] Result<InputFormat> resolve(const JpegInfo& info, InputOptions tags) const;
 
   InputOptions options_;
   FrameLimits limits_;
   BufferPool buffers_;
+  // Those of the last JPEG. They seldom change, so frames share them.
+  ColourProfile profile_;
+  std::shared_ptr<const jpeg::QuantizationTables> tables_;
   bool running_ = false;  ///< It has given a frame.
 };
 

@@ -36,15 +36,9 @@ Result<std::shared_ptr<Frame>> JpegReader::next() {
       !charged)
     return charged.error();
   while (scanner_ || find_start()) {
-    const JpegScanner::Progress progress = scanner_->scan(unread().substr(0, kMaxJpegInputBytes));
+    const JpegScanner::Progress progress = scan();
     if (progress == JpegScanner::Progress::whole) {
-      const JpegInfo& info = scanner_->info();
-      Result<std::shared_ptr<Frame>> frame;
-      if (!belongs_to_another(info)) frame = importer_.import(unread(), info, tags_);
-      skip(info.length);
-      scanner_.reset();
-      found_any_ = true;
-      skipped_ = 0;
+      Result<std::shared_ptr<Frame>> frame = take_jpeg();
       if (!frame || *frame) return frame;
     } else if (progress == JpegScanner::Progress::incomplete && !ended_ &&
                unread().size() < kMaxJpegInputBytes) {
@@ -53,10 +47,51 @@ Result<std::shared_ptr<Frame>> JpegReader::next() {
       return *damage;
     }
   }
+  if (ended_ && held_) return release_field();
   if (skipped_ > kMaxJpegInputBytes || (ended_ && !found_any_))
     return Error{Error::Code::bad_header,
                  concat("there is no JPEG in ", skipped_, " bytes of the input: check its format")};
   return std::shared_ptr<Frame>();
+}
+
+JpegScanner::Progress JpegReader::scan() {
+  const std::string_view bytes = unread().substr(0, kMaxJpegInputBytes);
+  const JpegScanner::Progress progress = scanner_->scan(bytes);
+  const bool may_end = progress == JpegScanner::Progress::incomplete && (ended_ || unmarked_);
+  return may_end && scanner_->ends_unmarked(bytes, ended_) ? JpegScanner::Progress::whole
+                                                           : progress;
+}
+
+Result<std::shared_ptr<Frame>> JpegReader::take_jpeg() {
+  const JpegScanner scanner = *std::exchange(scanner_, std::nullopt);
+  const JpegInfo& info = scanner.info();
+  // The JPEG stays unread, and is found again at the next call.
+  if (held_ && !info.is_other_field_of(held_->info)) return release_field();
+
+  Result<std::shared_ptr<Frame>> frame;
+  if (!belongs_to_another(info)) frame = importer_.import(unread(), info, tags_);
+  skip(info.length);
+  found_any_ = true;
+  skipped_ = 0;
+  in_new_part_ = false;
+  unmarked_ = !info.has_end_marker;
+  const std::optional<HeldField> first = std::exchange(held_, std::nullopt);
+  if (!frame || !*frame || info.field == Interlacing::none) return frame;
+  if (first) {
+    joins_fields_ = true;
+    lone_field_ = Interlacing::none;
+    return importer_.join(*first->frame, **frame, first->info.field);
+  }
+  if (info.field == lone_field_) return frame;
+  held_ = {std::move(*frame), info};
+  return std::shared_ptr<Frame>();
+}
+
+Result<std::shared_ptr<Frame>> JpegReader::release_field() {
+  const HeldField held = *std::exchange(held_, std::nullopt);
+  if (joins_fields_) return damaged_jpeg("is one field, and the other is lost");
+  lone_field_ = held.info.field;
+  return held.frame;
 }
 
 std::span<std::uint8_t> JpegReader::space() {
@@ -84,6 +119,8 @@ void JpegReader::skip(std::size_t count) {
 bool JpegReader::find_start() {
   const std::string_view bytes = unread();
   const std::size_t found = bytes.find(kJpegStart);
+  if (appended_pictures_ > 0)
+    in_new_part_ |= bytes.substr(0, found).find("\n--") != std::string_view::npos;
   if (found != std::string_view::npos) {
     skip(found);
     scanner_.emplace();
@@ -94,10 +131,13 @@ bool JpegReader::find_start() {
   return scanner_.has_value();
 }
 
-/// Where a thumbnail or a preview could stand, only a picture of the stream's size is a frame.
+/// Where a thumbnail could stand, only a picture of the stream's size is a frame. Some cameras
+/// announce further pictures and leave them out, so a frame may also stand where one of those
+/// could.
 bool JpegReader::belongs_to_another(const JpegInfo& info) {
-  const bool doubtful = thumbnail_bytes_ > 0 || appended_pictures_ > 0;
-  if (doubtful && info.size != last_size_) {
+  const bool thumbnail = thumbnail_bytes_ > 0 && info.size != last_size_;
+  const bool appended = appended_pictures_ > 0 && info.appended_pictures == 0 && !in_new_part_;
+  if (thumbnail || appended) {
     appended_pictures_ = std::max(appended_pictures_ - 1, 0);
     return true;
   }

@@ -35,7 +35,11 @@ class JpegReader {
   [[nodiscard]] std::string_view unread() const;
   void skip(std::size_t count);
   bool find_start();
+  JpegScanner::Progress scan();
   bool belongs_to_another(const JpegInfo& info);
+  /// Null if the JPEG is no frame, or only the first half of one.
+  Result<std::shared_ptr<Frame>> take_jpeg();
+  Result<std::shared_ptr<Frame>> release_field();
   std::optional<Error> give_up_on_jpeg();
 
   JpegImporter importer_;
@@ -48,9 +52,22 @@ class JpegReader {
   std::size_t skipped_ = 0;  ///< Since the last JPEG.
 
   std::optional<JpegScanner> scanner_;  ///< Set while a JPEG starts at `start_`.
+  /// The last JPEG had no end marker. The blocks of the next are then counted as they come, so that
+  /// it need not wait for the one after.
+  bool unmarked_ = false;
+  bool in_new_part_ = false;  ///< A multipart boundary has come since the last JPEG.
   Size last_size_;
   std::size_t thumbnail_bytes_ = 0;  ///< So many of the unread bytes lie in a cut JPEG's metadata.
   int appended_pictures_ = 0;        ///< Those that the last JPEG announced, and are still to come.
+
+  struct HeldField {
+    std::shared_ptr<Frame> frame;
+    JpegInfo info;
+  };
+  std::optional<HeldField> held_;  ///< It waits for the other field of its frame.
+  bool joins_fields_ = false;      ///< It has joined two.
+  /// Some cameras tag whole frames as this field.
+  Interlacing lone_field_ = Interlacing::none;
 };
 
 }  // namespace mjpegd

@@ -1,6 +1,7 @@
 #include "proto/jpeg_scanner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "encoder/arithmetic.h"
 #include "encoder/jpeg/huffman.h"
@@ -28,6 +29,7 @@ enum JpegMarker : std::uint8_t {
   eoi = 0xD9,
   sos = 0xDA,
   dqt = 0xDB,
+  dnl = 0xDC,
   dri = 0xDD,
   app0 = 0xE0,
   app1 = 0xE1,
@@ -41,7 +43,10 @@ enum JpegMarker : std::uint8_t {
 /// These bound the time that a JPEG can take, and the memory of its JpegInfo.
 constexpr int kMostSegments = 4096;
 constexpr int kMostScans = 100;
-constexpr int kMostStrayBytes = 8;
+constexpr std::size_t kMostStrayBytes = 1 << 16;
+
+constexpr std::string_view kJpegEnd = "\xFF\xD9";
+constexpr std::string_view kLostData = "has lost a part of its data";
 
 int byte_at(std::string_view bytes, std::size_t at) { return static_cast<std::uint8_t>(bytes[at]); }
 
@@ -81,8 +86,58 @@ Progress JpegScanner::scan(std::string_view bytes) {
   while (true) {
     const std::pair before(at_, in_scan_);
     const Progress progress = in_scan_ ? scan_coded_data(bytes) : scan_marker(bytes);
+    if (progress == Progress::damaged && damage_ != kLostData && ends_unmarked(bytes, true))
+      return Progress::whole;
     if (progress != Progress::incomplete || std::pair(at_, in_scan_) == before) return progress;
   }
+}
+
+bool JpegScanner::ends_unmarked(std::string_view bytes, bool ended) {
+  if (!info_.decodable || frame_marker_ > sof2 || !has_all_scans()) return false;
+  std::optional<std::size_t> end;
+  if (info_.baseline && info_.scans == 1) {
+    if (!counter_) counter_.emplace(scan_to_count(bytes));
+    end = counter_->find_end(bytes);
+  } else if (ended) {
+    // Such a JPEG is never passed on, and the decoder will tell if it lacks blocks.
+    end = in_scan_ ? at_ : scan_end_;
+  }
+  if (end) end_at(*end, *end);
+  return end.has_value();
+}
+
+bool JpegScanner::has_all_scans() const {
+  return info_.scans > 0 && std::ranges::all_of(info_.components, [](const auto& component) {
+           return component.coded == UINT64_MAX;
+         });
+}
+
+BlockCounter::Scan JpegScanner::scan_to_count(std::string_view bytes) const {
+  const auto spec = [&](int kind, int number) {
+    const auto [start, end] = huffman_specs_[4 * kind + number];
+    return end > 0 ? bytes.substr(start, end - start)
+                   : standard_huffman_segment(2 * kind + number).substr(5);
+  };
+  BlockCounter::Scan scan = {scan_start_, mcus_, scan_interval_};
+  const std::size_t count = info_.components.size();
+  for (std::size_t at = info_.first_scan + 5; at < info_.first_scan + 5 + 2 * count; at += 2) {
+    const auto component =
+        std::ranges::find(info_.components, byte_at(bytes, at), &JpegInfo::Component::id);
+    const int tables = byte_at(bytes, at + 1);
+    scan.tables.insert(scan.tables.end(), count == 1 ? 1 : component->across * component->down,
+                       {spec(0, tables >> 4), spec(1, tables & 3)});
+  }
+  return scan;
+}
+
+/// All between the coded data and `length` gives way to an end marker.
+Progress JpegScanner::end_at(std::size_t data_end, std::size_t length) {
+  std::erase_if(info_.mends, [&](const JpegInfo::Mend& one) { return one.end > data_end; });
+  info_.has_end_marker = length > data_end;
+  if (length != data_end + kJpegEnd.size()) mend(data_end, length, kJpegEnd);
+  resume_at_ = info_.length = length;
+  thumbnails_end_ = 0;
+  return Progress::whole;
 }
 
 Progress JpegScanner::fail(std::string_view damage) {
@@ -90,32 +145,46 @@ Progress JpegScanner::fail(std::string_view damage) {
   return Progress::damaged;
 }
 
-void JpegScanner::mark_needless(std::size_t start, std::size_t end) {
-  if (info_.scans > 0) return;
-  if (info_.needless.empty() || info_.needless.back().end != start)
-    info_.needless.push_back({start, end});
-  info_.needless.back().end = end;
+void JpegScanner::mend(std::size_t start, std::size_t end, std::string_view with) {
+  std::vector<JpegInfo::Mend>& mends = info_.mends;
+  if (!mends.empty() && mends.back().end == start && mends.back().with.empty() && with.empty()) {
+    mends.back().end = end;
+  } else {
+    mends.push_back({{start, end}, with});
+  }
+}
+
+std::size_t JpegScanner::count_stray_bytes(std::string_view bytes) {
+  const int word = word_at(bytes, at_);
+  if (word == 0xFFFF || bytes[at_] == 0) return 1;
+  // After the last scan, these are rather coded data, behind damage that looks like a marker.
+  if (word > 0xFF00 || has_all_scans() || ++stray_bytes_ > kMostStrayBytes) return 0;
+  // A segment that holds the start of a JPEG but not its end was cut, and has run into the next.
+  if (std::exchange(checked_segments_, segments_) != segments_) {
+    const std::string_view segment = bytes.substr(resume_at_, at_ + 2 - resume_at_);
+    const std::size_t start = segment.rfind(kJpegStart);
+    if (start != std::string_view::npos && segment.find(kJpegEnd, start) == std::string_view::npos)
+      return 0;
+  }
+  return word == 0xFF00 ? 2 : 1;
 }
 
 /// Passes one marker and its segment, if all of that is there.
 Progress JpegScanner::scan_marker(std::string_view bytes) {
   if (at_ + 2 > bytes.size()) return Progress::incomplete;
   const auto marker = static_cast<std::uint8_t>(bytes[at_ + 1]);
-  // Some cameras leave a few stray bytes. After the start of another JPEG, they rather show a cut.
-  const bool stray = bytes[at_] != 0 && byte_at(bytes, at_) != 0xFF &&
-                     ++stray_bytes_ <= kMostStrayBytes &&
-                     bytes.substr(2, at_).find(kJpegStart) == std::string_view::npos;
-  if (stray || bytes[at_] == 0 || word_at(bytes, at_) == 0xFFFF) {
-    mark_needless(at_, at_ + 1);
-    ++at_;
+  if (const std::size_t stray = count_stray_bytes(bytes); stray > 0) {
+    mend(at_, at_ + stray);
+    at_ += stray;
     return Progress::incomplete;
   }
   if (byte_at(bytes, at_) != 0xFF || marker < sof0 || (marker >= rst0 && marker <= soi))
     return fail("is cut short, or has stray bytes in its header");
+  if (marker == eoi && info_.scans > 0) return end_at(scan_end_, at_ + 2);
   if (marker == eoi) {
-    resume_at_ = info_.length = at_ + 2;
+    resume_at_ = at_ + 2;
     thumbnails_end_ = 0;
-    return info_.scans > 0 ? Progress::whole : fail("has no picture");
+    return fail("has no picture");
   }
 
   if (at_ + 4 > bytes.size()) return Progress::incomplete;
@@ -127,11 +196,26 @@ Progress JpegScanner::scan_marker(std::string_view bytes) {
   if (end > bytes.size()) return Progress::incomplete;
 
   const std::string_view body = bytes.substr(at_ + 4, end - at_ - 4);
-  if (application && !read_application_data(marker, body)) mark_needless(at_, end);
-  if (marker == sos && info_.scans == 0) info_.first_scan = at_;
-  at_ = end;
-  if (!application && !read_segment(marker, body)) return fail("has a malformed header");
+  const std::size_t start = std::exchange(at_, end);
+  if (application && !read_application_data(marker, body)) mend(start, end);
+  // The frame's header has given the height already, and some decoders stop at a second one.
+  if (marker == dnl) mend(start, end);
+  if (application || marker == dnl) return Progress::incomplete;
+  if (marker == sos && info_.scans == 0) info_.first_scan = start;
+  if (!read_segment(marker, body)) return fail("has a malformed header");
+  if (marker == sos) mend_scan_header(start);
   return Progress::incomplete;
+}
+
+void JpegScanner::mend_scan_header(std::size_t start) {
+  // One with tables of its own has left out only those that it does not use.
+  for (int table = 0; table < 4 && info_.scans == 1 && info_.standard_huffman_tables; ++table) {
+    const bool used = table % 2 == 0 || info_.components.size() > 1;
+    if (used && !info_.has_huffman_table[table])
+      mend(start, start, standard_huffman_segment(table));
+  }
+  // Some cameras write zeros for the range of coefficients, which is fixed in a sequential JPEG.
+  if (frame_marker_ <= sof1) mend(at_ - 3, at_, "\0\x3F\0"sv);
 }
 
 /// Passes coded data up to the marker that ends it.
@@ -142,7 +226,7 @@ Progress JpegScanner::scan_coded_data(std::string_view bytes) {
     if (at_ + 2 > bytes.size()) return Progress::incomplete;
     const int marker = byte_at(bytes, at_ + 1);
     if (marker >= rst0 && marker <= rst7) {
-      if (marker != rst0 + restarts_seen_++ % 8) return fail("has lost a part of its data");
+      if (marker != rst0 + restarts_seen_++ % 8) return fail(kLostData);
     } else if (marker != 0 && marker != 0xFF) {
       break;
     }
@@ -151,8 +235,9 @@ Progress JpegScanner::scan_coded_data(std::string_view bytes) {
   if (byte_at(bytes, at_ + 1) == soi) return fail(damage_);
   // Some cameras put one more restart marker after the last interval.
   if (restarts_seen_ < restarts_due_ || restarts_seen_ > restarts_due_ + 1 || at_ < least_scan_end_)
-    return fail("has lost a part of its data");
+    return fail(kLostData);
   in_scan_ = false;
+  scan_end_ = at_;
   return Progress::incomplete;
 }
 
@@ -183,6 +268,7 @@ bool JpegScanner::read_frame_header(std::uint8_t marker, std::string_view body) 
     names += body[at];
   }
   info_.rgb |= names == "RGB";
+  frame_marker_ = marker;
   info_.baseline = marker == sof0;
   info_.decodable = byte_at(body, 0) == 8 && (count == 1 || count == 3) &&
                     (marker <= sof2 || marker == sof9 || marker == sof10);
@@ -197,6 +283,10 @@ bool JpegScanner::read_quantizers(std::string_view body) {
     const std::size_t length = selector >= 16 ? 129 : 65;
     if ((selector & ~0x13) != 0 || body.size() < length) return false;
     quantizers_ |= 1U << (selector & 3);
+    for (std::size_t k = 0; k < jpeg::kBlockSize; ++k) {
+      const int step = selector >= 16 ? word_at(body, 1 + 2 * k) : byte_at(body, 1 + k);
+      info_.quantizers[selector & 3][k] = static_cast<std::uint8_t>(std::clamp(step, 1, 255));
+    }
     body.remove_prefix(length);
   }
   return true;
@@ -218,6 +308,8 @@ bool JpegScanner::read_huffman_tables(std::string_view body) {
     const int kind = selector >> 4;
     const int number = selector & 3;
     huffman_tables_ |= 1U << (4 * kind + number);
+    const std::size_t start = at_ - body.size();
+    if (info_.scans == 0) huffman_specs_[4 * kind + number] = {start + 1, start + length};
     if (number < 2 && info_.scans == 0) info_.has_huffman_table[2 * kind + number] = true;
     info_.standard_huffman_tables &=
         number < 2 &&
@@ -234,6 +326,13 @@ bool JpegScanner::read_scan_header(std::string_view body) {
     return std::ranges::max(info_.components, {}, blocks).*blocks;
   };
 
+  const int first = byte_at(body, body.size() - 3);
+  const int last = byte_at(body, body.size() - 2);
+  const bool to_last_bit = (byte_at(body, body.size() - 1) & 15) == 0;
+  std::uint64_t coded = frame_marker_ == sof2 ? 0 : UINT64_MAX;
+  if (to_last_bit && first <= last && last < 64)
+    coded |= UINT64_MAX >> (63 - last + first) << first;
+
   // A scan of one component has a block in each MCU, and MCUs to that component's own size.
   std::int64_t mcus = 0;
   int mcu_blocks = 0;
@@ -246,6 +345,7 @@ bool JpegScanner::read_scan_header(std::string_view body) {
     if (info_.decodable && (quantizers_ >> component->quantizer & 1) == 0) return false;
     if (info_.baseline && ((tables & ~0x33) != 0 || (huffman_tables_ & needed) != needed))
       return false;
+    component->coded |= coded;
     info_.standard_huffman_tables &= tables == (at == 1 ? 0x00 : 0x11);
     mcu_blocks += count == 1 ? 1 : component->across * component->down;
     mcus = std::int64_t{divide_up(info_.size.width * (count == 1 ? component->across : 1),
@@ -254,6 +354,9 @@ bool JpegScanner::read_scan_header(std::string_view body) {
                      8 * most(&JpegInfo::Component::down));
   }
   in_scan_ = true;
+  scan_start_ = at_;
+  mcus_ = mcus;
+  scan_interval_ = info_.restart_interval;
   restarts_seen_ = 0;
   restarts_due_ = info_.restart_interval == 0 ? 0 : (mcus - 1) / info_.restart_interval;
   // A block takes a bit for its DC, and another for its end.
@@ -261,14 +364,29 @@ bool JpegScanner::read_scan_header(std::string_view body) {
   return ++info_.scans <= kMostScans;
 }
 
-bool JpegScanner::read_application_data(std::uint8_t marker, std::string_view body) {
+bool JpegScanner::read_jfif(std::string_view body) {
   constexpr std::size_t kJfifBytes = 14;
+  // The widest pixels of any video are 32:11. Beyond those, a program has left out one density.
+  constexpr int kMostAspect = 3;
+  if (body.size() < kJfifBytes) return false;
+  const Ratio density = {word_at(body, 8), word_at(body, 10)};
+  const auto [least, most] = std::minmax(density.numerator, density.denominator);
+  const bool sensible = least > 0 && most <= kMostAspect * least;
+  if (sensible) info_.pixel_aspect = reduce(density);
+  if (body.size() > kJfifBytes) return false;  // It holds a thumbnail.
+  const std::size_t start = at_ - body.size();
+  if (body[5] != 1) mend(start + 5, start + 7, "\1\2"sv);  // libjpeg warns of other versions.
+  if (!sensible && most > 0) mend(start + 7, start + 12, "\0\0\1\0\1"sv);
+  return true;
+}
+
+bool JpegScanner::read_application_data(std::uint8_t marker, std::string_view body) {
   constexpr std::uint16_t kPictureCountTag = 0xB001;
-  if (marker == app0 && body.starts_with("JFIF\0"sv) && body.size() >= kJfifBytes) {
-    const Ratio density = {word_at(body, 8), word_at(body, 10)};
-    if (density.numerator > 0 && density.denominator > 0) info_.pixel_aspect = reduce(density);
-    return body.size() == kJfifBytes;  // A longer one holds a thumbnail.
-  }
+  constexpr std::size_t kProfileHeadBytes = 14;
+  if (info_.scans > 0) return false;
+  if (marker == app0 && body.starts_with("JFIF\0"sv)) return read_jfif(body);
+  if (marker == app0 && body.starts_with("AVI1\1")) info_.field = Interlacing::top_field_first;
+  if (marker == app0 && body.starts_with("AVI1\2")) info_.field = Interlacing::bottom_field_first;
   if (marker == app1 && body.starts_with("Exif\0\0"sv)) {
     has_exif_ = true;
     info_.orientation = exif_orientation(body.substr(6));
@@ -278,9 +396,16 @@ bool JpegScanner::read_application_data(std::uint8_t marker, std::string_view bo
     info_.appended_pictures = static_cast<int>(std::clamp(count, 1U, 16U)) - 1;
   }
   if (marker == comment && body.starts_with("CS=ITU601")) info_.limited_range = true;
+  if (marker == app2 && body.starts_with("ICC_PROFILE\0"sv) && body.size() >= kProfileHeadBytes) {
+    const std::size_t number = std::max(byte_at(body, 12), 1);
+    info_.profile.resize(std::max(info_.profile.size(), number));
+    info_.profile[number - 1] = {at_ - body.size() + kProfileHeadBytes, at_};
+    return true;
+  }
   const bool adobe = marker == app14 && body.starts_with("Adobe") && body.size() >= 12;
   if (adobe && body[11] == 0) info_.rgb = true;
-  return adobe || (marker == app2 && body.starts_with("ICC_PROFILE\0"sv));
+  // Higher transforms are for four components. With three, browsers take them for YCbCr.
+  return adobe && byte_at(body, 11) <= 1;
 }
 
 }  // namespace mjpegd

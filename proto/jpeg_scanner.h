@@ -2,11 +2,14 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "encoder/frame_format.h"
+#include "encoder/jpeg/quantization_tables.h"
+#include "proto/jpeg_block_counter.h"
 
 namespace mjpegd {
 
@@ -20,12 +23,18 @@ struct JpegInfo {
     int across = 1;  ///< Its blocks in an MCU.
     int down = 1;
     int quantizer = 0;
+    std::uint64_t coded = 0;  ///< A bit for each coefficient whose last scan has begun.
   };
 
   /// A stretch of the JPEG's bytes.
   struct Part {
     std::size_t start = 0;
     std::size_t end = 0;
+  };
+
+  /// A stretch that must be left out or replaced.
+  struct Mend : Part {
+    std::string_view with;
   };
 
   Size size;
@@ -39,15 +48,24 @@ struct JpegInfo {
   Ratio pixel_aspect;
   Orientation orientation;
   int appended_pictures = 0;  ///< Previews and gain maps that follow a photograph.
+  /// If it is one field of a frame, whether the top one or the bottom one.
+  Interlacing field = Interlacing::none;
+  std::array<jpeg::QuantizationTables::Steps, 4> quantizers{};  ///< No step is over 255.
+  std::vector<Part> profile;  ///< The pieces of an ICC profile, in its order.
 
   /// By class and number, as DC 0, DC 1, AC 0 and AC 1. USB cameras leave all four out.
   std::array<bool, 4> has_huffman_table{};
   bool standard_huffman_tables = true;
 
-  std::vector<Part>
-      needless;  ///< Metadata, thumbnails and padding before the first scan, in order.
+  /// In order. With these it has no metadata, thumbnails or padding, and every decoder reads it.
+  std::vector<Mend> mends;
   std::size_t first_scan = 0;  ///< Where its marker is.
-  std::size_t length = 0;      ///< To the end of the closing marker.
+  std::size_t length = 0;      ///< To the end of the closing marker, or else of the coded data.
+  bool has_end_marker = false;
+
+  [[nodiscard]] bool is_other_field_of(const JpegInfo& first) const {
+    return field != Interlacing::none && field != first.field && size == first.size;
+  }
 
   /// Whether RFC 2435 can carry it. That leaves the header out, and the receiver makes one up.
   [[nodiscard]] bool fits_rtp() const;
@@ -65,6 +83,10 @@ class JpegScanner {
   /// and goes on from where it was.
   Progress scan(std::string_view bytes);
 
+  /// After `incomplete`: whether it is whole all the same, and only lacks its end marker. Unless
+  /// the input has `ended`, only a baseline JPEG can tell.
+  bool ends_unmarked(std::string_view bytes, bool ended);
+
   [[nodiscard]] const JpegInfo& info() const { return info_; }
   /// Completes "it ...". Until there is damage, it says that the JPEG is cut short.
   [[nodiscard]] std::string_view damage() const { return damage_; }
@@ -79,7 +101,13 @@ class JpegScanner {
   Progress scan_marker(std::string_view bytes);
   Progress scan_coded_data(std::string_view bytes);
   Progress fail(std::string_view damage);
-  void mark_needless(std::size_t start, std::size_t end);
+  Progress end_at(std::size_t data_end, std::size_t length);
+  /// How many bytes to pass over at `at_`, where a marker should be.
+  std::size_t count_stray_bytes(std::string_view bytes);
+  void mend(std::size_t start, std::size_t end, std::string_view with = {});
+  void mend_scan_header(std::size_t start);
+  [[nodiscard]] bool has_all_scans() const;
+  [[nodiscard]] BlockCounter::Scan scan_to_count(std::string_view bytes) const;
 
   // Each is false if the segment is malformed.
   bool read_segment(std::uint8_t marker, std::string_view body);
@@ -89,23 +117,32 @@ class JpegScanner {
   bool read_scan_header(std::string_view body);
   /// False if the picture does not need it.
   bool read_application_data(std::uint8_t marker, std::string_view body);
+  bool read_jfif(std::string_view body);
 
   JpegInfo info_;
   std::size_t at_ = 2;
   std::size_t resume_at_ = 2;
   std::size_t thumbnails_end_ = 0;
   int segments_ = 0;
-  int stray_bytes_ = 0;
+  std::size_t stray_bytes_ = 0;
+  int checked_segments_ = -1;  ///< The last segment to be searched for a cut was this one.
   bool has_exif_ = false;
+  std::uint8_t frame_marker_ = 0;
   unsigned quantizers_ = 0;      ///< A bit for each that is defined.
   unsigned huffman_tables_ = 0;  ///< The same, by four times the class plus the number.
-  std::string_view damage_ = "is cut short, or lacks its end marker";
+  std::array<JpegInfo::Part, 8> huffman_specs_{};  ///< In the same order. Empty for the standard's.
+  std::string_view damage_ = "is cut short";
 
   // Of the scan whose coded data is being read.
   bool in_scan_ = false;
+  std::size_t scan_start_ = 0;
+  std::size_t scan_end_ = 0;  ///< Once it is known.
   std::size_t least_scan_end_ = 0;
+  std::int64_t mcus_ = 0;
   std::int64_t restarts_seen_ = 0;
   std::int64_t restarts_due_ = 0;
+  int scan_interval_ = 0;
+  std::optional<BlockCounter> counter_;
 };
 
 }  // namespace mjpegd

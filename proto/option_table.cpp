@@ -163,6 +163,17 @@ std::string show_auto_or(Text other, std::optional<bool> field) {
   return field ? std::string(*field ? "auto" : other) : "";
 }
 
+bool read_deinterlace(Text value, Options& options) {
+  const std::optional<bool> on = parse_switch(value);
+  options.output.deinterlace = !on ? Deinterlace::tagged : *on ? Deinterlace::on : Deinterlace::off;
+  return on || value == "auto";
+}
+
+std::string show_deinterlace(const Options& options) {
+  const Deinterlace deinterlace = options.output.deinterlace;
+  return deinterlace == Deinterlace::tagged ? "auto" : show_switch(deinterlace == Deinterlace::on);
+}
+
 bool read_levels(Text value, Options& options) {
   std::optional<Levels>& levels = options.output.levels;
   levels.reset();
@@ -242,7 +253,8 @@ constexpr std::array kOptions = {
            [](Text v, Options& o) { return read_auto_or(v, "off", o.input.tone_map); },
            [](const Options& o) { return show_auto_or("off", o.input.tone_map); }},
 
-    Option{"quality", output, integer, "1 to 100", "On libjpeg's scale; by default 80",
+    Option{"quality", output, integer, "1 to 100",
+           "On libjpeg's scale; by default that of a JPEG input, and else 80",
            [](Text v, Options& o) { return read_integer(v, 1, 100, o.output.settings.quality); },
            [](const Options& o) { return concat(o.output.settings.quality); }, false,
            &Recipe::Given::quality},
@@ -310,6 +322,10 @@ constexpr std::array kOptions = {
              return read_name(v == "off" ? kFits[0] : v, kFits, o.output.reshaping.fit);
            },
            [](const Options& o) { return show_name(kFits, o.output.reshaping.fit); }},
+    Option{"square_pixels", output, toggle, "on or off",
+           "Scales anamorphic video to square pixels. Viewers and .jpg files get that by default",
+           [](Text v, Options& o) { return read_switch(v, o.output.reshaping.square_pixels); },
+           [](const Options& o) { return show_switch(o.output.reshaping.square_pixels); }},
     Option{"rotate", output, integer, "90, 180, 270 or off", "Degrees clockwise, after scaling",
            read_rotate,
            [](const Options& o) { return show_unless_off(o.output.reshaping.rotate); }},
@@ -336,10 +352,10 @@ constexpr std::array kOptions = {
     Option{"stabilize", output, toggle, "on or off", "Steadies a shaking camera",
            [](Text v, Options& o) { return read_switch(v, o.output.settings.filters.stabilize); },
            [](const Options& o) { return show_switch(o.output.settings.filters.stabilize); }, true},
-    Option{"deinterlace", output, toggle, "on or off",
-           "Makes a progressive frame of each interlaced one",
-           [](Text v, Options& o) { return read_switch(v, o.output.deinterlace); },
-           [](const Options& o) { return show_switch(o.output.deinterlace); }, true},
+    Option{"deinterlace", output, toggle, "auto, on or off",
+           "Makes a progressive frame of each interlaced one. By default that is auto: when the "
+           "input is tagged as interlaced",
+           read_deinterlace, show_deinterlace, true},
     Option{"levels", output, text, "auto; two samples, such as 500-4000; or off",
            "The grey samples that become black and white in a JPEG", read_levels, show_levels,
            true},

@@ -1,6 +1,7 @@
 #include "proto/recipe.h"
 
 #include "encoder/codecs.h"
+#include "proto/text.h"
 
 namespace mjpegd {
 
@@ -20,10 +21,13 @@ Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
     return Error{
         Error::Code::bad_option,
         "a quarter turn resamples this chroma, which is not lossless: leave one of them out"};
-  if (recipe.settings.lossless && pixels.depth > 8 && reshaped)
+  const bool redrawn = reshaping.width > 0 || reshaping.height > 0 || reshaping.clock ||
+                       !reshaping.caption.empty() ||
+                       (reshaping.square_pixels && format.pixel_aspect != Ratio{});
+  if (codec_info(recipe.settings.codec).keeps_samples && pixels.depth > 8 && redrawn)
     return Error{Error::Code::bad_option,
-                 "scaling, turning and text work in 8 bits, which is not lossless here: leave "
-                 "them out, or lossless"};
+                 concat("scaling and text work in 8 bits, which would lose some of these ",
+                        pixels.depth, ": leave them out, or give codec=jpeg")};
   if (recipe.settings.lossless && format.altered)
     return Error{Error::Code::bad_option,
                  "this input's samples must be converted, which is not lossless: give planar YUV, "
@@ -40,24 +44,48 @@ Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
                    "idle_fps sees 256 shades, and would miss small changes in deep grey: give "
                    "levels for the range that matters"};
   }
-  if (recipe.deinterlace && format.bands > 1)
+  if (recipe.deinterlace == Deinterlace::on && format.bands > 1)
     return Error{Error::Code::bad_option, "deinterlace doesn't take bands: leave it out"};
   return check_settings(recipe.settings, format);
 }
 
 /// It lists the keys that leave the picture alone, so that no new key can be skipped by oversight.
 bool passes_through(const Recipe& recipe, const FrameFormat& format) {
-  const Recipe untouched = {
-      .fps = recipe.fps,
-      .idle_fps = recipe.idle_fps,
-      .reshaping = {.fit = recipe.reshaping.fit},
-      .settings = {.filters = {.denoiser = recipe.settings.filters.denoiser}}};
-  return format.jpeg == Jpeg::passable && recipe == untouched;
+  const Recipe untouched = {.fps = recipe.fps,
+                            .idle_fps = recipe.idle_fps,
+                            .reshaping = {.fit = recipe.reshaping.fit,
+                                          .square_pixels = recipe.reshaping.square_pixels &&
+                                                           format.pixel_aspect == Ratio{}},
+                            .settings = {.filters = {.denoiser = recipe.settings.filters.denoiser}},
+                            .deinterlace = recipe.deinterlace};
+  return format.jpeg == Jpeg::passable && recipe == untouched &&
+         !applies_to(recipe.deinterlace, format);
 }
 
-std::optional<std::string> interlacing_warning(const Recipe& recipe, const FrameFormat& format) {
-  if (format.interlacing == Interlacing::none || recipe.deinterlace) return {};
-  return "the input is interlaced, so motion will show combs: give the key deinterlace";
+Deinterlace deinterlacing(const Recipe& recipe) {
+  const bool unasked = recipe.deinterlace == Deinterlace::tagged;
+  return unasked && recipe.settings.lossless ? Deinterlace::off : recipe.deinterlace;
+}
+
+bool applies_to(Deinterlace deinterlace, const FrameFormat& format) {
+  constexpr int kLeastSide = 8;  // The filter needs neighbours, also in the chroma planes.
+  return deinterlace == Deinterlace::on ||
+         (deinterlace == Deinterlace::tagged && format.interlacing != Interlacing::none &&
+          std::min(format.width, format.height) >= kLeastSide);
+}
+
+bool is_squeezed(const Recipe& recipe, const FrameFormat& upright) {
+  const Reshaping& reshaping = recipe.reshaping;
+  const bool fills_box =
+      reshaping.width > 0 && reshaping.height > 0 && reshaping.fit != Fit::contain;
+  return upright.pixel_aspect != Ratio{} && !reshaping.square_pixels && !fills_box &&
+         codec_info(recipe.settings.codec).shown_by_browsers;
+}
+
+const jpeg::QuantizationTables* kept_tables(const Recipe& recipe, const FrameStamp& stamp) {
+  const Settings& settings = recipe.settings;
+  const bool open = !recipe.given.quality && settings.bitrate == 0 && settings.codec == Codec::jpeg;
+  return open ? stamp.camera_tables.get() : nullptr;
 }
 
 }  // namespace mjpegd

@@ -19,6 +19,9 @@ struct Levels {
   bool operator==(const Levels&) const = default;
 };
 
+/// In rising order: `tagged` is for input that says that it is interlaced.
+enum class Deinterlace : std::uint8_t { off, tagged, on };
+
 /// All the output keys: how a stream's frames become packets.
 struct Recipe {
   /// The keys that have a value even when nobody gave them. Giving one rules out passthrough.
@@ -36,7 +39,9 @@ struct Recipe {
   Mask mask;
   Reshaping reshaping;
   Settings settings;
-  bool deinterlace = false;
+  int quality_percent =
+      100;  ///< Of the quality that it would have. No key sets it: it is for `adapt`.
+  Deinterlace deinterlace = Deinterlace::tagged;
   std::optional<Levels> levels;
   bool passthrough = true;
   Given given;
@@ -50,7 +55,14 @@ Result<> check_recipe(const Recipe& recipe, const FrameFormat& format);
 /// Whether such frames go out as the JPEGs that they came as.
 bool passes_through(const Recipe& recipe, const FrameFormat& format);
 
-/// A warning if such frames would show combs, and else nothing.
-std::optional<std::string> interlacing_warning(const Recipe& recipe, const FrameFormat& format);
+/// What comes of its key `deinterlace`, since nothing may change a lossless picture unasked.
+Deinterlace deinterlacing(const Recipe& recipe);
+bool applies_to(Deinterlace deinterlace, const FrameFormat& format);
+
+/// Whether browsers would show such frames squeezed, unless the recipe had `square_pixels`.
+bool is_squeezed(const Recipe& recipe, const FrameFormat& upright);
+
+/// The tables that a frame keeps if it is coded again. Null if it has none, or a key rules.
+const jpeg::QuantizationTables* kept_tables(const Recipe& recipe, const FrameStamp& stamp);
 
 }  // namespace mjpegd

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "proto/text.h"
 
@@ -32,9 +34,22 @@ Size within(Size box, Size shape) {
   return {in_proportion(shape.width, box.height, shape.height), box.height};
 }
 
-/// The middle of a window, in that shape.
-Rectangle cut_to(Size shape, const Rectangle& window) {
-  const Size kept = within(window.size, shape);
+int times(int side, Ratio factor) {
+  const double product = 1.0 * side * factor.numerator / factor.denominator;
+  return static_cast<int>(std::lround(std::clamp<double>(product, 1, INT_MAX)));
+}
+
+/// The rows stay as they are, as in video players, unless the picture would then be too wide.
+Size with_square_pixels(Size stored, Ratio aspect) {
+  const int width = times(stored.width, aspect);
+  if (width <= kMaxSide) return {width, stored.height};
+  return {stored.width, times(stored.height, {aspect.denominator, aspect.numerator})};
+}
+
+/// The middle of a window, in that shape as it is seen.
+Rectangle cut_to(Size shape, const Rectangle& window, Ratio aspect) {
+  const Size stored = with_square_pixels(shape, {aspect.denominator, aspect.numerator});
+  const Size kept = within(window.size, stored);
   return {kept, window.x + (window.size.width - kept.width) / 2,
           window.y + (window.size.height - kept.height) / 2};
 }
@@ -73,27 +88,35 @@ Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& 
     return inside.error();
   Size scaled = {reshaping.width, reshaping.height};
   const bool boxed = scaled.width > 0 && scaled.height > 0;
-  if (reshaping.shape) window = on_chroma_grid(cut_to(*reshaping.shape, window), *format.pixels);
-  if (boxed && reshaping.fit == Fit::cover) window = cut_to(scaled, window);
+  const bool covers = boxed && reshaping.fit == Fit::cover;
+  Ratio aspect = format.pixel_aspect;
+  if (reshaping.shape)
+    window = on_chroma_grid(cut_to(*reshaping.shape, window, aspect), *format.pixels);
+  if (covers) window = cut_to(scaled, window, aspect);
   window = on_chroma_grid(window, *format.pixels);
 
-  const auto [width, height] = window.size;
-  if (boxed && reshaping.fit == Fit::contain) scaled = within(scaled, window.size);
-  if (scaled == Size{}) scaled = window.size;
+  Size natural = window.size;
+  if (covers || (reshaping.square_pixels && !(boxed && reshaping.fit == Fit::stretch)))
+    natural = with_square_pixels(window.size, std::exchange(aspect, {}));
+  const auto [width, height] = natural;
+  if (boxed && reshaping.fit == Fit::contain) scaled = within(scaled, natural);
+  if (scaled == Size{}) scaled = natural;
   if (scaled.width == 0) scaled.width = in_proportion(width, scaled.height, height);
   if (scaled.height == 0) scaled.height = in_proportion(height, scaled.width, width);
   if (std::max(scaled.width, scaled.height) > kMaxSide) {
     return Error{Error::Code::bad_size, concat("scaling gives ", scaled.width, "x", scaled.height,
                                                ": keep both sides within ", kMaxSide)};
   }
-  const Ratio aspect = boxed && reshaping.fit == Fit::stretch
-                           ? stretched_aspect(format.pixel_aspect, window.size, scaled)
-                           : format.pixel_aspect;
+  if (boxed && reshaping.fit == Fit::stretch)
+    aspect = stretched_aspect(aspect, window.size, scaled);
   scaled = {in_proportion(scaled.width, reshaping.percent, 100),
             in_proportion(scaled.height, reshaping.percent, 100)};
-  if (reshaping.rotate % 180 == 0) return ReshapePlan{window, scaled, scaled, aspect};
-  return ReshapePlan{
-      window, scaled, {scaled.height, scaled.width}, {aspect.denominator, aspect.numerator}};
+  if (reshaping.rotate % 180 == 0) return ReshapePlan{window, natural, scaled, scaled, aspect};
+  return ReshapePlan{window,
+                     natural,
+                     scaled,
+                     {scaled.height, scaled.width},
+                     {aspect.denominator, aspect.numerator}};
 }
 
 }  // namespace mjpegd

@@ -43,8 +43,9 @@ struct Reshaping {
   int width = 0;  ///< 0 to follow the height, or else the source.
   int height = 0;
   Fit fit = Fit::stretch;
-  int percent = 100;  ///< Of the size that those give. No key sets it: it is for `adapt`.
-  int rotate = 0;     ///< Degrees, clockwise.
+  bool square_pixels = false;  ///< Those sides are then of the picture as it is meant to be seen.
+  int percent = 100;           ///< Of the size that those give. No key sets it: it is for `adapt`.
+  int rotate = 0;              ///< Degrees, clockwise.
   std::optional<Flip> flip;
   bool clock = false;
   std::string caption;
@@ -55,12 +56,13 @@ struct Reshaping {
 /// A reshaping worked out for one format.
 struct ReshapePlan {
   Rectangle window;  ///< Of the source. Its corner is on the chroma grid.
+  Size natural;      ///< The window's size, with square pixels if those are asked for.
   Size scaled;
   Size output;         ///< After turning.
   Ratio pixel_aspect;  ///< Of the output.
 
   [[nodiscard]] bool enlarges() const {
-    return scaled.width > window.size.width || scaled.height > window.size.height;
+    return scaled.width > natural.width || scaled.height > natural.height;
   }
 };
 

@@ -57,7 +57,7 @@ install_build_packages() {
     'libboost-url1.81-dev|libboost-url1.83-dev|libboost-url-dev' libfmt-dev \
     libssl-dev libtomlplusplus-dev prometheus-cpp-dev \
     libavcodec-dev libavdevice-dev libavfilter-dev libavformat-dev libswscale-dev \
-    'libturbojpeg0-dev|libturbojpeg-dev' libgstreamer-plugins-base1.0-dev \
+    'libturbojpeg0-dev|libturbojpeg-dev' libjpeg-dev libgstreamer-plugins-base1.0-dev \
     libpango1.0-dev fonts-dejavu-core
 }
 

@@ -9,7 +9,7 @@ pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET
   libavcodec libavdevice libavfilter libavformat libavutil libswscale)
 pkg_check_modules(pango REQUIRED IMPORTED_TARGET pangoft2)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
-pkg_check_modules(turbojpeg REQUIRED IMPORTED_TARGET libturbojpeg)
+pkg_check_modules(turbojpeg REQUIRED IMPORTED_TARGET libturbojpeg libjpeg)
 
 add_compile_definitions(MJPEGD_VERSION="${PROJECT_VERSION}")
 # GCC warns that TSan can't see Asio's fences, which only double what its locks do; and it loses

@@ -45,16 +45,21 @@ std::size_t Job::max_jpeg_bytes() const {
   constexpr std::size_t kPaddingAndMarker = 4;
   const std::size_t mcu_bytes =
       std::size_t{2} * kMaxBlockBytes * source_.mcu_blocks() + kPaddingAndMarker;
-  return kHeaderAndOvershoot + mcu_bytes * source_.mcus();
+  return kHeaderAndOvershoot + frame_->format.profile.bytes().size() + mcu_bytes * source_.mcus();
 }
 
 void Job::prepare(Pass::Kind kind, Scale scale) {
   scale_ = scale;
   pass_.kind = kind;
-  for (int c = 0; c < kTableClasses; ++c)
-    pass_.quantizers[c] = Quantizer(c, scale, settings_.coding);
-  pass_.header = make_header(source_, frame_->format.pixel_aspect, settings_.restart,
-                             pass_.quantizers, *pass_.huffman);
+  const std::optional<QuantizationTables>& given = settings_.tables;
+  const bool as_asked = scale == scale_for_quality(settings_.quality);
+  for (int c = 0; c < kTableClasses; ++c) {
+    pass_.quantizers[c] =
+        Quantizer(given && as_asked ? given->steps[c] : scaled_steps(c, scale, settings_.coding), c,
+                  scale, settings_.coding);
+  }
+  pass_.header =
+      make_header(source_, frame_->format, settings_.restart, pass_.quantizers, *pass_.huffman);
 }
 
 void Job::surveyed(const Histogram& histogram) {

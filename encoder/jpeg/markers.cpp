@@ -15,6 +15,7 @@ enum Marker : std::uint8_t {
   dqt = 0xDB,
   dri = 0xDD,
   app0 = 0xE0,
+  app2 = 0xE2,
 };
 
 class SegmentWriter {
@@ -51,22 +52,36 @@ Ratio as_density(Ratio aspect) {
   return {std::max(aspect.numerator / divisor, 1), std::max(aspect.denominator / divisor, 1)};
 }
 
+void write_profile(SegmentWriter& out, std::string_view profile) {
+  constexpr std::size_t kMostInSegment = 65519;
+  const auto count = static_cast<int>(divide_up(profile.size(), kMostInSegment));
+  for (int i = 0; i < count; ++i) {
+    out.segment(app2, [&] {
+      out.bytes({'I', 'C', 'C', '_', 'P', 'R', 'O', 'F', 'I', 'L', 'E', 0, i + 1, count});
+      const std::string_view part = profile.substr(i * kMostInSegment, kMostInSegment);
+      out.table({reinterpret_cast<const std::uint8_t*>(part.data()), part.size()});
+    });
+  }
+}
+
 }  // namespace
 
-std::vector<std::uint8_t> make_header(const Geometry& geometry, Ratio pixel_aspect, int restart,
-                                      const Quantizers& quantizers, const HuffmanTables& huffman) {
+std::vector<std::uint8_t> make_header(const Geometry& geometry, const FrameFormat& format,
+                                      int restart, const Quantizers& quantizers,
+                                      const HuffmanTables& huffman) {
   const int classes = std::min(geometry.components, kTableClasses);
   std::vector<std::uint8_t> header;
   header.reserve(1024);
   SegmentWriter out(header);
   out.bytes({0xFF, soi});
   out.segment(app0, [&] {
-    const Ratio density = as_density(pixel_aspect);
+    const Ratio density = as_density(format.pixel_aspect);
     out.bytes({'J', 'F', 'I', 'F', 0, /*version*/ 1, 2, /*no units*/ 0});
     out.word(density.numerator);
     out.word(density.denominator);
     out.bytes({/*no thumbnail*/ 0, 0});
   });
+  if (format.profile.suits(geometry.components)) write_profile(out, format.profile.bytes());
   for (int c = 0; c < classes; ++c) {
     out.segment(dqt, [&] {
       out.bytes({c});

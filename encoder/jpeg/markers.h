@@ -15,7 +15,8 @@ MJPEGD_SHARED constexpr std::uint8_t closing_marker(int interval, bool last) {
 }
 
 /// All of a JFIF file that comes before the entropy-coded data.
-std::vector<std::uint8_t> make_header(const Geometry& geometry, Ratio pixel_aspect, int restart,
-                                      const Quantizers& quantizers, const HuffmanTables& huffman);
+std::vector<std::uint8_t> make_header(const Geometry& geometry, const FrameFormat& format,
+                                      int restart, const Quantizers& quantizers,
+                                      const HuffmanTables& huffman);
 
 }  // namespace mjpegd::jpeg

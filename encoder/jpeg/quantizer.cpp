@@ -95,16 +95,25 @@ int nearest_quality(Scale scale) {
   return quality;
 }
 
-Quantizer::Quantizer(int table_class, Scale scale, Coding coding)
+QuantizationTables::Steps scaled_steps(int table_class, Scale scale, Coding coding) {
+  const Table& base = (coding == Coding::compact ? kCompactSteps : kStandardSteps)[table_class];
+  QuantizationTables::Steps steps{};
+  for (int k = 0; k < kBlockSize; ++k)
+    steps[k] =
+        static_cast<std::uint8_t>(step_at(k, base[kZigzag[k] % 8 * 8 + kZigzag[k] / 8], scale));
+  return steps;
+}
+
+Quantizer::Quantizer(const QuantizationTables::Steps& table, int table_class, Scale scale,
+                     Coding coding)
     : has_dead_zone(coding == Coding::compact) {
   if (coding == Coding::compact && table_class == 0)
     overshoot = std::min(kOvershootAtQuality50 * scale / scale_for_quality(50), kMostOvershoot);
-  const Table& base = (coding == Coding::compact ? kCompactSteps : kStandardSteps)[table_class];
   for (int k = 0; k < kBlockSize; ++k) {
     const int index = kZigzag[k];
     const int u = index / 8;
     const int v = index % 8;
-    int step = step_at(k, base[8 * v + u], scale);
+    int step = table[k];
     if (k > 0 && steps[k - 1] == 0xFF) step = unlike_a_marker(step);
     steps[k] = static_cast<std::uint8_t>(step);
     // A DC is coded as a difference, which has twice the range.

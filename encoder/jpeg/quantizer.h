@@ -16,6 +16,9 @@ using Scale = int;
 Scale scale_for_quality(int quality);
 int nearest_quality(Scale scale);
 
+/// The table that a coding has at that scale.
+QuantizationTables::Steps scaled_steps(int table_class, Scale scale, Coding coding);
+
 /// From this magnitude, a quantized coefficient can't be told from a saturated byte.
 inline constexpr int kLargeCoefficient = 127;
 
@@ -27,14 +30,15 @@ struct Quantizer {
   alignas(16) Row mantissa;
   alignas(16) Row power_of_two;
   alignas(16) Row dead_zone;  ///< Taken off a magnitude first, so that it rounds down more often.
-  std::array<std::uint8_t, kBlockSize> steps;  ///< In zigzag order, as DQT has them.
+  QuantizationTables::Steps steps;
   bool has_dead_zone = false;
   int overshoot = 0;  ///< The most that deringing changes a sample before the DCT; 0 for off.
   /// Only so many rows of a transformed block, from the first, can reach kLargeCoefficient.
   int large_rows = 0;
 
   Quantizer() = default;
-  Quantizer(int table_class, Scale scale, Coding coding);
+  /// `scale` is about as coarse as the table.
+  Quantizer(const QuantizationTables::Steps& table, int table_class, Scale scale, Coding coding);
 
   /// Quantizes a transformed block in place.
   MJPEGD_SHARED void operator()(int* block) const {

@@ -111,6 +111,7 @@ class Layers {
 
 /// What an output's name says of the codec.
 Layer implied_by(const std::string& output) {
+  if (names_stills(output)) return {{"square_pixels", "on", ""}};
   const Codec codec = codec_named_by(output).value_or(Settings().codec);
   if (codec == Settings().codec) return {};
   return {{"codec", std::string(codec_info(codec).name), ""}};

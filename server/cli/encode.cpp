@@ -87,10 +87,8 @@ class Encoding {
   void push(std::shared_ptr<Frame> frame) {
     if (!format_ && frame->stamp.pts && command_.start.count() > 0)
       source_.seek(*frame->stamp.pts + command_.start.count());
-    if (std::exchange(format_, frame->format) != frame->format) {
+    if (std::exchange(format_, frame->format) != frame->format)
       log::info(describe(frame->format, source_.guessed()));
-      if (const auto warning = interlacing_warning(recipe_, frame->format)) log::warn(*warning);
-    }
     frame->stamp.period = periods_.measure(frame->stamp.pts, frame->format.rate);
     const std::chrono::microseconds position = timeline_.place(frame->stamp, frame->format.rate);
     // Containers round their times to a millisecond.

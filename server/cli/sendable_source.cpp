@@ -60,16 +60,13 @@ class SendableSource final : public FrameSource {
     Result<std::shared_ptr<Frame>> frame = source_->next();
     if (!frame || !*frame) return frame;
     const FrameFormat format = (*frame)->format;
-    if (recipe_.passthrough && !recipe_.deinterlace && format.jpeg != Jpeg::no &&
-        format.orientation == Orientation{}) {
+    const bool deinterlaces = applies_to(deinterlacing(recipe_), format);
+    if (recipe_.passthrough && !deinterlaces && format.jpeg != Jpeg::two_fields &&
+        format.jpeg != Jpeg::no && format.orientation == Orientation{}) {
       (*frame)->format.jpeg = Jpeg::passable;  // The daemon decides that for itself.
       return frame;
     }
-    const std::optional<std::string> warning = interlacing_warning(recipe_, format);
-    if (warning && !std::exchange(warned_of_combs_, true)) log::warn(*warning);
-
-    if (recipe_.deinterlace)
-      frame = converter_.deinterlace(std::move(*frame), {}, Priority::recording);
+    if (deinterlaces) frame = converter_.deinterlace(std::move(*frame), {}, Priority::recording);
     const Conversion conversion = {.tone_map = Conversion::of(recipe_, format).tone_map};
     if (frame) frame = converter_.convert(std::move(*frame), conversion, Priority::recording);
     if (!frame) return frame;
@@ -102,7 +99,6 @@ class SendableSource final : public FrameSource {
   std::deque<Result<std::shared_ptr<Frame>>> ahead_;
   std::optional<Ratio> measured_rate_;
   bool warned_of_damage_ = false;
-  bool warned_of_combs_ = false;
 };
 
 }  // namespace

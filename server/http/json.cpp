@@ -38,7 +38,7 @@ std::string document(const json::object& object) { return print(object) + "\n"; 
 json::object options_object(const Fields& fields) {
   json::object object;
   for (const auto& [key, value] : fields) {
-    if (find_option(key)->type == Option::Type::toggle) {
+    if (find_option(key)->type == Option::Type::toggle && value != "auto") {
       object[key] = value == "on";
     } else if (value.empty() || value == "off") {
       object[key] = nullptr;
@@ -116,6 +116,8 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
         {"failing_since",
          output.failing_since ? json::value(unix_time(*output.failing_since)) : json::value()}});
   }
+  Recipe in_force = stream.recipe;
+  in_force.settings.quality = stream.quality;
   const std::optional<Size>& mask_size = stream.recipe.mask.drawn_on;
   json::array guessed;
   if (stream.guessed.range) guessed.emplace_back("range");
@@ -143,7 +145,7 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
       {"delay_ms", 1e3 * stream.counts.recent_delay},
       {"input", stream.format ? json::value(options_object(show_options(spell_out(*stream.format))))
                               : json::value()},
-      {"output", options_object(show_options(stream.recipe))},
+      {"output", options_object(show_options(in_force))},
       {"configured", restoring_object(stream.configured)},
       {"mask_size", text_or_null(mask_size ? show_size(*mask_size) : "")},
       {"guessed", std::move(guessed)},
@@ -202,9 +204,10 @@ std::string state_json(const StreamStatus& stream, std::span<const ViewerList::E
                           {"zero_data", false},
                           {"key", viewer.key}};
   }
+  Reshaping as_seen = stream.recipe.reshaping;
+  as_seen.square_pixels = true;
   const Result<ReshapePlan> plan =
-      stream.format ? plan_reshape(stream.recipe.reshaping, upright_format(*stream.format))
-                    : ReshapePlan();
+      stream.format ? plan_reshape(as_seen, upright_format(*stream.format)) : ReshapePlan();
   const Size size = plan ? plan->output : Size();
   const json::object source = {
       {"resolution", {{"width", size.width}, {"height", size.height}}},
@@ -216,7 +219,7 @@ std::string state_json(const StreamStatus& stream, std::span<const ViewerList::E
       {"queued_fps", std::lround(stream.renditions.front().frames_per_second)},
       {"clients", stream.viewers()},
       {"clients_stat", std::move(clients)}};
-  const json::object encoder = {{"type", "mjpegd"}, {"quality", stream.recipe.settings.quality}};
+  const json::object encoder = {{"type", "mjpegd"}, {"quality", stream.quality}};
   return document({{"ok", true},
                    {"result",
                     {{"instance_id", stream.name},

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <turbojpeg.h>
 
-#include <algorithm>
 #include <array>
 #include <memory>
 #include <new>
@@ -11,20 +10,13 @@
 
 #include "proto/jpeg_importer.h"
 #include "proto/text.h"
+#include "server/media/jpeg_damage.h"
 
 namespace mjpegd {
 namespace {
 
-/// libjpeg-turbo warns of these too, though many cameras have them and the picture is whole.
-bool is_harmless(std::string_view warning) {
-  constexpr std::array kHarmless = {"extraneous bytes", "JFIF revision", "Invalid SOS parameters"};
-  return std::ranges::any_of(
-      kHarmless, [&](const char* words) { return warning.find(words) != std::string_view::npos; });
-}
-
-}  // namespace
-
-Result<> decode_jpeg(const Frame& from, Frame& to) {
+/// The JPEG goes to every `step`-th row of the frame, from `first_row`.
+Result<> decode_rows(std::span<const std::uint8_t> jpeg, Frame& to, int first_row, int step) {
   // A decoder that is used again would keep the tables of the JPEG before.
   const std::unique_ptr<void, int (*)(void*)> decoder(tjInitDecompress(), tjDestroy);
   if (!decoder) throw std::bad_alloc();
@@ -32,24 +24,37 @@ Result<> decode_jpeg(const Frame& from, Frame& to) {
   std::array<std::uint8_t*, 3> planes{};
   std::array<int, 3> strides{};
   for (int p = 0; p < to.layout.plane_count; ++p) {
-    planes[p] = &to.bytes[to.layout.planes[p].offset];
-    strides[p] = static_cast<int>(to.layout.planes[p].stride);
+    const FrameLayout::Plane& plane = to.layout.planes[p];
+    planes[p] = &to.bytes[plane.offset + first_row * plane.stride];
+    strides[p] = step * static_cast<int>(plane.stride);
   }
-  const auto [width, height] = Size{to.format.width, to.format.height};
+  const auto [width, height] = Size{to.format.width, to.format.height / step};
   const int result =
       to.layout.plane_count == 3
-          ? tjDecompressToYUVPlanes(decoder.get(), from.bytes.data(), from.bytes.size(),
-                                    planes.data(), width, strides.data(), height,
-                                    TJFLAG_ACCURATEDCT)
-          : tjDecompress2(decoder.get(), from.bytes.data(), from.bytes.size(), planes[0], width,
-                          strides[0], height,
-                          to.format.pixels->channel_count() == 1 ? TJPF_GRAY : TJPF_RGB,
+          ? tjDecompressToYUVPlanes(decoder.get(), jpeg.data(), jpeg.size(), planes.data(), width,
+                                    strides.data(), height, TJFLAG_ACCURATEDCT)
+          : tjDecompress2(decoder.get(), jpeg.data(), jpeg.size(), planes[0], width, strides[0],
+                          height, to.format.pixels->channel_count() == 1 ? TJPF_GRAY : TJPF_RGB,
                           TJFLAG_ACCURATEDCT);
   if (result == 0) return {};
-  const bool warning = tjGetErrorCode(decoder.get()) == TJERR_WARNING;
-  const std::string_view reason = tjGetErrorStr2(decoder.get());
-  if (warning && is_harmless(reason)) return {};
-  return damaged_jpeg(fmt::format("can't be decoded ({})", one_line(reason)));
+  // TurboJPEG tells only of its first warning, and a harmless one may hide damage.
+  const std::optional<std::string> damage = tjGetErrorCode(decoder.get()) == TJERR_WARNING
+                                                ? find_jpeg_damage(jpeg)
+                                                : tjGetErrorStr2(decoder.get());
+  if (!damage) return {};
+  return damaged_jpeg(fmt::format("can't be decoded ({})", one_line(*damage)));
+}
+
+}  // namespace
+
+Result<> decode_jpeg(const Frame& from, Frame& to) {
+  if (from.format.jpeg != Jpeg::two_fields) return decode_rows(from.bytes, to, 0, 1);
+  JpegScanner scanner;
+  scanner.scan(text_of(from.bytes));
+  const std::size_t length = scanner.info().length;
+  const int first_row = from.format.interlacing == Interlacing::top_field_first ? 0 : 1;
+  const Result<> first = decode_rows(from.bytes.first(length), to, first_row, 2);
+  return first ? decode_rows(from.bytes.subspan(length), to, 1 - first_row, 2) : first;
 }
 
 }  // namespace mjpegd

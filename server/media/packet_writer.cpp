@@ -29,9 +29,12 @@ std::optional<Codec> codec_named_by(const std::string& path) {
   return {};
 }
 
+bool names_stills(const std::string& path) {
+  return extension_of(path) == ".jpg" || extension_of(path) == ".jpeg";
+}
+
 bool names_one_picture(const std::string& path) {
-  return (extension_of(path) == ".jpg" || extension_of(path) == ".jpeg") &&
-         !NumberPattern::find(path);
+  return names_stills(path) && !NumberPattern::find(path);
 }
 
 bool names_boxed_picture(const std::string& path, Codec codec) {

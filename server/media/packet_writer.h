@@ -27,7 +27,9 @@ bool names_container(const std::string& path);
 
 /// The codec that the path's extension stands for, if any.
 std::optional<Codec> codec_named_by(const std::string& path);
-/// Whether it is a single file that viewers take for a still JPEG.
+/// Whether viewers take its files for still JPEGs.
+bool names_stills(const std::string& path);
+/// The same, for a path that is no pattern.
 bool names_one_picture(const std::string& path);
 
 /// Whether it is a kind of file, such as JP2, in which that codec's picture needs a header.

@@ -7,6 +7,7 @@
 #include "server/log/log.h"
 #include "server/media/timeline.h"
 #include "server/sinks/recording_folder.h"
+#include "server/stream/viewer_keys.h"
 
 namespace mjpegd {
 namespace {
@@ -268,10 +269,12 @@ void Output::open_sink() {
 
 /// Whether the packet is one that the sink can't take. The newest frame then comes again, encoded.
 bool Output::switch_rendition(const Packet& packet) {
-  if (!packet.passed()) return false;
+  if (!packet.passed() && !packet.squeezed) return false;
   open_sink();
-  needed_keys_ = sink_->keys_needed_for(packet);
-  if (needed_keys_.empty()) return false;
+  Fields keys = packet.passed() ? sink_->keys_needed_for(packet) : Fields();
+  if (packet.squeezed && sink_->needs_square_pixels()) keys.push_back(square_pixels_key());
+  if (keys.empty()) return false;
+  needed_keys_ = std::move(keys);
   if (const Result<> switched = subscribe(); !switched) {
     fail(switched.error());
   } else {

@@ -31,7 +31,7 @@ Recipe Ladder::recipe(Recipe top, int rung) const {
   Settings& settings = top.settings;
   // Viewers who adapt take only JPEG, and leave a stream's rungs when it changes to another codec.
   if (rung == 0 || settings.codec != Codec::jpeg) return top;
-  settings.quality = std::max(settings.quality * rungs_[rung].quality / 100, 1);
+  top.quality_percent = rungs_[rung].quality;
   settings.coding = Coding::compact;
   settings.bitrate = std::llround(std::ceil(static_cast<double>(settings.bitrate) * share(rung)));
   top.reshaping.percent = rungs_[rung].size;

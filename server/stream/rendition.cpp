@@ -28,7 +28,7 @@ std::shared_ptr<Rendition> Rendition::make(const StreamContext& context, Fields 
   made->card_.emplace(context, made->encoder_callback());
   if (newest) {
     made->card_->follow_input(*newest);
-    made->update_admin_only(newest->upright);
+    made->update_marks(newest->upright);
     made->feed_.emplace<EncodedFeed>(context, made->encoder_callback())
         .set_newest(std::move(newest), *signal.last_frame());
   }
@@ -54,8 +54,7 @@ void Rendition::set_stream_recipe(const Recipe& stream_recipe, bool frame_follow
   stream_recipe_ = stream_recipe;
   const Recipe recipe = recipe_from(stream_recipe);
   bool changed = std::exchange(recipe_, recipe) != recipe;
-  if (const EncodedFeed* feed = encoded_feed())
-    changed |= update_admin_only(feed->newest().upright);
+  if (const EncodedFeed* feed = encoded_feed()) changed |= update_marks(feed->newest().upright);
   if (!changed) return;
   expire();
   wanted_ = false;  // The readers have no picture now, so they count as new.
@@ -86,7 +85,7 @@ void Rendition::offer(std::shared_ptr<PreparedFrame> frame, Clock::time_point no
     expire();
     feed_.emplace<EncodedFeed>(context_, encoder_callback());
   }
-  if (update_admin_only(frame->upright)) expire();
+  if (update_marks(frame->upright)) expire();
   const bool replaces_card = signal_.card_shown_since_last_frame() && !signal_.failing();
   signal_.frame_arrived(now, period_of(frame->frame->stamp, frame->input));
   card_->follow_input(*frame);
@@ -108,7 +107,7 @@ void Rendition::forget_frames(Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   if (encoded_feed() == nullptr) return;
   feed_ = ForwardedFeed{};
-  admin_only_ = false;
+  admin_only_ = squeezed_ = false;
   signal_ = {};
   card_->forget_input();
   expire();
@@ -208,8 +207,9 @@ Result<> Rendition::approve_locked() {
   return allowed;
 }
 
-bool Rendition::update_admin_only(const FrameFormat& upright) {
+bool Rendition::update_marks(const FrameFormat& upright) {
   const bool more = !change_.empty() && shows_more(recipe_, stream_recipe_, upright);
+  squeezed_ = needs_square_pixels(stream_recipe_, change_, upright);
   return std::exchange(admin_only_, more) != more;
 }
 
@@ -287,6 +287,7 @@ void Rendition::publish(Message message, Clock::time_point now) {
   if (message.packet) {
     message.packet->ready = now;
     message.packet->admin_only |= admin_only_;
+    message.packet->squeezed = squeezed_;
   }
   channel_.publish(std::move(message), now);
 }

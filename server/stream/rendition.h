@@ -91,8 +91,8 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   // These need the lock.
   EncodedFeed* encoded_feed() { return std::get_if<EncodedFeed>(&feed_); }
   Result<> approve_locked();
-  /// Says whether that has changed.
-  bool update_admin_only(const FrameFormat& upright);
+  /// Decides what its packets are marked as, and says whether `admin_only_` has changed.
+  bool update_marks(const FrameFormat& upright);
   void advance(EncodedFeed::Occasion occasion, Clock::time_point now);
   void encode(EncodedFeed& feed, EncodedFeed::Occasion occasion, Clock::time_point now);
   void publish_finished(Clock::time_point now);
@@ -109,6 +109,7 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   Recipe recipe_;
   bool approved_ = false;
   bool admin_only_ = false;
+  bool squeezed_ = false;
   std::variant<ForwardedFeed, EncodedFeed, EndedFeed> feed_;
   std::optional<NoSignalCard> card_;  ///< Always set, once make() has returned.
   SignalState signal_;

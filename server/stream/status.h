@@ -48,6 +48,7 @@ struct StreamStatus {
   std::string reason;    ///< Why it is not live.
   std::optional<std::chrono::system_clock::time_point> last_live;  ///< When its last frame came.
   bool has_controls = false;
+  int quality = 0;  ///< The recipe's, or that of a camera whose tables are kept.
   StreamCounters::Counts counts;
   std::vector<RenditionStatus> renditions;  ///< The stream's own comes first.
 

@@ -60,10 +60,14 @@ Error Stream::taken(const std::string& name) {
 
 Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Reader reader,
                                                         Clock::time_point now) {
-  const Result<Fields> change = normalize_viewer_keys(choice.keys);
+  Result<Fields> change = normalize_viewer_keys(choice.keys);
   if (!change) return change.error();
   const std::scoped_lock lock(mutex_);
   const bool output = reader.kind == Reader::Kind::output;
+  if (!output && newest_ && needs_square_pixels(status_.recipe, *change, newest_->upright)) {
+    change->push_back(square_pixels_key());
+    change = normalize_change(*change);
+  }
   const Result<std::shared_ptr<Rendition>> rendition = find_or_add_rendition(
       {*change, choice.rung, choice.approved || output, choice.for_admin || output}, reader);
   if (!rendition) return rendition.error();
@@ -275,6 +279,8 @@ StreamStatus Stream::status() const {
   status.configured = recipe_for(producers_keys_, {});
   status.counts = context_.counters->read();
   status.passthrough = status.format && passes_through(status.recipe, *status.format);
+  const auto* tables = newest_ ? kept_tables(status.recipe, newest_->frame->stamp) : nullptr;
+  status.quality = tables != nullptr ? tables->quality : status.recipe.settings.quality;
   for (const auto& [key, rendition] : renditions_)
     status.renditions.push_back(rendition->status(now));
   return status;
@@ -298,8 +304,6 @@ void Stream::accept(const std::shared_ptr<PreparedFrame>& prepared, Guesses gues
   if (!signal_.producing() || !newest_ || newest_->input != input) {
     log::info(
         fmt::format("stream {}: from {}, {}", name(), producer.origin, describe(input, guessed)));
-    if (const auto warning = interlacing_warning(status_.recipe, input))
-      log::warn(fmt::format("stream {}: {}", name(), *warning));
   }
   frame.stamp.sequence = std::max(status_.next_sequence, producer.first_sequence);
   prepared->sharing = sharing(frame.format, now);

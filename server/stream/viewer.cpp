@@ -19,8 +19,9 @@ Result<std::optional<Packet>> Viewer::take() {
   Result<Packet> allowed = message->packet ? cleared(std::move(*message->packet)) : message->packet;
   if (!allowed) return allowed.error();
   Packet& packet = *allowed;
-  if (packet.codec != request_.codec.value_or(packet.codec)) {
-    stream_codec_ = packet.codec;
+  if (packet.squeezed || packet.codec != request_.codec.value_or(packet.codec)) {
+    if (packet.squeezed) request_.choice.keys.push_back(square_pixels_key());
+    if (!packet.squeezed) stream_codec_ = packet.codec;
     if (const Result<> moved = move(); !moved) return moved.error();
     return std::optional<Packet>();
   }

@@ -53,13 +53,23 @@ Result<> check_viewer_recipe(const Recipe& viewers, const Recipe& streams,
   if (Result<> sound = check_recipe(viewers, format); !sound) return sound;
   const Result<ReshapePlan> plan = plan_reshape(viewers.reshaping, format);
   if (!plan) return plan.error();
-  const Result<ReshapePlan> own = plan_reshape(streams.reshaping, format);
+  Reshaping streams_own = streams.reshaping;
+  streams_own.square_pixels = viewers.reshaping.square_pixels;
+  const Result<ReshapePlan> own = plan_reshape(streams_own, format);
   const bool within_streams = own && own->enlarges() && plan->scaled.width <= own->scaled.width &&
                               plan->scaled.height <= own->scaled.height;
   if (!plan->enlarges() || within_streams) return {};
   return Error{Error::Code::bad_option,
                fmt::format("a viewer can't enlarge the picture: keep width and height within {}x{}",
-                           plan->window.size.width, plan->window.size.height)};
+                           plan->natural.width, plan->natural.height)};
 }
+
+bool needs_square_pixels(const Recipe& streams, const Fields& change, const FrameFormat& format) {
+  return format.pixel_aspect != Ratio{} &&
+         std::ranges::count(change, square_pixels_key().key, &Field::key) == 0 &&
+         is_squeezed(with_viewer_keys(streams, change), format);
+}
+
+Field square_pixels_key() { return {"square_pixels", "on"}; }
 
 }  // namespace mjpegd

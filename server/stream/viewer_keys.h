@@ -25,4 +25,8 @@ Error shows_more_refusal();
 Result<> check_viewer_recipe(const Recipe& viewers, const Recipe& streams,
                              const FrameFormat& format);
 
+/// Whether that change would give squeezed pictures, and says nothing of square pixels itself.
+bool needs_square_pixels(const Recipe& streams, const Fields& change, const FrameFormat& format);
+Field square_pixels_key();
+
 }  // namespace mjpegd

@@ -31,13 +31,16 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   JpegImporter importer({}, {.max_pixels = 1 << 16});
   const Result<std::shared_ptr<Frame>> frame = importer.import(jpeg, {});
   if (!test::succeeded(frame)) return 0;
+  const bool two_fields = (*frame)->format.jpeg == Jpeg::two_fields;
   JpegScanner again;
   test::require(again.scan(text_of((*frame)->bytes)) == Progress::whole &&
-                again.info().length == (*frame)->bytes.size());
+                again.info().has_end_marker &&
+                (two_fields || again.info().length == (*frame)->bytes.size()));
 
   FrameFormat format = unpacked_format((*frame)->format);
-  format.width = divide_up(format.width, 1 << data[0] % 4);
-  format.height = divide_up(format.height, 1 << data[0] % 4);
+  const int shrink = two_fields ? 1 : 1 << data[0] % 4;
+  format.width = divide_up(format.width, shrink);
+  format.height = divide_up(format.height, shrink);
   const FrameLimits limits;
   const auto room = FrameAllocator(limits).allocate(format, Priority::stream);
   test::require(test::succeeded(room));

@@ -158,7 +158,7 @@ TEST(Ladder, KeepsASizeThatTheViewerGaveAndLowersABitrate) {
     const Recipe sized = Ladder(Fields{{"height", "360"}}).recipe(top, rung);
     const Recipe above = Ladder(Fields{{"height", "360"}}).recipe(top, rung - 1);
     EXPECT_EQ(sized.reshaping, top.reshaping);
-    EXPECT_LT(sized.settings.quality, above.settings.quality);
+    EXPECT_LT(sized.quality_percent, above.quality_percent);
     EXPECT_LT(sized.settings.bitrate, above.settings.bitrate);
   }
   EXPECT_LT(Ladder(Fields{{"width", "off"}}).recipe(top, Ladder::kRungs - 1).reshaping.percent, 50);

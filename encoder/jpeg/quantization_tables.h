@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "encoder/jpeg/block.h"
+
+namespace mjpegd::jpeg {
+
+/// Somebody else's quantization tables, such as a camera's.
+struct QuantizationTables {
+  /// In zigzag order, as DQT has them. None is 0.
+  using Steps = std::array<std::uint8_t, kBlockSize>;
+
+  std::array<Steps, kTableClasses> steps{};
+  int quality = 0;  ///< The one whose standard table for luma is nearest.
+
+  static QuantizationTables of(const Steps& luma, const Steps& chroma);
+
+  /// For the same picture on its side.
+  [[nodiscard]] QuantizationTables transposed() const;
+
+  bool operator==(const QuantizationTables&) const = default;
+};
+
+}  // namespace mjpegd::jpeg
