@@ -93,8 +93,9 @@ Result<> run(const CamerasCommand& /*command*/) {
     if (!identity) continue;
     ++found;
     const v4l2::Wish wish = {.size = {1920, 1080}};
-    const std::vector<v4l2::Mode> modes = v4l2::list_modes(
-        **device, identity->buffer_type, {v4l2::current_size(**device, identity->buffer_type)});
+    const std::vector<v4l2::Mode> modes =
+        v4l2::list_modes(**device, identity->buffer_type,
+                         {v4l2::current_mode(**device, identity->buffer_type).size});
     fmt::print("{}: {}\n", path, identity->name);
     print_modes(modes);
     print_controls(v4l2::list_controls(**device));

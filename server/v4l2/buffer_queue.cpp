@@ -129,7 +129,7 @@ Result<> BufferQueue::start(std::uint32_t count, const FrameLimits& limits) {
   if (Result<> queued = return_released(); !queued) return queued;
   std::uint32_t type = type_;
   if (const int error = device_.call(VIDIOC_STREAMON, &type))
-    return device_.failure("start", error);
+    return device_.mode_failure("start", error);
   return {};
 }
 

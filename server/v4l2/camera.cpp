@@ -45,12 +45,50 @@ Result<> Camera::start() {
   buffers_.reset();
   const Result<Identity> identity = identify(*device_);
   if (!identity) return identity.error();
-  if (Result<> agreed = agree_on_format(identity->buffer_type); !agreed) return agreed;
+  const std::uint32_t buffer_type = identity->buffer_type;
+  const Result<std::optional<Signal>> signal = follow_signal(*device_);
+  if (!signal) return signal.error();
+  Mode current = current_mode(*device_, buffer_type);
+  const InputOptions& options = setup_.options;
+  Wish wish = {.size = options.size.value_or(*signal ? (*signal)->size : current.size)};
+  wish.rate = options.rate.value_or(wish.rate);
+  if (options.jpeg || options.pixels != nullptr)
+    wish.format = options.jpeg ? "mjpeg" : options.pixels->name;
+  if (options.rate) current.rates = {*options.rate};
+
+  const std::vector<Mode> modes = list_modes(*device_, buffer_type, wish);
+  if (modes.empty())
+    return Error{
+        Error::Code::io,
+        fmt::format("{} has no format that can be taken: see `mjpegd cameras`", device_->path())};
+  Mode mode = choose_mode(modes, wish);
+  // Such a device lists all that it could write, and not what it is being fed.
+  if (identity->follows_pipeline && !current.format.empty() && wish.format.empty())
+    mode = {current.fourcc, current.format, options.size.value_or(current.size), current.rates};
+
+  const Result<> started = capture(buffer_type, mode, *signal);
+  if (!started) {
+    const bool may_fall_back = started.error().code == Error::Code::bad_option &&
+                               !current.format.empty() && !current.has_pixels_of(mode);
+    if (!may_fall_back || !capture(buffer_type, current, *signal)) return started;
+  }
+  warn_of_shortfall(wish);
+  return {};
+}
+
+Result<> Camera::capture(std::uint32_t buffer_type, const Mode& mode,
+                         const std::optional<Signal>& signal) {
+  buffers_.reset();
+  Result<GrantedFormat> granted = set_mode(*device_, buffer_type, mode);
+  if (!granted) return granted.error();
+  granted_ = std::move(*granted);
+  if (!granted_.tags.rate && signal) granted_.tags.rate = signal->rate;
+  granted_.tags.rate_guessed = !granted_.tags.rate;
   const bool raw = granted_.tags.pixels != nullptr;
   if (Result<> prepared = raw ? prepare_raw_frames() : Result<>(); !prepared) return prepared;
   // Some controls, such as flips, are locked while a camera captures.
   if (setup_.controls) setup_.controls->open(*device_);
-  return buffers_.emplace(*device_, identity->buffer_type)
+  return buffers_.emplace(*device_, buffer_type)
       .start(raw ? kRawBuffers : kJpegBuffers, setup_.limits);
 }
 
@@ -80,30 +118,6 @@ Result<std::shared_ptr<Frame>> Camera::next() {
                                device_->path(), patience.count())};
   }
   return interruption();
-}
-
-Result<> Camera::agree_on_format(std::uint32_t buffer_type) {
-  const Result<std::optional<Signal>> signal = follow_signal(*device_);
-  if (!signal) return signal.error();
-  const InputOptions& options = setup_.options;
-  Wish wish = {.size = options.size.value_or(*signal ? (*signal)->size
-                                                     : current_size(*device_, buffer_type))};
-  wish.rate = options.rate.value_or(wish.rate);
-  if (options.jpeg || options.pixels != nullptr)
-    wish.format = options.jpeg ? "mjpeg" : options.pixels->name;
-
-  const std::vector<Mode> modes = list_modes(*device_, buffer_type, wish);
-  if (modes.empty())
-    return Error{
-        Error::Code::io,
-        fmt::format("{} has no format that can be taken: see `mjpegd cameras`", device_->path())};
-  Result<GrantedFormat> granted = set_mode(*device_, buffer_type, choose_mode(modes, wish));
-  if (!granted) return granted.error();
-  granted_ = std::move(*granted);
-  if (!granted_.tags.rate && *signal) granted_.tags.rate = (*signal)->rate;
-  granted_.tags.rate_guessed = !granted_.tags.rate;
-  warn_of_shortfall(wish);
-  return {};
 }
 
 Result<> Camera::prepare_raw_frames() {

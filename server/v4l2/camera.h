@@ -40,7 +40,8 @@ class Camera {
   Result<std::shared_ptr<Frame>> next();
 
  private:
-  Result<> agree_on_format(std::uint32_t buffer_type);
+  Result<> capture(std::uint32_t buffer_type, const Mode& mode,
+                   const std::optional<Signal>& signal);
   Result<> prepare_raw_frames();
   void warn_of_shortfall(const Wish& wish) const;
   bool signal_has_changed();

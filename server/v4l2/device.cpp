@@ -62,6 +62,13 @@ Error Device::failure(std::string_view verb, int error) const {
   return device_error(verb, path_, error);
 }
 
+Error Device::mode_failure(std::string_view verb, int error) const {
+  // A pipeline whose parts disagree on the format gives EPIPE.
+  if (error != EINVAL && error != EPIPE) return failure(verb, error);
+  return {Error::Code::bad_option,
+          failure(verb, error).message + "; give the format and the size that its input has"};
+}
+
 Result<std::unique_ptr<Device>> open_device(const std::string& path) {
   const int descriptor = open(path.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC);
   if (descriptor < 0) return device_error("open", path, errno);
@@ -81,7 +88,8 @@ Result<Identity> identify(Device& device) {
                              device.path())};
   return Identity{driver_text(told.card, sizeof told.card),
                   (can & V4L2_CAP_VIDEO_CAPTURE) != 0 ? V4L2_BUF_TYPE_VIDEO_CAPTURE
-                                                      : V4L2_BUF_TYPE_VIDEO_CAPTURE_MPLANE};
+                                                      : V4L2_BUF_TYPE_VIDEO_CAPTURE_MPLANE,
+                  (can & V4L2_CAP_IO_MC) != 0};
 }
 
 std::string driver_text(const std::uint8_t* text, std::size_t capacity) {

@@ -37,6 +37,9 @@ class Device {
   /// "can't `verb` PATH: ", and the cause and the cure for that errno.
   [[nodiscard]] Error failure(std::string_view verb, int error) const;
 
+  /// The same for a call that may refuse a mode. Only a refusal has the code `bad_option`.
+  [[nodiscard]] Error mode_failure(std::string_view verb, int error) const;
+
  private:
   std::string path_;
 };
@@ -46,6 +49,8 @@ Result<std::unique_ptr<Device>> open_device(const std::string& path);
 struct Identity {
   std::string name;
   std::uint32_t buffer_type = 0;  ///< Single or multi-planar capture.
+  /// Its format must match a pipeline that another program, such as media-ctl, has set up.
+  bool follows_pipeline = false;
 };
 
 /// Fails unless the device captures video.

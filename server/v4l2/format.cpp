@@ -68,6 +68,19 @@ std::optional<Ratio> set_rate(Device& device, std::uint32_t buffer_type, const M
   return rate_of_period(period.numerator, period.denominator);
 }
 
+/// Nothing unless the input is analogue, and its card can sense the standard.
+std::optional<Signal> follow_standard(Device& device) {
+  v4l2_std_id sensed = V4L2_STD_ALL;
+  v4l2_std_id standard = V4L2_STD_UNKNOWN;
+  if (device.call(VIDIOC_QUERYSTD, &sensed) != 0 || sensed == V4L2_STD_UNKNOWN) return {};
+  // A card senses a set of standards, and the user may have chosen among those.
+  if (device.call(VIDIOC_G_STD, &standard) != 0 || (standard & sensed) == 0)
+    device.call(VIDIOC_S_STD, &sensed);
+  if (device.call(VIDIOC_G_STD, &standard) != 0) return {};
+  if ((standard & V4L2_STD_525_60) != 0) return Signal{{720, 480}, Ratio{30000, 1001}};
+  return Signal{{720, 576}, Ratio{25, 1}};
+}
+
 }  // namespace
 
 Result<std::optional<Signal>> follow_signal(Device& device) {
@@ -86,7 +99,7 @@ Result<std::optional<Signal>> follow_signal(Device& device) {
                  fmt::format("{} has {}: check the cable, and the mode of what is connected",
                              device.path(), what)};
   }
-  if (error != 0) return std::optional<Signal>();
+  if (error != 0) return follow_standard(device);
   error = device.call(VIDIOC_S_DV_TIMINGS, &timings);
   if (error != 0) return device.failure("follow the signal of", error);
 
@@ -107,8 +120,11 @@ Result<GrantedFormat> set_mode(Device& device, std::uint32_t buffer_type, const 
   asked.fmt.pix.pixelformat = mode.fourcc;
   const bool multi_planar = V4L2_TYPE_IS_MULTIPLANAR(buffer_type);
   if (!multi_planar) asked.fmt.pix.priv = V4L2_PIX_FMT_PRIV_MAGIC;  // It asks for the colours too.
-  if (const int error = device.call(VIDIOC_S_FMT, &asked))
-    return device.failure("set the mode of", error);
+  int error = device.call(VIDIOC_S_FMT, &asked);
+  // A driver whose format follows its input may refuse to be told even that one.
+  if ((error == EINVAL || error == ENOTTY) && mode.has_pixels_of(current_mode(device, buffer_type)))
+    error = device.call(VIDIOC_G_FMT, &asked);
+  if (error != 0) return device.mode_failure("set the mode of", error);
 
   const v4l2_pix_format format = multi_planar ? as_single_planar(asked.fmt.pix_mp) : asked.fmt.pix;
   GrantedFormat granted = {.name = format_name(format.pixelformat),

@@ -25,7 +25,7 @@ struct Signal {
 };
 
 /// Sets a capture card to the signal at its input, and asks to be told of changes. It fails if
-/// there is no signal. Nothing for a device that has no such input.
+/// a digital input has no signal. Nothing for a device that has no such input.
 Result<std::optional<Signal>> follow_signal(Device& device);
 
 Result<GrantedFormat> set_mode(Device& device, std::uint32_t buffer_type, const Mode& mode);

@@ -108,7 +108,9 @@ auto distance(const Mode& mode, const Wish& wish) {
       !wish.format.empty() && mode.format != wish.format,
       std::abs(mode.size.width - wish.size.width) + std::abs(mode.size.height - wish.size.height),
       unprocessed, fast_enough ? 0 : per_second(wish.rate) - per_second(mode.rates[0]),
-      find_known(mode.fourcc));
+      find_known(mode.fourcc),
+      // On a Raspberry Pi, JPEG is the slow port for stills, and MJPG the one for video.
+      mode.fourcc == V4L2_PIX_FMT_JPEG);
 }
 
 }  // namespace
@@ -155,11 +157,14 @@ std::optional<Ratio> rate_of_period(std::uint32_t numerator, std::uint32_t denom
   return reduce({static_cast<int>(denominator), static_cast<int>(numerator)});
 }
 
-Size current_size(Device& device, std::uint32_t buffer_type) {
+Mode current_mode(Device& device, std::uint32_t buffer_type) {
   v4l2_format format = {.type = buffer_type};
   device.call(VIDIOC_G_FMT, &format);
-  // Both kinds of format start with their size.
-  return {static_cast<int>(format.fmt.pix.width), static_cast<int>(format.fmt.pix.height)};
+  // Both kinds of format start with these.
+  const v4l2_pix_format& start = format.fmt.pix;
+  return {start.pixelformat,
+          format_name(start.pixelformat),
+          {static_cast<int>(start.width), static_cast<int>(start.height)}};
 }
 
 std::string show_rate(Ratio rate) { return fmt::format("{:.4g}", per_second(rate)); }

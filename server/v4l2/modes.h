@@ -16,6 +16,10 @@ struct Mode {
   std::string format;  ///< As the key `format` has it.
   Size size;
   std::vector<Ratio> rates;  ///< The fastest comes first. Empty if the device does not say.
+
+  [[nodiscard]] bool has_pixels_of(const Mode& other) const {
+    return fourcc == other.fourcc && size == other.size;
+  }
 };
 
 struct Wish {
@@ -42,8 +46,8 @@ bool reaches(Ratio rate, Ratio wanted);
 /// For a period in seconds, as drivers give it. Nothing if that is no period.
 std::optional<Ratio> rate_of_period(std::uint32_t numerator, std::uint32_t denominator);
 
-/// The size that the device is set to.
-Size current_size(Device& device, std::uint32_t buffer_type);
+/// What the device is set to, with no rates. Its `format` is empty if we can't take that.
+Mode current_mode(Device& device, std::uint32_t buffer_type);
 
 /// Frames a second, for people.
 std::string show_rate(Ratio rate);

@@ -6,7 +6,7 @@
 #include "proto/text.h"
 #include "tests/proto/failure.h"
 #include "tests/support/frames.h"
-#include "tests/v4l2/fake_webcam.h"
+#include "tests/v4l2/fake_capture_card.h"
 
 namespace mjpegd {
 namespace {
@@ -16,17 +16,24 @@ constexpr std::size_t kSmallRawBytes = std::size_t{64} * 48 * 2;
 class Webcam : public testing::Test {
  protected:
   test::FakeWebcam& start(const Fields& keys = {}) {
-    auto made = std::make_unique<test::FakeWebcam>();
-    test::FakeWebcam& device = *made;
+    test::FakeWebcam& device = plug<test::FakeWebcam>(keys);
+    EXPECT_TRUE(begin());
+    return device;
+  }
+
+  template <class Fake = test::FakeCaptureCard>
+  Fake& plug(const Fields& keys = {}) {
+    auto made = std::make_unique<Fake>();
+    Fake& device = *made;
     camera_.reset();
     camera_ = std::make_unique<v4l2::Camera>(
         std::move(made), v4l2::Camera::Setup{.options = apply_options({}, keys)->input,
                                              .stop = stop_,
                                              .patience = std::chrono::milliseconds(0)});
-    EXPECT_TRUE(camera_->start());
     return device;
   }
 
+  Result<> begin() { return camera_->start(); }
   Result<std::shared_ptr<Frame>> next() { return camera_->next(); }
   void close() { camera_.reset(); }
 
@@ -41,6 +48,66 @@ TEST_F(Webcam, TakesARawModeUnlessOnlyJpegIsFastEnough) {
   EXPECT_EQ(start({{"size", "128x96"}, {"rate", "5"}}).format.pixelformat, V4L2_PIX_FMT_YUYV);
   EXPECT_EQ(start({{"format", "mjpeg"}}).format.pixelformat, V4L2_PIX_FMT_MJPEG);
   EXPECT_EQ(start({{"size", "120x90"}}).format.width, 128U);
+}
+
+TEST_F(Webcam, MjpgIsTakenBeforeJpeg) {
+  auto& device = plug<test::FakeWebcam>();
+  device.formats = {V4L2_PIX_FMT_JPEG, V4L2_PIX_FMT_MJPEG};
+  ASSERT_TRUE(begin());
+  EXPECT_EQ(device.format.pixelformat, V4L2_PIX_FMT_MJPEG);
+}
+
+TEST_F(Webcam, TheFormatOfAPipelineIsKeptUnlessAnotherIsAskedFor) {
+  const auto format_taken = [this](std::uint32_t capabilities, const Fields& keys) {
+    test::FakeCaptureCard& card = plug(keys);
+    card.capabilities = capabilities;
+    EXPECT_TRUE(begin());
+    return card.format.pixelformat;
+  };
+  EXPECT_EQ(format_taken(0, {}), V4L2_PIX_FMT_NV12);
+  EXPECT_EQ(format_taken(V4L2_CAP_IO_MC, {}), V4L2_PIX_FMT_YUYV);
+  EXPECT_EQ(format_taken(V4L2_CAP_IO_MC, {{"format", "nv12"}}), V4L2_PIX_FMT_NV12);
+}
+
+TEST_F(Webcam, ARefusedModeGivesWayToTheCurrentOne) {
+  struct Refusal {
+    unsigned long call;
+    int error;
+    bool of_all = false;
+  };
+  for (const Refusal refusal :
+       {Refusal{VIDIOC_S_FMT, EINVAL}, Refusal{VIDIOC_S_FMT, EINVAL, true},
+        Refusal{VIDIOC_STREAMON, EINVAL}, Refusal{VIDIOC_STREAMON, EPIPE}}) {
+    test::FakeCaptureCard& card = plug({{"size", "128x96"}});
+    card.refusing_call = refusal.call;
+    card.refusal = refusal.error;
+    card.refuses_all = refusal.of_all;
+    ASSERT_TRUE(begin());
+    card.shots.push_back({std::string(kSmallRawBytes, 'a')});
+    const auto frame = next();
+    ASSERT_TRUE(frame);
+    EXPECT_EQ((*frame)->format.pixels, find_pixel_format("yuyv"));
+    EXPECT_EQ((*frame)->format.width, 64);
+  }
+}
+
+TEST_F(Webcam, AFullBusIsNotHiddenByAnotherMode) {
+  test::FakeCaptureCard& card = plug();
+  card.refusing_call = VIDIOC_STREAMON;
+  card.refusal = ENOSPC;
+  EXPECT_TRUE(fails_with(begin(), Error::Code::io, "USB bus is full"));
+}
+
+TEST_F(Webcam, AnAnalogueCardFollowsTheStandardThatItSenses) {
+  const auto outcome = [this](v4l2_std_id sensed) {
+    test::FakeCaptureCard& card = plug();
+    card.sensed = sensed;
+    EXPECT_TRUE(begin());
+    return std::pair<v4l2_std_id, int>(card.standard, card.format.height);
+  };
+  EXPECT_EQ(outcome(V4L2_STD_PAL), std::pair(V4L2_STD_PAL, 576));
+  EXPECT_EQ(outcome(V4L2_STD_525_60), std::pair(V4L2_STD_NTSC_M, 480));
+  EXPECT_EQ(outcome(V4L2_STD_UNKNOWN), std::pair(V4L2_STD_NTSC_M, 48));
 }
 
 TEST_F(Webcam, FramesHaveTheRateAndTheColoursThatWereGranted) {

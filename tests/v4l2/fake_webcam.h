@@ -16,10 +16,9 @@ namespace mjpegd::test {
 
 /// A webcam on USB 2, which the kernel's virtual camera is not like: it has JPEG modes, and its
 /// large raw mode is slow.
-class FakeWebcam final : public v4l2::Device {
+class FakeWebcam : public v4l2::Device {
  public:
   static constexpr std::array<v4l2_frmsize_discrete, 2> kSizes = {{{64, 48}, {128, 96}}};
-  static constexpr std::array kFormats = {V4L2_PIX_FMT_MJPEG, V4L2_PIX_FMT_YUYV};
   static constexpr std::uint32_t kBufferBytes = 1 << 16;
 
   struct Shot {
@@ -81,6 +80,7 @@ class FakeWebcam final : public v4l2::Device {
   }
 
   v4l2_pix_format format = {.width = 64, .height = 48, .pixelformat = V4L2_PIX_FMT_YUYV};
+  std::vector<std::uint32_t> formats = {V4L2_PIX_FMT_MJPEG, V4L2_PIX_FMT_YUYV};
   std::deque<Shot> shots;  ///< What it is about to capture.
   std::vector<std::uint8_t*> buffers;
   std::deque<std::uint32_t> queued;
@@ -96,9 +96,9 @@ class FakeWebcam final : public v4l2::Device {
     return {1, fourcc == V4L2_PIX_FMT_YUYV && width > kSizes[0].width ? 5U : 30U};
   }
 
-  static int list(v4l2_fmtdesc& entry) {
-    if (entry.index >= kFormats.size()) return EINVAL;
-    entry.pixelformat = kFormats[entry.index];
+  int list(v4l2_fmtdesc& entry) const {
+    if (entry.index >= formats.size()) return EINVAL;
+    entry.pixelformat = formats[entry.index];
     return 0;
   }
 
