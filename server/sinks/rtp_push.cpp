@@ -8,6 +8,7 @@
 #include "proto/jpeg_scanner.h"
 #include "proto/locator.h"
 #include "server/media/container_writer.h"
+#include "server/sinks/rtp_header.h"
 #include "server/sinks/sink.h"
 
 namespace mjpegd {
@@ -42,16 +43,25 @@ class RtpPush final : public Sink {
   [[nodiscard]] Fields keys_needed_for(const Packet& passed) const override {
     JpegScanner scanner;
     scanner.scan(text_of(passed.bytes));
-    if (scanner.info().fits_rtp()) return {};
+    const bool tables_fit = with_rtp_header(text_of(passed.bytes)).has_value();
+    if (scanner.info().fits_rtp() && tables_fit) return {};
+    Fields keys = {{"passthrough", "off"}};
     const Sampling sampling = resolve_sampling(Sampling::source, *passed.format.pixels);
-    if (sampling == Sampling::yuv444 || sampling == Sampling::gray) return {{"sampling", "420"}};
-    return {{"passthrough", "off"}};
+    if (sampling == Sampling::yuv444 || sampling == Sampling::gray) keys = {{"sampling", "420"}};
+    // Only a quality replaces the camera's own tables.
+    if (!tables_fit) keys.push_back({"quality", "90"});
+    return keys;
   }
 
   Result<> write(const Packet& packet, const Settings& settings) override {
     if (Result<> fit = check_fit_for_rtp(settings, packet.format); !fit) return fit;
+    const std::optional<std::string> jpeg = with_rtp_header(text_of(packet.bytes));
+    if (!jpeg)
+      return Error{Error::Code::bad_option,
+                   "RTP can't carry the camera's quantization tables: give a quality"};
     // The writer announces the sampling of the packet's format, which must be the JPEG's own.
     Packet sent = packet;
+    sent.bytes = bytes_of(*jpeg);
     const Sampling sampling = resolve_sampling(settings.sampling, *packet.format.pixels);
     sent.format.pixels = find_pixel_format(sampling == Sampling::yuv420 ? "i420" : "i422");
     // The old session's end does not matter to the new one.
