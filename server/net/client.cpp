@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -9,6 +10,7 @@
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <cctype>
 #include <vector>
 
 #include "encoder/invariant.h"
@@ -25,6 +27,18 @@ constexpr std::chrono::seconds kClientIdleTimeout{60};
 
 Error closed_by_server() { return {Error::Code::io, "it closed the connection"}; }
 Error not_http() { return {Error::Code::bad_header, "it does not answer in HTTP"}; }
+
+/// Whether a line that starts so is a JPEG or a boundary, and neither a header nor a chunk's size.
+bool starts_pictures(std::string_view start) {
+  return start.starts_with('\xFF') || start.starts_with('-');
+}
+
+/// Whether these bytes start with a header's name and its colon.
+bool starts_header(std::string_view start) {
+  const auto end = std::ranges::find_if_not(
+      start, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; });
+  return !starts_pictures(start) && end != start.begin() && end != start.end() && *end == ':';
+}
 
 }  // namespace
 
@@ -177,42 +191,94 @@ Task<Result<HttpResponseHead>> Client::exchange(HttpRequest request, std::string
   Result<> going = co_await connect();
   if (going) going = co_await write(bytes_of(text));
   if (!going) co_return going.error();
-  co_return co_await read_response_head();
+  co_return co_await read_response_head(request.to_camera);
 }
 
-/// Beast's parser would refuse what cameras send: bare line feeds, stray lines, and a first
-/// boundary with no blank line before it.
-Task<Result<HttpResponseHead>> Client::read_response_head() {
+Task<Result<std::string_view>> Client::peek(std::size_t count) {
+  const Result<std::string_view> start = co_await state_->connection->peek(count);
+  if (!start) co_return state_->explain(start.error());
+  co_return start;
+}
+
+/// Gives 0, and leaves the answer unread, if a camera's starts with something else than a status.
+Task<Result<int>> Client::read_status(bool from_camera) {
+  constexpr std::string_view kBlanks("\r\n\t \0", 5);
+  constexpr std::size_t kLeastLine = 12;
+  for (std::size_t blanks = 0; blanks < kMaxResponseHead; ++blanks) {
+    const Result<std::string_view> start = co_await peek(kLeastLine);
+    if (!start) co_return start.error();
+    if (start->empty()) co_return state_->explain(closed_by_server());
+    if (kBlanks.find(start->front()) != std::string_view::npos) {
+      state_->connection->skip(1);
+      continue;
+    }
+    const std::string word = lower(start->substr(0, 5));
+    if (word != "http/" && word != "http " && !word.starts_with("icy ")) {
+      if (from_camera && word != "rtsp/") co_return 0;
+      break;
+    }
+    const Result<std::string> line = co_await read_line(kMaxResponseHead);
+    if (!line) co_return line.error();
+    std::string_view text = trimmed(*line);
+    take_word(text);
+    const std::optional<std::int64_t> status = parse_integer(take_word(text), 100, 599);
+    if (!status && !from_camera) break;
+    co_return static_cast<int>(status.value_or(200));
+  }
+  co_return not_http();
+}
+
+/// Beast's parser would refuse what cameras send: bare line feeds, stray lines, no status, and a
+/// first boundary or a JPEG with no blank line before it.
+Task<Result<HttpResponseHead>> Client::read_response_head(bool from_camera) {
   HttpResponseHead head;
-  for (std::size_t left = kMaxResponseHead; left > 0;) {
+  bool open_ended = false;
+  for (std::size_t left = kMaxResponseHead;;) {
+    if (left == 0) co_return not_http();
+    if (head.status == 0) {
+      const Result<int> status = co_await read_status(from_camera);
+      if (!status) co_return status.error();
+      // With no status, the headers may be those of a first part, whose length is not the whole's.
+      open_ended = *status == 0;
+      head.status = open_ended ? 200 : *status;
+      constexpr std::size_t kLongestName = 40;
+      const Result<std::string_view> start = co_await peek(open_ended ? kLongestName : 0);
+      if (!start) co_return start.error();
+      if (open_ended && !starts_header(*start)) break;
+    }
+    const Result<std::string_view> start = co_await peek(1);
+    if (!start) co_return start.error();
+    if (head.status >= 200 && starts_pictures(*start)) {
+      open_ended |= start->starts_with('-');
+      break;
+    }
     const Result<std::string> line = co_await read_line(left);
     if (!line) co_return line.error();
     left -= line->size();
     std::string_view text = trimmed(*line);
-    if (head.status == 0) {
-      if (!take_word(text).starts_with("HTTP/")) break;
-      head.status = static_cast<int>(parse_integer(take_word(text), 100, 599).value_or(0));
-      if (head.status == 0) break;
-    } else if (text.empty() || text.starts_with("--")) {
-      if (head.status < 200) {
-        head = {};
-        continue;
-      }
-      // A stream of parts ends with its connection, whatever length it claims.
-      const bool parts = !text.empty() || head.content_type.starts_with("multipart/");
-      if (head.chunked || parts) head.content_length.reset();
-      state_->body.emplace(*state_->connection, Body::Extent{head.chunked, head.content_length});
-      co_return head;
-    } else {
-      const std::string name = lower(trimmed(take_until(text, ':')));
-      const std::string value = one_line(trimmed(text));
-      if (name == "content-length") head.content_length = parse_integer(value, 0, INT64_MAX);
-      if (name == "content-type") head.content_type = lower(value);
-      if (name == "transfer-encoding") head.chunked = lower(value).ends_with("chunked");
-      head.headers.push_back({name, value});
+    if (text.empty()) {
+      if (head.status >= 200) break;
+      head = {};
+      continue;
     }
+    const std::string name = lower(trimmed(take_until(text, ':')));
+    const std::string value = one_line(trimmed(text));
+    if (name == "content-length") head.content_length = parse_integer(value, 0, INT64_MAX);
+    if (name == "content-type") head.content_type = lower(value);
+    if (name == "transfer-encoding") head.chunked = lower(value).ends_with("chunked");
+    head.headers.push_back({name, value});
   }
-  co_return not_http();
+  // A stream of parts ends with its connection, whatever length it claims.
+  if (head.chunked || open_ended || head.content_type.starts_with("multipart/"))
+    head.content_length.reset();
+  // Some cameras announce chunks, and send none.
+  if (from_camera && head.chunked && head.status == 200) {
+    const Result<std::string_view> start = co_await peek(1);
+    if (!start) co_return start.error();
+    head.chunked = !starts_pictures(*start);
+  }
+  state_->body.emplace(*state_->connection, Body::Extent{head.chunked, head.content_length});
+  co_return head;
 }
 
 Task<Result<std::size_t>> Client::read_body(ReadSpace space) {

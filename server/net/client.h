@@ -19,6 +19,8 @@ struct HttpRequest {
   std::string target;  ///< Escaped. It is in origin form, unless a proxy reads it.
   Fields headers;
   std::string body;
+  /// An answer with no status line counts as 200, and its head may be cut short or missing.
+  bool to_camera = false;
 };
 
 struct HttpResponseHead {
@@ -82,7 +84,9 @@ class Client {
 
   Result<> start_tls();
   Task<Result<HttpResponseHead>> exchange(HttpRequest request, std::string host);
-  Task<Result<HttpResponseHead>> read_response_head();
+  Task<Result<HttpResponseHead>> read_response_head(bool from_camera);
+  Task<Result<int>> read_status(bool from_camera);
+  Task<Result<std::string_view>> peek(std::size_t count);
 
   const Server server_;
   std::shared_ptr<State> state_;  ///< Shared with the timer of its limit.

@@ -13,6 +13,8 @@ namespace {
 
 namespace urls = boost::urls;
 
+constexpr std::string_view kEscapingAdvice = "write a / ? or # in a password as %2F, %3F or %23";
+
 /// Escapes what Boost.URL would refuse in a path or a query, such as [] or a lone percent sign.
 std::string escape_strays(std::string_view text) {
   constexpr auto kAllowed = urls::pchars + "/?";
@@ -73,10 +75,27 @@ std::string HttpUrl::origin() const {
   return fmt::format("{}://{}", tls ? "https" : "http", to_string(address));
 }
 
+Result<> check_password_is_escaped(std::string_view url) {
+  const std::size_t scheme = url.find("://");
+  if (scheme == std::string_view::npos) return {};
+  url.remove_prefix(scheme + 3);
+  const std::size_t end = url.find_first_of("/?#");
+  if (url.find('@', end) == std::string_view::npos) return {};
+  // An @ may be in a path or a query too, but then what comes before that is a host and a port.
+  const std::string_view server = url.substr(0, end);
+  const std::size_t colon = server.find_last_of(":@]");
+  const bool bad_port = colon != std::string_view::npos && server[colon] == ':' &&
+                        !parse_integer(server.substr(colon + 1), 0, UINT16_MAX);
+  if (url[end] != '#' && !bad_port) return {};
+  return Error{Error::Code::bad_option,
+               fmt::format("the URL's host can't be told from its login: {}", kEscapingAdvice)};
+}
+
 Result<HttpUrl> parse_http_url(std::string_view text) {
-  const Error malformed = {Error::Code::bad_option,
-                           "that is no URL such as http://HOST:PORT/PATH: write a / ? or # in a "
-                           "password as %2F, %3F or %23"};
+  const Error malformed = {
+      Error::Code::bad_option,
+      fmt::format("that is no URL such as http://HOST:PORT/PATH: {}", kEscapingAdvice)};
+  if (!check_password_is_escaped(text)) return malformed;
   const std::string scheme = lower(take_until(text, ':'));
   if ((scheme != "http" && scheme != "https") || !text.starts_with("//")) return malformed;
   text.remove_prefix(2);
@@ -109,7 +128,7 @@ Result<HttpUrl> follow_redirection(const HttpUrl& from, std::string_view locatio
   }
   const std::string_view scheme = from.tls ? "https:" : "http:";
   Result<HttpUrl> other = parse_http_url(fmt::format("{}{}", slash == 0 ? scheme : "", location));
-  if (!other || !other->user.empty()) return other;
+  if (!other || other->has_login()) return other;
   const bool secured = other->tls && !from.tls && other->address.host == from.address.host;
   if (secured || (other->address == from.address && other->tls == from.tls)) {
     other->user = from.user;

@@ -30,9 +30,14 @@ struct HttpUrl {
   std::string password;
   std::string target;  ///< As it was typed, since many cameras don't decode it, but for blanks.
 
+  [[nodiscard]] bool has_login() const { return !user.empty() || !password.empty(); }
+
   /// As in https://camera.local:443.
   [[nodiscard]] std::string origin() const;
 };
+
+/// Fails if a URL of any scheme has a password that is cut short by a plain / ? or #.
+Result<> check_password_is_escaped(std::string_view url);
 
 /// It takes a password with an unescaped @, as people type them.
 Result<HttpUrl> parse_http_url(std::string_view text);

@@ -10,6 +10,7 @@
 #include "server/sources/media_source.h"
 #include "server/sources/pacer.h"
 #include "server/sources/period_meter.h"
+#include "server/sources/poll_schedule.h"
 #include "server/sources/probe.h"
 #include "server/sources/reader_source.h"
 
@@ -39,17 +40,28 @@ class ImpatientInput final : public ByteInput {
 class ByteUrlSource final : public FrameSource {
  public:
   ByteUrlSource(std::shared_ptr<Fetcher> fetcher, SourceRequest request)
-      : request_(std::move(request)), fetcher_(std::move(fetcher)) {}
+      : request_(std::move(request)),
+        fetcher_(std::move(fetcher)),
+        polls_(std::chrono::duration_cast<Clock::duration>(
+                   period_of(request_.options.rate.value_or(kGuessedRate))),
+               Clock::now()) {}
 
   Result<std::shared_ptr<Frame>> next() override {
-    waiting_since_ = Clock::now();
-    Result<std::shared_ptr<Frame>> frame = answer_->next();
+    Result<std::shared_ptr<Frame>> frame = read_answer();
+    while (kind_ == Kind::still && pictures_ == 0 && (frame ? !*frame : !frame.error().one_frame)) {
+      const Error error = frame ? Error{Error::Code::io, "its answer has no picture: check the URL"}
+                                : frame.error();
+      if (!may_poll_again(error)) return failure("read", error);
+      if (const Result<> asked = rewind(); !asked) return asked.error();
+      frame = read_answer();
+    }
     if (!frame && !frame.error().one_frame) return failure("read", frame.error());
     if (frame && !*frame) {
       learn_from_answer();
       return frame;
     }
-    ++pictures_;
+    if (++pictures_ == 1) polls_.answered(Clock::now());
+    if (end_at_silence_) end_at_silence_(last_silence());
     if (!frame) return frame;
     FrameStamp& stamp = (*frame)->stamp;
     if (kind_ == Kind::still || (untimed_ && !answer_->recorded())) stamp.pts = arrival_time(stamp);
@@ -61,22 +73,22 @@ class ByteUrlSource final : public FrameSource {
 
   /// The wait for a still comes before the request, so that each picture is fresh.
   Result<> rewind() override {
-    answer_.reset();
-    if (kind_ == Kind::still) {
-      const auto period = std::chrono::duration_cast<Clock::duration>(
-          period_of(request_.options.rate.value_or(kGuessedRate)));
-      sleep_until(asked_at_ + period, request_.stop);
-      asked_at_ = std::max(asked_at_ + period, Clock::now() - period / 2);
-    } else {
+    while (true) {
+      end_at_silence_ = nullptr;
+      answer_.reset();
+      if (kind_ == Kind::still) sleep_until(polls_.due(), request_.stop);
       asked_at_ = Clock::now();
+      polls_.asked(asked_at_);
+      pictures_ = 0;
+      first_pts_.reset();
+      length_ = {};
+      OpenedSource opened = open_answer();
+      if (opened) {
+        answer_ = std::move(*opened);
+        return {};
+      }
+      if (!may_poll_again(opened.error())) return failure("open", opened.error());
     }
-    pictures_ = 0;
-    first_pts_.reset();
-    length_ = {};
-    OpenedSource opened = open_answer();
-    if (!opened) return failure("open", opened.error());
-    answer_ = std::move(*opened);
-    return {};
   }
 
   void seek(std::int64_t pts) override {
@@ -103,6 +115,31 @@ class ByteUrlSource final : public FrameSource {
     unsized_file,  ///< It looked live, but came to its end far faster than it plays.
   };
 
+  Result<std::shared_ptr<Frame>> read_answer() {
+    waiting_since_ = Clock::now();
+    Result<std::shared_ptr<Frame>> frame = answer_->next();
+    // Some cameras end a still by resetting the connection.
+    const bool had_still = pictures_ == 1 && (end_at_silence_ || kind_ == Kind::still);
+    if (!frame && !frame.error().one_frame && had_still && !request_.stop)
+      return std::shared_ptr<Frame>();
+    return frame;
+  }
+
+  bool may_poll_again(const Error& error) {
+    return kind_ == Kind::still && !request_.stop && error.code != Error::Code::forbidden &&
+           polls_.failed(Clock::now());
+  }
+
+  /// Some cameras leave the connection open after a still. Only the silence that follows tells that
+  /// from a stream of bare JPEGs, which may be as slow as one a second.
+  [[nodiscard]] std::optional<std::chrono::milliseconds> last_silence() const {
+    using std::chrono::milliseconds;
+    if (pictures_ > 1) return {};
+    const milliseconds limit(named_picture_ ? 500 : 1200);
+    if (kind_ != Kind::still) return limit;
+    return std::min(limit, std::chrono::floor<milliseconds>(polls_.due() - Clock::now()));
+  }
+
   void learn_from_answer() {
     const bool rushed = length_ > std::max<Clock::duration>(std::chrono::seconds(1),
                                                             3 * (Clock::now() - asked_at_));
@@ -122,14 +159,25 @@ class ByteUrlSource final : public FrameSource {
   }
 
   OpenedSource open_answer() {
-    Result<Fetcher::Answer> answer = fetcher_->fetch({});
+    Result<Fetcher::Answer> answer =
+        fetcher_->fetch({.patience = kind_ == Kind::still ? polls_.patience() : kSourcePatience});
     if (!answer) return answer.error();
     waiting_since_ = Clock::now();
     auto body = std::make_unique<ImpatientInput>(std::move(answer->body), waiting_since_);
     const Result<Contents> contents = probe_contents(*body, answer->content_type);
     if (!contents) return contents.error();
     untimed_ = contents->jpegs;
-    if (contents->jpegs) return make_jpeg_source(std::move(body), request_);
+    if (contents->jpegs) {
+      const std::string& type = answer->content_type;
+      named_picture_ = type.starts_with("image/");
+      const bool named_video = type.starts_with("multipart/") || type.starts_with("video/");
+      const Result<std::string_view> start = body->peek(0);
+      // A recording may pause while it is downloaded.
+      const bool may_be_still = named_picture_ || (!named_video && !body->finite());
+      if (may_be_still && start && !trimmed(*start).starts_with('-'))
+        end_at_silence_ = std::move(answer->end_at_silence);
+      return make_jpeg_source(std::move(body), request_);
+    }
     if (contents->demuxer.empty() && answer->content_type.starts_with("text/html"))
       return Error{Error::Code::bad_header,
                    "it answers with a web page: give the URL of the picture or the video in it"};
@@ -144,6 +192,7 @@ class ByteUrlSource final : public FrameSource {
 
   const SourceRequest request_;
   const std::shared_ptr<Fetcher> fetcher_;
+  PollSchedule polls_;
   Clock::time_point waiting_since_;
   Kind kind_ = Kind::as_it_says;
   std::chrono::microseconds file_length_{};
@@ -151,6 +200,9 @@ class ByteUrlSource final : public FrameSource {
   // Of the present answer.
   std::unique_ptr<FrameSource> answer_;
   Clock::time_point asked_at_;
+  /// It is set only if the answer may be a still.
+  decltype(Fetcher::Answer::end_at_silence) end_at_silence_;
+  bool named_picture_ = false;
   bool untimed_ = false;
   std::uint64_t pictures_ = 0;
   std::optional<std::int64_t> first_pts_;

@@ -47,8 +47,13 @@ Result<T> ServerInput::await(Task<Result<T>> task) {
   std::optional<std::exception_ptr> ending;
   asio::co_spawn(context_, keep_result(std::move(task), result),
                  [&](const std::exception_ptr& thrown) { ending = thrown; });
-  for (context_.restart(); !ending; context_.run_one_for(kStopCheck)) {
-    if (stop_) client_.close();
+  using Clock = std::chrono::steady_clock;
+  const auto silent_at = last_silence_ ? Clock::now() + *last_silence_ : Clock::time_point::max();
+  for (context_.restart(); !ending;) {
+    fell_silent_ |= Clock::now() >= silent_at;
+    if (stop_ || fell_silent_) client_.close();
+    const Clock::time_point check = Clock::now() + kStopCheck;
+    context_.run_one_until(fell_silent_ ? check : std::min(check, silent_at));
   }
   if (*ending) std::rethrow_exception(*ending);
   if (stop_) return interruption();
@@ -69,6 +74,7 @@ Result<HttpResponseHead> ServerInput::ask(const HttpRequest& request) {
 
 Result<std::size_t> ServerInput::read_more(const ReadSpace& space) {
   Result<std::size_t> count = await(client_.read_body(space));
+  if (!count && fell_silent_ && !stop_) return std::size_t{0};
   // Cameras get lengths and last chunks wrong, and a picture that is cut shows that by itself.
   if (!count && count.error().code == Error::Code::cut_frame) return std::size_t{0};
   return count;
@@ -107,7 +113,8 @@ Result<Dialer::Reply> Dialer::get(const HttpUrl& url, const Fields& headers,
   for (bool again = false;; again = true) {
     Result<std::unique_ptr<ServerInput>> input = connect(url, patience);
     if (!input) return input.error();
-    HttpRequest request = {.target = (read_by_proxy ? url.origin() : "") + url.target};
+    HttpRequest request = {.target = (read_by_proxy ? url.origin() : "") + url.target,
+                           .to_camera = true};
     if (read_by_proxy) request.headers = proxy_headers(request.method, request.target);
     request.headers.insert(request.headers.end(), headers.begin(), headers.end());
     Result<HttpResponseHead> head = (*input)->ask(request);
@@ -130,7 +137,7 @@ Fields Dialer::proxy_headers(std::string_view method, std::string_view target) {
 
 /// Succeeds if the request is worth sending once more, with a login.
 Result<> Dialer::take_proxy_refusal(const HttpResponseHead& head, bool again) {
-  if (head.status == kProxyWantsLogin && !proxy_->user.empty() && !again)
+  if (head.status == kProxyWantsLogin && proxy_->has_login() && !again)
     return proxy_login_.take_challenge(head.headers, "proxy-authenticate");
   return Error{Error::Code::io, fmt::format("it answers {}", head.status)};
 }

@@ -24,6 +24,9 @@ class ServerInput final : public ByteInput {
   Result<HttpResponseHead> open_tunnel(const Fields& headers);
   Result<HttpResponseHead> ask(const HttpRequest& request);
 
+  /// As in Fetcher::Answer.
+  void end_at_silence(std::optional<std::chrono::milliseconds> limit) { last_silence_ = limit; }
+
   [[nodiscard]] bool finite() const override { return finite_; }
 
  private:
@@ -37,6 +40,8 @@ class ServerInput final : public ByteInput {
   const std::chrono::seconds patience_;
   const StopFlag& stop_;
   bool finite_ = false;
+  std::optional<std::chrono::milliseconds> last_silence_;
+  bool fell_silent_ = false;
 };
 
 /// Makes a source's connections. It verifies those in TLS, and goes through the proxy that the

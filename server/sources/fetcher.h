@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -33,6 +34,9 @@ class Fetcher {
     std::uint64_t offset = 0;  ///< Where the body starts. That may be before what was asked for.
     std::optional<std::uint64_t> end;
     Ranges ranges = Ranges::ignored;
+    /// From now on, the body ends if it is silent for so long; or with nothing, it no longer does.
+    /// Only HTTP has this, and only while the body lives.
+    std::function<void(std::optional<std::chrono::milliseconds>)> end_at_silence;
   };
 
   Fetcher() = default;

@@ -2,51 +2,25 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <utility>
 
+#include "server/sources/cookie_jar.h"
 #include "server/sources/dialer.h"
 #include "server/sources/fetcher.h"
+#include "server/sources/inflated_input.h"
 
 namespace mjpegd {
 namespace {
 
-/// Some cameras hand out a session's cookie with their challenge, their redirection or their
-/// playlist. Each goes back only to the server that set it.
-class CookieJar {
- public:
-  void take(const HttpUrl& from, const Fields& headers) {
-    constexpr std::size_t kMostCookies = 16;
-    for (const auto& [header, text] : headers) {
-      if (header != "set-cookie") continue;
-      std::string_view rest = text;
-      std::string_view value = take_until(rest, ';');
-      const std::string_view name = take_until(value, '=');
-      const std::string origin = from.origin();
-      std::erase_if(cookies_,
-                    [&](const Cookie& old) { return old.origin == origin && old.name == name; });
-      if (cookies_.size() < kMostCookies)
-        cookies_.push_back({origin, std::string(name), std::string(value)});
-    }
-  }
-
-  [[nodiscard]] std::string header_for(const HttpUrl& url) const {
-    std::string header;
-    for (const auto& [origin, name, value] : cookies_) {
-      if (origin == url.origin())
-        header += fmt::format("{}{}={}", header.empty() ? "" : "; ", name, value);
-    }
-    return header;
-  }
-
- private:
-  struct Cookie {
-    std::string origin;
-    std::string name;
-    std::string value;
-  };
-
-  std::vector<Cookie> cookies_;
-};
+bool is_compressed(const Fields& headers) {
+  return std::ranges::any_of(headers, [](const Field& header) {
+    if (header.key != "content-encoding" && header.key != "transfer-encoding") return false;
+    const std::string codings = lower(header.value);
+    return codings.find("gzip") != std::string::npos ||
+           codings.find("deflate") != std::string::npos;
+  });
+}
 
 class HttpFetcher final : public Fetcher {
  public:
@@ -94,7 +68,7 @@ class HttpFetcher final : public Fetcher {
                        "it redirects to what is no HTTP URL: give that URL itself"};
         url = *next;
         challenged = false;
-      } else if (head.status == 401 && has_login(url) && !std::exchange(challenged, true)) {
+      } else if (head.status == 401 && url.has_login() && !std::exchange(challenged, true)) {
         if (const Result<> taken = login_.take_challenge(head.headers, "www-authenticate"); !taken)
           return taken.error();
         challenger_ = url.origin();
@@ -105,13 +79,13 @@ class HttpFetcher final : public Fetcher {
     return Error{Error::Code::io, "it redirects in a circle: check the URL"};
   }
 
-  static bool has_login(const HttpUrl& url) { return !url.user.empty() || !url.password.empty(); }
-
   Fields headers_for(const HttpUrl& url, const Ask& ask) {
-    Fields headers = {
-        {"User-Agent", "mjpegd/" MJPEGD_VERSION}, {"Accept", "*/*"}, {"Connection", "close"}};
+    Fields headers = {{"User-Agent", "mjpegd/" MJPEGD_VERSION},
+                      {"Accept", "*/*"},
+                      {"Accept-Encoding", "identity"},
+                      {"Connection", "close"}};
     // One server's challenge must not decide how another is sent its password.
-    if (has_login(url) && url.origin() == challenger_) {
+    if (url.has_login() && url.origin() == challenger_) {
       if (const auto login = login_.authorize(url.user, url.password, "GET", url.target))
         headers.push_back({"Authorization", *login});
     }
@@ -127,9 +101,11 @@ class HttpFetcher final : public Fetcher {
   static Result<Answer> answer_of(Dialer::Reply reply, const HttpUrl& url, const Ask& ask) {
     HttpResponseHead& head = reply.head;
     const bool ranged = ask.offset > 0 || ask.end;
+    const auto end_at_silence = std::bind_front(&ServerInput::end_at_silence, reply.body.get());
     Answer answer = {.body = std::move(reply.body),
                      .content_type = head.content_type,
-                     .url = url.origin() + url.target};
+                     .url = url.origin() + url.target,
+                     .end_at_silence = end_at_silence};
     const std::optional<std::string> units = take_field(head.headers, "accept-ranges");
     answer.ranges = ranged                     ? Ranges::ignored
                     : !units                   ? Ranges::unknown
@@ -143,15 +119,23 @@ class HttpFetcher final : public Fetcher {
       answer.offset = ask.offset;
       answer.ranges = Ranges::taken;
     }
+    if (answer.offset == 0 && is_compressed(head.headers)) {
+      Result<std::unique_ptr<ByteInput>> inflated = inflate_input(std::move(answer.body));
+      if (!inflated) return inflated.error();
+      answer.body = std::move(*inflated);
+      // Its length and its ranges count the packed bytes.
+      answer.ranges = Ranges::ignored;
+      return answer;
+    }
     if (answer.body->finite()) answer.end = answer.offset + *head.content_length;
     return answer;
   }
 
   static Error refusal(int status, const HttpUrl& url) {
     std::string_view cure = "check the URL, and that the camera has a stream to spare";
-    if (status == 401 && !has_login(url))
+    if (status == 401 && !url.has_login())
       cure = "it wants a login, so give one as in http://USER:PASSWORD@HOST/";
-    if (status == 401 && has_login(url)) cure = "check the user and the password";
+    if (status == 401 && url.has_login()) cure = "check the user and the password";
     if (status == 403) cure = "check that this user and this address may watch";
     return {Error::Code::io, fmt::format("it answers {}: {}", status, cure)};
   }
