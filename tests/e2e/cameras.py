@@ -5,6 +5,7 @@ import contextlib
 import functools
 import http.client
 import itertools
+import re
 import socket
 import struct
 import threading
@@ -128,6 +129,65 @@ class HttpCamera:
                 self.headers.append(headers := http.client.parse_headers(reader))
                 for piece in self.answer(target, headers):
                     connection.sendall(piece)
+
+
+def bare_server(test, talk, context=None):
+    """The port of a server that calls `talk` with each connection."""
+    def serve(connection):
+        with contextlib.suppress(OSError), connection:
+            if context:
+                connection = context.wrap_socket(connection, server_side=True)
+            with connection:
+                talk(connection)
+
+    def accept():
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=serve, args=[listener.accept()[0]], daemon=True).start()
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    test.addCleanup(listener.close)
+    test.addCleanup(listener.shutdown, socket.SHUT_RDWR)
+    threading.Thread(target=accept, daemon=True).start()
+    return listener.getsockname()[1]
+
+
+def rtsp_camera(clip, to_tcp=None):
+    """Plays that MPEG-TS to a client, over TCP or UDP. With `to_tcp`, it plays only over UDP, and
+    that is its status and its transport for a client that asks for TCP."""
+    sdp = ("v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=a\r\nt=0 0\r\nm=video 0 RTP/AVP 33\r\n"
+           "a=control:a\r\n")
+
+    def play(peer, port):
+        with socket.socket(type=socket.SOCK_DGRAM) as sender:
+            for n in range(len(clip) // 188):
+                packet = struct.pack(">BBHII", 0x80, 33, n, n, 1) + clip[188 * n:][:188]
+                if port:
+                    sender.sendto(packet, ("127.0.0.1", int(port[1])))
+                    time.sleep(0.001)
+                else:
+                    peer.sendall(struct.pack(">cBH", b"$", 0, len(packet)) + packet)
+
+    def talk(peer):
+        with peer.makefile("rb") as reader:
+            while method := reader.readline().partition(b" ")[0]:
+                headers = http.client.parse_headers(reader)
+                status, end = "200 OK", "\r\n"
+                if method == b"DESCRIBE":
+                    end = f"Content-Length: {len(sdp)}\r\n\r\n{sdp}"
+                if method == b"SETUP":
+                    transport = headers["Transport"]
+                    port = re.search(r"client_port=(\d+)", transport)
+                    if to_tcp and not port:
+                        status, transport = to_tcp
+                    end = f"Session: 1\r\nTransport: {transport}\r\n\r\n"
+                peer.sendall(f"RTSP/1.0 {status}\r\nCSeq: {headers['CSeq']}\r\n{end}".encode())
+                if method == b"PLAY":
+                    if to_tcp and not port:
+                        return
+                    play(peer, port)
+
+    return talk
 
 
 class CameraTest(Test):

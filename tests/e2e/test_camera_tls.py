@@ -3,62 +3,19 @@
 import contextlib
 import hashlib
 import itertools
-import http.client
 import shutil
 import socket
 import ssl
-import struct
 import threading
 import unittest
 import warnings
 
-from cameras import (CameraTest, HttpCamera, behind_login, camera_jpegs, files, moving, redirection,
-                     video, whole_answer)
+from cameras import (CameraTest, HttpCamera, bare_server, behind_login, camera_jpegs, files, moving,
+                     redirection, rtsp_camera, video, whole_answer)
 from configured import ConfiguredTest
 from harness import (PATIENCE, eventually, exchange, mjpegd, needs_ffmpeg, pictures, run,
                      split_jpegs, y4m)
 from nodes import certify
-
-
-def bare_server(test, talk, context=None):
-    """The port of a server that calls `talk` with each connection."""
-    def serve(connection):
-        with contextlib.suppress(OSError), connection:
-            if context:
-                connection = context.wrap_socket(connection, server_side=True)
-            with connection:
-                talk(connection)
-
-    def accept():
-        with contextlib.suppress(OSError):
-            while True:
-                threading.Thread(target=serve, args=[listener.accept()[0]], daemon=True).start()
-
-    listener = socket.create_server(("127.0.0.1", 0))
-    test.addCleanup(listener.close)
-    test.addCleanup(listener.shutdown, socket.SHUT_RDWR)
-    threading.Thread(target=accept, daemon=True).start()
-    return listener.getsockname()[1]
-
-
-def rtsp_camera(clip):
-    """Plays that MPEG-TS to a client, over the connection of its requests."""
-    sdp = ("v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=a\r\nt=0 0\r\nm=video 0 RTP/AVP 33\r\n"
-           "a=control:a\r\n")
-    ends = {b"DESCRIBE": f"Content-Length: {len(sdp)}\r\n\r\n{sdp}",
-            b"SETUP": "Session: 1\r\nTransport: RTP/AVP/TCP;interleaved=0-1\r\n\r\n"}
-
-    def talk(peer):
-        with peer.makefile("rb") as reader:
-            while method := reader.readline().partition(b" ")[0]:
-                number = http.client.parse_headers(reader)["CSeq"]
-                end = ends.get(method, "\r\n")
-                peer.sendall(f"RTSP/1.0 200 OK\r\nCSeq: {number}\r\n{end}".encode())
-                for n in range(len(clip) // 188 if method == b"PLAY" else 0):
-                    head = struct.pack(">cBHBBHII", b"$", 0, 200, 0x80, 33, n, n, 1)
-                    peer.sendall(head + clip[188 * n:][:188])
-
-    return talk
 
 
 class Identity:

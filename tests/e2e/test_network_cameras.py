@@ -50,7 +50,7 @@ class Dialects(CameraTest):
     def test_a_jpeg_does_not_wait_for_the_next(self):
         pieces = queue.Queue()
         self.addCleanup(pieces.put, None)
-        pieces.put(OK + b"\r\n")
+        pieces.put(OK + b"Content-Type: video/x-motion-jpeg\r\n\r\n")
         camera = HttpCamera(self, lambda *_: iter(pieces.get, None))
         daemon = self.serve_cameras({"cam": camera.url})
         for count, jpeg in enumerate(camera_jpegs(), 1):
