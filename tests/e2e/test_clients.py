@@ -408,11 +408,12 @@ class Recipes(NetworkTest):
                 self.assertEqual(self.status_of("--head", url.replace("TOKEN", token), *login), 200)
 
     def test_a_printers_visitors_may_only_watch(self):
-        [line] = re.findall(r"`(allow_host = .*?)`", RECIPES)
+        host, origin = re.findall(r"`((?:allow_host|cors_origin) = .*?)`", RECIPES)
         self.file("publish.token", b"sesame")
-        changes = {"/etc/mjpegd/": "", "/dev/video0": self.camera, 'size = "1280x720"': ""}
+        changes = {"/etc/mjpegd/": "", "/dev/video0": self.camera, 'size = "1280x720"': "",
+                   'format = "mjpeg"': ""}
         table = recipe("[streams.default]", changes, RECIPES)
-        self.file("mjpegd.toml", f"{line}\n{table}".encode())
+        self.file("mjpegd.toml", f"{host}\n{origin}\n{table}".encode())
         self.start_daemon("mjpegd", "serve", "--config", "mjpegd.toml")
         url = "http://127.0.0.1:8080"
         for host in "octopi.local", "printer.lan", "mjpgstreamer1", "printer.fritz.box":
