@@ -140,7 +140,8 @@ class Certificates(TlsTest):
             url = f"{scheme}://me:s3cret@127.0.0.1:{port}/a?b"
             refused = mjpegd("serve", "--check", f"--source=cam={url}", *options, status=1)
             self.assertIn("--set cam.fingerprint=any", refused.stderr)
-            self.assertIn("--fingerprint any", mjpegd("encode", url, "-", *options, status=1).stderr)
+            refused = mjpegd("encode", url, "-", *options, status=1)
+            self.assertIn("--fingerprint any", refused.stderr)
         self.assertEqual(heard, [])
 
     def test_a_fingerprint_that_would_protect_nothing_is_refused(self):
