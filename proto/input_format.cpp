@@ -33,7 +33,7 @@ Result<InputFormat> resolve_input(const InputOptions& user, const InputOptions& 
   format.plane_height = user.plane_height;
   format.rate = first_of(user.rate, tags.rate).value_or(format.rate);
   format.pixel_aspect = first_of(user.pixel_aspect, tags.pixel_aspect).value_or(Ratio{});
-  format.rate_guessed = tags.rate_guessed;
+  format.rate_guessed = tags.rate_guessed || (user.live && !user.rate && !tags.rate);
   (user.follow_orientation.value_or(true) ? format.orientation : format.ignored_orientation) =
       tags.orientation;
   format.interlacing = tags.interlacing;

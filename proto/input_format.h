@@ -39,6 +39,9 @@ struct InputOptions {
   ColourProfile profile;
   bool rate_guessed = false;
 
+  /// Frames come as they are made, so a rate that nobody states is only a guess.
+  bool live = false;
+
   bool operator==(const InputOptions&) const = default;
 };
 

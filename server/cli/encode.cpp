@@ -12,8 +12,8 @@
 #include "server/media/packet_writer.h"
 #include "server/media/picture_tools.h"
 #include "server/media/timeline.h"
-#include "server/sources/period_meter.h"
 #include "server/sources/source.h"
+#include "server/stream/period_meter.h"
 
 namespace mjpegd {
 namespace {

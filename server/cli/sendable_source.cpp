@@ -8,7 +8,7 @@
 #include "engine/converter.h"
 #include "server/log/log.h"
 #include "server/media/picture_tools.h"
-#include "server/sources/period_meter.h"
+#include "server/stream/period_meter.h"
 
 namespace mjpegd {
 namespace {

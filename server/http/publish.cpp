@@ -13,7 +13,7 @@ namespace {
 Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
   end_with_right_to_publish(exchange.connection, exchange.service, exchange.caller, *exchange.name);
   Hub& hub = exchange.service.hub;
-  const Result<Options> options = hub.options_for(*exchange.name, exchange.request.target.query);
+  Result<Options> options = hub.options_for(*exchange.name, exchange.request.target.query);
   if (!options) co_return options.error();
   const Producer producer{Producer::Kind::pushing, exchange.connection.peer(),
                           exchange.request.target.query, exchange.connection.stopper()};
@@ -23,6 +23,8 @@ Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
   if (const Result<> allowed = exchange.check(Right::publish, *exchange.name); !allowed)
     co_return allowed.error();
   Body body(exchange.connection, exchange.request.body_extent());
+  // A body whose length is known is a file, however fast it comes.
+  options->input.live = !exchange.request.content_length;
   FrameInput input(body, options->input, exchange.service, exchange.request.meta);
   co_return co_await publish_frames(input, hub.engine(), **publisher);
 }

@@ -11,7 +11,9 @@
 #include "engine/frame_gate.h"
 #include "proto/text.h"
 #include "server/log/log.h"
+#include "server/media/cadence.h"
 #include "server/media/ffmpeg.h"
+#include "server/media/period_field.h"
 #include "server/media/timeline.h"
 
 extern "C" {
@@ -21,10 +23,11 @@ extern "C" {
 namespace mjpegd {
 namespace {
 
+using Seconds = std::chrono::duration<double>;
+
 AVRational rational(Ratio ratio) { return {ratio.numerator, ratio.denominator}; }
 
 constexpr std::chrono::seconds kPushPatience{5};
-constexpr double kSlotsPerSecond = 125;
 /// FFmpeg fills a pause in an AVI with empty frames, and refuses to write more than these.
 constexpr std::int64_t kMostEmptySlots = 60'000;
 
@@ -32,11 +35,6 @@ void describe_stream(AVStream& stream, const Packet& packet) {
   const FrameFormat& format = packet.format;
   stream.avg_frame_rate = rational(format.rate);
   stream.time_base = av_inv_q(stream.avg_frame_rate);  // Each muxer refines it as far as it can.
-  // AVI has only a slot for each tick, so frames of an unknown rate need slots to spare.
-  if (format.rate_guessed || packet.stamp.period)
-    stream.time_base = av_mul_q(
-        stream.time_base, {1, static_cast<int>(std::clamp(
-                                  kSlotsPerSecond * period_of(format.rate).count(), 1.0, 1000.0))});
   stream.sample_aspect_ratio = rational(format.pixel_aspect);
   AVCodecParameters& codec = *stream.codecpar;
   codec.codec_type = AVMEDIA_TYPE_VIDEO;
@@ -82,33 +80,12 @@ class ContainerWriter final : public PacketWriter {
   }
 
   Result<> write(const Packet& packet) override {
-    const FrameFormat& format = packet.format;
     deadline_ = std::chrono::steady_clock::now() + kPushPatience;
     if (!started_) {
       if (const int result = start(packet); result < 0) return failure(result);
       started_ = true;
     }
-    const AVRational tick = muxer_->streams[0]->time_base;
-    const std::int64_t time = timeline_.place(packet.stamp, format.rate).count();
-    const std::int64_t due = av_rescale_q(time, kMicroseconds, tick);
-    const bool avi = std::string_view(muxer_->oformat->name) == "avi";
-    if (avi && due - last_tick_ > kMostEmptySlots) {
-      return Error{
-          Error::Code::io,
-          fmt::format(
-              "can't write {}: AVI can't hold a pause of {:.0f} s between frames; write MKV",
-              target_.name, static_cast<double>(due - last_tick_) * av_q2d(tick))};
-    }
-    last_tick_ = std::max(due, last_tick_ + 1);
-    if (static_cast<double>(last_tick_ - due - 1) * av_q2d(tick) > (avi ? 0 : 1) &&
-        !std::exchange(stretched_, true)) {
-      log::warn(
-          fmt::format("{} will play slowly, since frames come faster than {}", target_.name,
-                      avi ? "their rate: give the true rate, or write MKV"
-                          : "its clock ticks: give them timestamps, or send them in real time"));
-    }
-    packet_->pts = packet_->dts = last_tick_;
-    packet_->duration = av_rescale_q(1, av_inv_q(rational(format.rate)), tick);
+    if (Result<> timed = set_times(packet); !timed) return timed;
     packet_->flags = AV_PKT_FLAG_KEY;
     const std::string boxed = boxed_if_ambiguous(packet);
     const std::span<const std::uint8_t> bytes = boxed.empty() ? packet.bytes : bytes_of(boxed);
@@ -123,8 +100,11 @@ class ContainerWriter final : public PacketWriter {
       result = muxer_->pb->error;
     }
     if (result < 0) return failure(result);
-    return {};
+    // This keeps a recording true even if it never gets its end.
+    return target_.live && field_ ? state(cadence_->period()) : Result<>();
   }
+
+  [[nodiscard]] bool outrun() const override { return cadence_ && cadence_->outrun(); }
 
   Result<> finish() override {
     if (!started_) return {};
@@ -136,11 +116,80 @@ class ContainerWriter final : public PacketWriter {
     } else if (result >= 0) {
       result = avio_closep(&muxer_->pb);
     }
-    if (result < 0) return failure(result);
-    return {};
+    // The trailer may have written the header again, even if it then failed.
+    const Result<> stated = field_ ? state(cadence_->period()) : Result<>();
+    return result < 0 ? failure(result) : stated;
   }
 
  private:
+  [[nodiscard]] bool is(std::string_view muxer) const { return muxer_->oformat->name == muxer; }
+  [[nodiscard]] bool seeks() const {
+    return target_.file != nullptr && lseek(target_.file->descriptor(), 0, SEEK_CUR) >= 0;
+  }
+  [[nodiscard]] Seconds tick() const { return Seconds(av_q2d(muxer_->streams[0]->time_base)); }
+
+  /// Has the file state the rate at which its frames turn out to come.
+  void measure_rate(AVStream& stream, const Packet& first) {
+    cadence_.emplace(period_of(first.stamp, first.format), /*fills_pauses=*/is("avi"));
+    if (!is("avi")) stream.time_base = {1, 1000};
+    if (is("avi")) field_.emplace(PeriodField::Kind::avi);
+    if (is("mov") && target_.live) field_.emplace(PeriodField::Kind::fragment);
+    if (!is("matroska")) return;
+    field_.emplace(PeriodField::Kind::matroska);
+    stream.avg_frame_rate = {1, PeriodField::kWidestSeconds};
+  }
+
+  Result<> state(Seconds period) {
+    if (field_->write(period, tick(), target_.file->descriptor())) return {};
+    return file_error("write", target_.name);
+  }
+
+  Result<> set_times(const Packet& packet) {
+    const AVRational base = muxer_->streams[0]->time_base;
+    const std::chrono::microseconds time = timeline_.place(packet.stamp, packet.format.rate);
+    const bool slots = cadence_ && is("avi");
+    const std::int64_t due =
+        slots ? cadence_->place(time) : av_rescale_q(time.count(), kMicroseconds, base);
+    if (is("avi") && due - last_tick_ > kMostEmptySlots) {
+      const Seconds pause = (due - last_tick_) * (slots ? cadence_->period() : tick());
+      return Error{
+          Error::Code::io,
+          fmt::format(
+              "can't write {}: AVI can't hold a pause of {:.0f} s between frames; write MKV",
+              target_.name, pause.count())};
+    }
+    const std::int64_t before = std::exchange(last_tick_, std::max(due, last_tick_ + 1));
+    warn_of_wrong_speed((last_tick_ - due - 1) * tick());
+    packet_->pts = packet_->dts = last_tick_;
+    packet_->duration = av_rescale_q(1, av_inv_q(rational(packet.format.rate)), base);
+    if (!cadence_ || slots) return {};
+
+    cadence_->place(last_tick_ * tick());
+    packet_->duration = std::llround(cadence_->period() / tick());
+    if (!field_ || field_->kind() != PeriodField::Kind::fragment) return {};
+    // FFmpeg would delay a frame that comes before the last one has ended.
+    packet_->duration = 1;
+    Result<> stated = state((last_tick_ - before) * tick());
+    field_->forget();
+    return stated;
+  }
+
+  void warn_of_wrong_speed(Seconds delay) {
+    if (warned_) return;
+    if (delay > Seconds(is("avi") ? 0 : 1)) {
+      warned_ = true;
+      log::warn(fmt::format(
+          "{} will play slowly, since frames come faster than {}", target_.name,
+          is("avi") ? "their rate: give the true rate, or write MKV"
+                    : "its clock ticks: give them timestamps, or send them in real time"));
+    } else if (outrun() && !target_.live) {  // A recording begins another file instead.
+      warned_ = true;
+      log::warn(fmt::format(
+          "{} will play unevenly, since its frames have sped up and AVI has one rate: write MKV",
+          target_.name));
+    }
+  }
+
   [[nodiscard]] bool pushes() const { return target_.stop != nullptr; }
   [[nodiscard]] bool late() const {
     return pushes() && std::chrono::steady_clock::now() > deadline_;
@@ -155,7 +204,9 @@ class ContainerWriter final : public PacketWriter {
   template <class Byte>
   static int write_file(void* opaque, Byte* bytes, int count) noexcept try {
     auto& self = *static_cast<ContainerWriter*>(opaque);
-    const Result<> written = self.target_.file->write({bytes, static_cast<std::size_t>(count)});
+    const std::span<const std::uint8_t> piece(bytes, static_cast<std::size_t>(count));
+    if (self.field_) self.field_->look_in(piece, self.target_.file->descriptor());
+    const Result<> written = self.target_.file->write(piece);
     if (written) return count;
     self.file_error_ = written.error();
     return AVERROR(EIO);
@@ -172,11 +223,10 @@ class ContainerWriter final : public PacketWriter {
 
   int open_file_io() {
     constexpr int kBufferBytes = 1 << 18;
-    const bool seeks = lseek(target_.file->descriptor(), 0, SEEK_CUR) >= 0;
     auto* buffer = static_cast<std::uint8_t*>(av_malloc(kBufferBytes));
     if (buffer == nullptr) return AVERROR(ENOMEM);
     file_io_.reset(avio_alloc_context(buffer, kBufferBytes, 1, this, nullptr, write_file,
-                                      seeks ? seek_file : nullptr));
+                                      seeks() ? seek_file : nullptr));
     if (!file_io_) av_free(buffer);
     muxer_->pb = file_io_.get();
     return file_io_ ? 0 : AVERROR(ENOMEM);
@@ -199,6 +249,8 @@ class ContainerWriter final : public PacketWriter {
     AVStream* stream = avformat_new_stream(muxer, nullptr);
     if (stream == nullptr || !packet_) return AVERROR(ENOMEM);
     describe_stream(*stream, packet);
+    if ((packet.format.rate_guessed || packet.stamp.period) && seeks())
+      measure_rate(*stream, packet);
     if (pushes()) {
       // RTP takes the sampling from here, and silently drops every frame without it.
       stream->codecpar->format =
@@ -214,11 +266,13 @@ class ContainerWriter final : public PacketWriter {
     // Each muxer takes the options that it knows.
     AVDictionary* options = nullptr;
     av_dict_set(&options, "rtsp_transport", "tcp", 0);
+    if (field_) av_dict_set(&options, "write_crc32", "0", 0);
     if (target_.live) av_dict_set(&options, "movflags", "frag_custom+empty_moov", 0);
     if (codec_info(packet.codec).keeps_samples)
       av_dict_set(&options, "movflags", "+write_colr", AV_DICT_APPEND);
     result = avformat_write_header(muxer, &options);
     av_dict_free(&options);
+    if (result >= 0 && field_) avio_flush(muxer->pb);  // A fragment then starts a write.
     return result;
   }
 
@@ -229,8 +283,10 @@ class ContainerWriter final : public PacketWriter {
   MuxerPtr muxer_;
   AvPacketPtr packet_{av_packet_alloc()};
   bool started_ = false;
-  bool stretched_ = false;
+  bool warned_ = false;
   Timeline timeline_;
+  std::optional<Cadence> cadence_;  ///< It is set if the rate is measured.
+  std::optional<PeriodField> field_;
   std::int64_t last_tick_ = -1;
 };
 

@@ -18,6 +18,9 @@ class PacketWriter {
 
   virtual Result<> write(const Packet& packet) = 0;
 
+  /// Whether packets now come too fast for the rate that it states, so that another should go on.
+  [[nodiscard]] virtual bool outrun() const { return false; }
+
   /// Completes the output. Worth calling after a failure too, to keep what was written.
   virtual Result<> finish() = 0;
 };

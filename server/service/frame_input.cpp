@@ -14,7 +14,10 @@ Task<Result<std::shared_ptr<Frame>>> FrameInput::next() {
   constexpr Clock::time_point kNoDeadline = Clock::time_point::max();
   for (Clock::time_point deadline = kNoDeadline;;) {
     Result<std::shared_ptr<Frame>> frame = reader_.next();
-    if (frame && *frame) co_return with_metadata(std::move(*frame));
+    if (frame && *frame) {
+      if (live_ && (*frame)->format.rate_guessed) measure_period(**frame);
+      co_return with_metadata(std::move(*frame));
+    }
     if (!frame || reader_.ended()) co_return frame;
     deadline =
         reader_.incomplete() ? std::min(deadline, Clock::now() + time_for_a_frame_) : kNoDeadline;
@@ -38,6 +41,17 @@ Result<std::shared_ptr<Frame>> FrameInput::with_metadata(std::shared_ptr<Frame> 
     frame->stamp.meta = std::move(*meta);
   }
   return frame;
+}
+
+void FrameInput::measure_period(Frame& frame) {
+  constexpr std::chrono::microseconds kLongPause = std::chrono::seconds(10);
+  const std::int64_t time = frame.stamp.pts.value_or(arrival_time(frame.stamp));
+  const bool paused = time - last_time_.value_or(time) > kLongPause.count();
+  // A producer may rest for hours, so long pauses are its rate only if they follow one another.
+  if (paused && !paused_) periods_ = {};
+  paused_ = paused;
+  last_time_ = time;
+  frame.stamp.period = periods_.measure(time, frame.format.rate);
 }
 
 void end_with_right_to_publish(Connection& connection, const Service& service, const Caller& caller,

@@ -6,17 +6,21 @@
 #include "server/net/byte_source.h"
 #include "server/net/connection.h"
 #include "server/service/service.h"
+#include "server/stream/period_meter.h"
 
 namespace mjpegd {
 
 /// The raw frames that come on a connection, or in the body of a request.
 class FrameInput {
  public:
-  /// `meta` is for the frames that bring none of their own.
+  /// `meta` is for the frames that bring none of their own. If the options say that the frames are
+  /// live and nobody states their rate, it is measured.
   FrameInput(ByteSource& source, const InputOptions& options, const Service& service,
              std::optional<std::string> meta = {})
       : source_(source),
-        reader_(options, service.hub.engine().limits),
+        // JPEGs may also come one to a request, and then only a recording can measure their rate.
+        reader_(options, service.hub.engine().limits, {.rate_guessed = !options.rate}),
+        live_(options.live),
         time_for_a_frame_(service.idle_timeout),
         meta_(std::move(meta)) {}
 
@@ -28,11 +32,16 @@ class FrameInput {
 
  private:
   [[nodiscard]] Result<std::shared_ptr<Frame>> with_metadata(std::shared_ptr<Frame> frame) const;
+  void measure_period(Frame& frame);
 
   ByteSource& source_;
   FrameReader reader_;
+  bool live_;
   std::chrono::seconds time_for_a_frame_;
   std::optional<std::string> meta_;
+  PeriodMeter periods_;
+  std::optional<std::int64_t> last_time_;
+  bool paused_ = false;  ///< The last frame came after a long pause.
 };
 
 /// Has the connection's reading end as soon as its caller may no longer publish to the stream.

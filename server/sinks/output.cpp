@@ -290,6 +290,7 @@ void Output::retime(Packet& packet) {
   if (const std::optional<Ratio>& rate = setup_.target.playback_rate) {
     packet.format.rate = *rate;
     packet.format.rate_guessed = false;
+    packet.stamp.period.reset();
     packet.stamp.pts =
         std::llround(1e6 * period_of(*rate).count() * static_cast<double>(lapse_frames_++));
     finish_at_ = Clock::now() + kLongestOpen;

@@ -111,6 +111,7 @@ class Recorder final : public Sink {
   /// recording.
   [[nodiscard]] bool ends_segment(const Packet& packet) const {
     return packet.format != open_->format || packet.codec != open_->codec ||
+           open_->writer->outrun() ||
            std::chrono::abs(time_of(packet) - open_->began) >= limits_.segment ||
            (limits_.max_bytes > 0 && open_->bytes + packet.bytes.size() > limits_.max_bytes / 4);
   }

@@ -9,9 +9,9 @@
 #include "server/sources/fetcher.h"
 #include "server/sources/media_source.h"
 #include "server/sources/pacer.h"
-#include "server/sources/period_meter.h"
 #include "server/sources/probe.h"
 #include "server/sources/reader_source.h"
+#include "server/stream/period_meter.h"
 
 namespace mjpegd {
 namespace {

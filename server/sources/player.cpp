@@ -7,7 +7,7 @@
 
 #include "server/log/log.h"
 #include "server/sources/pacer.h"
-#include "server/sources/period_meter.h"
+#include "server/stream/period_meter.h"
 
 namespace mjpegd {
 namespace {

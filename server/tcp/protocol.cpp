@@ -80,7 +80,7 @@ class Reply {
 Task<Result<>> take_frames(Connection& connection, const Service& service, const Hello& hello,
                            const Caller* caller) {
   Hub& hub = service.hub;
-  const Result<Options> options = hub.options_for(hello.name, hello.options);
+  Result<Options> options = hub.options_for(hello.name, hello.options);
   if (!options) co_return options.error();
   const bool replying = hello.wants_frames_back();
   if (Result<> whole = RoundTrip::check(options->output); replying && !whole) co_return whole;
@@ -102,6 +102,8 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
     if (!allowed) co_return allowed;
   }
 
+  // Frames that only come back are converted as a file is, whatever their speed.
+  options->input.live = !hello.name.empty();
   FrameInput input(connection, options->input, service);
   if (replying) {
     Reply reply(connection, hello);

@@ -12,7 +12,7 @@
 
 namespace mjpegd {
 
-/// Finds out how far apart a source's frames really are.
+/// Finds out how far apart a producer's frames really are.
 class PeriodMeter {
  public:
   using Seconds = std::chrono::duration<double>;
