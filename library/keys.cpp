@@ -1,14 +1,18 @@
 #include "library/keys.h"
 
 #include <algorithm>
-#include <array>
+#include <vector>
 
 #include "proto/options.h"
 
 namespace mjpegd::library {
 namespace {
 
-constexpr std::array<std::string_view, 2> kBackendKeys = {"backend", "threads"};
+/// Only these are offered for a key that is unknown, since the others would be refused next.
+constexpr std::string_view kUsefulKeys =
+    "size format range matrix pixel_aspect rate bands quality coding bitrate max_bytes sampling "
+    "restart codec lossless klt crop width height fit rotate flip mask denoise denoiser stabilize "
+    "backend threads";
 
 Error bad_key(std::string message) { return {Error::Code::bad_option, std::move(message)}; }
 
@@ -25,6 +29,16 @@ Result<BackendOptions> take_backend(Fields& fields) {
       return bad_key(concat("threads can't be ", quote(*threads), ": give 1 to ", kMaxThreads));
   }
   return backend;
+}
+
+Result<> check_known(const Fields& fields) {
+  for (const Field& field : fields) {
+    if (find_option(field.key) != nullptr) continue;
+    std::vector<std::string> useful;
+    for (std::string_view rest = kUsefulKeys; !rest.empty();) useful.emplace_back(take_word(rest));
+    return bad_key(concat("unknown key ", quote(field.key), ": ", suggest(field.key, useful)));
+  }
+  return {};
 }
 
 /// The other output keys need time, a font, or more than one library.
@@ -58,7 +72,8 @@ Result<Setup> parse_keys(std::string_view keys) {
   Fields fields = split_fields(keys);
   const Result<BackendOptions> backend = take_backend(fields);
   if (!backend) return backend.error();
-  const Result<Options> options = apply_options({}, fields, kBackendKeys);
+  if (const Result<> known = check_known(fields); !known) return known.error();
+  const Result<Options> options = apply_options({}, fields);
   if (!options) return options.error();
   if (const Result<> honoured = check_honoured(*options); !honoured) return honoured.error();
   if (!options->input.size) return bad_key("the size is missing: give one such as size=1280x720");

@@ -2,12 +2,17 @@
 
 import array
 import multiprocessing
+import os
+import re
 import sys
 import threading
 import tracemalloc
+import unittest
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from unittest.mock import patch
 
-from harness import PATIENCE, Test, encode, jpeg_size
+from harness import PATIENCE, SANITIZERS, Test, encode, jpeg_size
 from package import mjpegd, noise, np
 
 
@@ -78,6 +83,48 @@ class Arrays(Test):
         with self.assertRaisesRegex(ValueError, "did you mean quality"):
             mjpegd.Encoder(format="bgr24", qualty=5)
 
+    def test_the_advice_for_a_wrong_type_gives_the_same_picture(self) -> None:
+        ramp = np.arange(256, dtype="uint8").repeat(3).reshape(16, 16, 3)
+        deep = ramp.astype("uint16")
+        for format, wrong, right in [
+            *(("rgb24", wrong, ramp) for wrong in (
+                ramp / 255, (ramp / 255).astype("float16"), ramp.astype("float32"), deep * 257,
+                (ramp / 255 * 4095).round().astype("uint16"), deep, ramp.astype("int64"),
+                ramp / 127.5 - 1)),
+            ("rgb24", ramp > 99, (ramp > 99).astype("uint8") * 255),
+            ("gray16le", ramp[..., 0] / 255, deep[..., 0] * 257),
+            ("gray16le", ramp[..., 0], deep[..., 0] * 257),
+            ("gray16be", deep[..., 0], deep[..., 0].astype(">u2")),
+            ("gray10le", np.eye(16), (np.eye(16) * 1023).astype("uint16")),
+        ]:
+            with self.subTest(format=format, dtype=wrong.dtype, largest=wrong.max()):
+                with self.assertRaises(TypeError) as refusal:
+                    mjpegd.encode(wrong, format=format)
+                advised = eval(str(refusal.exception).rpartition(" with ")[2], {"array": wrong})
+                self.assertEqual(mjpegd.encode(advised, format=format),
+                                 mjpegd.encode(right, format=format))
+
+    def test_whole_numbers_may_be_floats(self) -> None:
+        pixels = noise(48, 64)
+        self.assertEqual(
+            mjpegd.encode(pixels, quality=85.0, width=np.float32(32), size=(64.0, 48), bands=1.0),
+            mjpegd.encode(pixels, quality=85, width=32))
+        with self.assertRaisesRegex(ValueError, "85.5.*1 to 100"):
+            mjpegd.encode(pixels, quality=85.5)
+
+    def test_a_hint_lists_only_keys_that_apply(self) -> None:
+        with self.assertRaisesRegex(ValueError, "use one of") as refusal:
+            mjpegd.encode(noise(48, 64), zzzzzzzz=1)
+        offered = str(refusal.exception).partition("use one of ")[2].split()
+        values = {"size": "64x48", "format": "gray", "range": "full", "matrix": 601, "klt": False,
+                  "coding": "compact", "bitrate": "1M", "max_bytes": "1M", "sampling": "gray",
+                  "codec": "j2k", "lossless": False, "crop": "8x8+0+0", "mask": "8x8+0+0",
+                  "fit": "cover", "rotate": 90, "flip": "h", "denoiser": "wavelet",
+                  "backend": "cpu"}
+        self.assertLessEqual({"quality", *values}, set(offered))
+        for key in offered:
+            self.assertTrue(mjpegd.encode(noise(48, 64), **{key: values.get(key, 1)}), key)
+
     def test_a_value_can_not_smuggle_another_key_in(self):
         with self.assertRaisesRegex(ValueError, "quality"):
             mjpegd.encode(noise(48, 64), quality="5 width=8")
@@ -104,6 +151,24 @@ class Encoders(Test):
                                  reference(pixels, "64x48", "gray", f"--{key}=20x20+30+20"))
                 with self.assertRaisesRegex(ValueError, "keep it within 32x24"):
                     encoder.encode(noise(24, 32))
+
+    @unittest.skipIf(SANITIZERS, "sanitizers keep freed memory")
+    def test_encode_keeps_little_after_large_pictures(self) -> None:
+        def resident() -> int:
+            return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+        large, before = noise(3000, 4000, 3), resident()
+        for quality in range(93, 101):
+            mjpegd.encode(large, format="rgb24", quality=quality, flip="h")
+            mjpegd.encode(large[:90, :120], format="rgb24", quality=quality, width=4000)
+        self.assertLess(resident() - before, 200 << 20)
+
+    def test_an_encoder_stays_on_the_cpu_unless_asked(self) -> None:
+        library = sys.modules["mjpegd._library"]._library
+        for keys, backend in ({}, b"backend=cpu"), ({"backend": "auto"}, b"backend=auto"):
+            with patch.object(library, "mjpegd_create", return_value=None) as create:
+                self.assertRaises(ValueError, mjpegd.Encoder(**keys).encode, noise(48, 64))
+            self.assertEqual(re.findall(rb"backend=\w+", create.call_args.args[0]), [backend])
 
     def test_threads_get_their_own_pictures(self):
         frames = [noise(120, 160 + 8 * (seed % 3), 3, seed=seed) for seed in range(12)]

@@ -115,6 +115,31 @@ class Publishing(ClientTest):
         publisher.send(PICTURE, "x" * 4094)
         daemon.await_status("cam", frames_in=1)
 
+    def test_its_rate_is_measured(self) -> None:
+        daemon = self.serve()
+        publisher = self.publisher(daemon.tcp)
+        for index in range(3):
+            publisher.send(PICTURE, pts=index / 10)
+        self.assertEqual(str(daemon.await_status("cam", frames_in=3)["input"]["rate"]), "10")
+
+    def test_a_hint_lists_only_keys_that_it_can_be_given(self) -> None:
+        daemon = self.serve()
+        with self.assertRaisesRegex(mjpegd.DaemonError, "use one of") as refusal:
+            with mjpegd.Publisher("cam", f"127.0.0.1:{daemon.tcp}", zzzzzzzz=1) as publisher:
+                eventually(lambda: publisher.wanted)
+        offered = set(refusal.exception.message.split())
+        self.assertLessEqual({"quality", "caption", "fps"}, offered)
+        self.assertFalse(offered & {"adapt", "stale", "playback_rate", "stride", "markers"})
+
+    def test_watch_times_out_while_only_cards_come(self) -> None:
+        daemon = self.serve()
+        with self.publisher(daemon.tcp) as publisher:
+            publisher.send(PICTURE)
+        url = daemon.url("/streams/cam/stream.mjpg")
+        self.assertTrue(any(frame.no_signal for frame in self.watch(url, cards=True)))
+        with self.assertRaisesRegex(TimeoutError, "no picture has come for 3 s"):
+            list(self.watch(url, timeout=3))
+
     def test_the_example_draws_only_for_viewers(self):
         daemon = self.serve()
         self.start("env", f"PYTHONPATH={PYTHON_PACKAGE}", sys.executable, "-B",

@@ -3,7 +3,7 @@
 import os
 import threading
 import weakref
-from typing import Self
+from typing import NamedTuple, Self
 
 from ._keys import Value, words
 from ._library import Handle, plane_shapes
@@ -11,8 +11,17 @@ from ._picture import Description, Picture, Pixels
 
 # encode() keeps so many encoders for later calls, since making one takes longer than using it.
 _MAX_IDLE = 8
+_MAX_IDLE_BYTES = 128 << 20
+# An encoder holds up to so many copies of its result, and of a picture that it filters.
+_COPIES = 4
 
-_idle: list[Handle] = []
+
+class _Idle(NamedTuple):
+    handle: Handle
+    weight: int  # The bytes that it may hold.
+
+
+_idle: list[_Idle] = []
 _idle_lock = threading.Lock()
 _encoders: "weakref.WeakSet[Encoder]" = weakref.WeakSet()
 
@@ -26,17 +35,31 @@ def encode(pixels: Pixels, /, **keys: Value) -> bytes:
     picture = Picture(pixels, Description(keys))
     wanted = f"backend=cpu threads=1{picture.layout.keys}{words(keys)}"
     with _idle_lock:
-        found = [handle for handle in _idle if handle.keys == wanted]
+        found = [idle for idle in _idle if idle.handle.keys == wanted]
         if found:
             _idle.remove(found[-1])
-    handle = found[-1] if found else Handle(wanted)
+    handle = found[-1].handle if found else Handle(wanted)
     jpeg = handle.encode(picture.planes())
     # These would make the next picture depend on this one.
     if "stabilize" not in keys and "denoiser" not in keys:
-        with _idle_lock:
-            _idle.append(handle)
-            del _idle[:-_MAX_IDLE]
+        fixed = found[-1].weight if found else _weigh(handle, picture, "denoise" in keys)
+        _keep(_Idle(handle, max(fixed, _COPIES * len(jpeg))))
     return jpeg
+
+
+def _weigh(handle: Handle, picture: Picture, filters: bool) -> int:
+    """A generous estimate of the bytes that an encoder holds after such a picture."""
+    given = sum(plane.rows * plane.row_bytes for plane in picture.layout.planes)
+    return (given + 3 * handle.last_pixels()) * (_COPIES if filters else 1)
+
+
+def _keep(idle: _Idle) -> None:
+    if idle.weight > _MAX_IDLE_BYTES:
+        return
+    with _idle_lock:
+        _idle.append(idle)
+        while len(_idle) > _MAX_IDLE or sum([one.weight for one in _idle]) > _MAX_IDLE_BYTES:
+            del _idle[0]
 
 
 class Encoder:
@@ -49,7 +72,8 @@ class Encoder:
 
     def __init__(self, **keys: Value) -> None:
         self._description = Description(keys)
-        self._keys = words(keys)
+        # Once CUDA has started, a forked child can't use it, so it starts only on request.
+        self._keys = words({"backend": "cpu", **keys})
         # A wrong key is told now. The keys that depend on the picture must wait for that.
         early = {key: keys[key] for key in keys.keys() - {"crop", "mask", "width", "height", "klt"}}
         plane_shapes(f"size=16x16 format={self._description.format or 'gray'}{words(early)}")
@@ -87,8 +111,8 @@ def _after_fork() -> None:
     """The other threads are gone, and so are the workers, whatever locks they held."""
     global _idle_lock
     _idle_lock = threading.Lock()
-    for handle in _idle:
-        handle.abandon()
+    for idle in _idle:
+        idle.handle.abandon()
     _idle.clear()
     for encoder in list(_encoders):
         encoder._start_afresh_in_child()

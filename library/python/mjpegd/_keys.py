@@ -2,9 +2,17 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
+from numbers import Rational, Real
 from urllib.parse import quote
 
 Value = str | int | float | bool | Fraction | tuple[int, int] | None
+
+
+def _plain(value: object) -> str:
+    """Sliders and arithmetic give 85.0 where 85 is meant."""
+    if isinstance(value, Real) and not isinstance(value, Rational) and float(value).is_integer():
+        return str(int(float(value)))
+    return str(value)
 
 
 def spell(key: str, value: Value) -> str:
@@ -14,9 +22,9 @@ def spell(key: str, value: Value) -> str:
         return "on"
     if isinstance(value, tuple) and key != "size":
         raise ValueError(f'only size takes a tuple: give {key} as text, as in crop="640x480+100+0"')
-    text = "x".join(map(str, value)) if isinstance(value, tuple) else str(value)
     if key == "caption":
-        return quote(text)
+        return quote(str(value))
+    text = "x".join(map(_plain, value)) if isinstance(value, tuple) else _plain(value)
     if " " in text or not text.isprintable():
         raise ValueError(f"{key} must be one word, with no blanks")
     return text

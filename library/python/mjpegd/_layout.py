@@ -21,6 +21,15 @@ class Layout(NamedTuple):
     planes: list[PlaneShape]
 
 
+class WrongSamples(Exception):
+    """The array at `index` does not hold the type `sample`, which the format `name` takes."""
+
+    def __init__(self, name: str, sample: str, index: int, found: str) -> None:
+        super().__init__(f"{name} takes {_TYPE_NAMES[sample]}, and this array holds "
+                         f"{_TYPE_NAMES.get(found, repr(found))}")
+        self.name, self.sample, self.index = name, sample, index
+
+
 def _plain_type(code: str) -> str:
     """One spelling for each of the buffer protocol's codes."""
     kind = code.lstrip("@=<>!")
@@ -90,8 +99,7 @@ def find_layout(shapes: tuple[Shape, ...], codes: tuple[str, ...], name: str | N
     as_bytes = all(len(shape) == 1 or (len(shape) == 3 and shape[2] == 2) for shape in shapes)
     if types != {sample} and not (types == {"B"} and as_bytes):
         found = max(types - {sample})
-        raise TypeError(f"{name} takes {_TYPE_NAMES[sample]}, and this array holds "
-                        f"{_TYPE_NAMES.get(found, repr(found))}: convert it with astype")
+        raise WrongSamples(name, sample, list(map(_plain_type, codes)).index(found), found)
 
     item = 1 if types == {"B"} else 2
     if size is None or len(shapes[0]) != 1:

@@ -18,6 +18,7 @@ _library.mjpegd_create.argtypes = [c_char_p]
 _library.mjpegd_create.restype = c_void_p
 _library.mjpegd_encode.argtypes = [c_void_p, c_void_p, c_size_t, POINTER(c_void_p),
                                    POINTER(c_size_t)]
+_library.mjpegd_last_picture.argtypes = [c_void_p, c_void_p]
 _library.mjpegd_destroy.argtypes = [c_void_p]
 _library.mjpegd_destroy.restype = None
 _library.mjpegd_plane_shapes.argtypes = [c_char_p, c_void_p]
@@ -63,6 +64,12 @@ class Handle:
                                   self._size):
             raise Error(_last_error())
         return ctypes.string_at(self._bytes, self._size.value)
+
+    def last_pixels(self) -> int:
+        """The area of the picture that it made last, which keys may have scaled."""
+        picture = (ctypes.c_int * 4)()
+        _library.mjpegd_last_picture(self._encoder, picture)
+        return int(picture[0] * picture[1])
 
     def abandon(self) -> None:
         """After a fork, its workers are gone, and to destroy it would wait for them for ever."""

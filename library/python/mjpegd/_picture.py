@@ -3,12 +3,15 @@
 import ctypes
 from typing import Any
 
+from ._advice import conversion
 from ._keys import Value, spell
-from ._layout import find_layout
+from ._layout import WrongSamples, find_layout
 from ._library import MAX_STRIDE, Plane
 
 # A NumPy array or any other buffer, or a tuple of one for each plane.
 Pixels = Any
+
+KEYS_OF_THE_ARRAY = ("stride", "plane_height", "markers")
 
 _WITH_STRIDES = 0x18
 # Py_buffer, of the stable ABI, is under sixteen words, and the first is the address.
@@ -61,14 +64,14 @@ class Description:
 
     def __init__(self, keys: dict[str, Value]) -> None:
         name, size, bands = keys.pop("format", None), keys.pop("size", None), keys.pop("bands", 1)
-        if not isinstance(bands, int):
+        if not (count := spell("bands", bands)).isdecimal():
             raise TypeError("bands must be a whole number")
-        for key in ("stride", "plane_height", "markers"):
+        for key in KEYS_OF_THE_ARRAY:
             if key in keys:
                 raise ValueError(f"{key} follows from the array: leave it out")
         self.format = None if name is None else spell("format", name)
         self.size = None if size is None else spell("size", size)
-        self.bands = bands
+        self.bands = int(count)
 
 
 class Picture:
@@ -77,9 +80,13 @@ class Picture:
     def __init__(self, pixels: Pixels, description: Description) -> None:
         arrays = pixels if isinstance(pixels, (tuple, list)) and pixels else (pixels,)
         self._views = [_view_of(array) for array in arrays]
-        self.layout = find_layout(tuple([view.shape for view in self._views]),
-                                  tuple([view.format for view in self._views]),
-                                  description.format, description.size, description.bands)
+        try:
+            self.layout = find_layout(tuple([view.shape for view in self._views]),
+                                      tuple([view.format for view in self._views]),
+                                      description.format, description.size, description.bands)
+        except WrongSamples as wrong:
+            advice = conversion(arrays[wrong.index], wrong.name, wrong.sample)
+            raise TypeError(f"{wrong}: {advice}") from None
 
     def planes(self) -> list[Plane]:
         shapes = self.layout.planes

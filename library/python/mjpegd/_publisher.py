@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 from ._errors import DaemonError, Error
 from ._keys import Value, words
 from ._link import Link, parse_server
-from ._picture import Description, Picture, Pixels
+from ._picture import KEYS_OF_THE_ARRAY, Description, Picture, Pixels
 
 MAX_META_BYTES = 4096
 # Seconds.
@@ -24,6 +24,9 @@ _RETRY_AFTER = 0.5
 _STALE_AFTER = 2
 # These may pass, so they are tried again. Any other refusal would only come again.
 _PASSING = ("io", "unavailable", "out_of_memory", "bad_frame")
+# The daemon knows these keys, but they are a viewer's, a recording's, or the Publisher's to give.
+_NOT_THE_CALLERS = ("adapt", "meta", "stale", "playback_rate", "name", "reply", "demand",
+                    *KEYS_OF_THE_ARRAY)
 
 _log = logging.getLogger("mjpegd")
 
@@ -39,6 +42,15 @@ def _plain(value: object) -> object:
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"meta must be fit for JSON, and {type(value).__name__} is not")
+
+
+def _with_useful_keys(error: Exception) -> Exception:
+    """Takes the keys that a Publisher can't be given out of the daemon's list of keys."""
+    if not isinstance(error, DaemonError) or not error.message.startswith("unknown key"):
+        return error
+    start, use, keys = error.message.partition(": use one of ")
+    useful = " ".join(key for key in keys.split() if key not in _NOT_THE_CALLERS)
+    return DaemonError(error.code, start + use + useful)
 
 
 def _marker(pts: float | None, jpeg: bytes | None, meta: object) -> bytes:
@@ -179,7 +191,7 @@ class Publisher:
                 with contextlib.closing(Link(self._server, f"{self._hello}{keys}\n")) as link:
                     self._publish(link, keys)
             except (DaemonError, OSError) as error:
-                if not self._note_failure(error):
+                if not self._note_failure(_with_useful_keys(error)):
                     break
             if self._closing.is_set() and not self._waiting:
                 break

@@ -3,7 +3,9 @@
 import contextlib
 import http.client
 import json
+import socket
 import ssl
+import time
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any
@@ -62,13 +64,32 @@ def _read_part(body: http.client.HTTPResponse) -> Frame | None:
                  no_signal="X-No-Signal" in head)
 
 
+def _frames(body: http.client.HTTPResponse, link: socket.socket, cards: bool,
+            timeout: float | None) -> Generator[Frame, None, None]:
+    last = None
+    waiting_since = time.monotonic()
+    while frame := _read_part(body):
+        if cards or not frame.no_signal:
+            # The last frame before a pause comes twice, for the sake of browsers.
+            if (frame.sequence, frame.timestamp) != last:
+                last = frame.sequence, frame.timestamp
+                yield frame
+            waiting_since = time.monotonic()
+        if timeout is not None:
+            left = timeout - (time.monotonic() - waiting_since)
+            if left <= 0:
+                raise TimeoutError
+            link.settimeout(left)
+
+
 def watch(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = None,
           unix_socket: str | None = None, cards: bool = False,
           timeout: float = 120) -> Generator[Frame, None, None]:
     """Yields the frames of a stream.mjpg, from the newest, until the stream or the daemon ends.
 
     "No signal" cards are left out unless `cards` is set. A refusal raises DaemonError, and a lost
-    connection or `timeout` seconds of silence an OSError.
+    connection an OSError. `timeout` seconds of silence, or of nothing but cards that are left out,
+    raise TimeoutError.
     """
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
@@ -78,15 +99,15 @@ def watch(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = No
     context = (tls or ssl.create_default_context()) if secure else None
     token = token or unquote(parts.password or "")
     with contextlib.closing(http.client.HTTPConnection(parts.hostname, port)) as connection:
-        connection.sock = connect(Server(parts.hostname, port, unix_socket, context), timeout)
+        link = connect(Server(parts.hostname, port, unix_socket, context), timeout)
+        connection.sock = link
         connection.request("GET", f"{parts.path or '/'}?{parts.query}".rstrip("?"),
                            headers={"Authorization": f"Bearer {token}"} if token else {})
         with connection.getresponse() as body:
             if body.status != 200 or body.headers.get_content_maintype() != "multipart":
                 raise _refusal(body)
-            last = None
-            while frame := _read_part(body):
-                # The last frame before a pause comes twice, for the sake of browsers.
-                if (frame.sequence, frame.timestamp) != last and (cards or not frame.no_signal):
-                    last = frame.sequence, frame.timestamp
-                    yield frame
+            try:
+                yield from _frames(body, link, cards, timeout)
+            except TimeoutError:
+                raise TimeoutError(f"no picture has come for {timeout:g} s: check the stream's "
+                                   "producer, or give a longer timeout") from None
