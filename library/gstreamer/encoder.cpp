@@ -67,8 +67,10 @@ class JpegEncoder {
 
   /// It takes the frame over.
   GstFlowReturn encode(GstVideoCodecFrame* frame) {
-    const EncoderProperties now = properties();
-    const GstFlowReturn flow = prepare(now) ? fill_output(*frame) : GST_FLOW_NOT_NEGOTIATED;
+    EncoderProperties now = properties();
+    const bool weaves = take_option(now.options, "deinterlace=off");
+    const bool ready = can_show(frame->input_buffer, now.options, weaves) && prepare(now);
+    const GstFlowReturn flow = ready ? fill_output(*frame) : GST_FLOW_NOT_NEGOTIATED;
     GST_VIDEO_CODEC_FRAME_SET_SYNC_POINT(frame);
     const GstFlowReturn pushed = gst_video_encoder_finish_frame(element_, frame);
     if (flow != GST_FLOW_OK) return flow;
@@ -79,6 +81,19 @@ class JpegEncoder {
   [[nodiscard]] EncoderProperties properties() const {
     const std::scoped_lock lock(mutex_);
     return properties_;
+  }
+
+  /// The library can neither tone map nor deinterlace, and a wrong picture must not pass unasked.
+  bool can_show(GstBuffer* buffer, const std::string& options, bool weaves) {
+    const char* refusal = nullptr;
+    if (is_interlaced(input_->info, buffer) && !weaves) {
+      refusal =
+          "the video is interlaced, so motion would show combs: put deinterlace before this "
+          "element, or give options=\"deinterlace=off\" to encode both fields as one frame";
+    }
+    if (needs_tone_mapping(input_->info, options)) refusal = kHdrRefusal;
+    if (refusal != nullptr) GST_ELEMENT_ERROR(element_, STREAM, FORMAT, ("%s", refusal), (nullptr));
+    return refusal == nullptr;
   }
 
   /// Makes another encoder if the caps or the properties have changed.

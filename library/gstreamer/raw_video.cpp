@@ -75,6 +75,26 @@ std::string input_keys(const GstVideoInfo& info) {
   return keys;
 }
 
+bool is_interlaced(const GstVideoInfo& info, GstBuffer* buffer) {
+  if (info.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED)
+    return GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
+  return info.interlace_mode != GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
+}
+
+bool needs_tone_mapping(const GstVideoInfo& info, const std::string& options) {
+  const GstVideoTransferFunction curve = info.colorimetry.transfer;
+  if (curve != GST_VIDEO_TRANSFER_SMPTE2084 && curve != GST_VIDEO_TRANSFER_ARIB_STD_B67)
+    return false;
+  std::string rest = options;
+  return !take_option(rest, "tonemap=off");
+}
+
+bool take_option(std::string& options, const std::string& word) {
+  const std::size_t at = (" " + options + " ").find(" " + word + " ");
+  if (at != std::string::npos) options.erase(at, word.size());
+  return at != std::string::npos;
+}
+
 MappedFrame::MappedFrame(const GstVideoInfo& info, GstBuffer* buffer)
     : mapped_(gst_video_frame_map(&frame_, &info, buffer, GST_MAP_READ) != 0) {
   for (guint p = 0; mapped_ && p < GST_VIDEO_FRAME_N_PLANES(&frame_); ++p) {

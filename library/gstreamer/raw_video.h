@@ -17,6 +17,18 @@ GstCaps* raw_video_caps();
 /// The keys that describe such frames: size, format, rate, aspect and colorimetry.
 std::string input_keys(const GstVideoInfo& info);
 
+/// Whether the buffer holds two fields.
+bool is_interlaced(const GstVideoInfo& info, GstBuffer* buffer);
+
+/// Whether the caps say HLG or PQ, and the element's options don't ask for the samples as they are.
+bool needs_tone_mapping(const GstVideoInfo& info, const std::string& options);
+inline constexpr const char* kHdrRefusal =
+    "the caps say HDR, which would look washed out: convert it to SDR before this element, or use "
+    "`mjpegd send`, or give options=\"tonemap=off\" to take it as it is";
+
+/// Takes a word such as "deinterlace=off" out of an element's options. False if it is not there.
+bool take_option(std::string& options, const std::string& word);
+
 /// A buffer's planes, for as long as this lives. It heeds the buffer's video meta.
 class MappedFrame {
  public:

@@ -93,11 +93,19 @@ class Publisher {
       input.keys += " rate=" + std::to_string(frames) + "/" + std::to_string(seconds);
     }
     // Other frames need another hello. The stream and its viewers stay meanwhile.
-    const bool same = std::exchange(input_, input).keys == input.keys;
+    const bool same = std::exchange(input_, input).keys == input.keys && !deinterlaces_;
+    deinterlaces_ = false;
     return same || finish() != GST_FLOW_ERROR;
   }
 
   GstFlowReturn render(GstBuffer* buffer) {
+    if (input_.raw && needs_tone_mapping(*input_.raw, properties().options))
+      return report(LinkError("bad_option", kHdrRefusal));
+    // Mixed video may turn interlaced at any frame, and only a new hello can tell the daemon.
+    if (input_.raw && !deinterlaces_ && is_interlaced(*input_.raw, buffer)) {
+      deinterlaces_ = true;
+      if (const GstFlowReturn flow = finish(); flow != GST_FLOW_OK) return flow;
+    }
     if (!link_ && std::chrono::steady_clock::now() < retry_at_) return GST_FLOW_OK;
     return reporting([&] {
       const bool was_connected = link_.has_value();
@@ -138,7 +146,8 @@ class Publisher {
     const SinkProperties now = properties();
     if ((now.stream + now.token).find_first_of(" \t\r\n") != std::string::npos)
       throw LinkError("bad_option", "stream and token must each be one word, with no blanks");
-    std::string keys = input_.keys + " " + now.options + " name=" + now.stream;
+    std::string keys = input_.keys + (deinterlaces_ ? " deinterlace=on " : " ") + now.options +
+                       " name=" + now.stream;
     if (!now.token.empty()) keys += " token=" + now.token;
     std::ranges::replace(keys, '\n', ' ');
     link_.emplace(now.daemon, keys, cancellable_.get());
@@ -147,8 +156,11 @@ class Publisher {
   void send(GstBuffer* buffer) {
     if (!link_) connect();
     std::string marker = "FRAME";
-    const GstClockTime time =
-        gst_segment_to_running_time(&element_->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+    // A source such as filesrc counts bytes, so its buffers have no running time.
+    const GstClockTime time = element_->segment.format == GST_FORMAT_TIME
+                                  ? gst_segment_to_running_time(&element_->segment, GST_FORMAT_TIME,
+                                                                GST_BUFFER_PTS(buffer))
+                                  : GST_CLOCK_TIME_NONE;
     if (GST_CLOCK_TIME_IS_VALID(time)) marker += " XPTS=" + std::to_string(time / GST_USECOND);
     input_.raw ? send_raw(marker, buffer) : send_jpeg(marker, buffer);
   }
@@ -203,6 +215,7 @@ class Publisher {
 
   // Only the streaming thread uses these.
   Input input_;
+  bool deinterlaces_ = false;
   std::optional<DaemonLink> link_;
   std::chrono::steady_clock::time_point retry_at_;
 };

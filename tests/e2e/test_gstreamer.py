@@ -14,6 +14,7 @@ from quadrants import UPRIGHT, decode, seen, draw
 
 PLUGINS = Path(BINARY).parent / "gstreamer"
 I420 = "video/x-raw,format=I420,width=64,height=48,framerate=25/1,colorimetry=bt601"
+HDR = [I420.replace("bt601", curve) for curve in ("bt2100-pq", "bt2100-hlg")]
 Gst = GstVideo = None
 
 
@@ -131,6 +132,25 @@ class Encoder(Test):
             pipeline.push(frame)
             self.assertIn(words, pipeline.message())
 
+    def test_hdr_and_interlacing_are_refused_unless_they_are_wanted(self) -> None:
+        for caps, words, key in [
+            *((caps, "HDR", "tonemap=off") for caps in HDR),
+            (f"{I420},interlace-mode=interleaved", "interlaced", "deinterlace=off"),
+        ]:
+            pipeline = self.encoder()
+            pipeline.push(FRAMES[0], caps)
+            self.assertRegex(pipeline.message(), f"{words}.*{key}")
+            self.assertEqual(jpeg_size(self.encoder(f"options={key}").encode(FRAMES[0], caps)),
+                             (64, 48))
+
+    def test_mixed_video_is_judged_by_each_frame(self) -> None:
+        pipeline, caps = self.encoder(), f"{I420},interlace-mode=mixed"
+        self.assertEqual(pipeline.encode(FRAMES[0], caps), jpegs()[0])
+        fields = Gst.Buffer.new_wrapped(FRAMES[1])
+        fields.set_flags(Gst.BufferFlags(GstVideo.VideoBufferFlags.INTERLACED))
+        pipeline.push(fields, caps)
+        self.assertIn("interlaced", pipeline.message())
+
     def test_it_has_the_properties_of_jpegenc_and_describes_them(self):
         if not (theirs := Gst.ElementFactory.make("jpegenc")):
             self.skipTest("jpegenc is not installed")
@@ -162,6 +182,34 @@ class Sink(Test):
             self.assertEqual(snapshot.headers["X-Pts"], f"{count}000000")
         self.assertIsNone(pipeline.finish())
         self.assertIsNone(daemon.status("door")["error"])
+
+    def test_a_segment_in_bytes_is_no_fault(self) -> None:
+        daemon, jpeg = self.serve(), jpegs()[0]
+        run("env", "G_DEBUG=fatal-criticals", "gst-launch-1.0", "filesrc", "blocksize=1000000",
+            f"location={self.file('one.jpg', jpeg)}", "!", "image/jpeg", "!", "mjpegdsink",
+            "stream=door", f"port={daemon.tcp}")
+        self.assertEqual(daemon.snapshot("door"), jpeg)
+
+    def test_hdr_is_refused_unless_it_is_wanted(self) -> None:
+        daemon = self.serve()
+        for caps in HDR:
+            pipeline = self.sink(daemon.tcp)
+            pipeline.push(FRAMES[0], caps)
+            self.assertRegex(pipeline.message(), "HDR.*tonemap=off")
+        pipeline = self.sink(daemon.tcp, "options=tonemap=off")
+        pipeline.push(FRAMES[0], HDR[0])
+        self.assertIsNone(pipeline.finish())
+        self.assertEqual(daemon.status("door")["frames_in"], 1)
+
+    def test_interlaced_video_is_deinterlaced_unless_the_options_say_no(self) -> None:
+        for properties, expected in [("", jpegs("--deinterlace")[0]),
+                                     ("options=deinterlace=off", jpegs()[0])]:
+            daemon = self.serve()
+            pipeline = self.sink(daemon.tcp, properties)
+            pipeline.push(FRAMES[0], f"{I420},interlace-mode=interleaved")
+            self.assertIsNone(pipeline.finish())
+            self.assertEqual(daemon.snapshot("door"), expected)
+        self.assertNotEqual(jpegs("--deinterlace")[0], jpegs()[0])
 
     def test_refusals_are_posted_in_the_daemons_words(self):
         daemon = self.serve("--publish-token", "give")
