@@ -132,6 +132,16 @@ class ClientTest(Test):
 
 
 @needs_ffmpeg
+class Send(ClientTest):
+    def test_publishes_a_file(self) -> None:
+        self.make_clip()
+        daemon = self.serve()
+        client = self.launch(daemon, "mjpegd send", {"mjpegd": shlex.quote(BINARY)})
+        self.assert_publishes(daemon, client, "cam", split_jpegs(
+            run(BINARY, "encode", self.folder / "clip.mp4", "-").stdout))
+
+
+@needs_ffmpeg
 class FFmpeg(ClientTest):
     def test_publishes_over_tcp_and_http(self):
         jpegs = self.make_clip()
