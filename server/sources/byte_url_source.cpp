@@ -9,10 +9,10 @@
 #include "server/sources/fetcher.h"
 #include "server/sources/media_source.h"
 #include "server/sources/pacer.h"
-#include "server/sources/period_meter.h"
 #include "server/sources/poll_schedule.h"
 #include "server/sources/probe.h"
 #include "server/sources/reader_source.h"
+#include "server/stream/period_meter.h"
 
 namespace mjpegd {
 namespace {
