@@ -1,6 +1,7 @@
 add_library(mjpegd_proto STATIC
   address.cpp
   exif.cpp
+  format_names.cpp
   frame_limits.cpp
   frame_reader.cpp
   hello.cpp

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "proto/format_names.h"
 #include "proto/text.h"
 
 namespace mjpegd {
@@ -64,6 +65,15 @@ Result<bool> FrameReader::read_header() {
     return pass_.started = pass_.raw = true;
   }
   if (!may_start_with(pass_.ahead, kY4mMagic) && (options_.jpeg || !options_.size)) {
+    // Told to expect JPEGs, the reader finds them even inside a container.
+    const std::string_view other =
+        options_.jpeg ? picture_format_name(pass_.ahead) : file_format_name(pass_.ahead);
+    if (!other.empty()) {
+      return Error{Error::Code::bad_header,
+                   concat("the input is ", other,
+                          ", which is not read here: send JPEGs, Y4M or raw frames, or give a "
+                          "picture or a video to `mjpegd send`")};
+    }
     const std::optional<bool> jpegs = options_.jpeg ? true : starts_as_jpegs(pass_.ahead);
     if (!jpegs && !pass_.ended) return false;
     if (jpegs.value_or(false)) {
