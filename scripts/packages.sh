@@ -58,12 +58,12 @@ install_build_packages() {
     libssl-dev libtomlplusplus-dev prometheus-cpp-dev \
     libavcodec-dev libavdevice-dev libavfilter-dev libavformat-dev libswscale-dev \
     'libturbojpeg0-dev|libturbojpeg-dev' libjpeg-dev libgstreamer-plugins-base1.0-dev \
-    libpango1.0-dev fonts-dejavu-core
+    liblcms2-dev libpango1.0-dev fonts-dejavu-core
 }
 
 install_test_packages() {
   install_packages libgtest-dev libgmock-dev libsimde-dev ffmpeg python3 python3-numpy curl openssl \
-    libopenjp2-tools iproute2
+    libopenjp2-tools iproute2 python3-pil
 }
 
 install_cpack_packages() {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "proto/input_format.h"
 #include "server/media/ffmpeg.h"
 
 extern "C" {
@@ -18,7 +19,7 @@ extern "C" {
 namespace mjpegd {
 namespace {
 
-/// A chain of FFmpeg's filters for planar frames. It is built anew when their format changes.
+/// A chain of FFmpeg's filters. It is built anew when their format changes.
 class FilterChain {
  public:
   /// The results of this and the next two are FFmpeg's.
@@ -70,6 +71,13 @@ class FilterChain {
     return result;
   }
 
+  /// All three, for filters that hold no frame back.
+  int run(const std::string& filters, const Frame& from, Frame& to) {
+    int result = prepare(from.format, filters);
+    if (result >= 0) result = push(from, Interlacing::none);
+    return result >= 0 ? pull(to) : result;
+  }
+
  private:
   std::optional<FrameFormat> format_;
   AVPixelFormat pixels_ = AV_PIX_FMT_NONE;
@@ -102,12 +110,16 @@ class Deinterlacer final : public PictureFilter {
   FilterChain chain_;
 };
 
+const char* zscale_matrix(const FrameFormat& format) {
+  constexpr std::array kMatrices = {"170m", "709", "2020_ncl"};
+  if (format.pixels->family == PixelFormat::Family::rgb) return "gbr";
+  return kMatrices[static_cast<std::size_t>(format.matrix)];
+}
+
 class ToneMapper final : public PictureFilter {
  public:
   Result<> apply(const Frame& from, Frame& to) override {
-    int result = chain_.prepare(from.format, filters_for(from.format));
-    if (result >= 0) result = chain_.push(from, Interlacing::none);
-    if (result >= 0) result = chain_.pull(to);
+    const int result = chain_.run(filters_for(from.format), from, to);
     if (result >= 0) return {};
     return Error{Error::Code::unavailable,
                  fmt::format("{}: use an FFmpeg that has zscale, or give tonemap=off",
@@ -118,7 +130,6 @@ class ToneMapper final : public PictureFilter {
   /// Light is counted in units of BT.2408's reference white, 203 nits. The darker colours stay as
   /// they are, and those above are bent so that 1000 nits becomes white.
   static std::string filters_for(const FrameFormat& format) {
-    constexpr std::array kMatrices = {"170m", "709", "2020_ncl"};
     const bool rgb = format.pixels->family == PixelFormat::Family::rgb;
     // zscale takes neither grey nor chroma that does not divide the size.
     const bool awkward =
@@ -129,11 +140,61 @@ class ToneMapper final : public PictureFilter {
         "zscale=tin=linear:pin=709:min=gbr:rin=full:t=709:p=709:m=gbr:r=full,format=gbrp",
         awkward ? "scale=in_range=pc:out_range=pc,format=yuv444p16le," : "",
         format.transfer == TransferCurve::hlg ? "arib-std-b67" : "smpte2084",
-        format.matrix == Matrix::bt709 ? "709" : "2020",
-        rgb ? "gbr" : kMatrices[static_cast<std::size_t>(format.matrix)],
+        format.matrix == Matrix::bt709 ? "709" : "2020", zscale_matrix(format),
         format.range == Range::full ? "full" : "limited");
   }
 
+  FilterChain chain_;
+};
+
+class GamutMapper final : public PictureFilter {
+ public:
+  GamutMapper(std::string_view primaries, std::string_view transfer)
+      : primaries_(primaries), transfer_(transfer) {}
+
+  Result<> apply(const Frame& from, Frame& to) override {
+    const int result = chain_.run(filters_for(from.format), from, to);
+    if (result >= 0) return {};
+    return Error{Error::Code::unavailable,
+                 fmt::format("{}: use an FFmpeg that has zscale, or give tonemap=off",
+                             ffmpeg_error("can't bring these colours to sRGB", result).message)};
+  }
+
+ private:
+  [[nodiscard]] std::string filters_for(const FrameFormat& format) const {
+    const PixelFormat& pixels = *format.pixels;
+    const bool rgb = pixels.family == PixelFormat::Family::rgb;
+    // zscale takes only planes, and no chroma that does not divide the size.
+    const bool divides = format.width % (1 << pixels.chroma_shift_x) == 0 &&
+                         format.height % (1 << pixels.chroma_shift_y) == 0;
+    const std::string planar = divides ? ffmpeg_name(*planar_format(format).pixels) : "yuv444p16le";
+    return fmt::format(
+        "scale=in_range=pc:out_range=pc,format={0},"
+        "zscale=pin={1}:tin={2}:min={3}:rin={4}:p=709:t={2}:m={5}:r={4},format={0},"
+        "scale=in_range=pc:out_range=pc,format={6}",
+        planar, primaries_, transfer_, zscale_matrix(format),
+        format.range == Range::full ? "full" : "limited", rgb ? "gbr" : "709", ffmpeg_name(pixels));
+  }
+
+  const std::string primaries_;
+  const std::string transfer_;
+  FilterChain chain_;
+};
+
+class RgbConverter final : public PictureFilter {
+ public:
+  Result<> apply(const Frame& from, Frame& to) override {
+    constexpr std::array kMatrices = {"bt601", "bt709", "bt2020"};
+    const std::string filters = fmt::format(
+        "scale=in_color_matrix={}:in_range={}:out_range=pc:"
+        "flags=bicubic+accurate_rnd+full_chroma_int,format={}",
+        kMatrices[static_cast<std::size_t>(from.format.matrix)],
+        from.format.range == Range::full ? "pc" : "tv", ffmpeg_name(*to.format.pixels));
+    const int result = chain_.run(filters, from, to);
+    return result < 0 ? ffmpeg_error("can't convert a picture to RGB", result) : Result<>();
+  }
+
+ private:
   FilterChain chain_;
 };
 
@@ -142,5 +203,12 @@ class ToneMapper final : public PictureFilter {
 std::unique_ptr<PictureFilter> make_deinterlacer() { return std::make_unique<Deinterlacer>(); }
 
 std::unique_ptr<PictureFilter> make_tone_mapper() { return std::make_unique<ToneMapper>(); }
+
+std::unique_ptr<PictureFilter> make_gamut_mapper(std::string_view primaries,
+                                                 std::string_view transfer) {
+  return std::make_unique<GamutMapper>(primaries, transfer);
+}
+
+std::unique_ptr<PictureFilter> make_rgb_converter() { return std::make_unique<RgbConverter>(); }
 
 }  // namespace mjpegd
