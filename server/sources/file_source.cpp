@@ -69,7 +69,7 @@ OpenedSource open_file(const SourceRequest& request) {
     input.answer = {.body = std::move(file), .url = url};
     input.fetcher = make_file_fetcher(request.stop);
   }
-  return open_media(std::move(input), request);
+  return open_media(std::move(input), request, file.get());
 }
 
 }  // namespace mjpegd

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "server/media/ffmpeg_filters.h"
+#include "server/media/icc.h"
 #include "server/sources/picture_tags.h"
+#include "server/sources/still_tags.h"
 #include "server/sources/transparency.h"
 
 extern "C" {
@@ -60,7 +63,7 @@ void copy_deep_samples(const AVFrame& picture, Frame& frame) {
 }  // namespace
 
 FrameImporter::FrameImporter(const InputOptions& options, FrameLimits limits, bool stills)
-    : options_(options), limits_(std::move(limits)), over_white_(stills && !options.lossless) {
+    : options_(options), limits_(std::move(limits)), stills_(stills) {
   options_.stride = options_.plane_height = 0;
 }
 
@@ -72,6 +75,14 @@ Result<std::shared_ptr<Frame>> FrameImporter::import(const AVFrame& picture, Inp
   const PixelFormat* exact = native != nullptr ? native : exact_format(format);
   tags = with_picture_tags(tags, picture);
   tags.pixels = exact != nullptr ? exact : nearest_format(format);
+  // FFmpeg has mixed the inks by a rule of thumb, and the profile can't be applied after that.
+  if (format == AV_PIX_FMT_RGB0 && is_cmyk(tags.profile))
+    return unreadable_picture("a CMYK TIFF with a profile");
+  if (!tags.profile.suits(tags.pixels->channel_count())) tags.profile = {};
+  const bool maps_gamut = has_wide_primaries(picture) && tags.pixels->channel_count() == 3 &&
+                          (!stills_ || tags.profile.empty()) && !options_.lossless &&
+                          options_.tone_map.value_or(true);
+  if (maps_gamut) tags.profile = {};
   // Streams tag only some of their frames, and each change of format would cut a recording.
   if (tags.interlacing == Interlacing::none) tags.interlacing = input_.format.interlacing;
   Result<InputFormat> input = resolve_input(options_, tags);
@@ -92,9 +103,28 @@ Result<std::shared_ptr<Frame>> FrameImporter::import(const AVFrame& picture, Inp
   } else if (const Result<> converted = convert(picture, **frame); !converted) {
     return converted.error();
   }
-  if (over_white_) lay_over_white(picture, **frame);
+  if (stills_ && !options_.lossless) lay_over_white(picture, **frame);
+  if (const Result<> mapped = maps_gamut ? map_gamut(picture, **frame) : Result<>(); !mapped)
+    return mapped.error();
   (*frame)->stamp.arrival = std::chrono::system_clock::now();
   return frame;
+}
+
+Result<> FrameImporter::map_gamut(const AVFrame& picture, Frame& frame) {
+  constexpr std::size_t kFramesInFilter = 4;
+  const std::pair colours(picture.color_primaries, picture.color_trc);
+  if (std::exchange(mapped_colours_, colours) != colours) {
+    gamut_mapper_ =
+        make_gamut_mapper(av_color_primaries_name(picture.color_primaries),
+                          picture.color_trc == AVCOL_TRC_IEC61966_2_1 ? "iec61966-2-1" : "709");
+  }
+  const Result<MemoryClaim> work =
+      MemoryClaim::take(limits_.memory, kFramesInFilter * frame.layout.bytes, Priority::recording);
+  Result<> mapped = work ? gamut_mapper_->apply(frame, frame) : work.error();
+  if (frame.format.pixels->family == Family::yuv) frame.format.matrix = Matrix::bt709;
+  frame.format.altered = true;
+  input_.guessed.matrix = false;
+  return mapped;
 }
 
 /// Goes through a frame of FFmpeg's, since its converters may write past the end of a row.

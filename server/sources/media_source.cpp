@@ -2,10 +2,16 @@
 
 #include "engine/callback.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 
+#include "proto/format_names.h"
 #include "proto/jpeg_importer.h"
+#include "proto/text.h"
+#include "server/media/cmyk_importer.h"
 #include "server/media/timeline.h"
+#include "server/sources/heif_tags.h"
 #include "server/sources/video_decoder.h"
 
 namespace mjpegd {
@@ -13,10 +19,15 @@ namespace {
 
 class MediaSource final : public FrameSource {
  public:
-  MediaSource(MediaInput input, const SourceRequest& request)
+  /// `format` is the name of a picture's format, or empty.
+  MediaSource(MediaInput input, const SourceRequest& request, std::string_view format,
+              StillTags tags)
       : request_(request),
+        picture_format_(format),
+        still_tags_(std::move(tags)),
         demuxer_(std::move(input), request),
-        jpegs_(request.options, request.limits) {}
+        jpegs_(request.options, request.limits),
+        inks_(request.options, request.limits) {}
 
   Result<> rewind() override {
     decoder_.reset();
@@ -24,7 +35,7 @@ class MediaSource final : public FrameSource {
     fault_.reset();
     sought_from_.reset();
     if (!packet_) return heap_exhausted();
-    if (Result<> opened = demuxer_.open(); !opened) return opened;
+    if (Result<> opened = demuxer_.open(); !opened) return with_format_named(opened.error());
 
     return demuxer_.stream().codecpar->codec_id == AV_CODEC_ID_MJPEG ? Result<>() : open_decoder();
   }
@@ -56,11 +67,28 @@ class MediaSource final : public FrameSource {
 
  private:
   Result<> open_decoder() {
-    auto decoder = std::make_shared<VideoDecoder>(VideoDecoder::Setup{
-        request_.options, request_.limits, demuxer_.tags(), !recorded(), demuxer_.holds_stills()});
-    if (Result<> opened = decoder->open(demuxer_.stream()); !opened) return opened;
+    InputOptions tags = demuxer_.tags();
+    still_tags_.fill_in(tags);
+    const bool stills = demuxer_.holds_stills() || !picture_format_.empty();
+    auto decoder = std::make_shared<VideoDecoder>(
+        VideoDecoder::Setup{request_.options, request_.limits, tags, !recorded(), stills});
+    if (Result<> opened = decoder->open(demuxer_.stream()); !opened)
+      return with_format_named(opened.error());
     decoder_ = std::move(decoder);
     return {};
+  }
+
+  /// FFmpeg says only that the data is invalid, whether the file is damaged or new to it.
+  [[nodiscard]] Error with_format_named(Error error) const {
+    const auto says = [&](int result) {
+      return error.message.find(ffmpeg_reason(result)) != std::string::npos;
+    };
+    if (picture_format_.empty() ||
+        !(says(AVERROR_INVALIDDATA) || says(AVERROR_EOF) || says(AVERROR_DECODER_NOT_FOUND) ||
+          says(AVERROR_STREAM_NOT_FOUND)))
+      return error;
+    return unreadable_picture(
+        fmt::format("{} that is damaged or new to this FFmpeg", picture_format_));
   }
 
   Result<std::shared_ptr<Frame>> next_frame() {
@@ -85,7 +113,7 @@ class MediaSource final : public FrameSource {
     }
   }
 
-  /// Nothing if it takes FFmpeg's decoder: it is CMYK or deep, or has a JPEG for each field.
+  /// Nothing if it takes FFmpeg's decoder: it is CMYK with no profile, deep, or one field.
   std::optional<Result<std::shared_ptr<Frame>>> import_jpeg() {
     const std::string_view bytes =
         text_of({packet_->data, static_cast<std::size_t>(packet_->size)});
@@ -94,9 +122,16 @@ class MediaSource final : public FrameSource {
       const bool whole = scanner.scan(bytes) == JpegScanner::Progress::whole;
       const bool field = 4 * scanner.info().size.height < 3 * demuxer_.stream().codecpar->height;
       checked_jpeg_ = whole && scanner.info().decodable && !field;
-      if (whole && !checked_jpeg_) return {};
+      if (whole && !checked_jpeg_) {
+        Result<std::shared_ptr<Frame>> frame = inks_.import(bytes, scanner.info(), demuxer_.tags());
+        if (frame && !*frame) return {};
+        return with_packet_time(std::move(frame));
+      }
     }
-    Result<std::shared_ptr<Frame>> frame = jpegs_.import(bytes, demuxer_.tags());
+    return with_packet_time(jpegs_.import(bytes, demuxer_.tags()));
+  }
+
+  Result<std::shared_ptr<Frame>> with_packet_time(Result<std::shared_ptr<Frame>> frame) const {
     if (frame)
       (*frame)->stamp.pts =
           to_microseconds(packet_->pts != AV_NOPTS_VALUE ? packet_->pts : packet_->dts,
@@ -106,9 +141,9 @@ class MediaSource final : public FrameSource {
 
   /// A live feed is expected to have gaps, but a damaged recording fails at its end.
   [[nodiscard]] Result<std::shared_ptr<Frame>> outcome() const {
-    if (fault_) return *fault_;
+    if (fault_) return with_format_named(*fault_);
     if (recorded() && (demuxer_.damaged() || (decoder_ && decoder_->damaged())))
-      return demuxer_.failure("decode all of", AVERROR_INVALIDDATA);
+      return with_format_named(demuxer_.failure("decode all of", AVERROR_INVALIDDATA));
     return std::shared_ptr<Frame>();
   }
 
@@ -122,8 +157,11 @@ class MediaSource final : public FrameSource {
   }
 
   const SourceRequest request_;
+  const std::string_view picture_format_;
+  const StillTags still_tags_;
   Demuxer demuxer_;
   JpegImporter jpegs_;
+  CmykImporter inks_;
   std::shared_ptr<VideoDecoder> decoder_;  ///< Null while JPEGs are passed on.
   AvPacketPtr packet_{av_packet_alloc()};
 
@@ -134,11 +172,39 @@ class MediaSource final : public FrameSource {
   std::optional<std::int64_t> sought_from_;
 };
 
+/// FFmpeg can't find the end of some kinds of picture in a pipe or a server's answer.
+Result<> state_length(MediaInput& input, std::string_view format) {
+  constexpr std::size_t kStep = 1 << 20;
+  constexpr std::size_t kMostSteps = 64;
+  if (!input.answer.body || (format != "TIFF" && format != "OpenEXR" && format != "Photoshop PSD"))
+    return {};
+  for (std::size_t least = kStep; least <= kMostSteps * kStep; least += kStep) {
+    const Result<std::string_view> bytes = input.answer.body->peek(least);
+    if (!bytes) return bytes.error();
+    if (bytes->size() >= least) continue;
+    input.options.push_back({"frame_size", std::to_string(bytes->size())});
+    return {};
+  }
+  return Error{Error::Code::bad_size,
+               fmt::format("{} of {} MiB or more is read only from a file: save it as one", format,
+                           kMostSteps)};
+}
+
 }  // namespace
 
-OpenedSource open_media(MediaInput input, const SourceRequest& request) {
+OpenedSource open_media(MediaInput input, const SourceRequest& request, ByteInput* file) {
   start_ffmpeg();
-  auto source = std::make_unique<MediaSource>(std::move(input), request);
+  std::string_view format;
+  Result<StillTags> tags;
+  if (ByteInput* bytes = input.answer.body ? input.answer.body.get() : file) {
+    const Result<std::string_view> start = bytes->peek(kFormatSignatureBytes);
+    if (!start) return start.error();
+    format = picture_format_name(*start);
+    tags = read_heif_tags(*bytes);
+  }
+  if (!tags) return tags.error();
+  if (const Result<> stated = state_length(input, format); !stated) return stated.error();
+  auto source = std::make_unique<MediaSource>(std::move(input), request, format, *tags);
   if (const Result<> opened = source->rewind(); !opened) return opened.error();
   return {std::move(source)};
 }

@@ -6,6 +6,7 @@
 namespace mjpegd {
 
 /// The frames of anything that FFmpeg opens. JPEGs in it stay JPEGs.
-OpenedSource open_media(MediaInput input, const SourceRequest& request);
+/// Where FFmpeg opens a file by its name, `file` is the same one, to peek at.
+OpenedSource open_media(MediaInput input, const SourceRequest& request, ByteInput* file = nullptr);
 
 }  // namespace mjpegd

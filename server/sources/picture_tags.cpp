@@ -5,6 +5,8 @@
 #include <cstring>
 #include <numbers>
 
+#include "proto/text.h"
+
 extern "C" {
 #include <libavutil/pixdesc.h>
 }
@@ -72,7 +74,18 @@ InputOptions with_picture_tags(InputOptions tags, const AVFrame& picture) {
   const AVFrameSideData* matrix = av_frame_get_side_data(&picture, AV_FRAME_DATA_DISPLAYMATRIX);
   if (matrix != nullptr && tags.orientation == Orientation{})
     tags.orientation = from_display_matrix(matrix->data, matrix->size);
+  if (const AVFrameSideData* icc = av_frame_get_side_data(&picture, AV_FRAME_DATA_ICC_PROFILE))
+    tags.profile = ColourProfile(std::string(text_of({icc->data, icc->size})));
+  // The tone mapper goes by the curve, and what it makes is sRGB.
+  if (tags.transfer != TransferCurve::sdr) tags.profile = {};
   return tags;
+}
+
+bool has_wide_primaries(const AVFrame& picture) {
+  const AVColorPrimaries primaries = picture.color_primaries;
+  return picture.color_trc != AVCOL_TRC_ARIB_STD_B67 && picture.color_trc != AVCOL_TRC_SMPTE2084 &&
+         (primaries == AVCOL_PRI_BT2020 || primaries == AVCOL_PRI_SMPTE431 ||
+          primaries == AVCOL_PRI_SMPTE432 || primaries == AVCOL_PRI_FILM);
 }
 
 bool is_rgb(AVPixelFormat format) {

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
+
+#include "proto/text.h"
 
 namespace mjpegd {
 
@@ -26,6 +29,11 @@ Result<> VideoDecoder::open(const AVStream& stream) {
   if (parsers_codec_ && avcodec_parameters_to_context(parsers_codec_.get(), stream.codecpar) >= 0)
     parser_.reset(av_parser_init(stream.codecpar->codec_id));
   time_base_ = stream.time_base;
+  // The first chunks of an animated PNG are in none of its packets.
+  if (codec->id == AV_CODEC_ID_APNG) {
+    const auto size = static_cast<std::size_t>(codec_->extradata_size);
+    tagged_.push_back({.tags = read_png_tags(text_of({codec_->extradata, size}))});
+  }
   result = avcodec_open2(codec_.get(), codec, nullptr);
   return result < 0 ? ffmpeg_error(what, result) : Result<>();
 }
@@ -33,13 +41,14 @@ Result<> VideoDecoder::open(const AVStream& stream) {
 void VideoDecoder::send(const AVPacket* packet) {
   const std::scoped_lock lock(mutex_);
   catch_up();
-  damaged_ |= avcodec_send_packet(codec_.get(), packet) < 0;
+  damaged_ |= feed(packet) < 0;
 }
 
 Result<std::shared_ptr<Frame>> VideoDecoder::take_frame() {
   const std::scoped_lock lock(mutex_);
   const bool received = receive(*picture_);
   if (std::optional<Error> refusal = limits_.refusal()) return *refusal;
+  if (!received && unreadable_) return *unreadable_;
   if (!received) return std::shared_ptr<Frame>();
   return import(*picture_);
 }
@@ -106,6 +115,23 @@ void VideoDecoder::note_size(const AVPacket& key) {
   if (parser_->width > 0) parsed_size_ = {parser_->width, parser_->height};
 }
 
+int VideoDecoder::feed(const AVPacket* packet) {
+  const AVCodecID id = codec_->codec_id;
+  unreadable_.reset();
+  if (packet != nullptr &&
+      (id == AV_CODEC_ID_PNG || id == AV_CODEC_ID_WEBP || id == AV_CODEC_ID_TIFF)) {
+    Result<StillTags> tags =
+        read_still_tags(text_of({packet->data, static_cast<std::size_t>(packet->size)}));
+    if (!tags) {
+      unreadable_ = tags.error();
+      return AVERROR_PATCHWELCOME;
+    }
+    tagged_.push_front({packet->pts, std::move(*tags)});
+    if (std::ssize(tagged_) > codec_->thread_count + 1) tagged_.pop_back();
+  }
+  return avcodec_send_packet(codec_.get(), packet);
+}
+
 /// Only the last picture becomes a frame.
 void VideoDecoder::catch_up() {
   if (waiting_.empty()) return;
@@ -114,7 +140,7 @@ void VideoDecoder::catch_up() {
   if (!last) throw std::bad_alloc();
   newest_key_ = 0;
   for (const Waiting& one : std::exchange(waiting_, {})) {
-    avcodec_send_packet(codec_.get(), one.packet.get());
+    feed(one.packet.get());
     while (receive(*picture_)) {
       av_frame_unref(last.get());
       av_frame_move_ref(last.get(), picture_.get());
@@ -136,7 +162,12 @@ bool VideoDecoder::receive(AVFrame& picture) {
 }
 
 Result<std::shared_ptr<Frame>> VideoDecoder::import(const AVFrame& picture) {
-  Result<std::shared_ptr<Frame>> frame = importer_.import(picture, setup_.tags);
+  InputOptions tags = setup_.tags;
+  if (!tagged_.empty()) {
+    const auto found = std::ranges::find(tagged_, picture.pts, &TaggedPacket::pts);
+    (found == tagged_.end() ? tagged_.front() : *found).tags.fill_in(tags);
+  }
+  Result<std::shared_ptr<Frame>> frame = importer_.import(picture, tags);
   if (!frame) return frame;
   (*frame)->stamp.pts = to_microseconds(picture.best_effort_timestamp, time_base_);
   if (setup_.live) newest_ = **frame;

@@ -8,6 +8,7 @@
 
 #include "server/sources/decoder_limits.h"
 #include "server/sources/frame_importer.h"
+#include "server/sources/still_tags.h"
 
 namespace mjpegd {
 
@@ -50,9 +51,15 @@ class VideoDecoder : public std::enable_shared_from_this<VideoDecoder> {
     MemoryClaim memory;
   };
 
+  struct TaggedPacket {
+    std::int64_t pts = 0;
+    StillTags tags;
+  };
+
   Result<std::shared_ptr<Frame>> newest_frame();
 
   // These need the lock.
+  int feed(const AVPacket* packet);
   void catch_up();
   bool receive(AVFrame& picture);
   void note_size(const AVPacket& key);
@@ -71,6 +78,8 @@ class VideoDecoder : public std::enable_shared_from_this<VideoDecoder> {
   AVRational time_base_{};
   AvFramePtr picture_{av_frame_alloc()};
   bool damaged_ = false;
+  std::deque<TaggedPacket> tagged_;  ///< The stills that the codec's threads may still hold.
+  std::optional<Error> unreadable_;  ///< Why the last packet was kept from the codec.
 
   std::optional<Frame> newest_;  ///< Only of a live stream.
   std::deque<Waiting> waiting_;
