@@ -7,6 +7,7 @@
 
 #include "engine/converter.h"
 #include "server/log/log.h"
+#include "server/media/icc.h"
 #include "server/media/picture_tools.h"
 #include "server/sources/period_meter.h"
 
@@ -28,7 +29,9 @@ class SendableSource final : public FrameSource {
 
   Result<> rewind() override { return source_->rewind(); }
   [[nodiscard]] bool recorded() const override { return source_->recorded(); }
-  [[nodiscard]] Guesses guessed() const override { return source_->guessed(); }
+  [[nodiscard]] Guesses guessed() const override {
+    return to_srgb_ ? Guesses() : source_->guessed();
+  }
 
  private:
   /// The hello must state a rate, so that of a source which states none is measured first.
@@ -64,11 +67,13 @@ class SendableSource final : public FrameSource {
     if (recipe_.passthrough && !deinterlaces && format.jpeg != Jpeg::two_fields &&
         format.jpeg != Jpeg::no && format.orientation == Orientation{}) {
       (*frame)->format.jpeg = Jpeg::passable;  // The daemon decides that for itself.
+      (*frame)->format.profile = {};           // It travels inside the JPEG.
       return frame;
     }
     if (deinterlaces) frame = converter_.deinterlace(std::move(*frame), {}, Priority::recording);
     const Conversion conversion = {.tone_map = Conversion::of(recipe_, format).tone_map};
     if (frame) frame = converter_.convert(std::move(*frame), conversion, Priority::recording);
+    if (frame) frame = without_profile(std::move(*frame));
     if (!frame) return frame;
     // The daemon could not tell any more that the samples are not the input's own.
     if ((*frame)->format.altered && recipe_.settings.lossless)
@@ -76,17 +81,47 @@ class SendableSource final : public FrameSource {
     return tightened(std::move(*frame));
   }
 
+  /// Raw frames carry no profile, so their colours are brought to sRGB here.
+  Result<std::shared_ptr<Frame>> without_profile(std::shared_ptr<Frame> frame) {
+    const ColourProfile profile = std::exchange(frame->format.profile, {});
+    const int components = frame->format.pixels->channel_count();
+    if (recipe_.settings.lossless || !profile.suits(components)) return frame;
+    if (std::exchange(profile_, profile) != profile) {
+      to_srgb_ = SrgbTransform::from(profile.bytes(), components);
+      if (to_srgb_ && !to_srgb_->changes_colours()) to_srgb_.reset();
+    }
+    if (!to_srgb_) return frame;
+
+    FrameFormat format = frame->format;
+    format.pixels = find_pixel_format(components == 1 ? "gray" : "rgb24");
+    format.range = Range::full;
+    format.matrix = Matrix::bt601;
+    Result<std::shared_ptr<Frame>> srgb = tight_frame(format, frame->stamp);
+    if (!srgb) return srgb;
+    if (const Result<> converted = to_rgb_->apply(*frame, **srgb); !converted)
+      return converted.error();
+    std::uint8_t* const pixels = (*srgb)->bytes.data();
+    to_srgb_->apply(pixels, pixels, format.width * format.height);
+    return srgb;
+  }
+
+  Result<std::shared_ptr<Frame>> tight_frame(FrameFormat format, const FrameStamp& stamp) {
+    format.stride = format.plane_height = 0;
+    const FrameLayout layout = *lay_out(format);
+    Result<std::shared_ptr<Buffer>> buffer = buffers_.acquire(layout.bytes);
+    if (!buffer) return buffer.error();
+    auto tight = std::make_shared<Frame>(Frame{format, layout, stamp});
+    tight->use_buffer(std::move(*buffer));
+    return tight;
+  }
+
   Result<std::shared_ptr<Frame>> tightened(std::shared_ptr<Frame> frame) {
     FrameFormat& format = frame->format;
     format.stride = format.plane_height = 0;
     format.interlacing = Interlacing::none;
-    const FrameLayout layout = *lay_out(format);
-    if (layout.bytes == frame->bytes.size()) return frame;
-    Result<std::shared_ptr<Buffer>> buffer = buffers_.acquire(layout.bytes);
-    if (!buffer) return buffer.error();
-    auto tight = std::make_shared<Frame>(Frame{format, layout, frame->stamp});
-    tight->use_buffer(std::move(*buffer));
-    copy_pixels(*frame, *tight);
+    if (lay_out(format)->bytes == frame->bytes.size()) return frame;
+    Result<std::shared_ptr<Frame>> tight = tight_frame(format, frame->stamp);
+    if (tight) copy_pixels(*frame, **tight);
     return tight;
   }
 
@@ -95,6 +130,9 @@ class SendableSource final : public FrameSource {
   const FrameLimits limits_;
   Converter converter_{kPictureTools, limits_, nullptr};
   BufferPool buffers_{1};
+  const std::unique_ptr<PictureFilter> to_rgb_ = make_rgb_converter();
+  ColourProfile profile_;
+  std::optional<SrgbTransform> to_srgb_;  ///< From that profile, unless it is as good as sRGB.
   bool started_ = false;
   std::deque<Result<std::shared_ptr<Frame>>> ahead_;
   std::optional<Ratio> measured_rate_;
