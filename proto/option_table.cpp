@@ -248,10 +248,11 @@ constexpr std::array kOptions = {
            "auto, the default, turns a picture upright as its tags say",
            [](Text v, Options& o) { return read_auto_or(v, "ignore", o.input.follow_orientation); },
            [](const Options& o) { return show_auto_or("ignore", o.input.follow_orientation); }},
-    Option{"tonemap", input, text, "auto or off",
-           "auto, the default, brings HDR that is tagged as HLG or PQ to SDR for a JPEG",
-           [](Text v, Options& o) { return read_auto_or(v, "off", o.input.tone_map); },
-           [](const Options& o) { return show_auto_or("off", o.input.tone_map); }},
+    Option{
+        "tonemap", input, text, "auto or off",
+        "auto, the default, brings video that is tagged as HDR, BT.2020 or P3 to sRGB for a JPEG",
+        [](Text v, Options& o) { return read_auto_or(v, "off", o.input.tone_map); },
+        [](const Options& o) { return show_auto_or("off", o.input.tone_map); }},
 
     Option{"quality", output, integer, "1 to 100",
            "On libjpeg's scale; by default that of a JPEG input, and else 80",

@@ -16,7 +16,12 @@ Error bad_value(const Option& option, Text value) {
 
 Error unknown_key(Text key, std::span<const Text> other_keys) {
   std::vector<std::string> known(other_keys.begin(), other_keys.end());
-  for (const Option& option : option_table()) known.emplace_back(option.key);
+  for (const Option& option : option_table()) {
+    // A key that is refused here is named only to one who seems to mean it, and then learns why.
+    const std::string name(option.key);
+    if (option.side == input || option.side == output || !nearest_word(key, {&name, 1}).empty())
+      known.push_back(name);
+  }
   return {Error::Code::bad_option, concat("unknown key ", quote(key), ": ", suggest(key, known))};
 }
 

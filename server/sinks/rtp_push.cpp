@@ -43,14 +43,10 @@ class RtpPush final : public Sink {
   [[nodiscard]] Fields keys_needed_for(const Packet& passed) const override {
     JpegScanner scanner;
     scanner.scan(text_of(passed.bytes));
-    const bool tables_fit = with_rtp_header(text_of(passed.bytes)).has_value();
-    if (scanner.info().fits_rtp() && tables_fit) return {};
-    Fields keys = {{"passthrough", "off"}};
+    if (scanner.info().fits_rtp() && with_rtp_header(text_of(passed.bytes))) return {};
     const Sampling sampling = resolve_sampling(Sampling::source, *passed.format.pixels);
-    if (sampling == Sampling::yuv444 || sampling == Sampling::gray) keys = {{"sampling", "420"}};
-    // Only a quality replaces the camera's own tables.
-    if (!tables_fit) keys.push_back({"quality", "90"});
-    return keys;
+    if (sampling == Sampling::yuv444 || sampling == Sampling::gray) return {{"sampling", "420"}};
+    return {{"passthrough", "off"}};
   }
 
   Result<> write(const Packet& packet, const Settings& settings) override {
@@ -58,7 +54,7 @@ class RtpPush final : public Sink {
     const std::optional<std::string> jpeg = with_rtp_header(text_of(packet.bytes));
     if (!jpeg)
       return Error{Error::Code::bad_option,
-                   "RTP can't carry the camera's quantization tables: give a quality"};
+                   "RTP can't carry this JPEG's tables: give passthrough=off"};
     // The writer announces the sampling of the packet's format, which must be the JPEG's own.
     Packet sent = packet;
     sent.bytes = bytes_of(*jpeg);

@@ -259,8 +259,10 @@ class Lossless(CodecTest):
                                       for y in range(2, 10) for x in range(4, 20)])
         self.assertEqual(cropped[2], [picture.samples[2][20 * y + x]
                                       for y in range(1, 5) for x in range(2, 10)])
-        for keys in "width=20", "rotate=180", "flip=h", "clock":
-            self.assertEqual(header_of(self.encode(picture, keys)).depth, 8, keys)
+        [turned] = openjpeg_decode([self.encode(picture, "lossless&rotate=180")])
+        self.assertEqual(turned, [list(plane[::-1]) for plane in picture.samples])
+        for keys in "rotate=90", "flip=h":
+            self.assertEqual(header_of(self.encode(picture, keys)).depth, 12, keys)
 
 
 @needs_openjpeg

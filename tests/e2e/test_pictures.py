@@ -78,14 +78,13 @@ class Hdr(Test):
 
 @needs_ffmpeg
 class Interlacing(Test):
-    def test_combs_are_warned_of_and_removed_frame_for_frame(self):
+    def test_tagged_combs_are_removed_frame_for_frame(self):
         frames = [(bytes([level]) * 64 + bytes([255 - level]) * 64) * 24 for level in (0, 200, 40)]
-        for order, first_row in (("t", 0), ("b", 1)):
+        for order, first_row, options in (("t", 0, ()), ("b", 1, ()), ("p", 0, ["--deinterlace"])):
             clip = y4m(frames, f"W64 H48 I{order} Cmono")
-            self.assertIn("deinterlace", mjpegd("encode", "-", "-", data=clip).stderr)
-            done = mjpegd("encode", "-", "-", "--deinterlace", *BEST, data=clip)
-            self.assertNotIn("combs", done.stderr)
-            jpegs = split_jpegs(done.stdout)
+            combed = greys(encode(clip, "--deinterlace=off", *BEST)[0])
+            self.assertGreater(max(combed) - min(combed), 250)
+            jpegs = encode(clip, *options, *BEST)
             self.assertEqual(len(jpegs), len(frames))
             for jpeg, frame in zip(jpegs, frames):
                 inner = greys(jpeg)[64 * 4:-64 * 4]

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/registry.h"
+#include "encoder/jpeg/quantizer.h"
 #include "tests/support/turbo.h"
 
 namespace mjpegd::test {
@@ -62,6 +63,21 @@ TEST_F(Conformance, MatchesLibjpegInQualityAndSize) {
         EXPECT_LE(ours.size(), theirs.size() * 101 / 100);
       }
     }
+  }
+}
+
+TEST_F(Conformance, GivenTablesStandInForThoseOfTheQuality) {
+  const auto frame = make_frame(format_of("i420", 64, 48), Picture::scene);
+  for (int quality = 25; quality <= 100; ++quality) {
+    const auto steps = [&](int c) {
+      return jpeg::scaled_steps(c, jpeg::scale_for_quality(quality), Coding::standard);
+    };
+    const auto tables = jpeg::QuantizationTables::of(steps(0), steps(1));
+    EXPECT_EQ(tables.quality, quality);
+    EXPECT_EQ(encoded(frame, {.quality = 7, .tables = tables}),
+              encoded(frame, {.quality = quality}));
+    EXPECT_EQ(tables.transposed().steps[0][1], tables.steps[0][2]);
+    EXPECT_EQ(tables.transposed().transposed(), tables);
   }
 }
 

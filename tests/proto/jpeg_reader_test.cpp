@@ -101,7 +101,7 @@ TEST(JpegReader, AJpegCutAtAnyByteIsDroppedAndTheRestGoOn) {
   const std::string victim = with_segment(make_jpeg(4), thumbnail);
   const std::size_t coded_data = victim.rfind("\xFF\xDA") + 14;
   std::size_t clean = 0;
-  for (std::size_t length = 1; length < victim.size(); ++length) {
+  for (std::size_t length = 1; length < victim.size() - 2; ++length) {
     const FoundJpegs found = find_jpegs(concat(whole, victim.substr(0, length), whole, whole));
     ASSERT_GE(found.jpegs.size(), 2U) << length;
     EXPECT_TRUE(found.jpegs.back() == whole) << length;
@@ -112,6 +112,90 @@ TEST(JpegReader, AJpegCutAtAnyByteIsDroppedAndTheRestGoOn) {
     if (costs_only_itself && length < coded_data) ++clean;
   }
   EXPECT_GT(clean, coded_data * 9 / 10);
+}
+
+const std::string kBoundary = "\r\n--frame\r\nContent-Type: image/jpeg\r\n\r\n";
+
+std::string without_end(const std::string& jpeg) { return jpeg.substr(0, jpeg.size() - 2); }
+
+TEST(JpegReader, AJpegWithAllItsBlocksIsMendedWhateverFollowsThem) {
+  for (const Settings& settings :
+       {Settings{}, Settings{.quality = 100, .restart = 5}, Settings{.coding = Coding::compact},
+        Settings{.sampling = Sampling::gray}}) {
+    const Jpegs jpegs = {make_jpeg(1, {70, 50}, settings), make_jpeg(2, {70, 50}, settings)};
+    for (const std::string& end :
+         {""s, "\xFF"s, kBoundary, "\xFF" + kBoundary, std::string(99, 0),
+          segment('\xDC', "\0\x32"s) + "\xFF\xD9", segment('\xFE', "a comment") + "\xFF\xD9"}) {
+      for (const std::size_t piece : {1, 7, 1 << 20}) {
+        const FoundJpegs found =
+            find_jpegs(concat(without_end(jpegs[0]), end, without_end(jpegs[1]), end), piece);
+        EXPECT_TRUE(found.jpegs == jpegs) << quote(end) << " in pieces of " << piece;
+        EXPECT_TRUE(found.dropped.empty());
+      }
+    }
+  }
+}
+
+TEST(JpegReader, WhatFollowsACutJpegDoesNotCompleteIt) {
+  const std::string whole = make_jpeg(1);
+  for (const std::string& after : {kBoundary, std::string(999, 0)}) {
+    // The very last bits of a picture can't be told from any others.
+    for (std::size_t lost = 16; lost < 400; ++lost) {
+      const FoundJpegs found = find_jpegs(
+          concat(without_end(whole), after, whole.substr(0, whole.size() - lost), after), 64);
+      EXPECT_TRUE(found.jpegs == Jpegs{whole}) << lost;
+    }
+  }
+}
+
+TEST(JpegReader, ACameraWithoutEndMarkersDoesNotWaitForItsNextFrame) {
+  JpegReader reader({}, {});
+  const std::string jpeg = make_jpeg(1);
+  reader.commit(fill_space({reader.space(), {}}, without_end(jpeg) + without_end(jpeg)));
+  for (int i = 0; i < 2; ++i) {
+    const Result<std::shared_ptr<Frame>> frame = reader.next();
+    ASSERT_TRUE(frame && *frame);
+    EXPECT_TRUE(text_of((*frame)->bytes) == jpeg);
+  }
+}
+
+TEST(JpegReader, QuirksOfTheHeaderAreMended) {
+  const std::string whole = make_jpeg(1);
+  const auto changed = [&](std::size_t at, std::size_t count, const std::string& with) {
+    return std::string(whole).replace(at, count, with);
+  };
+  const std::size_t tables = whole.find("\xFF\xDB");
+  const std::string thumbnail = segment('\xE1', "Exif\0\0"s + make_jpeg(2, {8, 8}));
+  for (const std::string& odd :
+       {changed(tables, 0, "\xFF\0\xFF\0"s), changed(tables, 0, std::string(5000, 'x')),
+        changed(tables, 0, thumbnail + "stray"), changed(11, 1, "\2"), changed(14, 2, "\0\x48"s),
+        changed(whole.find("\xFF\xDA") + 12, 1, "\0"s),
+        changed(tables, 0, segment('\xEE', "Adobe\0\x64\0\0\0\0\2"s))}) {
+    const FoundJpegs found = find_jpegs(odd);
+    ASSERT_TRUE(found.jpegs == Jpegs{whole}) << quote(odd);
+    EXPECT_EQ(found.formats[0].jpeg, Jpeg::passable);
+  }
+}
+
+TEST(JpegReader, APhotographsFurtherPicturesAreNoFrames) {
+  const std::string index = "MPF\0MM\0*\0\0\0\x08\0\x01\xB0\x01\0\x04\0\0\0\x01\0\0\0\x02\0\0\0\0"s;
+  const Jpegs plain = {make_jpeg(1), make_jpeg(2)};
+  const std::string photo = with_segment(plain[0], segment('\xE2', index));
+  EXPECT_TRUE(find_jpegs(photo + make_jpeg(3) + plain[1]).jpegs == plain);
+  // Some cameras announce pictures that they leave out.
+  EXPECT_TRUE(find_jpegs(photo + kBoundary + plain[1]).jpegs == plain);
+  EXPECT_EQ(find_jpegs(photo + photo + photo).jpegs.size(), 3U);
+}
+
+TEST(JpegReader, JoinsFieldsButNotFramesThatAreAllTaggedAsOne) {
+  const std::string top = with_segment(make_jpeg(1), segment('\xE0', "AVI1\1"));
+  const std::string bottom = with_segment(make_jpeg(2), segment('\xE0', "AVI1\2"));
+  const FoundJpegs found = find_jpegs(concat(top, bottom, top, top, bottom), 100);
+  ASSERT_EQ(found.formats.size(), 2U);
+  EXPECT_EQ(found.dropped.size(), 1U);
+  EXPECT_EQ(found.formats[1].height, 96);
+  EXPECT_EQ(found.formats[1].interlacing, Interlacing::top_field_first);
+  EXPECT_TRUE(find_jpegs(concat(top, top, top)).jpegs == Jpegs(3, make_jpeg(1)));
 }
 
 TEST(JpegReader, AddsMissingTablesAndRemovesMetadata) {

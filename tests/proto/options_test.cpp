@@ -20,7 +20,8 @@ TEST(Options, ReadsBackWhatItShows) {
   const std::string output =
       " quality=7 coding=compact bitrate=800000 max_bytes=1500 sampling=444 restart=9 fps=1/60 "
       "idle_fps=1/2 "
-      "crop=64x32+8+0 width=10 height=20 fit=cover rotate=270 flip=hv clock=on caption=A%20b%25 "
+      "crop=64x32+8+0 width=10 height=20 fit=cover square_pixels=on rotate=270 flip=hv clock=on "
+      "caption=A%20b%25 "
       "mask=1x2+3+4,5x6+7+8 denoise=2.5 denoiser=wavelet "
       "stabilize=on deinterlace=on levels=5-900 passthrough=on codec=j2k lossless=on klt=on";
   const Options options = *options_of(input + output);
@@ -95,6 +96,31 @@ TEST(Reshaping, KeepsTheShapeAndTheChromaGrid) {
   EXPECT_EQ(plan("crop=101x51+3+5")->window, (Rectangle{{101, 51}, 2, 4}));
   EXPECT_TRUE(fails_with(plan("crop=1920x10+1+0"), Error::Code::bad_option, "within 1920x1080"));
   EXPECT_TRUE(fails_with(plan("height=16384"), Error::Code::bad_size, "16384"));
+}
+
+TEST(Reshaping, GivesSquarePixelsUnlessBothSidesAreStretched) {
+  const auto plan = [](const std::string& words) {
+    return *plan_reshape(options_of(words + " square_pixels")->output.reshaping,
+                         resolved("size=720x576 pixel_aspect=64/45").format);
+  };
+  for (const auto& [words, size] : {std::pair("", Size{1024, 576}),
+                                    {"width=320", {320, 180}},
+                                    {"height=90 rotate=90", {90, 160}},
+                                    {"width=320 height=320 fit=contain", {320, 180}},
+                                    {"width=320 height=320 fit=cover", {320, 320}}}) {
+    EXPECT_EQ(plan(words).output, size) << words;
+    EXPECT_EQ(plan(words).pixel_aspect, Ratio{}) << words;
+  }
+  EXPECT_EQ(plan("width=320 height=320 fit=cover").window.size, (Size{405, 576}));
+  EXPECT_EQ(plan("width=320 height=320").pixel_aspect, (Ratio{16, 9}));
+  EXPECT_FALSE(plan("width=1024").enlarges());
+  EXPECT_TRUE(plan("width=1025").enlarges());
+}
+
+TEST(Options, AHintListsOnlyKeysThatAreTaken) {
+  const std::string hint = options_of("zzzzzz=1").error().message;
+  EXPECT_NE(hint.find("quality"), std::string::npos);
+  EXPECT_EQ(hint.find("playback_rate"), std::string::npos);
 }
 
 TEST(InputFormat, GuessesWhatNobodySaid) {

@@ -124,9 +124,20 @@ Case random_case(unsigned seed, int max_width, int max_height) {
   if (one_in(8)) settings.bitrate = std::int64_t{some_bytes} * 8 * 30;
 
   const auto picture = static_cast<Picture>(between(random, 0, 5));
+  // Fine tables come with a high quality, and that is what tests expect a fine picture of.
+  if (one_in(4)) {
+    for (auto& steps : settings.tables.emplace().steps) {
+      for (std::uint8_t& step : steps)
+        step = static_cast<std::uint8_t>(between(random, 1,
+                                                 settings.quality >= 94 ? 2
+                                                 : one_in(2)            ? 8
+                                                                        : 255));
+    }
+  }
   std::ostringstream text;
   text << "case " << seed << ": " << format.pixels->name << ' ' << format.width << 'x'
-       << format.height << ", quality " << settings.quality << ", restart " << settings.restart
+       << format.height << ", quality " << settings.quality
+       << (settings.tables ? " with tables" : "") << ", restart " << settings.restart
        << ", sampling " << static_cast<int>(settings.sampling) << ", picture "
        << static_cast<int>(picture);
   return {make_frame(format, picture, seed), settings, text.str()};
