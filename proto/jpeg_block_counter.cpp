@@ -9,15 +9,20 @@ namespace {
 
 constexpr int kLongestJpegCode = 16;
 
-/// Any bytes may pass for codes, so a JPEG that is cut near its end could be completed by what
-/// follows it: the headers of the next part, or a buffer's padding.
-bool ends_in_wrapping(std::string_view coded) {
-  constexpr std::size_t kMostHeaderBytes = 512;
+// Any bytes may pass for codes, so a JPEG that is cut near its end could be completed by what
+// follows it: the headers of the next part, or a buffer's padding.
+
+bool ends_in_boundary(std::string_view coded) {
+  const auto is_text = [](char c) { return c == '\r' || c == '\n' || (c >= ' ' && c <= '~'); };
+  const auto text = std::find_if_not(coded.rbegin(), coded.rend(), is_text).base();
+  return std::string_view(text, coded.end()).find("--") != std::string_view::npos;
+}
+
+/// A flat area may be coded as zeros too, but those stop with the last block.
+bool may_end_in_padding(std::string_view coded, std::string_view after, bool ended) {
   constexpr std::size_t kLeastPadding = 16;
-  const std::string_view tail =
-      coded.substr(coded.size() - std::min(coded.size(), kMostHeaderBytes));
-  return tail.find("\n--") != std::string_view::npos ||
-         tail.size() - (tail.find_last_not_of('\0') + 1) >= kLeastPadding;
+  return coded.size() - (coded.find_last_not_of('\0') + 1) >= kLeastPadding &&
+         (after.empty() ? !ended : after[0] == 0);
 }
 
 }  // namespace
@@ -76,36 +81,40 @@ BlockCounter::BlockCounter(const Scan& scan)
       mcus_(scan.mcus),
       restart_interval_(scan.restart_interval > 0 ? scan.restart_interval : scan.mcus),
       bits_{scan.start} {
-  for (const auto& [dc, ac] : scan.tables) tables_.push_back({Table(dc), Table(ac)});
+  for (const auto& [blocks, dc, ac] : scan.components)
+    components_.push_back({blocks, Table(dc), Table(ac)});
 }
 
-std::optional<std::size_t> BlockCounter::find_end(std::string_view jpeg) {
+std::optional<std::size_t> BlockCounter::find_end(std::string_view jpeg, bool ended) {
   for (; passed_ < mcus_; ++passed_) {
     if (passed_ == (restarts_ + 1) * restart_interval_ && !pass_restart_marker(jpeg)) return {};
     Bits bits = bits_;
-    if (!pass_mcu(jpeg, bits)) return {};
+    for (const Coding& component : components_) {
+      for (int block = 0; block < component.blocks; ++block) {
+        if (!pass_block(jpeg, component, bits)) return {};
+      }
+    }
     bits_ = bits;
   }
   const std::size_t end = bits_.end(jpeg);
-  if (ends_in_wrapping(jpeg.substr(start_, end - start_))) return {};
+  const std::string_view coded = jpeg.substr(start_, end - start_);
+  if (ends_in_boundary(coded) || may_end_in_padding(coded, jpeg.substr(end), ended)) return {};
   return end;
 }
 
-bool BlockCounter::pass_mcu(std::string_view jpeg, Bits& bits) const {
+bool BlockCounter::pass_block(std::string_view jpeg, const Coding& coding, Bits& bits) {
   constexpr int kSixteenZeros = 0xF0;
   const auto take = [&](const Table& table) {
     if (bits.count < 2 * kLongestJpegCode) bits.refill(jpeg);
     return bits.take_symbol(table);
   };
-  for (const auto& [dc, ac] : tables_) {
-    if (take(dc) < 0) return false;
-    for (int k = 1; k < 64; ++k) {
-      const int symbol = take(ac);
-      if (symbol < 0) return false;
-      if ((symbol & 15) == 0 && symbol != kSixteenZeros) break;
-      k += symbol >> 4;
-      if (k >= 64) return false;
-    }
+  if (take(coding.dc) < 0) return false;
+  for (int k = 1; k < 64; ++k) {
+    const int symbol = take(coding.ac);
+    if (symbol < 0) return false;
+    if ((symbol & 15) == 0 && symbol != kSixteenZeros) break;
+    k += symbol >> 4;
+    if (k >= 64) return false;
   }
   return true;
 }

@@ -12,20 +12,26 @@ namespace mjpegd {
 /// takes a third of a decoder's time, so it is only for JPEGs that don't mark their end.
 class BlockCounter {
  public:
+  struct Component {
+    int blocks = 1;  ///< In an MCU.
+    // As DHT has them: 16 counts, and then the symbols.
+    std::string_view dc_table;
+    std::string_view ac_table;
+  };
+
   struct Scan {
     std::size_t start = 0;  ///< Of its coded data.
     std::int64_t mcus = 0;
     int restart_interval = 0;
-    /// For each block of an MCU, its DC and its AC table as DHT has them: 16 counts, then symbols.
-    std::vector<std::array<std::string_view, 2>> tables;
+    std::vector<Component> components;
   };
 
   /// The tables must have been checked. They are not needed afterwards.
   explicit BlockCounter(const Scan& scan);
 
-  /// Where the last block ends, if all are there. It may be called again with more bytes, and goes
-  /// on from where it was.
-  std::optional<std::size_t> find_end(std::string_view jpeg);
+  /// Where the last block ends, if all are there. Unless the input has `ended`, it may be called
+  /// again with more bytes, and goes on from where it was.
+  std::optional<std::size_t> find_end(std::string_view jpeg, bool ended);
 
  private:
   struct Table {
@@ -42,6 +48,12 @@ class BlockCounter {
     std::array<std::uint8_t, 256> symbols{};
   };
 
+  struct Coding {
+    int blocks;
+    Table dc;
+    Table ac;
+  };
+
   /// A place in the coded data.
   struct Bits {
     std::size_t at = 0;      ///< Of the next byte to load.
@@ -55,10 +67,10 @@ class BlockCounter {
     [[nodiscard]] std::size_t end(std::string_view jpeg) const;
   };
 
-  [[nodiscard]] bool pass_mcu(std::string_view jpeg, Bits& bits) const;
+  static bool pass_block(std::string_view jpeg, const Coding& coding, Bits& bits);
   bool pass_restart_marker(std::string_view jpeg);
 
-  std::vector<std::array<Table, 2>> tables_;
+  std::vector<Coding> components_;
   std::size_t start_;
   std::int64_t mcus_;
   std::int64_t restart_interval_;

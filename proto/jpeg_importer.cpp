@@ -53,12 +53,6 @@ std::vector<std::string_view> whole_jpeg(std::string_view jpeg, const JpegInfo& 
   return pieces;
 }
 
-bool scan_whole(JpegScanner& scanner, std::string_view bytes) {
-  const JpegScanner::Progress progress = scanner.scan(bytes);
-  return progress == JpegScanner::Progress::incomplete ? scanner.ends_unmarked(bytes, true)
-                                                       : progress == JpegScanner::Progress::whole;
-}
-
 }  // namespace
 
 Error damaged_jpeg(std::string_view damage) {
@@ -66,6 +60,8 @@ Error damaged_jpeg(std::string_view damage) {
       {Error::Code::bad_frame,
        concat("a JPEG ", damage, ": check where it comes from, and the cable or the link")});
 }
+
+Error lone_field() { return damaged_jpeg("is one field, and the other is lost"); }
 
 JpegImporter::JpegImporter(const InputOptions& options, FrameLimits limits)
     : options_(options), limits_(std::move(limits)), buffers_(kIdleJpegs, limits_.memory) {
@@ -80,16 +76,17 @@ Result<std::shared_ptr<Frame>> JpegImporter::import(std::string_view packet,
   if (start == std::string_view::npos) return damaged_jpeg("has lost its start");
   packet.remove_prefix(start);
   JpegScanner scanner;
-  if (!scan_whole(scanner, packet)) return damaged_jpeg(scanner.damage());
+  if (!scanner.scan_all(packet)) return damaged_jpeg(scanner.damage());
   Result<std::shared_ptr<Frame>> frame = import(packet, scanner.info(), tags);
   const Interlacing order = scanner.info().field;
   if (!frame || order == Interlacing::none) return frame;
 
   const std::size_t next = packet.find(kJpegStart, scanner.info().length);
-  if (next == std::string_view::npos) return frame;
+  if (next == std::string_view::npos)
+    return first_field_ == Interlacing::none ? frame : lone_field();
   JpegScanner other;
-  if (!scan_whole(other, packet.substr(next))) return damaged_jpeg(other.damage());
-  if (!other.info().is_other_field_of(scanner.info())) return frame;
+  if (!other.scan_all(packet.substr(next))) return damaged_jpeg(other.damage());
+  if (!other.info().is_other_field_of(scanner.info())) return lone_field();
   const Result<std::shared_ptr<Frame>> second = import(packet.substr(next), other.info(), tags);
   return second ? join(**frame, **second, order) : second;
 }
@@ -106,6 +103,7 @@ Result<std::shared_ptr<Frame>> JpegImporter::import(std::string_view jpeg, const
 
 Result<std::shared_ptr<Frame>> JpegImporter::join(const Frame& first, const Frame& second,
                                                   Interlacing order) {
+  first_field_ = order;
   FrameFormat format = first.format;
   if (format != second.format) return damaged_jpeg("has two fields that differ in their format");
   // The fields' chroma planes would have a row more than the frame's.

@@ -14,6 +14,7 @@ inline constexpr std::size_t kMaxJpegInputBytes = 64'000'000;
 
 /// Why a JPEG is dropped. `damage` completes "it ...".
 Error damaged_jpeg(std::string_view damage);
+Error lone_field();
 
 /// Copies JPEGs into frames, mended as their scanner has found needful. All its errors are of one
 /// frame.
@@ -31,6 +32,8 @@ class JpegImporter {
 
   /// The frame of two fields that have been imported, which must have the same format.
   Result<std::shared_ptr<Frame>> join(const Frame& first, const Frame& second, Interlacing order);
+  /// The order of the last two that were joined, if any were.
+  [[nodiscard]] Interlacing first_field() const { return first_field_; }
 
  private:
   Result<std::shared_ptr<Frame>> make_frame(const InputFormat& input,
@@ -45,6 +48,7 @@ class JpegImporter {
   // Those of the last JPEG. They seldom change, so frames share them.
   ColourProfile profile_;
   std::shared_ptr<const jpeg::QuantizationTables> tables_;
+  Interlacing first_field_ = Interlacing::none;
   bool running_ = false;  ///< It has given a frame.
 };
 

@@ -78,18 +78,19 @@ Result<std::shared_ptr<Frame>> JpegReader::take_jpeg() {
   const std::optional<HeldField> first = std::exchange(held_, std::nullopt);
   if (!frame || !*frame || info.field == Interlacing::none) return frame;
   if (first) {
-    joins_fields_ = true;
     lone_field_ = Interlacing::none;
     return importer_.join(*first->frame, **frame, first->info.field);
   }
   if (info.field == lone_field_) return frame;
+  const Interlacing order = importer_.first_field();
+  if (order != Interlacing::none && info.field != order) return lone_field();
   held_ = {std::move(*frame), info};
   return std::shared_ptr<Frame>();
 }
 
 Result<std::shared_ptr<Frame>> JpegReader::release_field() {
   const HeldField held = *std::exchange(held_, std::nullopt);
-  if (joins_fields_) return damaged_jpeg("is one field, and the other is lost");
+  if (importer_.first_field() != Interlacing::none) return lone_field();
   lone_field_ = held.info.field;
   return held.frame;
 }
@@ -155,6 +156,7 @@ std::optional<Error> JpegReader::give_up_on_jpeg() {
   thumbnail_bytes_ = std::max(thumbnail_bytes_, scanner.thumbnails_end());
   skip(std::min(scanner.resume_at(), unread().size()));
   if (!counts) return {};
+  held_.reset();  // This was its other field.
   found_any_ = true;
   skipped_ = 0;
   return damaged_jpeg(too_long ? concat("is over ", kMaxJpegInputBytes, " bytes")

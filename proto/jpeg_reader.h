@@ -65,7 +65,6 @@ class JpegReader {
     JpegInfo info;
   };
   std::optional<HeldField> held_;  ///< It waits for the other field of its frame.
-  bool joins_fields_ = false;      ///< It has joined two.
   /// Some cameras tag whole frames as this field.
   Interlacing lone_field_ = Interlacing::none;
 };

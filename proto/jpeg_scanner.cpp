@@ -93,17 +93,23 @@ Progress JpegScanner::scan(std::string_view bytes) {
 }
 
 bool JpegScanner::ends_unmarked(std::string_view bytes, bool ended) {
-  if (!info_.decodable || frame_marker_ > sof2 || !has_all_scans()) return false;
+  if (frame_marker_ > sof2 || !has_all_scans() || at_ < least_scan_end_) return false;
   std::optional<std::size_t> end;
   if (info_.baseline && info_.scans == 1) {
     if (!counter_) counter_.emplace(scan_to_count(bytes));
-    end = counter_->find_end(bytes);
+    end = counter_->find_end(bytes, ended);
   } else if (ended) {
     // Such a JPEG is never passed on, and the decoder will tell if it lacks blocks.
     end = in_scan_ ? at_ : scan_end_;
   }
   if (end) end_at(*end, *end);
   return end.has_value();
+}
+
+bool JpegScanner::scan_all(std::string_view bytes) {
+  const Progress progress = scan(bytes);
+  return progress == Progress::incomplete ? ends_unmarked(bytes, true)
+                                          : progress == Progress::whole;
 }
 
 bool JpegScanner::has_all_scans() const {
@@ -124,8 +130,8 @@ BlockCounter::Scan JpegScanner::scan_to_count(std::string_view bytes) const {
     const auto component =
         std::ranges::find(info_.components, byte_at(bytes, at), &JpegInfo::Component::id);
     const int tables = byte_at(bytes, at + 1);
-    scan.tables.insert(scan.tables.end(), count == 1 ? 1 : component->across * component->down,
-                       {spec(0, tables >> 4), spec(1, tables & 3)});
+    scan.components.push_back({count == 1 ? 1 : component->across * component->down,
+                               spec(0, tables >> 4), spec(1, tables & 3)});
   }
   return scan;
 }
@@ -345,7 +351,6 @@ bool JpegScanner::read_scan_header(std::string_view body) {
     if (info_.decodable && (quantizers_ >> component->quantizer & 1) == 0) return false;
     if (info_.baseline && ((tables & ~0x33) != 0 || (huffman_tables_ & needed) != needed))
       return false;
-    component->coded |= coded;
     info_.standard_huffman_tables &= tables == (at == 1 ? 0x00 : 0x11);
     mcu_blocks += count == 1 ? 1 : component->across * component->down;
     mcus = std::int64_t{divide_up(info_.size.width * (count == 1 ? component->across : 1),
@@ -353,6 +358,10 @@ bool JpegScanner::read_scan_header(std::string_view body) {
            divide_up(info_.size.height * (count == 1 ? component->down : 1),
                      8 * most(&JpegInfo::Component::down));
   }
+  // Only a header that is sound throughout may count, since the block counter trusts it.
+  for (std::size_t at = 1; at < 1 + 2 * count; at += 2)
+    std::ranges::find(info_.components, byte_at(body, at), &JpegInfo::Component::id)->coded |=
+        coded;
   in_scan_ = true;
   scan_start_ = at_;
   mcus_ = mcus;

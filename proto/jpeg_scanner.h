@@ -87,6 +87,9 @@ class JpegScanner {
   /// the input has `ended`, only a baseline JPEG can tell.
   bool ends_unmarked(std::string_view bytes, bool ended);
 
+  /// Whether it is whole, where no more bytes will come.
+  bool scan_all(std::string_view bytes);
+
   [[nodiscard]] const JpegInfo& info() const { return info_; }
   /// Completes "it ...". Until there is damage, it says that the JPEG is cut short.
   [[nodiscard]] std::string_view damage() const { return damage_; }

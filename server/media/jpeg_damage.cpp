@@ -28,8 +28,9 @@ struct JpegReading {
 }
 
 void stop_at_damage(j_common_ptr decoder, int level) {
-  constexpr std::array kQuirks = {JWRN_EXTRANEOUS_DATA, JWRN_JFIF_MAJOR, JWRN_NOT_SEQUENTIAL,
-                                  JWRN_ADOBE_XFORM};
+  // If blocks are missing at the end of the bytes, another warning follows.
+  constexpr std::array kQuirks = {JWRN_JPEG_EOF, JWRN_EXTRANEOUS_DATA, JWRN_JFIF_MAJOR,
+                                  JWRN_NOT_SEQUENTIAL, JWRN_ADOBE_XFORM};
   const bool warning = level < 0;
   if (warning && std::ranges::count(kQuirks, decoder->err->msg_code) == 0) stop_reading(decoder);
 }
@@ -43,10 +44,10 @@ bool read_scans(JpegReading& reading, std::span<const std::uint8_t> jpeg) {
   jpeg_read_header(&decoder, TRUE);
   // At this size and in grey, there is little to do but to read the codes.
   decoder.scale_denom = 8;
-  decoder.out_color_space = JCS_GRAYSCALE;
+  if (decoder.jpeg_color_space == JCS_YCbCr) decoder.out_color_space = JCS_GRAYSCALE;
   jpeg_start_decompress(&decoder);
   JSAMPARRAY row = decoder.mem->alloc_sarray(reinterpret_cast<j_common_ptr>(&decoder), JPOOL_IMAGE,
-                                             decoder.output_width, 1);
+                                             decoder.output_width * decoder.output_components, 1);
   while (decoder.output_scanline < decoder.output_height) jpeg_read_scanlines(&decoder, row, 1);
   return true;
 }

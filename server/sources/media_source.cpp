@@ -119,7 +119,7 @@ class MediaSource final : public FrameSource {
         text_of({packet_->data, static_cast<std::size_t>(packet_->size)});
     if (bytes.starts_with(kJpegStart) && !std::exchange(checked_jpeg_, true)) {
       JpegScanner scanner;
-      const bool whole = scanner.scan(bytes) == JpegScanner::Progress::whole;
+      const bool whole = scanner.scan_all(bytes);
       const bool field = 4 * scanner.info().size.height < 3 * demuxer_.stream().codecpar->height;
       checked_jpeg_ = whole && scanner.info().decodable && !field;
       if (whole && !checked_jpeg_) {

@@ -74,7 +74,7 @@ std::optional<Message> EncodedFeed::try_pop(Clock::time_point now) {
     const Message::Audience audience = {
         .viewers = current && encoded, .snapshots = current, .outputs = tag.first_time && encoded};
     if (audience != Message::Audience{})
-      return Message{std::move(outcome->packet), audience, outcome->settings};
+      return std::make_optional<Message>(std::move(outcome->packet), audience, outcome->settings);
   }
   return {};
 }

@@ -5,6 +5,7 @@
 #include "backends/cpu/kernels.h"
 #include "tests/bench/experiments.h"
 #include "tests/bench/textbook_dcts.h"
+#include "tests/support/quantizers.h"
 
 namespace mjpegd::bench {
 namespace {
@@ -58,7 +59,8 @@ class DctRace {
   void enter(const cpu::Kernels* kernels) {
     if (kernels == nullptr) return;
     const auto blocks = std::make_shared<cpu::Blocks>();
-    const jpeg::Quantizer quantizer(0, jpeg::scale_for_quality(kUsual.quality), Coding::standard);
+    const jpeg::Quantizer quantizer =
+        test::quantizer_at(0, jpeg::scale_for_quality(kUsual.quality));
     entrants_.push_back(
         {"ours, " + std::string(kernels->name) + ", with quantization and zigzag", [=, this] {
            // It works in place, and soon on zeros; but no step depends on the values.

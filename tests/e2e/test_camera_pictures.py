@@ -43,6 +43,16 @@ class Damage(Test):
                     self.assertEqual(mjpegd("encode", "-", "-", data=quirk(torn), status=1).stdout,
                                      b"")
 
+    def test_cmyk_is_shown_with_quirks_too(self):
+        whole = saved(NOISE.convert("CMYK"))
+        for odd in whole[:-2], whole.replace(b"\xff\xdb", b"..\xff\xdb", 1):
+            self.assertEqual(encode(odd), encode(whole))
+
+    def test_a_flat_end_is_not_taken_for_padding(self):
+        for width in range(320, 384, 8):
+            whole = saved(Image.new("L", (width, 40), 128), optimize=True)
+            self.assertEqual(encode(whole[:-2]), encode(whole), width)
+
     def test_two_fields_are_woven_into_one_frame(self):
         for height in (24, 25):
             fields = [saved(Image.new("RGB", (64, height), (level,) * 3)) for level in (40, 200)]

@@ -5,6 +5,7 @@
 
 #include "tests/encoder/instruction_sets.h"
 #include "tests/support/frames.h"
+#include "tests/support/quantizers.h"
 
 namespace mjpegd::test {
 namespace {
@@ -63,8 +64,9 @@ TEST_P(Kernel, TransformsAtEveryQuality) {
                                   static_cast<Picture>(between(random, 0, 5)), random());
     reference_.load(jpeg::Source(*frame, Sampling::source), {0, 0, 32}, *expected_);
     *actual_ = *expected_;
-    const jpeg::Quantizer quantizer(between(random, 0, 1), jpeg::scale_for_quality(quality),
-                                    static_cast<Coding>(quality % 3 / 2));
+    const jpeg::Quantizer quantizer =
+        quantizer_at(between(random, 0, 1), jpeg::scale_for_quality(quality),
+                     static_cast<Coding>(quality % 3 / 2));
     const int count = between(random, 1, 32);
     const int predictor = between(random, -1024, 1016);
     ASSERT_EQ(kernels().transform(*actual_, 0, count, quantizer, predictor, {}),

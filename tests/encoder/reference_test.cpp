@@ -13,6 +13,7 @@
 #include "encoder/jpeg/quantizer.h"
 #include "encoder/jpeg/source.h"
 #include "tests/support/frames.h"
+#include "tests/support/quantizers.h"
 
 namespace mjpegd::test {
 namespace {
@@ -42,7 +43,7 @@ std::vector<Block> blocks_of(Picture picture) {
 TEST(Dct, IsWithinARoundingOfDoublePrecision) {
   for (const Picture picture : {Picture::scene, Picture::noise, Picture::extremes}) {
     for (const int quality : {1, 50, 90, 100}) {
-      const jpeg::Quantizer quantizer(0, jpeg::scale_for_quality(quality), Coding::standard);
+      const jpeg::Quantizer quantizer = quantizer_at(0, jpeg::scale_for_quality(quality));
       for (const Block& samples : blocks_of(picture)) {
         Block block = samples;
         jpeg::dct(block.data());
@@ -85,7 +86,7 @@ TEST(Deringing, KeepsTheDctWithinSixteenBits) {
 
 TEST(Quantizer, DividesRightlyAtEveryScale) {
   for (jpeg::Scale scale = 0; scale <= jpeg::scale_for_quality(1); scale += 1 + scale / 200) {
-    const jpeg::Quantizer quantizer(scale % 2, scale, Coding::standard);
+    const jpeg::Quantizer quantizer = quantizer_at(scale % 2, scale);
     Block white = {1016 * 32};
     quantizer(white.data());
     ASSERT_NEAR(white[0] * quantizer.steps[0], 1016, quantizer.steps[0] / 2.0) << scale;

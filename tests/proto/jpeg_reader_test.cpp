@@ -138,7 +138,7 @@ TEST(JpegReader, AJpegWithAllItsBlocksIsMendedWhateverFollowsThem) {
 
 TEST(JpegReader, WhatFollowsACutJpegDoesNotCompleteIt) {
   const std::string whole = make_jpeg(1);
-  for (const std::string& after : {kBoundary, std::string(999, 0)}) {
+  for (const std::string& after : {kBoundary, kBoundary.substr(2), std::string(999, 0)}) {
     // The very last bits of a picture can't be told from any others.
     for (std::size_t lost = 16; lost < 400; ++lost) {
       const FoundJpegs found = find_jpegs(
@@ -157,6 +157,15 @@ TEST(JpegReader, ACameraWithoutEndMarkersDoesNotWaitForItsNextFrame) {
     ASSERT_TRUE(frame && *frame);
     EXPECT_TRUE(text_of((*frame)->bytes) == jpeg);
   }
+}
+
+TEST(JpegReader, AMalformedSecondScanDoesNotCompleteTheFirst) {
+  const std::string whole = make_jpeg(1);
+  const std::string luma_only = segment('\xDA', "\1\1\0\2\x80\3"s) + std::string(200, 0);
+  const FoundJpegs found = find_jpegs(whole.substr(0, whole.find("\xFF\xDA")) + luma_only +
+                                      segment('\xDA', "\3\2\x11\3\x11\x09\x11\0\x3F\0"s));
+  EXPECT_TRUE(found.jpegs.empty());
+  EXPECT_EQ(found.dropped.size(), 1U);
 }
 
 TEST(JpegReader, QuirksOfTheHeaderAreMended) {
@@ -195,6 +204,10 @@ TEST(JpegReader, JoinsFieldsButNotFramesThatAreAllTaggedAsOne) {
   EXPECT_EQ(found.dropped.size(), 1U);
   EXPECT_EQ(found.formats[1].height, 96);
   EXPECT_EQ(found.formats[1].interlacing, Interlacing::top_field_first);
+  const FoundJpegs torn = find_jpegs(concat(top, bottom.substr(0, 900), top, bottom, bottom));
+  ASSERT_EQ(torn.formats.size(), 1U);
+  EXPECT_EQ(torn.formats[0].height, 96);
+  EXPECT_EQ(torn.dropped.size(), 2U);
   EXPECT_TRUE(find_jpegs(concat(top, top, top)).jpegs == Jpegs(3, make_jpeg(1)));
 }
 
