@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "server/log/log.h"
+#include "server/media/packet_writer.h"
 #include "server/media/timeline.h"
 #include "server/sinks/recording_folder.h"
 #include "server/stream/viewer_keys.h"
@@ -142,6 +143,7 @@ Result<> Output::subscribe() {
   std::unique_ptr<Subscription> next;
   if (const std::shared_ptr<Stream> stream = hub_.find(status_.stream)) {
     Fields keys = setup_.target.keys;
+    if (names_stills(setup_.target.url.in_full())) keys.insert(keys.begin(), square_pixels_key());
     keys.insert(keys.end(), needed_keys_.begin(), needed_keys_.end());
     auto subscribed = stream->subscribe({keys}, {Reader::Kind::output, wake});
     if (!subscribed) return subscribed.error();
@@ -269,12 +271,10 @@ void Output::open_sink() {
 
 /// Whether the packet is one that the sink can't take. The newest frame then comes again, encoded.
 bool Output::switch_rendition(const Packet& packet) {
-  if (!packet.passed() && !packet.squeezed) return false;
+  if (!packet.passed()) return false;
   open_sink();
-  Fields keys = packet.passed() ? sink_->keys_needed_for(packet) : Fields();
-  if (packet.squeezed && sink_->needs_square_pixels()) keys.push_back(square_pixels_key());
-  if (keys.empty()) return false;
-  needed_keys_ = std::move(keys);
+  needed_keys_ = sink_->keys_needed_for(packet);
+  if (needed_keys_.empty()) return false;
   if (const Result<> switched = subscribe(); !switched) {
     fail(switched.error());
   } else {

@@ -37,9 +37,6 @@ class Sink {
   /// If it can't take this JPEG of a producer's, the output keys under which it can. Else none.
   [[nodiscard]] virtual Fields keys_needed_for(const Packet& /*passed*/) const { return {}; }
 
-  /// Whether what reads its pictures would ignore their pixels' aspect.
-  [[nodiscard]] virtual bool needs_square_pixels() const { return false; }
-
   /// The packet's `pts` rises from one to the next.
   virtual Result<> write(const Packet& packet, const Settings& settings) = 0;
 

@@ -28,8 +28,6 @@ class Stills final : public Sink {
         folder_(path_, request.limits.min_free),
         files_(path_, max_bytes_) {}
 
-  [[nodiscard]] bool needs_square_pixels() const override { return true; }
-
   Result<> write(const Packet& packet, const Settings& settings) override {
     Result<> going = check({.settings = settings});
     if (going && drafts_.empty()) going = prepare_folder();

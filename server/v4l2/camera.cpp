@@ -66,7 +66,7 @@ Result<> Camera::start() {
   if (identity->follows_pipeline && !current.format.empty() && wish.format.empty())
     mode = {current.fourcc, current.format, options.size.value_or(current.size), current.rates};
 
-  const Result<> started = capture(buffer_type, mode, *signal);
+  Result<> started = capture(buffer_type, mode, *signal);
   if (!started) {
     const bool may_fall_back = started.error().code == Error::Code::bad_option &&
                                !current.format.empty() && !current.has_pixels_of(mode);

@@ -89,7 +89,8 @@ class StreamTokens(ConfiguredTest):
         put(daemon, "yard", "rule")
         self.assertEqual([status(daemon, "/streams/yard", token, "DELETE")
                           for token in ("", "rule")], [401, 204])
-        self.assertIn("admin_token has left the configuration, and holds until a restart", daemon.log())
+        self.assertIn("admin_token has left the configuration, and holds until a restart",
+                      daemon.log())
 
     def test_a_stream_that_is_made_public_shows_nothing_of_its_past(self):
         daemon = self.configured(PRIVATE)

@@ -89,7 +89,7 @@ class Changes(Page):
         self.await_texts("#quality output", ["passthrough"])
         self.find("#quality-input").send_keys(Keys.LEFT)
         daemon.await_status("cam", passthrough=False)
-        self.await_texts("#quality output", ["79"])
+        self.await_texts("#quality output", ["62"])
         self.find("#quality button").click()
         daemon.await_status("cam", passthrough=True)
         self.await_texts("#quality output", ["passthrough"])

@@ -99,8 +99,8 @@ class SquarePixels(CameraPictureTest):
             self.assertEqual(jpeg_size(self.snapshot(query)), size, query)
         eventually(lambda: list(self.folder.glob("still*.jpg")))
         daemon.stop()
-        self.assertEqual({opened(path.read_bytes()).size for path in self.folder.glob("still*.jpg")},
-                         {(96, 48)})
+        stills = [path.read_bytes() for path in self.folder.glob("still*.jpg")]
+        self.assertEqual(set(map(jpeg_size, stills)), {(96, 48)})
         [video] = self.folder.glob("video*.mkv")
         kept = split_jpegs(mjpegd("encode", video, "-", "--passthrough").stdout)
         self.assertEqual([jpeg_size(jpeg) for jpeg in kept], [(64, 48)] * 3)

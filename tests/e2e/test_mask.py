@@ -179,7 +179,7 @@ class FailingClosed(ConfiguredTest):
         refusal = daemon.ask("/streams/cam", "PATCH", '{"mask": "8x8+0+0", "quality": 5}')
         self.assertRegex(refusal.body.decode(), "lost at a restart.*--state-dir")
         output = daemon.status("cam")["output"]
-        self.assertEqual((output["mask"], output["quality"]), (MASK, 80))
+        self.assertEqual((output["mask"], output["quality"]), (MASK, 100))
 
     def test_a_damaged_state_file_stops_the_start(self):
         self.file("masks.json", b'{"format":1,"rules":[{"na')

@@ -60,4 +60,5 @@ class Headers(CameraTest):
 
     def test_steps_over_255_are_encoded_again(self):
         wide = bytes(byte for step in LUMA[:-1] for byte in (0, step)) + b"\1\1"
-        self.assertNotEqual(self.sent(table(0x10, wide), table(1, CHROMA))[1], CHROMA)
+        self.assertEqual(self.sent(table(0x10, wide), table(1, CHROMA))[:2],
+                         (LUMA[:-1] + b"\xff", CHROMA))

@@ -52,7 +52,8 @@ std::vector<std::shared_ptr<Frame>> scatter(const FrameLayout& layout, Planes& p
 
 TEST(Library, GivesTheReferenceBytesWhereverThePlanesLie) {
   for (unsigned seed = 0; seed < 60; ++seed) {
-    const Case given = random_case(seed, 200, 40);
+    Case given = random_case(seed, 200, 40);
+    given.settings.tables.reset();  // No key gives those.
     SCOPED_TRACE(given.description);
     InputOptions input = spell_out(given.frame->format);
     input.stride = input.plane_height = 0;

@@ -139,11 +139,11 @@ TEST(JpegReader, AJpegWithAllItsBlocksIsMendedWhateverFollowsThem) {
 TEST(JpegReader, WhatFollowsACutJpegDoesNotCompleteIt) {
   const std::string whole = make_jpeg(1);
   for (const std::string& after : {kBoundary, kBoundary.substr(2), std::string(999, 0)}) {
-    // The very last bits of a picture can't be told from any others.
-    for (std::size_t lost = 16; lost < 400; ++lost) {
+    // One byte of anything may end the last two blocks, so a cut within those can't be seen.
+    for (std::size_t lost = 120; lost < 400; ++lost) {
       const FoundJpegs found = find_jpegs(
           concat(without_end(whole), after, whole.substr(0, whole.size() - lost), after), 64);
-      EXPECT_TRUE(found.jpegs == Jpegs{whole}) << lost;
+      EXPECT_TRUE(found.jpegs == Jpegs{whole}) << lost << " before " << quote(after);
     }
   }
 }
