@@ -40,7 +40,7 @@ Error too_large(std::size_t bytes, const Settings& settings) {
   return {Error::Code::does_not_fit,
           "a frame does not fit in max_bytes: it takes " + std::to_string(bytes) +
               " bytes at the lowest quality, and max_bytes is " +
-              std::to_string(settings.max_bytes) + "; raise that, or send a smaller picture"};
+              std::to_string(settings.max_bytes) + "; raise max_bytes or send a smaller picture"};
 }
 
 }  // namespace mjpegd

@@ -89,6 +89,7 @@ Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& 
   Size scaled = {reshaping.width, reshaping.height};
   const bool boxed = scaled.width > 0 && scaled.height > 0;
   const bool covers = boxed && reshaping.fit == Fit::cover;
+  const bool stretches = boxed && reshaping.fit == Fit::stretch;
   Ratio aspect = format.pixel_aspect;
   if (reshaping.shape)
     window = on_chroma_grid(cut_to(*reshaping.shape, window, aspect), *format.pixels);
@@ -96,7 +97,7 @@ Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& 
   window = on_chroma_grid(window, *format.pixels);
 
   Size natural = window.size;
-  if (covers || (reshaping.square_pixels && !(boxed && reshaping.fit == Fit::stretch)))
+  if (covers || (reshaping.square_pixels && !stretches))
     natural = with_square_pixels(window.size, std::exchange(aspect, {}));
   const auto [width, height] = natural;
   if (boxed && reshaping.fit == Fit::contain) scaled = within(scaled, natural);
@@ -107,8 +108,7 @@ Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& 
     return Error{Error::Code::bad_size, concat("scaling gives ", scaled.width, "x", scaled.height,
                                                ": keep both sides within ", kMaxSide)};
   }
-  if (boxed && reshaping.fit == Fit::stretch)
-    aspect = stretched_aspect(aspect, window.size, scaled);
+  if (stretches) aspect = stretched_aspect(aspect, window.size, scaled);
   scaled = {in_proportion(scaled.width, reshaping.percent, 100),
             in_proportion(scaled.height, reshaping.percent, 100)};
   if (reshaping.rotate % 180 == 0) return ReshapePlan{window, natural, scaled, scaled, aspect};
