@@ -54,7 +54,7 @@ std::optional<std::string> with_rtp_header(std::string_view jpeg) {
   std::string frame;
   std::string huffman;
   std::size_t at = 2;
-  while (at + 4 <= jpeg.size() && !(jpeg[at] == '\xFF' && jpeg[at + 1] == kScanHeader)) {
+  while (at + 4 <= jpeg.size() && (jpeg[at] != '\xFF' || jpeg[at + 1] != kScanHeader)) {
     const char marker = jpeg[at + 1];
     if (jpeg[at] != '\xFF' || marker == '\xFF') {
       ++at;

@@ -71,8 +71,8 @@ Result<> Segments::scan() {
     const auto listed = std::ranges::lower_bound(found, order[i], {}, stamp);
     if (listed != found.end() && stamp(*listed) == order[i]) listed->place = i + 1;
   }
-  std::ranges::stable_sort(found, {},
-                           [](const Found& one) { return std::pair(one.place, one.changed); });
+  std::ranges::sort(
+      found, {}, [&](const Found& one) { return std::tuple(one.place, one.changed, stamp(one)); });
 
   finished_.clear();
   finished_bytes_ = 0;
