@@ -132,22 +132,22 @@ Guards Tokens::guards_locked(const std::string& stream) const {
 
 Credential Tokens::identify(std::string_view token, const std::string& stream,
                             Clock::time_point now) const {
-  using Kind = Credential::Kind;
-  if (token.empty()) return {Kind::none};
+  if (token.empty()) return {Credential::Kind::none};
   const std::string digest = digest_of(token);
   RightSet gives;
   for (const Right right : kRightsWithTokens) {
     if (same_secret(daemons(right), digest) || is_among(digest, own_digests(stream, right)))
       gives.add(right);
   }
-  if (gives.any()) return {Kind::token, gives};
+  if (gives.any()) return {Credential::Kind::token, gives};
 
   const Role role = role_locked(token, digest);
   const std::optional<LinkToken> parsed = LinkToken::parse(token);
-  if (role == Role::unknown) return {parsed ? Kind::damaged_link : Kind::wrong};
-  if (role != Role::link || !parsed) return {Kind::token};
-  if (Clock::to_time_t(now) >= parsed->expires) return {Kind::expired_link};
-  return {parsed->stream == stream ? Kind::link : Kind::other_streams_link};
+  if (role == Role::unknown)
+    return {parsed ? Credential::Kind::damaged_link : Credential::Kind::wrong};
+  if (role != Role::link || !parsed) return {Credential::Kind::token};
+  if (Clock::to_time_t(now) >= parsed->expires) return {Credential::Kind::expired_link};
+  return {parsed->stream == stream ? Credential::Kind::link : Credential::Kind::other_streams_link};
 }
 
 std::vector<std::string_view> Tokens::own_digests(const std::string& stream, Right right) const {

@@ -53,7 +53,7 @@ class InflatedInput final : public ByteInput {
       if (!whole_ && result != Z_OK && result != Z_BUF_ERROR) return fault("is damaged");
       if (stream_.avail_in > 0) continue;
 
-      const Result<std::size_t> count = packed_->read({buffer_, {}});
+      Result<std::size_t> count = packed_->read({buffer_, {}});
       if (count && *count == 0 && !whole_ && finite()) return fault("is cut short");
       if (!count || *count == 0) return count;
       stream_.next_in = buffer_.data();

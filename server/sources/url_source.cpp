@@ -62,7 +62,7 @@ class RtspSource final : public FrameSource {
     if (request_.stop || over_tcp.code == Error::Code::forbidden) return over_tcp;
     // A camera may have only one session to give.
     media_.reset();
-    const Result<> opened = open({"rtsp_transport", "udp+udp_multicast"});
+    Result<> opened = open({"rtsp_transport", "udp+udp_multicast"});
     if (opened || request_.stop || opened.error().message == over_tcp.message) return opened;
     return Error{over_tcp.code,
                  fmt::format("{}; and over UDP, {}", over_tcp.message, opened.error().message)};
