@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <vector>
 
 #include "proto/text.h"
@@ -153,7 +154,10 @@ Result<std::shared_ptr<Frame>> JpegImporter::make_frame(const InputFormat& input
   frame->buffer = buffer->get();
   frame->owner = std::move(*buffer);
   std::uint8_t* out = frame->bytes.data();
-  for (const std::string_view piece : pieces) out = std::ranges::copy(bytes_of(piece), out).out;
+  for (const std::string_view piece : pieces) {
+    if (!piece.empty()) std::memcpy(out, piece.data(), piece.size());
+    out += piece.size();
+  }
   frame->stamp.camera_tables = tables_;
   frame->stamp.arrival = std::chrono::system_clock::now();
   return frame;
