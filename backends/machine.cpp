@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "backends/registry.h"
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 
 namespace mjpegd {
 namespace {

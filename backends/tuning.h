@@ -1,6 +1,6 @@
 #pragma once
 
-#include "encoder/frame_format.h"
+#include "encoder/base/frame_format.h"
 
 namespace mjpegd {
 

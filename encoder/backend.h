@@ -4,11 +4,11 @@
 #include <memory>
 #include <string>
 
-#include "encoder/frame.h"
+#include "encoder/base/frame.h"
+#include "encoder/base/result.h"
+#include "encoder/base/worker_pool.h"
 #include "encoder/packet.h"
-#include "encoder/result.h"
 #include "encoder/settings.h"
-#include "encoder/worker_pool.h"
 
 namespace mjpegd {
 

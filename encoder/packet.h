@@ -4,8 +4,8 @@
 #include <memory>
 #include <span>
 
-#include "encoder/buffer.h"
-#include "encoder/frame.h"
+#include "encoder/base/buffer.h"
+#include "encoder/base/frame.h"
 #include "encoder/settings.h"
 
 namespace mjpegd {

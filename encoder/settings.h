@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "encoder/frame_format.h"
+#include "encoder/base/frame_format.h"
 #include "encoder/jpeg/quantization_tables.h"
 
 namespace mjpegd {

@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 
 namespace mjpegd {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "backends/registry.h"
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
+#include "encoder/base/invariant.h"
 #include "encoder/codecs.h"
-#include "encoder/invariant.h"
 #include "engine/geometry.h"
 #include "engine/levels.h"
 #include "engine/masking.h"

@@ -7,7 +7,7 @@
 
 #include "engine/engine.h"
 #include "engine/frame_allocator.h"
-#include "proto/recipe.h"
+#include "engine/keys/recipe.h"
 
 namespace mjpegd {
 

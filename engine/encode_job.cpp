@@ -5,11 +5,11 @@
 #include <cmath>
 #include <ctime>
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
+#include "encoder/base/text.h"
 #include "encoder/codecs.h"
 #include "encoder/jpeg/reuse.h"
 #include "engine/frame_gate.h"
-#include "proto/text.h"
 
 namespace mjpegd {
 namespace {

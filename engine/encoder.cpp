@@ -5,7 +5,7 @@
 #include <mutex>
 #include <utility>
 
-#include "encoder/invariant.h"
+#include "encoder/base/invariant.h"
 
 namespace mjpegd {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "encoder/backend.h"
-#include "proto/frame_limits.h"
+#include "encoder/base/frame_limits.h"
 
 namespace mjpegd {
 

@@ -1,6 +1,6 @@
 #include "engine/frame_allocator.h"
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 
 namespace mjpegd {
 

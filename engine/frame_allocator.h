@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "proto/frame_limits.h"
+#include "encoder/base/frame_limits.h"
 
 namespace mjpegd {
 

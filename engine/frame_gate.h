@@ -5,8 +5,8 @@
 #include <cmath>
 #include <optional>
 
-#include "encoder/frame.h"
-#include "proto/input_format.h"
+#include "encoder/base/frame.h"
+#include "engine/keys/input_format.h"
 
 namespace mjpegd {
 

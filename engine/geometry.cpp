@@ -1,5 +1,5 @@
 #include "engine/geometry.h"
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 
 #include <algorithm>
 #include <array>

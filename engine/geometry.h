@@ -1,7 +1,7 @@
 #pragma once
 
-#include "encoder/frame.h"
-#include "proto/reshaping.h"
+#include "encoder/base/frame.h"
+#include "engine/keys/reshaping.h"
 
 namespace mjpegd {
 

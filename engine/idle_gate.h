@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "engine/frame_gate.h"
+#include "engine/keys/recipe.h"
 #include "engine/prepared_frame.h"
-#include "proto/recipe.h"
 
 namespace mjpegd {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "encoder/frame.h"
-#include "proto/recipe.h"
+#include "encoder/base/frame.h"
+#include "engine/keys/recipe.h"
 
 namespace mjpegd {
 

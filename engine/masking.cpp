@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 #include "engine/geometry.h"
 
 namespace mjpegd {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "encoder/frame.h"
-#include "proto/mask.h"
+#include "encoder/base/frame.h"
+#include "engine/keys/mask.h"
 
 namespace mjpegd {
 

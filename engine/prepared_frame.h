@@ -6,9 +6,9 @@
 
 #include "encoder/packet.h"
 #include "engine/converter.h"
+#include "engine/keys/recipe.h"
 #include "engine/scene.h"
 #include "engine/shared_result.h"
-#include "proto/recipe.h"
 
 namespace mjpegd {
 

@@ -1,8 +1,8 @@
 #include "engine/reshaper.h"
 
 #include "backends/registry.h"
-#include "encoder/arithmetic.h"
-#include "encoder/invariant.h"
+#include "encoder/base/arithmetic.h"
+#include "encoder/base/invariant.h"
 #include "engine/geometry.h"
 #include "engine/scaling.h"
 

@@ -5,7 +5,7 @@
 
 #include "engine/engine.h"
 #include "engine/frame_allocator.h"
-#include "proto/reshaping.h"
+#include "engine/keys/reshaping.h"
 
 namespace mjpegd {
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 #include "encoder/settings.h"
 #include "engine/geometry.h"
 

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "encoder/frame.h"
+#include "encoder/base/frame.h"
+#include "encoder/base/worker_pool.h"
 #include "encoder/resampling.h"
-#include "encoder/worker_pool.h"
-#include "proto/reshaping.h"
+#include "engine/keys/reshaping.h"
 
 namespace mjpegd {
 

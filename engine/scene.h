@@ -6,9 +6,9 @@
 #include <memory>
 #include <optional>
 
-#include "encoder/worker_pool.h"
+#include "encoder/base/worker_pool.h"
 #include "engine/frame_allocator.h"
-#include "proto/reshaping.h"
+#include "engine/keys/reshaping.h"
 
 namespace mjpegd {
 

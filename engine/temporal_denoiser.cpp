@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "encoder/filters/plan.h"
+#include "engine/keys/input_format.h"
 #include "engine/tile_runner.h"
-#include "proto/input_format.h"
 
 namespace mjpegd {
 namespace {

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "backends/tuning.h"
+#include "encoder/base/worker_pool.h"
 #include "encoder/steps/step.h"
-#include "encoder/worker_pool.h"
 
 namespace mjpegd {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 
 // The loops here are plain enough for the compiler to vectorise them.
 

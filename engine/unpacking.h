@@ -1,6 +1,6 @@
 #pragma once
 
-#include "encoder/frame.h"
+#include "encoder/base/frame.h"
 
 namespace mjpegd {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "proto/options.h"
+#include "engine/keys/options.h"
 
 namespace mjpegd::library {
 namespace {

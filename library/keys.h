@@ -5,8 +5,8 @@
 
 #include "backends/registry.h"
 #include "encoder/settings.h"
-#include "proto/input_format.h"
-#include "proto/options.h"
+#include "engine/keys/input_format.h"
+#include "engine/keys/options.h"
 
 namespace mjpegd::library {
 

@@ -3,9 +3,9 @@
 #include <memory>
 #include <span>
 
-#include "encoder/frame.h"
+#include "encoder/base/frame.h"
+#include "engine/keys/input_format.h"
 #include "library/mjpegd.h"
-#include "proto/input_format.h"
 
 namespace mjpegd::library {
 

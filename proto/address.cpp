@@ -1,6 +1,6 @@
 #include "proto/address.h"
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 namespace {

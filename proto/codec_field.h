@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "encoder/base/text.h"
 #include "encoder/codecs.h"
-#include "proto/text.h"
 
 /// The field `codec` in the lines of replies. JPEG goes without it.
 namespace mjpegd {

@@ -4,8 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "encoder/base/text.h"
 #include "proto/format_names.h"
-#include "proto/text.h"
 
 namespace mjpegd {
 

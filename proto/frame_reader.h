@@ -10,8 +10,8 @@
 #include <string>
 #include <string_view>
 
-#include "encoder/frame.h"
-#include "proto/frame_limits.h"
+#include "encoder/base/frame.h"
+#include "encoder/base/frame_limits.h"
 #include "proto/jpeg_reader.h"
 #include "proto/read_space.h"
 #include "proto/y4m.h"

@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "proto/options.h"
-#include "proto/values.h"
+#include "engine/keys/options.h"
+#include "engine/keys/values.h"
 
 namespace mjpegd {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "encoder/result.h"
-#include "proto/text.h"
+#include "encoder/base/result.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "encoder/base/text.h"
 #include "encoder/packet.h"
-#include "proto/text.h"
 
 namespace mjpegd {
 

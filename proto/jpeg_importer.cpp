@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 namespace {

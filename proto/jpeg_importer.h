@@ -4,9 +4,9 @@
 #include <span>
 #include <string_view>
 
-#include "proto/frame_limits.h"
-#include "proto/input_format.h"
-#include "proto/jpeg_scanner.h"
+#include "encoder/base/frame_limits.h"
+#include "encoder/jpeg/scanner.h"
+#include "engine/keys/input_format.h"
 
 namespace mjpegd {
 

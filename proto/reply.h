@@ -5,10 +5,10 @@
 #include <string>
 #include <string_view>
 
+#include "encoder/base/result.h"
+#include "encoder/base/text.h"
 #include "encoder/packet.h"
-#include "encoder/result.h"
-#include "proto/input_format.h"
-#include "proto/text.h"
+#include "engine/keys/input_format.h"
 
 namespace mjpegd {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 
 /// As much of RFC 6455's framing as a server needs that only sends. Its heads go out beside a
 /// shared packet, as multipart's do.

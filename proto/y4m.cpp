@@ -1,7 +1,7 @@
 #include "proto/y4m.h"
 
-#include "encoder/arithmetic.h"
-#include "proto/text.h"
+#include "encoder/base/arithmetic.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/input_format.h"
+#include "engine/keys/input_format.h"
 
 namespace mjpegd {
 

@@ -7,7 +7,7 @@
 #include "backends/cpu/step_runner.h"
 #include "backends/tuning.h"
 #include "encoder/backend.h"
-#include "encoder/workspaces.h"
+#include "encoder/base/workspaces.h"
 
 namespace mjpegd::cpu {
 

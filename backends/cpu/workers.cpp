@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "encoder/invariant.h"
+#include "encoder/base/invariant.h"
 
 namespace mjpegd::cpu {
 namespace {

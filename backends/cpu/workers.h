@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "backends/cpu/slice_coder.h"
-#include "encoder/buffer.h"
-#include "encoder/worker_pool.h"
+#include "encoder/base/buffer.h"
+#include "encoder/base/worker_pool.h"
 
 namespace mjpegd::cpu {
 

@@ -4,7 +4,7 @@
 // sorting. `F` is eight floats, with arithmetic, load, store, store_halves and pick. As with
 // encoder/steps/run.h, an instruction set includes this with its instructions on.
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 #include "encoder/filters/fft.h"
 
 namespace mjpegd::filters {

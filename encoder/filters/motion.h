@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "encoder/base/frame.h"
+#include "encoder/base/worker_pool.h"
 #include "encoder/filters/fft.h"
-#include "encoder/frame.h"
-#include "encoder/worker_pool.h"
 
 namespace mjpegd::filters {
 

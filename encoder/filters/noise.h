@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "encoder/frame.h"
+#include "encoder/base/frame.h"
 
 namespace mjpegd::filters {
 

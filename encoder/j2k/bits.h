@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 
 /// A word has a bit for each sample of 16 columns of a stripe, in the order of the scan: bit
 /// 4 * column + row. The block coder finds the contexts of all 64 at once.

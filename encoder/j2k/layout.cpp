@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 
 namespace mjpegd::j2k {
 namespace {

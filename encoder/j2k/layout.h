@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "encoder/frame_format.h"
+#include "encoder/base/frame_format.h"
 #include "encoder/j2k/block.h"
 #include "encoder/settings.h"
 #include "encoder/steps/area.h"

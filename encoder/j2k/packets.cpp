@@ -5,7 +5,7 @@
 #include <climits>
 #include <utility>
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 
 namespace mjpegd::j2k {
 namespace {

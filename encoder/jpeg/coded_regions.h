@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "encoder/buffer.h"
+#include "encoder/base/buffer.h"
 #include "encoder/jpeg/job.h"
 
 namespace mjpegd::jpeg {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 
 namespace mjpegd::jpeg {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 #include "encoder/jpeg/block.h"
 #include "encoder/settings.h"
 

@@ -5,8 +5,8 @@
 #include <memory>
 #include <mutex>
 
+#include "encoder/base/memory_budget.h"
 #include "encoder/jpeg/coded_regions.h"
-#include "encoder/memory_budget.h"
 
 namespace mjpegd::jpeg {
 

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "encoder/arithmetic.h"
-#include "encoder/frame.h"
+#include "encoder/base/arithmetic.h"
+#include "encoder/base/frame.h"
 #include "encoder/settings.h"
 
 namespace mjpegd::jpeg {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 #include "encoder/jpeg/block.h"
 
 namespace mjpegd::jpeg {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "encoder/arithmetic.h"
-#include "encoder/frame_format.h"
+#include "encoder/base/arithmetic.h"
+#include "encoder/base/frame_format.h"
 
 namespace mjpegd {
 

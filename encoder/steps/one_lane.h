@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 
 namespace mjpegd {
 

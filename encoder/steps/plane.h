@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "encoder/arithmetic.h"
-#include "encoder/frame.h"
+#include "encoder/base/arithmetic.h"
+#include "encoder/base/frame.h"
 
 namespace mjpegd {
 

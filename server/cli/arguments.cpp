@@ -9,8 +9,8 @@
 #include <set>
 
 #include "encoder/codecs.h"
+#include "engine/keys/values.h"
 #include "proto/hello.h"
-#include "proto/values.h"
 #include "server/cli/commands.h"
 #include "server/cli/destination.h"
 #include "server/cli/help.h"

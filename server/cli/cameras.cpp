@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "server/cli/commands.h"
-#include "server/v4l2/controls.h"
-#include "server/v4l2/modes.h"
+#include "server/sources/v4l2/controls.h"
+#include "server/sources/v4l2/modes.h"
 
 namespace mjpegd {
 namespace {

@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 #include <cerrno>
 
+#include "encoder/base/locator.h"
+#include "encoder/base/text.h"
 #include "encoder/codecs.h"
-#include "proto/locator.h"
-#include "proto/text.h"
 #include "server/cli/input_files.h"
 #include "server/cli/interrupt.h"
 #include "server/log/log.h"

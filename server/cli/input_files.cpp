@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "proto/options.h"
+#include "engine/keys/options.h"
 #include "server/sources/source.h"
 
 namespace mjpegd {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "encoder/base/text.h"
 #include "encoder/jpeg/source.h"
-#include "proto/text.h"
 
 namespace mjpegd {
 namespace {

@@ -6,7 +6,7 @@
 #include "server/cluster/node_client.h"
 #include "server/security/tokens.h"
 #include "server/stream/hub.h"
-#include "server/stream/viewer.h"
+#include "server/viewers/viewer.h"
 
 namespace mjpegd {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "encoder/packet.h"
-#include "proto/stream_rules.h"
+#include "server/security/stream_rules.h"
 
 /// What the nodes of a cluster say to each other, in JSON.
 namespace mjpegd {

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "engine/keys/values.h"
 #include "proto/hello.h"
-#include "proto/origin.h"
-#include "proto/values.h"
+#include "server/security/origin.h"
 #include "server/security/tls.h"
 
 namespace mjpegd {

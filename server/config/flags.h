@@ -9,7 +9,7 @@
 namespace mjpegd {
 
 /// A row of the table behind flags, variables and the file's top-level keys. The options of
-/// proto/options.h are rows too.
+/// engine/keys/options.h are rows too.
 struct Flag {
   enum class Kind : std::uint8_t {
     single,

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
+#include "engine/keys/values.h"
 #include "proto/hello.h"
-#include "proto/values.h"
 #include "server/config/flags.h"
 #include "server/config/toml_depth.h"
 

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <filesystem>
 
-#include "proto/values.h"
+#include "engine/keys/values.h"
 #include "server/config/toml_file.h"
 #include "server/files/file.h"
 

@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 #include "server/files/disk.h"
 #include "server/files/file.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 #include "proto/address.h"
 
 namespace mjpegd {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 #include "proto/read_space.h"
 
 namespace mjpegd {

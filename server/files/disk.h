@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 
 namespace mjpegd {
 

@@ -13,8 +13,8 @@
 #include <system_error>
 #include <utility>
 
-#include "proto/locator.h"
-#include "proto/text.h"
+#include "encoder/base/locator.h"
+#include "encoder/base/text.h"
 #include "server/files/disk.h"
 #include "server/files/mapping.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 #include "server/files/byte_input.h"
 #include "server/files/stop_flag.h"
 

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <charconv>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 #include "server/files/disk.h"
 
 namespace mjpegd {

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "engine/frame_gate.h"
-#include "proto/options.h"
+#include "engine/keys/options.h"
 
 namespace mjpegd {
 namespace {

@@ -8,10 +8,10 @@
 
 #include "server/cluster/directory.h"
 #include "server/log/events.h"
-#include "server/service/viewer_list.h"
 #include "server/sinks/output_status.h"
+#include "server/sources/v4l2/controls.h"
 #include "server/stream/status.h"
-#include "server/v4l2/controls.h"
+#include "server/viewers/viewer_list.h"
 
 /// The documents of the HTTP interface, as indented text.
 namespace mjpegd {

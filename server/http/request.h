@@ -6,11 +6,11 @@
 #include <string>
 #include <string_view>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 #include "proto/http_text.h"
-#include "proto/origin.h"
 #include "server/net/body.h"
 #include "server/net/url.h"
+#include "server/security/origin.h"
 
 namespace mjpegd {
 

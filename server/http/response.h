@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "encoder/base/result.h"
 #include "encoder/packet.h"
-#include "encoder/result.h"
 
 namespace mjpegd {
 

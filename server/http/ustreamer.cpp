@@ -5,7 +5,7 @@
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
-#include "proto/values.h"
+#include "engine/keys/values.h"
 #include "server/http/viewer_query.h"
 
 namespace mjpegd::ustreamer {

@@ -10,7 +10,7 @@
 #include "server/http/viewer_query.h"
 #include "server/log/log.h"
 #include "server/net/duplex.h"
-#include "server/stream/adaptation.h"
+#include "server/viewers/adaptation.h"
 
 namespace mjpegd {
 namespace {

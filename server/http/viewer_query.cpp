@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "encoder/codecs.h"
-#include "proto/values.h"
+#include "engine/keys/values.h"
 #include "server/http/access.h"
 #include "server/stream/ladder.h"
 

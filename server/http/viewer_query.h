@@ -4,7 +4,7 @@
 #include <string>
 
 #include "server/http/exchange.h"
-#include "server/stream/viewer.h"
+#include "server/viewers/viewer.h"
 
 namespace mjpegd {
 

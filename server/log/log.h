@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 /// The daemon's log, on standard error. Thread-safe. A message stays on one line. This front keeps
 /// spdlog's templates out of every other file.

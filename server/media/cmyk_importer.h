@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "proto/frame_limits.h"
-#include "proto/input_format.h"
-#include "proto/jpeg_scanner.h"
+#include "encoder/base/frame_limits.h"
+#include "encoder/jpeg/scanner.h"
+#include "engine/keys/input_format.h"
 #include "server/media/icc.h"
 
 namespace mjpegd {

@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <utility>
 
+#include "encoder/base/text.h"
 #include "encoder/codecs.h"
 #include "engine/frame_gate.h"
-#include "proto/text.h"
 #include "server/log/log.h"
 #include "server/media/cadence.h"
 #include "server/media/ffmpeg.h"

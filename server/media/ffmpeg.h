@@ -3,8 +3,8 @@
 #include <memory>
 #include <string_view>
 
-#include "encoder/frame.h"
-#include "encoder/result.h"
+#include "encoder/base/frame.h"
+#include "encoder/base/result.h"
 
 extern "C" {
 #include <libavcodec/avcodec.h>

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "proto/input_format.h"
+#include "engine/keys/input_format.h"
 #include "server/media/ffmpeg.h"
 
 extern "C" {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-#include "encoder/colour_profile.h"
+#include "encoder/base/colour_profile.h"
 
 namespace mjpegd {
 

@@ -8,8 +8,8 @@
 #include <new>
 #include <string_view>
 
+#include "encoder/base/text.h"
 #include "proto/jpeg_importer.h"
-#include "proto/text.h"
 #include "server/media/jpeg_damage.h"
 
 namespace mjpegd {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "encoder/arithmetic.h"
-#include "proto/text.h"
+#include "encoder/base/arithmetic.h"
+#include "encoder/base/text.h"
 #include "server/media/typesetting.h"
 
 namespace mjpegd {

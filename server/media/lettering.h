@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "encoder/frame.h"
+#include "encoder/base/frame.h"
 
 /// Text on frames of 8-bit planes. What does not fit is cut off. The clock and the card have
 /// capitals of their own, so they need no font and are the same on every machine.

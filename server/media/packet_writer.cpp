@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "encoder/base/text.h"
 #include "encoder/codecs.h"
-#include "proto/text.h"
 #include "server/files/number_pattern.h"
 
 namespace mjpegd {

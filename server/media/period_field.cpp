@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 extern "C" {
 #include <libavutil/rational.h>

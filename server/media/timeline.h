@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "encoder/frame.h"
+#include "encoder/base/frame.h"
 
 namespace mjpegd {
 

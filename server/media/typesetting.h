@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "encoder/frame_format.h"
+#include "encoder/base/frame_format.h"
 
 namespace mjpegd {
 

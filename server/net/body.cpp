@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "encoder/base/text.h"
 #include "proto/http_text.h"
-#include "proto/text.h"
 
 namespace mjpegd {
 namespace {

@@ -13,7 +13,7 @@
 #include <cctype>
 #include <vector>
 
-#include "encoder/invariant.h"
+#include "encoder/base/invariant.h"
 #include "server/net/body.h"
 
 namespace mjpegd {

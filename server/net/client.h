@@ -6,9 +6,9 @@
 #include <span>
 #include <string>
 
+#include "encoder/base/text.h"
 #include "proto/address.h"
 #include "proto/read_space.h"
-#include "proto/text.h"
 #include "server/net/task.h"
 #include "server/security/tls.h"
 

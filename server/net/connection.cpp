@@ -16,7 +16,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <vector>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 #include "server/log/log.h"
 
 namespace mjpegd {

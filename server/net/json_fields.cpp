@@ -3,7 +3,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
-#include "proto/values.h"
+#include "engine/keys/values.h"
 
 namespace mjpegd {
 

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "encoder/result.h"
-#include "proto/text.h"
+#include "encoder/base/result.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 

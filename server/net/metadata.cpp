@@ -5,8 +5,8 @@
 #include <bit>
 #include <boost/json/parse.hpp>
 
-#include "encoder/frame.h"
-#include "proto/text.h"
+#include "encoder/base/frame.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 namespace {

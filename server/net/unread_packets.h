@@ -7,7 +7,7 @@
 #include <memory>
 #include <mutex>
 
-#include "encoder/buffer.h"
+#include "encoder/base/buffer.h"
 
 namespace mjpegd {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "encoder/base/text.h"
 #include "proto/address.h"
-#include "proto/text.h"
 
 namespace mjpegd {
 

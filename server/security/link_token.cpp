@@ -9,7 +9,7 @@
 
 #include <array>
 
-#include "encoder/invariant.h"
+#include "encoder/base/invariant.h"
 #include "proto/hello.h"
 
 namespace mjpegd {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 namespace {

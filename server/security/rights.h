@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 
 /// The table of rights. Every route, port and node asks decide(), by way of Tokens::check().
 namespace mjpegd {

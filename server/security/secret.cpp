@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 #include "server/files/file.h"
 
 namespace mjpegd {

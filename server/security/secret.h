@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 
 namespace mjpegd {
 

@@ -10,8 +10,8 @@
 #include <array>
 #include <system_error>
 
-#include "proto/locator.h"
-#include "proto/text.h"
+#include "encoder/base/locator.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 namespace {

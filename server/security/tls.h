@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 
 struct ssl_st;
 struct ssl_ctx_st;

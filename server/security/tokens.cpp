@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "encoder/invariant.h"
+#include "encoder/base/invariant.h"
 
 namespace mjpegd {
 namespace {

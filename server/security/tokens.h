@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/stream_rules.h"
 #include "server/security/link_token.h"
 #include "server/security/rights.h"
 #include "server/security/secret.h"
+#include "server/security/stream_rules.h"
 
 namespace mjpegd {
 

@@ -11,10 +11,10 @@
 #include "server/security/tokens.h"
 #include "server/security/wrong_tokens.h"
 #include "server/service/reply_counters.h"
-#include "server/service/viewer_list.h"
 #include "server/sinks/output_status.h"
+#include "server/sources/v4l2/camera_controls.h"
 #include "server/stream/hub.h"
-#include "server/v4l2/camera_controls.h"
+#include "server/viewers/viewer_list.h"
 
 namespace mjpegd {
 

@@ -7,7 +7,7 @@
 #include "server/log/log.h"
 #include "server/media/packet_writer.h"
 #include "server/media/timeline.h"
-#include "server/sinks/recording_folder.h"
+#include "server/recordings/recording_folder.h"
 #include "server/stream/viewer_keys.h"
 
 namespace mjpegd {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 #include "server/log/events.h"
 #include "server/sinks/output_status.h"
 

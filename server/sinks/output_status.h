@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 

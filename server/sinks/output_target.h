@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "proto/locator.h"
-#include "proto/options.h"
+#include "encoder/base/locator.h"
+#include "engine/keys/options.h"
 
 namespace mjpegd {
 

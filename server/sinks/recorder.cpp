@@ -8,9 +8,9 @@
 
 #include "server/log/log.h"
 #include "server/media/container_writer.h"
-#include "server/sinks/recording_folder.h"
-#include "server/sinks/segment_repair.h"
-#include "server/sinks/segments.h"
+#include "server/recordings/recording_folder.h"
+#include "server/recordings/segment_repair.h"
+#include "server/recordings/segments.h"
 #include "server/sinks/sink.h"
 #include "server/sinks/syncer.h"
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 namespace {

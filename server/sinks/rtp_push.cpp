@@ -4,9 +4,9 @@
 
 #include <utility>
 
+#include "encoder/base/locator.h"
 #include "encoder/codecs.h"
-#include "proto/jpeg_scanner.h"
-#include "proto/locator.h"
+#include "encoder/jpeg/scanner.h"
 #include "server/media/container_writer.h"
 #include "server/sinks/rtp_header.h"
 #include "server/sinks/sink.h"

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "proto/locator.h"
+#include "encoder/base/locator.h"
 
 namespace mjpegd {
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "encoder/packet.h"
-#include "proto/options.h"
+#include "engine/keys/options.h"
 #include "server/files/stop_flag.h"
 
 namespace mjpegd {

@@ -8,8 +8,8 @@
 
 #include "server/files/file.h"
 #include "server/media/packet_writer.h"
-#include "server/sinks/recording_folder.h"
-#include "server/sinks/segments.h"
+#include "server/recordings/recording_folder.h"
+#include "server/recordings/segments.h"
 #include "server/sinks/sink.h"
 #include "server/sinks/syncer.h"
 

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 
 namespace mjpegd {
 

@@ -8,7 +8,7 @@
 
 #include "server/log/log.h"
 #include "server/sources/media_source.h"
-#include "server/v4l2/camera.h"
+#include "server/sources/v4l2/camera.h"
 
 namespace mjpegd {
 namespace {

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <optional>
 
-#include "proto/frame_limits.h"
+#include "encoder/base/frame_limits.h"
 #include "server/media/ffmpeg.h"
 
 namespace mjpegd {

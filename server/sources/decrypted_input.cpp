@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 extern "C" {
 #include <libavutil/aes.h>

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 #include "server/media/ffmpeg.h"
 #include "server/sources/source.h"
 

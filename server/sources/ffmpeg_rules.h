@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 #include "server/sources/source.h"
 
 namespace mjpegd {

@@ -5,9 +5,9 @@
 #include <string>
 #include <utility>
 
+#include "encoder/base/frame_limits.h"
 #include "engine/engine.h"
-#include "proto/frame_limits.h"
-#include "proto/input_format.h"
+#include "engine/keys/input_format.h"
 #include "server/media/ffmpeg.h"
 
 struct SwsContext;

@@ -6,9 +6,9 @@
 
 #include <utility>
 
+#include "encoder/base/text.h"
 #include "proto/format_names.h"
 #include "proto/jpeg_importer.h"
-#include "proto/text.h"
 #include "server/media/cmyk_importer.h"
 #include "server/media/timeline.h"
 #include "server/sources/heif_tags.h"

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <numbers>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 extern "C" {
 #include <libavutil/pixdesc.h>

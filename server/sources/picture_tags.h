@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "proto/input_format.h"
+#include "engine/keys/input_format.h"
 #include "server/media/ffmpeg.h"
 
 namespace mjpegd {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 namespace {

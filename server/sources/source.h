@@ -6,12 +6,12 @@
 #include <optional>
 #include <string>
 
-#include "proto/frame_limits.h"
-#include "proto/input_format.h"
-#include "proto/locator.h"
+#include "encoder/base/frame_limits.h"
+#include "encoder/base/locator.h"
+#include "engine/keys/input_format.h"
 #include "server/files/stop_flag.h"
 #include "server/sources/source_trust.h"
-#include "server/v4l2/camera_controls.h"
+#include "server/sources/v4l2/camera_controls.h"
 
 namespace mjpegd {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/locator.h"
+#include "encoder/base/locator.h"
 #include "server/security/tls.h"
 
 namespace mjpegd {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <string>
 
-#include "proto/exif.h"
+#include "encoder/jpeg/exif.h"
 #include "proto/format_names.h"
 #include "server/media/icc.h"
 

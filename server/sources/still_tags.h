@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "proto/input_format.h"
+#include "engine/keys/input_format.h"
 
 namespace mjpegd {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 

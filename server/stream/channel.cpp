@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "encoder/invariant.h"
+#include "encoder/base/invariant.h"
 
 namespace mjpegd {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/options.h"
+#include "engine/keys/options.h"
 #include "server/stream/mask_sizes.h"
 #include "server/stream/masks.h"
 #include "server/stream/stream.h"

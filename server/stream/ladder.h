@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "proto/options.h"
+#include "engine/keys/options.h"
 
 namespace mjpegd {
 

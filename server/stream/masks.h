@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/stream_rules.h"
+#include "server/security/stream_rules.h"
 
 namespace mjpegd {
 

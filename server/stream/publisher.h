@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "encoder/base/text.h"
 #include "engine/preprocessor.h"
-#include "proto/text.h"
 #include "server/stream/demand_state.h"
 
 namespace mjpegd {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/options.h"
+#include "engine/keys/options.h"
 #include "server/stream/counters.h"
 
 namespace mjpegd {

@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "encoder/invariant.h"
+#include "encoder/base/invariant.h"
 #include "server/log/log.h"
 #include "server/stream/viewer_keys.h"
 

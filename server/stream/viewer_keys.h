@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proto/options.h"
+#include "engine/keys/options.h"
 
 /// What a viewer may ask for, and what it may see.
 namespace mjpegd {

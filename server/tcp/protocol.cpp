@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "proto/hello.h"
-#include "proto/origin.h"
 #include "proto/reply.h"
 #include "server/log/log.h"
+#include "server/security/origin.h"
 #include "server/service/round_trip.h"
 #include "server/service/wrong_token.h"
 #include "server/tcp/status_reply.h"

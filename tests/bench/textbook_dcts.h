@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
 
 namespace mjpegd::bench {
 

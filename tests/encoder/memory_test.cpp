@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "encoder/buffer.h"
+#include "encoder/base/buffer.h"
 
 namespace mjpegd::test {
 namespace {

@@ -1,6 +1,6 @@
 // Who gets work memory when there is too little for all.
 
-#include "encoder/workspaces.h"
+#include "encoder/base/workspaces.h"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 // Any bytes give one of the eight orientations.
 
-#include "proto/exif.h"
+#include "encoder/jpeg/exif.h"
 #include "tests/fuzz/fuzzing.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

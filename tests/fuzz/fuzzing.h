@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "encoder/result.h"
+#include "encoder/base/result.h"
 
 namespace mjpegd::test {
 

@@ -1,7 +1,7 @@
 // Any hello is refused in one line, or reads back the same and resolves without a fault.
 
+#include "engine/keys/options.h"
 #include "proto/hello.h"
-#include "proto/options.h"
 #include "tests/fuzz/fuzzing.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,10 +1,10 @@
 // A JPEG is judged the same in pieces as at once. If it is taken, what is made of it is whole, and
 // the decoder stays within the frame that was laid out for it.
 
-#include "encoder/arithmetic.h"
+#include "encoder/base/arithmetic.h"
+#include "encoder/base/text.h"
 #include "engine/frame_allocator.h"
 #include "proto/jpeg_importer.h"
-#include "proto/text.h"
 #include "server/media/jpeg_decoder.h"
 #include "tests/fuzz/fuzzing.h"
 #include "tests/fuzz/jpeg_script.h"

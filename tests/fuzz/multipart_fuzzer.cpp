@@ -1,9 +1,9 @@
 // Any bytes, arriving in pieces of any size, give only whole JPEGs, and the reader gets to their
 // end.
 
+#include "encoder/base/text.h"
 #include "proto/jpeg_reader.h"
 #include "proto/read_space.h"
-#include "proto/text.h"
 #include "tests/fuzz/fuzzing.h"
 #include "tests/fuzz/jpeg_script.h"
 

@@ -1,6 +1,6 @@
 // All that reads what an HTTP client sends: a head, a chunk's line, JSON and a WebSocket frame.
 
-#include "proto/options.h"
+#include "engine/keys/options.h"
 #include "proto/websocket.h"
 #include "server/cluster/messages.h"
 #include "server/http/request.h"

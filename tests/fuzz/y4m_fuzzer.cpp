@@ -1,7 +1,7 @@
 // Any bytes, arriving in pieces of any size, give whole frames and then at most one error.
 
+#include "encoder/base/text.h"
 #include "proto/frame_reader.h"
-#include "proto/text.h"
 #include "tests/fuzz/fuzzing.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

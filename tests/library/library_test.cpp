@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <thread>
 
+#include "engine/keys/options.h"
 #include "library/mjpegd.h"
 #include "library/planes.h"
-#include "proto/options.h"
 #include "tests/support/footage.h"
 
 namespace mjpegd::test {

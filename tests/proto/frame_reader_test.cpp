@@ -3,7 +3,7 @@
 #include <random>
 #include <vector>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 #include "tests/proto/failure.h"
 
 namespace mjpegd {

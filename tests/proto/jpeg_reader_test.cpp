@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "proto/exif.h"
+#include "encoder/base/text.h"
+#include "encoder/jpeg/exif.h"
 #include "proto/read_space.h"
-#include "proto/text.h"
 #include "tests/proto/failure.h"
 #include "tests/support/frames.h"
 

@@ -1,4 +1,4 @@
-#include "proto/mask.h"
+#include "engine/keys/mask.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "proto/options.h"
+#include "engine/keys/options.h"
 
 #include "tests/proto/failure.h"
 

@@ -1,12 +1,12 @@
 #include <array>
 
+#include "encoder/base/locator.h"
 #include "proto/address.h"
 #include "proto/hello.h"
 #include "proto/http_text.h"
-#include "proto/locator.h"
-#include "proto/origin.h"
 #include "proto/reply.h"
 #include "proto/websocket.h"
+#include "server/security/origin.h"
 #include "tests/proto/failure.h"
 
 namespace mjpegd {

@@ -1,6 +1,6 @@
 // The policy of `adapt`, on a made-up clock and made-up links.
 
-#include "server/stream/adaptation.h"
+#include "server/viewers/adaptation.h"
 
 #include <gtest/gtest.h>
 

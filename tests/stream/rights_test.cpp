@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "proto/text.h"
+#include "encoder/base/text.h"
 #include "server/security/tokens.h"
 
 namespace mjpegd {

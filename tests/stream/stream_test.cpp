@@ -6,7 +6,7 @@
 #include "engine/pipeline.h"
 #include "server/stream/hub.h"
 #include "server/stream/ladder.h"
-#include "server/stream/viewer.h"
+#include "server/viewers/viewer.h"
 #include "tests/support/manual_backend.h"
 
 namespace mjpegd {

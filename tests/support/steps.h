@@ -4,7 +4,7 @@
 
 #include "backends/cpu/kernels.h"
 #include "backends/tuning.h"
-#include "encoder/buffer.h"
+#include "encoder/base/buffer.h"
 
 namespace mjpegd::test {
 

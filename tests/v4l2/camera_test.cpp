@@ -1,9 +1,9 @@
-#include "server/v4l2/camera.h"
+#include "server/sources/v4l2/camera.h"
 
 #include <gtest/gtest.h>
 
-#include "proto/options.h"
-#include "proto/text.h"
+#include "encoder/base/text.h"
+#include "engine/keys/options.h"
 #include "tests/proto/failure.h"
 #include "tests/support/frames.h"
 #include "tests/v4l2/fake_capture_card.h"

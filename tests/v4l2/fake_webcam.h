@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "server/v4l2/device.h"
+#include "server/sources/v4l2/device.h"
 
 namespace mjpegd::test {
 

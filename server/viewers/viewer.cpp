@@ -1,0 +1,111 @@
+#include "server/viewers/viewer.h"
+
+#include <utility>
+
+#include "encoder/codecs.h"
+#include "server/stream/viewer_keys.h"
+
+namespace mjpegd {
+
+Result<Viewer> Viewer::open(std::shared_ptr<Stream> stream, Codec stream_codec, Request request) {
+  Viewer viewer(std::move(stream), stream_codec, std::move(request));
+  if (const Result<> subscribed = viewer.subscribe(); !subscribed) return subscribed.error();
+  return viewer;
+}
+
+Result<std::optional<Packet>> Viewer::take() {
+  std::optional<Message> message = subscription_->take();
+  if (!message) return std::optional<Packet>();
+  Result<Packet> allowed = message->packet ? cleared(std::move(*message->packet)) : message->packet;
+  if (!allowed) return allowed.error();
+  Packet& packet = *allowed;
+  if (packet.squeezed || packet.codec != request_.codec.value_or(packet.codec)) {
+    if (packet.squeezed) request_.choice.keys.push_back(square_pixels_key());
+    if (!packet.squeezed) stream_codec_ = packet.codec;
+    if (const Result<> moved = move(); !moved) return moved.error();
+    return std::optional<Packet>();
+  }
+  // The rendition that it has moved to may be a few frames behind the one that it left.
+  if (just_moved_ && last_ && packet.stamp.sequence < last_->sequence)
+    return std::optional<Packet>();
+  just_moved_ = false;
+  before_last_ = std::exchange(last_, packet.stamp);
+  return std::optional(std::move(packet));
+}
+
+std::uint64_t Viewer::skip_to_newest() {
+  subscription_->skip_to_newest();
+  const std::uint64_t before = std::exchange(missed_, subscription_->cursor().dropped());
+  return missed_ - before;
+}
+
+Result<> Viewer::move_to_rung(int rung) {
+  request_.choice.rung = rung;
+  last_ = before_last_;
+  return move();
+}
+
+std::optional<Packet> Viewer::last_again() const {
+  const std::optional<Message> newest = subscription_->cursor().peek_newest(Reader::Kind::viewer);
+  if (!newest || !last_ || subscription_->cursor().waiting() > 0) return {};
+  Result<Packet> packet = cleared(*newest->packet);
+  if (!packet || packet->stamp.arrival != last_->arrival || packet->codec != request_.codec)
+    return {};
+  return std::move(*packet);
+}
+
+Result<bool> Viewer::has_picture() const {
+  const Cursor& cursor = subscription_->cursor();
+  if (const std::optional<Message> still = cursor.peek_newest(Reader::Kind::snapshot)) {
+    const Result<Packet> allowed = still->packet ? cleared(*still->packet) : still->packet;
+    if (!allowed) return allowed.error();
+  }
+  return cursor.waiting() > 0;
+}
+
+Result<Packet> Viewer::cleared(Packet packet) const {
+  if (packet.admin_only && request_.clearance != Clearance::admin) return shows_more_refusal();
+  if (request_.clearance == Clearance::link) packet.stamp.meta.reset();
+  return packet;
+}
+
+Result<> Viewer::move() {
+  if (Result<> subscribed = subscribe(); !subscribed) return subscribed;
+  just_moved_ = true;
+  missed_ = 0;
+  request_.reader.wake();
+  return {};
+}
+
+Result<> Viewer::subscribe() {
+  Stream::Choice choice = request_.choice;
+  choice.for_admin = request_.clearance == Clearance::admin;
+  Fields& keys = choice.keys;
+  // The keys name the codec only if they must, so that the stream's own rendition is shared.
+  if (request_.codec && *request_.codec != stream_codec_) {
+    const CodecInfo& wanted = codec_info(*request_.codec);
+    // A browser must get a picture, even if only the stream's own codec fits its ceilings.
+    if (wanted.shown_by_browsers)
+      keys.insert(keys.begin(), {{"max_bytes", "off"}, {"bitrate", "off"}});
+    keys.push_back({"codec", std::string(wanted.name)});
+  }
+  if (request_.reader.kind == Reader::Kind::snapshot) {
+    // A snapshot is of the newest frame, whatever the video leaves out.
+    Result<Fields> checked = normalize_change(keys);
+    if (!checked) return checked.error();
+    keys = std::move(*checked);
+    take_field(keys, "fps");
+    take_field(keys, "idle_fps");
+    const Recipe streams = stream_->recipe();
+    if (streams.fps) keys.push_back({"fps", "off"});
+    if (streams.idle_fps) keys.push_back({"idle_fps", "off"});
+  }
+  auto subscription = stream_->subscribe(choice, request_.reader);
+  if (!subscription) return subscription.error();
+  subscription_ = std::move(*subscription);
+  // Keys that suited one rung suit them all, though the stream's picture may have shrunk since.
+  request_.choice.approved |= request_.adapts && subscription_->approved();
+  return {};
+}
+
+}  // namespace mjpegd
