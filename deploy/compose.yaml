@@ -1,4 +1,4 @@
-# The demo, at http://127.0.0.1:8080/. See docs/compose.md.
+# The demo, at http://127.0.0.1:8080/. See docs/install.md.
 name: mjpegd
 
 x-confined: &confined

@@ -51,7 +51,7 @@ std::string quantization(const Layout& layout) {
   return marked(0xFF5C, body);
 }
 
-/// Binary comments, as docs/bands.md has them.
+/// Binary comments, as docs/jpeg2000.md has them.
 std::string klt_comments(const Klt& klt) {
   constexpr std::size_t kMostInComment = 60000;
   constexpr int kVersion = 1;
