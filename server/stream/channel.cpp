@@ -13,9 +13,13 @@ bool is_for(Reader::Kind kind, const Message& message) {
   return kind == Reader::Kind::snapshot ? message.audience.snapshots : message.audience.viewers;
 }
 
+bool counts_as_viewer(Reader::Kind kind) {
+  return kind == Reader::Kind::viewer || kind == Reader::Kind::snapshot;
+}
+
 }  // namespace
 
-Channel::~Channel() { invariant(cursors_.empty(), "a channel outlives its cursors"); }
+Channel::~Channel() { invariant(readers() == 0, "a channel outlives its cursors"); }
 
 void Channel::publish(Message message, Clock::time_point now) {
   invariant(message.packet || !(message.audience.viewers || message.audience.outputs),
@@ -24,13 +28,17 @@ void Channel::publish(Message message, Clock::time_point now) {
   invariant(!closed_, "nothing is published in a closed channel");
   entries_.push_back({next_index_, now, std::move(message)});
   ++next_index_;
-  for (Cursor* cursor : cursors_) {
-    if (!cursor->may_take(entries_.back())) continue;
-    ++cursor->untaken_;
-    if (!cursor->behind_since_) cursor->behind_since_ = now;
+  // Those that are behind go first, since the ones that were caught up then join that list.
+  for (std::list<Cursor*>* list : {&outputs_, &behind_, &caught_up_}) {
+    for (auto next = list->begin(); next != list->end();) {
+      Cursor& cursor = **next++;
+      if (!cursor.may_take(entries_.back())) continue;
+      ++cursor.untaken_;
+      if (list == &caught_up_) cursor.set_behind_since(now);
+    }
   }
   trim_locked(now);
-  for (const Cursor* cursor : cursors_) cursor->reader_.wake();
+  wake_all();
 }
 
 void Channel::expire() {
@@ -47,22 +55,20 @@ void Channel::trim(Clock::time_point now) {
 
 void Channel::close() {
   const std::scoped_lock lock(mutex_);
-  if (std::exchange(closed_, true)) return;
-  for (const Cursor* cursor : cursors_) cursor->reader_.wake();
+  if (!std::exchange(closed_, true)) wake_all();
 }
 
 void Channel::wake_readers() const {
   const std::scoped_lock lock(mutex_);
-  for (const Cursor* cursor : cursors_) cursor->reader_.wake();
+  wake_all();
 }
 
 Channel::Demand Channel::demand(Clock::time_point now) const {
   const std::scoped_lock lock(mutex_);
-  for (const Cursor* cursor : cursors_) {
-    if (cursor->reader_.kind == Reader::Kind::output) return Demand::outputs;
-    if (!cursor->stalled_locked(now)) return Demand::viewers;
-  }
-  return Demand::none;
+  if (!outputs_.empty()) return Demand::outputs;
+  const bool reading =
+      !caught_up_.empty() || (!behind_.empty() && !behind_.back()->stalled_locked(now));
+  return reading ? Demand::viewers : Demand::none;
 }
 
 bool Channel::has_picture() const {
@@ -73,15 +79,12 @@ bool Channel::has_picture() const {
 
 std::size_t Channel::readers() const {
   const std::scoped_lock lock(mutex_);
-  return cursors_.size();
+  return outputs_.size() + caught_up_.size() + behind_.size();
 }
 
 std::size_t Channel::viewers() const {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::count_if(cursors_, [](const Cursor* cursor) {
-    const Reader::Kind kind = cursor->reader_.kind;
-    return kind == Reader::Kind::viewer || kind == Reader::Kind::snapshot;
-  });
+  return viewers_;
 }
 
 std::size_t Channel::links() const {
@@ -94,11 +97,11 @@ std::size_t Channel::links() const {
 void Channel::trim_locked(Clock::time_point now) {
   std::uint64_t slowest_viewer = next_index_;
   std::uint64_t slowest_output = next_index_;
-  for (const Cursor* cursor : cursors_) {
-    if (cursor->stalled_locked(now)) continue;
-    std::uint64_t& slowest =
-        cursor->reader_.kind == Reader::Kind::output ? slowest_output : slowest_viewer;
-    slowest = std::min(slowest, cursor->next_index_);
+  for (const Cursor* cursor : outputs_)
+    slowest_output = std::min(slowest_output, cursor->next_index_);
+  for (const Cursor* cursor : behind_) {
+    if (!cursor->stalled_locked(now))
+      slowest_viewer = std::min(slowest_viewer, cursor->next_index_);
   }
 
   std::size_t for_viewers = 0;
@@ -130,26 +133,33 @@ void Channel::erase_unwanted() {
                 [](const Entry& entry) { return entry.message.audience == Message::Audience{}; });
 }
 
+void Channel::wake_all() const {
+  for (const std::list<Cursor*>* list : {&outputs_, &behind_, &caught_up_}) {
+    for (const Cursor* cursor : *list) cursor->reader_.wake();
+  }
+}
+
 Cursor::Cursor(Channel& channel, Reader reader) : channel_(channel), reader_(std::move(reader)) {
   const std::scoped_lock lock(channel_.mutex_);
   const bool output = reader_.kind == Reader::Kind::output;
   const Channel::Entry* first = output ? nullptr : newest(reader_.kind);
   next_index_ = first != nullptr ? first->index : channel_.next_index_;
   untaken_ = waiting_locked();
-  std::list<Cursor*>& all = channel_.cursors_;
-  registration_ = all.insert(output ? all.begin() : all.end(), this);
+  registration_ = list().insert(list().end(), this);
+  if (counts_as_viewer(reader_.kind)) ++channel_.viewers_;
   if (reader_.by_link) ++channel_.links_;
 }
 
 Cursor::~Cursor() {
   const std::scoped_lock lock(channel_.mutex_);
-  channel_.cursors_.erase(registration_);
+  list().erase(registration_);
+  if (counts_as_viewer(reader_.kind)) --channel_.viewers_;
   if (reader_.by_link) --channel_.links_;
 }
 
 std::optional<Message> Cursor::take(Clock::time_point now) {
   const std::scoped_lock lock(channel_.mutex_);
-  behind_since_.reset();
+  set_behind_since(std::nullopt);
   const bool output = reader_.kind == Reader::Kind::output;
   const Channel::Entry* chosen = nullptr;
   for (const Channel::Entry& entry : channel_.entries_) {
@@ -165,7 +175,7 @@ std::optional<Message> Cursor::take(Clock::time_point now) {
   --untaken_;
   if (output) channel_.trim_locked(now);
   if (waiting_locked() > 0) {
-    behind_since_ = now;
+    set_behind_since(now);
     reader_.wake();
   }
   return message;
@@ -220,8 +230,20 @@ std::size_t Cursor::waiting_locked() const {
 }
 
 bool Cursor::stalled_locked(Clock::time_point now) const {
-  return reader_.kind != Reader::Kind::output && behind_since_ &&
-         now - *behind_since_ > Channel::kStalledAfter;
+  return behind_since_ && now - *behind_since_ > Channel::kStalledAfter;
+}
+
+std::list<Cursor*>& Cursor::list() const {
+  if (reader_.kind == Reader::Kind::output) return channel_.outputs_;
+  return behind_since_ ? channel_.behind_ : channel_.caught_up_;
+}
+
+/// An output never stalls, since it wants every packet however slow it is.
+void Cursor::set_behind_since(std::optional<Clock::time_point> since) {
+  if (reader_.kind == Reader::Kind::output) return;
+  std::list<Cursor*>& from = list();
+  behind_since_ = since;
+  list().splice(list().end(), from, registration_);
 }
 
 }  // namespace mjpegd

@@ -29,7 +29,7 @@ struct Message {
   Settings settings;  ///< Those of the packet, if it is for outputs.
 };
 
-/// One who reads a channel.
+/// Describes the owner of a Cursor.
 struct Reader {
   enum class Kind : std::uint8_t {
     viewer,    ///< Takes the newest packet whenever it can.
@@ -49,20 +49,22 @@ class Cursor;
 
 /// The packets of one rendition, on their way to its readers. They enter by publish() and leave
 /// through a Cursor, and are held once for all readers, and only while one may still take them.
-/// It never reads the clock. Thread-safe.
+/// A reader comes, takes and goes in constant time, however many others there are. It never reads
+/// the clock. Thread-safe.
 class Channel {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// A viewer whose thread was held up catches up on so many packets, if they are so fresh.
+  /// A viewer whose thread was held up may catch up on this many packets, of at most this age.
   static constexpr std::size_t kMostRecent = 4;
   static constexpr std::chrono::milliseconds kFreshFor{150};
-  /// A viewer that has left a packet untaken for so long has stalled, until it next takes.
+  /// A viewer that has left a packet untaken for this long has stalled, until it next takes.
   static constexpr std::chrono::milliseconds kStalledAfter{500};
   /// How far an output may fall behind before it loses its oldest packets.
   static constexpr std::size_t kMostBacklogPackets = 256;
   static constexpr std::size_t kMostBacklogBytes = 64'000'000;
-  /// The same while memory is short, so that a stalled disk can't starve the streams.
+  /// The limit on that backlog while memory is short, so that a stalled disk can't starve the
+  /// streams.
   static constexpr std::chrono::seconds kLongestBacklogWhenShort{1};
 
   /// Who could take a new packet now.
@@ -90,7 +92,7 @@ class Channel {
   /// Whether a new viewer would find a picture or a card.
   [[nodiscard]] bool has_picture() const;
   [[nodiscard]] std::size_t readers() const;
-  /// Snapshots count too, while they wait.
+  /// Counts viewers and waiting snapshots, but not outputs or other nodes.
   [[nodiscard]] std::size_t viewers() const;
   /// The readers that are `by_link`.
   [[nodiscard]] std::size_t links() const;
@@ -107,12 +109,17 @@ class Channel {
   // These need the lock.
   void trim_locked(Clock::time_point now);
   void erase_unwanted();
+  void wake_all() const;
 
   const std::shared_ptr<const MemoryBudget> budget_;
   mutable std::mutex mutex_;
   std::deque<Entry> entries_;  ///< Oldest first.
   std::uint64_t next_index_ = 0;
-  std::list<Cursor*> cursors_;  ///< The outputs come first.
+  // Each cursor is in one of three lists, so that demand() need not search for a viewer that reads.
+  std::list<Cursor*> outputs_;
+  std::list<Cursor*> caught_up_;  ///< Nothing has been published for these since they last took.
+  std::list<Cursor*> behind_;     ///< The one that has been behind for longest comes first.
+  std::size_t viewers_ = 0;
   std::size_t links_ = 0;
   bool closed_ = false;
 };
@@ -131,7 +138,7 @@ class Cursor {
   /// The next message for its kind of reader. If more are waiting, the reader is woken again.
   std::optional<Message> take(Clock::time_point now);
 
-  /// For a viewer that was slow itself, and so must not catch up on older packets.
+  /// Passes over older packets. A viewer whose own link was slow must not catch up on them.
   void skip_to_newest();
 
   /// What a new reader of that kind would take. It moves nothing.
@@ -141,7 +148,7 @@ class Cursor {
 
   /// The messages for this reader that it has not taken, and can no longer take.
   [[nodiscard]] std::uint64_t dropped() const;
-  /// Those that it still can.
+  /// The messages that it can still take.
   [[nodiscard]] std::size_t waiting() const;
 
   /// Whether take() has given all that it ever will.
@@ -155,13 +162,16 @@ class Cursor {
   [[nodiscard]] const Channel::Entry* newest(Reader::Kind kind) const;
   [[nodiscard]] std::size_t waiting_locked() const;
   [[nodiscard]] bool stalled_locked(Clock::time_point now) const;
+  /// The channel's list that it is in.
+  [[nodiscard]] std::list<Cursor*>& list() const;
+  void set_behind_since(std::optional<Clock::time_point> since);
 
   Channel& channel_;
   const Reader reader_;
   std::list<Cursor*>::iterator registration_;
   std::uint64_t next_index_ = 0;
   std::uint64_t untaken_ = 0;  ///< Messages for this reader, whether waiting or dropped.
-  std::optional<Clock::time_point> behind_since_;
+  std::optional<Clock::time_point> behind_since_;  ///< It is never set for an output.
 };
 
 }  // namespace mjpegd

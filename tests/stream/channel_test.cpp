@@ -153,6 +153,21 @@ struct Follower {
   std::int64_t last = -1;
 };
 
+/// The channel keeps these as counts, which must equal what a look at every cursor gives.
+void expect_true_counts(const Channel& channel, const std::list<Follower>& readers,
+                        Channel::Clock::time_point now) {
+  std::size_t viewers = 0;
+  Channel::Demand demand = Channel::Demand::none;
+  for (const Follower& reader : readers) {
+    if (reader.kind == viewer || reader.kind == snapshot) ++viewers;
+    if (reader.kind == output) demand = Channel::Demand::outputs;
+    if (!reader.cursor.stalled(now)) demand = std::max(demand, Channel::Demand::viewers);
+  }
+  EXPECT_EQ(channel.readers(), readers.size());
+  EXPECT_EQ(channel.viewers(), viewers);
+  EXPECT_EQ(channel.demand(now), demand);
+}
+
 TEST(ChannelProperties, OrderIsKeptNothingComesTwiceAndAllIsTakenOrCountedAsDropped) {
   for (unsigned seed = 0; seed < 100; ++seed) {
     SCOPED_TRACE(seed);
@@ -183,6 +198,7 @@ TEST(ChannelProperties, OrderIsKeptNothingComesTwiceAndAllIsTakenOrCountedAsDrop
         if (event == 11 && chosen->kind != output) chosen->cursor.skip_to_newest();
         chosen->take(now);
       }
+      expect_true_counts(channel, readers, now);
     }
     channel.close();
     for (Follower& reader : readers) {
