@@ -13,11 +13,14 @@
 namespace mjpegd {
 namespace {
 
-constexpr std::chrono::milliseconds kLongestWait{100};
+/// How often it looks again during a reload, or after an exception.
+constexpr std::chrono::milliseconds kPollEvery{100};
+/// An output with no frames looks at its folder at least this often.
+constexpr std::chrono::seconds kRarestTend{10};
 constexpr std::chrono::seconds kRetryAfter{2};
-/// An output that is retired waits so long for frames that were on their way.
+/// An output that is retired waits this long for frames that were on their way.
 constexpr std::chrono::milliseconds kTimeToEncode{1500};
-/// With no frame for so long, even the slowest recording completes its file.
+/// With no frame for this long, even the slowest recording completes its file.
 constexpr std::chrono::hours kLongestOpen{24};
 /// It is longer than a push's own limit on a wait, whose error says more.
 constexpr std::chrono::seconds kBlockedAfter{7};
@@ -90,12 +93,14 @@ Output::Output(Hub& hub, Setup setup, const std::vector<Output*>& before)
 
 Output::~Output() {
   stop_ = true;
+  wake();
   thread_.wait();
 }
 
 void Output::retire(const std::vector<Setup>& next) {
   if (std::ranges::none_of(next, [this](const Setup& one) { return one.shares_recording(setup_); }))
     retired_at_ = std::min(retired_at_.load(), WallClock::now());
+  wake();
 }
 
 void Output::watch(Clock::time_point now) {
@@ -113,6 +118,7 @@ void Output::watch(Clock::time_point now) {
 
 void Output::give_up() {
   stop_ = true;
+  wake();
   const std::scoped_lock lock(mutex_);
   if (!subscription_ || subscription_->cursor().ended()) return;
   log::warn(fmt::format(
@@ -135,17 +141,12 @@ OutputStatus Output::status() const {
 
 /// Unlike a viewer, an output belongs to a name: a deleted stream that has one starts afresh.
 Result<> Output::subscribe() {
-  const auto wake = [this] {
-    const std::scoped_lock lock(wake_mutex_);
-    woken_ = true;
-    wake_.notify_one();
-  };
   std::unique_ptr<Subscription> next;
   if (const std::shared_ptr<Stream> stream = hub_.find(status_.stream)) {
     Fields keys = setup_.target.keys;
     if (names_stills(setup_.target.url.in_full())) keys.insert(keys.begin(), square_pixels_key());
     keys.insert(keys.end(), needed_keys_.begin(), needed_keys_.end());
-    auto subscribed = stream->subscribe({keys}, {Reader::Kind::output, wake});
+    auto subscribed = stream->subscribe({keys}, {Reader::Kind::output, [this] { wake(); }});
     if (!subscribed) return subscribed.error();
     next = std::move(*subscribed);
   }
@@ -162,7 +163,8 @@ void Output::run(const std::vector<Predecessor>& before) {
     try {
       more = step();
     } catch (const std::exception&) {
-      wait_for_packets();  // The system is out of memory or threads, and a later step may succeed.
+      // The system is out of memory or threads, and a later step may succeed.
+      sleep_until(Clock::now() + kPollEvery);
     }
   }
   finish();
@@ -173,7 +175,7 @@ void Output::run(const std::vector<Predecessor>& before) {
 }
 
 void Output::take_over(const Predecessor& predecessor) {
-  while (predecessor.handover.wait_for(kLongestWait) != std::future_status::ready) {
+  while (predecessor.handover.wait_for(kPollEvery) != std::future_status::ready) {
     if (stop_) return;
   }
   const std::optional<FrameStamp>& last = predecessor.handover.get();
@@ -186,8 +188,9 @@ void Output::take_over(const Predecessor& predecessor) {
 bool Output::step() {
   if (!subscription_) return false;
   last_step_ = Clock::now();
-  if (Clock::now() >= tend_at_) tend();
+  if (Clock::now() >= tend_at()) tend();
   std::optional<Message> message = subscription_->take();
+  if (message) idle_from_ = Clock::now() + Syncer::kInterval;
   if (const std::uint64_t drops = subscription_->cursor().dropped(); drops > logged_drops_) {
     losses_.add(drops - std::exchange(logged_drops_, drops),
                 fmt::format("{} can't keep up: check its speed", status_.url), Clock::now());
@@ -215,17 +218,28 @@ bool Output::step() {
     needed_keys_.clear();
     std::ignore = subscribe();
   } else {
-    if (unflushed_ > 0) health_.report(Fault::write, flush());
-    if (Clock::now() > finish_at_) finish();
-    if (const std::string error = subscription_->error(); !error.empty())
-      health_.report(Fault::write, Error{Error::Code::bad_frame, error});
-    wait_for_packets();
+    wait_for_work();
   }
   return true;
 }
 
+/// Completes what is due, and then sleeps until a packet comes or something else is due.
+void Output::wait_for_work() {
+  if (unflushed_ > 0) health_.report(Fault::write, flush());
+  if (Clock::now() >= finish_at_) finish();
+  if (const std::string error = subscription_->error(); !error.empty())
+    health_.report(Fault::write, Error{Error::Code::bad_frame, error});
+  const bool retired = retired_at_.load() != WallClock::time_point::max();
+  sleep_until(retired ? Clock::now() + kPollEvery : std::min(tend_at(), finish_at_));
+}
+
+/// An idle output has no frames to lose, so the pause between its looks doubles up to a limit.
+Output::Clock::time_point Output::tend_at() const {
+  return tended_ + std::clamp<Clock::duration>(tended_ - idle_from_, Sink::kTendEvery, kRarestTend);
+}
+
 void Output::tend() {
-  tend_at_ = Clock::now() + Sink::kTendEvery;
+  tended_ = Clock::now();
   health_.report(Fault::place, guarded([this] {
                    open_sink();
                    return sink_->tend();
@@ -240,9 +254,16 @@ bool Output::written_before(const FrameStamp& stamp) {
   return catching_up_;
 }
 
-void Output::wait_for_packets() {
+void Output::sleep_until(Clock::time_point deadline) {
+  last_step_ = Clock::time_point::max();  // Sleep must not pass for a blocked write.
   std::unique_lock lock(wake_mutex_);
-  wake_.wait_for(lock, kLongestWait, [this] { return std::exchange(woken_, false); });
+  wake_.wait_until(lock, deadline, [this] { return std::exchange(woken_, false); });
+}
+
+void Output::wake() {
+  const std::scoped_lock lock(wake_mutex_);
+  woken_ = true;
+  wake_.notify_one();
 }
 
 Result<> Output::write(Packet packet, const Settings& settings) {
@@ -329,6 +350,7 @@ Result<> Output::flush() {
 }
 
 void Output::finish() {
+  finish_at_ = Clock::time_point::max();
   if (!sink_) return;
   last_step_ = Clock::now();
   const Result<> flushed = flush();

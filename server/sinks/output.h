@@ -87,7 +87,10 @@ class Output {
   bool step();
   void tend();
   bool written_before(const FrameStamp& stamp);
-  void wait_for_packets();
+  [[nodiscard]] Clock::time_point tend_at() const;
+  void wait_for_work();
+  void sleep_until(Clock::time_point deadline);
+  void wake();
   void open_sink();
   bool switch_rendition(const Packet& packet);
   Result<> write(Packet packet, const Settings& settings);
@@ -124,9 +127,10 @@ class Output {
   Fields needed_keys_;  ///< Set once the sink has needed a producer's JPEGs encoded again.
   log::LossLog losses_;
   std::uint64_t logged_drops_ = 0;
-  Clock::time_point finish_at_;  ///< Unless another frame comes.
+  Clock::time_point finish_at_ = Clock::time_point::max();  ///< Unless another frame comes.
   Clock::time_point retry_at_;
-  Clock::time_point tend_at_;
+  Clock::time_point tended_;
+  Clock::time_point idle_from_ = Clock::now();  ///< By then its last frame has been synced.
   std::size_t unflushed_ = 0;
   std::optional<FrameStamp> last_written_;  ///< By this output, or by those before it.
   bool catching_up_ = false;  ///< Its packets may still be ones that those have written.

@@ -45,8 +45,8 @@ class Sink {
   /// The packets that write() has taken count as written only once this has succeeded.
   virtual Result<> flush() { return {}; }
 
-  /// It is called at the start and then every `kTendEvery`, whether or not packets come. It fails
-  /// if it sees why packets can't be written, now or in the next file.
+  /// It is called at the start, every `kTendEvery` while packets come, and less often while none
+  /// do. It fails if it sees why packets can't be written, now or in the next file.
   virtual Result<> tend() { return {}; }
 
   /// Completes what is open, after a failure, a long pause or the last packet. A later write()
