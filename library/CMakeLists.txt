@@ -1,5 +1,11 @@
+# `mjpegd send` links this too.
+add_library(mjpegd_client STATIC client.cpp)
+target_link_libraries(mjpegd_client PUBLIC mjpegd_proto)
+set_target_properties(mjpegd_client PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+
 add_library(mjpegd_library SHARED keys.cpp mjpegd.cpp planes.cpp)
-target_link_libraries(mjpegd_library PRIVATE mjpegd_engine)
+target_link_libraries(mjpegd_library PRIVATE mjpegd_client)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(mjpegd_library PRIVATE LINKER:--version-script=${exports})

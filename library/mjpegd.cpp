@@ -7,6 +7,7 @@
 #include <future>
 
 #include "engine/pipeline.h"
+#include "library/client.h"
 #include "library/keys.h"
 #include "library/planes.h"
 
@@ -25,7 +26,7 @@ struct mjpegd_encoder {
 namespace mjpegd::library {
 namespace {
 
-/// Not a string, so that reporting a lack of memory takes none.
+/// An array, since a string could not be allocated to report that memory has run out.
 thread_local std::array<char, 1024> last_error{};
 
 void report(const char* message, const char* cure = "") {
@@ -52,35 +53,12 @@ Result<Setup> setup_of(const char* keys) {
                                     : std::string_view(keys, strnlen(keys, kMaxKeysBytes + 1)));
 }
 
-Result<> describe_planes(const char* keys, mjpegd_plane_shape* shapes, int& count) {
-  const Result<Setup> setup = setup_of(keys);
-  if (!setup) return setup.error();
-  const auto& [format, layout, guessed] = setup->input;
-  const bool words =
-      format.pixels->depth > 8 || format.pixels->packing == PixelFormat::Packing::rgb565;
-  for (count = 0; count < layout.plane_count; ++count) {
-    const FrameLayout::Plane& plane = layout.planes[count];
-    shapes[count] = {static_cast<std::size_t>(plane.rows) * format.bands, plane.row_bytes,
-                     words ? 2U : 1U};
-  }
-  return {};
-}
-
-Result<> create(const char* keys, mjpegd_encoder*& encoder) {
-  const Result<Setup> setup = setup_of(keys);
-  if (!setup) return setup.error();
-  Result<std::unique_ptr<Backend>> backend = make_backend(setup->backend);
-  if (!backend) return backend.error();
-  encoder = new mjpegd_encoder(*setup, std::move(*backend));
-  return {};
-}
-
 Result<> encode(mjpegd_encoder& encoder, std::span<const mjpegd_plane> planes) {
   const auto released = std::make_shared<std::promise<void>>();
   Result<std::shared_ptr<Frame>> frame =
       encoder.importer.frame_of(planes, [released] { released->set_value(); });
   if (!frame) return frame.error();
-  encoder.latest = {};  // So that its buffer serves again.
+  encoder.latest = {};  // This frees its buffer for the next picture.
   encoder.pipeline.push(std::move(*frame));
   Result<Packet> packet = encoder.pipeline.pop()->packet;
   // The caller may overwrite or free its planes as soon as this returns.
@@ -94,10 +72,20 @@ Result<> encode(mjpegd_encoder& encoder, std::span<const mjpegd_plane> planes) {
 }  // namespace mjpegd::library
 
 namespace library = mjpegd::library;
+using mjpegd::ProducerClient;
+using mjpegd::Result;
 
 mjpegd_encoder* mjpegd_create(const char* keys) {
   mjpegd_encoder* encoder = nullptr;
-  return library::succeeds([&] { return library::create(keys, encoder); }) ? encoder : nullptr;
+  library::succeeds([&]() -> Result<> {
+    const auto setup = library::setup_of(keys);
+    if (!setup) return setup.error();
+    auto backend = make_backend(setup->backend);
+    if (!backend) return backend.error();
+    encoder = new mjpegd_encoder(*setup, std::move(*backend));
+    return {};
+  });
+  return encoder;
 }
 
 int mjpegd_encode(mjpegd_encoder* encoder, const mjpegd_plane* planes, size_t plane_count,
@@ -133,11 +121,56 @@ int mjpegd_plane_shapes(const char* keys, mjpegd_plane_shape shapes[MJPEGD_MAX_P
     library::report("mjpegd_plane_shapes got NULL: give a place for the result");
     return -1;
   }
-  int count = 0;
-  return library::succeeds([&] { return library::describe_planes(keys, shapes, count); }) ? count
-                                                                                          : -1;
+  int count = -1;
+  library::succeeds([&]() -> Result<> {
+    const auto setup = library::setup_of(keys);
+    if (!setup) return setup.error();
+    const auto& [format, layout, guessed] = setup->input;
+    const bool words =
+        format.pixels->depth > 8 || format.pixels->packing == mjpegd::PixelFormat::Packing::rgb565;
+    for (count = 0; count < layout.plane_count; ++count) {
+      const mjpegd::FrameLayout::Plane& plane = layout.planes[count];
+      shapes[count] = {static_cast<std::size_t>(plane.rows) * format.bands, plane.row_bytes,
+                       words ? 2U : 1U};
+    }
+    return {};
+  });
+  return count;
 }
 
 void mjpegd_destroy(mjpegd_encoder* encoder) { delete encoder; }
+
+mjpegd_client* mjpegd_client_create(const char* keys) {
+  mjpegd_client* client = nullptr;
+  library::succeeds([&] {
+    client = new ProducerClient(keys == nullptr ? "" : keys, /*frames_back=*/false);
+    return Result<>();
+  });
+  return client;
+}
+
+int mjpegd_client_receive(mjpegd_client* client, const void* bytes, size_t size) {
+  const bool received = library::succeeds([&] {
+    static_cast<ProducerClient*>(client)->receive({static_cast<const char*>(bytes), size});
+    return Result<>();
+  });
+  return received ? 0 : -1;
+}
+
+const char* mjpegd_client_end(mjpegd_client* client) {
+  return static_cast<ProducerClient*>(client)->end();
+}
+
+void mjpegd_client_destroy(mjpegd_client* client) { delete static_cast<ProducerClient*>(client); }
+
+const char* mjpegd_frame_marker(const int64_t* pts, size_t jpeg_size, const char* meta) {
+  thread_local Result<std::string> line;
+  const bool made = library::succeeds([&] {
+    line = mjpegd::frame_marker(pts == nullptr ? std::nullopt : std::optional(*pts), jpeg_size,
+                                meta == nullptr ? "" : meta);
+    return line ? Result<>() : line.error();
+  });
+  return made ? line->c_str() : nullptr;
+}
 
 const char* mjpegd_last_error() { return library::last_error.data(); }

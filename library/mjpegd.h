@@ -1,8 +1,9 @@
-/* libmjpegd: raw pictures in, encoded pictures out. */
+/* libmjpegd: an encoder of raw pictures, and a client for publishing them to a daemon. */
 #ifndef MJPEGD_H
 #define MJPEGD_H
 
 #include <stddef.h> /* NOLINT(modernize-deprecated-headers) */
+#include <stdint.h> /* NOLINT(modernize-deprecated-headers) */
 
 #ifdef __cplusplus
 extern "C" {
@@ -52,6 +53,46 @@ enum { MJPEGD_MAX_PLANES = 3 };
 /* Describes the planes that an encoder with these keys takes, without making one.
  * Returns their number, or a negative number on failure. */
 int mjpegd_plane_shapes(const char* keys, mjpegd_plane_shape shapes[MJPEGD_MAX_PLANES]);
+
+typedef enum mjpegd_client_state {
+  MJPEGD_CLIENT_GREETING, /* Send the hello, and wait for the daemon's answer. */
+  MJPEGD_CLIENT_READY,    /* Send frames. */
+  MJPEGD_CLIENT_ENDING,   /* Wait until the daemon has taken the last frame. */
+  /* From here on the connection is over, so close it. */
+  MJPEGD_CLIENT_ENDED,     /* The daemon has all frames, and the stream's name is free. */
+  MJPEGD_CLIENT_TIMED_OUT, /* The producer was silent for too long. Connect again at once. */
+  MJPEGD_CLIENT_FAILED,    /* The cause may go away. Connect again after a pause. */
+  MJPEGD_CLIENT_REFUSED    /* Another try would be refused too. */
+} mjpegd_client_state;
+
+/* A producer's side of one connection to a daemon's TCP port. The caller owns the socket and the
+ * clock. One thread at a time may use a client, and only the library may make or change one. */
+typedef struct mjpegd_client {
+  const char* hello; /* The line to send first. */
+  mjpegd_client_state state;
+  int wanted;          /* 0 until the hello is accepted, and in standby with demand=on. */
+  const char* code;    /* After an error, the daemon's word for it, such as "unauthorized". */
+  const char* message; /* After an error, its cause and its cure. */
+} mjpegd_client;
+
+/* `keys` are the words of the hello, such as "name=cam size=1280x720 format=nv12". The daemon
+ * checks them. Returns NULL on failure. */
+mjpegd_client* mjpegd_client_create(const char* keys);
+
+/* Takes bytes that the daemon has sent, cut anywhere, and updates the client's fields.
+ * Returns 0, or a negative number if memory has run out. */
+int mjpegd_client_receive(mjpegd_client* client, const void* bytes, size_t size);
+
+/* Gives the line to send after the last frame, or "" if the client is ending or has ended. */
+const char* mjpegd_client_end(mjpegd_client* client);
+
+/* NULL is ignored. */
+void mjpegd_client_destroy(mjpegd_client* client);
+
+/* Gives the line to send before a frame, which lasts until this thread asks for another. `pts`
+ * (microseconds) and `meta` (JSON on one line) may be NULL, and `jpeg_size` is 0 for a raw frame.
+ * Returns NULL on failure. */
+const char* mjpegd_frame_marker(const int64_t* pts, size_t jpeg_size, const char* meta);
 
 /* The cause and the cure of this thread's latest failure, until its next. Never NULL. */
 const char* mjpegd_last_error(void);

@@ -68,16 +68,6 @@ Result<Hello> parse_hello(std::string_view line) {
   return hello;
 }
 
-std::string hello_line(const Hello& hello) {
-  const std::string reply(kReplyModes[static_cast<std::size_t>(hello.reply)]);
-  return concat(kHelloMagic,
-                join_fields({{"name", hello.name},
-                             {"reply", reply},
-                             {"token", hello.token},
-                             {"demand", hello.demand ? "on" : ""}}),
-                join_fields(hello.options), "\n");
-}
-
 Result<> check_stream_name(std::string_view name) {
   if (!name.empty() && name.size() <= kMaxName && is_alphanumeric(name.front()) &&
       std::all_of(name.begin(), name.end(), is_name_character)) {

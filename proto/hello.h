@@ -33,8 +33,6 @@ struct Hello {
 /// kDefaultStream.
 Result<Hello> parse_hello(std::string_view line);
 
-std::string hello_line(const Hello& hello);
-
 Result<> check_stream_name(std::string_view name);
 
 }  // namespace mjpegd

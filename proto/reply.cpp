@@ -1,13 +1,8 @@
 #include "proto/reply.h"
 
-#include "proto/codec_field.h"
+#include "encoder/codecs.h"
 
 namespace mjpegd {
-namespace {
-
-constexpr std::int64_t kMaxJpegBytes = std::int64_t{1} << 32;
-
-}  // namespace
 
 std::string_view error_word(Error::Code code) {
   switch (code) {
@@ -33,7 +28,8 @@ std::string ok_line(const Fields& fields) { return concat("OK", join_fields(fiel
 
 std::string frame_line(std::uint64_t sequence, const Packet& packet) {
   return concat("FRAME seq=", sequence, " bytes=", packet.bytes.size(), " quality=", packet.quality,
-                " size=", packet.format.width, "x", packet.format.height, codec_field(packet.codec),
+                " size=", packet.format.width, "x", packet.format.height,
+                packet.codec == Codec::jpeg ? "" : concat(" codec=", codec_info(packet.codec).name),
                 packet.stamp.pts ? concat(" pts=", *packet.stamp.pts) : "", "\n");
 }
 
@@ -45,25 +41,6 @@ std::string demand_line(bool wanted) { return concat("DEMAND wanted=", wanted ? 
 
 std::string error_line(const Error& error) {
   return concat("ERROR code=", error_word(error.code), " ", one_line(error.message), "\n");
-}
-
-Result<ReplyLine> parse_reply_line(std::string_view line) {
-  std::string_view rest = line;
-  const std::string_view kind = take_word(rest);
-  if (kind == "OK") return ReplyLine{ReplyLine::Kind::ok};
-  if (kind == "END") return ReplyLine{ReplyLine::Kind::end};
-  if (kind == "ERROR") return Error{Error::Code::io, concat("the server says:", one_line(rest))};
-  if (kind == "FRAME") {
-    ReplyLine frame{ReplyLine::Kind::frame};
-    Fields fields = split_fields(rest);
-    frame.bytes =
-        parse_integer(take_field(fields, "bytes").value_or(""), 1, kMaxJpegBytes).value_or(0);
-    frame.size = parse_size(take_field(fields, "size").value_or("")).value_or(Size{});
-    frame.codec = take_codec_field(fields);
-    if (frame.bytes > 0) return frame;
-  }
-  return Error{Error::Code::bad_header,
-               concat("the server answers ", quote(line), ": is this mjpegd's TCP port?")};
 }
 
 }  // namespace mjpegd

@@ -54,7 +54,7 @@ add_folder(daemon mjpegd_cluster mjpegd_config)
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(mjpegd ${commands})
 target_link_libraries(mjpegd PRIVATE
-  mjpegd_daemon mjpegd_http mjpegd_sources mjpegd_tcp CLI11::CLI11 PkgConfig::turbojpeg)
+  mjpegd_client mjpegd_daemon mjpegd_http mjpegd_sources mjpegd_tcp CLI11::CLI11 PkgConfig::turbojpeg)
 include(${PROJECT_SOURCE_DIR}/cmake/version.cmake)
 add_version_line(mjpegd)
 

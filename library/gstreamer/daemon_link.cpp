@@ -13,18 +13,17 @@ namespace mjpegd::gst {
 namespace {
 
 constexpr std::string_view kUnixPrefix = "unix:";
-constexpr std::string_view kErrorPrefix = "ERROR code=";
-constexpr std::size_t kMaxLine = 4096;
 
 }  // namespace
 
 DaemonLink::DaemonLink(const Daemon& daemon, const std::string& keys, GCancellable* cancellable)
-    : cancellable_(cancellable) {
+    : cancellable_(cancellable),
+      client_(mjpegd_client_create(keys.c_str()), mjpegd_client_destroy) {
+  if (!client_) throw LinkError{"out_of_memory", mjpegd_last_error()};
   connect(daemon);
-  const std::string hello = "MJPEGD/1 " + keys + " reply=status markers=on\n";
-  write(std::array{GOutputVector{hello.data(), hello.size()}});
-  expect("OK");
-  accepted_ = true;
+  unsent_ = client_->hello;
+  send_unsent();
+  while (client_->state == MJPEGD_CLIENT_GREETING) receive(/*wait=*/true);
 }
 
 void DaemonLink::connect(const Daemon& daemon) {
@@ -40,7 +39,7 @@ void DaemonLink::connect(const Daemon& daemon) {
   GError* error = nullptr;
   GSocketConnection* connection = g_socket_client_connect(
       client.get(), local ? G_SOCKET_CONNECTABLE(path.get()) : named.get(), cancellable_, &error);
-  if (connection == nullptr) throw failure(error);
+  if (connection == nullptr) fail(error);
   stream_.reset(G_IO_STREAM(connection));
   if (!local)
     g_socket_set_option(g_socket_connection_get_socket(connection), IPPROTO_TCP, TCP_NODELAY, 1,
@@ -51,7 +50,7 @@ void DaemonLink::connect(const Daemon& daemon) {
 void DaemonLink::start_tls(const Daemon& daemon, GSocketConnectable* server) {
   GError* error = nullptr;
   GIOStream* secure = g_tls_client_connection_new(stream_.get(), server, &error);
-  if (secure == nullptr) throw failure(error);
+  if (secure == nullptr) fail(error);
   stream_.reset(secure);
   if (!daemon.tls_ca.empty()) {
     const std::string absolute = std::filesystem::absolute(daemon.tls_ca);
@@ -59,17 +58,16 @@ void DaemonLink::start_tls(const Daemon& daemon, GSocketConnectable* server) {
     if (!trusted) {
       const std::string reason = error->message;
       g_error_free(error);
-      throw LinkError("bad_option", "can't read tls-ca: " + reason);
+      throw LinkError{"bad_option", "can't read tls-ca: " + reason};
     }
     g_tls_connection_set_database(G_TLS_CONNECTION(secure), trusted.get());
   }
   if (g_tls_connection_handshake(G_TLS_CONNECTION(secure), cancellable_, &error) == FALSE)
-    throw failure(error);
+    fail(error);
 }
 
 void DaemonLink::write(std::span<const GOutputVector> pieces) {
-  // After its OK, the daemon speaks only to say why it has stopped taking frames.
-  if (accepted_ && has_spoken()) expect("END");
+  receive(/*wait=*/false);
   send_unsent();
   send(pieces);
 }
@@ -81,65 +79,53 @@ void DaemonLink::send(std::span<const GOutputVector> pieces) {
   if (g_output_stream_writev_all(g_io_stream_get_output_stream(stream_.get()), left.data(),
                                  left.size(), &sent, cancellable_, &error) != FALSE)
     return;
-  const LinkError broken = failure(error);
-  if (broken.code != LinkError::kCancelled) {
-    if (has_spoken()) expect("END");
-    throw LinkError(broken);
+  try {
+    fail(error);
+  } catch (const LinkError&) {
+    receive(/*wait=*/false);  // If the daemon gave a reason, that is the better error.
+    throw;
+  } catch (const Cancelled&) {
+    for (const GOutputVector& piece : pieces)
+      unsent_.append(static_cast<const char*>(piece.buffer), piece.size);
+    unsent_.erase(0, sent);
   }
-  for (const GOutputVector& piece : pieces)
-    unsent_.append(static_cast<const char*>(piece.buffer), piece.size);
-  unsent_.erase(0, sent);
 }
 
 void DaemonLink::send_unsent() {
   const std::string rest = std::exchange(unsent_, "");
   if (!rest.empty()) send(std::array{GOutputVector{rest.data(), rest.size()}});
-  if (!unsent_.empty()) throw LinkError(LinkError::kCancelled, "");
+  if (!unsent_.empty()) throw Cancelled();
 }
 
 void DaemonLink::finish() {
-  constexpr std::string_view kEnd = "END\n";
-  if (!std::exchange(ending_, true)) unsent_ += kEnd;
+  unsent_ += mjpegd_client_end(client_.get());
   send_unsent();
-  expect("END");
+  while (client_->state == MJPEGD_CLIENT_ENDING) receive(/*wait=*/true);
 }
 
-bool DaemonLink::has_spoken() {
-  char next = 0;
-  auto* input = G_POLLABLE_INPUT_STREAM(g_io_stream_get_input_stream(stream_.get()));
-  if (g_pollable_input_stream_read_nonblocking(input, &next, 1, nullptr, nullptr) == 1)
-    line_ += next;
-  return !line_.empty();
+void DaemonLink::receive(bool wait) {
+  std::array<char, 4096> bytes{};
+  GError* error = nullptr;
+  const gssize count = g_pollable_stream_read(
+      g_io_stream_get_input_stream(stream_.get()), bytes.data(), bytes.size(), wait ? TRUE : FALSE,
+      wait ? cancellable_ : nullptr, wait ? &error : nullptr);
+  if (count <= 0 && wait) fail(error);
+  if (count > 0 && mjpegd_client_receive(client_.get(), bytes.data(), count) != 0)
+    throw LinkError{"out_of_memory", mjpegd_last_error()};
+  if (client_->state > MJPEGD_CLIENT_ENDED)
+    throw LinkError{client_->code, client_->message, client_->state};
 }
 
-void DaemonLink::expect(const std::string& word) {
-  while (!line_.ends_with('\n') && line_.size() < kMaxLine) {
-    char next = 0;
-    GError* error = nullptr;
-    if (g_input_stream_read(g_io_stream_get_input_stream(stream_.get()), &next, 1, cancellable_,
-                            &error) != 1)
-      throw failure(error);
-    line_ += next;
-  }
-  std::string line = std::exchange(line_, "");
-  line.pop_back();
-  if (line.starts_with(word)) return;
-  const std::size_t blank = line.find(' ', kErrorPrefix.size());
-  if (!line.starts_with(kErrorPrefix) || blank == std::string::npos)
-    throw LinkError("",
-                    "what answers at " + name_ + " is not mjpegd's TCP port: check host and port");
-  throw LinkError(line.substr(kErrorPrefix.size(), blank - kErrorPrefix.size()),
-                  line.substr(blank + 1));
-}
-
-/// It takes the error over, which is null if the daemon has just closed the connection.
-LinkError DaemonLink::failure(GError* error) const {
+/// Frees `error`, which is null if the daemon has closed the connection, and throws.
+void DaemonLink::fail(GError* error) const {
   const std::string reason = error != nullptr ? error->message : "It closed the connection";
   const bool cancelled = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED) != FALSE;
   g_clear_error(&error);
-  return {cancelled ? LinkError::kCancelled : "",
-          "can't publish to " + name_ + ": " + reason +
-              "; is `mjpegd serve` running there, with the same TLS?"};
+  if (cancelled) throw Cancelled();
+  throw LinkError{"",
+                  "can't publish to " + name_ + ": " + reason +
+                      "; is `mjpegd serve` running there, with the same TLS?",
+                  MJPEGD_CLIENT_FAILED};
 }
 
 }  // namespace mjpegd::gst

@@ -2,6 +2,8 @@
 
 #include <gst/gst.h>
 
+#include <initializer_list>
+#include <mutex>
 #include <string>
 
 namespace mjpegd::gst {
@@ -9,21 +11,91 @@ namespace mjpegd::gst {
 GType encoder_type();
 GType sink_type();
 
-/// Each property can be read and written, and has static texts.
-inline constexpr auto kUsualProperty =
-    static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS);
+/// GObject sets each such property to its default when it makes an element.
+inline constexpr int kUsualProperty =
+    G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS;
 
-/// It takes the caps over.
-inline void add_pad_template(GstElementClass* element, const char* name, GstPadDirection direction,
-                             GstCaps* caps) {
-  gst_element_class_add_pad_template(element,
-                                     gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps));
-  gst_caps_unref(caps);
-}
+/// Makes a GStreamer element of the class `Self`, which derives from this one. `Base` and
+/// `BaseClass` are the structs of the element's parent type. `Self::describe(BaseClass*)` gives the
+/// type its properties, pads and methods. The properties' values are kept here, for any thread.
+template <class Self, class Base, class BaseClass>
+class Element {
+ public:
+  explicit Element(Base* element) : element_(element) {}
+  ~Element() { gst_structure_free(values_); }
+  Element(const Element&) = delete;
+  Element& operator=(const Element&) = delete;
 
-inline std::string string_of(const GValue* value) {
-  const char* text = g_value_get_string(value);
-  return text == nullptr ? "" : text;
-}
+  static GType register_type(const char* name, GType parent) {
+    static const GType kType = g_type_register_static_simple(
+        parent, name, sizeof(BaseClass), init_class, sizeof(Instance), init_instance, {});
+    return kType;
+  }
+
+ protected:
+  static Self& of(void* element) { return *static_cast<Instance*>(element)->self; }
+
+  static void add_properties(BaseClass* type, std::initializer_list<GParamSpec*> properties) {
+    guint id = 0;
+    for (GParamSpec* property : properties)
+      g_object_class_install_property(G_OBJECT_CLASS(type), ++id, property);
+  }
+
+  /// It takes ownership of `caps`.
+  static void add_pad(BaseClass* type, const char* name, GstPadDirection direction, GstCaps* caps) {
+    gst_element_class_add_pad_template(GST_ELEMENT_CLASS(type),
+                                       gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps));
+    gst_caps_unref(caps);
+  }
+
+  [[nodiscard]] std::string text(const char* property) const {
+    const std::scoped_lock lock(mutex_);
+    const char* value = gst_structure_get_string(values_, property);
+    return value == nullptr ? "" : value;
+  }
+  [[nodiscard]] int number(const char* property) const {
+    const std::scoped_lock lock(mutex_);
+    return g_value_get_int(gst_structure_get_value(values_, property));
+  }
+  [[nodiscard]] bool flag(const char* property) const {
+    const std::scoped_lock lock(mutex_);
+    return g_value_get_boolean(gst_structure_get_value(values_, property)) != FALSE;
+  }
+
+  static inline BaseClass* parent_class_ = nullptr;
+  Base* const element_;
+
+ private:
+  struct Instance {
+    Base base;
+    Self* self;
+  };
+
+  static void init_instance(GTypeInstance* instance, gpointer /*type*/) {
+    auto* element = reinterpret_cast<Instance*>(instance);
+    element->self = new Self(&element->base);
+  }
+
+  static void init_class(gpointer type, gpointer /*data*/) {
+    parent_class_ = static_cast<BaseClass*>(g_type_class_peek_parent(type));
+    auto* object = static_cast<GObjectClass*>(type);
+    object->finalize = [](GObject* element) {
+      delete &of(element);
+      G_OBJECT_CLASS(parent_class_)->finalize(element);
+    };
+    object->set_property = [](GObject* element, guint, const GValue* value, GParamSpec* property) {
+      const std::scoped_lock lock(of(element).mutex_);
+      gst_structure_set_value(of(element).values_, property->name, value);
+    };
+    object->get_property = [](GObject* element, guint, GValue* value, GParamSpec* property) {
+      const std::scoped_lock lock(of(element).mutex_);
+      g_value_copy(gst_structure_get_value(of(element).values_, property->name), value);
+    };
+    Self::describe(static_cast<BaseClass*>(type));
+  }
+
+  mutable std::mutex mutex_;
+  GstStructure* const values_ = gst_structure_new_empty("properties");
+};
 
 }  // namespace mjpegd::gst

@@ -7,10 +7,10 @@
 #include <boost/asio/use_future.hpp>
 #include <deque>
 #include <future>
-#include <mutex>
+#include <utility>
+#include <vector>
 
-#include "proto/hello.h"
-#include "proto/reply.h"
+#include "library/client.h"
 #include "server/cli/commands.h"
 #include "server/cli/destination.h"
 #include "server/cli/interrupt.h"
@@ -22,54 +22,57 @@
 namespace mjpegd {
 namespace {
 
-/// For connecting, and for a server that neither reads nor answers.
+/// How long a server may take to accept the connection, or go without reading or answering.
 constexpr std::chrono::seconds kSendPatience{60};
 
-/// Announces raw frames. What was only guessed here is left for the server to decide.
-std::string hello_for(const SendCommand& command, const FrameFormat& format, Guesses guessed,
-                      const std::string& token) {
+/// The keys of the hello. What was only guessed here is left for the server to decide.
+std::string keys_for(const SendCommand& command, const FrameFormat& format, Guesses guessed,
+                     const std::string& token) {
   InputOptions input = spell_out(format);
   if (guessed.range) input.range.reset();
   if (guessed.matrix) input.matrix.reset();
-  Hello hello{command.name, ReplyMode::frames, {{"stride", "off"}, {"plane_height", "off"}}, token};
-  for (const Field& field : show_options(input)) hello.options.push_back(field);
+  Fields keys = {
+      {"name", command.name}, {"token", token}, {"stride", "off"}, {"plane_height", "off"}};
+  for (const Field& field : show_options(input)) keys.push_back(field);
   // The frames go without their tag, and a stream that has a mask must know that.
-  if (format.ignored_orientation != Orientation{})
-    hello.options.push_back({"orientation", "ignore"});
+  if (format.ignored_orientation != Orientation{}) keys.push_back({"orientation", "ignore"});
   for (const Field& field : command.options) {
     // Raw frames don't say which field comes first, so they are deinterlaced here.
     if (find_option(field.key)->side == Option::Side::output && field.key != "deinterlace")
-      hello.options.push_back(field);
+      keys.push_back(field);
   }
-  return hello_line(hello);
+  return join_fields(keys);
 }
 
 Error failed_to(std::string_view verb, const Error& error) {
   return {error.code, fmt::format("can't {} the server: {}", verb, error.message)};
 }
 
-/// The sender's end of `reply=frames`. The caller's thread reads the source, which may block, while
-/// another runs the connection and writes the replies, so that neither end's buffers fill up.
+/// Runs a ProducerClient over a connection. The caller's thread reads the source, which may block,
+/// while another runs the connection and writes the replies, so that neither end's buffers fill up.
 class Sender {
  public:
-  Sender(Client::Server server, const FrameFormat& format, StopFlag& stop)
-      : client_(context_.get_executor(), std::move(server)), format_(format), stop_(stop) {
-    client_.limit_silence(kSendPatience);
+  Sender(Client::Server server, const std::string& keys, const FrameFormat& format, StopFlag& stop)
+      : connection_(context_.get_executor(), std::move(server)),
+        client_(keys, /*frames_back=*/true),
+        format_(format),
+        stop_(stop) {
+    connection_.limit_silence(kSendPatience);
     thread_ = std::async(std::launch::async, [this] { context_.run(); });
   }
   ~Sender() { context_.stop(); }
   Sender(const Sender&) = delete;
   Sender& operator=(const Sender&) = delete;
 
-  Result<> connect() { return await(start(client_.connect())); }
+  Result<> connect() { return await(start(connection_.connect())); }
 
   /// Sends `frame` and all that follows it. Whatever goes wrong, whole frames still come back.
-  Result<> exchange(const std::string& hello, std::shared_ptr<Frame> frame, FrameSource& source,
-                    const SendCommand& command, PacketWriter& writer) {
-    if (Result<> greeted = write(bytes_of(hello)); !greeted) return greeted;
+  Result<> exchange(std::shared_ptr<Frame> frame, FrameSource& source, const SendCommand& command,
+                    PacketWriter& writer) {
+    if (Result<> greeted = await(start(write(client_.hello))); !greeted) return greeted;
     std::future<Result<>> receiving = start(receive(writer));
     const Result<> sent = send_frames(std::move(frame), source, command);
-    std::ignore = await(start(client_.finish_writing()));  // If this fails, so does the receiving.
+    std::ignore = await(start(write_end()));  // If this fails, so does the receiving.
     // If the server gave a reason, that is why sending failed too.
     const Result<> received = await(std::move(receiving));
     return received ? sent : received;
@@ -86,15 +89,10 @@ class Sender {
     while (task.wait_for(kCheckEvery) != std::future_status::ready) {
       if (interrupted()) waited_since_signal_ += kCheckEvery;
       if (waited_since_signal_ >= kPatienceAfterSignal)
-        asio::post(context_, [this] { client_.close(); });
+        asio::post(context_, [this] { connection_.close(); });
     }
     Result<> outcome = task.get();
     return outcome || waited_since_signal_ < kPatienceAfterSignal ? outcome : interruption();
-  }
-
-  Result<> write(std::span<const std::uint8_t> bytes) {
-    const Result<> written = await(start(client_.write(bytes)));
-    return written ? written : failed_to("send to", written.error());
   }
 
   Result<> send_frames(std::shared_ptr<Frame> frame, FrameSource& source,
@@ -105,8 +103,7 @@ class Sender {
         return Error{Error::Code::bad_frame, "the input changes its format: send each part alone"};
       if (command.realtime) pacer.wait_for(*frame, stop_);
       if (stop_) return interruption();
-      remember(frame->stamp);
-      if (Result<> sent = write(frame->bytes); !sent) return sent;
+      if (Result<> sent = await(start(write_frame(*frame))); !sent) return sent;
       if (count == command.frames) break;
       frame.reset();  // The next frame then gets the same memory.
       Result<std::shared_ptr<Frame>> next = source.next();
@@ -116,64 +113,67 @@ class Sender {
     return {};
   }
 
+  // These coroutines run on the connection's thread.
+
+  Task<Result<>> write(std::string line, std::span<const std::uint8_t> frame = {}) {
+    Result<> written = co_await connection_.write(bytes_of(line));
+    if (written) written = co_await connection_.write(frame);
+    co_return written ? written : failed_to("send to", written.error());
+  }
+
+  Task<Result<>> write_frame(const Frame& frame) {
+    stamps_.push_back(frame.stamp);
+    const std::size_t jpeg_size = format_.jpeg == Jpeg::no ? 0 : frame.bytes.size();
+    co_return co_await write(*frame_marker({}, jpeg_size, ""), frame.bytes);
+  }
+
+  Task<Result<>> write_end() { co_return co_await write(client_.end()); }
+
   Task<Result<>> receive(PacketWriter& writer) {
     Progress progress;
     Result<> outcome = co_await receive_packets(writer, progress);
     progress.finish();
     if (!outcome) stop_ = true;
-    client_.close();
+    connection_.close();
     co_return outcome;
   }
 
   Task<Result<>> receive_packets(PacketWriter& writer, Progress& progress) {
-    BufferPool buffers(1);
-    while (true) {
-      const Result<std::string> text = co_await client_.read_line(kMaxReplyLine);
-      if (!text) co_return failed_to("receive from", text.error());
-      const Result<ReplyLine> line = parse_reply_line(text->substr(0, text->size() - 1));
-      if (!line) co_return line.error();
-      if (line->kind == ReplyLine::Kind::end) co_return Result<>();
-      if (line->kind != ReplyLine::Kind::frame) continue;
-
-      const Result<std::shared_ptr<Buffer>> buffer = buffers.acquire(line->bytes);
-      if (!buffer) co_return buffer.error();
-      const std::span bytes((*buffer)->data(), line->bytes);
-      if (const Result<> came = co_await client_.read(bytes); !came)
-        co_return failed_to("receive from", came.error());
-      Packet packet{.stamp = recall(),
-                    .bytes = bytes,
-                    .buffer = *buffer,
-                    .format = format_,
-                    .codec = line->codec};
-      packet.format.width = line->size.width;
-      packet.format.height = line->size.height;
-      if (Result<> written = writer.write(packet); !written) co_return written;
-      client_.limit_silence(kSendPatience);  // The time that writing took is not the server's.
-      progress.add(bytes.size());
+    std::vector<std::uint8_t> bytes(1 << 18);
+    const ReadSpace space = {bytes, {}};
+    while (!client_.closed()) {
+      Result<std::size_t> count = co_await connection_.read_body(space);
+      if (count && *count == 0) count = Error{Error::Code::io, "it closed the connection"};
+      if (!count) co_return failed_to("receive from", count.error());
+      for (Packet& packet : client_.receive(text_of(space[0].first(*count)))) {
+        describe(packet);
+        if (Result<> written = writer.write(packet); !written) co_return written;
+        progress.add(packet.bytes.size());
+      }
+      connection_.limit_silence(kSendPatience);  // The time that writing took is not the server's.
     }
+    if (client_.state == MJPEGD_CLIENT_ENDED) co_return Result<>();
+    co_return Error{Error::Code::io, fmt::format("{}: {}", client_.code, client_.message)};
   }
 
-  void remember(const FrameStamp& stamp) {
-    const std::scoped_lock lock(mutex_);
-    stamps_.push_back(stamp);
-  }
-
-  FrameStamp recall() {
-    const std::scoped_lock lock(mutex_);
-    if (stamps_.empty()) return {};
-    const FrameStamp oldest = stamps_.front();
+  /// A reply has only the size of its frame, so the rest is taken from the frame that was sent.
+  void describe(Packet& packet) {
+    const FrameFormat reply = std::exchange(packet.format, format_);
+    packet.format.width = reply.width;
+    packet.format.height = reply.height;
+    if (stamps_.empty()) return;
+    packet.stamp = stamps_.front();
     stamps_.pop_front();
-    return oldest;
   }
 
   asio::io_context context_{1};
   asio::executor_work_guard<asio::io_context::executor_type> running_{context_.get_executor()};
-  Client client_;
+  Client connection_;
+  ProducerClient client_;
   const FrameFormat format_;
   StopFlag& stop_;
   std::chrono::milliseconds waited_since_signal_{0};
-  std::mutex mutex_;
-  std::deque<FrameStamp> stamps_;  ///< Of the frames under way: raw frames carry no time.
+  std::deque<FrameStamp> stamps_;  ///< The times of the frames that have not come back yet.
   std::future<void> thread_;
 };
 
@@ -206,16 +206,15 @@ Result<> run(const SendCommand& command) {
   if (!first) return first.error();
   if (!*first) return Error{Error::Code::io, "the input has no frame to send"};
 
-  Sender sender(*server, (*first)->format, stop);
+  const std::string keys = keys_for(command, (*first)->format, (*source)->guessed(), *token);
+  Sender sender(*server, keys, (*first)->format, stop);
   if (const Result<> connected = sender.connect(); !connected) {
     return Error{Error::Code::io,
                  fmt::format("can't connect to {}: {}; is `mjpegd serve` running there, and is "
                              "that its --tcp port?",
                              to_string(command.server), connected.error().message)};
   }
-  const std::string hello = hello_for(command, (*first)->format, (*source)->guessed(), *token);
-  const Result<> exchanged =
-      sender.exchange(hello, std::move(*first), **source, command, destination);
+  const Result<> exchanged = sender.exchange(std::move(*first), **source, command, destination);
   const Result<> finished = destination.finish();
   return destination.settle(exchanged ? finished : exchanged, (*source)->recorded());
 }

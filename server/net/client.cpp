@@ -322,6 +322,4 @@ Task<Result<>> Client::write(std::span<const std::uint8_t> bytes) {
   co_return Result<>();
 }
 
-Task<Result<>> Client::finish_writing() { return state_->connection->finish_writing(); }
-
 }  // namespace mjpegd

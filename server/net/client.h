@@ -74,7 +74,6 @@ class Client {
   Task<Result<>> read(std::span<std::uint8_t> space);
 
   Task<Result<>> write(std::span<const std::uint8_t> bytes);
-  Task<Result<>> finish_writing();
 
   /// Fails every wait, now and later.
   void close();

@@ -14,11 +14,6 @@ namespace {
 
 constexpr std::array<std::uint8_t, 4> kJpeg = {0xFF, 0xD8, 0xFF, 0xD9};
 
-TEST(Hello, ReadsBackWhatItWrites) {
-  const std::string line = "MJPEGD/1 name=Cam.1 reply=frames size=16x16 quality=90\n";
-  EXPECT_EQ(hello_line(*parse_hello(line)), line);
-}
-
 TEST(Hello, IsPrivateOnlyWithAReply) {
   EXPECT_EQ(parse_hello("MJPEGD/1\r\n")->name, "default");
   EXPECT_EQ(parse_hello("MJPEGD/1 reply=MJPEG\r\n")->name, "");
@@ -36,17 +31,12 @@ TEST(Hello, NamesItsFault) {
   EXPECT_TRUE(check_stream_name(std::string(64, 'a')));
 }
 
-TEST(Reply, ReadsBackWhatItWrites) {
+TEST(Reply, WritesItsLines) {
   const std::string line = frame_line(
       7,
       {.stamp = {.pts = -40}, .quality = 80, .bytes = kJpeg, .format = {.width = 6, .height = 2}});
   EXPECT_EQ(line, "FRAME seq=7 bytes=4 quality=80 size=6x2 pts=-40\n");
-  EXPECT_EQ(parse_reply_line(line)->bytes, 4U);
-  EXPECT_EQ(parse_reply_line(line)->size, (Size{6, 2}));
-  EXPECT_EQ(parse_reply_line(end_line(1, 4))->kind, ReplyLine::Kind::end);
   EXPECT_EQ(error_line({Error::Code::cut_frame, "a\nb"}), "ERROR code=cut_frame a?b\n");
-  EXPECT_TRUE(fails_with(parse_reply_line("ERROR code=io why"), Error::Code::io, "why"));
-  EXPECT_TRUE(fails_with(parse_reply_line("FRAME bytes=-1"), Error::Code::bad_header, "TCP port"));
 }
 
 TEST(HttpText, WritesAPartsHead) {

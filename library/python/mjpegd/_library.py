@@ -1,7 +1,8 @@
 """libmjpegd, which lies beside this file. ctypes releases the GIL during each call."""
 
 import ctypes
-from ctypes import POINTER, c_char_p, c_size_t, c_void_p
+import enum
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,32 @@ MAX_PLANES = 3
 # The address of a plane's top row, the bytes that may be read from there, and its stride.
 Plane = tuple[int, int, int]
 
+State = enum.IntEnum("State", "GREETING READY ENDING ENDED TIMED_OUT FAILED REFUSED", start=0)
+
+
+class Client(ctypes.Structure):
+    """The library's side of one connection to a daemon. See mjpegd_client in mjpegd.h."""
+
+    _fields_ = [("hello", c_char_p), ("state", c_int), ("wanted", c_int), ("code", c_char_p),
+                ("message", c_char_p)]
+
+    @staticmethod
+    def create(keys: str) -> "Client":
+        if address := _library.mjpegd_client_create(keys.encode()):
+            return Client.from_address(address)
+        raise MemoryError(_last_error())
+
+    def receive(self, data: bytes) -> None:
+        if _library.mjpegd_client_receive(self, data, len(data)):
+            raise MemoryError(_last_error())
+
+    def end(self) -> bytes:
+        return bytes(_library.mjpegd_client_end(self))
+
+    def destroy(self) -> None:
+        _library.mjpegd_client_destroy(self)
+
+
 _library = ctypes.CDLL(str(Path(__file__).with_name("libmjpegd.so.1")))
 _library.mjpegd_create.argtypes = [c_char_p]
 _library.mjpegd_create.restype = c_void_p
@@ -22,6 +49,11 @@ _library.mjpegd_last_picture.argtypes = [c_void_p, c_void_p]
 _library.mjpegd_destroy.argtypes = [c_void_p]
 _library.mjpegd_destroy.restype = None
 _library.mjpegd_plane_shapes.argtypes = [c_char_p, c_void_p]
+_library.mjpegd_client_create.restype = c_void_p
+_library.mjpegd_client_receive.argtypes = [POINTER(Client), c_char_p, c_size_t]
+_library.mjpegd_client_end.argtypes = _library.mjpegd_client_destroy.argtypes = [POINTER(Client)]
+_library.mjpegd_frame_marker.argtypes = [POINTER(c_int64), c_size_t, c_char_p]
+_library.mjpegd_client_end.restype = _library.mjpegd_frame_marker.restype = c_char_p
 _library.mjpegd_last_error.restype = c_char_p
 
 # Both of the library's structures for planes are three words.
@@ -46,6 +78,13 @@ def plane_shapes(keys: str) -> list[PlaneShape]:
     return [PlaneShape(*shapes[3 * index:3 * index + 3]) for index in range(count)]
 
 
+def frame_marker(pts: float | None, jpeg_size: int, meta: bytes | None) -> bytes:
+    microseconds = None if pts is None else c_int64(round(pts * 1e6))
+    if line := _library.mjpegd_frame_marker(microseconds, jpeg_size, meta):
+        return bytes(line)
+    raise ValueError(_last_error())
+
+
 class Handle:
     """One encoder of the library, for one thread at a time."""
 
@@ -67,12 +106,12 @@ class Handle:
 
     def last_pixels(self) -> int:
         """The area of the picture that it made last, which keys may have scaled."""
-        picture = (ctypes.c_int * 4)()
+        picture = (c_int * 4)()
         _library.mjpegd_last_picture(self._encoder, picture)
         return int(picture[0] * picture[1])
 
     def abandon(self) -> None:
-        """After a fork, its workers are gone, and to destroy it would wait for them for ever."""
+        """Leaks the encoder after a fork, since destroying it would wait for absent workers."""
         self._encoder = None
 
     def __del__(self) -> None:

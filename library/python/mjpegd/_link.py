@@ -1,4 +1,4 @@
-"""One connection to a daemon's TCP port, which speaks `reply=status`."""
+"""One connection to a daemon's TCP port: the socket around the library's client."""
 
 import select
 import socket
@@ -9,10 +9,10 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ._errors import DaemonError
+from ._library import Client, State
 
 # The seconds for which a daemon may neither answer nor read.
 PATIENCE = 10
-_MAX_LINE = 4096
 _TLS_RECORD = 1 << 14
 
 
@@ -58,31 +58,23 @@ def connect(server: Server, timeout: float) -> socket.socket:
 
 
 class Link:
-    """For one thread. Its methods raise OSError, or DaemonError for an ERROR line."""
+    """For one thread. Its methods raise OSError, or DaemonError if the client has failed."""
 
-    def __init__(self, server: Server, hello: str) -> None:
+    def __init__(self, server: Server, client: Client) -> None:
+        self._client = client
         self._socket = connect(server, PATIENCE)
         self._socket.setblocking(False)
         self._unsent: deque[memoryview] = deque()
-        self._unread = b""
-        self._progress = time.monotonic()
-        self._ending = False
-        self.wanted: bool | None = None  # Until the daemon has accepted the hello.
-        self.ended = False
-        self.write([hello.encode()])
+        self.write([client.hello])
 
     @property
     def ready(self) -> bool:
         """Whether it can take a frame."""
-        return self.wanted is not None and not self._unsent and not self._ending
+        return self._client.state == State.READY and not self._unsent
 
     def write(self, pieces: list[bytes]) -> None:
         self._unsent.extend(memoryview(piece) for piece in pieces if piece)
         self._progress = time.monotonic()
-
-    def end(self) -> None:
-        self.write([b"END\n"])
-        self._ending = True
 
     def work(self, wakeup: socket.socket) -> None:
         """Waits until it can send or read, or `wakeup` is readable, and does what it can."""
@@ -112,26 +104,14 @@ class Link:
                 self._unsent.appendleft(rest)
 
     def _read(self) -> None:
-        while not self.ended:
+        while self._client.state < State.ENDED:
             try:
                 more = self._socket.recv(_TLS_RECORD)
             except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
                 return
             if not more:
                 raise ConnectionError("the daemon closed the connection")
-            *lines, self._unread = (self._unread + more).split(b"\n")
-            for line in [*lines, self._unread] if len(self._unread) > _MAX_LINE else lines:
-                self._hear(line.decode(errors="replace"))
-
-    def _hear(self, line: str) -> None:
-        kind, _, rest = line.partition(" ")
-        if kind == "DEMAND":
-            self.wanted = "wanted=0" not in rest.split()
-        elif kind == "END":
-            self.ended = True
-        elif kind == "ERROR":
-            code, _, message = rest.partition(" ")
-            raise DaemonError(code.removeprefix("code="), message)
-        elif kind != "OK":
-            raise DaemonError("bad_header",
-                              f"the server answers {line[:40]!r}: is this mjpegd's TCP port?")
+            self._client.receive(more)
+        if self._client.state != State.ENDED:
+            raise DaemonError(self._client.code.decode(errors="replace"),
+                              self._client.message.decode(errors="replace"))

@@ -14,16 +14,14 @@ from typing import NamedTuple, Self
 
 from ._errors import DaemonError, Error
 from ._keys import Value, words
+from ._library import Client, State, frame_marker
 from ._link import Link, parse_server
 from ._picture import KEYS_OF_THE_ARRAY, Description, Picture, Pixels
 
-MAX_META_BYTES = 4096
 # Seconds.
 _WAIT_FOR_REFUSAL = 0.25
 _RETRY_AFTER = 0.5
 _STALE_AFTER = 2
-# These may pass, so they are tried again. Any other refusal would only come again.
-_PASSING = ("io", "unavailable", "out_of_memory", "bad_frame")
 # The daemon knows these keys, but they are a viewer's, a recording's, or the Publisher's to give.
 _NOT_THE_CALLERS = ("adapt", "meta", "stale", "playback_rate", "name", "reply", "demand",
                     *KEYS_OF_THE_ARRAY)
@@ -53,19 +51,9 @@ def _with_useful_keys(error: Exception) -> Exception:
     return DaemonError(error.code, start + use + useful)
 
 
-def _marker(pts: float | None, jpeg: bytes | None, meta: object) -> bytes:
-    line = b"FRAME"
-    if pts is not None:
-        line += b" XPTS=%d" % round(pts * 1e6)
-    if jpeg is not None:
-        line += b" XBYTES=%d" % len(jpeg)
-    if meta is not None:
-        text = json.dumps(meta, ensure_ascii=False, allow_nan=False, separators=(",", ":"),
-                          default=_plain).encode()
-        if len(text) > MAX_META_BYTES:
-            raise ValueError(f"meta is {len(text)} bytes of JSON: give at most {MAX_META_BYTES}")
-        line += b" XMETA=" + text
-    return line + b"\n"
+def _json(meta: object) -> bytes | None:
+    return None if meta is None else json.dumps(meta, ensure_ascii=False, allow_nan=False,
+                                                separators=(",", ":"), default=_plain).encode()
 
 
 class Publisher:
@@ -86,8 +74,8 @@ class Publisher:
         self._description = Description(keys)
         self._takes_jpegs = self._description.format in ("mjpeg", "mjpg", "jpeg")
         self._server = parse_server(address, tls)
-        own: dict[str, Value] = {"name": name, "demand": True, "markers": True}
-        self._hello = "MJPEGD/1" + words(keys | own | ({"token": token} if token else {}))
+        own: dict[str, Value] = {"name": name, "demand": True}
+        self._keys = words(keys | own | ({"token": token} if token else {}))
 
         self.sent = 0
         """The frames that have been handed to the system whole."""
@@ -127,16 +115,15 @@ class Publisher:
             jpeg = memoryview(pixels).tobytes()
             if not jpeg.startswith(b"\xff\xd8"):
                 raise ValueError('with format="mjpeg", a picture must be the bytes of a JPEG')
-            frame = _Frame(" format=mjpeg", [_marker(pts, jpeg, meta), jpeg], time.monotonic())
+            keys, pieces = " format=mjpeg", [frame_marker(pts, len(jpeg), _json(meta)), jpeg]
         else:
             picture = Picture(pixels, self._description)
-            frame = _Frame(picture.layout.keys, [_marker(pts, None, meta), *picture.copy()],
-                           time.monotonic())
+            keys, pieces = picture.layout.keys, [frame_marker(pts, 0, _json(meta)), *picture.copy()]
         with self._lock:
             if self._closing.is_set():
                 raise Error("this Publisher is closed: make another")
             self.dropped += len(self._waiting) == self._waiting.maxlen
-            self._waiting.append(frame)
+            self._waiting.append(_Frame(keys, pieces, time.monotonic()))
         self._wake()
 
     def close(self, timeout: float = 2) -> None:
@@ -177,37 +164,37 @@ class Publisher:
         with self._lock, contextlib.suppress(OSError):
             self._alarm.send(b".")
 
-    def _clear_alarm(self) -> None:
-        with contextlib.suppress(BlockingIOError):
-            self._wakeup.recv(4096)
-
     def _run(self) -> None:
         # Until a picture shows its size, the hello only has the keys and the token checked.
         keys = words({"size": self._description.size, "format": self._description.format})
         while not self._abandoned:
             with self._lock:
                 keys = self._waiting[0].keys if self._waiting else keys
+            client = Client.create(self._keys + keys)
             try:
-                with contextlib.closing(Link(self._server, f"{self._hello}{keys}\n")) as link:
-                    self._publish(link, keys)
+                with contextlib.closing(Link(self._server, client)) as link:
+                    self._publish(link, client, keys)
             except (DaemonError, OSError) as error:
-                if not self._note_failure(_with_useful_keys(error)):
+                if not self._note_failure(_with_useful_keys(error), client.state):
                     break
+            finally:
+                client.destroy()
             if self._closing.is_set() and not self._waiting:
                 break
         with self._lock:
             self._alarm.close()
             self._wakeup.close()
 
-    def _publish(self, link: Link, keys: str) -> None:
-        """Until it is closed, or a frame needs other keys."""
-        while not link.ended and not self._abandoned:
+    def _publish(self, link: Link, client: Client, keys: str) -> None:
+        """Sends frames until the Publisher is closed, or a frame needs another hello."""
+        while client.state != State.ENDED and not self._abandoned:
             link.work(self._wakeup)
-            self._clear_alarm()
+            with contextlib.suppress(BlockingIOError):
+                self._wakeup.recv(4096)
             with self._lock:
-                if link.wanted is None or self._abandoned:
+                if client.state in (State.GREETING, State.ENDED) or self._abandoned:
                     continue
-                self._wanted, self.error = link.wanted, None
+                self._wanted, self.error = bool(client.wanted), None
                 self._answered.set()
                 if not link.ready:
                     continue
@@ -220,12 +207,11 @@ class Publisher:
                     link.write(self._waiting.popleft().pieces)
                     self._in_hand = 1
                 elif self._waiting or self._closing.is_set():
-                    link.end()
+                    link.write([client.end()])
 
-    def _note_failure(self, error: Exception) -> bool:
-        """Whether it is worth another try, for which it has then waited."""
-        final = (error.code not in _PASSING if isinstance(error, DaemonError)
-                 else isinstance(error, ssl.SSLCertVerificationError))
+    def _note_failure(self, error: Exception, state: int) -> bool:
+        """Tells whether another try is worthwhile, and if so waits until it is time for that."""
+        final = state == State.REFUSED or isinstance(error, ssl.SSLCertVerificationError)
         with self._lock:
             if self._abandoned:
                 return False
@@ -238,5 +224,5 @@ class Publisher:
         self._answered.set()
         if final or self._closing.is_set():
             return False
-        self._closing.wait(_RETRY_AFTER)
+        self._closing.wait(0 if state == State.TIMED_OUT else _RETRY_AFTER)
         return True
