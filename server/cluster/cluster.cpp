@@ -178,13 +178,11 @@ void Cluster::heard_from(const std::string& identity) {
   if (thread_ && identity != identity_ && !directory_.answers(identity)) thread_->discover_now();
 }
 
-Result<Viewer> Cluster::open_viewer(const RemoteStream& owner, const Viewer::Request& request) {
-  const Result<std::shared_ptr<Stream>> stream = hub_.find_or_create(owner.advert.name);
-  if (!stream) return stream.error();
-  (*stream)->follow_other_node(owner.last_frame, owner.advert.size, owner.advert.next_sequence);
-  Result<Viewer> viewer = Viewer::open(*stream, owner.advert.codec, request);
-  update_relays();
-  return viewer;
+Result<std::shared_ptr<Stream>> Cluster::follow(const RemoteStream& owner) {
+  Result<std::shared_ptr<Stream>> stream = hub_.find_or_create(owner.advert.name);
+  if (stream)
+    (*stream)->follow_other_node(owner.last_frame, owner.advert.size, owner.advert.next_sequence);
+  return stream;
 }
 
 void Cluster::update_relays() const {

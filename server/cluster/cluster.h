@@ -6,7 +6,6 @@
 #include "server/cluster/node_client.h"
 #include "server/security/tokens.h"
 #include "server/stream/hub.h"
-#include "server/viewers/viewer.h"
 
 namespace mjpegd {
 
@@ -57,9 +56,9 @@ class Cluster {
   /// Another node has called. If it is new, it is looked for at once.
   void heard_from(const std::string& identity);
 
-  /// Watches a stream that is on another node, and has it relayed from there.
-  Result<Viewer> open_viewer(const RemoteStream& owner, const Viewer::Request& request);
-  /// For when such a viewer has moved to another rendition.
+  /// The stream on this node into which another node's is relayed. It is made if need be.
+  Result<std::shared_ptr<Stream>> follow(const RemoteStream& owner);
+  /// Starts the relays that new viewers need, without waiting for the next tick.
   void update_relays() const;
 
   /// Hub::claim, if no other node has a producer for the name. It tries for a second, since a

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "server/http/handlers.h"
 #include "server/http/json.h"
 #include "server/http/location.h"
 #include "server/http/viewer_query.h"
@@ -84,6 +85,13 @@ std::string_view clearance_name(Clearance clearance) {
   return kClearanceNames[static_cast<std::size_t>(clearance)];
 }
 
+void end_with_clearance(const Exchange& exchange, const std::string& stream, Clearance clearance) {
+  const Right right = clearance == Clearance::admin ? Right::admin : Right::pictures;
+  exchange.connection.keep_checking([&tokens = exchange.service.tokens, right,
+                                     caller = exchange.caller,
+                                     stream] { return tokens.check(right, caller, stream); });
+}
+
 Response refuse_access(const Exchange& exchange, const Error& error) {
   Response response = error_response(error);
   if (response.status != 401 || !LinkToken::parse(exchange.request.token)) return response;
@@ -117,9 +125,7 @@ Answer post_share(const Exchange& exchange) {
   const Location location = co_await locate(exchange);
   if (!location) co_return no_such_stream(exchange);
   const Request& request = exchange.request;
-  Result<std::string> text;
-  Body body(exchange.connection, request.body_extent());
-  if (request.chunked || request.content_length) text = co_await body.read_text(kMaxJsonBody);
+  const Result<std::string> text = co_await exchange.read_json();
   const Result<std::int64_t> seconds = text ? link_seconds(*text) : text.error();
   if (!seconds) co_return error_response(seconds.error());
 

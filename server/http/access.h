@@ -1,6 +1,7 @@
 #pragma once
 
 #include "server/http/exchange.h"
+#include "server/viewers/viewer.h"
 
 /// What HTTP adds to the table of rights: other sites' pages, listings and links.
 namespace mjpegd {
@@ -17,10 +18,10 @@ Clearance clearance_of(const Exchange& exchange, const std::string& stream);
 /// The value of kClearanceHeader.
 std::string_view clearance_name(Clearance clearance);
 
+/// Has the connection cut as soon as its viewer would no longer be let in with that clearance.
+void end_with_clearance(const Exchange& exchange, const std::string& stream, Clearance clearance);
+
 /// The answer to a request that is not let in.
 Response refuse_access(const Exchange& exchange, const Error& error);
-
-Answer get_access(const Exchange& exchange);
-Answer post_share(const Exchange& exchange);
 
 }  // namespace mjpegd

@@ -1,25 +1,24 @@
-#include "server/http/camera_controls.h"
-
 #include <fmt/core.h>
 
 #include <future>
 
+#include "server/http/handlers.h"
 #include "server/http/json.h"
 #include "server/http/location.h"
 #include "server/net/json_fields.h"
 #include "server/net/wakeup.h"
 
 namespace mjpegd {
-namespace {
 
-constexpr std::chrono::seconds kControlsTimeout{5};
-
-/// `body` is empty if nothing is to change.
-Answer exchange_controls(const Exchange& exchange, std::string body) {
-  const Result<Fields> changes =
-      exchange.request.method == "PATCH" ? parse_json_fields(body) : Fields();
+Answer serve_controls(const Exchange& exchange) {
+  constexpr std::chrono::seconds kControlsTimeout{5};
+  const bool patches = exchange.request.method == "PATCH";
+  Result<std::string> body;
+  if (patches) body = co_await exchange.read_json();
+  if (!body) co_return error_response(body.error());
+  const Result<Fields> changes = patches ? parse_json_fields(*body) : Fields();
   if (!changes) co_return error_response(changes.error());
-  const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::stream, body);
+  const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::stream, *body);
   if (!found.stream) co_return found.answer;
   const auto camera = exchange.service.camera(found.stream->name());
   if (!camera) {
@@ -46,17 +45,6 @@ Answer exchange_controls(const Exchange& exchange, std::string body) {
   }
   const Controls controls = answer.get();
   co_return controls ? json_response(controls_json(*controls)) : error_response(controls.error());
-}
-
-}  // namespace
-
-Answer get_controls(const Exchange& exchange) { return exchange_controls(exchange, ""); }
-
-Answer patch_controls(const Exchange& exchange) {
-  Body body(exchange.connection, exchange.request.body_extent());
-  const Result<std::string> text = co_await body.read_text(kMaxJsonBody);
-  if (!text) co_return error_response(text.error());
-  co_return co_await exchange_controls(exchange, *text);
 }
 
 }  // namespace mjpegd

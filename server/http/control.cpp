@@ -1,14 +1,11 @@
-#include "server/http/control.h"
-
 #include <fmt/core.h>
 
 #include <future>
 
+#include "server/http/handlers.h"
 #include "server/http/json.h"
 #include "server/http/location.h"
-#include "server/http/metrics.h"
 #include "server/log/log.h"
-#include "server/net/body.h"
 #include "server/net/json_fields.h"
 #include "server/net/wakeup.h"
 
@@ -79,11 +76,6 @@ Answer get_readiness(const Exchange& exchange) {
   if (const Result<> ready = would_admit_producer(exchange); !ready)
     co_return error_response(ready.error());
   co_return co_await get_health(exchange);
-}
-
-Answer get_metrics(const Exchange& exchange) {
-  co_return Response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
-                     .text = metrics_text(exchange)};
 }
 
 Answer get_streams(const Exchange& exchange) {
@@ -163,8 +155,7 @@ Answer get_state(const Exchange& exchange) {
 Answer patch_stream(const Exchange& exchange) {
   if (const Location location = co_await locate(exchange); !location)
     co_return no_such_stream(exchange);
-  Body body(exchange.connection, exchange.request.body_extent());
-  const Result<std::string> text = co_await body.read_text(kMaxJsonBody);
+  const Result<std::string> text = co_await exchange.read_json();
   const Result<Fields> fields = text ? parse_json_fields(*text) : text.error();
   if (!fields) co_return error_response(fields.error());
   const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::recording, *text);

@@ -32,6 +32,13 @@ struct Exchange {
   [[nodiscard]] bool may(Right right, const std::string& stream) const {
     return static_cast<bool>(check(right, stream));
   }
+
+  /// The text of a body that should be JSON. It is empty if the request has none.
+  [[nodiscard]] Task<Result<std::string>> read_json() const {
+    constexpr std::size_t kMaxJsonBody = 16384;
+    Body body(connection, request.body_extent());
+    co_return co_await body.read_text(kMaxJsonBody);
+  }
 };
 
 /// The response to send; or nothing, if the handler has used the connection up.

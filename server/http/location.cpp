@@ -88,6 +88,27 @@ Response no_such_stream(const Exchange& exchange) {
           : "this URL is for the stream default or the only one: see /streams");
 }
 
+Task<Result<Viewer>> open_viewer(const Exchange& exchange, const Location& location,
+                                 const Viewer::Request& request, Wakeup& woken) {
+  if (!location.owner)
+    co_return Viewer::open(location.stream, location.stream->recipe().settings.codec, request);
+  const RemoteStream& owner = *location.owner;
+  const Result<std::shared_ptr<Stream>> stream = exchange.service.cluster.follow(owner);
+  if (!stream) co_return stream.error();
+  Result<Viewer> viewer = Viewer::open(*stream, owner.advert.codec, request);
+  if (!viewer) co_return viewer;
+
+  // Only the owner knows whether the keys suit the frames, so its refusal is waited for.
+  const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + NodeClient::kPatience;
+  Result<bool> begun = viewer->has_picture();
+  for (bool waits = owner.reachable && owner.last_frame; waits && begun && !*begun;) {
+    waits = co_await woken.wait(deadline);
+    begun = viewer->has_picture();
+  }
+  if (!begun && begun.error().code != Error::Code::io) co_return begun.error();
+  co_return viewer;
+}
+
 Task<Response> forward(const Exchange& exchange, Node node, const std::string& stream,
                        Priority priority, std::chrono::seconds patience, std::string body) {
   const Request& request = exchange.request;

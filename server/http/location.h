@@ -2,6 +2,8 @@
 
 #include "server/cluster/cluster.h"
 #include "server/http/exchange.h"
+#include "server/net/wakeup.h"
+#include "server/viewers/viewer.h"
 
 namespace mjpegd {
 
@@ -22,6 +24,10 @@ std::string stream_name(const Exchange& exchange);
 Task<Location> locate(const Exchange& exchange);
 
 Response no_such_stream(const Exchange& exchange);
+
+/// Watches that stream on whichever node it is. The request's reader must notify `woken`.
+Task<Result<Viewer>> open_viewer(const Exchange& exchange, const Location& location,
+                                 const Viewer::Request& request, Wakeup& woken);
 
 /// A node's answer to the same request about `stream`, with the client's own clearance. `priority`
 /// is that of the memory for the answer.

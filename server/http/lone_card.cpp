@@ -1,5 +1,6 @@
 #include "server/http/lone_card.h"
 
+#include "server/http/viewer_query.h"
 #include "server/net/wakeup.h"
 #include "server/stream/card.h"
 #include "server/stream/viewer_keys.h"
@@ -23,7 +24,7 @@ Size card_size(const Recipe& streams, const Fields& keys, Size picture) {
 }  // namespace
 
 Task<std::optional<Packet>> make_lone_card(const Exchange& exchange, std::string stream,
-                                           Fields keys, std::string_view text) {
+                                           std::string_view text) {
   Hub& hub = exchange.service.hub;
   const Result<Options> configured = hub.options_for(stream, {});
   Recipe recipe = configured ? configured->output : Recipe();
@@ -37,7 +38,8 @@ Task<std::optional<Packet>> make_lone_card(const Exchange& exchange, std::string
 
   Wakeup encoded(exchange.connection.executor());
   NoSignalCard card({stream, hub.engine()}, encoded.notifier());
-  card.expect_output(card_size(recipe, keys, picture.value_or(NoSignalCard::kUsualSize)));
+  card.expect_output(card_size(recipe, output_keys_in(exchange.request),
+                               picture.value_or(NoSignalCard::kUsualSize)));
   card.request({}, /*failing=*/true, Priority::viewer, text);
   const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + kLoneCardTimeout;
   std::optional<Packet> packet = card.try_pop();

@@ -1,5 +1,3 @@
-#include "server/http/metrics.h"
-
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 #include <sys/resource.h>
@@ -9,6 +7,8 @@
 #include <fstream>
 #include <map>
 #include <sstream>
+
+#include "server/http/handlers.h"
 
 namespace mjpegd {
 namespace {
@@ -123,7 +123,7 @@ void add_process(Families& all) {
 
 }  // namespace
 
-std::string metrics_text(const Exchange& exchange) {
+Answer get_metrics(const Exchange& exchange) {
   const Service& service = exchange.service;
   const Engine& engine = service.hub.engine();
   const ClusterCounts cluster = service.cluster.counts();
@@ -155,7 +155,8 @@ std::string metrics_text(const Exchange& exchange) {
   add_outputs(all, outputs);
   add_replies(all, service.replies);
   add_process(all);
-  return all.text();
+  co_return Response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
+                     .text = all.text()};
 }
 
 }  // namespace mjpegd

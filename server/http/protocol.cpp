@@ -50,9 +50,8 @@ Task<bool> respond(Connection& connection, const Service& service, Response& res
   if (with_body) start += response.text;
   if (!with_body) packet = {};
   Result<> written;
-  if (response.for_viewer && packet.buffer) {
-    written = co_await connection.write_to_viewer(start, packet.bytes, std::move(packet.buffer), "",
-                                                  service.unread_packets);
+  if (response.for_viewer) {
+    written = co_await connection.write_to_viewer(start, packet, "", service.unread_packets);
   } else {
     written = co_await connection.write(start, packet.bytes);
   }

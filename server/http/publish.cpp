@@ -1,8 +1,7 @@
-#include "server/http/publish.h"
-
 #include <fmt/core.h>
 
 #include "encoder/codecs.h"
+#include "server/http/handlers.h"
 #include "server/http/json.h"
 #include "server/net/body.h"
 #include "server/service/round_trip.h"

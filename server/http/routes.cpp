@@ -4,12 +4,8 @@
 #include <array>
 
 #include "server/http/access.h"
-#include "server/http/camera_controls.h"
-#include "server/http/control.h"
+#include "server/http/handlers.h"
 #include "server/http/location.h"
-#include "server/http/publish.h"
-#include "server/http/snapshot.h"
-#include "server/http/video.h"
 #include "server/log/log.h"
 #include "server/web/assets.h"
 
@@ -31,6 +27,16 @@ Answer get_asset(const Exchange& exchange) {
                          "Content-Security-Policy: default-src 'self'; frame-ancestors 'self'\r\n"
                          "Referrer-Policy: same-origin\r\n",
                      .text = std::string(asset->text)};
+}
+
+template <Codec kCodec>
+Answer snapshot_in(const Exchange& exchange) {
+  return get_snapshot(exchange, kCodec);
+}
+
+template <Codec kCodec>
+Answer video_in(const Exchange& exchange) {
+  return get_multipart(exchange, kCodec);
 }
 
 /// Who is served at the limit on connections.
@@ -63,21 +69,21 @@ constexpr std::array kRoutes = {
     Route{"PUT", "/streams/*", Right::publish, put_stream},
     Route{"PATCH", "/streams/*", Right::admin, patch_stream, OverLimit::anyone},
     Route{"DELETE", "/streams/*", Right::admin, delete_stream, OverLimit::anyone},
-    Route{"GET", "/streams/*/snapshot.jpg", Right::pictures, get_snapshot<Codec::jpeg>},
-    Route{"GET", "/streams/*/stream.mjpg", Right::pictures, get_video<Codec::jpeg>},
+    Route{"GET", "/streams/*/snapshot.jpg", Right::pictures, snapshot_in<Codec::jpeg>},
+    Route{"GET", "/streams/*/stream.mjpg", Right::pictures, video_in<Codec::jpeg>},
     Route{"GET", "/streams/*/ws", Right::pictures, get_websocket},
-    Route{"GET", "/streams/*/snapshot.jp2", Right::pictures, get_snapshot<Codec::j2k>},
-    Route{"GET", "/streams/*/stream.j2k", Right::pictures, get_video<Codec::j2k>},
-    Route{"GET", "/streams/*/controls", Right::view, get_controls},
-    Route{"PATCH", "/streams/*/controls", Right::admin, patch_controls},
+    Route{"GET", "/streams/*/snapshot.jp2", Right::pictures, snapshot_in<Codec::j2k>},
+    Route{"GET", "/streams/*/stream.j2k", Right::pictures, video_in<Codec::j2k>},
+    Route{"GET", "/streams/*/controls", Right::view, serve_controls},
+    Route{"PATCH", "/streams/*/controls", Right::admin, serve_controls},
     Route{"POST", "/streams/*/share", Right::admin, post_share},
     Route{"POST", "/encode", Right::publish, post_encode, OverLimit::nobody, Subject::daemon},
     Route{"GET", kNodeStreamsPath, Right::admin, get_report, OverLimit::nobody, Subject::daemon},
     Route{"GET", "/cluster/streams/*", Right::admin, get_relay},
     // As ustreamer and mjpg-streamer have them.
-    Route{"GET", "/stream", Right::pictures, get_video<Codec::jpeg>},
-    Route{"GET", "/snapshot", Right::pictures, get_snapshot<Codec::jpeg>},
-    Route{"GET", "/snapshot.jpg", Right::pictures, get_snapshot<Codec::jpeg>},
+    Route{"GET", "/stream", Right::pictures, video_in<Codec::jpeg>},
+    Route{"GET", "/snapshot", Right::pictures, snapshot_in<Codec::jpeg>},
+    Route{"GET", "/snapshot.jpg", Right::pictures, snapshot_in<Codec::jpeg>},
     Route{"GET", "/state", Right::view, get_state},
 };
 

@@ -1,9 +1,8 @@
-#include "server/http/snapshot.h"
-
 #include <fmt/core.h>
 
 #include "encoder/codecs.h"
 #include "server/http/access.h"
+#include "server/http/handlers.h"
 #include "server/http/location.h"
 #include "server/http/lone_card.h"
 #include "server/http/ustreamer.h"
@@ -56,8 +55,8 @@ bool is_outdated(const StreamStatus& stream) {
 /// The clients of ustreamer's and mjpg-streamer's URLs expect a picture at once, whatever happens.
 Answer no_picture(const Exchange& exchange, std::string stream, Response refusal) {
   if (exchange.name) co_return refusal;
-  const std::optional<Packet> card = co_await make_lone_card(
-      exchange, std::move(stream), output_keys_in(exchange.request), NoSignalCard::kUsualText);
+  const std::optional<Packet> card =
+      co_await make_lone_card(exchange, std::move(stream), NoSignalCard::kUsualText);
   co_return card ? picture_response(exchange, *card, /*live=*/false, /*stale=*/false) : refusal;
 }
 
@@ -117,7 +116,7 @@ Answer send_local_snapshot(const Exchange& exchange, std::shared_ptr<Stream> str
 
 }  // namespace
 
-Answer send_snapshot(const Exchange& exchange, Codec codec) {
+Answer get_snapshot(const Exchange& exchange, Codec codec) {
   const auto earliest = earliest_arrival(exchange.request);
   if (!earliest) co_return error_response(earliest.error());
   const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::viewer);

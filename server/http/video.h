@@ -1,23 +1,52 @@
 #pragma once
 
-#include "server/http/exchange.h"
+#include <optional>
+#include <string>
 
-/// The routes that send pictures until the viewer leaves or the stream ends. Each frame is the
-/// newest at the moment when the viewer can take one. Output keys in the query choose the
-/// rendition.
+#include "server/http/exchange.h"
+#include "server/net/wakeup.h"
+#include "server/viewers/viewer_session.h"
+
 namespace mjpegd {
 
-Answer send_multipart(const Exchange& exchange, Codec codec);
+/// Puts a viewer's packets into one wire format. It sees every packet that is sent, in order.
+class VideoWriter {
+ public:
+  /// A packet with the bytes that go before and after it.
+  struct Part {
+    std::string head;
+    Packet packet;
+    std::string_view tail;
+  };
 
-template <Codec kCodec>
-Answer get_video(const Exchange& exchange) {
-  return send_multipart(exchange, kCodec);
-}
+  VideoWriter() = default;
+  VideoWriter(const VideoWriter&) = delete;
+  VideoWriter& operator=(const VideoWriter&) = delete;
+  virtual ~VideoWriter() = default;
 
-Answer get_websocket(const Exchange& exchange);
+  /// The response's head, and anything else that precedes the first packet.
+  virtual std::string opening(const ViewerList::Listing& viewer) = 0;
+  virtual Part wrap(Packet packet) = 0;
+  /// What to send when the sender wakes and has no packet.
+  virtual std::string between_packets() { return {}; }
 
-/// For another node. It also ends when the frames are no longer here, so that no two nodes can
-/// relay from each other.
-Answer get_relay(const Exchange& exchange);
+  /// Reads until the viewer leaves, and by default discards what comes. It notifies `sender` when
+  /// there is something to answer.
+  virtual Task<Result<>> listen(Connection& connection, Wakeup& sender);
+
+  /// Ends the response. `cut_for` is not set if the stream has ended or the viewer has left.
+  virtual Task<Result<>> close(std::optional<Error::Code> /*cut_for*/) { co_return Result<>(); }
+};
+
+/// What kind of viewer a route serves.
+struct VideoRoute {
+  std::optional<Codec> codec;  ///< If it is not set, the viewer takes whatever the stream has.
+  ViewerSession::Pacing pacing;
+  Reader::Kind reader = Reader::Kind::viewer;
+};
+
+/// Sends the request's stream until the viewer leaves or the stream ends. Output keys in the query
+/// choose the rendition.
+Answer send_video(const Exchange& exchange, VideoRoute route, VideoWriter& writer);
 
 }  // namespace mjpegd

@@ -54,7 +54,10 @@ Result<Viewer::Request> viewer_request(const Exchange& exchange, const std::stri
         parse_integer(query_value(request, "rung").value_or(""), 0, Ladder::kRungs - 1)
             .value_or(0));
   }
-  return Viewer::Request{std::move(choice), codec, std::move(reader), own->adapt, clearance};
+  return Viewer::Request{
+      std::move(choice), codec,
+      std::move(reader), own->adapt,
+      clearance,         [&cluster = exchange.service.cluster] { cluster.update_relays(); }};
 }
 
 }  // namespace mjpegd

@@ -35,11 +35,19 @@ Error socket_error(const error_code& error) {
   return {Error::Code::io, fmt::format("the connection failed: {}", error.message())};
 }
 
-/// Of a system call that has just returned `count`.
+/// Turns the return value of a read or a write, and errno, into a result.
 Result<Transferred> transferred(ssize_t count, Wait if_blocked) {
   if (count >= 0) return Transferred{static_cast<std::size_t>(count)};
   if (errno == EAGAIN || errno == EINTR) return Transferred{0, if_blocked};
   return socket_error({errno, boost::system::system_category()});
+}
+
+void remove_prefix(std::span<std::span<const std::uint8_t>> pieces, std::size_t bytes) {
+  for (std::span<const std::uint8_t>& piece : pieces) {
+    const std::size_t count = std::min(bytes, piece.size());
+    piece = piece.subspan(count);
+    bytes -= count;
+  }
 }
 
 void set_tcp_option(int descriptor, int option, int value) {
@@ -142,57 +150,40 @@ Task<Result<std::string>> Connection::read_line(std::size_t limit, Clock::time_p
 
 Task<Result<>> Connection::write(std::string_view head, std::span<const std::uint8_t> body,
                                  std::string_view tail) {
-  Pieces pieces = {bytes_of(head), body, bytes_of(tail)};
-  while (true) {
-    const Result<Wait> blocked = send_until_blocked(pieces);
-    if (blocked && *blocked == Wait::none) co_return Result<>();
-    Result<> going = blocked ? Result<>() : blocked.error();
-    if (going) going = co_await wait_to_send(*blocked);
-    if (going) continue;
-    close();  // Whatever followed would seem part of this.
-    co_return going;
-  }
+  return send({bytes_of(head), body, bytes_of(tail)}, nullptr, nullptr);
 }
 
-Task<Result<>> Connection::write_to_viewer(std::string_view head,
-                                           std::span<const std::uint8_t> body,
-                                           std::shared_ptr<const Buffer> buffer,
+Task<Result<>> Connection::write_to_viewer(std::string_view head, Packet& packet,
                                            std::string_view tail, UnreadPackets& unread) {
-  Pieces pieces = {bytes_of(head), body, bytes_of(tail)};
-  const Clock::time_point began = Clock::now();
-  while (true) {
-    const Result<Wait> blocked = send_until_blocked(pieces);
-    if (blocked && *blocked == Wait::none) co_return Result<>();
-    Result<> going = blocked ? Result<>() : blocked.error();
-    if (going) {
-      UnreadPackets::Deposit deposit(unread, std::exchange(buffer, nullptr), began, cutter());
-      going = co_await wait_to_send(*blocked);
-      buffer = deposit.withdraw();
-    }
-    if (going && buffer) continue;
-    close();
-    if (buffer) co_return going;
-    const Error cut = {Error::Code::out_of_memory,
-                       "it was cut, since memory was short and it held the oldest unread frame: "
-                       "read faster, or raise --max-memory"};
-    log::refusal(fmt::format("viewer {}: {}", peer_, cut.message));
-    co_return cut;
-  }
+  return send({bytes_of(head), packet.bytes, bytes_of(tail)}, std::move(packet.buffer), &unread);
 }
 
-/// Takes what was sent off the pieces. It gives Wait::none once they are all sent.
-Result<Wait> Connection::send_until_blocked(Pieces& pieces) {
-  while (!std::ranges::all_of(pieces, std::ranges::empty)) {
-    Result<Transferred> sent = try_send(pieces);
-    if (!sent) return sent.error();
-    if (sent->wait != Wait::none) return sent->wait;
-    for (std::span<const std::uint8_t>& piece : pieces) {
-      const std::size_t count = std::min(sent->bytes, piece.size());
-      piece = piece.subspan(count);
-      sent->bytes -= count;
+/// If there is a `buffer`, it is left with `unread` during each wait.
+Task<Result<>> Connection::send(Pieces pieces, std::shared_ptr<const Buffer> buffer,
+                                UnreadPackets* unread) {
+  const Clock::time_point began = Clock::now();
+  Result<> going;
+  while (going && !std::ranges::all_of(pieces, std::ranges::empty)) {
+    const Result<Transferred> sent = try_send(pieces);
+    if (!sent) {
+      going = sent.error();
+    } else if (sent->wait == Wait::none) {
+      remove_prefix(pieces, sent->bytes);
+    } else if (!buffer) {
+      going = co_await wait_to_send(sent->wait);
+    } else {
+      UnreadPackets::Deposit deposit(*unread, std::exchange(buffer, nullptr), began, cutter());
+      going = co_await wait_to_send(sent->wait);
+      buffer = deposit.withdraw();
+      if (buffer) continue;
+      going = Error{Error::Code::out_of_memory,
+                    "it was cut, since memory was short and it held the oldest unread frame: "
+                    "read faster, or raise --max-memory"};
+      log::refusal(fmt::format("viewer {}: {}", peer_, going.error().message));
     }
   }
-  return Wait::none;
+  if (!going) close();  // Whatever followed would seem part of this.
+  co_return going;
 }
 
 Task<Result<>> Connection::finish_writing() {

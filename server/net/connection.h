@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "encoder/packet.h"
 #include "server/net/byte_source.h"
 #include "server/net/limits.h"
 #include "server/net/task.h"
@@ -53,11 +54,9 @@ class Connection final : public ByteSource {
   Task<Result<>> write(std::string_view head, std::span<const std::uint8_t> body = {},
                        std::string_view tail = {});
 
-  /// The same for a packet, whose bytes `buffer` holds. While the viewer keeps us waiting, that is
-  /// left with `unread`, which may free it and cut the connection. So the caller keeps no reference
-  /// to it.
-  Task<Result<>> write_to_viewer(std::string_view head, std::span<const std::uint8_t> body,
-                                 std::shared_ptr<const Buffer> buffer, std::string_view tail,
+  /// Sends a packet in the same way, and takes its buffer away. While the viewer keeps us waiting,
+  /// that is left with `unread`, which may free it and cut the connection.
+  Task<Result<>> write_to_viewer(std::string_view head, Packet& packet, std::string_view tail,
                                  UnreadPackets& unread);
 
   /// Tells the peer that no more will be written.
@@ -112,7 +111,7 @@ class Connection final : public ByteSource {
   Task<Result<std::size_t>> receive_ahead(Clock::time_point deadline);
   Result<Transferred> try_receive(const ReadSpace& space);
   Result<Transferred> try_send(const Pieces& pieces);
-  Result<Transferred::Wait> send_until_blocked(Pieces& pieces);
+  Task<Result<>> send(Pieces pieces, std::shared_ptr<const Buffer> buffer, UnreadPackets* unread);
   Task<Result<>> wait_to_receive(Transferred::Wait wait, Clock::time_point deadline);
   Task<Result<>> wait_to_send(Transferred::Wait wait);
   [[nodiscard]] std::function<void()> cutter() const;

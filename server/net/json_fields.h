@@ -7,8 +7,6 @@
 
 namespace mjpegd {
 
-inline constexpr std::size_t kMaxJsonBody = 16384;
-
 /// The keys of a flat JSON object, with their values as an option would be typed.
 Result<Fields> parse_json_fields(std::string_view text);
 

@@ -10,9 +10,9 @@ namespace {
 constexpr double kMostLoad = 0.85;
 /// A link that carries less than this share of the frames is too slow, and not just uneven.
 constexpr double kLeastCarried = 0.85;
-/// One that carries more, but is behind so many times running, is only just too slow.
+/// A link that carries more, but is behind this many times running, is also too slow.
 constexpr int kMostStrikes = 5;
-constexpr Adaptation::Seconds kShortestRest{0.3};
+constexpr Adaptation::Seconds kShortestPause{0.3};
 constexpr std::size_t kMostRemembered = 256;
 
 }  // namespace
@@ -24,9 +24,9 @@ void Adaptation::observe(const Sample& sample) {
   const bool behind = late || sample.missed > 0;
   const auto wanted = static_cast<double>(sample.frame_bytes * (1 + sample.missed));
 
-  // A rest says nothing of the link, so it is taken out of the calm.
+  // A pause in the frames says nothing about the link, so it does not count as calm.
   const Seconds gap = now - std::exchange(last_time_, now);
-  if (calm_ && gap > std::max(kShortestRest, 3 * sample.period))
+  if (calm_ && gap > std::max(kShortestPause, 3 * sample.period))
     calm_->start += gap - sample.period;
 
   int next = rung_;
@@ -53,7 +53,7 @@ void Adaptation::observe(const Sample& sample) {
   if (on_their_way_.size() < kMostRemembered) on_their_way_.push_back({now, written_});
 }
 
-/// Of the oldest frame that has not arrived.
+/// How long ago the oldest frame that has not arrived was written.
 Adaptation::Seconds Adaptation::delay(Seconds now, double arrived) {
   while (!on_their_way_.empty() && on_their_way_.front().total <= arrived)
     on_their_way_.pop_front();

@@ -18,20 +18,21 @@ class Adaptation {
  public:
   using Seconds = std::chrono::duration<double>;
 
-  /// The link is measured for so long once it has fallen behind.
+  /// The link is measured for this long once it has fallen behind.
   static constexpr Seconds kMeasuring{0.5};
-  /// A link is behind if a frame was missed, or if bytes take so much longer than its round trip.
+  /// A link is behind if a frame was missed, or if bytes take this much longer than its round trip.
   static constexpr Seconds kMostDelay{0.2};
-  /// It must keep up for so long before a step up for which it is known to have room.
+  /// A link must keep up for this long before a step up for which it is known to have room.
   static constexpr Seconds kCalm{4};
-  /// And for so long before a try. Each try that fails doubles that, up to the second.
+  /// It must keep up for kFirstTry before a step beyond that. Each such try that fails doubles the
+  /// wait, up to kRarestTry.
   static constexpr Seconds kFirstTry{15};
   static constexpr Seconds kRarestTry{60};
 
   /// How things stand when a frame is ready to be sent.
   struct Sample {
     Seconds time{};    ///< From any origin.
-    Seconds period{};  ///< From frame to frame, while the stream does not rest.
+    Seconds period{};  ///< From frame to frame, while the scene is not idle.
     std::size_t frame_bytes = 0;
     std::uint64_t missed = 0;      ///< Frames left out since the last, while the link was full.
     std::size_t queued_bytes = 0;  ///< Written, and not yet known to have arrived.

@@ -7,22 +7,23 @@
 
 namespace mjpegd {
 
-Result<Viewer> Viewer::open(std::shared_ptr<Stream> stream, Codec stream_codec, Request request) {
+Result<Viewer> Viewer::open(std::shared_ptr<Stream> stream, Codec stream_codec, Request request,
+                            Clock::time_point now) {
   Viewer viewer(std::move(stream), stream_codec, std::move(request));
-  if (const Result<> subscribed = viewer.subscribe(); !subscribed) return subscribed.error();
+  if (const Result<> subscribed = viewer.subscribe(now); !subscribed) return subscribed.error();
   return viewer;
 }
 
-Result<std::optional<Packet>> Viewer::take() {
-  std::optional<Message> message = subscription_->take();
+Result<std::optional<Packet>> Viewer::take(Clock::time_point now) {
+  std::optional<Message> message = subscription_->take(now);
   if (!message) return std::optional<Packet>();
-  Result<Packet> allowed = message->packet ? cleared(std::move(*message->packet)) : message->packet;
+  Result<Packet> allowed = cleared(std::move(message->packet));
   if (!allowed) return allowed.error();
   Packet& packet = *allowed;
   if (packet.squeezed || packet.codec != request_.codec.value_or(packet.codec)) {
     if (packet.squeezed) request_.choice.keys.push_back(square_pixels_key());
     if (!packet.squeezed) stream_codec_ = packet.codec;
-    if (const Result<> moved = move(); !moved) return moved.error();
+    if (const Result<> moved = move(now); !moved) return moved.error();
     return std::optional<Packet>();
   }
   // The rendition that it has moved to may be a few frames behind the one that it left.
@@ -39,16 +40,16 @@ std::uint64_t Viewer::skip_to_newest() {
   return missed_ - before;
 }
 
-Result<> Viewer::move_to_rung(int rung) {
+Result<> Viewer::move_to_rung(int rung, Clock::time_point now) {
   request_.choice.rung = rung;
   last_ = before_last_;
-  return move();
+  return move(now);
 }
 
 std::optional<Packet> Viewer::last_again() const {
   const std::optional<Message> newest = subscription_->cursor().peek_newest(Reader::Kind::viewer);
   if (!newest || !last_ || subscription_->cursor().waiting() > 0) return {};
-  Result<Packet> packet = cleared(*newest->packet);
+  Result<Packet> packet = cleared(newest->packet);
   if (!packet || packet->stamp.arrival != last_->arrival || packet->codec != request_.codec)
     return {};
   return std::move(*packet);
@@ -57,27 +58,28 @@ std::optional<Packet> Viewer::last_again() const {
 Result<bool> Viewer::has_picture() const {
   const Cursor& cursor = subscription_->cursor();
   if (const std::optional<Message> still = cursor.peek_newest(Reader::Kind::snapshot)) {
-    const Result<Packet> allowed = still->packet ? cleared(*still->packet) : still->packet;
+    const Result<Packet> allowed = cleared(still->packet);
     if (!allowed) return allowed.error();
   }
   return cursor.waiting() > 0;
 }
 
-Result<Packet> Viewer::cleared(Packet packet) const {
-  if (packet.admin_only && request_.clearance != Clearance::admin) return shows_more_refusal();
-  if (request_.clearance == Clearance::link) packet.stamp.meta.reset();
+Result<Packet> Viewer::cleared(Result<Packet> packet) const {
+  if (!packet) return packet;
+  if (packet->admin_only && request_.clearance != Clearance::admin) return shows_more_refusal();
+  if (request_.clearance == Clearance::link) packet->stamp.meta.reset();
   return packet;
 }
 
-Result<> Viewer::move() {
-  if (Result<> subscribed = subscribe(); !subscribed) return subscribed;
+Result<> Viewer::move(Clock::time_point now) {
+  if (Result<> subscribed = subscribe(now); !subscribed) return subscribed;
   just_moved_ = true;
   missed_ = 0;
   request_.reader.wake();
   return {};
 }
 
-Result<> Viewer::subscribe() {
+Result<> Viewer::subscribe(Clock::time_point now) {
   Stream::Choice choice = request_.choice;
   choice.for_admin = request_.clearance == Clearance::admin;
   Fields& keys = choice.keys;
@@ -100,11 +102,12 @@ Result<> Viewer::subscribe() {
     if (streams.fps) keys.push_back({"fps", "off"});
     if (streams.idle_fps) keys.push_back({"idle_fps", "off"});
   }
-  auto subscription = stream_->subscribe(choice, request_.reader);
+  auto subscription = stream_->subscribe(choice, request_.reader, now);
   if (!subscription) return subscription.error();
   subscription_ = std::move(*subscription);
   // Keys that suited one rung suit them all, though the stream's picture may have shrunk since.
   request_.choice.approved |= request_.adapts && subscription_->approved();
+  if (!has_local_frames()) request_.needs_relay();
   return {};
 }
 

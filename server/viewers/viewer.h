@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -20,27 +21,31 @@ enum class Clearance : std::uint8_t {
 /// For one thread at a time.
 class Viewer {
  public:
+  using Clock = Channel::Clock;
+
   struct Request {
     Stream::Choice choice;
-    std::optional<Codec> codec;  ///< Unless it takes whatever the stream has.
+    std::optional<Codec> codec;  ///< If it is not set, it takes whatever the stream has.
     Reader reader;
     bool adapts = false;
     Clearance clearance = Clearance::viewer;
+    /// Is called when it has subscribed to a rendition that has no frames on this node.
+    std::function<void()> needs_relay = [] {};
   };
 
   /// `stream_codec` is the stream's own, on whichever node it is.
-  static Result<Viewer> open(std::shared_ptr<Stream> stream, Codec stream_codec, Request request);
+  static Result<Viewer> open(std::shared_ptr<Stream> stream, Codec stream_codec, Request request,
+                             Clock::time_point now = Clock::now());
 
   /// The next packet, if there is one. An error is final. Only a snapshot is told that a frame
   /// could not be encoded, since video shows the card for that.
-  Result<std::optional<Packet>> take();
+  Result<std::optional<Packet>> take(Clock::time_point now = Clock::now());
 
-  /// For a viewer that was slow itself, and so must not catch up on older packets. It gives how
-  /// many it has missed since it last did this.
+  /// Passes over older packets, and gives how many it has missed since it last did this.
   std::uint64_t skip_to_newest();
 
   /// Goes on with another rung of its ladder. The packet that take() gave last counts as not sent.
-  Result<> move_to_rung(int rung);
+  Result<> move_to_rung(int rung, Clock::time_point now);
 
   /// The packet that take() gave last, if it is still the newest.
   [[nodiscard]] std::optional<Packet> last_again() const;
@@ -48,6 +53,7 @@ class Viewer {
   /// Whether there is a picture or a card; or why the newest frame has no packet.
   [[nodiscard]] Result<bool> has_picture() const;
 
+  [[nodiscard]] const Request& request() const { return request_; }
   [[nodiscard]] bool has_local_frames() const { return subscription_->has_local_frames(); }
   [[nodiscard]] bool ended() const { return subscription_->cursor().ended(); }
 
@@ -56,9 +62,9 @@ class Viewer {
       : stream_(std::move(stream)), stream_codec_(stream_codec), request_(std::move(request)) {}
 
   /// The packet as this viewer may have it.
-  [[nodiscard]] Result<Packet> cleared(Packet packet) const;
-  Result<> subscribe();
-  Result<> move();
+  [[nodiscard]] Result<Packet> cleared(Result<Packet> packet) const;
+  Result<> subscribe(Clock::time_point now);
+  Result<> move(Clock::time_point now);
 
   std::shared_ptr<Stream> stream_;
   Codec stream_codec_;
@@ -66,7 +72,7 @@ class Viewer {
   std::unique_ptr<Subscription> subscription_;
   std::optional<FrameStamp> last_;
   std::optional<FrameStamp> before_last_;
-  std::uint64_t missed_ = 0;  ///< In this subscription, as far as it has been told.
+  std::uint64_t missed_ = 0;  ///< What its cursor had dropped at the last skip_to_newest().
   bool just_moved_ = false;   ///< It has had no packet yet from the rendition that it moved to.
 };
 

@@ -16,23 +16,22 @@ ViewerList::Listing::~Listing() {
   list_.listings_.erase(registration_);
 }
 
-void ViewerList::Listing::count_frame() {
+void ViewerList::Listing::count_frame(RateMeter::Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
-  frames_.add(1, RateMeter::Clock::now());
+  frames_.add(1, now);
 }
 
-ViewerList::Entry ViewerList::Listing::read() const {
-  Entry entry = entry_;
+double ViewerList::Listing::frames_per_second() const {
   const std::scoped_lock lock(mutex_);
-  entry.frames_per_second = frames_.per_second(RateMeter::Clock::now());
-  return entry;
+  return frames_.per_second(RateMeter::Clock::now());
 }
 
 std::vector<ViewerList::Entry> ViewerList::viewers_of(const std::string& stream) const {
   const std::scoped_lock lock(mutex_);
   std::vector<Entry> entries;
   for (const Listing* listing : listings_) {
-    if (listing->entry_.stream == stream) entries.push_back(listing->read());
+    if (listing->entry().stream == stream)
+      entries.emplace_back(listing->entry()).frames_per_second = listing->frames_per_second();
   }
   return entries;
 }

@@ -18,8 +18,8 @@ class ViewerList {
     bool extra_headers = false;
     bool advance_headers = false;
     bool dual_final_frames = false;
-    std::string id;  ///< The list chooses it.
-    double frames_per_second = 0;
+    std::string id;                ///< The list chooses it.
+    double frames_per_second = 0;  ///< Only viewers_of() sets it.
   };
 
   /// A viewer's place in the list, for as long as this lives.
@@ -30,12 +30,11 @@ class ViewerList {
     Listing(const Listing&) = delete;
     Listing& operator=(const Listing&) = delete;
 
-    void count_frame();
-    [[nodiscard]] Entry read() const;
+    void count_frame(RateMeter::Clock::time_point now);
+    [[nodiscard]] double frames_per_second() const;
+    [[nodiscard]] const Entry& entry() const { return entry_; }
 
    private:
-    friend ViewerList;
-
     ViewerList& list_;
     Entry entry_;
     std::list<const Listing*>::iterator registration_;

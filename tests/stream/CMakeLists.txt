@@ -7,7 +7,8 @@ add_executable(stream_tests
   signal_state_test.cpp
   stream_test.cpp
   timing_test.cpp
-  viewer_keys_test.cpp)
+  viewer_keys_test.cpp
+  viewer_session_test.cpp)
 target_compile_options(stream_tests PRIVATE -Og)
-target_link_libraries(stream_tests PRIVATE mjpegd_cluster GTest::gtest_main)
+target_link_libraries(stream_tests PRIVATE mjpegd_cluster mjpegd_viewers GTest::gtest_main)
 add_test(NAME stream COMMAND stream_tests)

@@ -1,0 +1,27 @@
+// Video for another node, whose Relay reads it.
+
+#include "server/cluster/messages.h"
+#include "server/http/handlers.h"
+#include "server/http/video.h"
+
+namespace mjpegd {
+namespace {
+
+class RelayWriter final : public VideoWriter {
+ public:
+  std::string opening(const ViewerList::Listing& /*viewer*/) override {
+    return response_head({.content_type = "application/octet-stream"}, std::nullopt, false);
+  }
+  Part wrap(Packet packet) override { return {relay_head(packet), std::move(packet)}; }
+  std::string between_packets() override { return "\n"; }
+};
+
+}  // namespace
+
+Answer get_relay(const Exchange& exchange) {
+  RelayWriter writer;
+  const VideoRoute route = {.pacing = {.heartbeat = kRelayHeartbeat}, .reader = Reader::Kind::node};
+  co_return co_await send_video(exchange, route, writer);
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,76 @@
+#include "server/viewers/viewer_session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "server/log/log.h"
+
+namespace mjpegd {
+namespace {
+
+using Seconds = Adaptation::Seconds;
+
+/// A stream has paused if no frame follows this packet for that long.
+ViewerSession::Clock::duration pause_after(const Packet& packet) {
+  return std::chrono::duration_cast<ViewerSession::Clock::duration>(
+      std::clamp(1.5 * period_of(packet.format.rate), Seconds(0.4), Seconds(3)));
+}
+
+}  // namespace
+
+ViewerSession::ViewerSession(Viewer viewer, Pacing pacing, std::string peer, Seconds round_trip)
+    : viewer_(std::move(viewer)), pacing_(pacing), peer_(std::move(peer)) {
+  const Viewer::Request& request = viewer_.request();
+  if (request.adapts) adaptation_.emplace(Ladder(request.choice.keys), round_trip);
+}
+
+Result<std::optional<Packet>> ViewerSession::next(const Link& link, Clock::time_point now) {
+  if (std::exchange(waits_, link.waits) != link.waits) missed_ += viewer_.skip_to_newest();
+  Result<std::optional<Packet>> taken = viewer_.take(now);
+  if (!taken) return taken;
+  if (would_relay_twice()) return std::optional<Packet>();
+  if (!*taken) {
+    if (now < repeat_at_) return taken;
+    repeat_at_ = Clock::time_point::max();
+    return viewer_.last_again();
+  }
+
+  Packet& packet = **taken;
+  // Even an idle frame is news to a viewer that did not get the one before.
+  if (first_of_rendition_ || missed_ > 0) packet.stamp.resting = false;
+  const Result<bool> moved = adaptation_ ? adapt(packet, link, now) : false;
+  if (!moved) return moved.error();
+  missed_ = 0;
+  first_of_rendition_ = *moved;
+  if (*moved) return std::optional<Packet>();
+
+  // An idle frame shows nothing new, so it need not be pushed onto the screen.
+  const bool repeats = pacing_.repeats_before_pause && !packet.stamp.resting;
+  repeat_at_ = repeats ? now + pause_after(packet) : Clock::time_point::max();
+  return taken;
+}
+
+ViewerSession::Clock::time_point ViewerSession::wake_at(Clock::time_point now) const {
+  return pacing_.heartbeat ? std::min(repeat_at_, now + *pacing_.heartbeat) : repeat_at_;
+}
+
+bool ViewerSession::would_relay_twice() const {
+  return viewer_.request().reader.kind == Reader::Kind::node && !viewer_.has_local_frames();
+}
+
+Result<bool> ViewerSession::adapt(const Packet& packet, const Link& link, Clock::time_point now) {
+  const int before = adaptation_->rung();
+  adaptation_->observe(
+      {now.time_since_epoch(),
+       std::max(period_of(packet.stamp, packet.format), period_of(packet.format.rate)),
+       packet.bytes.size(), missed_, link.queued_bytes});
+  const int rung = adaptation_->rung();
+  if (rung == before) return false;
+  log::debug(fmt::format("viewer {}: from rung {} to {}", peer_, before, rung));
+  if (const Result<> moved = viewer_.move_to_rung(rung, now); !moved) return moved.error();
+  return true;
+}
+
+}  // namespace mjpegd

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "server/viewers/adaptation.h"
+#include "server/viewers/viewer.h"
+
+namespace mjpegd {
+
+/// Decides which packet a viewer of video gets next, and when. It knows no transport, no socket and
+/// no clock: the caller says what time it is and how the link is doing, and sends what it is given.
+/// For one thread at a time.
+class ViewerSession {
+ public:
+  using Clock = Viewer::Clock;
+
+  /// What the receiver needs while no packets come.
+  struct Pacing {
+    /// Chromium shows a part only when the next begins, so it needs the last frame twice.
+    bool repeats_before_pause = false;
+    std::optional<Clock::duration> heartbeat;  ///< The longest that it may hear nothing.
+  };
+
+  struct Link {
+    std::uint64_t waits = 0;       ///< How many writes have had to wait for the receiver so far.
+    std::size_t queued_bytes = 0;  ///< Written and not yet arrived. It matters only if adapts().
+  };
+
+  /// `peer` names the viewer in the log.
+  ViewerSession(Viewer viewer, Pacing pacing, std::string peer, Adaptation::Seconds round_trip);
+
+  /// The packet to send now, if there is one. Call it when the link has room, and again when the
+  /// viewer's reader is woken or wake_at() has come. An error is final.
+  Result<std::optional<Packet>> next(const Link& link, Clock::time_point now);
+
+  [[nodiscard]] Clock::time_point wake_at(Clock::time_point now) const;
+  /// Whether next() has given all that it ever will.
+  [[nodiscard]] bool ended() const { return would_relay_twice() || viewer_.ended(); }
+  [[nodiscard]] bool adapts() const { return adaptation_.has_value(); }
+
+ private:
+  /// Another node gets only frames that are here, or two nodes could relay from each other.
+  [[nodiscard]] bool would_relay_twice() const;
+  /// Gives whether the viewer has moved to another rung, in which case `packet` is not to be sent.
+  Result<bool> adapt(const Packet& packet, const Link& link, Clock::time_point now);
+
+  Viewer viewer_;
+  const Pacing pacing_;
+  const std::string peer_;
+  std::optional<Adaptation> adaptation_;
+  std::uint64_t waits_ = 0;   ///< As the link last stated them.
+  std::uint64_t missed_ = 0;  ///< Frames skipped since the last one that was taken.
+  bool first_of_rendition_ = true;
+  Clock::time_point repeat_at_ = Clock::time_point::max();
+};
+
+}  // namespace mjpegd
