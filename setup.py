@@ -22,7 +22,8 @@ def build_library(folder: Path) -> Path:
     if not shutil.which("cmake"):
         raise SystemExit("mjpegd is built with CMake and a C++20 compiler: install cmake and g++")
     subprocess.run(["cmake", "-S", ROOT, "-B", folder, "-DMJPEGD_SERVER=OFF",
-                    "-DMJPEGD_GSTREAMER=OFF", "-DCMAKE_UNITY_BUILD=ON"], check=True)
+                    "-DMJPEGD_GSTREAMER=OFF", "-DMJPEGD_CUDA=OFF", "-DCMAKE_UNITY_BUILD=ON"],
+                   check=True)
     subprocess.run(["cmake", "--build", folder, "--parallel", str(len(os.sched_getaffinity(0)))],
                    check=True)
     return folder / LIBRARY

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cuda/cuda_backend.h"
+#include "backends/cuda/runtime.h"
 #include "backends/machine.h"
 
 namespace mjpegd {
@@ -56,6 +57,12 @@ TileKernel tile_kernel() { return cpu::best_kernels().steps->run; }
 
 Resampling::Kernel resampling_kernel() { return cpu::best_kernels().resample; }
 
+Result<> check_backend_module(const std::string& name) {
+  if (name != "cuda") return {};
+  const auto loaded = cuda::cuda_module().load("the cuda back end");
+  return loaded ? Result<>() : loaded.error();
+}
+
 std::vector<BackendReport> probe_backends() {
   const Result<std::string> gpus = cuda::probe();
   std::vector<BackendReport> reports = {
@@ -70,14 +77,19 @@ std::vector<BackendReport> probe_backends() {
 
 Result<std::unique_ptr<Backend>> make_backend(const BackendOptions& options) {
   const int threads = options.threads > 0 ? std::min(options.threads, kMaxThreads) : usable_cpus();
-  if (options.name == "cuda" || options.name == "auto") {
-    const auto policy =
-        options.name == "cuda" ? cuda::Policy::every_frame : cuda::Policy::where_it_pays;
-    auto gpu = cuda::make_backend([&] { return std::move(*make_cpu_backend(options, threads)); },
-                                  policy, options.warn);
-    if (gpu) return gpu;
-    if (policy == cuda::Policy::every_frame) return unavailable("cuda", gpu.error().message);
-    options.tell("no GPU is used, since " + gpu.error().message);
+  const auto make_gpu_backend = [&](cuda::Policy policy) {
+    return cuda::make_backend([&] { return std::move(*make_cpu_backend(options, threads)); },
+                              policy, options.warn, options.tell);
+  };
+  if (options.name == "cuda") {
+    auto gpu = make_gpu_backend(cuda::Policy::every_frame);
+    if (!gpu) return unavailable("cuda", gpu.error().message);
+    return gpu;
+  }
+  if (options.name == "auto") {
+    const Result<> found = cuda::find_driver_and_module();
+    if (found) return make_gpu_backend(cuda::Policy::where_it_pays);
+    options.tell("no GPU is used, since " + found.error().message);
   }
   auto workers = make_cpu_backend(options, threads == 1 && options.for_one_pipeline ? 0 : threads);
   if (!workers) return workers.error();

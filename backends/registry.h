@@ -39,6 +39,9 @@ struct BackendReport {
 /// auto, cpu, scalar, avx2, avx512, neon and cuda, whether or not they run here.
 std::vector<std::string> backend_names();
 
+/// Fails if that back end needs a module that can't be loaded. It touches no device.
+Result<> check_backend_module(const std::string& name);
+
 /// Tries each implementation: all the names but `auto` and `cpu`.
 std::vector<BackendReport> probe_backends();
 

@@ -4,6 +4,9 @@ include(GNUInstallDirs)
 
 add_custom_target(product)
 add_dependencies(product mjpegd_library)
+if(MJPEGD_HAS_CUDA)
+  add_dependencies(product mjpegd_cuda_module)
+endif()
 
 install(TARGETS mjpegd_library EXPORT mjpegd
   LIBRARY COMPONENT library NAMELINK_COMPONENT development

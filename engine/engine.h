@@ -8,6 +8,8 @@
 
 namespace mjpegd {
 
+struct Recipe;
+
 /// Makes one planar frame from another of the same size, for one thread at a time.
 class PictureFilter {
  public:
@@ -25,6 +27,8 @@ struct PictureTools {
   Result<> (*decode_jpeg)(const Frame& from, Frame& to) = nullptr;
   std::unique_ptr<PictureFilter> (*make_deinterlacer)() = nullptr;
   std::unique_ptr<PictureFilter> (*make_tone_mapper)() = nullptr;
+  /// Fails if the recipe needs a tool that is not installed.
+  Result<> (*check_recipe)(const Recipe& recipe) = [](const Recipe&) { return Result<>(); };
 };
 
 /// What all the preprocessors and encoders of a process share. It must outlive them. Its destructor

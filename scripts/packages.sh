@@ -56,7 +56,7 @@ install_build_packages() {
     'libboost-json1.81-dev|libboost-json1.83-dev|libboost-json-dev' libcli11-dev libspdlog-dev \
     'libboost-url1.81-dev|libboost-url1.83-dev|libboost-url-dev' libfmt-dev \
     libssl-dev libtomlplusplus-dev prometheus-cpp-dev zlib1g-dev \
-    libavcodec-dev libavdevice-dev libavfilter-dev libavformat-dev libswscale-dev \
+    libavcodec-dev libavfilter-dev libavformat-dev libswscale-dev \
     'libturbojpeg0-dev|libturbojpeg-dev' libjpeg-dev libgstreamer-plugins-base1.0-dev \
     liblcms2-dev libpango1.0-dev fonts-dejavu-core
 }

@@ -1,6 +1,7 @@
 #include "backends/cuda/cuda_backend.h"
 
 #include <algorithm>
+#include <atomic>
 #include <optional>
 #include <utility>
 
@@ -22,18 +23,18 @@ constexpr int kFramesBeforeStart = 8;
 
 class CudaBackend final : public Backend {
  public:
+  /// With no `devices`, it looks for them once frames have come that suit a GPU.
   CudaBackend(std::vector<Device> devices, std::unique_ptr<cpu::CpuBackend> fallback, Policy policy,
-              Warn warn)
+              Warn warn, Warn tell)
       : fallback_(std::move(fallback)),
         policy_(policy),
         warn_(std::move(warn)),
-        devices_(std::move(devices)) {
+        tell_(std::move(tell)),
+        searched_(!devices.empty()) {
     try {
       const std::scoped_lock lock(mutex_);
-      for (const Device& device : devices_) {
-        for (int i = 0; i < kLanesPerDevice; ++i)
-          threads_.emplace_back([this, index = device.index] { drive(index); });
-      }
+      if (!searched_) searcher_ = std::thread([this] { search_when_needed(); });
+      start_lanes(std::move(devices));
     } catch (...) {
       drain();
       throw;
@@ -48,7 +49,7 @@ class CudaBackend final : public Backend {
     std::unique_lock lock(mutex_);
     const bool wanted = !stopping_ && check_settings(settings, job.frame->format) &&
                         !skips_after_failed_allocation(job) && suits(job.frame->format, settings);
-    if (wanted && frames_before_start_ > 0) --frames_before_start_;
+    if (wanted && frames_before_start_ > 0 && --frames_before_start_ == 0) wake_.notify_all();
     if (wanted && frames_before_start_ == 0 && std::ssize(jobs_) >= ready_lanes() / 2)
       ask_for_another_device();
     if (!wanted || !has_room()) {
@@ -66,9 +67,7 @@ class CudaBackend final : public Backend {
   }
   WorkerPool& workers() override { return fallback_->workers(); }
 
-  [[nodiscard]] int depth() const override {
-    return std::max(static_cast<int>(threads_.size()), fallback_->depth());
-  }
+  [[nodiscard]] int depth() const override { return std::max(lanes_.load(), fallback_->depth()); }
 
   [[nodiscard]] std::string status() const override {
     const std::scoped_lock lock(mutex_);
@@ -77,7 +76,7 @@ class CudaBackend final : public Backend {
       text += "; small frames on " + fallback_->status();
     if (!last_failure_.empty()) text += "; " + last_failure_;
     if (!devices_.empty() && ready_lanes() == 0) text += "; not started yet";
-
+    if (!searched_) text += "; large frames will start a GPU";
     return text;
   }
 
@@ -100,12 +99,39 @@ class CudaBackend final : public Backend {
                       std::move(job.reuse));
   }
 
+  /// It needs the lock.
+  void start_lanes(std::vector<Device> devices) {
+    for (Device& device : devices) {
+      for (int i = 0; i < kLanesPerDevice; ++i) {
+        threads_.emplace_back([this, index = device.index] { drive(index); });
+        ++lanes_;
+      }
+      devices_.push_back(std::move(device));
+    }
+  }
+
+  /// Loading CUDA takes a second or so, and the CPU encodes meanwhile.
+  void search_when_needed() try {
+    std::unique_lock lock(mutex_);
+    wake_.wait(lock, [this] { return stopping_ || frames_before_start_ == 0; });
+    if (stopping_) return;
+    lock.unlock();
+    Result<std::vector<Device>> devices = list_devices();
+    if (!devices) tell_("no GPU is used, since " + devices.error().message);
+    lock.lock();
+    searched_ = true;
+    if (devices && !stopping_) start_lanes(std::move(*devices));
+  } catch (const std::exception& exception) {
+    warn_(std::string("a GPU can't be started (") + exception.what() + "), so it is not used");
+  }
+
   void drain() {
     {
       const std::scoped_lock lock(mutex_);
       stopping_ = true;
     }
     wake_.notify_all();
+    if (searcher_.joinable()) searcher_.join();
     for (std::thread& thread : threads_) thread.join();
     fallback_->drain();  // Its completions may still submit to us.
   }
@@ -247,9 +273,12 @@ class CudaBackend final : public Backend {
   std::unique_ptr<cpu::CpuBackend> fallback_;
   Policy policy_;
   Warn warn_;
+  Warn tell_;
+  std::atomic<int> lanes_ = 0;
 
   mutable std::mutex mutex_;
   std::condition_variable wake_;
+  bool searched_;                ///< CUDA has been asked for its devices.
   std::vector<Device> devices_;  ///< Those that still work.
   std::deque<Request> jobs_;
   int frames_before_start_ = policy_ == Policy::every_frame ? 0 : kFramesBeforeStart;
@@ -260,6 +289,7 @@ class CudaBackend final : public Backend {
   std::size_t too_large_ = 0;  ///< Bytes of the last frame for which there was no memory.
   int frames_to_skip_ = 0;
   bool stopping_ = false;
+  std::thread searcher_;
   std::vector<std::thread> threads_;
 };
 
@@ -278,8 +308,9 @@ Result<std::string> probe() {
 }
 
 Result<std::unique_ptr<Backend>> make_backend(const MakeFallback& make_fallback, Policy policy,
-                                              const Warn& warn) {
-  Result<std::vector<Device>> devices = list_devices();
+                                              const Warn& warn, const Warn& tell) {
+  Result<std::vector<Device>> devices =
+      policy == Policy::every_frame ? list_devices() : std::vector<Device>();
   if (!devices) return devices.error();
   std::unique_ptr<cpu::CpuBackend> fallback = make_fallback();
   while (policy == Policy::every_frame) {
@@ -291,7 +322,7 @@ Result<std::unique_ptr<Backend>> make_backend(const MakeFallback& make_fallback,
     if (devices->empty()) return sound.error();
   }
   return std::unique_ptr<Backend>(
-      std::make_unique<CudaBackend>(std::move(*devices), std::move(fallback), policy, warn));
+      std::make_unique<CudaBackend>(std::move(*devices), std::move(fallback), policy, warn, tell));
 }
 
 }  // namespace mjpegd::cuda

@@ -24,10 +24,10 @@ Result<std::string> probe();
 
 using MakeFallback = std::function<std::unique_ptr<cpu::CpuBackend>()>;
 
-/// A back end on the GPUs, with a fallback that encodes whatever they fail to. A GPU gets a
-/// context, and is compared with the reference, only when there is work for it. With `every_frame`,
-/// one is at once.
+/// A back end on the GPUs, with a fallback that encodes whatever they fail to. The module is
+/// loaded, and a GPU is compared with the reference, only when there is work for it. With
+/// `every_frame`, both are done at once. `warn` and `tell` are as in BackendOptions.
 Result<std::unique_ptr<Backend>> make_backend(const MakeFallback& make_fallback, Policy policy,
-                                              const Warn& warn);
+                                              const Warn& warn, const Warn& tell);
 
 }  // namespace mjpegd::cuda

@@ -54,24 +54,14 @@ bool agrees_with_reference(int device, Size block_shape) {
 }  // namespace
 
 Result<std::vector<Device>> list_devices() {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaErrorInsufficientDriver) {
-    return Error{Error::Code::unavailable, "there is no NVIDIA driver, or it is too old for CUDA " +
-                                               std::to_string(CUDART_VERSION / 1000)};
-  }
-  if (status != cudaSuccess) count = 0;
+  const Result<const Runtime*> loaded = cuda_module().load("a GPU");
+  if (!loaded) return loaded.error();
+  const Result<std::vector<std::string>> names = (*loaded)->list_devices();
+  if (!names) return names.error();
   std::vector<Device> devices;
-  for (int index = 0; index < count; ++index) {
-    cudaDeviceProp properties{};
-    // If this fails, so will its check, which says why.
-    const bool named = cudaGetDeviceProperties(&properties, index) == cudaSuccess;
-    devices.push_back({index, named ? properties.name : "GPU " + std::to_string(index)});
-  }
-  if (!devices.empty()) return devices;
-  const std::string cause =
-      status == cudaSuccess ? "" : std::string(" (") + cudaGetErrorString(status) + ")";
-  return Error{Error::Code::unavailable, "CUDA finds no GPU" + cause};
+  for (const std::string& name : *names)
+    devices.push_back({static_cast<int>(devices.size()), name});
+  return devices;
 }
 
 Result<> check_device(const Device& device, Size block_shape) {

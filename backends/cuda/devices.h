@@ -13,7 +13,7 @@ struct Device {
   bool checked = false;
 };
 
-/// One or more, or why there are none. It makes no context on any.
+/// One or more, or why there are none. It loads the module, but makes no context on any GPU.
 Result<std::vector<Device>> list_devices();
 
 /// Fails unless it gives the reference's bytes for a few test frames.

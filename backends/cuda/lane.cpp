@@ -29,11 +29,7 @@ bool suits_vector_loads(const jpeg::Source& source, const PixelFormat& pixels) {
 /// Any thread may free a buffer, even one of a program that uses CUDA itself. Setting its device
 /// back could make a context on device 0, so this is done on a thread of its own.
 bool unpin(void* memory, int device) try {
-  const auto unregister = [=] {
-    cudaSetDevice(device);
-    return cudaHostUnregister(memory) == cudaSuccess;
-  };
-  return std::async(std::launch::async, unregister).get();
+  return std::async(std::launch::async, runtime().unpin, memory, device).get();
 } catch (const std::exception&) {
   return false;
 }
@@ -42,34 +38,25 @@ bool unpin(void* memory, int device) try {
 /// into memory that the GPU can fetch. If that is refused, copies still work, only slower.
 void pin(Buffer& buffer, int device) {
   buffer.pin([&]() -> Buffer::Unlock {
-    if (cudaHostRegister(buffer.data(), buffer.capacity(), cudaHostRegisterPortable) ==
-        cudaSuccess) {
-      return [memory = buffer.data(), device] { return unpin(memory, device); };
-    }
-    cudaGetLastError();
-    return nullptr;
+    if (!runtime().pin(buffer.data(), buffer.capacity())) return nullptr;
+    return [memory = buffer.data(), device] { return unpin(memory, device); };
   });
 }
 
 }  // namespace
 
 Lane::Lane(int device, Wait wait, Size block_shape) : device_(device), block_shape_(block_shape) {
-  check(cudaSetDevice(device));
-
-  stream_ = make_stream();
-  done_ = make_event(cudaEventDisableTiming | (wait == Wait::asleep ? cudaEventBlockingSync : 0));
+  runtime().use_device(device);
+  stream_ = runtime().make_stream();
+  done_ = runtime().make_event(wait == Wait::asleep);
   mailbox_.reserve(1);
   tables_.reserve(1);
   histogram_.reserve(1);
-  check(cudaMemsetAsync(arrivals_.reserve(1), 0, sizeof(std::uint32_t), stream()));
+  runtime().clear(arrivals_.reserve(1), sizeof(std::uint32_t), stream());
 }
 
 /// After a failure, work that uses our memory or the frame's may still be queued.
-Lane::~Lane() { settle(); }
-
-void Lane::settle() const {
-  if (cudaStreamSynchronize(stream()) != cudaSuccess) cudaGetLastError();
-}
+Lane::~Lane() { runtime().settle(stream()); }
 
 Result<Packet> Lane::encode(std::shared_ptr<const Frame> frame, const Settings& settings,
                             BufferPool& packets, Priority priority) {
@@ -88,7 +75,7 @@ std::shared_ptr<const Frame> Lane::filter(std::shared_ptr<const Frame> frame,
   const bool grows = out->layout.bytes > filtered_.capacity();
   out->bytes = {filtered_.reserve(out->layout.bytes), out->layout.bytes};
   // No step writes the spare bytes of packed pixels, which vector loads read.
-  if (grows) check(cudaMemsetAsync(filtered_.data(), 0, out->layout.bytes, stream()));
+  if (grows) runtime().clear(filtered_.data(), out->layout.bytes, stream());
   Arena arena(filter_workspace_.reserve(plan.workspace_bytes()));
   queue({.stages = plan.stages(pixels_, filtered_.data(), arena)});
   pixels_ = filtered_.data();
@@ -117,28 +104,26 @@ Result<Packet> Lane::encode_in_steps(std::shared_ptr<const Frame> frame, const S
       wait();
     }
   } catch (const Failure&) {
-    settle();  // Copies that are queued use the job's memory.
+    runtime().settle(stream());  // Copies that are queued use the job's memory.
     throw;
   }
   return job->take_result();
 }
 
 void Lane::queue(const Round& round) {
-  for (const auto& [to, from, bytes] : round.uploads)
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream()));
+  for (const auto& [to, from, bytes] : round.uploads) runtime().upload(to, from, bytes, stream());
   for (const Stage& stage : round.stages) {
-    for (const Step& step : stage) check(launch(step, block_shape_, stream()));
+    for (const Step& step : stage) runtime().run_step(step, block_shape_, stream());
   }
   for (const auto& [to, from, bytes] : round.downloads)
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream()));
+    runtime().download(to, from, bytes, stream());
 }
 
 void Lane::upload(const Frame& frame) {
   if (frame.buffer != nullptr) pin(*frame.buffer, device_);
   const std::size_t bytes = frame.bytes.size();
   pixels_ = uploaded_.reserve(bytes);
-  check(cudaMemcpyAsync(uploaded_.data(), frame.bytes.data(), bytes, cudaMemcpyHostToDevice,
-                        stream()));
+  runtime().upload(uploaded_.data(), frame.bytes.data(), bytes, stream());
 }
 
 void Lane::finish(jpeg::Job& job, BufferPool& packets, Priority priority) {
@@ -158,7 +143,7 @@ void Lane::send_tables(const jpeg::Pass& pass) {
     return;
   header_ = pass.header;
   tables = {pass.quantizers, pass.huffman->codes};
-  check(cudaMemcpyAsync(tables_.data(), &tables, sizeof tables, cudaMemcpyHostToDevice, stream()));
+  runtime().upload(tables_.data(), &tables, sizeof tables, stream());
 }
 
 Work Lane::prepare(const jpeg::Job& job) {
@@ -189,25 +174,24 @@ Work Lane::prepare(const jpeg::Job& job) {
 void Lane::survey(jpeg::Job& job) {
   const Work work = prepare(job);
   jpeg::Histogram& histogram = mailbox_.data()->histogram;
-  check(cudaMemsetAsync(work.histogram, 0, sizeof histogram, stream()));
-  check(launch<SurveyPatches>(work, stream()));
-  check(cudaMemcpyAsync(&histogram, work.histogram, sizeof histogram, cudaMemcpyDeviceToHost,
-                        stream()));
+  runtime().clear(work.histogram, sizeof histogram, stream());
+  runtime().run_kernel(JpegKernel::survey_patches, work, stream());
+  runtime().download(&histogram, work.histogram, sizeof histogram, stream());
   wait();
   job.surveyed(histogram);
 }
 
 void Lane::code(jpeg::Job& job, BufferPool& packets, Priority priority) {
   Work work = prepare(job);
-  check(launch<CodeTiles>(work, stream()));
-  check(launch<MeasureTiles>(work, stream()));
-  check(launch<ScatterTiles>(work, stream()));
+  runtime().run_kernel(JpegKernel::code_tiles, work, stream());
+  runtime().run_kernel(JpegKernel::measure_tiles, work, stream());
+  runtime().run_kernel(JpegKernel::scatter_tiles, work, stream());
   wait();
   const std::size_t scan_bytes = *work.scan_bytes;
   if (scan_bytes > work.capacity) {
     work.scan = scan_.reserve(scan_bytes + scan_bytes / 2);
     work.capacity = scan_.capacity();
-    check(launch<ScatterTiles>(work, stream()));
+    runtime().run_kernel(JpegKernel::scatter_tiles, work, stream());
     wait();
   }
 
@@ -219,9 +203,6 @@ void Lane::code(jpeg::Job& job, BufferPool& packets, Priority priority) {
   job.encoded(std::move(*packet), bytes);
 }
 
-void Lane::wait() {
-  check(cudaEventRecord(done_.get(), stream()));
-  check(cudaEventSynchronize(done_.get()));
-}
+void Lane::wait() { runtime().wait(done_.get(), stream()); }
 
 }  // namespace mjpegd::cuda

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "backends/cuda/resources.h"
+#include "backends/cuda/runtime.h"
 #include "backends/cuda/work.h"
 #include "encoder/jpeg/job.h"
 
@@ -35,7 +35,7 @@ class Lane {
   /// The kernels' arguments for the job's current pass, with its tables on their way.
   Work prepare(const jpeg::Job& job);
 
-  [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
+  [[nodiscard]] CUstream_st* stream() const { return stream_.get(); }
 
  private:
   /// Small things that cross the bus, in one pinned allocation.
@@ -57,12 +57,11 @@ class Lane {
   void survey(jpeg::Job& job);
   void code(jpeg::Job& job, BufferPool& packets, Priority priority);
   void wait();
-  void settle() const;
 
   int device_;
   Size block_shape_;
-  Stream stream_;
-  Event done_;
+  Stream stream_{nullptr, nullptr};
+  Event done_{nullptr, nullptr};
   PinnedArray<Mailbox> mailbox_;
   PinnedArray<std::uint8_t> scan_;
   Array<std::uint8_t> uploaded_;
@@ -76,7 +75,7 @@ class Lane {
   Array<std::uint32_t> sizes_;
   Array<std::uint64_t> starts_;
   Array<std::uint32_t> arrivals_;
-  /// It spells out what `tables_` holds, but for the dead zone.
+  /// The JPEG header of the pass whose tables are in `tables_`. It lacks only the dead zone.
   std::vector<std::uint8_t> header_;
 };
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cuda_runtime.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -66,17 +64,5 @@ struct Work {
   std::uint8_t* scan = nullptr;         ///< Pinned host memory. Left alone if it is too small.
   std::uint64_t* scan_bytes = nullptr;  ///< Pinned host memory.
 };
-
-struct SurveyPatches;
-struct CodeTiles;
-struct MeasureTiles;
-struct ScatterTiles;
-
-/// Queues one of the four kernels.
-template <class Kernel>
-cudaError_t launch(const Work& work, cudaStream_t stream);
-
-/// Queues a step, for thread blocks of that shape.
-cudaError_t launch(const Step& step, Size shape, cudaStream_t stream);
 
 }  // namespace mjpegd::cuda

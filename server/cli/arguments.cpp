@@ -19,7 +19,8 @@
 #include "server/config/flags.h"
 #include "server/config/toml_file.h"
 #include "server/files/file.h"
-#include "server/media/packet_writer.h"
+#include "server/files/packet_writer.h"
+#include "server/modules/modules.h"
 
 namespace mjpegd {
 namespace {
@@ -200,6 +201,7 @@ struct EncodeArguments {
       return usage_error("--verify decodes only JPEG: leave it out, and compare with FFmpeg");
     for (const Result<>& checked :
          {check_settings(settings), check_codec_of(command.output, settings.codec),
+          check_modules(command.options.output),
           Destination::check(command.input, command.output, command.overwrite)}) {
       if (!checked) return checked.error();
     }

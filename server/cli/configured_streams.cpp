@@ -4,7 +4,7 @@
 
 #include "server/daemon/protections.h"
 #include "server/log/log.h"
-#include "server/sources/ffmpeg_rules.h"
+#include "server/modules/modules.h"
 #include "server/tcp/protocol.h"
 
 namespace mjpegd {
@@ -50,15 +50,17 @@ SourceTrust trust_of(const Config& config, const std::string& name) {
 }
 
 /// What would keep a source from ever opening, or make it seem safer than it is.
-Result<> check_trust(const Config& config) {
+Result<> check_sources(const Config& config) {
   if (const auto trust = check_authorities(config.source_ca); !trust)
     return config.fault("source_ca", "", trust.error().message);
   for (const auto& [name, location] : config.sources) {
-    if (!location.is_url() || can_be_verified(location)) continue;
     const StopFlag unused(false);
-    const Result<Fields> allowed = protocol_options(
-        {.location = location, .stop = unused, .trust = trust_of(config, name), .stream = name});
-    if (!allowed) return config.fault("source", name, allowed.error().message);
+    const Result<> usable = check_source({.location = location,
+                                          .options = config.hub.options_of(name).input,
+                                          .stop = unused,
+                                          .trust = trust_of(config, name),
+                                          .stream = name});
+    if (!usable) return config.fault("source", name, usable.error().message);
   }
   for (const auto& [name, fingerprint] : config.fingerprints) {
     if (fingerprint == kAnyFingerprint) continue;
@@ -66,6 +68,25 @@ Result<> check_trust(const Config& config) {
       return config.fault("set", name,
                           "its fingerprint would protect nothing: give it a source whose URL "
                           "starts with https:// or tls://");
+  }
+  return {};
+}
+
+/// Loads the modules that the back end, the keys and the outputs need.
+Result<> load_modules(const Config& config) {
+  if (const Result<> loaded = check_backend_module(config.backend.name); !loaded)
+    return config.fault("backend", "", loaded.error().message);
+  if (Result<> loaded = check_modules(config.hub.defaults.output); !loaded) return loaded;
+  for (const auto& [name, options] : config.hub.named) {
+    if (const Result<> loaded = check_modules(config.hub.options_of(name).output); !loaded)
+      return config.fault("set", name, loaded.error().message);
+  }
+  for (const auto& [name, targets] : config.outputs) {
+    for (const OutputTarget& target : targets) {
+      Result<> loaded = check_modules(with_change({}, target.keys));
+      if (loaded) loaded = check_sink_module(target.url);
+      if (!loaded) return config.fault(target.url.in_full(), name, loaded.error().message);
+    }
   }
   return {};
 }
@@ -88,7 +109,8 @@ Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config, const Conf
           fmt::format("it has controls and no V4L2 camera: give one, as in --source {}=/dev/video0",
                       name));
   }
-  if (const Result<> trusted = check_trust(config); !trusted) return trusted.error();
+  if (const Result<> usable = check_sources(config); !usable) return usable.error();
+  if (const Result<> loaded = load_modules(config); !loaded) return loaded.error();
   for (const auto& [name, setup] : sources_of(config)) {
     if (const Result<> sound =
             check_options(config.hub.options_of(name), {config.max_pixels, config.backend.memory});

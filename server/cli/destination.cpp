@@ -11,7 +11,7 @@
 #include "server/cli/input_files.h"
 #include "server/cli/interrupt.h"
 #include "server/log/log.h"
-#include "server/media/container_writer.h"
+#include "server/modules/modules.h"
 
 namespace mjpegd {
 namespace {
@@ -68,6 +68,9 @@ Result<> Destination::check(const std::string& input, const std::string& path, b
   };
   if (const Locator place(path); place.is_url())
     return refuse(fmt::format("can't write to {}: give a file", place.shown()));
+  if (names_container(path)) {
+    if (const auto ffmpeg = load_ffmpeg(path); !ffmpeg) return ffmpeg.error();
+  }
   const std::set<FileId> inputs = input_files(input);
   if (is_standard_output(path)) {
     if (isatty(STDOUT_FILENO) != 0)
@@ -176,8 +179,10 @@ Result<> Destination::open_single() {
   if (!opened) return opened.error();
   file_ = std::move(*opened);
   if (!is_stream_) created_ = file;
-  if (names_container(path_))
-    container_ = make_container_writer(ContainerTarget::in_file(*file_, path_, /*live=*/false));
+  if (!names_container(path_)) return {};
+  auto container = open_container(ContainerTarget::in_file(*file_, path_, /*live=*/false));
+  if (!container) return container.error();
+  container_ = std::move(*container);
   return {};
 }
 

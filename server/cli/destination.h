@@ -7,8 +7,8 @@
 
 #include "server/files/file.h"
 #include "server/files/number_pattern.h"
+#include "server/files/packet_writer.h"
 #include "server/files/replacement.h"
-#include "server/media/packet_writer.h"
 
 namespace mjpegd {
 

@@ -3,15 +3,15 @@
 
 #include "engine/frame_gate.h"
 #include "engine/pipeline.h"
+#include "engine/timeline.h"
 #include "server/cli/commands.h"
 #include "server/cli/destination.h"
 #include "server/cli/interrupt.h"
 #include "server/cli/progress.h"
 #include "server/cli/verifier.h"
+#include "server/files/packet_writer.h"
 #include "server/log/log.h"
-#include "server/media/packet_writer.h"
-#include "server/media/picture_tools.h"
-#include "server/media/timeline.h"
+#include "server/pictures/picture_tools.h"
 #include "server/sources/source.h"
 #include "server/stream/period_meter.h"
 

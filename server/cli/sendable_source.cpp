@@ -7,8 +7,8 @@
 
 #include "engine/converter.h"
 #include "server/log/log.h"
-#include "server/media/icc.h"
-#include "server/media/picture_tools.h"
+#include "server/pictures/icc.h"
+#include "server/pictures/picture_tools.h"
 #include "server/stream/period_meter.h"
 
 namespace mjpegd {
@@ -130,7 +130,8 @@ class SendableSource final : public FrameSource {
   const FrameLimits limits_;
   Converter converter_{kPictureTools, limits_, nullptr};
   BufferPool buffers_{1};
-  const std::unique_ptr<PictureFilter> to_rgb_ = make_rgb_converter();
+  const std::unique_ptr<PictureFilter> to_rgb_ =
+      make_ffmpeg_filter(&FfmpegModule::make_rgb_converter, "a colour profile");
   ColourProfile profile_;
   std::optional<SrgbTransform> to_srgb_;  ///< From that profile, unless it is as good as sRGB.
   bool started_ = false;

@@ -15,8 +15,8 @@
 #include "server/daemon/overview.h"
 #include "server/http/protocol.h"
 #include "server/log/log.h"
-#include "server/media/picture_tools.h"
 #include "server/net/event_loop.h"
+#include "server/pictures/picture_tools.h"
 #include "server/tcp/protocol.h"
 
 namespace mjpegd {

@@ -7,7 +7,7 @@
 
 #include "server/files/file_lock.h"
 #include "server/log/log.h"
-#include "server/media/remux.h"
+#include "server/modules/modules.h"
 
 namespace mjpegd {
 namespace {
@@ -87,7 +87,8 @@ Result<> SegmentRepair::mend(const Path& segment) try {
   const FileStatus before = file_status(segment).value_or(FileStatus());
   if (!folder_.check_room(before.size))
     return Error{Error::Code::io, "the disk has no room for a copy; make room, and start again"};
-  const Result<Remuxed> copy = remux(segment, draft_, stop_);
+  const Result<const FfmpegModule*> ffmpeg = load_ffmpeg("mending");
+  const Result<Remuxed> copy = ffmpeg ? (*ffmpeg)->remux(segment, draft_, stop_) : ffmpeg.error();
   if (!copy) return copy.error();
   if (copy->frames == 0) return Error{Error::Code::io, "it has no whole frame"};
   if (lacks_more_than_a_frame(*copy, std::filesystem::file_size(draft_), before.size))

@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
+#include "engine/timeline.h"
+#include "server/files/packet_writer.h"
 #include "server/log/log.h"
-#include "server/media/packet_writer.h"
-#include "server/media/timeline.h"
 #include "server/recordings/recording_folder.h"
 #include "server/stream/viewer_keys.h"
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "server/log/log.h"
-#include "server/media/container_writer.h"
+#include "server/modules/modules.h"
 #include "server/recordings/recording_folder.h"
 #include "server/recordings/segment_repair.h"
 #include "server/recordings/segments.h"
@@ -156,15 +156,12 @@ class Recorder final : public Sink {
     Result<std::unique_ptr<OutputFile>> created = OutputFile::create(path);
     if (!created) return created.error();
     const std::shared_ptr<OutputFile> file = std::move(*created);
+    auto writer = open_container(ContainerTarget::in_file(*file, path, /*live=*/true));
+    if (!writer) return writer.error();
     // This keeps it from being mended or deleted even if the folder's lock file is removed.
     lock_file(file->descriptor());
     segments_.note_begun(path);
-    open_ = {path,
-             file,
-             make_container_writer(ContainerTarget::in_file(*file, path, /*live=*/true)),
-             packet.format,
-             packet.codec,
-             time_of(packet)};
+    open_ = {path, file, std::move(*writer), packet.format, packet.codec, time_of(packet)};
     open_->id = open_->status().id;
     return {};
   }
@@ -201,6 +198,7 @@ const SinkKind kRecorder = {.takes =
                               return std::make_unique<Recorder>(request);
                             },
                             .urls = "a .mkv, .mov or .avi file",
-                            .writes_files = true};
+                            .writes_files = true,
+                            .needs_ffmpeg = true};
 
 }  // namespace mjpegd

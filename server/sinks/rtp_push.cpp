@@ -7,7 +7,7 @@
 #include "encoder/base/locator.h"
 #include "encoder/codecs.h"
 #include "encoder/jpeg/scanner.h"
-#include "server/media/container_writer.h"
+#include "server/modules/modules.h"
 #include "server/sinks/rtp_header.h"
 #include "server/sinks/sink.h"
 
@@ -62,7 +62,11 @@ class RtpPush final : public Sink {
     sent.format.pixels = find_pixel_format(sampling == Sampling::yuv420 ? "i420" : "i422");
     // The old session's end does not matter to the new one.
     if (std::exchange(format_, sent.format) != sent.format) std::ignore = finish();
-    if (!writer_) writer_ = make_container_writer(target_);
+    if (!writer_) {
+      Result<std::unique_ptr<PacketWriter>> opened = open_container(target_);
+      if (!opened) return opened.error();
+      writer_ = std::move(*opened);
+    }
     return writer_->write(sent);
   }
 
@@ -91,6 +95,7 @@ const SinkKind kRtpPush = {.takes =
                            .open = [](const SinkRequest& request) -> std::unique_ptr<Sink> {
                              return std::make_unique<RtpPush>(request);
                            },
-                           .urls = "rtp://, rtsp://"};
+                           .urls = "rtp://, rtsp://",
+                           .needs_ffmpeg = true};
 
 }  // namespace mjpegd

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "encoder/base/locator.h"
+#include "server/modules/modules.h"
 
 namespace mjpegd {
 
@@ -20,6 +20,13 @@ Result<const SinkKind*> find_sink_kind(const std::string& url) {
       fmt::format(
           "can't write to {}: give {}{}", Locator(url).shown(), known,
           url.find('#') == std::string::npos ? "" : "; and after a #, key=value with a known key")};
+}
+
+Result<> check_sink_module(const Locator& url) {
+  const Result<const SinkKind*> kind = find_sink_kind(url.in_full());
+  if (!kind || !(*kind)->needs_ffmpeg) return {};
+  const Result<const FfmpegModule*> ffmpeg = load_ffmpeg(url.shown());
+  return ffmpeg ? Result<>() : ffmpeg.error();
 }
 
 }  // namespace mjpegd

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "encoder/base/locator.h"
 #include "encoder/packet.h"
 #include "engine/keys/options.h"
 #include "server/files/stop_flag.h"
@@ -70,10 +71,14 @@ struct SinkKind {
   std::unique_ptr<Sink> (*open)(const SinkRequest& request);
   std::string_view urls;      ///< Completes "give ...".
   bool writes_files = false;  ///< Its URL is a path.
+  bool needs_ffmpeg = false;
 };
 
 /// Fails if no kind of sink takes the URL.
 Result<const SinkKind*> find_sink_kind(const std::string& url);
+
+/// Fails if that kind of sink needs a module that can't be loaded.
+Result<> check_sink_module(const Locator& url);
 
 // Each kind has a file of its own.
 extern const SinkKind kRtpPush;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "server/files/file.h"
-#include "server/media/packet_writer.h"
+#include "server/files/packet_writer.h"
 #include "server/recordings/recording_folder.h"
 #include "server/recordings/segments.h"
 #include "server/sinks/sink.h"

@@ -64,6 +64,7 @@ class ByteUrlSource final : public FrameSource {
     if (end_at_silence_) end_at_silence_(last_silence());
     if (!frame) return frame;
     FrameStamp& stamp = (*frame)->stamp;
+    if (timed_by_rate_) stamp.pts = timeline_.place(stamp, (*frame)->format.rate).count();
     if (kind_ == Kind::still || (untimed_ && !answer_->recorded())) stamp.pts = arrival_time(stamp);
     if (!first_pts_) first_pts_ = stamp.pts;
     if (stamp.pts && first_pts_) length_ = std::chrono::microseconds(*stamp.pts - *first_pts_);
@@ -81,6 +82,7 @@ class ByteUrlSource final : public FrameSource {
       polls_.asked(asked_at_);
       pictures_ = 0;
       first_pts_.reset();
+      timeline_ = {};
       length_ = {};
       OpenedSource opened = open_answer();
       if (opened) {
@@ -167,6 +169,8 @@ class ByteUrlSource final : public FrameSource {
     const Result<Contents> contents = probe_contents(*body, answer->content_type);
     if (!contents) return contents.error();
     untimed_ = contents->jpegs;
+    timed_by_rate_ = contents->y4m && !request_.options.rate;
+    if (contents->y4m) return make_raw_source(std::move(body), request_);
     if (contents->jpegs) {
       const std::string& type = answer->content_type;
       named_picture_ = type.starts_with("image/");
@@ -197,13 +201,16 @@ class ByteUrlSource final : public FrameSource {
   Kind kind_ = Kind::as_it_says;
   std::chrono::microseconds file_length_{};
 
-  // Of the present answer.
+  // The rest describe the answer that is being read.
   std::unique_ptr<FrameSource> answer_;
   Clock::time_point asked_at_;
   /// It is set only if the answer may be a still.
   decltype(Fetcher::Answer::end_at_silence) end_at_silence_;
   bool named_picture_ = false;
   bool untimed_ = false;
+  /// Y4M has no timestamps, and without them a file could not be told from a live feed.
+  bool timed_by_rate_ = false;
+  Timeline timeline_;
   std::uint64_t pictures_ = 0;
   std::optional<std::int64_t> first_pts_;
   std::chrono::microseconds length_{};
@@ -211,9 +218,8 @@ class ByteUrlSource final : public FrameSource {
 
 Result<std::shared_ptr<Fetcher>> make_fetcher(const SourceRequest& request) {
   const std::string scheme = request.location.scheme();
-  if (scheme == "http" || scheme == "https") return make_http_fetcher(request);
-  return can_be_verified(request.location) ? make_tls_fetcher(request)
-                                           : make_socket_fetcher(request);
+  return scheme == "http" || scheme == "https" ? make_http_fetcher(request)
+                                               : make_socket_fetcher(request);
 }
 
 }  // namespace
@@ -222,6 +228,10 @@ bool is_byte_url(const Locator& location) {
   const std::string scheme = location.scheme();
   return scheme == "http" || scheme == "https" || scheme == "tcp" || scheme == "tls" ||
          location.in_full().starts_with("unix:");
+}
+
+Result<> check_byte_url(const SourceRequest& request) {
+  return has_ffmpeg_options(request.location) ? check_url(request) : Result<>();
 }
 
 OpenedSource open_byte_url(const SourceRequest& request) {

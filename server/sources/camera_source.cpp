@@ -1,25 +1,20 @@
 // Cameras and capture cards, through V4L2.
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include <utility>
 
-#include "server/log/log.h"
 #include "server/sources/media_source.h"
-#include "server/sources/v4l2/camera.h"
+#include "server/sources/v4l2/byte_camera.h"
 
 namespace mjpegd {
 namespace {
 
 class CameraSource final : public FrameSource {
  public:
-  CameraSource(std::unique_ptr<v4l2::Device> device, const SourceRequest& request)
-      : camera_(std::move(device),
-                {request.options, request.limits, request.stop, request.controls}) {}
-
-  v4l2::Camera& camera() { return camera_; }
+  CameraSource(std::unique_ptr<v4l2::Device> device, v4l2::Camera::Setup setup)
+      : camera_(std::move(device), std::move(setup)) {}
 
   Result<std::shared_ptr<Frame>> next() override { return camera_.next(); }
   Result<> rewind() override { return camera_.start(); }
@@ -28,16 +23,6 @@ class CameraSource final : public FrameSource {
  private:
   v4l2::Camera camera_;
 };
-
-/// For a camera that has only formats such as H.264.
-OpenedSource open_with_ffmpeg(const SourceRequest& request) {
-  Fields mode;
-  if (const auto size = request.options.size)
-    mode.push_back({"video_size", fmt::format("{}x{}", size->width, size->height)});
-  if (const auto rate = request.options.rate)
-    mode.push_back({"framerate", fmt::format("{}/{}", rate->numerator, rate->denominator)});
-  return open_media({.location = request.location, .demuxer = "v4l2", .options = mode}, request);
-}
 
 }  // namespace
 
@@ -53,13 +38,21 @@ bool is_camera(const Locator& location) {
 OpenedSource open_camera(const SourceRequest& request) {
   Result<std::unique_ptr<v4l2::Device>> device = v4l2::open_device(request.location.in_full());
   if (!device) return device.error();
-  auto source = std::make_unique<CameraSource>(std::move(*device), request);
-  const Result<bool> usable = source->camera().has_usable_mode();
-  if (!usable) return usable.error();
-  if (!*usable) {
-    source.reset();
-    return open_with_ffmpeg(request);
+  const Result<v4l2::Identity> identity = v4l2::identify(**device);
+  if (!identity) return identity.error();
+  const v4l2::Camera::Setup setup = {request.options, request.limits, request.stop,
+                                     request.controls};
+  if (const auto fourcc = v4l2::ByteCamera::needed_format(**device, identity->buffer_type)) {
+    auto camera = std::make_unique<v4l2::ByteCamera>(std::move(*device), setup);
+    MediaInput input = {.origin = MediaInput::Origin::pipe, .location = request.location};
+    const Result<std::string> demuxer =
+        camera->start(identity->buffer_type, *fourcc, input.options);
+    if (!demuxer) return demuxer.error();
+    input.demuxer = *demuxer;
+    input.answer.body = std::move(camera);
+    return open_media(std::move(input), request);
   }
+  auto source = std::make_unique<CameraSource>(std::move(*device), setup);
   if (const Result<> started = source->rewind(); !started) return started.error();
   return {std::move(source)};
 }

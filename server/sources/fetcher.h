@@ -57,13 +57,10 @@ inline bool is_endless(std::uint64_t length) {
 /// HTTP and HTTPS, with logins and redirections.
 Result<std::shared_ptr<Fetcher>> make_http_fetcher(const SourceRequest& request);
 
-/// A bare socket in TLS.
-Result<std::shared_ptr<Fetcher>> make_tls_fetcher(const SourceRequest& request);
-
-/// Other bare sockets, through FFmpeg's protocols.
+/// A bare socket: tcp://, tls:// or unix:.
 Result<std::shared_ptr<Fetcher>> make_socket_fetcher(const SourceRequest& request);
 
-/// The entries of a playlist on this machine, which may be only files.
-std::shared_ptr<Fetcher> make_file_fetcher(const StopFlag& stop);
+/// Whether a bare socket's URL has a query, whose options only FFmpeg knows.
+bool has_ffmpeg_options(const Locator& socket);
 
 }  // namespace mjpegd

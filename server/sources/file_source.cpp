@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <filesystem>
+
 #include "proto/jpeg_reader.h"
 #include "proto/y4m.h"
 #include "server/files/file.h"
 #include "server/log/log.h"
+#include "server/modules/modules.h"
 #include "server/sources/media_source.h"
 #include "server/sources/probe.h"
 #include "server/sources/reader_source.h"
@@ -29,6 +32,16 @@ std::optional<std::string> existing_path(const Locator& location) {
 
 bool is_file(const Locator& location) { return existing_path(location).has_value(); }
 
+/// A pipe is not read here, since its bytes would be gone.
+Result<> check_file(const SourceRequest& request) {
+  const std::string path = existing_path(request.location).value_or("");
+  if (std::error_code missing; !std::filesystem::is_regular_file(path, missing)) return {};
+  const std::string_view format = well_known_format(path);
+  if (format.empty() || (request.options.size && !is_container_file(path))) return {};
+  const Result<const FfmpegModule*> ffmpeg = load_ffmpeg(fmt::format("reading {}", format));
+  return ffmpeg ? Result<>() : ffmpeg.error();
+}
+
 /// Y4M, JPEGs, and raw frames if the options have a size, are read directly. All else goes through
 /// FFmpeg.
 OpenedSource open_file(const SourceRequest& request) {
@@ -37,17 +50,16 @@ OpenedSource open_file(const SourceRequest& request) {
   if (!opened) return opened.error();
   std::unique_ptr<InputFile> file = std::move(*opened);
 
-  const bool container = file->finite() && (request.options.size || request.options.jpeg) &&
-                         is_container_file(location);
+  const auto is_container = [&] { return file->finite() && is_container_file(location); };
   if (request.options.size && !request.options.jpeg) {
-    if (!container) return make_raw_source(std::move(file), request);
+    if (!is_container()) return make_raw_source(std::move(file), request);
     log::warn(fmt::format("{} is not raw frames, so its own size holds", location));
   }
   const Result<std::string_view> start = file->peek(kY4mMagic.size());
   if (!start) return start.error();
   if (kY4mMagic.starts_with(*start)) return make_raw_source(std::move(file), request);
   const bool jpegs =
-      starts_as_jpegs(*start).value_or(false) || (request.options.jpeg && !container);
+      starts_as_jpegs(*start).value_or(false) || (request.options.jpeg && !is_container());
   if (jpegs && !is_unusual_jpeg(*file)) return make_jpeg_source(std::move(file), request);
 
   if (!file->finite()) {
@@ -67,7 +79,6 @@ OpenedSource open_file(const SourceRequest& request) {
     input.options.push_back({"pattern_type", "none"});
   } else {
     input.answer = {.body = std::move(file), .url = url};
-    input.fetcher = make_file_fetcher(request.stop);
   }
   return open_media(std::move(input), request, file.get());
 }

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <optional>
 
-#include "server/media/timeline.h"
+#include "engine/timeline.h"
 #include "server/sources/source.h"
 
 namespace mjpegd {

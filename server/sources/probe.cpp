@@ -1,24 +1,35 @@
 #include "server/sources/probe.h"
 
+#include <algorithm>
+#include <array>
+#include <filesystem>
 #include <fstream>
+#include <optional>
 
+#include "proto/format_names.h"
 #include "proto/jpeg_reader.h"
-#include "server/media/ffmpeg.h"
-#include "server/sources/playlist.h"
+#include "proto/y4m.h"
+#include "server/modules/modules.h"
 
 namespace mjpegd {
 namespace {
 
 constexpr std::size_t kProbeBytes = 2048;
 
-/// Null unless FFmpeg gives a format `least_score`.
-const AVInputFormat* probe_format(std::string start, int least_score) {
-  const auto size = static_cast<int>(start.size());
-  start.resize(start.size() + AVPROBE_PADDING_SIZE);
-  const AVProbeData probe{"", reinterpret_cast<std::uint8_t*>(start.data()), size};
-  int score = 0;
-  const AVInputFormat* found = av_probe_input_format3(&probe, 1, &score);
-  return score >= least_score ? found : nullptr;
+std::string first_bytes_of(const std::string& path) {
+  std::string start(kProbeBytes, 0);
+  start.resize(std::ifstream(path, std::ios::binary).read(start.data(), kProbeBytes).gcount());
+  return start;
+}
+
+/// Nothing if it takes more bytes to tell.
+std::optional<Contents> contents_by_format(std::string_view start) {
+  const Result<const FfmpegModule*> ffmpeg = load_ffmpeg("");
+  // A container may hold JPEGs too, and must not pass for a camera's stream.
+  if (!ffmpeg) return file_format_name(start).empty() ? std::nullopt : std::optional(Contents{});
+  const std::string name = (*ffmpeg)->probe_format(start);
+  if (name.empty()) return {};
+  return Contents{.jpegs = name == "mjpeg" || name == "mpjpeg", .demuxer = name};
 }
 
 bool holds_a_jpeg(std::string_view bytes) {
@@ -59,13 +70,15 @@ Result<Contents> probe_contents(ByteInput& input, std::string_view content_type)
   for (std::size_t least = 1; least <= kMostBytes;) {
     const Result<std::string_view> start = input.peek(least, std::max(2 * least, kProbeBytes));
     if (!start) return start.error();
-    if (starts_as_jpegs(*start).value_or(false))
+    const std::optional<bool> jpegs = starts_as_jpegs(*start);
+    if (jpegs.value_or(false))
       return is_unusual_jpeg(input) ? Contents{.demuxer = "jpeg_pipe"} : Contents{.jpegs = true};
+    if (start->starts_with(kY4mMagic)) return Contents{.y4m = true};
     if (const std::string list = list_format(*start); !list.empty())
       return Contents{.demuxer = list};
-    if (const AVInputFormat* format = probe_format(std::string(*start), AVPROBE_SCORE_RETRY + 1)) {
-      const std::string_view name = format->name;
-      return Contents{name == "mjpeg" || name == "mpjpeg", format->name};
+    // FFmpeg is not loaded while the bytes may yet be the start of what we read ourselves.
+    if (jpegs && !kY4mMagic.starts_with(*start)) {
+      if (const std::optional<Contents> contents = contents_by_format(*start)) return *contents;
     }
     const bool ended = start->size() < least;
     if (holds_a_jpeg(*start) || (named_jpeg && (ended || start->size() >= kProbeBytes)))
@@ -77,12 +90,19 @@ Result<Contents> probe_contents(ByteInput& input, std::string_view content_type)
 }
 
 bool is_container_file(const std::string& path) {
-  std::string start(kProbeBytes, 0);
-  start.resize(std::ifstream(path, std::ios::binary).read(start.data(), kProbeBytes).gcount());
-  const AVOutputFormat* named = av_guess_format(nullptr, path.c_str(), nullptr);
-  return probe_format(start, AVPROBE_SCORE_EXTENSION) != nullptr && named != nullptr &&
-         named->video_codec != AV_CODEC_ID_RAWVIDEO &&
-         named->video_codec != AV_CODEC_ID_WRAPPED_AVFRAME;
+  constexpr std::array kRawExtensions = {"", ".bin", ".raw", ".rgb", ".y4m", ".yuv"};
+  const std::string extension = lower(std::filesystem::path(path).extension().string());
+  const bool named_raw = std::ranges::count(kRawExtensions, extension) > 0 ||
+                         find_pixel_format(extension.substr(1)) != nullptr;
+  const std::string start = first_bytes_of(path);
+  const bool well_known = !file_format_name(start).empty();
+  if (named_raw && !well_known) return false;
+  const Result<const FfmpegModule*> ffmpeg = load_ffmpeg("");
+  return ffmpeg ? (*ffmpeg)->is_container(path, start) : well_known && !named_raw;
+}
+
+std::string_view well_known_format(const std::string& path) {
+  return file_format_name(first_bytes_of(path));
 }
 
 }  // namespace mjpegd

@@ -50,7 +50,7 @@ class FrameSource {
   /// Fails if frames that it has mapped may have been spoilt since.
   [[nodiscard]] virtual Result<> check_mapped() const { return {}; }
 
-  /// About the newest frame.
+  /// What had to be guessed about the newest frame's format.
   [[nodiscard]] virtual Guesses guessed() const { return {}; }
 };
 
@@ -75,15 +75,22 @@ using OpenedSource = Result<std::unique_ptr<FrameSource>>;
 /// Opens it as the first kind in the table of sources that takes its location.
 OpenedSource open_source(const SourceRequest& request);
 
+/// Fails if the source could never be opened, as when it needs a module that is missing. It asks no
+/// server, so what an HTTP camera needs is not known yet.
+Result<> check_source(const SourceRequest& request);
+
 // Each kind has a file of its own.
 bool is_camera(const Locator& location);
 OpenedSource open_camera(const SourceRequest& request);
 bool is_file(const Locator& location);
 OpenedSource open_file(const SourceRequest& request);
+Result<> check_file(const SourceRequest& request);
 /// A URL whose server answers with one stream of bytes: HTTP, or a bare socket.
 bool is_byte_url(const Locator& location);
 OpenedSource open_byte_url(const SourceRequest& request);
+Result<> check_byte_url(const SourceRequest& request);
 OpenedSource open_url(const SourceRequest& request);
+Result<> check_url(const SourceRequest& request);
 
 /// An endless moving picture. It has no location, and so no row in the table.
 OpenedSource open_demo(const SourceRequest& request);

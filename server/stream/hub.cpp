@@ -35,7 +35,8 @@ Result<Options> Hub::options_for(const std::string& name, const Fields& fields) 
   std::unique_lock lock(mutex_);
   Result<Options> options = override_options(configured(name), fields);
   lock.unlock();
-  const Result<> sound = options ? check_options(*options, engine_.limits) : Result<>();
+  Result<> sound = options ? check_options(*options, engine_.limits) : Result<>();
+  if (options && sound) sound = engine_.tools.check_recipe(options->output);
   return sound ? options : sound.error();
 }
 

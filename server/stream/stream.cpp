@@ -62,6 +62,8 @@ Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Re
                                                         Clock::time_point now) {
   Result<Fields> change = normalize_viewer_keys(choice.keys);
   if (!change) return change.error();
+  if (Result<> usable = context_.engine.tools.check_recipe(with_change({}, *change)); !usable)
+    return usable.error();
   const std::scoped_lock lock(mutex_);
   const bool output = reader.kind == Reader::Kind::output;
   if (!output && newest_ && needs_square_pixels(status_.recipe, *change, newest_->upright)) {
@@ -112,6 +114,7 @@ Result<Stream::Changed> Stream::after_change(const Fields& keys) const {
   Recipe recipe = recipe_for(producers_keys_, all);
   if (const auto mask = take_field(all, "mask"))
     recipe.mask = mask_sizes_.recall(name(), with_change({}, {{"mask", *mask}}).mask);
+  if (Result<> usable = context_.engine.tools.check_recipe(recipe); !usable) return usable.error();
   if (Result<> sound = check_settings(recipe.settings); !newest_ && !sound) return sound.error();
   if (newest_) {
     const FrameFormat& input = newest_->upright;

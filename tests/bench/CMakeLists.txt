@@ -23,7 +23,7 @@ endif()
 
 if(MJPEGD_HAS_CUDA)
   add_executable(gpu-bench gpu_bench.cpp gpu_experiments.cu nvjpeg_peer.cpp)
-  target_link_libraries(gpu-bench PRIVATE bench_support CUDA::cudart_static)
+  target_link_libraries(gpu-bench PRIVATE bench_support mjpegd_cuda)
   target_include_directories(gpu-bench SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 
   set(nvjpeg_hints ENV NVJPEG_ROOT ${CUDAToolkit_LIBRARY_DIR}/..)

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "backends/cuda/lane.h"
+#include "backends/cuda/module/launch.h"
 #include "tests/bench/gpu_entrants.h"
 
 namespace mjpegd::bench {
@@ -62,13 +63,14 @@ void stages(const std::string& size, const Clip& clip) {
   cudaStream_t stream = lanes.lane().stream();
   report(size + ", each kernel",
          {back_to_back("convert, transform and code", stream,
-                       [&] { return cuda::launch<cuda::CodeTiles>(work, stream); }),
+                       [&] { return cuda::launch(cuda::JpegKernel::code_tiles, work, stream); }),
           back_to_back("measure", stream,
-                       [&] { return cuda::launch<cuda::MeasureTiles>(work, stream); }),
+                       [&] { return cuda::launch(cuda::JpegKernel::measure_tiles, work, stream); }),
           back_to_back("scatter to the host", stream,
-                       [&] { return cuda::launch<cuda::ScatterTiles>(work, stream); }),
-          back_to_back("survey, if asked for", stream,
-                       [&] { return cuda::launch<cuda::SurveyPatches>(work, stream); })});
+                       [&] { return cuda::launch(cuda::JpegKernel::scatter_tiles, work, stream); }),
+          back_to_back("survey, if asked for", stream, [&] {
+            return cuda::launch(cuda::JpegKernel::survey_patches, work, stream);
+          })});
 }
 
 void on_the_card(const std::string& size, const Clip& clip) {
@@ -82,7 +84,7 @@ void on_the_card(const std::string& size, const Clip& clip) {
 
 void from_the_host(const std::string& size, const Clip& clip, Backend& gpu, Backend& cpu) {
   const std::size_t bytes = clip[0]->bytes.size();
-  const cuda::Stream stream = cuda::make_stream();
+  const cuda::Stream stream = cuda::runtime().make_stream();
   cuda::PinnedArray<std::uint8_t> host;
   cuda::Array<std::uint8_t> device;
   host.reserve(bytes * clip.size());
@@ -133,6 +135,8 @@ void host_cost(const Clip& clip, Backend& gpu) {
 }
 
 void run(const std::string& path) {
+  // The experiments share streams with the back end, so both use the runtime that is linked in.
+  cuda::cuda_module().use(cuda::kRuntime);
   const auto gpu = open_backend("cuda", 1);
   const auto cpu = open_backend("cpu", 0);
   std::printf("%s\n", gpu->status().c_str());

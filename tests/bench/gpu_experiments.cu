@@ -4,6 +4,7 @@
 #include "backends/cpu/kernels.h"
 #include "backends/cuda/kernels/tile.h"
 #include "backends/cuda/lane.h"
+#include "backends/cuda/module/launch.h"
 #include "encoder/jpeg/markers.h"
 #include "tests/bench/gpu_entrants.h"
 #include "tests/bench/textbook_dcts.h"

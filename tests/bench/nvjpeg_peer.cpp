@@ -6,7 +6,7 @@
 
 #include <deque>
 
-#include "backends/cuda/resources.h"
+#include "backends/cuda/module/launch.h"
 
 namespace mjpegd::bench {
 namespace {
@@ -55,7 +55,7 @@ class NvjpegStream {
 
  private:
   FrameFormat format_;
-  cuda::Stream stream_ = cuda::make_stream();
+  cuda::Stream stream_ = cuda::runtime().make_stream();
   cuda::Array<std::uint8_t> pixels_;
   cuda::PinnedArray<std::uint8_t> jpeg_;
   nvjpegHandle_t library_ = nullptr;

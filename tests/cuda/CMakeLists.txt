@@ -1,5 +1,8 @@
 add_executable(gpu-compare gpu_compare.cpp)
 target_link_libraries(gpu-compare PRIVATE mjpegd_backends test_frames)
+if(MJPEGD_HAS_CUDA)
+  add_dependencies(gpu-compare mjpegd_cuda_module)
+endif()
 
 if(NOT MJPEGD_TESTS)
   return()
@@ -8,9 +11,10 @@ endif()
 add_test(NAME GpuMatchesTheReference COMMAND gpu-compare)
 set_tests_properties(GpuMatchesTheReference PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
 
-add_executable(cuda-emulated-tests emulated_launch.cpp emulated_test.cpp emulator.cpp)
+add_executable(cuda-emulated-tests emulated_launch.cpp emulated_test.cpp emulator.cpp
+  ${PROJECT_SOURCE_DIR}/backends/cuda/module/module.cpp)
 target_include_directories(cuda-emulated-tests BEFORE PRIVATE runtime)
-target_link_libraries(cuda-emulated-tests PRIVATE mjpegd_cuda_host test_frames GTest::gtest_main)
+target_link_libraries(cuda-emulated-tests PRIVATE mjpegd_backends test_frames GTest::gtest_main)
 target_compile_options(cuda-emulated-tests PRIVATE -Og)
 # Kernels read memory through their widest type, as device code does.
 set(kernel_options -fno-strict-aliasing $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)

@@ -1,4 +1,4 @@
-// backends/cuda/launch.cu for the emulator.
+// backends/cuda/module/launch.cu for the emulator.
 
 #include <algorithm>
 #include <cstring>

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backends/cuda/cuda_backend.h"
+#include "backends/cuda/module/launch.h"
 #include "tests/cuda/emulator.h"
 #include "tests/support/frames.h"
 
@@ -17,10 +18,12 @@ class EmulatedCuda : public testing::Test {
     const auto fallback = [this] {
       return std::make_unique<cpu::CpuBackend>(cpu::best_kernels(), 1, tuning_);
     };
-    return cuda::make_backend(fallback, policy, [this](const std::string& warning) {
+    const auto hear = [this](const std::string& warning) {
       const std::scoped_lock lock(mutex_);
       warnings_ += warning;
-    });
+    };
+    cuda::cuda_module().use(cuda::kRuntime);
+    return cuda::make_backend(fallback, policy, hear, hear);
   }
 
   std::unique_ptr<Backend> start(const Machine& machine,
@@ -212,6 +215,7 @@ TEST_F(EmulatedCuda, AutoTouchesADeviceOnlyForLargeFramesAndOnlyTheFirst) {
   const auto backend = start({.devices = 2}, cuda::Policy::where_it_pays);
   EXPECT_TRUE(encode(*backend, make_frame(format_of("gray", 160, 120), Picture::flat)));
   EXPECT_EQ(launches_on(0), 0);
+  EXPECT_NE(backend->status().find("large frames will start a GPU"), std::string::npos);
   const auto large = make_frame(format_of("gray", 640, 480), Picture::flat);
   const auto pooled = *FramePool(large->format, large->layout, 0).acquire();
   // A frame that the GPU encodes gets pinned, and the CPU's frames before it don't.
@@ -229,6 +233,17 @@ TEST_F(EmulatedCuda, AutoGivesTheRightBytesOnAWrongDevice) {
   for (int tries = 0; tries < 100'000 && !refused(); ++tries)
     ASSERT_EQ(outcome(encode(*backend, job.frame)), expected);
   EXPECT_TRUE(refused());
+}
+
+TEST_F(EmulatedCuda, AutoStaysOnTheCpuIfCudaFindsNoDevice) {
+  const Case job = {make_frame(format_of("gray", 640, 480), Picture::scene), {}, ""};
+  auto backend = start({.devices = 0}, cuda::Policy::where_it_pays);
+  const Bytes expected = reference_outcome(job.frame);
+  const auto searching = [&] { return backend->status().find("will start") != std::string::npos; };
+  for (int tries = 0; tries < 100'000 && searching(); ++tries)
+    ASSERT_EQ(outcome(encode(*backend, job.frame)), expected);
+  EXPECT_EQ(right_of(2, std::move(backend), job), 2);
+  EXPECT_NE(warnings_.find("no GPU is used, since there is no NVIDIA driver"), std::string::npos);
 }
 
 TEST_F(EmulatedCuda, RefusesAMachineWithNoDriverOrAWrongDevice) {

@@ -7,13 +7,13 @@
 #include <mutex>
 #include <utility>
 
-struct EmulatedStream {
+struct CUstream_st {
   int device;
   std::deque<std::function<void()>> queued;
 };
 
-struct EmulatedEvent {
-  EmulatedStream* stream = nullptr;
+struct CUevent_st {
+  CUstream_st* stream = nullptr;
   std::size_t after = 0;  ///< So many of the stream's queued steps come before it.
 };
 
@@ -78,7 +78,7 @@ cudaError_t enqueue(cudaStream_t stream, std::function<void()> step) {
   return call([&] { stream->queued.push_back(std::move(step)); });
 }
 
-void run_queued(EmulatedStream& stream, std::size_t steps) {
+void run_queued(CUstream_st& stream, std::size_t steps) {
   for (; steps > 0; --steps, stream.queued.pop_front()) stream.queued.front()();
 }
 
@@ -149,7 +149,7 @@ cudaError_t cudaSetDevice(int device) {
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
-  return acquire([&] { *stream = new EmulatedStream{current_device, {}}; });
+  return acquire([&] { *stream = new CUstream_st{current_device, {}}; });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
@@ -162,7 +162,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
-  return acquire([&] { *event = new EmulatedEvent; });
+  return acquire([&] { *event = new CUevent_st; });
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {

@@ -5,7 +5,7 @@
 #include "encoder/base/text.h"
 #include "engine/frame_allocator.h"
 #include "proto/jpeg_importer.h"
-#include "server/media/jpeg_decoder.h"
+#include "server/pictures/jpeg_decoder.h"
 #include "tests/fuzz/fuzzing.h"
 #include "tests/fuzz/jpeg_script.h"
 #include "tests/support/frames.h"

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/frame_gate.h"
-#include "server/media/timeline.h"
+#include "engine/timeline.h"
 #include "server/stream/rate_meter.h"
 
 namespace mjpegd {

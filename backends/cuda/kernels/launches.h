@@ -1,13 +1,18 @@
 #pragma once
 
-// Defines the launches that work.h declares, for the one file that has defined
+// Defines the launches that launch.h declares, for the one file that has defined
 // `queue<Kernel>(arguments, stream)`: the GPU's, or the emulator's.
+
+#include "backends/cuda/module/launch.h"
 
 namespace mjpegd::cuda {
 
-template <class Kernel>
-cudaError_t launch(const Work& work, cudaStream_t stream) {
-  return queue<Kernel>(work, stream);
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+cudaError_t launch(JpegKernel kernel, const Work& work, cudaStream_t stream) {
+  if (kernel == JpegKernel::survey_patches) return queue<SurveyPatches>(work, stream);
+  if (kernel == JpegKernel::code_tiles) return queue<CodeTiles>(work, stream);
+  if (kernel == JpegKernel::measure_tiles) return queue<MeasureTiles>(work, stream);
+  return queue<ScatterTiles>(work, stream);
 }
 
 // NOLINTNEXTLINE(misc-definitions-in-headers)
@@ -19,10 +24,5 @@ cudaError_t launch(const Step& step, Size shape, cudaStream_t stream) {
       },
       step);
 }
-
-template cudaError_t launch<SurveyPatches>(const Work&, cudaStream_t);
-template cudaError_t launch<CodeTiles>(const Work&, cudaStream_t);
-template cudaError_t launch<MeasureTiles>(const Work&, cudaStream_t);
-template cudaError_t launch<ScatterTiles>(const Work&, cudaStream_t);
 
 }  // namespace mjpegd::cuda

@@ -5,6 +5,8 @@
 // Code between phases is the same on every thread, and reads nothing that the next phase writes. So
 // the same source runs on a CPU, one thread after another.
 
+#include <cuda_runtime.h>
+
 #include <array>
 #include <cstdint>
 

@@ -26,6 +26,12 @@ InputOptions without_mode(InputOptions options) {
 
 }  // namespace
 
+Error no_picture(const Device& device, std::chrono::duration<double> waited) {
+  return {Error::Code::io,
+          fmt::format("{} gave no picture for {:.0f} s: check its cable and its power",
+                      device.path(), waited.count())};
+}
+
 Camera::Camera(std::unique_ptr<Device> device, Setup setup)
     : device_(std::move(device)),
       setup_(std::move(setup)),
@@ -33,12 +39,6 @@ Camera::Camera(std::unique_ptr<Device> device, Setup setup)
 
 Camera::~Camera() {
   if (setup_.controls) setup_.controls->close();
-}
-
-Result<bool> Camera::has_usable_mode() {
-  const Result<Identity> identity = identify(*device_);
-  if (!identity) return identity.error();
-  return !list_modes(*device_, identity->buffer_type, {}).empty();
 }
 
 Result<> Camera::start() {
@@ -94,7 +94,6 @@ Result<> Camera::capture(std::uint32_t buffer_type, const Mode& mode,
 
 Result<std::shared_ptr<Frame>> Camera::next() {
   using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds kStopCheck{100};
   const Ratio rate = granted_.tags.rate.value_or(Ratio{});
   const std::chrono::duration<double> patience =
       setup_.patience + std::chrono::duration<double>(3.0 * rate.denominator / rate.numerator);
@@ -112,10 +111,7 @@ Result<std::shared_ptr<Frame>> Camera::next() {
       if (!buffer) return buffer.error();
       if (*buffer) return frame_of(**buffer);
     }
-    if (Clock::now() - since > patience)
-      return Error{Error::Code::io,
-                   fmt::format("{} gave no picture for {:.0f} s: check its cable and its power",
-                               device_->path(), patience.count())};
+    if (Clock::now() - since > patience) return no_picture(*device_, patience);
   }
   return interruption();
 }

@@ -12,6 +12,11 @@
 
 namespace mjpegd::v4l2 {
 
+/// How often a wait for a camera looks at the stop flag.
+inline constexpr std::chrono::milliseconds kStopCheck{100};
+
+Error no_picture(const Device& device, std::chrono::duration<double> waited);
+
 /// The frames of a camera or a capture card. Raw ones lie in the driver's own buffers. For one
 /// thread.
 class Camera {
@@ -29,9 +34,6 @@ class Camera {
   ~Camera();
   Camera(const Camera&) = delete;
   Camera& operator=(const Camera&) = delete;
-
-  /// Whether the device lists any format that we take.
-  Result<bool> has_usable_mode();
 
   /// Finds the signal, chooses a mode, sets the controls and starts capturing.
   Result<> start();

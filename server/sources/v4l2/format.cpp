@@ -134,12 +134,12 @@ Result<GrantedFormat> set_mode(Device& device, std::uint32_t buffer_type, const 
     for (std::size_t p = 0; p < granted.strides.size(); ++p)
       granted.strides[p] = asked.fmt.pix_mp.plane_fmt[p].bytesperline;
   }
-  if (granted.name.empty())
+  if (granted.name.empty() && format.pixelformat != mode.fourcc)
     return Error{Error::Code::io,
                  fmt::format("{} lists {}, but won't give it: choose another format", device.path(),
                              mode.format)};
   granted.tags = {.size = Size{static_cast<int>(format.width), static_cast<int>(format.height)},
-                  .pixels = find_pixel_format(granted.name),
+                  .pixels = granted.name.empty() ? nullptr : find_pixel_format(granted.name),
                   .rate = set_rate(device, buffer_type, mode),
                   .interlacing = interlacing_of(format)};
   if (granted.tags.pixels != nullptr) tag_colours(format, granted.tags);

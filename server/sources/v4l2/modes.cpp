@@ -122,11 +122,17 @@ std::string format_name(std::uint32_t fourcc) {
   return std::string(pixels != nullptr ? pixels->name : known->name);
 }
 
+std::vector<std::uint32_t> list_formats(Device& device, std::uint32_t buffer_type) {
+  std::vector<std::uint32_t> formats;
+  v4l2_fmtdesc entry = {.type = buffer_type};
+  for (; entry.index < kMostEntries && device.call(VIDIOC_ENUM_FMT, &entry) == 0; ++entry.index)
+    formats.push_back(entry.pixelformat);
+  return formats;
+}
+
 std::vector<Mode> list_modes(Device& device, std::uint32_t buffer_type, const Wish& wish) {
   std::vector<Mode> modes;
-  v4l2_fmtdesc entry = {.type = buffer_type};
-  for (; entry.index < kMostEntries && device.call(VIDIOC_ENUM_FMT, &entry) == 0; ++entry.index) {
-    const std::uint32_t fourcc = entry.pixelformat;
+  for (const std::uint32_t fourcc : list_formats(device, buffer_type)) {
     if (find_known(fourcc) == nullptr) continue;
     for (const Size size : list_sizes(device, fourcc, wish.size))
       modes.push_back(

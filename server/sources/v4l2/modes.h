@@ -31,8 +31,11 @@ struct Wish {
 /// Our name for a V4L2 pixel format. Empty if we can't take it.
 std::string format_name(std::uint32_t fourcc);
 
-/// Those in formats that we take. A range of sizes or rates is given as what is nearest to the
-/// wish.
+/// The codes of all the formats that a device lists.
+std::vector<std::uint32_t> list_formats(Device& device, std::uint32_t buffer_type);
+
+/// A device's modes, in the formats that we take. A range of sizes or rates is given as what is
+/// nearest to the wish.
 std::vector<Mode> list_modes(Device& device, std::uint32_t buffer_type, const Wish& wish);
 
 /// The mode that is nearest to the format, then the size, then the rate that is wished for. Among

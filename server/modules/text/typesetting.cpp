@@ -1,0 +1,118 @@
+// The text module, which lays captions out with Pango.
+
+#include <pango/pangoft2.h>
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "backends/module_loader.h"
+#include "server/modules/modules.h"
+#include "server/modules/text/glyph_painter.h"
+
+namespace mjpegd {
+namespace {
+
+template <class T>
+using PangoObject = std::unique_ptr<T, decltype(&g_object_unref)>;
+
+class Typesetter {
+ public:
+  Result<std::shared_ptr<const TextLine>> line(std::string_view text, int height, int least_height,
+                                               int width) {
+    const Key key(text, height, width);
+    const std::scoped_lock lock(mutex_);
+    if (const auto kept = std::ranges::find(kept_, key, &Kept::first); kept != kept_.end()) {
+      kept_.splice(kept_.begin(), kept_, kept);
+      return kept->second;
+    }
+    if (!has_fonts())
+      return Error{Error::Code::unavailable,
+                   "there is no font for the caption: install fonts-dejavu-core"};
+    kept_.emplace_front(key, std::make_shared<TextLine>(render(text, height, least_height, width)));
+    std::size_t bytes = 0;
+    std::erase_if(kept_, [&](const Kept& kept) {
+      return std::exchange(bytes, bytes + std::max(kept.second->ink.size(), kLeastCounted)) >
+             kMostKeptBytes;
+    });
+    return kept_.front().second;
+  }
+
+ private:
+  using Key = std::tuple<std::string, int, int>;
+  using Kept = std::pair<Key, std::shared_ptr<const TextLine>>;
+
+  static constexpr std::size_t kMostKeptBytes = 8 << 20;
+  static constexpr std::size_t kLeastCounted = 1 << 15;
+  /// Pango keeps each font at each size that it has loaded, and its threads make it unsafe to drop
+  /// them. So it lays everything out at one size, and the result is scaled.
+  static constexpr int kLayoutHeight = 256;
+
+  [[nodiscard]] bool has_fonts() const {
+    int count = 0;
+    pango_font_map_list_families(fonts_.get(), nullptr, &count);
+    // Pango lists Sans and its kin even with no font behind them.
+    constexpr int kGenericFamilies = 4;
+    return count > kGenericFamilies;
+  }
+
+  [[nodiscard]] TextLine render(std::string_view text, int height, int least_height,
+                                int width) const {
+    const PangoObject<PangoLayout> layout(pango_layout_new(context_.get()), g_object_unref);
+    PangoFontDescription* font = pango_font_description_from_string("DejaVu Sans, Sans");
+    pango_font_description_set_absolute_size(font, kLayoutHeight * PANGO_SCALE);
+    pango_layout_set_font_description(layout.get(), font);
+    pango_font_description_free(font);
+    pango_layout_set_single_paragraph_mode(layout.get(), TRUE);
+    pango_layout_set_text(layout.get(), text.data(), static_cast<int>(text.size()));
+
+    const int margin = height / 4;
+    const int room = std::max(width - 2 * margin, 1);
+    int needed = 0;
+    pango_layout_get_pixel_size(layout.get(), &needed, nullptr);
+    const int fitting_height = room * kLayoutHeight / std::max(needed, 1);
+    height = std::min(height, std::max(fitting_height, least_height));
+    if (height > fitting_height) {
+      pango_layout_set_width(layout.get(), room * kLayoutHeight / height * PANGO_SCALE);
+      pango_layout_set_ellipsize(layout.get(), PANGO_ELLIPSIZE_END);
+    }
+    PangoLayoutLine* glyphs = pango_layout_get_line_readonly(layout.get(), 0);
+    PangoRectangle extent{};
+    pango_layout_line_get_pixel_extents(glyphs, nullptr, &extent);
+
+    const auto scaled = [height](int length) {
+      return static_cast<int>((std::int64_t{length} * height + kLayoutHeight - 1) / kLayoutHeight);
+    };
+    const int ascent = scaled(PANGO_ASCENT(extent));
+    TextLine line = {{std::min(scaled(extent.width) + 2 * margin, width),
+                      ascent + scaled(PANGO_DESCENT(extent)) + margin},
+                     {}};
+    line.ink.resize(static_cast<std::size_t>(line.size.width) * line.size.height);
+    paint_glyphs(*glyphs, kLayoutHeight, height, margin, margin / 2 + ascent, line);
+    return line;
+  }
+
+  std::mutex mutex_;
+  const PangoObject<PangoFontMap> fonts_{pango_ft2_font_map_new(), g_object_unref};
+  const PangoObject<PangoContext> context_{pango_font_map_create_context(fonts_.get()),
+                                           g_object_unref};
+  std::list<Kept> kept_;  ///< The latest first.
+};
+
+Result<std::shared_ptr<const TextLine>> typeset(std::string_view text, int height, int least_height,
+                                                int width) {
+  static Typesetter typesetter;
+  return typesetter.line(text, height, least_height, width);
+}
+
+constexpr TextModule kText = {typeset};
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] const ModuleEntry mjpegd_module = {
+    kServerDigest, []() -> const void* { return &kText; }};
+
+}  // namespace mjpegd
