@@ -44,8 +44,8 @@ class Backend {
                       Priority priority, Completion done,
                       std::shared_ptr<jpeg::Reuse> reuse = nullptr) = 0;
 
-  /// Only the filters of `submit`, for a frame that is to be worked on further. `done` is as a
-  /// completion, and may get the same frame back.
+  /// Filters a frame without encoding it. `done` has the rules of a Completion, and may get the
+  /// same frame back.
   virtual void filter(std::shared_ptr<const Frame> frame, const Filters& filters, Priority priority,
                       Filtered done) = 0;
 

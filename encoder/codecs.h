@@ -19,12 +19,12 @@ struct CodecInfo {
   std::string_view ffmpeg_name;  ///< For containers.
 
   std::string_view frame_type;     ///< The media type of one packet.
-  std::string_view sequence_type;  ///< Of packets back to back.
-  std::string_view file_type;      ///< Of a packet behind its file_header().
+  std::string_view sequence_type;  ///< The media type of packets back to back.
+  std::string_view file_type;      ///< The media type of file_header() plus a packet.
 
   /// The endings of the files that hold its packets. Messages suggest the first two.
   std::span<const std::string_view> extensions;
-  std::string_view boxed_extension;  ///< The one of those that takes a file_header(), if any.
+  std::string_view boxed_extension;  ///< The ending whose files take a file_header(), if any.
   /// What precedes a packet in a file that holds one picture.
   std::string (*file_header)(const Packet& packet);
 

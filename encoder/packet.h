@@ -13,12 +13,12 @@ namespace mjpegd {
 /// An encoded frame. Copies share its bytes, which never change.
 struct Packet {
   FrameStamp stamp;
-  int quality = 0;  ///< As used: rate control chooses its own.
+  int quality = 0;  ///< The quality that was used, which rate control may have chosen.
   std::span<const std::uint8_t> bytes;
   std::shared_ptr<const Buffer> buffer;  ///< Holds `bytes`.
-  FrameFormat format;                    ///< Of the frame that was encoded.
+  FrameFormat format;                    ///< The format of the frame that was encoded.
   Codec codec = Codec::jpeg;
-  std::chrono::steady_clock::time_point ready;  ///< When a stream's readers could have it.
+  std::chrono::steady_clock::time_point ready;  ///< When it entered a stream's channel.
   bool admin_only = false;  ///< It shows what its stream's own keys keep from viewers.
   bool squeezed = false;    ///< Its pixels are not square, though no key asked for that.
 

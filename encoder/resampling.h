@@ -8,16 +8,16 @@ namespace mjpegd {
 
 /// How each sample along one axis is made of the source's.
 struct Taps {
-  /// No axis shrinks by more at once, since each product is rounded by itself.
+  /// The most that an axis may shrink in one pass, since the rounding errors of the taps add up.
   static constexpr int kMostShrink = 8;
 
-  /// The tables go on to a multiple of so many samples, by repeating the last `first` with no
-  /// weight.
+  /// The tables are padded to a multiple of this many samples. The padding repeats the last
+  /// `first`, and has no weight.
   static constexpr int kGroup = 16;
 
   int samples = 0;
   int count = 0;                      ///< For each sample.
-  std::vector<int> first;             ///< Each sample's first source. It rises, or else it falls.
+  std::vector<int> first;             ///< Each sample's first source, in rising or falling order.
   std::vector<std::int16_t> weights;  ///< `count` for each sample, in 32768ths.
 
   [[nodiscard]] const std::int16_t* weights_of(int sample) const {
@@ -28,8 +28,8 @@ struct Taps {
 /// Makes 8-bit planes from one plane, which may interleave several channels: first down its
 /// columns, and then along its rows. Samples have 14 bits meanwhile.
 struct Resampling {
-  /// Rows of the output are made so many at a time, and its rows may be written so far past their
-  /// end.
+  /// Output is made this many rows at a time. A kernel may write this many bytes past the end of a
+  /// row.
   static constexpr int kStripRows = 64;
 
   struct Channel {

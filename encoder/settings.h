@@ -12,7 +12,8 @@ enum class Codec : std::uint8_t { jpeg, j2k };
 enum class Coding : std::uint8_t { standard, compact };
 enum class Sampling : std::uint8_t { source, yuv420, yuv422, yuv444, gray };
 
-/// Never `source`. 4:1:1 becomes 4:2:2, which every decoder reads.
+/// Replaces `source` with the sampling that suits the pixels. 4:1:1 becomes 4:2:2, which every
+/// decoder reads.
 constexpr Sampling resolve_sampling(Sampling sampling, const PixelFormat& pixels) {
   if (sampling != Sampling::source) return sampling;
   if (pixels.family == PixelFormat::Family::gray) return Sampling::gray;
@@ -55,21 +56,21 @@ struct Settings {
   Codec codec = Codec::jpeg;
   bool lossless = false;
   bool klt = false;  ///< Decorrelates the bands.
-  /// These stand in for the tables of `quality`. Rate control leaves them if it needs another.
+  /// These replace the tables of `quality`, unless rate control needs another quality.
   std::optional<jpeg::QuantizationTables> tables;
 
   bool operator==(const Settings&) const = default;
 };
 
-/// Refuses what makes no sense together; and then also for such frames.
+/// Refuses settings that contradict each other. The second also checks them against a format.
 Result<> check_settings(const Settings& settings);
 Result<> check_settings(const Settings& settings, const FrameFormat& format);
 
-/// What a frame may take, if there is a limit. Every frame gets the same share of the bitrate,
-/// times `leeway`, so every second holds it, scene cuts or not.
+/// The most bytes that a frame may take, if there is a limit. Every frame gets the same share of
+/// the bitrate, times `leeway`, so even a second with a scene cut keeps to the bitrate.
 std::optional<std::int64_t> most_bytes(const Settings& settings, Ratio rate, double leeway = 1);
 
-/// For a frame that takes `bytes` at the least.
+/// The error for a frame that is over max_bytes even at its smallest, which is `bytes`.
 Error too_large(std::size_t bytes, const Settings& settings);
 
 }  // namespace mjpegd

@@ -96,7 +96,7 @@ Result<std::shared_ptr<const Frame>> TemporalDenoiser::filter(
     average_ = {};
 
   filters::Plan plan(*frame, filters, found.noise);
-  if (plan.idle()) return frame;
+  if (plan.changes_nothing()) return frame;
   // Planes are much faster to work on than packed samples.
   FrameFormat format =
       frame->format.pixels->high_bits ? frame->format : planar_format(frame->format);

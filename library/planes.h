@@ -12,12 +12,12 @@ namespace mjpegd::library {
 /// Makes frames of a caller's planes.
 class PlaneImporter {
  public:
-  /// Frames that will be `kept` beyond the call are always copies.
+  /// With `kept`, the encoder keeps a frame after its call has returned, so planes are copied.
   explicit PlaneImporter(const InputFormat& input, bool kept = false);
 
-  /// Planes that lie in one block are lent. Others are copied, since back ends read a frame as one
-  /// block: vectors run past the ends of rows, and a GPU takes it in one transfer. Unless this
-  /// fails, `release` runs once the planes are no longer read.
+  /// Planes that lie in one block are used in place. Others are copied, since back ends read a
+  /// frame as one block: vectors run past the ends of rows, and a GPU takes it in one transfer.
+  /// Unless this fails, `release` runs once the planes are no longer read.
   Result<std::shared_ptr<Frame>> frame_of(std::span<const mjpegd_plane> planes,
                                           std::function<void()> release);
 

@@ -11,7 +11,7 @@ namespace mjpegd {
 struct Address {
   std::string host;  ///< A name or a number, without brackets.
   std::uint16_t port = 0;
-  std::string path;  ///< Of a Unix socket, whose host is then localhost.
+  std::string path;  ///< A Unix socket's path. The host is then localhost.
 
   bool operator==(const Address&) const = default;
 };

@@ -175,7 +175,7 @@ Result<std::shared_ptr<Frame>> FrameReader::make_room_for_jpeg() {
   return frame;
 }
 
-/// Null if they must be read.
+/// Gives null if the frame can't be borrowed, and must be read.
 std::shared_ptr<Frame> FrameReader::borrow_frame_bytes() {
   constexpr std::size_t kLeastBorrowed = 1 << 18;  // Less is copied faster than it is mapped.
   const std::size_t bytes = pass_.wire.bytes;
@@ -217,7 +217,8 @@ Result<bool> FrameReader::settle_padding() {
       if (pass_.ahead.size() < kEndMarker.size() && !pass_.ended) return false;
       pass_.padding = Padding::settled;
     } else if (may_start_with(pass_.ahead, kY4mMarker)) {
-      // Others than GStreamer may be waiting for this frame's reply before they send any more.
+      // A sender other than GStreamer may be waiting for this frame's reply before they send any
+      // more.
       const bool paused = pass_.ahead.empty() && !pass_.like_gstreamer;
       if (pass_.ahead.size() < kY4mMarker.size() && !pass_.ended && !paused) return false;
       pass_.padding = Padding::settled;
@@ -247,7 +248,7 @@ Result<std::shared_ptr<Frame>> FrameReader::release_frame() {
   return jpeg;
 }
 
-/// Nothing while the line is incomplete.
+/// Gives nothing while the line is incomplete.
 Result<std::optional<std::string>> FrameReader::take_line(Error::Code code, std::string_view what) {
   const std::size_t length = std::min(pass_.ahead.find('\n'), pass_.ahead.size());
   if (length > kMaxY4mLine) {

@@ -6,7 +6,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -35,14 +34,14 @@ class FrameReader {
   /// An error is final, unless it is of `one_frame`.
   Result<std::shared_ptr<Frame>> next();
 
-  /// What is missing of the frame, then a little more, so that the same read brings the next
-  /// marker.
+  /// Where to read into: the rest of the frame, and then a little spare room, so that the same read
+  /// brings the next marker.
   ReadSpace space();
 
-  /// `count` bytes were read into space(). None means the end of the input.
+  /// `count` bytes were read into space(). A count of 0 means the end of the input.
   void commit(std::size_t count);
 
-  /// Large raw frames are then borrowed, where that is possible.
+  /// Lets it borrow large raw frames from the input, which saves reading them.
   void borrow_from(Lender lender) { lender_ = std::move(lender); }
 
   /// Expects the input from its first byte again. The pool is kept.
@@ -60,18 +59,18 @@ class FrameReader {
   [[nodiscard]] const std::optional<std::string>& meta() const { return pass_.marker.meta; }
 
  private:
-  /// The first frame shows whether GStreamer has padded the rows: where does the next marker stand?
+  /// GStreamer pads the rows of Y4M. The place of the second marker shows whether this input does.
   enum class Padding : std::uint8_t { settled, try_tight, try_padded };
 
-  /// How far one reading of the input has come.
+  /// The state of one reading of the input, which restart() clears.
   struct Pass {
     bool started = false;  ///< The format is known.
     bool ended = false;
     bool raw = false;
     bool like_gstreamer = false;
     Padding padding = Padding::settled;
-    FrameLayout wire;   ///< Of a frame as it arrives.
-    std::string ahead;  ///< Read, and not yet parsed or placed.
+    FrameLayout wire;   ///< A frame's layout as it arrives.
+    std::string ahead;  ///< Bytes that have been read but not used yet.
     FrameMarker marker;
     std::shared_ptr<Frame> frame;
     std::size_t filled = 0;

@@ -1,6 +1,5 @@
 #include "proto/http_text.h"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>

@@ -18,7 +18,7 @@ inline constexpr std::string_view kMultipartEnd = "--mjpegd--\r\n";
 /// `more` are further header lines.
 std::string part_head(const Packet& packet, std::string_view more);
 
-/// A head that can be sent before its frame is known, which makes Chromium show the frame before.
+/// Chromium shows a frame only when the next part begins, so this head can be sent in advance.
 inline constexpr std::string_view kAdvanceHead = "--mjpegd\r\nContent-Type: image/jpeg\r\n\r\n";
 
 /// The header lines X-Timestamp, X-Sequence and, where they apply, X-Pts, X-No-Signal and X-Meta.

@@ -17,29 +17,18 @@ Error of_one_frame(Error error) {
   return error;
 }
 
-/// Planes as they are coded, where we have such a format. For the rest the decoder makes RGB.
+/// A JPEG decodes to the planes that it is coded in, if we have such a format, and else to RGB.
 const PixelFormat* decoded_format(const JpegInfo& info) {
   if (info.components.size() == 1) return find_pixel_format("gray");
+  // Each component's blocks in an MCU, as two digits: across, and down.
   const auto blocks = [&](int c) {
     return 10 * info.components[c].across + info.components[c].down;
   };
-  if (!info.rgb && blocks(1) == blocks(2)) {
-    switch (100 * blocks(0) + blocks(1)) {
-      case 22'11:
-        return find_pixel_format("i420");
-      case 21'11:
-      case 22'12:
-        return find_pixel_format("i422");
-      case 11'11:
-      case 12'12:
-        return find_pixel_format("i444");
-      case 41'11:
-        return find_pixel_format("i411");
-      default:
-        break;
-    }
-  }
-  return find_pixel_format("rgb24");
+  const int sampling = !info.rgb && blocks(1) == blocks(2) ? 100 * blocks(0) + blocks(1) : 0;
+  if (sampling == 22'11) return find_pixel_format("i420");
+  if (sampling == 21'11 || sampling == 22'12) return find_pixel_format("i422");
+  if (sampling == 11'11 || sampling == 12'12) return find_pixel_format("i444");
+  return find_pixel_format(sampling == 41'11 ? "i411" : "rgb24");
 }
 
 /// The pieces that make the JPEG whole, in order.
@@ -150,9 +139,8 @@ Result<std::shared_ptr<Frame>> JpegImporter::make_frame(const InputFormat& input
   running_ = true;
 
   auto frame = std::make_shared<Frame>(Frame{input.format, input.layout});
-  frame->bytes = {(*buffer)->data(), size};
-  frame->buffer = buffer->get();
-  frame->owner = std::move(*buffer);
+  frame->use_buffer(std::move(*buffer));
+  frame->bytes = {frame->bytes.data(), size};
   std::uint8_t* out = frame->bytes.data();
   for (const std::string_view piece : pieces) {
     if (!piece.empty()) std::memcpy(out, piece.data(), piece.size());

@@ -12,12 +12,12 @@ namespace mjpegd {
 
 inline constexpr std::size_t kMaxJpegInputBytes = 64'000'000;
 
-/// Why a JPEG is dropped. `damage` completes "it ...".
+/// The error for a JPEG that is dropped. `damage` completes "a JPEG ...".
 Error damaged_jpeg(std::string_view damage);
 Error lone_field();
 
-/// Copies JPEGs into frames, mended as their scanner has found needful. All its errors are of one
-/// frame.
+/// Copies JPEGs into frames, with the repairs that JpegScanner has listed. Its errors concern one
+/// frame only, so the caller can go on with the next.
 class JpegImporter {
  public:
   JpegImporter(const InputOptions& options, FrameLimits limits);
@@ -32,7 +32,7 @@ class JpegImporter {
 
   /// The frame of two fields that have been imported, which must have the same format.
   Result<std::shared_ptr<Frame>> join(const Frame& first, const Frame& second, Interlacing order);
-  /// The order of the last two that were joined, if any were.
+  /// The order of the last two fields that were joined, or `none`.
   [[nodiscard]] Interlacing first_field() const { return first_field_; }
 
  private:
@@ -45,7 +45,7 @@ class JpegImporter {
   InputOptions options_;
   FrameLimits limits_;
   BufferPool buffers_;
-  // Those of the last JPEG. They seldom change, so frames share them.
+  // The last JPEG's profile and tables. They seldom change, so frames share them.
   ColourProfile profile_;
   std::shared_ptr<const jpeg::QuantizationTables> tables_;
   Interlacing first_field_ = Interlacing::none;

@@ -132,9 +132,9 @@ bool JpegReader::find_start() {
   return scanner_.has_value();
 }
 
-/// Where a thumbnail could stand, only a picture of the stream's size is a frame. Some cameras
-/// announce further pictures and leave them out, so a frame may also stand where one of those
-/// could.
+/// Whether this JPEG is the thumbnail or a preview of another, and so no frame. Inside a cut JPEG's
+/// metadata, only a picture of the stream's size is a frame. Some cameras announce previews and
+/// leave them out, so a JPEG that announces its own, or starts a new part, is a frame too.
 bool JpegReader::belongs_to_another(const JpegInfo& info) {
   const bool thumbnail = thumbnail_bytes_ > 0 && info.size != last_size_;
   const bool appended = appended_pictures_ > 0 && info.appended_pictures == 0 && !in_new_part_;
@@ -147,7 +147,8 @@ bool JpegReader::belongs_to_another(const JpegInfo& info) {
   return false;
 }
 
-/// Nothing if it was only stray bytes, or a part of a JPEG whose loss has been told.
+/// Skips a damaged JPEG. It gives no error for stray bytes, or for the rest of a JPEG whose loss
+/// has been reported.
 std::optional<Error> JpegReader::give_up_on_jpeg() {
   const JpegScanner scanner = *std::exchange(scanner_, std::nullopt);
   const bool too_long = scanner.resume_at() + kJpegReadBytes > kMaxJpegInputBytes;
@@ -156,7 +157,7 @@ std::optional<Error> JpegReader::give_up_on_jpeg() {
   thumbnail_bytes_ = std::max(thumbnail_bytes_, scanner.thumbnails_end());
   skip(std::min(scanner.resume_at(), unread().size()));
   if (!counts) return {};
-  held_.reset();  // This was its other field.
+  held_.reset();  // The damaged JPEG was this field's partner.
   found_any_ = true;
   skipped_ = 0;
   return damaged_jpeg(too_long ? concat("is over ", kMaxJpegInputBytes, " bytes")

@@ -9,8 +9,8 @@
 
 namespace mjpegd {
 
-/// Whether an input that starts so is JPEGs, bare or as multipart. Nothing if it is too early to
-/// say.
+/// Whether an input with these first bytes is JPEGs, bare or as multipart. Gives nothing if more
+/// bytes are needed to tell.
 std::optional<bool> starts_as_jpegs(std::string_view start);
 
 /// Finds the JPEGs in a stream of bytes. It goes by their own structure and skips all between them,
@@ -45,11 +45,11 @@ class JpegReader {
   JpegImporter importer_;
   InputOptions tags_;
   Buffer buffer_;
-  std::size_t start_ = 0;  ///< Of what is unread in the buffer.
+  std::size_t start_ = 0;  ///< The unread bytes lie from here to `end_`.
   std::size_t end_ = 0;
   bool ended_ = false;
   bool found_any_ = false;
-  std::size_t skipped_ = 0;  ///< Since the last JPEG.
+  std::size_t skipped_ = 0;  ///< Bytes that were skipped since the last JPEG.
 
   std::optional<JpegScanner> scanner_;  ///< Set while a JPEG starts at `start_`.
   /// The last JPEG had no end marker. The blocks of the next are then counted as they come, so that
@@ -57,15 +57,15 @@ class JpegReader {
   bool unmarked_ = false;
   bool in_new_part_ = false;  ///< A multipart boundary has come since the last JPEG.
   Size last_size_;
-  std::size_t thumbnail_bytes_ = 0;  ///< So many of the unread bytes lie in a cut JPEG's metadata.
-  int appended_pictures_ = 0;        ///< Those that the last JPEG announced, and are still to come.
+  std::size_t thumbnail_bytes_ = 0;  ///< This many unread bytes are a cut JPEG's metadata.
+  int appended_pictures_ = 0;        ///< Previews that the last JPEG says will follow it.
 
   struct HeldField {
     std::shared_ptr<Frame> frame;
     JpegInfo info;
   };
-  std::optional<HeldField> held_;  ///< It waits for the other field of its frame.
-  /// Some cameras tag whole frames as this field.
+  std::optional<HeldField> held_;  ///< A first field, which waits for the second.
+  /// Some cameras tag each whole frame as one field. This is that tag, once it has been seen.
   Interlacing lone_field_ = Interlacing::none;
 };
 

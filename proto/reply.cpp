@@ -1,27 +1,18 @@
 #include "proto/reply.h"
 
+#include <array>
+
 #include "encoder/codecs.h"
 
 namespace mjpegd {
 
 std::string_view error_word(Error::Code code) {
-  switch (code) {
-    using enum Error::Code;
-      // clang-format off
-    case bad_option:    return "bad_option";
-    case bad_header:    return "bad_header";
-    case bad_size:      return "bad_size";
-    case bad_frame:     return "bad_frame";
-    case cut_frame:     return "cut_frame";
-    case does_not_fit:  return "does_not_fit";
-    case out_of_memory: return "out_of_memory";
-    case unavailable:   return "unavailable";
-    case unauthorized:  return "unauthorized";
-    case forbidden:     return "forbidden";
-    case io:            break;
-      // clang-format on
-  }
-  return "io";
+  // These are in the order of Error::Code.
+  constexpr std::array<std::string_view, 11> kWords = {
+      "bad_option",    "bad_header",  "bad_size",     "bad_frame", "cut_frame", "does_not_fit",
+      "out_of_memory", "unavailable", "unauthorized", "forbidden", "io"};
+  static_assert(kWords.size() == static_cast<std::size_t>(Error::Code::io) + 1);
+  return kWords[static_cast<std::size_t>(code)];
 }
 
 std::string ok_line(const Fields& fields) { return concat("OK", join_fields(fields), "\n"); }

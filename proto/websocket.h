@@ -7,8 +7,8 @@
 
 #include "encoder/base/result.h"
 
-/// As much of RFC 6455's framing as a server needs that only sends. Its heads go out beside a
-/// shared packet, as multipart's do.
+/// The part of RFC 6455's framing that a server needs if it only sends. A message's head is made
+/// apart from its payload, so that all viewers can share one packet.
 namespace mjpegd::websocket {
 
 enum class Opcode : std::uint8_t { text = 1, binary = 2, close = 8, ping = 9, pong = 10 };

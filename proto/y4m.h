@@ -34,8 +34,9 @@ struct FrameMarker {
 
 FrameMarker parse_frame_marker(std::string_view line);
 
-/// How GStreamer writes the frames of a `tight` layout. Against the format, it keeps the padding
-/// that they have in memory: rows of a multiple of 4 bytes, and an even number of them for 4:2:0.
+/// How GStreamer writes the frames of a `tight` layout. It breaks the Y4M format by keeping the
+/// padding that they have in memory: rows of a multiple of 4 bytes, and an even number of them for
+/// 4:2:0.
 FrameLayout gstreamer_layout(const PixelFormat& pixels, const FrameLayout& tight);
 
 }  // namespace mjpegd

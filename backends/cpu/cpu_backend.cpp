@@ -101,7 +101,7 @@ void CpuBackend::filter(std::shared_ptr<const Frame> frame, const Filters& filte
   const auto work = std::make_shared<Filtering>(Filtering{std::move(done), std::move(frame)});
   workers_.post(priority, [this, work, filters, priority] {
     const filters::Plan plan(*work->frame, filters);
-    if (plan.idle()) return work->finish(work->frame);
+    if (plan.changes_nothing()) return work->finish(work->frame);
     const auto out = std::make_shared<Frame>(plan.output());
     const auto begin = [this, work, plan, out, priority](std::shared_ptr<Buffer> pixels) {
       out->use_buffer(std::move(pixels));

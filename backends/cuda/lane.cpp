@@ -70,7 +70,7 @@ Result<Packet> Lane::encode(std::shared_ptr<const Frame> frame, const Settings& 
 std::shared_ptr<const Frame> Lane::filter(std::shared_ptr<const Frame> frame,
                                           const Filters& filters) {
   const filters::Plan plan(*frame, filters);
-  if (plan.idle()) return frame;
+  if (plan.changes_nothing()) return frame;
   auto out = std::make_shared<Frame>(plan.output());
   const bool grows = out->layout.bytes > filtered_.capacity();
   out->bytes = {filtered_.reserve(out->layout.bytes), out->layout.bytes};

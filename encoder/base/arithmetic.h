@@ -29,7 +29,7 @@
 #define MJPEGD_UNROLL _Pragma("GCC unroll 64")
 #endif
 
-/// Keeps a GPU from trying the same with arrays that are too large for it.
+/// Keeps a loop rolled on a GPU, for arrays that are too large for its registers.
 #ifdef __CUDA_ARCH__
 #define MJPEGD_ROLLED _Pragma("unroll 1")
 #else
@@ -52,7 +52,7 @@ MJPEGD_SHARED constexpr int shift_up(int value, int shift) {
   return (value + (1 << shift) - 1) >> shift;
 }
 
-/// Not for zero.
+/// The index of the lowest set bit. `word` must not be zero.
 MJPEGD_SHARED int lowest_one(std::uint64_t word) {
 #ifdef __CUDA_ARCH__
   return __ffsll(static_cast<long long>(word)) - 1;

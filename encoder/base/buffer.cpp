@@ -62,7 +62,7 @@ class BufferPool::IdleList final : public Reclaimable {
     entries_.reserve(limit + 1);  // So that returning a buffer can't throw.
   }
 
-  /// A far larger buffer is passed over: whoever holds it would keep all its pages in use.
+  /// Skips a buffer that is far too large, since its holder would keep all its pages in use.
   std::unique_ptr<Buffer> take(std::size_t capacity) {
     const std::scoped_lock lock(mutex_);
     const auto found = std::find_if(entries_.rbegin(), entries_.rend(), [&](const Entry& entry) {

@@ -21,7 +21,8 @@ class ColourProfile {
   [[nodiscard]] std::string_view bytes() const { return bytes_ ? *bytes_ : std::string_view(); }
   [[nodiscard]] bool empty() const { return bytes().empty(); }
 
-  /// Whether it is for grey, with 1, or for RGB, with 3. Viewers ignore any other profile.
+  /// Whether it is a grey profile for 1 component, or an RGB profile for 3. Viewers ignore any
+  /// other profile.
   [[nodiscard]] bool suits(int components) const {
     constexpr std::size_t kHeaderBytes = 128;
     constexpr std::size_t kColourSpaceAt = 16;

@@ -14,10 +14,10 @@
 
 namespace mjpegd {
 
-/// What follows a picture from its arrival to its viewers.
+/// The facts that travel with a picture from its arrival to its viewers.
 struct FrameStamp {
   std::uint64_t sequence = 0;
-  std::chrono::system_clock::time_point arrival;  ///< Of its last byte.
+  std::chrono::system_clock::time_point arrival;  ///< When its last byte came.
   std::optional<std::int64_t> pts;                ///< The producer's time, in microseconds.
   bool no_signal = false;  ///< It is a card that stands in for the producer's picture.
   bool resting = false;    ///< It shows nothing new, and is sent only because `idle_fps` is due.
@@ -25,11 +25,11 @@ struct FrameStamp {
   std::optional<std::chrono::duration<double>> period;
   /// JSON that the producer attached, in printable ASCII. Null if there is none.
   std::shared_ptr<const std::string> meta;
-  /// Those of the JPEG that it came as. Null if it came as anything else.
+  /// The quantization tables of the JPEG that it came as, or null if it came as no JPEG.
   std::shared_ptr<const jpeg::QuantizationTables> camera_tables;
 };
 
-/// Of metadata as a producer gives it, and once it is escaped.
+/// The limits on a frame's metadata: as a producer gives it, and once it is escaped.
 inline constexpr std::size_t kMaxMetaBytes = 4096;
 inline constexpr std::size_t kMaxEscapedMetaBytes = 3 * kMaxMetaBytes;
 
@@ -45,9 +45,9 @@ struct Frame {
   std::span<std::uint8_t> bytes;  ///< If it is raw, `layout.bytes` of them.
   std::shared_ptr<void> owner;    ///< Keeps `bytes` alive, whoever's memory they are.
   Buffer* buffer = nullptr;       ///< Set if the owner is a buffer of ours.
-  std::optional<Point> shake;  ///< How far the picture is from its place, if a Stabilizer has said.
+  std::optional<Point> shake;  ///< The camera's shake in pixels, if a Stabilizer has measured it.
 
-  /// If it is set, the frame has no bytes, since nobody wanted it when it came. This decodes it.
+  /// Set if decoding was put off because nobody wanted the frame, which then has no bytes.
   std::function<Result<std::shared_ptr<Frame>>()> decode_late;
 
   void use_buffer(std::shared_ptr<Buffer> pages);
@@ -68,10 +68,10 @@ class FramePool {
   FramePool(const FrameFormat& format, const FrameLayout& layout, std::size_t idle_limit,
             std::shared_ptr<MemoryBudget> budget = {});
 
-  /// The whole frame counts against the budget. A pool's first frame ranks as a newcomer.
+  /// The whole frame counts against the budget. A pool's first frame has kNewcomerPriority.
   Result<std::shared_ptr<Frame>> acquire(Priority priority = Priority::recording);
 
-  /// For a frame whose bytes are only announced. The caller charges its buffer as they arrive.
+  /// For a frame whose bytes have yet to arrive. The caller charges its buffer as they arrive.
   Result<std::shared_ptr<Frame>> acquire_uncharged();
 
  private:

@@ -1,15 +1,16 @@
 #include "encoder/base/frame_format.h"
 
 #include <algorithm>
-#include <string>
 
 #include "encoder/base/arithmetic.h"
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 namespace {
 
-Error out_of_bounds(const std::string& what, const std::string& least, const std::string& most) {
-  return {Error::Code::bad_size, what + " is out of bounds: give " + least + " to " + most};
+template <class Least, class Most>
+Error out_of_bounds(const std::string& what, const Least& least, const Most& most) {
+  return {Error::Code::bad_size, concat(what, " is out of bounds: give ", least, " to ", most)};
 }
 
 /// Fills in each plane's visible extent.
@@ -30,28 +31,24 @@ FrameLayout tight_planes(const FrameFormat& format) {
 }  // namespace
 
 Result<FrameLayout> lay_out(const FrameFormat& format) {
-  using std::to_string;
   if (std::min(format.width, format.height) < 1 ||
       std::max(format.width, format.height) > kMaxSide) {
-    return out_of_bounds("size " + to_string(format.width) + "x" + to_string(format.height), "1x1",
-                         to_string(kMaxSide) + "x" + to_string(kMaxSide));
+    return out_of_bounds(concat("size ", format.width, "x", format.height), "1x1",
+                         concat(kMaxSide, "x", kMaxSide));
   }
   FrameLayout layout = tight_planes(format);
   const int tight = static_cast<int>(layout.planes[0].row_bytes);
   const int stride = format.stride == 0 ? tight : format.stride;
   const int rows = format.plane_height == 0 ? format.height : format.plane_height;
-  if (stride < tight || stride > kMaxStride) {
-    return out_of_bounds("stride " + to_string(stride), to_string(tight),
-                         to_string(kMaxStride) + " bytes");
-  }
-  if (rows < format.height || rows > kMaxPlaneHeight) {
-    return out_of_bounds("plane_height " + to_string(rows), to_string(format.height),
-                         to_string(kMaxPlaneHeight) + " rows");
-  }
+  if (stride < tight || stride > kMaxStride)
+    return out_of_bounds(concat("stride ", stride), tight, concat(kMaxStride, " bytes"));
+  if (rows < format.height || rows > kMaxPlaneHeight)
+    return out_of_bounds(concat("plane_height ", rows), format.height,
+                         concat(kMaxPlaneHeight, " rows"));
 
   const PixelFormat& pixels = *format.pixels;
   if (format.bands < 1 || format.bands > kMaxBands)
-    return out_of_bounds("bands " + to_string(format.bands), "1", to_string(kMaxBands));
+    return out_of_bounds(concat("bands ", format.bands), 1, kMaxBands);
   if (format.bands > 1 && pixels.family != PixelFormat::Family::gray)
     return Error{Error::Code::bad_option, "bands are grey planes: give a format such as gray16le"};
   const int chroma_stride =

@@ -60,7 +60,7 @@ constexpr Ratio reduce(Ratio ratio) {
   return {ratio.numerator / common, ratio.denominator / common};
 }
 
-/// All that is known of a stream's raw frames, with nothing left to guess.
+/// Everything about a stream's raw frames, with nothing left to guess.
 struct FrameFormat {
   const PixelFormat* pixels = pixel_formats().data();
   int width = 0;
@@ -71,17 +71,17 @@ struct FrameFormat {
   Matrix matrix = Matrix::bt601;
   Ratio rate = {30, 1};  ///< Frames a second.
   Ratio pixel_aspect;
-  /// Of a cube: grey planes, one after another. What takes no cubes sees the first.
+  /// A spectral cube has several grey planes in a row. Code without bands sees only the first.
   int bands = 1;
 
   Jpeg jpeg = Jpeg::no;  ///< For a JPEG, `pixels` is what it decodes to.
   Orientation orientation;
-  Orientation ignored_orientation;  ///< What its tags say, if a key has them ignored.
+  Orientation ignored_orientation;  ///< What its tags said, under `orientation=ignore`.
   Interlacing interlacing = Interlacing::none;
   TransferCurve transfer = TransferCurve::sdr;
   ColourProfile profile;
   bool tone_map = true;       ///< HDR is brought to SDR, for a codec that does not keep samples.
-  bool rate_guessed = false;  ///< Its source states no rate, so frames may come at any.
+  bool rate_guessed = false;  ///< Its source states no rate, so `rate` is only a guess.
   bool altered = false;       ///< Its source's samples had to be changed to fit `pixels`.
 
   bool operator==(const FrameFormat&) const = default;

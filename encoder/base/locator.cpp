@@ -16,8 +16,8 @@ bool has_only(std::string_view text, std::string_view letters) {
   return lower(text).find_first_not_of(letters) == std::string::npos;
 }
 
-/// `rest` is all that follows a URL's scheme. Where the host can't be told from a secret, it is
-/// hidden too.
+/// Finds the host and port in `rest`, which is all that follows a URL's scheme. Where the host
+/// can't be told from a secret, it is hidden too.
 std::string_view host_and_port(std::string_view rest) {
   std::string_view server = rest.substr(0, rest.find_first_of("/?#"));
   const bool later_at_sign = rest.find('@', server.size()) != std::string_view::npos;
@@ -39,7 +39,8 @@ bool has_local_scheme(std::string_view text) {
   return text.starts_with("file:") || text.starts_with("unix:");
 }
 
-/// Such as rtsp:/host/key, rtsp//user:password@host, or host/video?password=secret.
+/// Mistyped URLs can hold secrets too, as in rtsp:/host/key, rtsp//user:password@host, or
+/// host/video?password=secret.
 bool is_mistyped_url(std::string_view text) {
   constexpr std::size_t kNone = std::string_view::npos;
   const bool surely_a_path =

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <string>
-#include <string_view>
+#include <utility>
 
 namespace mjpegd {
 
@@ -15,7 +15,8 @@ class Locator {
   /// For messages, the status and metrics: a whole path, or as in rtsp://camera.local:554.
   [[nodiscard]] std::string shown() const;
 
-  /// With its secrets. It is for opening and for comparing, and never goes into a message.
+  /// The whole text, secrets included. It is for opening and for comparing, and never goes into a
+  /// message.
   [[nodiscard]] const std::string& in_full() const { return text_; }
 
   /// Whether it is a URL on a network. One that starts with file: or unix: is not.

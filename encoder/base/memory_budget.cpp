@@ -10,7 +10,7 @@ namespace mjpegd {
 Result<> MemoryBudget::take(std::size_t bytes, Priority priority) {
   if (take_free_bytes(bytes, priority)) return {};
   const std::scoped_lock lock(mutex_);
-  // No viewer is cut for a claim that would fail all the same.
+  // Reclaiming can disconnect a viewer, so it starts only if it would make enough room.
   for (bool hopeful = has_room_after_reclaiming(bytes, priority); hopeful;) {
     hopeful = used_ + bytes <= ceiling(priority) || reclaim_oldest();
     if (take_free_bytes(bytes, priority)) return {};

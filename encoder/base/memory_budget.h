@@ -33,7 +33,7 @@ class Reclaimable {
   virtual void free_oldest() = 0;
 };
 
-/// The one count of the bytes in frames, work memory and packets. Thread-safe.
+/// Counts and limits all bytes in frames, work memory and packets. Thread-safe.
 ///
 /// The lower a claim's priority, the more of the limit it must leave free, so the less important
 /// work fails first. Before a claim fails, memory is reclaimed for it, the oldest first.

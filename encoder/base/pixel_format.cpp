@@ -1,8 +1,8 @@
 #include "encoder/base/pixel_format.h"
 
-#include <algorithm>
-#include <cctype>
 #include <string>
+
+#include "encoder/base/text.h"
 
 namespace mjpegd {
 namespace {
@@ -137,16 +137,13 @@ constexpr std::array kPackedFormats = {
 std::span<const PixelFormat> pixel_formats() { return kFormats; }
 
 const PixelFormat* find_pixel_format(std::string_view name) {
-  if (name.empty() || name.find(' ') != Name::npos) return nullptr;
-  std::string word = ' ' + std::string(name) + ' ';
-  for (char& letter : word) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
+  const std::string wanted = lower(name);
   for (const std::span table : {pixel_formats(), std::span<const PixelFormat>(kPackedFormats)}) {
     for (const PixelFormat& format : table) {
-      const std::string words =
-          ' ' + std::string(format.name) + ' ' + std::string(format.aliases) + ' ';
-      if (words.find(word) != std::string::npos) return &format;
+      if (format.name == wanted) return &format;
+      for (Name aliases = format.aliases; !aliases.empty();) {
+        if (take_word(aliases) == wanted) return &format;
+      }
     }
   }
   return nullptr;

@@ -43,7 +43,7 @@ struct PixelFormat {
   [[nodiscard]] constexpr int channel_count() const { return family == Family::gray ? 1 : 3; }
 };
 
-/// Those that the back ends read.
+/// The formats that the back ends read directly, which have no Packing.
 std::span<const PixelFormat> pixel_formats();
 
 /// Finds a format by name or alias, in any letter case. Null if there is none.

@@ -45,7 +45,7 @@ inline std::string_view text_of(std::span<const std::uint8_t> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-/// A stranger's text made fit for a message: in quotes, printable ASCII only, and cut short. A URL
+/// Makes untrusted text fit for a message: in quotes, printable ASCII only, and cut short. A URL
 /// is shown as a Locator shows it.
 std::string quote(std::string_view text);
 
@@ -78,11 +78,11 @@ Fields split_fields(std::string_view line);
 /// Each field as ` key=value`. Those without a value are left out.
 std::string join_fields(const Fields& fields);
 
-/// Nothing unless all of `text` is an integer from `least` to `most`.
+/// Gives nothing unless all of `text` is an integer from `least` to `most`.
 std::optional<std::int64_t> parse_integer(std::string_view text, std::int64_t least,
                                           std::int64_t most, int base = 10);
 
-/// The nearest of `known`; empty unless it is within two typos.
+/// Gives the word of `known` that is nearest to `word`, or "" if none is within two typos.
 std::string nearest_word(std::string_view word, std::span<const std::string> known);
 
 /// The cure for a misspelt `word`: the nearest of `known`, or else all of them.

@@ -19,8 +19,8 @@ class WorkerPool {
   /// They help at the priority of the task that calls this.
   virtual void parallel_for(int count, const std::function<void(int)>& each) = 0;
 
-  /// A pool may have no threads, for a single caller who would otherwise only wait for it. This
-  /// then does all that was posted. Any other pool returns at once.
+  /// Runs all posted tasks on the calling thread, if the pool has no threads, and else does
+  /// nothing. Such a pool suits a single caller, who would otherwise only wait for a worker.
   virtual void work_if_threadless() {}
 };
 

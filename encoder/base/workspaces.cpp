@@ -8,7 +8,7 @@
 
 namespace mjpegd {
 
-/// A workspace that is in use. Its return lets the next request be served.
+/// A workspace that is in use. Destroying it lets the next request be served.
 class Workspaces::Lease {
  public:
   Lease(Workspaces& home, Priority priority, std::shared_ptr<Buffer> buffer)
@@ -57,7 +57,7 @@ void Workspaces::serve_waiting() {
     try {
       more = serve_first();
     } catch (const std::bad_alloc&) {
-      more = true;  // That request is gone, and its job fails when its callback is destroyed.
+      more = true;  // That request is lost, and its job fails when its callback is destroyed.
     }
   }
 }

@@ -16,9 +16,9 @@ namespace mjpegd {
 class Workspaces {
  public:
   struct Grant {
-    /// Its holder must let go of it without waiting for anything, and before this class ends.
+    /// Other frames wait for this, so its holder must not block. It must not outlive the class.
     std::shared_ptr<Buffer> workspace;
-    std::shared_ptr<Buffer> output;  ///< May be kept.
+    std::shared_ptr<Buffer> output;  ///< This one may be kept for any time.
   };
   using Granted = std::function<void(Result<Grant>)>;
 

@@ -4,7 +4,7 @@
 
 namespace mjpegd::filters {
 
-/// A sum that fits 16 bits. To say so keeps the compiler from widening its vectors.
+/// Tells the compiler that a sum fits 16 bits, which keeps it from widening its vectors.
 MJPEGD_SHARED std::int16_t narrow(int sum) { return static_cast<std::int16_t>(sum); }
 
 MJPEGD_SHARED std::int16_t binomial(int before, int centre, int after) {
@@ -34,7 +34,7 @@ MJPEGD_SHARED void run_tile(const Team& team, const Reduce& step, Area area) {
   });
 }
 
-/// The doubled `coarse`, over an area that starts on even coordinates. `room` is scratch.
+/// Scales `coarse` up by two, over an area that starts on even coordinates. `room` is scratch.
 template <class Team>
 MJPEGD_SHARED void expand(const Team& team, const Plane<std::int16_t>& coarse, Area area,
                           Window<std::int16_t> room, Window<std::int16_t> out) {
@@ -74,8 +74,8 @@ struct WeightedSums {
   V differences;
 };
 
-/// Over the 5x5 neighbours, less the corners. Each byte is a sample of its own, and neither sum can
-/// leave it.
+/// Sums over the 5x5 neighbours, less the corners. Each byte is a sample of its own, and neither
+/// sum can overflow its byte.
 template <class V>
 MJPEGD_SHARED WeightedSums<V> bilateral(const std::int16_t* at, int pitch) {
   constexpr Weights kNear = Weights::of(16);

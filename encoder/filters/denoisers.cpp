@@ -13,13 +13,12 @@ constexpr std::array kLevelNoise = {0.86, 0.21, 0.09, 0.045, 0.022};
 constexpr double kSimilarWithin = 4.4;
 
 constexpr int kWaveletLevels = 4;
-/// Of nine coefficients of pure noise, few have more than this many times their mean energy.
+/// A 3x3 neighbourhood of pure noise seldom has more than this many times its mean energy.
 constexpr double kErasedEnergy = 1.5;
 
-void add_pyramid(Stages& stages, Plane<std::int16_t> fine, Plane<std::int16_t> out, double noise,
-                 Arena& workspace) {
+void add_bilateral(Stages& stages, const ChannelPair& channel, double noise, Arena& workspace) {
   constexpr int kLevels = kLevelNoise.size();
-
+  auto [fine, out] = channel.planes<std::int16_t>();
   for (int level = 0; level < kLevels; ++level) {
     Smooth smooth{
         .fine = fine, .coarse = workspace.plane<std::int16_t>(halved(fine.size)), .out = out};
@@ -37,11 +36,6 @@ void add_pyramid(Stages& stages, Plane<std::int16_t> fine, Plane<std::int16_t> o
     fine = smooth.coarse;
     out = smooth.coarse_correction;
   }
-}
-
-void add_bilateral(Stages& stages, const ChannelPair& channel, double noise, Arena& workspace) {
-  const auto [from, to] = channel.planes<std::int16_t>();
-  add_pyramid(stages, from, to, noise, workspace);
 }
 
 void add_wavelet(Stages& stages, const ChannelPair& channel, double noise, Arena& workspace) {

@@ -2,7 +2,8 @@
 
 // Stockham's transform: each pass writes its results where the next wants them, so none is spent on
 // sorting. `F` is eight floats, with arithmetic, load, store, store_halves and pick. As with
-// encoder/steps/run.h, an instruction set includes this with its instructions on.
+// encoder/steps/run.h, each instruction set's file includes this after it has enabled its
+// instructions.
 
 #include "encoder/base/arithmetic.h"
 #include "encoder/filters/fft.h"
@@ -71,7 +72,7 @@ MJPEGD_SHARED void butterfly(At at, Emit emit) {
   }
 }
 
-/// Lane l of the four goes to half an octet of its own: the l-th in an octet's order.
+/// Transposes four vectors: their lanes at index l fill half of the l-th octet, in Octet's order.
 template <class F>
 MJPEGD_SHARED void store_transposed(F a, F b, F c, F d, float* to) {
   const F ab_low = F::template pick<0, 1, 8, 9, 4, 5, 12, 13>(a, b);
@@ -84,7 +85,8 @@ MJPEGD_SHARED void store_transposed(F a, F b, F c, F d, float* to) {
   F::template pick<1, 3, 9, 11, 5, 7, 13, 15>(ab_high, cd_high).store_halves(to + 80, to + 112);
 }
 
-/// From pairs of floats to octets. Its lanes are butterflies, where the later passes' are results.
+/// The first pass converts from pairs of floats to octets. Its lanes are butterflies, where the
+/// later passes' are results.
 template <class F>
 MJPEGD_APART void first_pass(const Fft& fft, const float* in, float* out) {
   const int stride = fft.points / 4;
@@ -133,7 +135,7 @@ MJPEGD_APART void middle_pass(int points, int run, const Complex* twiddles, cons
   }
 }
 
-/// In place, and back to pairs.
+/// The last pass works in place, and converts back to pairs of floats.
 template <int Radix, class F>
 MJPEGD_APART void last_pass(int points, float* data) {
   const int stride = 2 * points / Radix;

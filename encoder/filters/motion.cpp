@@ -12,9 +12,10 @@ namespace {
 
 /// The search covers this fraction of a side, either way.
 constexpr int kReachDivisor = 8;
-/// Pixels. Fine detail gives the best estimate, and coarse detail one that survives noise.
+/// The sizes of detail to match, in pixels. Fine detail gives the best estimate, and coarse detail
+/// one that survives noise.
 constexpr std::array kScales = {1, 3, 8};
-/// Of the correlation, where 1 is a perfect match.
+/// These are correlations, where 1 is a perfect match.
 constexpr double kGoodMatch = 0.6;
 constexpr double kLeastMatch = 0.4;
 /// Each strip has so many parts that vote, and a shift needs this share of them all.
@@ -52,7 +53,7 @@ std::vector<float> details(const std::vector<std::uint32_t>& profile, int scale)
   return detail;
 }
 
-/// The mean over the strips, for each shift. The negative ones are at the end.
+/// The strips' mean correlation for each shift. Negative shifts are at the end.
 std::vector<float> correlate(const Features& now, const Features& last, const Fft& fft,
                              Fft::Kernel kernel) {
   const int points = fft.points;
@@ -87,8 +88,9 @@ std::vector<float> correlate(const Features& now, const Features& last, const Ff
   return matches;
 }
 
-/// Whether the camera has moved, and not something before it: enough parts of the picture must
-/// clearly fit the shift better than they fit staying in place, and more than the other way round.
+/// Whether the camera has moved, and not just something in front of it: enough parts of the picture
+/// must clearly fit the shift better than they fit staying in place, and more than the other way
+/// round.
 bool wins_vote(const Features& now, const Features& last, int shift) {
   constexpr float kClearly = 0.75F;
   const int first = std::max(shift, 0);
@@ -126,7 +128,7 @@ Match match_at(int scale, const MotionFinder::Profiles& profiles,
   }
   const std::vector<float> matches = correlate(now, last, fft, kernel);
   const auto match = [&](int shift) -> double { return matches[shift & (fft.points - 1)]; };
-  // The highest peak but that at zero, which a caption makes even if the camera moves.
+  // Finds the highest peak but the one at zero, which a caption causes even if the camera moves.
   int best = 0;
   const int reach = static_cast<int>(now[0].size()) / kReachDivisor;
   for (int shift = -reach; shift <= reach; ++shift) {

@@ -28,8 +28,8 @@ Patch patch_of(const Plane<int>& plane, Point index, Size counts) {
 }
 
 /// The sum of magnitudes of the second difference in both directions, which gradients and edges
-/// along either direction leave at zero. Noise leaves few at zero, so with many it is 0: that is a
-/// drawing.
+/// along either direction leave at zero. Noise leaves few of them at zero, so a patch with many
+/// zeros is a drawing, and gives 0.
 int roughness(Patch patch) {
   for (auto& row : patch) {
     for (int x = 0; x < kPatchSide - 2; ++x) row[x] += row[x + 2] - 2 * row[x + 1];

@@ -30,7 +30,7 @@ Plan::Plan(const Frame& frame, const Filters& filters, const Noise& noise)
   output_.layout = *lay_out(output_.format);
 }
 
-bool Plan::idle() const { return shift_ == Point{} && noise_ == Noise{}; }
+bool Plan::changes_nothing() const { return shift_ == Point{} && noise_ == Noise{}; }
 
 std::size_t Plan::workspace_bytes() const {
   Arena counter;

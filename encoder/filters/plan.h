@@ -14,15 +14,15 @@ class Plan {
   /// For noise that is known already.
   Plan(const Frame& frame, const Filters& filters, const Noise& noise);
 
-  /// Whether the frame would stay as it is.
-  [[nodiscard]] bool idle() const;
+  [[nodiscard]] bool changes_nothing() const;
 
   [[nodiscard]] std::size_t workspace_bytes() const;
 
-  /// The result, without padding, which has no bytes yet. Of several bands it is the first.
+  /// Describes the result, which has no padding and no bytes yet. It holds only a cube's first
+  /// band.
   [[nodiscard]] const Frame& output() const { return output_; }
 
-  /// Has the result laid out as that frame is, which differs only in where its samples lie.
+  /// Gives the result that frame's layout. The frames must differ only in where their samples lie.
   void lay_out_as(const Frame& frame) { output_ = {frame.format, frame.layout, output_.stamp}; }
 
   /// The addresses are the back end's: of the frame's bytes, the output's, and the workspace.

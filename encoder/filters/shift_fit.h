@@ -4,8 +4,8 @@
 
 namespace mjpegd::filters {
 
-/// Finds how much of the change between two pictures a small shift explains. Of noise, it explains
-/// none.
+/// Finds how much of the change between two pictures a small shift explains. A shift explains none
+/// of the noise.
 class ShiftFit {
  public:
   /// Adds one sample of each picture, with its four neighbours. Rows are so many samples apart.
@@ -22,7 +22,7 @@ class ShiftFit {
     }
   }
 
-  /// From 0 to about 1.
+  /// The share of the change that is explained, from 0 to about 1.
   [[nodiscard]] double explained() const {
     return (products_[0] * products_[0] / slopes_[0] + products_[1] * products_[1] / slopes_[1]) /
            changes_;

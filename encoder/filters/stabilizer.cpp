@@ -35,7 +35,7 @@ Point Stabilizer::track(const Frame& frame, WorkerPool& workers) {
   size_ = size;
 
   const MotionFinder::Motion motion = finder_->next(frame, workers);
-  if (!motion[0] && !motion[1]) paths_ = {};  // A cut.
+  if (!motion[0] && !motion[1]) paths_ = {};  // The scene has changed.
   const Ratio rate = frame.format.rate;
   const double seconds = std::min(1.0 * rate.denominator / rate.numerator, 0.1);
   const auto shake = [&](int axis, int side) {

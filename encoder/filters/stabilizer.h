@@ -15,14 +15,14 @@ class Stabilizer {
 
   explicit Stabilizer(Fft::Kernel fft) : fft_(fft) {}
 
-  /// How far the picture is from its place. Every frame comes here, in order.
+  /// Gives the frame's offset from the camera's smooth path. It must get every frame, in order.
   Point track(const Frame& frame, WorkerPool& workers);
 
  private:
   /// An alpha-beta filter, which follows a steady pan with no lag.
   struct Path {
     double shake = 0;  ///< How far the picture is from the smooth path.
-    double pan = 0;    ///< The smooth path's pixels a frame.
+    double pan = 0;    ///< The speed of the smooth path, in pixels a frame.
 
     double lean = 0;  ///< Seconds for which the picture has been on one side of the path.
 

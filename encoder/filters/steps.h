@@ -7,7 +7,7 @@
 
 namespace mjpegd::filters {
 
-/// Only follows `from.shift`.
+/// Copies a plane, moved by `from.shift`.
 struct Copy {
   Plane<std::int32_t> from;
   Plane<std::int32_t> to;
@@ -29,12 +29,12 @@ struct Smooth {
   Plane<std::int16_t> fine;
   Plane<std::int16_t> coarse;
   Plane<std::int16_t> coarse_correction;  ///< The coarsest level has none.
-  Plane<std::int16_t> out;                ///< The correction; or into a channel, the picture.
+  Plane<std::int16_t> out;  ///< Gets the correction, or the picture if it is a channel.
 
   // The level is scaled so that a neighbour's weight ends at a difference of 256.
   int shift = 0;
   int scale = 0;    ///< After the shift, in 32768ths.
-  int unscale = 0;  ///< A sixteenth of the way back, in 32768ths.
+  int unscale = 0;  ///< A sixteenth of the inverse of the scaling, in 32768ths.
 
   [[nodiscard]] Size extent() const { return fine.size; }
 };
@@ -56,7 +56,7 @@ struct CompareCells {
 struct WeighCells {
   Plane<std::int16_t> differences;
   Plane<std::int16_t> weights;       ///< Those of the frame before, which it replaces.
-  Plane<std::int16_t> luma_weights;  ///< Chroma keeps no more than luma does. Luma has none.
+  Plane<std::int16_t> luma_weights;  ///< Only for chroma, which keeps no more than luma.
   Point luma_shift;                  ///< log2 of luma's cells to one of these.
   int noise = 0;  ///< The deviation, as the samples are scaled; 0 to keep nothing.
 

@@ -109,7 +109,7 @@ MJPEGD_SHARED void run_tile(const Team& team, const WeighCells& step, Area area)
       for (int i = 0; i < 9; ++i)
         sum = sum + V::load(around + i / 3 * differences.pitch + i % 3 + x);
       const V stillness = max(min(noise + noise - sum, noise), V(0)) * slope;
-      // From nothing, this is close to the weights of a plain mean, and it ends at seven eighths.
+      // Starting from 0, the weight grows much as in a plain running mean, up to seven eighths.
       const V weight = min((V::load(weights + x) >> 1) + V(7 << 11), stillness);
       (chroma ? min(weight, V::load(ceiling + x)) : weight).store(weights + x);
     });
@@ -130,7 +130,7 @@ MJPEGD_SHARED void run_tile(const Team& team, const Blend& step, Area area) {
             [=](int x) { out[4 * x] = out[4 * x + 1] = out[4 * x + 2] = out[4 * x + 3] = in[x]; });
   });
 
-  // Something too small to stir its cells would leave a trail. So a sample keeps ever less of the
+  // Something too small to change its cells would leave a trail. So a sample keeps ever less of the
   // average once it differs by three deviations, and nothing from six.
   const V reach(6 * step.noise);
   with_samples<true>(team, step.picture, area, scratch, [&](auto samples) {

@@ -69,13 +69,13 @@ double shifted_share(const Samples& now, const Samples& before) {
   return fit.explained();
 }
 
-/// How far a patch is from itself.
+/// How much a patch differs from itself, at other times and at a small offset.
 struct Distances {
   const Samples* now = nullptr;
   const Samples* before = nullptr;
   double one_frame = 0;
   double two_frames = 0;
-  double two_samples = 0;  ///< Aslant, in the same frame: its texture.
+  double two_samples = 0;  ///< Diagonally in the same frame, which measures texture.
 };
 
 template <class Figure>

@@ -21,7 +21,7 @@ class TemporalNoiseMeter {
     Camera camera = Camera::still;
   };
 
-  /// Unless it `judges` the camera, it takes that to be still.
+  /// Without `judges`, it assumes that the camera is still.
   explicit TemporalNoiseMeter(bool judges) : judges_(judges) {}
 
   /// The frames must be of one format. Each is read at `shift`. The first gives nothing.

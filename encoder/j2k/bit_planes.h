@@ -84,7 +84,7 @@ template <class Team>
 MJPEGD_SHARED void run_tile(const Team& team, const SurveyBlocks& step, Area area) {
   team.each(1, [&](int /*only*/) {
     const Block block = step.blocks[area.x];
-    // Neighbours mostly fall in one class, and would each wait for the other's count.
+    // Neighbours mostly add to the same count and would stall on it, so there are four histograms.
     std::array<Magnitudes, 4> counts{};
     std::array<std::int32_t, kBlockSide> row;
     for (int y = 0; y < block.height; y += 4) {

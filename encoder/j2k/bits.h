@@ -32,7 +32,7 @@ MJPEGD_SHARED int ones(Word word) {
 #endif
 }
 
-/// Not for zero.
+/// `value` must not be zero.
 MJPEGD_SHARED int leading_zeros(std::uint32_t value) {
 #ifdef __CUDA_ARCH__
   return __clz(static_cast<int>(value));

@@ -74,7 +74,8 @@ class Ebcot {
     return middle | west(middle, column(at - 1)) | east(middle, column(at + 1));
   }
 
-  /// The samples that see these, within their word, as already significant.
+  /// The neighbours of `fresh` that come later in the same word's scan, and so see it as
+  /// significant.
   MJPEGD_SHARED static Word following(Word fresh) {
     return north(fresh, 0) | west(fresh | north(fresh, 0) | south(fresh, 0), 0);
   }
@@ -102,7 +103,7 @@ class Ebcot {
         significant_[at.cell] = planes_.words[0][at.word];
       });
     }
-    // The field is borrowed, to find each sample's neighbours' signs.
+    // `significant_` holds the signs for now, so that neighbours() can gather them.
     for (int stripe = 0; stripe < stripes_; ++stripe) {
       for_stripe(stripe, [&](Place at) {
         const Word own = significant_[at.cell];
@@ -222,7 +223,8 @@ class Ebcot {
     const std::uint8_t* zero_symbols = zero_symbols_;
     const std::uint8_t* sign_symbols = tables_->sign_symbols.data();
     const std::array<Word, 8>& signs = signs_[at.word];
-    // Whatever might follow is written, and only kept if it does.
+    // To avoid branches, optional symbols are always written, and `out` advances only if they
+    // apply.
     const auto list_each = [&](auto with_runs) {
       for (; coded != 0; coded &= coded - 1) {
         const unsigned i = lowest_one(coded);
@@ -258,12 +260,12 @@ class Ebcot {
   BitPlanes planes_;
   Field significant_;
   Words inside_;
-  Words visited_;  ///< By this plane's significance pass.
+  Words visited_;  ///< The samples that this plane's significance pass has coded.
   Words refined_;
   std::array<std::array<Word, 8>, std::size_t{kStripes} * kStripeWords> signs_;
   std::array<MqCoder, kMaxPasses> marks_;
   std::array<std::uint32_t, kContexts> states_;
-  /// A column has at most ten, and a few more are written beyond.
+  /// A column has at most ten symbols, and list() writes a few past the end.
   std::array<std::uint8_t, 10 * kBlockSide + 8> symbols_;
   const CoderTables* tables_;
   const std::uint8_t* zero_symbols_;

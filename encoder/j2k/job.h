@@ -29,7 +29,7 @@ class Job final : public SteppedJob {
   Round code(Round round = {});
   std::optional<Round> choose_passes();
   std::optional<Round> join(const std::vector<Kept>& kept);
-  /// For the packets.
+  /// The bytes that the packets may take, which is the frame's limit less its headers.
   [[nodiscard]] std::int64_t budget() const;
 
   std::shared_ptr<const Frame> frame_;
@@ -39,7 +39,7 @@ class Job final : public SteppedJob {
   Layout layout_;
   std::optional<std::int64_t> most_bytes_;
   std::optional<Placement> placement_;
-  Done done_ = Done::sums;  ///< By the round that was given last.
+  Done done_ = Done::sums;  ///< What the latest round has computed.
   bool recoded_ = false;
   std::optional<Klt> klt_;
   Result<Packet> result_;

@@ -6,14 +6,14 @@
 
 namespace mjpegd::j2k {
 
-/// A Karhunen-Loève transform, rounded as the codestream tells it.
+/// A Karhunen-Loève transform, rounded to the precision that the codestream stores.
 struct Klt {
   static constexpr int kUnit = 32767;
 
   /// `sums` is what SumProducts makes of `picks` pixels.
   Klt(int bands, std::span<const std::uint64_t> sums, int picks);
 
-  /// As Project takes it.
+  /// The vectors and then the means, as the step Project takes them.
   [[nodiscard]] std::vector<float> matrix() const;
 
   std::vector<std::uint16_t> means;

@@ -15,8 +15,8 @@ constexpr std::array<std::array<double, 2>, Layout::kMaxLevels> kEnergies = {
 /// The same for the irreversible colour transform, as a mean over red, green and blue.
 constexpr std::array kColourEnergies = {1.0, 1.0861, 0.8252};
 
-/// In the picture's own levels. A smooth photograph gets about the PSNR of a JPEG of that quality,
-/// and a detailed one more.
+/// The quantizer's step, in the picture's own levels. A smooth photograph gets about the PSNR of a
+/// JPEG of that quality, and a detailed one more.
 double step_for(int quality, int depth) {
   const double percent = quality < 50 ? 5000.0 / quality : 200 - 2 * quality;
   return std::max(std::ldexp(0.75 * std::sqrt(percent) + 0.02 * percent, depth - 8), 1.0);
@@ -53,7 +53,7 @@ Layout::Layout(const FrameFormat& format, const Settings& settings)
       guard_bits(reversible && colour_transform ? 3 : 2),
       quality(reversible || settings.bitrate > 0 ? 100 : settings.quality) {
   const double picture_step = step_for(quality, depth);
-  // An eigen-band can gather the square root of their number, either side of the mean.
+  // An eigen-band's range, on either side of the mean, is up to sqrt(bands) times a band's.
   if (eigen_bands) depth += 1 + static_cast<int>(std::bit_width(components - 1U) + 1) / 2;
   const Size least = component_size(components - 1);
   levels = std::min(std::ilogb(std::min(least.width, least.height)), +kMaxLevels);

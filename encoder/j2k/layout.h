@@ -17,7 +17,7 @@ struct StepSize {
 
 struct Band {
   int component = 0;
-  int level = 0;  ///< 0 is the finest. The LL band is of the last.
+  int level = 0;  ///< 0 is the finest. The LL band has the coarsest.
   int orientation = 0;
   Size size;
   Size blocks;
@@ -47,7 +47,7 @@ struct Layout {
   int shift_y;
   bool reversible;
   bool colour_transform;
-  bool eigen_bands;  ///< Their samples are signed.
+  bool eigen_bands;  ///< The components come from a KLT, so their samples are signed.
   int depth;
   int guard_bits;
   int levels = 0;

@@ -21,7 +21,7 @@ std::string box(const char* type, const std::string& body) {
   return u32(8 + std::ssize(body)) + type + body;
 }
 
-/// T.800, A.5.1.
+/// The SIZ segment, T.800 A.5.1.
 std::string picture_and_tile(const Layout& layout) {
   const std::string area = u32(layout.size.width) + u32(layout.size.height) + u32(0) + u32(0);
   std::string body = u16(0) + area + area + u16(layout.components);
@@ -32,7 +32,7 @@ std::string picture_and_tile(const Layout& layout) {
   return marked(0xFF51, body);
 }
 
-/// A.6.1.
+/// The COD segment, T.800 A.6.1.
 std::string coding_style(const Layout& layout) {
   constexpr int kBlocksOf64 = 0x0404;
   return marked(0xFF52, u8(0) + u8(0) + u16(1) + u8(layout.colour_transform ? 1 : 0) +
@@ -40,7 +40,7 @@ std::string coding_style(const Layout& layout) {
                             u8(layout.reversible ? 1 : 0));
 }
 
-/// A.6.4. All components have the first one's steps.
+/// The QCD segment, T.800 A.6.4. All components have the first one's steps.
 std::string quantization(const Layout& layout) {
   std::string body = u8(layout.guard_bits << 5 | (layout.reversible ? 0 : 2));
   for (const Band& band : layout.bands) {

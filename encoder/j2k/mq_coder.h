@@ -6,7 +6,8 @@
 namespace mjpegd::j2k {
 
 /// The arithmetic coder of T.800, Annex C. It has no branch on the data but for its output, which
-/// waits in a wide register until there are several bytes. A copy marks a place in the code.
+/// waits in a wide register until there are several bytes. A copy of the coder records its state
+/// after a pass, from which cut() later finds where the code may be truncated.
 class MqCoder {
  public:
   /// No symbol adds more bytes than this.
@@ -39,7 +40,7 @@ class MqCoder {
     *this = now;
   }
 
-  /// Gives the place after the symbols so far.
+  /// Gives a copy of the coder that records the end of the symbols so far.
   MJPEGD_SHARED MqCoder mark() {
     write_bytes();
     MqCoder place = *this;
@@ -47,7 +48,7 @@ class MqCoder {
     return place;
   }
 
-  /// The code is the interval's lower end, since decoders go on with ones where it is cut.
+  /// Writes out the interval's lower end, since a decoder pads a truncated code with ones.
   MJPEGD_SHARED void finish() {
     for (int i = 0; i < 2; ++i) {
       write_bytes();
@@ -57,8 +58,9 @@ class MqCoder {
     write_bytes();
   }
 
-  /// For a mark in the code that `finished` has made: the end of the shortest start of it that lies
-  /// in the mark's interval when ones follow. It is not empty, and does not end in FF.
+  /// Call this on a mark(). It gives the end of the shortest prefix of the finished code that,
+  /// padded with ones, still lies in the mark's interval. The prefix is not empty, and does not end
+  /// in FF.
   [[nodiscard]] MJPEGD_SHARED const std::uint8_t* cut(const std::uint8_t* code,
                                                       const MqCoder& finished) const {
     constexpr int kFraction = 24;

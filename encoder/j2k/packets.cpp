@@ -10,7 +10,7 @@
 namespace mjpegd::j2k {
 namespace {
 
-/// A byte after FF has only seven bits.
+/// Writes the bits of a packet's header. A byte after FF has only seven.
 class HeaderBits {
  public:
   explicit HeaderBits(std::vector<std::uint8_t>& out) : out_(out) {}
@@ -36,7 +36,7 @@ class HeaderBits {
   int room_ = 0;
 };
 
-/// B.10.2. Each node holds the least value below it.
+/// The tag tree of T.800 B.10.2. Each node holds the least value below it.
 class TagTree {
  public:
   explicit TagTree(Size leaves) {
@@ -83,7 +83,7 @@ class TagTree {
   std::vector<Node> nodes_;
 };
 
-/// Table B.4, and B.10.7.
+/// Writes a block's number of passes (table B.4) and its length (B.10.7).
 void put_passes_and_length(HeaderBits& bits, const Kept& block) {
   const auto passes = static_cast<unsigned>(block.passes);
   if (passes <= 2) {

@@ -25,7 +25,7 @@ struct PacketHeaders {
 
   std::vector<std::uint8_t> bytes;
   std::vector<End> ends;
-  std::int64_t total = 0;  ///< With the codes.
+  std::int64_t total = 0;  ///< The bytes of the headers and of the blocks' codes.
 };
 
 }  // namespace mjpegd::j2k

@@ -8,12 +8,13 @@
 namespace mjpegd::j2k {
 namespace {
 
-/// Bytes to code for each that is kept: by the estimate, and at least in fact.
+/// More is coded than will be kept, to leave a choice of passes. The estimate aims for the first
+/// factor, and a frame that misses the second is coded again.
 constexpr double kEstimatedSurplus = 1.7;
 constexpr double kLeastSurplus = 1.25;
 constexpr int kMostTopUps = 6;
 
-/// Within 0.01, and unlike the library's the same on every machine.
+/// A log2 that is within 0.01 and, unlike the C library's, the same on every machine.
 double rough_log2(double value) {
   int power = 0;
   const double fraction = 2 * std::frexp(value, &power) - 1;

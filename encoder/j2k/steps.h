@@ -21,7 +21,7 @@ struct Import {
 template <class T>
 struct Lift : Subbands<T> {};
 
-/// A step over a list, an item to a tile.
+/// A step over a list, in which each item is one tile.
 struct ForEach {
   static constexpr Size kTile = {1, 1};
   int count = 0;
@@ -39,7 +39,7 @@ struct CodeBlocks : ForEach {
   CodedBlock* coded = nullptr;
   const CoderTables* tables = nullptr;
   bool measures = false;   ///< Whether the gains are wanted.
-  int skipped_planes = 0;  ///< The lowest. Only if it measures.
+  int skipped_planes = 0;  ///< How many low planes to leave out, if it `measures`.
 };
 
 /// Joins what is kept of the blocks' codes.

@@ -17,7 +17,7 @@ struct BitWriter {
 
   std::uint8_t* next = nullptr;  ///< The byte that is not yet whole.
   std::uint64_t pending = 0;     ///< That byte's bits, at the top.
-  std::uint64_t count = 0;       ///< Of them, 0 to 7.
+  std::uint64_t count = 0;       ///< How many bits are pending, 0 to 7.
 
   /// Writes the top `length` bits of `bits`, whose others are zero.
   [[gnu::always_inline]] void put_top(std::uint64_t bits, std::uint64_t length) {

@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "encoder/base/text.h"
+#include "encoder/jpeg/markers.h"
 
 namespace mjpegd {
 namespace {
-
-constexpr int kLongestJpegCode = 16;
 
 // Any bytes may pass for codes, so a JPEG that is cut near its end could be completed by what
 // follows it: the headers of the next part, or a buffer's padding.
@@ -29,10 +28,10 @@ bool may_end_in_padding(std::string_view coded, std::string_view after, bool end
 
 BlockCounter::Table::Table(std::string_view spec) {
   const std::span<const std::uint8_t> bytes = bytes_of(spec);
-  std::ranges::copy(bytes.subspan(kLongestJpegCode), symbols.begin());
+  std::ranges::copy(bytes.subspan(jpeg::kLongestCode), symbols.begin());
   int code = 0;
   int index = 0;
-  for (int length = 1; length <= kLongestJpegCode; ++length) {
+  for (int length = 1; length <= jpeg::kLongestCode; ++length) {
     code *= 2;
     offsets[length] = index - code;
     limits[length] = code + bytes[length - 1];
@@ -59,7 +58,7 @@ int BlockCounter::Bits::take_symbol(const Table& table) {
   if (length == 0) {
     const auto code = [&] { return static_cast<int>(next >> (64 - length)); };
     for (length = Table::kQuickBits + 1; code() >= table.limits[length]; ++length) {
-      if (length == kLongestJpegCode) return -1;
+      if (length == jpeg::kLongestCode) return -1;
     }
     symbol = table.symbols[code() + table.offsets[length]];
   }
@@ -76,20 +75,12 @@ std::size_t BlockCounter::Bits::end(std::string_view jpeg) const {
   return place;
 }
 
-BlockCounter::BlockCounter(const Scan& scan)
-    : start_(scan.start),
-      mcus_(scan.mcus),
-      restart_interval_(scan.restart_interval > 0 ? scan.restart_interval : scan.mcus),
-      bits_{scan.start} {
-  for (const auto& [blocks, dc, ac] : scan.components)
-    components_.push_back({blocks, Table(dc), Table(ac)});
-}
-
 std::optional<std::size_t> BlockCounter::find_end(std::string_view jpeg, bool ended) {
-  for (; passed_ < mcus_; ++passed_) {
-    if (passed_ == (restarts_ + 1) * restart_interval_ && !pass_restart_marker(jpeg)) return {};
+  for (; passed_ < scan_.mcus; ++passed_) {
+    if (passed_ == (restarts_ + 1) * scan_.restart_interval && !pass_restart_marker(jpeg))
+      return {};
     Bits bits = bits_;
-    for (const Coding& component : components_) {
+    for (const Component& component : scan_.components) {
       for (int block = 0; block < component.blocks; ++block) {
         if (!pass_block(jpeg, component, bits)) return {};
       }
@@ -97,22 +88,21 @@ std::optional<std::size_t> BlockCounter::find_end(std::string_view jpeg, bool en
     bits_ = bits;
   }
   const std::size_t end = bits_.end(jpeg);
-  const std::string_view coded = jpeg.substr(start_, end - start_);
+  const std::string_view coded = jpeg.substr(scan_.start, end - scan_.start);
   if (ends_in_boundary(coded) || may_end_in_padding(coded, jpeg.substr(end), ended)) return {};
   return end;
 }
 
-bool BlockCounter::pass_block(std::string_view jpeg, const Coding& coding, Bits& bits) {
-  constexpr int kSixteenZeros = 0xF0;
+bool BlockCounter::pass_block(std::string_view jpeg, const Component& component, Bits& bits) {
   const auto take = [&](const Table& table) {
-    if (bits.count < 2 * kLongestJpegCode) bits.refill(jpeg);
+    if (bits.count < 2 * jpeg::kLongestCode) bits.refill(jpeg);
     return bits.take_symbol(table);
   };
-  if (take(coding.dc) < 0) return false;
+  if (take(component.dc) < 0) return false;
   for (int k = 1; k < 64; ++k) {
-    const int symbol = take(coding.ac);
+    const int symbol = take(component.ac);
     if (symbol < 0) return false;
-    if ((symbol & 15) == 0 && symbol != kSixteenZeros) break;
+    if ((symbol & 15) == 0 && symbol != jpeg::kSixteenZeros) break;
     k += symbol >> 4;
     if (k >= 64) return false;
   }
@@ -125,7 +115,7 @@ bool BlockCounter::pass_restart_marker(std::string_view jpeg) {
   for (std::size_t& at = bits_.at; at + 2 <= jpeg.size(); ++at) {
     const auto marker = static_cast<std::uint8_t>(jpeg[at + 1]);
     if (jpeg[at] != '\xFF' || marker == 0 || marker == 0xFF) continue;
-    if (marker != 0xD0 + restarts_ % 8) return false;
+    if (marker != jpeg::rst0 + restarts_ % 8) return false;
     at += 2;
     ++restarts_;
     return true;

@@ -6,7 +6,8 @@
 namespace mjpegd::jpeg {
 namespace {
 
-/// Small text at quality 95 takes about this much, and a photograph a tenth of it.
+/// The bytes kept for each block. Small text at quality 95 takes about this much, and a photograph
+/// a tenth of it.
 constexpr std::size_t kRoomForABlock = 40;
 
 /// Comparing waits for memory, and the processor's own prefetching starts anew with each plane.

@@ -10,8 +10,8 @@
 /// clamps that away, and with it the ripples that quantizing leaves around text.
 namespace mjpegd::jpeg {
 
-/// How far white may rise in a block with this mean, for integers or vectors of them. For black,
-/// which falls, it takes the opposite mean.
+/// How far white may rise in a block with this mean, for integers or vectors of them. To find how
+/// far black may fall, pass kMaxSample less the mean.
 ///
 /// The first limit keeps the mean within range. The second is zero up to a mean of mid-grey, where
 /// the DCT has no bit to spare.

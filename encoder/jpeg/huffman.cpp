@@ -7,7 +7,6 @@ namespace mjpegd::jpeg {
 namespace {
 
 using Values = std::vector<std::uint8_t>;
-constexpr int kMaxLength = 16;
 
 Values dc_values() {
   Values values(kMaxDcSize + 1);
@@ -31,12 +30,12 @@ Values ac_values(Values first = {}) {
 
 int same_symbol(int value) { return value; }
 
-/// T.81 C.2.
+/// Gives each symbol its code, as T.81 C.2 does.
 void assign_codes(const HuffmanSpec& spec, int (*symbol_of)(int),
                   std::array<Code, kSymbols>& codes) {
   auto value = spec.values.begin();
   unsigned bits = 0;
-  for (std::uint16_t length = 1; length <= kMaxLength; ++length, bits <<= 1) {
+  for (std::uint16_t length = 1; length <= kLongestCode; ++length, bits <<= 1) {
     for (int i = 0; i < spec.counts[length - 1]; ++i) {
       codes[symbol_of(*value++)] = {static_cast<std::uint16_t>(bits++), length};
     }
@@ -51,7 +50,7 @@ std::shared_ptr<const HuffmanTables> with_codes(HuffmanTables tables) {
   return std::make_shared<const HuffmanTables>(std::move(tables));
 }
 
-/// How many leaves a Huffman tree has at each depth. The weights rise.
+/// Counts the leaves of a Huffman tree at each depth. The weights must be in rising order.
 std::vector<int> leaves_by_depth(std::vector<std::uint64_t> weights) {
   // Inner nodes are made in rising order too, so the lightest node heads one of two queues.
   const std::size_t leaves = weights.size();
@@ -71,7 +70,7 @@ std::vector<int> leaves_by_depth(std::vector<std::uint64_t> weights) {
   }
 
   std::vector<int> depths(parents.size());
-  std::vector<int> counts(std::max<std::size_t>(leaves, kMaxLength + 1));
+  std::vector<int> counts(std::max<std::size_t>(leaves, kLongestCode + 1));
   for (std::size_t node = parents.size() - 1; node-- > 0;) {
     depths[node] = depths[parents[node]] + 1;
     if (node < leaves) ++counts[depths[node]];
@@ -81,7 +80,7 @@ std::vector<int> leaves_by_depth(std::vector<std::uint64_t> weights) {
 
 /// T.81 figure K.3: two leaves that are too deep take their parent's place, and a shorter leaf's.
 void limit_depth(std::vector<int>& counts) {
-  for (std::size_t depth = counts.size() - 1; depth > kMaxLength; --depth) {
+  for (std::size_t depth = counts.size() - 1; depth > kLongestCode; --depth) {
     while (counts[depth] > 0) {
       std::size_t shorter = depth - 2;
       while (counts[shorter] == 0) --shorter;
@@ -107,7 +106,7 @@ HuffmanSpec fit(Values values, int (*symbol_of)(int),
   --*std::find_if(counts.rbegin(), counts.rend(), [](int count) { return count > 0; });
 
   HuffmanSpec spec{{}, std::move(values)};
-  std::copy_n(counts.begin() + 1, kMaxLength, spec.counts.begin());
+  std::copy_n(counts.begin() + 1, kLongestCode, spec.counts.begin());
   return spec;
 }
 

@@ -9,6 +9,8 @@
 
 namespace mjpegd::jpeg {
 
+inline constexpr int kLongestCode = 16;  ///< In bits.
+
 struct alignas(4) Code {
   std::uint16_t bits;
   std::uint16_t length;
@@ -28,7 +30,7 @@ using Codes = std::array<std::array<Code, kSymbols>, kTableClasses>;
 
 /// A table as DHT has it.
 struct HuffmanSpec {
-  std::array<std::uint8_t, 16> counts{};  ///< Of the codes of each length, from 1.
+  std::array<std::uint8_t, 16> counts{};  ///< How many codes have each length, from 1.
   std::vector<std::uint8_t> values;       ///< In the order of their codes.
 };
 

@@ -1,6 +1,5 @@
 #include "encoder/jpeg/job.h"
 
-#include <string>
 #include <utility>
 
 #include "encoder/jpeg/markers.h"
@@ -17,7 +16,7 @@ std::optional<Window> size_window(const Settings& settings, Ratio rate) {
                 scale_for_quality(settings.bitrate > 0 ? 100 : settings.quality)};
 }
 
-/// A prediction aims for the middle, to leave room for its own error.
+/// A prediction aims for the middle of the window, to leave room for its own error.
 Window middle_half(const Window& window) {
   const std::int64_t quarter = (window.most - window.least) / 4;
   return {window.least + quarter, window.most - quarter, window.finest};

@@ -14,7 +14,7 @@
 
 namespace mjpegd::jpeg {
 
-/// One reading of a frame by a back end.
+/// One pass of a back end over a frame's pixels.
 struct Pass {
   enum class Kind : std::uint8_t {
     survey,  ///< Count the symbols of the survey's patches.
@@ -41,7 +41,7 @@ class Job {
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Source& source() const { return source_; }
   [[nodiscard]] const Pass& pass() const { return pass_; }
-  /// It may be null.
+  /// Null if nothing is kept from frame to frame.
   [[nodiscard]] Reuse* reuse() const { return reuse_.get(); }
   /// Whether a pass has encoded it already, at another scale.
   [[nodiscard]] bool encoded_before() const { return best_.has_value(); }
@@ -51,7 +51,7 @@ class Job {
     return settings_.restart > 0 ? settings_.restart : source_.mcus();
   }
 
-  /// No encoding pass writes more, a vector store's overshoot included.
+  /// The most bytes that an encoding pass writes, including the overshoot of vector stores.
   [[nodiscard]] std::size_t max_jpeg_bytes() const;
 
   // Each of these ends a pass. Unless the job is then `finished()`, `pass()` is the next.

@@ -1,22 +1,12 @@
 #include "encoder/jpeg/markers.h"
 
 #include <initializer_list>
-#include <numeric>
 #include <span>
+
+#include "encoder/base/text.h"
 
 namespace mjpegd::jpeg {
 namespace {
-
-enum Marker : std::uint8_t {
-  sof0 = 0xC0,
-  dht = 0xC4,
-  soi = 0xD8,
-  sos = 0xDA,
-  dqt = 0xDB,
-  dri = 0xDD,
-  app0 = 0xE0,
-  app2 = 0xE2,
-};
 
 class SegmentWriter {
  public:
@@ -44,10 +34,9 @@ class SegmentWriter {
   std::vector<std::uint8_t>& out_;
 };
 
-/// Terms of 15 bits at most: no byte of them then makes FF D9 with its neighbour.
+/// Keeps both terms within 15 bits, so that their bytes can never look like the marker FF D9.
 Ratio as_density(Ratio aspect) {
-  const int common = std::gcd(aspect.numerator, aspect.denominator);
-  aspect = {aspect.numerator / common, aspect.denominator / common};
+  aspect = reduce(aspect);
   const int divisor = std::max(aspect.numerator, aspect.denominator) / 0x8000 + 1;
   return {std::max(aspect.numerator / divisor, 1), std::max(aspect.denominator / divisor, 1)};
 }
@@ -58,8 +47,7 @@ void write_profile(SegmentWriter& out, std::string_view profile) {
   for (int i = 0; i < count; ++i) {
     out.segment(app2, [&] {
       out.bytes({'I', 'C', 'C', '_', 'P', 'R', 'O', 'F', 'I', 'L', 'E', 0, i + 1, count});
-      const std::string_view part = profile.substr(i * kMostInSegment, kMostInSegment);
-      out.table({reinterpret_cast<const std::uint8_t*>(part.data()), part.size()});
+      out.table(bytes_of(profile.substr(i * kMostInSegment, kMostInSegment)));
     });
   }
 }

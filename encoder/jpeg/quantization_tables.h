@@ -13,11 +13,11 @@ struct QuantizationTables {
   using Steps = std::array<std::uint8_t, kBlockSize>;
 
   std::array<Steps, kTableClasses> steps{};
-  int quality = 0;  ///< The one whose standard table for luma is nearest.
+  int quality = 0;  ///< The quality whose standard luma table is nearest.
 
   static QuantizationTables of(const Steps& luma, const Steps& chroma);
 
-  /// For the same picture on its side.
+  /// The tables for the same picture turned by 90 degrees.
   [[nodiscard]] QuantizationTables transposed() const;
 
   bool operator==(const QuantizationTables&) const = default;

@@ -70,7 +70,8 @@ constexpr int kMostOvershoot = 128;
 constexpr std::array<std::int64_t, 8> kPassGain = {185364, 133640, 141871, 157639,
                                                    185364, 157639, 141871, 133640};
 
-/// Between two percentages, the highest frequencies move first.
+/// The step of the k-th coefficient. As the scale rises from one whole percentage to the next, the
+/// highest frequencies change first.
 int step_at(int k, int base, Scale scale) {
   return std::clamp((base * ((scale + k) / kBlockSize) + 50) / 100, 1, 255);
 }

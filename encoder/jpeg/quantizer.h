@@ -33,7 +33,7 @@ struct Quantizer {
   QuantizationTables::Steps steps;
   bool has_dead_zone = false;
   int overshoot = 0;  ///< The most that deringing changes a sample before the DCT; 0 for off.
-  /// Only so many rows of a transformed block, from the first, can reach kLargeCoefficient.
+  /// How many rows of a transformed block, from the first, can reach kLargeCoefficient.
   int large_rows = 0;
 
   Quantizer() = default;

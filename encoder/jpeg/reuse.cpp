@@ -11,11 +11,12 @@ namespace {
 
 constexpr int kShortestPause = 16;
 
-// These three are times, where 1 is the time to encode a whole frame.
+// Losses, gains and costs are times, where 1 is the time to encode a whole frame.
 constexpr double kMostLoss = 1;
 constexpr double kMostGainKept = 3;
 
-/// It is 0.4 where a sample is a byte, and 0.6 for RGB, which has twice the bytes of its 4:2:0.
+/// The cost is 0.4 where a sample is a byte, and 0.6 for RGB, which has twice the bytes of its
+/// 4:2:0.
 double cost_of_comparing(const Job& job) {
   const FrameLayout& layout = job.frame().layout;
   double bytes = 0;
@@ -100,7 +101,7 @@ Reuse::Samples Reuse::samples_of(const Frame& frame) {
   return samples;
 }
 
-/// It takes only memory that is plentiful, so that nothing is freed and nobody is cut for it.
+/// It allocates only while half of the budget is free, so that no viewer is disconnected for it.
 std::shared_ptr<CodedRegions> Reuse::make_regions(const Job& job) const try {
   const std::size_t bytes = CodedRegions::bytes_for(job);
   if (budget_ && budget_->used() + bytes > budget_->limit() / 2) return nullptr;

@@ -10,7 +10,7 @@
 
 namespace mjpegd::jpeg {
 
-/// How much of a scan something is.
+/// The size of a part of a scan.
 struct CodedSize {
   std::size_t blocks = 0;
   std::size_t bytes = 0;
@@ -35,12 +35,12 @@ class Reuse final : public Reclaimable {
   static std::shared_ptr<Reuse> make(const std::shared_ptr<MemoryBudget>& budget);
   explicit Reuse(std::shared_ptr<MemoryBudget> budget) : budget_(std::move(budget)) {}
 
-  /// Before a pass that encodes. Null if all is to be coded afresh.
+  /// Call this before an encoding pass. It gives null if everything must be coded afresh.
   std::shared_ptr<CodedRegions> begin(const Job& job);
-  /// After a pass that had regions, with the part of it that was reused, and the whole.
+  /// Call this after a pass that had regions, with how much of it was reused.
   void end(CodedSize reused, CodedSize all);
 
-  /// Of all passes so far.
+  /// How many blocks have been reused in all passes so far.
   [[nodiscard]] std::int64_t reused_blocks() const;
 
   [[nodiscard]] Kind kind() const override { return Kind::idle_buffers; }

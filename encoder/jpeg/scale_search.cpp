@@ -34,8 +34,8 @@ bool ScaleSearch::step(std::int64_t bytes) {
   return true;
 }
 
-/// Keeps clear of the ends, so that the bracket shrinks however the curve bends; and well clear
-/// once a few trials have shown that it does.
+/// Keeps a margin from both ends, so that the bracket always shrinks. The margin widens after a few
+/// misses, which show that the curve is bent.
 Scale ScaleSearch::interpolate(Trial fine, Trial coarse) const {
   const std::int64_t span = coarse.scale - fine.scale;
   const std::int64_t margin = divide_up<std::int64_t>(span, trials_ < 4 ? 16 : 3);
@@ -44,7 +44,8 @@ Scale ScaleSearch::interpolate(Trial fine, Trial coarse) const {
   return fine.scale + static_cast<Scale>(std::clamp(way, margin, span - margin));
 }
 
-/// Each miss on the same side doubles the stride: plain pictures hardly answer to the scale.
+/// Each miss on the same side doubles the stride: a plain picture's size hardly depends on the
+/// scale.
 Scale ScaleSearch::extrapolate(Trial trial) const {
   constexpr std::int64_t kOrigin = -2 * kBlockSize;  // Even a scale of zero gives a finite size.
   const std::int64_t guess = kOrigin + (trial.scale - kOrigin) * kUnitEase / trial.ease;

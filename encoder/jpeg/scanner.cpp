@@ -1,43 +1,20 @@
 #include "encoder/jpeg/scanner.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
 #include "encoder/base/arithmetic.h"
 #include "encoder/jpeg/exif.h"
-#include "encoder/jpeg/huffman.h"
+#include "encoder/jpeg/markers.h"
 
 namespace mjpegd {
 namespace {
 
 using namespace std::string_view_literals;
 using Progress = JpegScanner::Progress;
-
-enum JpegMarker : std::uint8_t {
-  sof0 = 0xC0,
-  sof1 = 0xC1,
-  sof2 = 0xC2,
-  dht = 0xC4,
-  sof9 = 0xC9,
-  sof10 = 0xCA,
-  dac = 0xCC,
-  sof15 = 0xCF,
-  rst0 = 0xD0,
-  rst7 = 0xD7,
-  soi = 0xD8,
-  eoi = 0xD9,
-  sos = 0xDA,
-  dqt = 0xDB,
-  dnl = 0xDC,
-  dri = 0xDD,
-  app0 = 0xE0,
-  app1 = 0xE1,
-  app2 = 0xE2,
-  app14 = 0xEE,
-  app15 = 0xEF,
-  jpeg_ls = 0xF7,
-  comment = 0xFE,
-};
+using enum jpeg::Marker;
+using jpeg::kLongestCode;
 
 /// These bound the time that a JPEG can take, and the memory of its JpegInfo.
 constexpr int kMostSegments = 4096;
@@ -53,17 +30,7 @@ int word_at(std::string_view bytes, std::size_t at) {
   return byte_at(bytes, at) << 8 | byte_at(bytes, at + 1);
 }
 
-}  // namespace
-
-bool JpegInfo::fits_rtp() const {
-  const auto plain_chroma = [](const Component& chroma) {
-    return chroma.across == 1 && chroma.down == 1 && chroma.quantizer == 1;
-  };
-  return baseline && scans == 1 && restart_interval == 0 && standard_huffman_tables &&
-         components.size() == 3 && components[0].across == 2 && components[0].down <= 2 &&
-         components[0].quantizer == 0 && plain_chroma(components[1]) && plain_chroma(components[2]);
-}
-
+/// One of the standard's Huffman tables as a whole segment: DC 0, DC 1, AC 0 or AC 1.
 std::string_view standard_huffman_segment(int table) {
   static const std::array<std::string, 4> segments = [] {
     const auto standard = jpeg::HuffmanTables::standard();
@@ -79,6 +46,17 @@ std::string_view standard_huffman_segment(int table) {
     return all;
   }();
   return segments[table];
+}
+
+}  // namespace
+
+bool JpegInfo::fits_rtp() const {
+  const auto plain_chroma = [](const Component& chroma) {
+    return chroma.across == 1 && chroma.down == 1 && chroma.quantizer == 1;
+  };
+  return baseline && scans == 1 && restart_interval == 0 && standard_huffman_tables &&
+         components.size() == 3 && components[0].across == 2 && components[0].down <= 2 &&
+         components[0].quantizer == 0 && plain_chroma(components[1]) && plain_chroma(components[2]);
 }
 
 Progress JpegScanner::scan(std::string_view bytes) {
@@ -120,10 +98,10 @@ bool JpegScanner::has_all_scans() const {
 BlockCounter::Scan JpegScanner::scan_to_count(std::string_view bytes) const {
   const auto spec = [&](int kind, int number) {
     const auto [start, end] = huffman_specs_[4 * kind + number];
-    return end > 0 ? bytes.substr(start, end - start)
-                   : standard_huffman_segment(2 * kind + number).substr(5);
+    return BlockCounter::Table(end > 0 ? bytes.substr(start, end - start)
+                                       : standard_huffman_segment(2 * kind + number).substr(5));
   };
-  BlockCounter::Scan scan = {scan_start_, mcus_, scan_interval_};
+  BlockCounter::Scan scan = scan_;
   const std::size_t count = info_.components.size();
   for (std::size_t at = info_.first_scan + 5; at < info_.first_scan + 5 + 2 * count; at += 2) {
     const auto component =
@@ -135,7 +113,7 @@ BlockCounter::Scan JpegScanner::scan_to_count(std::string_view bytes) const {
   return scan;
 }
 
-/// All between the coded data and `length` gives way to an end marker.
+/// Ends the JPEG, and replaces all from `data_end` to `length` with one end marker.
 Progress JpegScanner::end_at(std::size_t data_end, std::size_t length) {
   std::erase_if(info_.mends, [&](const JpegInfo::Mend& one) { return one.end > data_end; });
   info_.has_end_marker = length > data_end;
@@ -162,7 +140,8 @@ void JpegScanner::mend(std::size_t start, std::size_t end, std::string_view with
 std::size_t JpegScanner::count_stray_bytes(std::string_view bytes) {
   const int word = word_at(bytes, at_);
   if (word == 0xFFFF || bytes[at_] == 0) return 1;
-  // After the last scan, these are rather coded data, behind damage that looks like a marker.
+  // After the last scan, such bytes are more likely coded data after damage that resembled a
+  // marker.
   if (word > 0xFF00 || has_all_scans() || ++stray_bytes_ > kMostStrayBytes) return 0;
   // A segment that holds the start of a JPEG but not its end was cut, and has run into the next.
   if (std::exchange(checked_segments_, segments_) != segments_) {
@@ -213,7 +192,7 @@ Progress JpegScanner::scan_marker(std::string_view bytes) {
 }
 
 void JpegScanner::mend_scan_header(std::size_t start) {
-  // One with tables of its own has left out only those that it does not use.
+  // Adds the standard Huffman tables that are missing, unless the JPEG has tables of its own.
   for (int table = 0; table < 4 && info_.scans == 1 && info_.standard_huffman_tables; ++table) {
     const bool used = table % 2 == 0 || info_.components.size() > 1;
     if (used && !info_.has_huffman_table[table])
@@ -298,7 +277,6 @@ bool JpegScanner::read_quantizers(std::string_view body) {
 }
 
 bool JpegScanner::read_huffman_tables(std::string_view body) {
-  constexpr std::size_t kLongestCode = 16;
   while (!body.empty()) {
     const int selector = byte_at(body, 0);
     if ((selector & ~0x13) != 0 || body.size() <= kLongestCode) return false;
@@ -362,9 +340,7 @@ bool JpegScanner::read_scan_header(std::string_view body) {
     std::ranges::find(info_.components, byte_at(body, at), &JpegInfo::Component::id)->coded |=
         coded;
   in_scan_ = true;
-  scan_start_ = at_;
-  mcus_ = mcus;
-  scan_interval_ = info_.restart_interval;
+  scan_ = {at_, mcus, info_.restart_interval > 0 ? info_.restart_interval : mcus};
   restarts_seen_ = 0;
   restarts_due_ = info_.restart_interval == 0 ? 0 : (mcus - 1) / info_.restart_interval;
   // A block takes a bit for its DC, and another for its end.

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -57,7 +56,7 @@ struct JpegInfo {
   std::array<bool, 4> has_huffman_table{};
   bool standard_huffman_tables = true;
 
-  /// In order. With these it has no metadata, thumbnails or padding, and every decoder reads it.
+  /// The edits, in order, that remove metadata, thumbnails and padding, and make it standard.
   std::vector<Mend> mends;
   std::size_t first_scan = 0;  ///< Where its marker is.
   std::size_t length = 0;      ///< To the end of the closing marker, or else of the coded data.
@@ -67,12 +66,10 @@ struct JpegInfo {
     return field != Interlacing::none && field != first.field && size == first.size;
   }
 
-  /// Whether RFC 2435 can carry it. That leaves the header out, and the receiver makes one up.
+  /// Whether RFC 2435 can carry it. That format leaves the header out, and the receiver makes one
+  /// up.
   [[nodiscard]] bool fits_rtp() const;
 };
-
-/// The standard's Huffman table as a whole segment, in the order of JpegInfo::has_huffman_table.
-std::string_view standard_huffman_segment(int table);
 
 /// Finds the end of one JPEG, and checks all of it that can be checked without decoding.
 class JpegScanner {
@@ -83,15 +80,15 @@ class JpegScanner {
   /// and goes on from where it was.
   Progress scan(std::string_view bytes);
 
-  /// After `incomplete`: whether it is whole all the same, and only lacks its end marker. Unless
-  /// the input has `ended`, only a baseline JPEG can tell.
+  /// After `incomplete`, says whether the JPEG lacks only its end marker. Until the input has
+  /// `ended`, that can be known only of a baseline JPEG.
   bool ends_unmarked(std::string_view bytes, bool ended);
 
-  /// Whether it is whole, where no more bytes will come.
+  /// Scans a JPEG of which no more bytes will come, and says whether it is whole.
   bool scan_all(std::string_view bytes);
 
   [[nodiscard]] const JpegInfo& info() const { return info_; }
-  /// Completes "it ...". Until there is damage, it says that the JPEG is cut short.
+  /// Completes "a JPEG ...". Until there is damage, it says that the JPEG is cut short.
   [[nodiscard]] std::string_view damage() const { return damage_; }
   /// Whether a whole segment or EXIF's name has been seen, which stray bytes would hardly make.
   [[nodiscard]] bool plausible() const { return segments_ > 1 || has_exif_; }
@@ -118,7 +115,7 @@ class JpegScanner {
   bool read_quantizers(std::string_view body);
   bool read_huffman_tables(std::string_view body);
   bool read_scan_header(std::string_view body);
-  /// False if the picture does not need it.
+  /// These are false if the picture does not need the segment, which is then left out.
   bool read_application_data(std::uint8_t marker, std::string_view body);
   bool read_jfif(std::string_view body);
 
@@ -128,23 +125,21 @@ class JpegScanner {
   std::size_t thumbnails_end_ = 0;
   int segments_ = 0;
   std::size_t stray_bytes_ = 0;
-  int checked_segments_ = -1;  ///< The last segment to be searched for a cut was this one.
+  int checked_segments_ = -1;  ///< The last segment that was searched for a cut.
   bool has_exif_ = false;
   std::uint8_t frame_marker_ = 0;
-  unsigned quantizers_ = 0;      ///< A bit for each that is defined.
+  unsigned quantizers_ = 0;      ///< A bit for each table that is defined.
   unsigned huffman_tables_ = 0;  ///< The same, by four times the class plus the number.
   std::array<JpegInfo::Part, 8> huffman_specs_{};  ///< In the same order. Empty for the standard's.
   std::string_view damage_ = "is cut short";
 
-  // Of the scan whose coded data is being read.
+  // These describe the scan whose coded data is being read.
   bool in_scan_ = false;
-  std::size_t scan_start_ = 0;
+  BlockCounter::Scan scan_;   ///< Without its components.
   std::size_t scan_end_ = 0;  ///< Once it is known.
   std::size_t least_scan_end_ = 0;
-  std::int64_t mcus_ = 0;
   std::int64_t restarts_seen_ = 0;
   std::int64_t restarts_due_ = 0;
-  int scan_interval_ = 0;
   std::optional<BlockCounter> counter_;
 };
 

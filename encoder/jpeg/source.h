@@ -75,7 +75,7 @@ struct Source : Geometry {
 
   std::array<Channel, 3> channels;  ///< Grey is given its luma three times, with no weight.
   std::array<Mix, 3> mixes;
-  const std::uint8_t* end = nullptr;  ///< Of the frame's bytes.
+  const std::uint8_t* end = nullptr;  ///< The end of the frame's bytes.
   int channel_shift_x = 0;            ///< log2 of the subsampling of channels 1 and 2.
   int channel_shift_y = 0;
   int spare_bits = 0;      ///< Unused high bits of a 16-bit sample.

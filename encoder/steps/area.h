@@ -33,7 +33,8 @@ struct Tiles {
   }
 };
 
-/// What any step may use while it works on a tile of this size, whose sides are even.
+/// The scratch memory that any step may use while it works on a tile of this size, whose sides are
+/// even.
 constexpr std::size_t scratch_bytes(Size tile) {
   constexpr std::size_t kLeast = 32 << 10;
   return std::max(kLeast, std::size_t{12} * (tile.width + 40) * (tile.height + 12));

@@ -18,10 +18,10 @@ class SteppedJob {
   /// Gives the first round. The addresses are the back end's, and the workspace is on a cache line.
   virtual Round begin(const std::uint8_t* pixels, std::uint8_t* workspace) = 0;
 
-  /// After a round: the next, or nothing if the result is there.
+  /// Gives the next round once the last has ended, or nothing if the result is ready.
   virtual std::optional<Round> next() = 0;
 
-  /// Only once.
+  /// May be called only once, after the last round.
   virtual Result<Packet> take_result() = 0;
 };
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "encoder/base/arithmetic.h"
@@ -30,7 +29,7 @@ struct OneLane {
   MJPEGD_SHARED static OneLane load(const std::int16_t* from) { return OneLane(*from); }
   MJPEGD_SHARED void store(std::int16_t* to) const { *to = v; }
   MJPEGD_SHARED static OneLane load_bytes(const std::uint8_t* from) { return OneLane(*from); }
-  /// The lane is from 0 to 255.
+  /// The value must be from 0 to 255.
   MJPEGD_SHARED void store_bytes(std::uint8_t* to) const { *to = static_cast<std::uint8_t>(v); }
   [[nodiscard]] MJPEGD_SHARED int bits() const { return static_cast<std::uint16_t>(v); }
 };
@@ -61,12 +60,12 @@ MJPEGD_SHARED OneLane add_bytes(OneLane a, OneLane b) {
 MJPEGD_SHARED OneLane subtract_bytes(OneLane a, OneLane b) {
   return by_bytes(a, b, [](int x, int y) { return x - y; });
 }
-/// Where `signs` is zero, so is `a`.
+/// Negates `a` where `signs` is negative. Where `signs` is zero, `a` must be zero too.
 MJPEGD_SHARED OneLane with_byte_signs(OneLane a, OneLane signs) {
   return by_bytes(a, signs, [](int x, int sign) { return sign < 0 ? -x : x; });
 }
 MJPEGD_SHARED OneLane byte_magnitudes(OneLane a) { return with_byte_signs(a, a); }
-/// No index is negative. From 16 on, they give zero.
+/// No index may be negative. An index of 16 or more gives zero.
 MJPEGD_SHARED OneLane look_up(const ByteTable& table, OneLane indices) {
   return by_bytes(indices, indices, [low = table.low, high = table.high](int i, int /*same*/) {
     return static_cast<int>((i < 8 ? low : i < 16 ? high : 0) >> (i & 7) * 8 & 0xFF);

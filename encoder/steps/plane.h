@@ -8,7 +8,7 @@
 
 namespace mjpegd {
 
-/// Leaves room for differences and for small sums.
+/// The bits that a sample has in a 16-bit lane, which leaves room for differences and small sums.
 inline constexpr int kShortBits = 13;
 
 /// Samples that a step reads or writes as T: an array of them, or a channel of a frame.
@@ -18,11 +18,11 @@ struct Plane {
   std::size_t stride = 0;  ///< Bytes.
   Size size;
 
-  // Only for a channel. Its value is read less the bias; and as 16 bits, scaled to kShortBits.
+  // These describe a frame's channel. A 16-bit T reads it scaled to kShortBits, and any other T
+  // reads it less `bias`.
   int step = 0;  ///< Bytes from one sample to the next; 0 for an array.
   int depth = 8;
-  int lowest_bit = 0;  ///< Of the value, in a 16-bit word.
-
+  int lowest_bit = 0;  ///< Where the value starts in a 16-bit word.
   int bias = 0;
 
   Point shift;  ///< Reading (x, y) gives the sample at (x, y) + shift, or the nearest one.
@@ -48,13 +48,14 @@ Plane<T> channel_plane(const Frame& frame, int index, const std::uint8_t* pixels
           .lowest_bit = format.high_bits ? 16 - format.depth : 0};
 }
 
-/// A shift by pixels, in a channel's samples.
+/// Converts a shift in pixels to a channel's samples.
 constexpr Point channel_shift(const PixelFormat& format, int index, Point shift) {
   if (index == 0) return shift;
   return {shift.x / (1 << format.chroma_shift_x), shift.y / (1 << format.chroma_shift_y)};
 }
 
-/// Deals out a workspace in whole cache lines. Without one, it only counts what is needed.
+/// Allocates from a workspace in whole cache lines. Without a workspace, it only counts what is
+/// needed.
 class Arena {
  public:
   static constexpr std::size_t kLine = 64;

@@ -14,8 +14,9 @@
 //
 // Within a phase, a column may read only what earlier phases or that same column wrote.
 //
-// An instruction set includes this with its instructions on. So all here are templates on the team,
-// and what they use of the library and of plain types is included by backends/cpu/simd/prelude.h.
+// Each instruction set's file includes this after it has enabled its instructions. So all here are
+// templates on the team, and what they use of the library and of plain types is included by
+// backends/cpu/simd/prelude.h.
 
 #include "encoder/filters/bilateral.h"
 #include "encoder/filters/shrinkage.h"

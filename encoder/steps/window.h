@@ -29,7 +29,7 @@ struct Window {
   [[nodiscard]] MJPEGD_SHARED T* operator[](int y) const { return data + y * pitch; }
 };
 
-/// Deals out a team's scratch. Rows start on cache lines.
+/// Allocates windows from a team's scratch memory. Rows start on cache lines.
 class Scratch {
  public:
   MJPEGD_SHARED explicit Scratch(std::uint8_t* memory) : next_(memory) {}
@@ -67,7 +67,7 @@ MJPEGD_APART void fetch(const Team& team, const Plane<T> plane, const Area area,
   const int first = std::clamp(-std::min(area.x, start), 0, area.width);
   const int end = std::clamp(width - std::max(area.x, start), first, area.width);
   const int bias = plane.bias;
-  // A tile's rows are too short for a processor to see them coming.
+  // A tile's rows are too short for the processor's own prefetcher.
   constexpr int kRowsAhead = 4;
   const int bytes_each = plane.step == 0 ? sizeof(T) : plane.step;
   team.rows(area.height, [&](int y, auto columns) {
@@ -98,7 +98,7 @@ MJPEGD_APART void fetch(const Team& team, const Plane<T> plane, const Area area,
   });
 }
 
-/// The same, but where an array holds all of the area, it is read in place and `room` is not used.
+/// Like fetch() into `room`, but an array that holds all of the area is read in place.
 template <class Team, class T>
 MJPEGD_SHARED Window<T> view(const Team& team, const Plane<T>& plane, Area area, Edge edge,
                              Window<T> room) {

@@ -35,18 +35,11 @@ std::string fraction(int numerator, int denominator) {
 }
 
 const char* matrix_key(GstVideoColorMatrix matrix) {
-  switch (matrix) {
-    case GST_VIDEO_COLOR_MATRIX_BT601:
-    case GST_VIDEO_COLOR_MATRIX_FCC:
-      return " matrix=601";
-    case GST_VIDEO_COLOR_MATRIX_BT709:
-    case GST_VIDEO_COLOR_MATRIX_SMPTE240M:
-      return " matrix=709";
-    case GST_VIDEO_COLOR_MATRIX_BT2020:
-      return " matrix=2020";
-    default:
-      return "";
-  }
+  if (matrix == GST_VIDEO_COLOR_MATRIX_BT601 || matrix == GST_VIDEO_COLOR_MATRIX_FCC)
+    return " matrix=601";
+  if (matrix == GST_VIDEO_COLOR_MATRIX_BT709 || matrix == GST_VIDEO_COLOR_MATRIX_SMPTE240M)
+    return " matrix=709";
+  return matrix == GST_VIDEO_COLOR_MATRIX_BT2020 ? " matrix=2020" : "";
 }
 
 }  // namespace

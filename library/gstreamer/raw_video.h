@@ -11,7 +11,7 @@
 /// GStreamer's raw video, in mjpegd's terms.
 namespace mjpegd::gst {
 
-/// All that mjpegd takes. The caller owns them.
+/// The caps of all raw video that mjpegd takes. The caller owns them.
 GstCaps* raw_video_caps();
 
 /// The keys that describe such frames: size, format, rate, aspect and colorimetry.
@@ -29,7 +29,7 @@ inline constexpr const char* kHdrRefusal =
 /// Takes a word such as "deinterlace=off" out of an element's options. False if it is not there.
 bool take_option(std::string& options, const std::string& word);
 
-/// A buffer's planes, for as long as this lives. It heeds the buffer's video meta.
+/// Maps a buffer's planes until it is destroyed. It follows the buffer's video meta.
 class MappedFrame {
  public:
   MappedFrame(const GstVideoInfo& info, GstBuffer* buffer);

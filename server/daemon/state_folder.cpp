@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <fmt/core.h>
-#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
@@ -41,15 +40,10 @@ Result<std::string> usual_state_folder(const Address& http) {
 
 Result<> write_private_file(const std::string& path, std::string_view text) {
   unlink(path.c_str());
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (descriptor < 0) return file_error("create", path);
-  for (ssize_t count = 0; count >= 0 && !text.empty();
-       text.remove_prefix(std::max<ssize_t>(count, 0)))
-    count = ::write(descriptor, text.data(), text.size());
-  const Result<> written =
-      text.empty() && sync_descriptor(descriptor) ? Result<>() : file_error("write", path);
-  close(descriptor);
-  return written;
+  const auto file = OutputFile::create(path, 0600);
+  if (!file) return file.error();
+  const Result<> written = (*file)->write(bytes_of(text));
+  return written ? (*file)->sync() : written;
 }
 
 }  // namespace

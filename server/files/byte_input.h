@@ -10,7 +10,7 @@
 
 namespace mjpegd {
 
-/// Bytes that are pulled, by calls that block: a file, a pipe, or a server's answer.
+/// A source of bytes whose reads block: a file, a pipe, or a server's answer.
 class ByteInput {
  public:
   ByteInput() = default;
@@ -18,11 +18,11 @@ class ByteInput {
   ByteInput& operator=(const ByteInput&) = delete;
   virtual ~ByteInput() = default;
 
-  /// How many bytes came; none at the end.
+  /// Gives how many bytes were read, which is 0 at the end.
   Result<std::size_t> read(const ReadSpace& space);
 
-  /// The first `least` bytes, or all if there are fewer, and up to `most` if those have come. They
-  /// will still be read.
+  /// Shows the next bytes without consuming them. It waits for `least` of them or for the end, and
+  /// shows up to `most` if those have come.
   Result<std::string_view> peek(std::size_t least, std::size_t most = 0);
 
   [[nodiscard]] bool would_wait() const { return peeked_.empty() && !has_more(); }
@@ -32,11 +32,11 @@ class ByteInput {
 
   virtual Result<> rewind() { return Error{Error::Code::io, "the input can't be read again"}; }
 
-  /// As a FrameReader::Lender.
+  /// Gives the next bytes without a copy, or null if it cannot. See FrameReader::Lender.
   std::shared_ptr<std::uint8_t> lend(std::size_t bytes, std::size_t read) {
     return peeked_.empty() ? lend_more(bytes, read) : nullptr;
   }
-  /// Fails if what was lent may have changed to zeros since.
+  /// Fails if the file has been truncated, which turns lent bytes into zeros.
   [[nodiscard]] virtual Result<> check_lent() const { return {}; }
 
  private:

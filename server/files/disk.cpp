@@ -18,14 +18,18 @@
 namespace mjpegd {
 namespace {
 
-FileStatus summary_of(const struct stat& status) {
+/// `ask` is stat, fstat or lstat.
+template <class File>
+std::optional<FileStatus> status_by(int (*ask)(File, struct stat*), File file) {
   constexpr std::uintmax_t kBlockBytes = 512;
-  return {{status.st_dev, status.st_ino},
-          S_ISREG(status.st_mode),
-          static_cast<std::uintmax_t>(status.st_size),
-          static_cast<std::uintmax_t>(status.st_blocks) * kBlockBytes,
-          static_cast<double>(status.st_mtim.tv_sec) +
-              1e-9 * static_cast<double>(status.st_mtim.tv_nsec)};
+  struct stat status{};
+  if (ask(file, &status) != 0) return {};
+  return FileStatus{{status.st_dev, status.st_ino},
+                    S_ISREG(status.st_mode),
+                    static_cast<std::uintmax_t>(status.st_size),
+                    static_cast<std::uintmax_t>(status.st_blocks) * kBlockBytes,
+                    static_cast<double>(status.st_mtim.tv_sec) +
+                        1e-9 * static_cast<double>(status.st_mtim.tv_nsec)};
 }
 
 Result<> sync_by_name(const std::filesystem::path& path, bool (*sync)(int)) {
@@ -49,21 +53,13 @@ bool holds_no_files(const std::filesystem::path& folder) {
 }  // namespace
 
 std::optional<FileStatus> file_status(const std::filesystem::path& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return {};
-  return summary_of(status);
+  return status_by(stat, path.c_str());
 }
 
-std::optional<FileStatus> file_status(int descriptor) {
-  struct stat status{};
-  if (fstat(descriptor, &status) != 0) return {};
-  return summary_of(status);
-}
+std::optional<FileStatus> file_status(int descriptor) { return status_by(fstat, descriptor); }
 
 std::optional<FileStatus> link_status(const std::filesystem::path& path) {
-  struct stat status{};
-  if (lstat(path.c_str(), &status) != 0) return {};
-  return summary_of(status);
+  return status_by(lstat, path.c_str());
 }
 
 bool names_file(const std::filesystem::path& path, FileId id) {

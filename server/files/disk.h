@@ -10,7 +10,7 @@
 
 namespace mjpegd {
 
-/// Tells a file from all others, whatever its names are.
+/// Identifies a file, even after it has been renamed.
 struct FileId {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
@@ -22,8 +22,8 @@ struct FileStatus {
   FileId id;
   bool regular = false;
   std::uintmax_t size = 0;
-  std::uintmax_t disk_bytes = 0;  ///< What its blocks take.
-  double changed = 0;             ///< In Unix seconds.
+  std::uintmax_t disk_bytes = 0;  ///< The room that it takes on the disk.
+  double changed = 0;             ///< The time of its last write, in Unix seconds.
 };
 
 /// These give nothing if there is no such file. Only link_status() does not follow a link.

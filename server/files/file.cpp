@@ -21,7 +21,7 @@
 namespace mjpegd {
 namespace {
 
-/// The most that Linux grants by default. A frame then takes 3 reads, not 48.
+/// The largest pipe that Linux grants by default. A 1080p frame then takes 3 reads, not 48.
 constexpr int kPipeBytes = 1 << 20;
 constexpr int kStopCheckMs = 100;
 
@@ -65,8 +65,7 @@ Result<> InputFile::rewind() {
 }
 
 std::int64_t InputFile::size() const {
-  struct stat status{};
-  return fstat(descriptor_, &status) == 0 ? status.st_size : 0;
+  return static_cast<std::int64_t>(file_status(descriptor_).value_or(FileStatus()).size);
 }
 
 std::shared_ptr<std::uint8_t> InputFile::lend_more(std::size_t bytes, std::size_t read) {
@@ -102,11 +101,11 @@ Result<std::size_t> InputFile::read_more(const ReadSpace& space) {
   const std::array parts = {iovec{space[0].data(), space[0].size()},
                             iovec{space[1].data(), space[1].size()}};
   while (!stop_) {
-    // Another thread may ask for the stop, and that breaks no read.
+    // Setting the stop flag does not interrupt a read, so a pipe is polled with a timeout.
     pollfd request{.fd = descriptor_, .events = POLLIN};
     if (!regular_ && poll(&request, 1, kStopCheckMs) <= 0) continue;
     const ssize_t count = readv(descriptor_, parts.data(), parts.size());
-    // A cut between two frames would pass for the end.
+    // A file that was truncated between two frames would otherwise look complete.
     if (count == 0 && size() < largest_size_) return cut_short();
     if (count >= 0) return static_cast<std::size_t>(count);
     if (errno != EINTR) return file_error("read", name_);
@@ -122,8 +121,8 @@ Result<std::unique_ptr<OutputFile>> OutputFile::open(const std::string& path) {
       new OutputFile(descriptor, path == "-" ? "standard output" : path));
 }
 
-Result<std::unique_ptr<OutputFile>> OutputFile::create(const std::string& path) {
-  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+Result<std::unique_ptr<OutputFile>> OutputFile::create(const std::string& path, int mode) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor < 0) return file_error("create", path);
   return std::unique_ptr<OutputFile>(new OutputFile(descriptor, path));
 }

@@ -12,7 +12,7 @@
 
 namespace mjpegd {
 
-/// What errno says of a failed attempt to `verb` the file at `path`.
+/// Makes the error "can't VERB PATH: REASON", with the reason from errno.
 Error file_error(std::string_view verb, std::string_view path);
 
 /// All of a file, which must have at most `limit` bytes.
@@ -41,8 +41,8 @@ class InputFile final : public ByteInput {
   std::string name_;
   const StopFlag& stop_;
   bool regular_ = false;
-  std::int64_t lent_to_ = 0;
-  std::int64_t largest_size_ = 0;  ///< Of the sizes that it had when it was asked to lend.
+  std::int64_t lent_to_ = 0;       ///< The end of the last part that was lent.
+  std::int64_t largest_size_ = 0;  ///< A smaller size shows that it was truncated.
 };
 
 /// A file, a device or standard output, written without a buffer in between.
@@ -51,7 +51,7 @@ class OutputFile {
   /// Creates or empties the file. `-` is standard output.
   static Result<std::unique_ptr<OutputFile>> open(const std::string& path);
   /// Fails if the name is taken, even by a link.
-  static Result<std::unique_ptr<OutputFile>> create(const std::string& path);
+  static Result<std::unique_ptr<OutputFile>> create(const std::string& path, int mode = 0666);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;

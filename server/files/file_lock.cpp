@@ -11,8 +11,8 @@ namespace mjpegd {
 namespace {
 
 /// The locked bytes lie far beyond the end of any file, because SMB keeps readers out of them.
-/// Their number is this process's own, which tells its locks from those of others. A process ID
-/// would not, since containers share the same few.
+/// Each process locks a random number of them, and recognises its own locks by that length. A
+/// process ID would not do, since containers all use the same few.
 struct flock lock_request(short type) {
   static const off_t own_length = 1 + static_cast<off_t>(std::random_device()() >> 2);
   constexpr off_t kStart = off_t{1} << (8 * sizeof(off_t) - 2);

@@ -6,9 +6,9 @@
 
 namespace mjpegd {
 
-/// A part of a file, mapped for reading. Null if it can't be, or if too many are.
+/// Maps a part of a file for reading. Gives null if that fails, or if 512 parts are mapped.
 ///
-/// To read what has been cut off a mapped file would end the process. Here it gives zeros instead,
+/// Reading a mapped file past a truncation usually kills the process. Here it gives zeros instead,
 /// and mapping_has_failed() says so.
 std::shared_ptr<std::uint8_t> map_file(int descriptor, std::uint64_t offset, std::size_t bytes);
 

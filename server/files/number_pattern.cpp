@@ -33,7 +33,7 @@ std::string NumberPattern::path_of(std::uint64_t number) const {
 }
 
 std::vector<std::uint64_t> NumberPattern::existing() const {
-  const std::size_t start = before_.rfind('/') + 1;  // Of the file's name, and 0 with no slash.
+  const std::size_t start = before_.rfind('/') + 1;  // Where the file's name starts.
   const std::size_t lead = before_.size() - start;
   std::vector<std::uint64_t> numbers;
   std::error_code unreadable;

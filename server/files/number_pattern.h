@@ -8,8 +8,8 @@
 
 namespace mjpegd {
 
-/// A path around the last %d or %0Nd in its file's name. It is never given to printf, so all else
-/// in it is just text.
+/// A path such as frames/%04d.jpg, which names a file for each number. Only the last %d or %0Nd in
+/// the file's name counts. The path is never given to printf, so any other % is just text.
 class NumberPattern {
  public:
   /// Nothing if the path is an ordinary one.

@@ -9,7 +9,7 @@ namespace mjpegd {
 /// Asks blocking work to give up. Unlike a stop token, a signal handler may set it.
 using StopFlag = std::atomic<bool>;
 
-/// What work that was asked to stop fails with.
+/// The error that work gives when it has been asked to stop.
 inline Error interruption() { return {Error::Code::io, "interrupted"}; }
 
 }  // namespace mjpegd

@@ -21,7 +21,7 @@ struct Event {
   static constexpr std::string_view kReloaded = "reloaded";
   static constexpr std::string_view kReloadFailed = "reload_failed";
 
-  std::string_view type;  ///< One of those.
+  std::string_view type;  ///< One of the constants above.
   std::string stream;     ///< Empty if it concerns the whole daemon.
   std::string message;
   std::string producer;

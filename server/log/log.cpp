@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kMaxWaitingLines = 1024;
 
-/// The logger flushes its sinks in turn, so this one hears when all before it has been written.
+/// The logger flushes its sinks in turn, so flushing this last sink shows that the lines are out.
 class FlushListener final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
   bool wait_for_flush(std::chrono::seconds limit) {
@@ -67,7 +67,7 @@ struct Log {
   Format format = Format::text;
   Quota refusals{"refusals"};
   Quota losses{"losses"};
-  std::shared_ptr<spdlog::details::thread_pool> writer;  ///< Last, so that it ends first.
+  std::shared_ptr<spdlog::details::thread_pool> writer;  ///< Last, so that it stops first.
 
   Log() { logger->set_pattern("mjpegd: %v"); }
 };
@@ -77,7 +77,7 @@ Log& the_log() {
   return instance;
 }
 
-/// The line has no control characters by now.
+/// Only quotes and backslashes need escaping, since one_line() has replaced control characters.
 std::string json_escaped(std::string_view line) {
   std::string escaped;
   for (const char letter : line) {
@@ -98,7 +98,7 @@ void write(spdlog::level::level_enum level, std::string_view message) {
 }  // namespace
 
 void start_daemon_log(std::string_view level, Format format) {
-  // A reader that stalls must cost lines, and not frames.
+  // A thread of its own writes the log, and drops lines if nobody reads them, so no frame waits.
   Log& log = the_log();
   log.format = format;
   log.writer = std::make_shared<spdlog::details::thread_pool>(kMaxWaitingLines, 1);

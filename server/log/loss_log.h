@@ -7,8 +7,8 @@
 
 namespace mjpegd::log {
 
-/// Warns of frames that are lost: of the first at once, and then of their
-/// number at most every ten seconds. For one thread at a time.
+/// Warns of lost frames. The first is logged at once, and later ones are counted and logged at most
+/// every ten seconds. For one thread at a time.
 class LossLog {
  public:
   using Clock = std::chrono::steady_clock;

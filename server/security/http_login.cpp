@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 #include <openssl/evp.h>
-#include <openssl/rand.h>
 
 #include <algorithm>
 #include <array>
 #include <vector>
+
+#include "server/security/link_token.h"
 
 namespace mjpegd {
 namespace {
@@ -41,7 +42,7 @@ std::string take_value(std::string_view& text) {
   return value;
 }
 
-/// A header may hold several. Each starts at a word that no = follows.
+/// A header may hold several challenges. Each starts with its scheme, a word with no = after it.
 void add_challenges(std::string_view text, std::vector<Challenge>& challenges) {
   while (!text.empty()) {
     const std::string word = lower(take_token(text, "=, "));
@@ -61,7 +62,7 @@ std::string parameter_of(const Challenge& challenge, const std::string& name) {
   return found == challenge.parameters.end() ? "" : found->second;
 }
 
-/// Null if it is none that we know.
+/// Gives null unless it is a Digest challenge with an algorithm that we know.
 const DigestAlgorithm* algorithm_of(const Challenge& challenge) {
   std::string name = lower(parameter_of(challenge, "algorithm"));
   if (name.ends_with(kSessionSuffix)) name.resize(name.size() - kSessionSuffix.size());
@@ -70,7 +71,7 @@ const DigestAlgorithm* algorithm_of(const Challenge& challenge) {
   return challenge.scheme == "digest" && found != kDigestAlgorithms.end() ? found : nullptr;
 }
 
-/// 0 if it can't be answered.
+/// Ranks a challenge. The rank is 0 if we can't answer it.
 std::ptrdiff_t strength_of(const Challenge& challenge) {
   if (const DigestAlgorithm* algorithm = algorithm_of(challenge))
     return 2 + (algorithm - kDigestAlgorithms.data());
@@ -128,9 +129,7 @@ std::optional<std::string> HttpLogin::authorize(std::string_view user, std::stri
   const auto given = [&challenge = *challenge_](const char* name) {
     return parameter_of(challenge, name);
   };
-  std::array<unsigned char, 12> random{};
-  RAND_bytes(random.data(), random.size());
-  const std::string own_nonce = fmt::format("{:02x}", fmt::join(random, ""));
+  const std::string own_nonce = random_token().substr(0, 24);
   std::string secret =
       hex_hash(*algorithm, fmt::format("{}:{}:{}", user, given("realm"), password));
   if (lower(given("algorithm")).ends_with(kSessionSuffix))

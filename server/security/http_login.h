@@ -18,7 +18,7 @@ class HttpLogin {
   /// case.
   Result<> take_challenge(const Fields& headers, std::string_view header);
 
-  /// The Authorization for the next request. Nothing before a challenge.
+  /// Gives the Authorization header for the next request, or nothing before the first challenge.
   std::optional<std::string> authorize(std::string_view user, std::string_view password,
                                        std::string_view method, std::string_view target);
 
@@ -29,7 +29,7 @@ class HttpLogin {
 
  private:
   std::optional<Challenge> challenge_;
-  std::uint32_t uses_ = 0;  ///< Of its nonce.
+  std::uint32_t uses_ = 0;  ///< How many requests have used the challenge's nonce.
 };
 
 }  // namespace mjpegd

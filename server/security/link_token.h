@@ -25,7 +25,7 @@ std::string random_token();
 /// SHA-256, in hexadecimal.
 std::string digest_of(std::string_view token);
 
-/// Compares in a time that depends only on the lengths. An empty text equals nothing.
+/// Compares in a time that depends only on the lengths. An empty text never matches.
 bool same_secret(std::string_view a, std::string_view b);
 
 }  // namespace mjpegd

@@ -40,7 +40,7 @@ Trust trust_in(const Provenance& request, std::span<const std::string> allowed_o
   };
   if (origin.empty()) return request.fetch_site.ends_with("-site") ? Trust::none : Trust::full;
   if (origin != "*" && allowed(origin)) return Trust::full;
-  // A proxy may have rewritten the host, but the browser's own word still stands.
+  // A proxy may have rewritten Host, so Sec-Fetch-Site is believed too.
   const bool ours = request.fetch_site == "same-origin" || origin == "http://" + host ||
                     origin == "https://" + host;
   if (ours) return Trust::full;

@@ -21,7 +21,7 @@ std::string_view why_a_token(Right right, const Caller& caller, const Guards& gu
   if (right == Right::admin) return "only the admin may do this";
   if (guards.daemon_tokens.has(right)) return "this takes a token";
   if (!caller.on_this_machine) return "other machines need a token";
-  // A proxy comes from this machine too, and the operator has shown that not all may do everything.
+  // Requests through a reverse proxy look local, and an operator who sets a token wants a guard.
   if (right == Right::publish && caller.over_http && guards.daemon_tokens.any())
     return "publishing over HTTP takes a token once any token is set";
   return "";
@@ -50,8 +50,8 @@ bool always_takes_token(Right right, const Guards& guards) {
   return !why_a_token(right, {.on_this_machine = true}, guards).empty();
 }
 
-/// A token that is set beats --anyone. The two can meet, since a reload never drops a token that
-/// has merely left the file.
+/// A token that is set beats --anyone. Both can be in force, since a reload never drops a token
+/// that has merely left the file.
 bool open_to_anyone(Right right, const Guards& guards) {
   if (stream_takes_token(right, guards) || guards.daemon_tokens.has(right)) return false;
   if (guards.anyone.has(Right::admin)) return !guards.daemon_tokens.any();
@@ -63,7 +63,7 @@ Result<> decide(Right right, const Caller& caller, const Credential& credential,
   const Right wanted = right == Right::pictures ? Right::view : right;
   if (credential.gives.has(wanted) || credential.gives.has(Right::admin)) return {};
 
-  // A link's holder never has more than the link gives, though a proxy makes it seem local.
+  // A link gives only pictures, even when a reverse proxy makes its holder look local.
   if (credential.kind == Kind::link && right == Right::pictures) return {};
   if (credential.kind == Kind::link || credential.kind == Kind::other_streams_link)
     return Error{Error::Code::forbidden,

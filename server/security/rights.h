@@ -19,7 +19,7 @@ inline constexpr std::array<std::string_view, 3> kRightNames = {"publish", "view
 
 constexpr std::size_t index_of(Right right) { return static_cast<std::size_t>(right); }
 
-/// A switch for each of the three rights that have a token.
+/// A set of the three rights that have a token.
 class RightSet {
  public:
   void add(Right right) { members_[index_of(right)] = true; }

@@ -6,11 +6,11 @@
 
 namespace mjpegd {
 
-/// A token as it was configured: itself, or the file that holds it. Neither, if there is none.
+/// A token as it was configured: its text, or the file that holds it, or neither if none is set.
 struct Secret {
   std::string text;
   std::string file;
-  bool off = false;  ///< The configuration says that there is none, and does not merely omit it.
+  bool off = false;  ///< The configuration turns the token off, and does not just omit it.
 
   bool operator==(const Secret&) const = default;
   [[nodiscard]] bool empty() const { return text.empty() && file.empty(); }

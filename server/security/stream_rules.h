@@ -10,7 +10,7 @@
 
 namespace mjpegd {
 
-/// What an admin has done to the mask of a name.
+/// An admin's change to the mask of a stream name.
 struct MaskChange {
   std::int64_t version = 0;  ///< The later change has the higher one.
   std::optional<Mask> mask;  ///< Not set if the configuration decides again.
@@ -19,7 +19,7 @@ struct MaskChange {
   bool operator==(const MaskChange&) const = default;
 };
 
-/// The size of the first picture that a mask met.
+/// The size of the first picture that a mask was applied to. Other sizes scale the mask.
 struct MaskSize {
   std::string mask;  ///< As the key spells it.
   Size size;
@@ -41,7 +41,7 @@ struct StreamRules {
   bool operator==(const StreamRules&) const = default;
 };
 
-/// Rules that were gathered by name, each with its name filled in.
+/// Turns a map of rules into a list, and fills in each rule's name from its key.
 inline std::vector<StreamRules> listed(std::map<std::string, StreamRules> by_name) {
   std::vector<StreamRules> rules;
   for (auto& [name, rule] : by_name) rules.emplace_back(std::move(rule)).name = name;

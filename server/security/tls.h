@@ -28,7 +28,7 @@ using FingerprintAdvice = std::function<std::string(std::string_view fingerprint
 struct Transferred {
   enum class Wait : std::uint8_t { none, readable, writable };
 
-  std::size_t bytes = 0;   ///< None with no wait is the end of the input.
+  std::size_t bytes = 0;   ///< 0 with no `wait` means the end of the input.
   Wait wait = Wait::none;  ///< What to wait for before trying the same again.
 };
 
@@ -57,12 +57,13 @@ class TlsSession {
 /// The certificates that a client believes. Thread-safe.
 class TlsTrust {
  public:
-  /// Those that are in a PEM file, or that one in it has signed; the system's authorities if `file`
-  /// is empty. `flag` is how a user names the file. With `advice`, a refusal offers a fingerprint.
+  /// Believes the certificates in a PEM file and all that they have signed, or the system's
+  /// authorities if `file` is empty. `flag` is how a user names the file. With `advice`, a refusal
+  /// offers a fingerprint.
   static Result<TlsTrust> load(const std::string& file, std::string_view flag,
                                FingerprintAdvice advice = {});
 
-  /// The one certificate with that SHA-256, whatever its names, its dates and its signer.
+  /// Believes only the certificate with that SHA-256, whatever its names, its dates and its signer.
   static TlsTrust pinned(std::string fingerprint, FingerprintAdvice advice);
 
   /// Takes any certificate, and old versions of TLS too.
@@ -81,10 +82,10 @@ class TlsTrust {
 /// A server's certificate and key. Thread-safe.
 class TlsIdentity {
  public:
-  /// PEM files. New sessions take them; on a failure, the old ones stay.
+  /// Loads PEM files for all new sessions. After a failure, the old ones stay in use.
   Result<> load(const std::string& certificate_file, const std::string& key_file);
 
-  /// Only after a load().
+  /// Starts a session. load() must have succeeded.
   [[nodiscard]] TlsSession accept(int descriptor) const;
 
  private:

@@ -107,7 +107,7 @@ Guards Tokens::guards(const std::string& stream) const {
 
 bool Tokens::has_private_streams() const {
   const std::scoped_lock lock(mutex_);
-  return !all_own_digests(Right::view).empty();
+  return !all_stream_digests(Right::view).empty();
 }
 
 Role Tokens::role_of(std::string_view token) const {
@@ -118,14 +118,14 @@ Role Tokens::role_of(std::string_view token) const {
 
 std::string Tokens::sign(const LinkToken& link) const {
   const std::scoped_lock lock(mutex_);
-  invariant(!daemons(Right::admin).empty(), "a daemon that serves has an admin token");
-  return link.sign(daemons(Right::admin));
+  invariant(!daemon_digest(Right::admin).empty(), "a daemon that serves has an admin token");
+  return link.sign(daemon_digest(Right::admin));
 }
 
 Guards Tokens::guards_locked(const std::string& stream) const {
   Guards guards = {.daemon_tokens = rights_among(loaded_.daemon), .anyone = anyone_};
   for (const Right right : {Right::publish, Right::view}) {
-    if (!own_digests(stream, right).empty()) guards.stream_tokens.add(right);
+    if (!stream_digests(stream, right).empty()) guards.stream_tokens.add(right);
   }
   return guards;
 }
@@ -136,7 +136,8 @@ Credential Tokens::identify(std::string_view token, const std::string& stream,
   const std::string digest = digest_of(token);
   RightSet gives;
   for (const Right right : kRightsWithTokens) {
-    if (same_secret(daemons(right), digest) || is_among(digest, own_digests(stream, right)))
+    if (same_secret(daemon_digest(right), digest) ||
+        is_among(digest, stream_digests(stream, right)))
       gives.add(right);
   }
   if (gives.any()) return {Credential::Kind::token, gives};
@@ -150,7 +151,7 @@ Credential Tokens::identify(std::string_view token, const std::string& stream,
   return {parsed->stream == stream ? Credential::Kind::link : Credential::Kind::other_streams_link};
 }
 
-std::vector<std::string_view> Tokens::own_digests(const std::string& stream, Right right) const {
+std::vector<std::string_view> Tokens::stream_digests(const std::string& stream, Right right) const {
   if (const auto own = loaded_.streams.find(stream);
       own != loaded_.streams.end() && !own->second[index_of(right)].empty())
     return {own->second[index_of(right)]};
@@ -162,10 +163,10 @@ std::vector<std::string_view> Tokens::own_digests(const std::string& stream, Rig
   return digests;
 }
 
-std::vector<std::string_view> Tokens::all_own_digests(Right right) const {
+std::vector<std::string_view> Tokens::all_stream_digests(Right right) const {
   std::vector<std::string_view> all;
   const auto add = [&](const auto& entry) {
-    std::ranges::copy(own_digests(entry.first, right), std::back_inserter(all));
+    std::ranges::copy(stream_digests(entry.first, right), std::back_inserter(all));
   };
   std::ranges::for_each(loaded_.streams, add);
   std::ranges::for_each(learnt_, add);
@@ -174,20 +175,20 @@ std::vector<std::string_view> Tokens::all_own_digests(Right right) const {
 
 Role Tokens::role_locked(std::string_view token, const std::string& digest) const {
   if (token.empty()) return Role::anyone;
-  if (same_secret(daemons(Right::admin), digest)) return Role::admin;
-  if (same_secret(daemons(Right::view), digest)) return Role::view;
+  if (same_secret(daemon_digest(Right::admin), digest)) return Role::admin;
+  if (same_secret(daemon_digest(Right::view), digest)) return Role::view;
   const std::optional<LinkToken> link = LinkToken::parse(token);
-  if (link && !daemons(Right::admin).empty() &&
-      same_secret(link->sign(daemons(Right::admin)), token))
+  if (link && !daemon_digest(Right::admin).empty() &&
+      same_secret(link->sign(daemon_digest(Right::admin)), token))
     return Role::link;
-  if (is_among(digest, all_own_digests(Right::view))) return Role::stream;
-  if (is_among(digest, all_own_digests(Right::publish)) ||
-      same_secret(daemons(Right::publish), digest))
+  if (is_among(digest, all_stream_digests(Right::view))) return Role::stream;
+  if (is_among(digest, all_stream_digests(Right::publish)) ||
+      same_secret(daemon_digest(Right::publish), digest))
     return Role::publish;
   return Role::unknown;
 }
 
-const std::string& Tokens::daemons(Right right) const {
+const std::string& Tokens::daemon_digest(Right right) const {
   const std::string& set = loaded_.daemon[index_of(right)];
   return right == Right::admin && set.empty() ? made_admin_digest_ : set;
 }

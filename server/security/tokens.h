@@ -15,24 +15,25 @@
 
 namespace mjpegd {
 
-/// What a token is. `stream` is a view token of a stream's own, and `publish` may be one too.
+/// What a token is. `stream` is a single stream's view token. `publish` is the daemon's publish
+/// token or a stream's.
 enum class Role : std::uint8_t { publish, view, admin, stream, link, anyone, unknown };
 
-/// By right.
+/// One secret for each Right that has a token.
 using TokenSecrets = std::array<Secret, 3>;
 
-/// By the stream's name. None has an admin token.
+/// Each stream's own tokens, by its name. A stream has no admin token.
 using StreamSecrets = std::map<std::string, TokenSecrets>;
 
 /// Knows the tokens, and so says who may do what. It keeps only digests, and compares them in
 /// constant time. Thread-safe.
 ///
-/// A `stream` is empty if the matter concerns no single one.
+/// An empty `stream` stands for the whole daemon.
 class Tokens {
  public:
   using Clock = std::chrono::system_clock;
 
-  /// By right, and empty where there is no token.
+  /// The SHA-256 of each Right's token, which is empty if that right has none.
   using Digests = std::array<std::string, 3>;
   struct Loaded {
     Digests daemon;
@@ -46,16 +47,16 @@ class Tokens {
   void use_made_admin_token(std::string_view token);
   void open_to_anyone(RightSet rights);
 
-  /// Removes a token of a stream's own on this node, or without a name the daemon's.
+  /// Removes a token that this node has for the stream.
   void remove(const std::string& stream, Right right);
-  /// The rights that have such a token.
+  /// The rights for which this node has a token for the stream.
   [[nodiscard]] RightSet configured(const std::string& stream) const;
-  /// The streams that have one.
+  /// The streams that have a token of their own on this node.
   [[nodiscard]] std::vector<std::string> guarded_streams() const;
 
-  /// Takes all that other nodes say of streams' tokens. Those hold where this node has none itself.
+  /// Takes the streams' tokens that other nodes tell of. They count where this node has none.
   void learn(const std::vector<StreamRules>& rules);
-  /// Adds this node's own to what it says.
+  /// Adds this node's stream tokens to the rules that it tells other nodes.
   void describe(std::map<std::string, StreamRules>& rules) const;
 
   /// Fails unless the caller has that right to the stream.
@@ -76,11 +77,11 @@ class Tokens {
   [[nodiscard]] Guards guards_locked(const std::string& stream) const;
   [[nodiscard]] Credential identify(std::string_view token, const std::string& stream,
                                     Clock::time_point now) const;
-  [[nodiscard]] std::vector<std::string_view> own_digests(const std::string& stream,
-                                                          Right right) const;
-  [[nodiscard]] std::vector<std::string_view> all_own_digests(Right right) const;
+  [[nodiscard]] std::vector<std::string_view> stream_digests(const std::string& stream,
+                                                             Right right) const;
+  [[nodiscard]] std::vector<std::string_view> all_stream_digests(Right right) const;
   [[nodiscard]] Role role_locked(std::string_view token, const std::string& digest) const;
-  [[nodiscard]] const std::string& daemons(Right right) const;
+  [[nodiscard]] const std::string& daemon_digest(Right right) const;
 
   mutable std::mutex mutex_;
   Loaded loaded_;

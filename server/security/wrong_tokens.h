@@ -14,12 +14,12 @@ class WrongTokens {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// Anyone may mistype.
+  /// The first few wrong tokens are not delayed, since anyone may mistype.
   static constexpr int kAnsweredAtOnce = 5;
   static constexpr std::chrono::milliseconds kFirstDelay{250};
   static constexpr std::chrono::milliseconds kLongestDelay{2000};
   static constexpr std::chrono::minutes kForgottenAfter{1};
-  /// While so many are remembered, all others get the longest delay.
+  /// While this many addresses are remembered, all others get the longest delay.
   static constexpr std::size_t kMostAddresses = 4096;
 
   /// `peer` is HOST:PORT, of which only the host counts. All peers on Unix sockets count as one.
