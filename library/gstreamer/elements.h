@@ -3,8 +3,10 @@
 #include <gst/gst.h>
 
 #include <initializer_list>
+#include <map>
 #include <mutex>
 #include <string>
+#include <string_view>
 
 namespace mjpegd::gst {
 
@@ -22,7 +24,9 @@ template <class Self, class Base, class BaseClass>
 class Element {
  public:
   explicit Element(Base* element) : element_(element) {}
-  ~Element() { gst_structure_free(values_); }
+  ~Element() {
+    for (auto& [name, value] : values_) g_value_unset(&value);
+  }
   Element(const Element&) = delete;
   Element& operator=(const Element&) = delete;
 
@@ -50,16 +54,16 @@ class Element {
 
   [[nodiscard]] std::string text(const char* property) const {
     const std::scoped_lock lock(mutex_);
-    const char* value = gst_structure_get_string(values_, property);
+    const char* value = g_value_get_string(&values_.at(property));
     return value == nullptr ? "" : value;
   }
   [[nodiscard]] int number(const char* property) const {
     const std::scoped_lock lock(mutex_);
-    return g_value_get_int(gst_structure_get_value(values_, property));
+    return g_value_get_int(&values_.at(property));
   }
   [[nodiscard]] bool flag(const char* property) const {
     const std::scoped_lock lock(mutex_);
-    return g_value_get_boolean(gst_structure_get_value(values_, property)) != FALSE;
+    return g_value_get_boolean(&values_.at(property)) != FALSE;
   }
 
   static inline BaseClass* parent_class_ = nullptr;
@@ -85,17 +89,20 @@ class Element {
     };
     object->set_property = [](GObject* element, guint, const GValue* value, GParamSpec* property) {
       const std::scoped_lock lock(of(element).mutex_);
-      gst_structure_set_value(of(element).values_, property->name, value);
+      GValue& kept = of(element).values_[property->name];
+      g_value_unset(&kept);
+      g_value_copy(value, g_value_init(&kept, property->value_type));
     };
     object->get_property = [](GObject* element, guint, GValue* value, GParamSpec* property) {
       const std::scoped_lock lock(of(element).mutex_);
-      g_value_copy(gst_structure_get_value(of(element).values_, property->name), value);
+      g_value_copy(&of(element).values_.at(property->name), value);
     };
     Self::describe(static_cast<BaseClass*>(type));
   }
 
   mutable std::mutex mutex_;
-  GstStructure* const values_ = gst_structure_new_empty("properties");
+  /// A GstStructure would drop a path that is not valid UTF-8.
+  std::map<std::string_view, GValue> values_;
 };
 
 }  // namespace mjpegd::gst
