@@ -1,7 +1,8 @@
 # docker build -t mjpegd .                       for the CPU, on amd64 or arm64
+# docker build -t mjpegd:slim --target slim .    without FFmpeg and Pango
 # docker build -t mjpegd:cuda --target cuda .    with the CUDA back end
 #
-# scripts/deploy-check reads the stages build, runtime and cpu: keep each instruction on one line.
+# scripts/deploy-check reads the stages build, runtime, slim and cpu: keep each instruction on one line.
 # VOLUME comes after the installation, or some builders would forget who owns that folder.
 
 FROM debian:12-slim AS build
@@ -26,16 +27,22 @@ HEALTHCHECK --interval=10s --timeout=5s --start-period=10s CMD ["mjpegd", "healt
 ENTRYPOINT ["mjpegd"]
 CMD ["serve"]
 
-# CUDA's runtime is linked in, and the engine lends the host's driver.
+# CUDA's runtime is linked into its module, and the engine lends the host's driver.
 FROM runtime AS cuda
-COPY --from=cuda-build /src/build/packages /setup
-RUN /setup/install-runtime /setup
+COPY --from=cuda-build /src/build/packages/mjpegd*.deb /setup/
+RUN /setup/install-runtime /setup/mjpegd*.deb
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
 VOLUME /var/lib/mjpegd
 USER 65532:65532
 
-FROM runtime AS cpu
-COPY --from=build /src/build/packages /setup
-RUN /setup/install-runtime /setup
+FROM runtime AS slim
+COPY --from=build /src/build/packages/mjpegd_*.deb /setup/
+RUN /setup/install-runtime /setup/mjpegd_*.deb
 VOLUME /var/lib/mjpegd
+USER 65532:65532
+
+FROM slim AS cpu
+USER root
+COPY --from=build /src/build/packages/mjpegd-*.deb /setup/
+RUN /setup/install-runtime /setup/mjpegd-*.deb
 USER 65532:65532

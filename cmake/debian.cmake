@@ -1,4 +1,4 @@
-# The Debian packages that `cpack` makes: mjpegd, libmjpegd1, libmjpegd-dev and gstreamer1.0-mjpegd.
+# The Debian packages that `cpack` makes. docs/install.md lists them.
 set(CPACK_GENERATOR DEB)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
@@ -24,6 +24,29 @@ set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS "libmjpegd1 (= ${PROJECT_VERSION})"
 set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION
   "The header of libmjpegd, its pkg-config and CMake files, and examples.")
 
+# Makes the package mjpegd-NAME of a module, and has the packages of the components that follow
+# recommend it. A module works only with the build that it came from.
+macro(add_module_package name depends description)
+  string(TOUPPER ${name} component)
+  list(APPEND CPACK_COMPONENTS_ALL ${name})
+  set(CPACK_DEBIAN_${component}_PACKAGE_NAME mjpegd-${name})
+  set(CPACK_DEBIAN_${component}_PACKAGE_SECTION video)
+  set(CPACK_DEBIAN_${component}_PACKAGE_DEPENDS "${depends}")
+  set(CPACK_DEBIAN_${component}_DESCRIPTION "${description}")
+  foreach(user ${ARGN})
+    set(recommends CPACK_DEBIAN_${user}_PACKAGE_RECOMMENDS)
+    list(APPEND ${recommends} "mjpegd-${name} (= ${PROJECT_VERSION})")
+    list(JOIN ${recommends} ", " ${recommends})
+  endforeach()
+endmacro()
+
+set(CPACK_DEBIAN_DAEMON_PACKAGE_RECOMMENDS ca-certificates)
+if(MJPEGD_HAS_CUDA)
+  # It depends on neither, since a Python wheel can use it too.
+  add_module_package(cuda libc6 "The module with which mjpegd and libmjpegd encode on NVIDIA GPUs."
+    DAEMON LIBRARY)
+endif()
+
 if(TARGET gstmjpegd)
   list(APPEND CPACK_COMPONENTS_ALL gstreamer)
   set(CPACK_DEBIAN_GSTREAMER_PACKAGE_NAME gstreamer1.0-mjpegd)
@@ -46,14 +69,19 @@ if(MJPEGD_SERVER)
   set(CPACK_COMPONENT_CONFIGURATION_GROUP daemon)
 
   set(CPACK_DEBIAN_DAEMON_PACKAGE_NAME mjpegd)
-  set(CPACK_DEBIAN_DAEMON_PACKAGE_DEPENDS "fonts-dejavu-core, passwd")
+  set(CPACK_DEBIAN_DAEMON_PACKAGE_DEPENDS passwd)
   set(CPACK_DEBIAN_DAEMON_PACKAGE_SECTION video)
-  set(CPACK_DEBIAN_DAEMON_PACKAGE_RECOMMENDS ca-certificates)
   set(CPACK_DEBIAN_DAEMON_DESCRIPTION
     "A daemon that takes raw video over TCP or HTTP, or from files and cameras,
 and serves it as Motion JPEG. The same program encodes files.")
   foreach(file conffiles postinst postrm prerm)
     list(APPEND CPACK_DEBIAN_DAEMON_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/deploy/debian/${file})
   endforeach()
+
+  add_module_package(ffmpeg "mjpegd (= ${PROJECT_VERSION})"
+    "The module with which mjpegd records, sends RTP, deinterlaces, and reads
+RTSP, H.264 and all other video that needs FFmpeg." DAEMON)
+  add_module_package(text "mjpegd (= ${PROJECT_VERSION}), fonts-dejavu-core"
+    "The module with which mjpegd draws captions." DAEMON)
 endif()
 include(CPack)

@@ -20,7 +20,8 @@ def fetch(path):
 class Service(Test):
     def test_a_camera_that_is_plugged_in_after_the_start_is_served(self):
         self.assertNotIn("video4linux", Path("/proc/devices").read_text())
-        run("dpkg", "--install", "--no-triggers", *ROOT.glob("build/packages/mjpegd_*.deb"))
+        run("dpkg", "--install", "--no-triggers", *ROOT.glob("build/packages/mjpegd_*.deb"),
+            *ROOT.glob("build/packages/mjpegd-ffmpeg_*.deb"))
         self.assertEqual(run("stat", "-c", "%G %a", "/etc/mjpegd/mjpegd.toml").stdout,
                          b"mjpegd 640\n")
         with open("/etc/mjpegd/mjpegd.toml", "a") as configuration:

@@ -16,6 +16,8 @@ from harness import (BINARY, PATIENCE, PYTHON_PACKAGE, ROOT, Test, encode, jpeg_
 from test_clients import NetworkTest, succeeds
 
 BUILD = Path(BINARY).parent
+FFMPEG_MODULE = BUILD / "lib/mjpegd/ffmpeg.so"
+HAS_CUDA = (BUILD / "lib/mjpegd/cuda.so").exists()
 INSTALLING = (ROOT / "docs/install.md").read_text()
 [VERSION] = re.findall(r"project\(mjpegd VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
 
@@ -53,6 +55,10 @@ class Installed(Test):
         video = y4m(pictures(2))
         done = run("env", "-C", "/", self.prefix / "bin/mjpegd", "encode", "-", "-", data=video)
         self.assertEqual(split_jpegs(done.stdout), encode(video))
+
+    def test_the_program_finds_its_modules_in_the_prefix(self):
+        info = text_of("env", "-i", "-C", "/", self.prefix / "bin/mjpegd", "info")
+        self.assertEqual(re.findall(r"(\w+) +loads", info), ["ffmpeg", "text"] + ["cuda"] * HAS_CUDA)
 
     def test_the_library_exports_its_header_and_needs_only_the_language(self):
         header = (self.prefix / "include/mjpegd.h").read_text()
@@ -277,6 +283,19 @@ class Wheel(Test):
         done = run("env", "-i", "-C", "/", self.folder / "venv/bin/python", "-c", program,
                    data=pictures(1)[0])
         self.assertEqual([done.stdout], encode(y4m(pictures(1))))
+        self.assertLess(wheel.stat().st_size, 2_000_000)
+        if HAS_CUDA:
+            self.assert_loads_the_installed_cuda_module(self.folder / "venv")
+
+    def assert_loads_the_installed_cuda_module(self, prefix):
+        run("cmake", "--install", BUILD, "--component", "cuda", "--prefix", prefix)
+        # The module is loaded whether or not it then finds a GPU.
+        program = ("import contextlib, mjpegd\n"
+                   "with contextlib.suppress(Exception):\n"
+                   "    mjpegd.encode(bytes(64), size='8x8', format='gray', backend='cuda')\n"
+                   "print(open('/proc/self/maps').read())")
+        maps = text_of("env", "-i", "-C", "/", prefix / "bin/python", "-c", program)
+        self.assertIn(f"{prefix}/lib/mjpegd/cuda.so", maps)
 
 
 @needs("dpkg-shlibdeps", "file")
@@ -285,7 +304,7 @@ class Debian(Test):
 
     @classmethod
     def setUpClass(cls):
-        if not re.search(r"libavformat\S* => (/usr)?/lib/", text_of("ldd", BINARY)):
+        if not re.search(r"libavformat\S* => (/usr)?/lib/", text_of("ldd", FFMPEG_MODULE)):
             raise unittest.SkipTest("the program's FFmpeg is not the system's")
         cls.packages = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", cls.packages)
@@ -329,10 +348,19 @@ class Debian(Test):
                 modes = self.on_a_copy_of_the_system(f"{steps}; stat --format '%G %a' $file*")
                 self.assertEqual(modes.splitlines(), expected)
 
+    def test_the_program_recommends_its_modules(self):
+        [package] = self.packages.glob("mjpegd_*.deb")
+        recommends = text_of("dpkg-deb", "--field", package, "Recommends")
+        for module in ["ffmpeg", "text"] + ["cuda"] * HAS_CUDA:
+            self.assertIn(f"mjpegd-{module} (= {VERSION})", recommends)
+
     def test_packages_hold_their_files_and_name_their_dependencies(self):
         for name, dependency, files in [
-            ("mjpegd", "libavformat", ["/usr/bin/mjpegd", self.CONFIGURATION, "/CHANGELOG.md",
-                                       "/usr/lib/systemd/system/mjpegd.service"]),
+            ("mjpegd", "libboost", ["/usr/bin/mjpegd", self.CONFIGURATION, "/CHANGELOG.md",
+                                    "/usr/lib/systemd/system/mjpegd.service"]),
+            ("mjpegd-ffmpeg", "mjpegd (=", ["/usr/lib/mjpegd/ffmpeg.so"]),
+            ("mjpegd-text", "fonts-dejavu-core", ["/usr/lib/mjpegd/text.so"]),
+            *[("mjpegd-cuda", "libstdc++6", ["/usr/lib/mjpegd/cuda.so"])] * HAS_CUDA,
             ("libmjpegd1", "libstdc++6", ["/libmjpegd.so.1"]),
             ("libmjpegd-dev", "libmjpegd1 (=", ["/usr/include/mjpegd.h", "/mjpegd.pc"]),
             ("gstreamer1.0-mjpegd", "libgstreamer1.0-0", ["/gstreamer-1.0/libgstmjpegd.so"]),
@@ -340,7 +368,8 @@ class Debian(Test):
             [package] = self.packages.glob(f"{name}_{VERSION}_*.deb")
             depends = text_of("dpkg-deb", "--field", package, "Depends")
             self.assertIn(dependency, depends)
-            self.assertEqual("libav" in depends or "boost" in depends, name == "mjpegd")
+            for library, owner in ("boost", ""), ("libav", "-ffmpeg"), ("pango", "-text"):
+                self.assertEqual(library in depends, name == f"mjpegd{owner}")
             contents = text_of("dpkg-deb", "--contents", package)
             for file in files:
                 self.assertIn(f"{file}\n", contents)
