@@ -58,7 +58,8 @@ class Installed(Test):
 
     def test_the_program_finds_its_modules_in_the_prefix(self):
         info = text_of("env", "-i", "-C", "/", self.prefix / "bin/mjpegd", "info")
-        self.assertEqual(re.findall(r"(\w+) +loads", info), ["ffmpeg", "text"] + ["cuda"] * HAS_CUDA)
+        loaded = re.findall(r"(\w+) +loads", info)
+        self.assertEqual(loaded, ["ffmpeg", "text"] + ["cuda"] * HAS_CUDA)
 
     def test_the_library_exports_its_header_and_needs_only_the_language(self):
         header = (self.prefix / "include/mjpegd.h").read_text()
