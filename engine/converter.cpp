@@ -5,7 +5,6 @@
 #include "backends/registry.h"
 #include "encoder/base/arithmetic.h"
 #include "encoder/base/invariant.h"
-#include "encoder/codecs.h"
 #include "engine/geometry.h"
 #include "engine/levels.h"
 #include "engine/masking.h"
@@ -13,24 +12,6 @@
 #include "engine/unpacking.h"
 
 namespace mjpegd {
-
-Conversion Conversion::of(const Recipe& recipe, const FrameFormat& format) {
-  Conversion conversion = {.mask = recipe.mask};
-  if (!codec_info(recipe.settings.codec).keeps_samples) {
-    conversion.tone_map = format.transfer != TransferCurve::sdr && format.tone_map;
-    conversion.levels = recipe.levels;
-  }
-  // A mask, a crop and the filters are given in the whole picture's pixels.
-  if (format.jpeg == Jpeg::no || format.jpeg == Jpeg::two_fields || !recipe.mask.empty() ||
-      recipe.reshaping.crop || recipe.settings.filters.any())
-    return conversion;
-  const Result<ReshapePlan> plan = plan_reshape(recipe.reshaping, upright_format(format));
-  while (plan && conversion.shrink < kMostShrink &&
-         2 * conversion.shrink * plan->scaled.width <= plan->window.size.width &&
-         2 * conversion.shrink * plan->scaled.height <= plan->window.size.height)
-    conversion.shrink *= 2;
-  return conversion;
-}
 
 bool Converter::changes(const Frame& frame, const Conversion& conversion) {
   return frame.decode_late || conversion != Conversion{} ||

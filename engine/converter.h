@@ -7,24 +7,9 @@
 
 #include "engine/engine.h"
 #include "engine/frame_allocator.h"
-#include "engine/keys/recipe.h"
+#include "engine/plan.h"
 
 namespace mjpegd {
-
-/// What a recipe asks of a frame before the filters, beyond its being upright pixels.
-struct Conversion {
-  static constexpr int kMostShrink = 8;
-
-  int shrink = 1;  ///< A JPEG is decoded at its size divided by this: 1, 2, 4 or 8.
-  Mask mask;
-  bool tone_map = false;
-  std::optional<Levels> levels;
-
-  /// With the most shrinking that leaves the recipe as many pixels as it puts out.
-  static Conversion of(const Recipe& recipe, const FrameFormat& format);
-
-  bool operator==(const Conversion&) const = default;
-};
 
 /// Makes the pixels that back ends read from frames as producers give them. Each step returns the
 /// same frame if it has nothing to do. Thread-safe, but for deinterlace().

@@ -9,34 +9,9 @@
 #include "encoder/base/text.h"
 #include "encoder/codecs.h"
 #include "encoder/jpeg/reuse.h"
-#include "engine/frame_gate.h"
 
 namespace mjpegd {
 namespace {
-
-/// A back end shares the bitrate out by the format's rate, which stays the same from frame to
-/// frame. So where frames really come at another rate, it is the bitrate that makes up for it.
-std::int64_t bitrate_in_real_time(const Recipe& recipe, const Frame& frame) {
-  if (recipe.settings.bitrate == 0 || !frame.stamp.period) return recipe.settings.bitrate;
-  const auto real =
-      std::max(*frame.stamp.period, recipe.fps ? period_of(*recipe.fps) : *frame.stamp.period);
-  const double bitrate =
-      static_cast<double>(recipe.settings.bitrate) * (real / period_of(frame.format.rate));
-  return std::llround(std::clamp<double>(bitrate, 1, kMaxBitrate));
-}
-
-Settings settings_for(const Recipe& recipe, const Frame& frame, const FrameFormat& input) {
-  Settings settings = recipe.settings;
-  settings.bitrate = bitrate_in_real_time(recipe, frame);
-  if (const jpeg::QuantizationTables* tables = kept_tables(recipe, frame.stamp)) {
-    const bool on_its_side = (input.orientation.degrees + recipe.reshaping.rotate) % 180 != 0;
-    settings.quality = tables->quality;
-    if (recipe.quality_percent == 100)
-      settings.tables = on_its_side ? tables->transposed() : *tables;
-  }
-  settings.quality = std::max(settings.quality * recipe.quality_percent / 100, 1);
-  return settings;
-}
 
 /// Where a window starts along one side of a picture that is `shrink` times smaller, and how long
 /// it is there. Its edges move inward, so that it shows nothing that the window cuts away.
@@ -61,10 +36,6 @@ Rectangle shrunk_window(const Rectangle& window, int shrink, const FrameFormat& 
 
 }  // namespace
 
-Ratio output_rate(const Recipe& recipe, Ratio input_rate) {
-  return recipe.fps && period_of(*recipe.fps) > period_of(input_rate) ? *recipe.fps : input_rate;
-}
-
 JobRunner::JobRunner(const Engine& engine, ClockFace clock, bool reuses)
     : engine_(engine),
       clock_(std::move(clock)),
@@ -75,21 +46,14 @@ JobRunner::JobRunner(const Engine& engine, ClockFace clock, bool reuses)
 void JobRunner::run(const EncodeJob& job, const Observer& observer, Callback<Packet> done) {
   PreparedFrame& prepared = *job.frame;
   if (prepared.fault) return done(*prepared.fault);
-  Work work = {job.frame, prepared.frame, job.recipe, job.priority, observer, std::move(done)};
-  if (prepared.frame->stamp.no_signal) {
-    work.recipe.settings.filters = {};
-    work.recipe.settings.klt = false;
-    return encode(std::move(work));
-  }
-  if (const Result<> sound = check_recipe(job.recipe, prepared.upright); !sound)
-    return work.done(sound.error());
-  if (prepared.sharing.encoding != job.recipe) return convert(std::move(work));
+  if (job.plan->route == Plan::Route::refuse) return done(job.plan->refusal);
+  if (prepared.frame->stamp.no_signal) return encode({job, observer, std::move(done)});
+  if (prepared.sharing.encoding != job.plan->recipe)
+    return convert({job, observer, std::move(done)});
 
-  const auto compute = [&](const Callback<Packet>& finish) {
-    convert({job.frame, prepared.frame, job.recipe,
-             std::min(job.priority, prepared.sharing.priority), observer, finish});
-  };
-  prepared.encoded.get(job.recipe, compute, std::move(work.done));
+  const EncodeJob shared = {job.frame, job.plan, std::min(job.priority, prepared.sharing.priority)};
+  const auto compute = [&](const Callback<Packet>& finish) { convert({shared, observer, finish}); };
+  prepared.encoded.get(job.plan->recipe, compute, std::move(done));
 }
 
 /// Each encoder goes on in a task of its own, at its own priority.
@@ -98,7 +62,7 @@ auto JobRunner::resume(Work work, void (JobRunner::*stage)(Work)) {
     Work next = std::move(work);
     if (!frame) return next.done(frame.error());
     next.frame = *frame;
-    const Priority priority = next.priority;
+    const Priority priority = next.job.priority;
     self->engine_.backend.workers().post(priority, [self, stage, next = std::move(next)]() mutable {
       (*self.*stage)(std::move(next));
     });
@@ -106,22 +70,20 @@ auto JobRunner::resume(Work work, void (JobRunner::*stage)(Work)) {
 }
 
 void JobRunner::convert(Work work) {
-  const std::shared_ptr<PreparedFrame> prepared = work.prepared;
-  Conversion conversion = Conversion::of(work.recipe, prepared->frame->format);
+  const std::shared_ptr<PreparedFrame> prepared = work.job.frame;
+  Conversion conversion = work.job.plan->conversion;
   conversion.shrink = std::min(conversion.shrink, prepared->sharing.shrink);
-  if (const auto& denoised = prepared->denoised;
-      denoised && denoised->conversion == conversion &&
-      denoised->filters == work.recipe.settings.filters) {
-    auto frame = std::make_shared<Frame>(*denoised->frame);
+  if (prepared->denoised && prepared->denoised->filtering == Filtering{conversion, work.filters}) {
+    auto frame = std::make_shared<Frame>(*prepared->denoised->frame);
     frame->stamp = prepared->frame->stamp;
     work.frame = std::move(frame);
-    work.recipe.settings.filters = {};
+    work.filters = {};
     return encode(std::move(work));
   }
   if (!Converter::changes(*prepared->frame, conversion)) return filter(std::move(work));
 
   work.conversion = conversion;
-  const Priority priority = std::min(work.priority, prepared->sharing.priority);
+  const Priority priority = std::min(work.job.priority, prepared->sharing.priority);
   const auto compute = [&](const Callback<std::shared_ptr<Frame>>& finish) {
     finish(converter_.convert(prepared->frame, conversion, priority));
   };
@@ -129,56 +91,56 @@ void JobRunner::convert(Work work) {
 }
 
 void JobRunner::filter(Work work) {
-  const std::shared_ptr<PreparedFrame> prepared = work.prepared;
-  const Filters filters = work.recipe.settings.filters;
-  const bool needs_pixels =
-      prepared->sharing.filter || work.recipe.reshaping != Reshaping{} || work.observer;
-  if (!filters.any() || !needs_pixels) return encode(std::move(work));
+  const std::shared_ptr<PreparedFrame> prepared = work.job.frame;
+  // Unless somebody else needs the filtered pixels, the back end filters as it encodes. On a GPU,
+  // that is one trip in place of two.
+  const bool needs_pixels = prepared->sharing.encoders != 1 || work.observer ||
+                            work.job.plan->recipe.reshaping != Reshaping{};
+  if (!work.filters.any() || !needs_pixels) return encode(std::move(work));
 
-  work.recipe.settings.filters = {};
-  const std::pair key(work.conversion, filters);
+  const Filtering filtering = {work.conversion, std::exchange(work.filters, {})};
   const auto compute = [&, frame = work.frame,
-                        priority = std::min(work.priority, prepared->sharing.priority)](
+                        priority = std::min(work.job.priority, prepared->sharing.priority)](
                            const Backend::Filtered& finish) {
-    engine_.backend.filter(frame, filters, priority, finish);
+    engine_.backend.filter(frame, filtering.filters, priority, finish);
   };
-  prepared->filtered.get(key, compute, resume(std::move(work), &JobRunner::encode));
+  prepared->filtered.get(filtering, compute, resume(std::move(work), &JobRunner::encode));
 }
 
 void JobRunner::encode(Work work) {
+  const Plan& plan = *work.job.plan;
   std::shared_ptr<const Frame> frame = std::move(work.frame);
-  const Recipe& recipe = work.recipe;
-  const Ratio rate = output_rate(recipe, frame->format.rate);
-  if (frame->stamp.no_signal || recipe.reshaping != Reshaping{} || rate != frame->format.rate) {
+  if (plan.reshapes) {
     Frame retimed = *frame;
-    retimed.format.rate = rate;
+    retimed.format.rate = plan.rate;
     Result<std::shared_ptr<const Frame>> reshaped = reshape(retimed, work);
     if (!reshaped) return work.done(reshaped.error());
     frame = std::move(*reshaped);
   }
   if (work.observer) work.observer(frame);
-  const Settings settings = settings_for(recipe, *frame, work.prepared->input);
-  work.prepared.reset();
-  engine_.backend.submit(std::move(frame), settings, work.priority, std::move(work.done), reuse_);
+
+  Settings settings = plan.settings_for(frame->stamp, work.job.frame->input.orientation);
+  settings.filters = work.filters;
+  work.job.frame.reset();
+  engine_.backend.submit(std::move(frame), settings, work.job.priority, std::move(work.done),
+                         reuse_);
 }
 
 Result<std::shared_ptr<const Frame>> JobRunner::reshape(const Frame& frame, const Work& work) {
-  // A JPEG that was shrunk as it was decoded must still end up at the size that the whole would.
-  const Reshaping& reshaping = work.recipe.reshaping;
-  const bool shrunk = work.conversion.shrink > 1;
-  Result<ReshapePlan> plan =
-      plan_reshape(reshaping, shrunk ? work.prepared->upright : frame.format);
-  if (!plan) return plan.error();
-  if (shrunk)
-    plan->window =
-        shrunk_window(plan->window, work.conversion.shrink, work.prepared->upright, frame.format);
+  const auto& [prepared, plan, priority] = work.job;
+  const Reshaping& reshaping = plan->recipe.reshaping;
+  Geometry geometry = plan->geometry;
+  if (work.conversion.shrink > 1)
+    geometry.window =
+        shrunk_window(geometry.window, work.conversion.shrink, prepared->upright, frame.format);
 
   const bool turned = reshaping.rotate != 0 || reshaping.flip;
   if (turned && frame.format.pixels->depth > 8 && !frame.stamp.no_signal &&
-      codec_info(work.recipe.settings.codec).keeps_samples)
-    return reshaper_.turn_samples(frame, reshaping, *plan, work.priority);
-  return reshaper_.reshape(frame, reshaping, *plan, reshaping.clock ? clock_text(frame.stamp) : "",
-                           work.prepared->card_text, work.priority);
+      codec_info(plan->recipe.settings.codec).keeps_samples)
+    return reshaper_.turn_samples(frame, reshaping, geometry, priority);
+  return reshaper_.reshape(frame, reshaping, geometry,
+                           reshaping.clock ? clock_text(frame.stamp) : "", prepared->card_text,
+                           priority);
 }
 
 std::string JobRunner::clock_text(const FrameStamp& stamp) const {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "engine/converter.h"
 #include "engine/prepared_frame.h"
 #include "engine/reshaper.h"
 
@@ -20,14 +21,11 @@ struct ClockFace {
 /// One frame to be made into a packet.
 struct EncodeJob {
   std::shared_ptr<PreparedFrame> frame;
-  Recipe recipe;  ///< To leave frames out for its `fps` is the caller's part.
+  std::shared_ptr<const Plan> plan;  ///< It is for the format that the frame has now.
   Priority priority = Priority::recording;
 };
 
-/// The rate of the packets. With `fps`, fewer frames share the bitrate.
-Ratio output_rate(const Recipe& recipe, Ratio input_rate);
-
-/// Takes the jobs of one Encoder through conversion, the filters, reshaping and the back end.
+/// Carries out the plans of one Encoder: conversion, the filters, reshaping and the back end.
 /// Thread-safe.
 class JobRunner : public std::enable_shared_from_this<JobRunner> {
  public:
@@ -43,13 +41,12 @@ class JobRunner : public std::enable_shared_from_this<JobRunner> {
  private:
   /// A job on its way, with the frame as far as it has come.
   struct Work {
-    std::shared_ptr<PreparedFrame> prepared;
-    std::shared_ptr<const Frame> frame;
-    Recipe recipe;
-    Priority priority = Priority::recording;
+    EncodeJob job;
     Observer observer;
     Callback<Packet> done;
-    Conversion conversion;
+    std::shared_ptr<const Frame> frame = job.frame->frame;
+    Conversion conversion;                ///< As it was applied.
+    Filters filters = job.plan->filters;  ///< Those that are still to be applied.
   };
 
   // The stages, in order.

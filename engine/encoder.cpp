@@ -65,8 +65,7 @@ class Encoder::State : public std::enable_shared_from_this<State> {
   /// One run of a job. The frames that repeat it share it.
   struct Encoding {
     std::uint64_t content = 0;
-    FrameFormat format;
-    Recipe recipe;
+    std::shared_ptr<const Plan> plan;
     std::optional<Result<Packet>> result;
     std::shared_ptr<const Frame> input;
   };
@@ -88,7 +87,7 @@ class Encoder::State : public std::enable_shared_from_this<State> {
     const Frame& frame = *job.frame->frame;
     Packet packet = {
         .bytes = frame.bytes, .buffer = {frame.owner, frame.buffer}, .format = frame.format};
-    packet.format.rate = output_rate(job.recipe, frame.format.rate);
+    packet.format.rate = job.plan->rate;
     return packet;
   }
 
@@ -99,7 +98,7 @@ class Encoder::State : public std::enable_shared_from_this<State> {
     if (packet) packet->stamp = frame.stamp;
     Outcome::Kind kind = frame.repeat ? repeated : encoded;
     if (!packet || packet->passed()) kind = packet ? passed : failed;
-    return {kind, frame.tag, std::move(packet), encoding.recipe.settings, encoding.input};
+    return {kind, frame.tag, std::move(packet), encoding.plan->recipe.settings, encoding.input};
   }
 
   [[nodiscard]] bool oldest_is_finished() const {
@@ -107,23 +106,20 @@ class Encoder::State : public std::enable_shared_from_this<State> {
   }
 
   [[nodiscard]] bool repeats_last(const EncodeJob& job) const {
-    return last_ && last_->content == job.frame->content && last_->recipe == job.recipe &&
-           last_->format == job.frame->frame->format && !job.recipe.reshaping.clock &&
-           (!last_->result || *last_->result);
+    return last_ && last_->content == job.frame->content && last_->plan == job.plan &&
+           !job.plan->recipe.reshaping.clock && (!last_->result || *last_->result);
   }
 
   void start_waiting() {
     while (!waiting_.empty() && started_.size() < kMostStarted) {
       const auto& [job, tag] = waiting_.front();
       const Frame& frame = *job.frame->frame;
-      const bool passes = passes_through(job.recipe, frame.format);
+      const bool passes = job.plan->route == Plan::Route::pass;
       const bool repeat = !passes && repeats_last(job);
       if (!repeat && !passes && std::ranges::count(started_, false, &Started::repeat) >= depth_)
         return;
       const auto encoding =
-          repeat
-              ? last_
-              : std::make_shared<Encoding>(Encoding{job.frame->content, frame.format, job.recipe});
+          repeat ? last_ : std::make_shared<Encoding>(Encoding{job.frame->content, job.plan});
       started_.push_back({encoding, repeat, frame.stamp, tag});
       if (setup_.repeats) last_ = passes ? nullptr : encoding;
       if (passes) encoding->result = passed_packet(job);

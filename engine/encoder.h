@@ -11,7 +11,7 @@
 namespace mjpegd {
 
 /// Makes packets of prepared frames, several at a time. Each frame that is pushed gives exactly one
-/// outcome, and keeps the recipe that it was pushed with. Thread-safe.
+/// outcome, and keeps the plan that it was pushed with. Thread-safe.
 class Encoder {
  public:
   struct Setup {
@@ -19,7 +19,7 @@ class Encoder {
     /// How many frames may wait; past that, the oldest is dropped. Without it none is, and the
     /// caller must bound how many it pushes.
     std::optional<std::size_t> queue_limit;
-    /// A frame with the content and the recipe of the one before gets that one's bytes.
+    /// A frame with the content and the plan of the one before gets that one's bytes.
     bool repeats = false;
     /// The parts of a frame that are as in an earlier one may get that one's coded bits.
     bool reuses = true;

@@ -1,44 +1,61 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
-#include <cmath>
+#include <cstdint>
 #include <optional>
 
-#include "encoder/base/frame.h"
-#include "engine/keys/input_format.h"
+#include "engine/period.h"
+#include "engine/prepared_frame.h"
 
 namespace mjpegd {
 
-inline std::chrono::duration<double> period_of(Ratio rate) {
-  return std::chrono::duration<double>(1.0 * rate.denominator / rate.numerator);
-}
-
-/// To a hundredth of a frame a second.
-inline Ratio rate_of(std::chrono::duration<double> period) {
-  return reduce({static_cast<int>(std::clamp(std::round(100 / period.count()), 1.0, 1e6)), 100});
-}
-
-/// The time from frame to frame: as measured, or else by the rate.
-inline std::chrono::duration<double> period_of(const FrameStamp& stamp, const FrameFormat& format) {
-  return stamp.period.value_or(period_of(format.rate));
-}
-
-/// Lets frames through at no more than a rate. It keeps to a schedule, so jitter costs no frames.
+/// Leaves frames out for `idle_fps` and `fps`. Each frame is compared with the last that went
+/// through, so a slow drift adds up. Times may count from any origin.
 class FrameGate {
  public:
-  /// With no `ceiling`, all pass. `time` may count from any origin.
-  bool admits(std::chrono::duration<double> time, const std::optional<Ratio>& ceiling) {
-    if (!ceiling) return true;
-    const auto period = period_of(*ceiling);
+  using Seconds = std::chrono::duration<double>;
+
+  enum class Verdict : std::uint8_t {
+    news,      ///< It or its metadata has changed, or nobody can say that it has not.
+    refresh,   ///< Nothing has changed, but it is time for a frame.
+    idle,      ///< It is left out, since nothing has changed.
+    too_soon,  ///< It is left out for `fps`.
+  };
+
+  static bool admits(Verdict verdict) { return verdict <= Verdict::refresh; }
+
+  Verdict judge(Seconds time, const PreparedFrame& frame, const Recipe& recipe) {
+    // Containers round their times to a millisecond.
+    constexpr std::chrono::milliseconds kRounding{1};
+    const std::shared_ptr<const std::string>& meta = frame.frame->stamp.meta;
+    const bool new_meta = meta && meta_ ? *meta != *meta_ : meta != meta_;
+    const bool idle = recipe.idle_fps && frame.scene && scene_ && !new_meta &&
+                      !frame.scene->differs_from(*scene_, recipe.reshaping.crop);
+    if (idle && time - admitted_at_ + kRounding < period_of(*recipe.idle_fps)) return Verdict::idle;
+    if (recipe.fps && !is_due(time, period_of(*recipe.fps))) return Verdict::too_soon;
+    admitted_at_ = time;
+    scene_ = frame.scene;
+    meta_ = meta;
+    return idle ? Verdict::refresh : Verdict::news;
+  }
+
+  /// The next frame counts as news, since the last one has not reached the readers.
+  void forget_scene() { scene_.reset(); }
+
+ private:
+  /// It keeps to a schedule, so jitter costs no frames.
+  bool is_due(Seconds time, Seconds period) {
     if (due_ && time < *due_ - period / 16 && time > *due_ - 2 * period) return false;
     const bool on_schedule = due_ && std::chrono::abs(time - *due_) < period;
     due_ = (on_schedule ? *due_ : time) + period;
     return true;
   }
 
- private:
-  std::optional<std::chrono::duration<double>> due_;
+  std::optional<Seconds> due_;
+  // These are of the last frame that went through.
+  Seconds admitted_at_{};
+  std::shared_ptr<const Scene> scene_;
+  std::shared_ptr<const std::string> meta_;
 };
 
 }  // namespace mjpegd

@@ -42,66 +42,63 @@ Pipeline::Pipeline(const Engine& engine, const Recipe& recipe, Setup setup)
                         .on_ready = [ready = ready_] { ready->raise(); }}),
       preprocessor_(engine, [ready = ready_] { ready->raise(); }) {}
 
-void Pipeline::push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps,
-                    Preprocessor::Receiver also) {
+void Pipeline::push(std::shared_ptr<Frame> frame) {
+  // A mask is tied to the size of the first picture, so that it follows any change of size.
+  Preparation needs = {.mask = recipe_.mask.first_seen_on(frame->format)};
+  push(std::move(frame), std::move(needs), {});
+}
+
+void Pipeline::push(std::shared_ptr<Frame> frame, Preparation needs,
+                    Preprocessor::Receiver stream) {
   frame_bytes_ = frame->layout.bytes;
-  size_mask(*frame);
-  steps.add(recipe_);
-  // A stream's mask may have changed since its producer began this reply.
-  Recipe recipe = recipe_;
-  recipe.mask = *steps.mask;
-  const auto encode = [this, recipe = std::move(recipe),
-                       also = std::move(also)](const std::shared_ptr<PreparedFrame>& prepared) {
+  recipe_.mask = needs.mask;
+  const std::shared_ptr<const Plan>& plan = as_pushed_.get(recipe_, frame->format);
+  needs.add(plan->preparation);
+  auto receive = [this, plan,
+                  stream = std::move(stream)](const std::shared_ptr<PreparedFrame>& prepared) {
     try {
-      if (also) also(prepared);
-      if (rests(prepared)) {
-        ++resting_;
-      } else if (!lost_a_frame_) {
-        encoder_.push({prepared, recipe, Priority::recording});
-      }
+      encode(prepared, plan->recipe, stream);
     } catch (const std::bad_alloc&) {
       lost_a_frame_ = true;
     }
   };
-  preprocessor_.push(std::move(frame), steps, encode);
+  preprocessor_.push(std::move(frame), std::move(needs), std::move(receive));
   ++unpopped_;
   engine_.backend.workers().work_if_threadless();
 }
 
-/// Only the first frame changes anything, and no worker reads the recipe before that.
-void Pipeline::size_mask(const Frame& frame) {
-  if (recipe_.mask.needs_size()) recipe_.mask = recipe_.mask.first_seen_on(frame.format);
-}
-
-bool Pipeline::rests(const std::shared_ptr<PreparedFrame>& prepared) {
+void Pipeline::encode(const std::shared_ptr<PreparedFrame>& prepared, const Recipe& recipe,
+                      const Preprocessor::Receiver& stream) {
+  EncodeJob job = {prepared, as_prepared_.get(recipe, prepared->frame->format)};
+  prepared->sharing.add(*job.plan, job.priority);
+  if (stream) {
+    prepared->sharing.encoding = recipe;
+    stream(prepared);
+  }
   const std::chrono::microseconds time(prepared->frame->stamp.pts.value_or(0));
-  const bool held = idle_gate_.judge(time, *prepared, recipe_) == IdleGate::Verdict::hold;
-  if (!held) idle_gate_.sent(time, *prepared);
-  last_resting_ = held ? prepared : nullptr;
-  return held;
+  const FrameGate::Verdict verdict = gate_.judge(time, *prepared, recipe);
+  last_idle_.reset();
+  if (verdict == FrameGate::Verdict::idle) last_idle_ = job;
+  if (!FrameGate::admits(verdict)) {
+    ++left_out_;
+  } else if (!lost_a_frame_) {
+    encoder_.push(std::move(job));
+  }
 }
 
-void Pipeline::push_last_resting() {
+void Pipeline::push_last_idle() {
   preprocessor_.wait_until_empty();
-  if (!last_resting_) return;
-  encoder_.push({std::move(last_resting_), recipe_, Priority::recording});
+  if (!last_idle_) return;
+  encoder_.push(*std::exchange(last_idle_, std::nullopt));
   ++unpopped_;
-  engine_.backend.workers().work_if_threadless();
-}
-
-void Pipeline::skip(std::shared_ptr<Frame> frame) {
-  size_mask(*frame);
-  preprocessor_.wait_until_empty();  // Such frames don't count towards full(), so this bounds them.
-  preprocessor_.push(std::move(frame), Preprocessor::steps_for(recipe_),
-                     [](const std::shared_ptr<PreparedFrame>&) {});
   engine_.backend.workers().work_if_threadless();
 }
 
 std::optional<Encoder::Outcome> Pipeline::try_pop() {
   if (empty()) return {};
   std::optional<Encoder::Outcome> outcome = encoder_.try_pop();
-  if (!outcome && resting_ > 0) {
-    --resting_;
+  if (!outcome && left_out_ > 0) {
+    --left_out_;
     outcome = {.kind = Encoder::Outcome::Kind::dropped};
   }
   if (!outcome && lost_a_frame_ && encoder_.empty() && preprocessor_.size() == 0) {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "engine/encoder.h"
-#include "engine/idle_gate.h"
+#include "engine/frame_gate.h"
 #include "engine/preprocessor.h"
 
 namespace mjpegd {
@@ -26,18 +26,17 @@ class Pipeline {
 
   Pipeline(const Engine& engine, const Recipe& recipe, Setup setup);
 
-  /// `also` gets the prepared frame before the encoder does, and `steps` are what it needs.
-  void push(std::shared_ptr<Frame> frame, Preprocessor::Steps steps = {},
-            Preprocessor::Receiver also = {});
+  void push(std::shared_ptr<Frame> frame);
 
-  /// For a frame that is left out. It has no outcome, but the frames after it depend on it.
-  void skip(std::shared_ptr<Frame> frame);
+  /// For a frame that also goes to a stream. That gets it first, has its own `needs`, and decides
+  /// the mask.
+  void push(std::shared_ptr<Frame> frame, Preparation needs, Preprocessor::Receiver stream);
 
   /// If `idle_fps` left the last frame out, this pushes it after all. The pipeline must be empty().
-  void push_last_resting();
+  void push_last_idle();
 
-  /// The outcome of the oldest frame, if that is finished. A frame that `idle_fps` leaves out, by
-  /// its `pts`, is `dropped`, and that may be told before the outcomes of earlier frames.
+  /// The outcome of the oldest frame, if that is finished. A frame that `fps` or `idle_fps` leaves
+  /// out, by its `pts`, is `dropped`, and that may be told before the outcomes of earlier frames.
   std::optional<Encoder::Outcome> try_pop();
 
   /// Waits for it. Nothing if the pipeline is empty().
@@ -46,26 +45,27 @@ class Pipeline {
   [[nodiscard]] bool full() const;
   [[nodiscard]] bool empty() const { return unpopped_ == 0; }
 
-  /// Whether an `also` has yet to get its frame.
+  /// Whether the stream has yet to get a frame.
   [[nodiscard]] bool preprocessing() const { return preprocessor_.size() > 0; }
 
  private:
   class Signal;
 
-  /// Ties a mask to the size of the first picture, so that it follows any change of size.
-  void size_mask(const Frame& frame);
-  /// Whether `idle_fps` leaves it out. Only the preprocessor calls it.
-  bool rests(const std::shared_ptr<PreparedFrame>& prepared);
+  /// Only the preprocessor calls it.
+  void encode(const std::shared_ptr<PreparedFrame>& prepared, const Recipe& recipe,
+              const Preprocessor::Receiver& stream);
 
   const Engine& engine_;
   Recipe recipe_;
+  PlanCache as_pushed_;
+  PlanCache as_prepared_;  ///< The Preprocessor may have changed the format.
   const std::shared_ptr<Signal> ready_;
   int unpopped_ = 0;
   std::size_t frame_bytes_ = 0;
   std::atomic<bool> lost_a_frame_ = false;  ///< The heap ran out between the two parts.
-  IdleGate idle_gate_;
-  std::shared_ptr<PreparedFrame> last_resting_;
-  std::atomic<int> resting_ = 0;  ///< Frames that it has left out, and that have yet to be popped.
+  FrameGate gate_;
+  std::optional<EncodeJob> last_idle_;
+  std::atomic<int> left_out_ = 0;  ///< By the gate, and not yet popped.
   Encoder encoder_;
   Preprocessor preprocessor_;  ///< It is destroyed first, since its receivers use the rest.
 };

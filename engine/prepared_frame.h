@@ -1,12 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
 
 #include "encoder/packet.h"
-#include "engine/converter.h"
-#include "engine/keys/recipe.h"
+#include "engine/plan.h"
 #include "engine/scene.h"
 #include "engine/shared_result.h"
 
@@ -18,21 +18,26 @@ namespace mjpegd {
 /// Its first receiver may still set its stamp and `sharing`. Once an encoder has it, only the
 /// shared results change.
 struct PreparedFrame {
-  /// What the encoders of this frame do only once between them.
+  /// What the encoders of this frame do only once between them, which follows from their plans.
   struct Sharing {
-    /// If not set, the back end filters as it encodes, which on a GPU is one trip.
-    bool filter = false;
-    std::optional<Recipe> encoding;  ///< A recipe that two encoders may have: a reply's.
-    /// Of the most important encoder. Shared work has it, whichever encoder begins the work.
+    int encoders = 0;
+    /// Shared work has that of the most important encoder, whichever encoder begins it.
     Priority priority = Priority::viewer;
     /// A JPEG is shrunk no further than this as it is decoded, so that one decoding serves all.
     int shrink = Conversion::kMostShrink;
+    std::optional<Recipe> encoding;  ///< That of the producer's reply, if the stream has it too.
+
+    void add(const Plan& plan, Priority its_priority) {
+      if (plan.route != Plan::Route::encode) return;
+      ++encoders;
+      priority = std::min(priority, its_priority);
+      shrink = std::min(shrink, plan.conversion.shrink);
+    }
   };
 
-  /// The frame after a filter that needs those before it, for the recipes that have these two.
+  /// The frame after the temporal denoiser.
   struct Denoised {
-    Conversion conversion;
-    Filters filters;
+    Filtering filtering;
     std::shared_ptr<const Frame> frame;  ///< Its stamp may be that of an earlier one.
   };
 
@@ -53,7 +58,7 @@ struct PreparedFrame {
   Sharing sharing;
 
   SharedResult<Conversion, std::shared_ptr<Frame>> converted;
-  SharedResult<std::pair<Conversion, Filters>, std::shared_ptr<const Frame>> filtered;
+  SharedResult<Filtering, std::shared_ptr<const Frame>> filtered;
   SharedResult<Recipe, Packet> encoded;
 };
 

@@ -9,6 +9,7 @@
 
 #include "backends/registry.h"
 #include "encoder/filters/stabilizer.h"
+#include "engine/converter.h"
 #include "engine/temporal_denoiser.h"
 
 namespace mjpegd {
@@ -37,7 +38,7 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
  public:
   struct Item {
     std::shared_ptr<PreparedFrame> prepared;
-    Steps steps;
+    Preparation steps;
     Receiver receiver;
   };
 
@@ -49,9 +50,8 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
 
   void push(Item item) {
     // Two JPEGs are compared in less time than it takes to wake a worker.
-    const bool reads_pixels = applies_to(item.steps.deinterlace, item.prepared->input) ||
-                              item.steps.stabilize || item.steps.read_scene ||
-                              item.steps.denoising ||
+    const bool reads_pixels = item.steps.deinterlace || item.steps.stabilize ||
+                              item.steps.read_scene || item.steps.denoising ||
                               (item.steps.compare && item.prepared->frame->format.jpeg == Jpeg::no);
     std::unique_lock lock(mutex_);
     const bool idle = size_ == 0;
@@ -122,12 +122,12 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     }
   }
 
-  void prepare(PreparedFrame& prepared, const Steps& steps) {
+  void prepare(PreparedFrame& prepared, const Preparation& steps) {
     // A JPEG may still be passed on as it is, so it is decoded here only if it must be.
     const bool raw = prepared.frame->format.jpeg == Jpeg::no;
-    use_mask(steps.mask.value_or(Mask()));
+    use_mask(steps.mask);
     Converter::Converted pixels = prepared.frame;
-    if (applies_to(steps.deinterlace, prepared.input))
+    if (steps.deinterlace)
       pixels = converter_.deinterlace(prepared.frame, mask_, Priority::recording);
     if (pixels && (steps.stabilize || steps.denoising || (steps.read_scene && raw)))
       pixels = converter_.convert(*pixels, {.mask = mask_}, Priority::recording);
@@ -159,7 +159,7 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     previous_.reset();
   }
 
-  void read_scene(PreparedFrame& prepared, const Steps& steps, bool same) {
+  void read_scene(PreparedFrame& prepared, const Preparation& steps, bool same) {
     if (!steps.read_scene) return scenes_.reset();
     if (!scenes_) scenes_.emplace(limits_, workers_);
     if (same) prepared.scene = scenes_->repeat();
@@ -177,13 +177,12 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
   }
 
   /// If this fails, the frame is still filtered by itself, as it is encoded.
-  void denoise(PreparedFrame& prepared, const std::optional<Recipe>& recipe, bool same) {
+  void denoise(PreparedFrame& prepared, const std::optional<Filtering>& filtering, bool same) {
     const auto before = std::exchange(denoised_, std::nullopt);
-    if (!recipe) return denoiser_.reset();
-    const Conversion conversion = Conversion::of(*recipe, prepared.frame->format);
-    const Filters& filters = recipe->settings.filters;
+    if (!filtering) return denoiser_.reset();
+    const auto& [conversion, filters] = *filtering;
     // A frame that comes twice has no noise of its own to measure, or to average.
-    if (same && before && before->conversion == conversion && before->filters == filters) {
+    if (same && before && before->filtering == *filtering) {
       prepared.denoised = denoised_ = before;
       return;
     }
@@ -191,7 +190,7 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     if (!denoiser_) denoiser_.emplace(limits_, workers_, tile_kernel());
     const auto converted = converter_.convert(prepared.frame, conversion, Priority::recording);
     const auto filtered = converted ? denoiser_->filter(*converted, filters) : converted.error();
-    if (filtered) prepared.denoised = denoised_ = {conversion, filters, *filtered};
+    if (filtered) prepared.denoised = denoised_ = {*filtering, *filtered};
   }
 
   const FrameLimits& limits_;
@@ -213,26 +212,14 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
   std::uint64_t previous_content_ = 0;
 };
 
-Preprocessor::Steps& Preprocessor::Steps::add(const Recipe& recipe) {
-  if (!mask) mask = recipe.mask;
-  deinterlace = std::max(deinterlace, deinterlacing(recipe));
-  stabilize |= recipe.settings.filters.stabilize;
-  read_scene |= recipe.idle_fps.has_value();
-  if (!levels) levels = recipe.levels;
-  if (!denoising && recipe.settings.filters.denoises_over_time()) denoising = recipe;
-  compare |= read_scene || denoising;
-  remember |= compare;
-  return *this;
-}
-
 Preprocessor::Preprocessor(const Engine& engine, std::function<void()> on_progress)
     : state_(std::make_shared<State>(engine, std::move(on_progress))) {}
 
 Preprocessor::~Preprocessor() { state_->cancel(); }
 
-void Preprocessor::push(std::shared_ptr<Frame> frame, Steps steps, Receiver receiver) {
-  state_->push({std::make_shared<PreparedFrame>(std::move(frame), new_content_number()), steps,
-                std::move(receiver)});
+void Preprocessor::push(std::shared_ptr<Frame> frame, Preparation steps, Receiver receiver) {
+  state_->push({std::make_shared<PreparedFrame>(std::move(frame), new_content_number()),
+                std::move(steps), std::move(receiver)});
 }
 
 std::size_t Preprocessor::size() const { return state_->size(); }

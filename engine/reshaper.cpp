@@ -9,33 +9,33 @@
 namespace mjpegd {
 
 Result<std::shared_ptr<const Frame>> Reshaper::reshape(
-    const Frame& frame, const Reshaping& reshaping, const ReshapePlan& plan, std::string_view time,
+    const Frame& frame, const Reshaping& reshaping, const Geometry& geometry, std::string_view time,
     std::string_view card_text, Priority priority) {
   const bool card = frame.stamp.no_signal;
   const bool lettered = card || reshaping.clock || !reshaping.caption.empty();
   const bool redrawn = lettered || reshaping.rotate != 0 || reshaping.flip;
-  if (!redrawn && plan.scaled == plan.window.size) {
-    auto part = std::make_shared<Frame>(cropped(frame, plan.window));
-    part->format.pixel_aspect = plan.pixel_aspect;
+  if (!redrawn && geometry.scaled == geometry.window.size) {
+    auto part = std::make_shared<Frame>(cropped(frame, geometry.window));
+    part->format.pixel_aspect = geometry.pixel_aspect;
     return {std::move(part)};
   }
 
   invariant(engine_.tools.draw_card != nullptr || !lettered, "only an engine with tools draws");
   const bool quarter_turn = reshaping.rotate % 180 != 0;
   FrameFormat format = frame.format;
-  format.height = plan.window.size.height;
+  format.height = geometry.window.size.height;
   format.pixels = scalable_format(format, quarter_turn);
-  format.width = plan.output.width;
-  format.height = plan.output.height;
-  format.pixel_aspect = plan.pixel_aspect;
+  format.width = geometry.output.width;
+  format.height = geometry.output.height;
+  format.pixel_aspect = geometry.pixel_aspect;
   format.bands = 1;
   const Result<std::shared_ptr<Frame>> out = frames_.allocate(format, priority);
   if (!out) return out.error();
   (*out)->stamp = frame.stamp;
   if (card) {
     engine_.tools.draw_card(**out, card_text);
-  } else if (const Result<> painted =
-                 paint(cropped(frame, plan.window), reshaping, plan.scaled, priority, **out);
+  } else if (const Result<> painted = paint(cropped(frame, geometry.window), reshaping,
+                                            geometry.scaled, priority, **out);
              !painted) {
     return painted.error();
   }
@@ -49,9 +49,9 @@ Result<std::shared_ptr<const Frame>> Reshaper::reshape(
 
 Result<std::shared_ptr<const Frame>> Reshaper::turn_samples(const Frame& frame,
                                                             const Reshaping& reshaping,
-                                                            const ReshapePlan& plan,
+                                                            const Geometry& geometry,
                                                             Priority priority) {
-  const Frame window = cropped(frame, plan.window);
+  const Frame window = cropped(frame, geometry.window);
   FrameFormat format = planar_format(window.format);
   format.orientation.degrees = reshaping.rotate;
   const Result<std::shared_ptr<Frame>> out = frames_.allocate(upright_format(format), priority);

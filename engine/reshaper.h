@@ -17,12 +17,12 @@ class Reshaper {
   /// `time` is drawn if the reshaping has a clock. A frame that is stamped `no_signal` needs no
   /// pixels: it becomes a card of the size that its picture would have had.
   Result<std::shared_ptr<const Frame>> reshape(const Frame& frame, const Reshaping& reshaping,
-                                               const ReshapePlan& plan, std::string_view time,
+                                               const Geometry& geometry, std::string_view time,
                                                std::string_view card_text, Priority priority);
 
   /// Crops, turns and mirrors at the frame's own depth, where reshape() works in 8 bits.
   Result<std::shared_ptr<const Frame>> turn_samples(const Frame& frame, const Reshaping& reshaping,
-                                                    const ReshapePlan& plan, Priority priority);
+                                                    const Geometry& geometry, Priority priority);
 
  private:
   Result<> paint(const Frame& window, const Reshaping& reshaping, Size scaled, Priority priority,

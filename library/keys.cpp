@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "engine/keys/options.h"
+#include "engine/keys/recipe_patch.h"
+#include "engine/plan.h"
 
 namespace mjpegd::library {
 namespace {
@@ -73,18 +74,17 @@ Result<Setup> parse_keys(std::string_view keys) {
   const Result<BackendOptions> backend = take_backend(fields);
   if (!backend) return backend.error();
   if (const Result<> known = check_known(fields); !known) return known.error();
-  const Result<Options> options = apply_options({}, fields);
-  if (!options) return options.error();
-  if (const Result<> honoured = check_honoured(*options); !honoured) return honoured.error();
-  if (!options->input.size) return bad_key("the size is missing: give one such as size=1280x720");
-  const Result<InputFormat> input = resolve_input(options->input);
+  const Result<RecipePatch> patch = RecipePatch::parse(fields);
+  if (!patch) return patch.error();
+  const Options options = patch->options();
+  if (const Result<> honoured = check_honoured(options); !honoured) return honoured.error();
+  if (!options.input.size) return bad_key("the size is missing: give one such as size=1280x720");
+
+  const Result<InputFormat> input = resolve_input(options.input);
   if (!input) return input.error();
-  if (const Result<> sound = check_recipe(options->output, input->format); !sound)
+  if (const Result<> sound = plan(options.output, input->format).checked(); !sound)
     return sound.error();
-  if (const auto plan = plan_reshape(options->output.reshaping, unpacked_format(input->format));
-      !plan)
-    return plan.error();
-  return Setup{*input, options->output, *backend};
+  return Setup{*input, options.output, *backend};
 }
 
 }  // namespace mjpegd::library

@@ -6,7 +6,7 @@
 #include "backends/registry.h"
 #include "encoder/settings.h"
 #include "engine/keys/input_format.h"
-#include "engine/keys/options.h"
+#include "engine/keys/recipe_patch.h"
 
 namespace mjpegd::library {
 

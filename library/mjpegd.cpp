@@ -13,7 +13,7 @@
 
 struct mjpegd_encoder {
   mjpegd_encoder(const mjpegd::library::Setup& setup, std::unique_ptr<mjpegd::Backend> chosen)
-      : importer(setup.input, mjpegd::Preprocessor::steps_for(setup.recipe).remember),
+      : importer(setup.input, mjpegd::plan(setup.recipe, setup.input.format).preparation.remember),
         engine(std::move(chosen)),
         pipeline(engine, setup.recipe, {}) {}
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <utility>
 
-#include "engine/keys/options.h"
 #include "engine/keys/values.h"
 
 namespace mjpegd {
@@ -37,6 +36,7 @@ Result<Hello> parse_hello(std::string_view line) {
                                                  kHelloMagic, " size=640x480' before raw frames")};
   }
   Hello hello;
+  Fields others;
   for (Field& field : split_fields(line)) {
     if (field.key == "name") {
       if (const Result<> checked = check_stream_name(field.value); !checked) return checked.error();
@@ -54,12 +54,12 @@ Result<Hello> parse_hello(std::string_view line) {
                      concat("demand can't be ", quote(field.value), ": give on or off")};
       hello.demand = *demand;
     } else {
-      hello.options.push_back(std::move(field));
+      others.push_back(std::move(field));
     }
   }
-  if (const auto options = apply_options({}, hello.options, kHelloKeys); !options) {
-    return options.error();
-  }
+  const Result<RecipePatch> keys = RecipePatch::parse(others, kHelloKeys);
+  if (!keys) return keys.error();
+  hello.keys = *keys;
   if (hello.demand && hello.wants_frames_back())
     return Error{Error::Code::bad_option,
                  "a reply wants every frame: leave demand out, or give reply=status"};

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "encoder/base/result.h"
-#include "encoder/base/text.h"
+#include "engine/keys/recipe_patch.h"
 
 namespace mjpegd {
 
@@ -20,7 +20,7 @@ enum class ReplyMode : std::uint8_t { none, mjpeg, frames, status };
 struct Hello {
   std::string name;  ///< Empty for a private connection.
   ReplyMode reply = ReplyMode::none;
-  Fields options;
+  RecipePatch keys;
   std::string token;
   bool demand = false;  ///< The producer is told whether anyone wants its frames.
 

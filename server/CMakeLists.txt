@@ -51,7 +51,7 @@ add_folder(web)
 add_folder(tcp mjpegd_service)
 add_folder(http mjpegd_service mjpegd_web PkgConfig::prometheus)
 add_folder(config mjpegd_files mjpegd_sinks tomlplusplus::tomlplusplus)
-add_folder(daemon mjpegd_cluster mjpegd_config)
+add_folder(daemon mjpegd_config mjpegd_http mjpegd_sources mjpegd_tcp)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(mjpegd ${commands})

@@ -20,7 +20,7 @@ struct FrameStamp {
   std::chrono::system_clock::time_point arrival;  ///< When its last byte came.
   std::optional<std::int64_t> pts;                ///< The producer's time, in microseconds.
   bool no_signal = false;  ///< It is a card that stands in for the producer's picture.
-  bool resting = false;    ///< It shows nothing new, and is sent only because `idle_fps` is due.
+  bool idle = false;       ///< It shows nothing new, and is sent only because `idle_fps` is due.
   /// The time from frame to frame, as a source has measured it, if its rate does not say so.
   std::optional<std::chrono::duration<double>> period;
   /// JSON that the producer attached, in printable ASCII. Null if there is none.

@@ -5,12 +5,14 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "engine/keys/input_format.h"
 #include "engine/keys/recipe.h"
 
 namespace mjpegd {
 
+/// A value for every key.
 struct Options {
   InputOptions input;
   Recipe output;
@@ -18,7 +20,23 @@ struct Options {
   bool meta = false;   ///< A viewer asks for metadata where it does not come by itself.
   bool stale = false;  ///< A snapshot may be of any age.
   std::optional<Ratio> playback_rate;  ///< Of a recording.
+
+  bool operator==(const Options&) const = default;
 };
+
+/// Finds a member of any struct within `Options`, so that `&Settings::quality` can name a key.
+template <class Part, class T>
+constexpr T& field_of(Options& options, T Part::* field) {
+  Recipe& recipe = options.output;
+  return std::get<Part&>(std::tie(options, options.input, recipe, recipe.reshaping, recipe.settings,
+                                  recipe.settings.filters)).*
+         field;
+}
+
+template <class Part, class T>
+constexpr const T& field_of(const Options& options, T Part::* field) {
+  return field_of(const_cast<Options&>(options), field);
+}
 
 /// A row of the one table behind flags, hellos, queries, JSON and the configuration file.
 struct Option {
@@ -30,10 +48,12 @@ struct Option {
   Type type;
   std::string_view values;  ///< Completes "give ...".
   std::string_view help;
-  bool (*parse)(std::string_view value,
-                Options& options);              ///< In lower case, unless it is free text.
+  /// The value is in lower case, unless it is free text.
+  bool (*parse)(std::string_view value, Options& options);
   std::string (*show)(const Options& options);  ///< Empty if the key is off.
-  bool of_stream = false;                       ///< A viewer can't choose it.
+  void (*copy)(const Options& from, Options& to);
+  const void* (*address)(const Options& options);
+  bool of_stream = false;                 ///< A viewer can't choose it.
   bool Recipe::Given::* given = nullptr;  ///< If it is set, the value `auto` takes the key back.
 };
 

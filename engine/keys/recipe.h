@@ -3,8 +3,6 @@
 #include <optional>
 #include <string>
 
-#include "encoder/base/frame.h"
-#include "encoder/base/result.h"
 #include "encoder/settings.h"
 #include "engine/keys/mask.h"
 #include "engine/keys/reshaping.h"
@@ -19,7 +17,7 @@ struct Levels {
   bool operator==(const Levels&) const = default;
 };
 
-/// In rising order: `tagged` is for input that says that it is interlaced.
+/// `tagged` is for input that says that it is interlaced.
 enum class Deinterlace : std::uint8_t { off, tagged, on };
 
 /// All the output keys: how a stream's frames become packets.
@@ -39,8 +37,7 @@ struct Recipe {
   Mask mask;
   Reshaping reshaping;
   Settings settings;
-  int quality_percent =
-      100;  ///< Of the quality that it would have. No key sets it: it is for `adapt`.
+  int quality_percent = 100;  ///< Only `adapt` lowers it, and with it the quality.
   Deinterlace deinterlace = Deinterlace::tagged;
   std::optional<Levels> levels;
   bool passthrough = true;
@@ -48,21 +45,5 @@ struct Recipe {
 
   bool operator==(const Recipe&) const = default;
 };
-
-/// Refuses what makes no sense together, or for such frames.
-Result<> check_recipe(const Recipe& recipe, const FrameFormat& format);
-
-/// Whether such frames go out as the JPEGs that they came as.
-bool passes_through(const Recipe& recipe, const FrameFormat& format);
-
-/// What comes of its key `deinterlace`, since nothing may change a lossless picture unasked.
-Deinterlace deinterlacing(const Recipe& recipe);
-bool applies_to(Deinterlace deinterlace, const FrameFormat& format);
-
-/// Whether browsers would show such frames squeezed, unless the recipe had `square_pixels`.
-bool is_squeezed(const Recipe& recipe, const FrameFormat& upright);
-
-/// The tables that a frame keeps if it is coded again. Null if it has none, or a key rules.
-const jpeg::QuantizationTables* kept_tables(const Recipe& recipe, const FrameStamp& stamp);
 
 }  // namespace mjpegd

@@ -82,7 +82,7 @@ Result<> check_inside(std::string_view key, const Rectangle& part, Size picture)
                       show_size(picture))};
 }
 
-Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& format) {
+Result<Geometry> geometry_of(const Reshaping& reshaping, const FrameFormat& format) {
   Rectangle window = reshaping.crop.value_or(Rectangle{{format.width, format.height}});
   if (const Result<> inside = check_inside("crop", window, {format.width, format.height}); !inside)
     return inside.error();
@@ -111,12 +111,12 @@ Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& 
   if (stretches) aspect = stretched_aspect(aspect, window.size, scaled);
   scaled = {in_proportion(scaled.width, reshaping.percent, 100),
             in_proportion(scaled.height, reshaping.percent, 100)};
-  if (reshaping.rotate % 180 == 0) return ReshapePlan{window, natural, scaled, scaled, aspect};
-  return ReshapePlan{window,
-                     natural,
-                     scaled,
-                     {scaled.height, scaled.width},
-                     {aspect.denominator, aspect.numerator}};
+  if (reshaping.rotate % 180 == 0) return Geometry{window, natural, scaled, scaled, aspect};
+  return Geometry{window,
+                  natural,
+                  scaled,
+                  {scaled.height, scaled.width},
+                  {aspect.denominator, aspect.numerator}};
 }
 
 }  // namespace mjpegd

@@ -54,7 +54,7 @@ struct Reshaping {
 };
 
 /// A reshaping worked out for one format.
-struct ReshapePlan {
+struct Geometry {
   Rectangle window;  ///< Of the source. Its corner is on the chroma grid.
   Size natural;      ///< The window's size, with square pixels if those are asked for.
   Size scaled;
@@ -67,6 +67,6 @@ struct ReshapePlan {
 };
 
 /// Fails if the crop leaves the picture, or a side would be too long.
-Result<ReshapePlan> plan_reshape(const Reshaping& reshaping, const FrameFormat& format);
+Result<Geometry> geometry_of(const Reshaping& reshaping, const FrameFormat& format);
 
 }  // namespace mjpegd

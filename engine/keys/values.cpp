@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "encoder/base/text.h"
 #include "engine/keys/input_format.h"
 
 namespace mjpegd {
@@ -38,6 +39,10 @@ std::optional<Ratio> parse_fraction(std::string_view text) {
     return reduce({static_cast<int>(std::lround(number * 1000)), 1000});
   }
   return parse_ratio(text, text.find(':') == std::string_view::npos ? '/' : ':');
+}
+
+std::string show_ratio(Ratio ratio) {
+  return concat(ratio.numerator, ratio.denominator == 1 ? "" : concat("/", ratio.denominator));
 }
 
 std::optional<Ratio> parse_rate(std::string_view text) {

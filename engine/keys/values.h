@@ -21,6 +21,8 @@ std::optional<std::int64_t> parse_amount(std::string_view text, std::int64_t mos
 /// A positive fraction, or a decimal to three places.
 std::optional<Ratio> parse_fraction(std::string_view text);
 
+std::string show_ratio(Ratio ratio);
+
 /// A fraction, where 29.97 and its kin stand for the NTSC rates.
 std::optional<Ratio> parse_rate(std::string_view text);
 

@@ -181,7 +181,7 @@ struct EncodeArguments {
         layers.resolve(implied_by(command.output), {{"passthrough", "off", ""}});
     if (!config) return config.error();
     std::ranges::for_each(config->warnings, log::warn);
-    command.options = config->hub.defaults;
+    command.options = config->hub.defaults.options();
     command.backend = config->backend;
     command.loops = static_cast<int>(parse_integer(loops, 1, kMostLoops).value_or(0));
     command.trust = {config->source_ca, config->fingerprint};
@@ -260,10 +260,13 @@ struct SendArguments {
     if (!pin) return pin.error();
     command.trust.fingerprint = *pin;
     if (tls && !command.tls_ca) command.tls_ca = "";
-    for (const Setting& option : implied_by(command.output))
-      command.options.push_back({option.key, option.value});
-    for (const Setting& option : options) command.options.push_back({option.key, option.value});
-    if (const auto applied = apply_options({}, command.options); !applied) return applied.error();
+    Fields given;
+    for (const Layer& layer : {implied_by(command.output), options}) {
+      for (const Setting& option : layer) given.push_back({option.key, option.value});
+    }
+    const Result<RecipePatch> keys = RecipePatch::parse(given);
+    if (!keys) return keys.error();
+    command.keys = *keys;
     if (command.name.empty() && command.output.empty()) command.output = "-";
     Result<> checked = command.name.empty() ? Result<>() : check_stream_name(command.name);
     if (checked && !command.output.empty())
@@ -291,12 +294,14 @@ struct TuneArguments {
 
   [[nodiscard]] Result<Command> finish() const {
     const Result<Config> config = layers.resolve();
-    if (const Result<> sound =
-            config ? check_settings(config->hub.defaults.output.settings) : config.error();
+    if (const Result<> sound = config
+                                   ? check_settings(config->hub.defaults.options().output.settings)
+                                   : config.error();
         !sound)
       return sound.error();
     const std::string& named = output.empty() ? layers.file() : output;
-    return Command(TuneCommand{config->hub.defaults, named.empty() ? "mjpegd.toml" : named});
+    return Command(
+        TuneCommand{config->hub.defaults.options(), named.empty() ? "mjpegd.toml" : named});
   }
 };
 

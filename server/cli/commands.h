@@ -42,7 +42,7 @@ struct SendCommand {
   Secret token;
   SourceTrust trust;
   std::optional<std::string> tls_ca;  ///< Set for TLS; empty for the system's authorities.
-  Fields options;  ///< Only those given, so that the server's defaults hold for the rest.
+  RecipePatch keys;  ///< Only those given, so that the server's defaults hold for the rest.
 };
 
 struct HealthCommand {

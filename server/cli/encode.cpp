@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <filesystem>
 
-#include "engine/frame_gate.h"
+#include "engine/period.h"
 #include "engine/pipeline.h"
 #include "engine/timeline.h"
 #include "server/cli/commands.h"
@@ -68,7 +68,7 @@ class Encoding {
     Result<> written;
     while (!failed_ && !pipeline_.empty()) written = write_oldest();
     // A container lasts as long as its input only if it has the last frame.
-    if (!failed_ && !done() && names_container(command_.output)) pipeline_.push_last_resting();
+    if (!failed_ && !done() && names_container(command_.output)) pipeline_.push_last_idle();
     if (!failed_ && !pipeline_.empty()) written = write_oldest();
     const Result<> finished = writer_.finish();
     progress_.finish();
@@ -93,7 +93,6 @@ class Encoding {
     const std::chrono::microseconds position = timeline_.place(frame->stamp, frame->format.rate);
     // Containers round their times to a millisecond.
     if (position < command_.start - std::chrono::milliseconds(1)) return;
-    if (!gate_.admits(position, recipe_.fps)) return pipeline_.skip(std::move(frame));
     frame->stamp.pts = position.count();
     pipeline_.push(std::move(frame));
     ++pushed_;
@@ -107,10 +106,10 @@ class Encoding {
   Result<> write_oldest() {
     const Encoder::Outcome oldest = *pipeline_.pop();
     const Result<Packet>& packet = oldest.packet;
-    const bool resting = oldest.kind == Encoder::Outcome::Kind::dropped;
-    if (resting || (!packet && packet.error().one_frame)) {
+    const bool gated = oldest.kind == Encoder::Outcome::Kind::dropped;
+    if (gated || (!packet && packet.error().one_frame)) {
       ++left_out_;
-      if (!resting) note_damage(packet.error());
+      if (!gated) note_damage(packet.error());
       return {};
     }
     Result<> outcome = source_.check_mapped();
@@ -132,12 +131,11 @@ class Encoding {
   PacketWriter& writer_;
   Pipeline pipeline_;
   Timeline timeline_;
-  FrameGate gate_;
   PeriodMeter periods_;
   std::int64_t pushed_ = 0;
   std::int64_t written_ = 0;
   std::int64_t damaged_ = 0;
-  std::int64_t left_out_ = 0;  ///< Of those pushed: the damaged, and those with nothing new.
+  std::int64_t left_out_ = 0;  ///< Of those pushed: the damaged, and the gated.
   std::optional<Error> damage_;
   std::optional<FrameFormat> format_;
   std::optional<Verifier> verifier_;

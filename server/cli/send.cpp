@@ -31,17 +31,18 @@ std::string keys_for(const SendCommand& command, const FrameFormat& format, Gues
   InputOptions input = spell_out(format);
   if (guessed.range) input.range.reset();
   if (guessed.matrix) input.matrix.reset();
-  Fields keys = {
-      {"name", command.name}, {"token", token}, {"stride", "off"}, {"plane_height", "off"}};
-  for (const Field& field : show_options(input)) keys.push_back(field);
+  Fields described = show_options(input);
+  std::erase_if(described, [](const Field& field) { return field.value.empty(); });
+  // The daemon is told of the frames that are sent, whatever was said of the input. They don't say
+  // which field comes first, so they are deinterlaced here.
+  RecipePatch keys = command.keys.only(Option::Side::output);
+  keys.erase(&Recipe::deinterlace);
+  keys.set(&InputOptions::stride, 0).set(&InputOptions::plane_height, 0);
+  keys.add(*RecipePatch::parse(described));
   // The frames go without their tag, and a stream that has a mask must know that.
-  if (format.ignored_orientation != Orientation{}) keys.push_back({"orientation", "ignore"});
-  for (const Field& field : command.options) {
-    // Raw frames don't say which field comes first, so they are deinterlaced here.
-    if (find_option(field.key)->side == Option::Side::output && field.key != "deinterlace")
-      keys.push_back(field);
-  }
-  return join_fields(keys);
+  if (format.ignored_orientation != Orientation{})
+    keys.set(&InputOptions::follow_orientation, false);
+  return join_fields({{"name", command.name}, {"token", token}}) + join_fields(keys.fields());
 }
 
 Error failed_to(std::string_view verb, const Error& error) {
@@ -187,9 +188,7 @@ Result<Client::Server> server_of(const SendCommand& command) {
 }  // namespace
 
 Result<> run(const SendCommand& command) {
-  const Result<Options> options =
-      apply_options({.output = {.passthrough = false}}, command.options);
-  if (!options) return options.error();
+  const Options options = command.keys.over(Options{.output = {.passthrough = false}});
   const Result<std::string> token = command.token.read();
   if (!token) return token.error();
   const Result<Client::Server> server = server_of(command);
@@ -197,11 +196,11 @@ Result<> run(const SendCommand& command) {
   Destination destination(command.output.empty() ? "/dev/null" : command.output, command.overwrite);
   StopFlag& stop = catch_interrupt(destination.is_stream());
   OpenedSource source = open_source({.location = Locator(command.input),
-                                     .options = options->input,
+                                     .options = options.input,
                                      .stop = stop,
                                      .trust = command.trust});
   if (!source) return source.error();
-  source = make_sendable(std::move(*source), options->output);
+  source = make_sendable(std::move(*source), options.output);
   Result<std::shared_ptr<Frame>> first = (*source)->next();
   if (!first) return first.error();
   if (!*first) return Error{Error::Code::io, "the input has no frame to send"};

@@ -63,7 +63,8 @@ class SendableSource final : public FrameSource {
     Result<std::shared_ptr<Frame>> frame = source_->next();
     if (!frame || !*frame) return frame;
     const FrameFormat format = (*frame)->format;
-    const bool deinterlaces = applies_to(deinterlacing(recipe_), format);
+    const std::shared_ptr<const Plan> planned = plans_.get(recipe_, format);
+    const bool deinterlaces = planned->preparation.deinterlace;
     if (recipe_.passthrough && !deinterlaces && format.jpeg != Jpeg::two_fields &&
         format.jpeg != Jpeg::no && format.orientation == Orientation{}) {
       (*frame)->format.jpeg = Jpeg::passable;  // The daemon decides that for itself.
@@ -71,13 +72,13 @@ class SendableSource final : public FrameSource {
       return frame;
     }
     if (deinterlaces) frame = converter_.deinterlace(std::move(*frame), {}, Priority::recording);
-    const Conversion conversion = {.tone_map = Conversion::of(recipe_, format).tone_map};
+    const Conversion conversion = {.tone_map = planned->conversion.tone_map};
     if (frame) frame = converter_.convert(std::move(*frame), conversion, Priority::recording);
     if (frame) frame = without_profile(std::move(*frame));
     if (!frame) return frame;
     // The daemon could not tell any more that the samples are not the input's own.
     if ((*frame)->format.altered && recipe_.settings.lossless)
-      return check_recipe(recipe_, (*frame)->format).error();
+      return plan(recipe_, (*frame)->format).refusal;
     return tightened(std::move(*frame));
   }
 
@@ -127,6 +128,7 @@ class SendableSource final : public FrameSource {
 
   const std::unique_ptr<FrameSource> source_;
   const Recipe recipe_;
+  PlanCache plans_;
   const FrameLimits limits_;
   Converter converter_{kPictureTools, limits_, nullptr};
   BufferPool buffers_{1};

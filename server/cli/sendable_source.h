@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/keys/options.h"
+#include "engine/keys/recipe_patch.h"
 #include "server/sources/source.h"
 
 namespace mjpegd {

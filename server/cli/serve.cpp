@@ -8,9 +8,9 @@
 
 #include "backends/machine.h"
 #include "server/cli/commands.h"
-#include "server/cli/configured_streams.h"
 #include "server/config/flags.h"
 #include "server/daemon/admin_token.h"
+#include "server/daemon/configured_streams.h"
 #include "server/daemon/mask_store.h"
 #include "server/daemon/overview.h"
 #include "server/http/protocol.h"
@@ -97,8 +97,11 @@ class Daemon {
         engine_(std::move(backend), {config_.max_pixels, config_.backend.memory}, kPictureTools),
         state_(config_.state_dir, config_.http),
         hub_(engine_, config_.hub, [this] { mask_store_.notify(); }),
-        mask_store_(hub_, state_),
-        cluster_(hub_, tokens_, {config_.peers, has_tls(), config_.peers_ca}),
+        masks_(hub_, config_.hub, [this] { mask_store_.notify(); }),
+        mask_store_(masks_, state_),
+        cluster_(hub_, tokens_,
+                 {config_.peers, has_tls(), config_.peers_ca,
+                  std::bind_front(&MaskKeeper::learn, &masks_)}),
         service_{hub_,
                  cluster_,
                  tokens_,
@@ -110,8 +113,9 @@ class Daemon {
                  *unread_packets_,
                  [this] { return streams_.output_statuses(); },
                  [this](const std::string& stream) { return streams_.camera(stream); },
-                 std::bind_front(&MaskStore::change, &mask_store_)},
-        streams_(hub_, tokens_, loop, service_) {
+                 std::bind_front(&MaskStore::change, &mask_store_),
+                 std::bind_front(&MaskKeeper::rules, &masks_)},
+        streams_(hub_, masks_, tokens_, loop, service_) {
     config_.backend.memory->add(unread_packets_);
   }
 
@@ -307,6 +311,7 @@ class Daemon {
   Address http_;                         ///< This and the next are as they were bound.
   Address tcp_;
   Hub hub_;
+  MaskKeeper masks_;
   MaskStore mask_store_;
   Cluster cluster_;
   Service service_;

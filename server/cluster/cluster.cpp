@@ -66,19 +66,20 @@ class Cluster::Thread {
       adjust_relays();
       co_await wakeup_.wait(Clock::now() + kTick);
     }
-    for (auto& [rendition, relay] : relays_) relay.stop();
+    for (auto& [feed, relay] : relays_) relay.stop();
   }
 
   void apply_rules() {
     std::vector<StreamRules> rules = cluster_.directory_.rules();
     if (rules == rules_) return;
     cluster_.tokens_.learn(rules);
-    cluster_.hub_.learn_masks(rules);
+    cluster_.setup_.learn_masks(rules);
     rules_ = std::move(rules);
   }
 
   void adjust_relays() {
-    std::map<std::shared_ptr<Rendition>, RemoteStream> wanted;
+    std::map<std::shared_ptr<RelayedFeed>, std::pair<std::shared_ptr<Rendition>, RemoteStream>>
+        wanted;
     for (const std::shared_ptr<Stream>& stream : cluster_.hub_.streams()) {
       if (cluster_.directory_.has_preferred_producer(stream->name(), cluster_.identity_))
         stream->dismiss_duplicate_producer();
@@ -87,17 +88,20 @@ class Cluster::Thread {
                                   remote->advert.next_sequence);
       const std::optional<RemoteStream> owner = cluster_.owner(stream->name());
       if (!owner || !owner->reachable || !owner->last_frame) continue;
-      for (const auto& rendition : stream->viewed_renditions(Clock::now()))
-        wanted.emplace(rendition, *owner);
+      for (const auto& rendition : stream->viewed_renditions(Clock::now())) {
+        if (const auto feed = rendition->relayed_feed())
+          wanted.try_emplace(feed, rendition, *owner);
+      }
     }
-    for (auto& [rendition, relay] : relays_) {
-      const auto found = wanted.find(rendition);
-      if (found == wanted.end() || found->second.node.address != relay.owner()) relay.stop();
+    for (auto& [feed, relay] : relays_) {
+      const auto found = wanted.find(feed);
+      if (found == wanted.end() || found->second.second.node.address != relay.owner()) relay.stop();
     }
-    for (const auto& [rendition, owner] : wanted) {
-      const auto [entry, added] = relays_.try_emplace(
-          rendition, context_.get_executor(), owner.node, cluster_.credentials(),
-          cluster_.hub_.engine().limits, owner.advert.name, rendition);
+    for (const auto& [feed, source] : wanted) {
+      const auto& [rendition, owner] = source;
+      const auto [entry, added] =
+          relays_.try_emplace(feed, context_.get_executor(), owner.node, cluster_.credentials(),
+                              cluster_.hub_.engine().limits, owner.advert.name, rendition, feed);
       if (!added) continue;
       ++relay_count_;
       asio::co_spawn(context_, entry->second.run(),
@@ -114,7 +118,7 @@ class Cluster::Thread {
   const std::function<void()> notify_ = wakeup_.notifier();
   std::vector<StreamRules> rules_;  ///< As they were last applied.
   Discovery discovery_;
-  std::map<std::shared_ptr<Rendition>, Relay> relays_;
+  std::map<std::shared_ptr<RelayedFeed>, Relay> relays_;
   std::atomic<std::size_t> relay_count_ = 0;
   bool stopped_ = false;
   std::future<void> running_;
@@ -197,7 +201,7 @@ Task<Result<std::unique_ptr<Publisher>>> Cluster::claim(std::string name, Produc
     co_await refresh();
     producer.first_sequence = directory_.next_sequence(name);
     const bool elsewhere = directory_.held(name);
-    auto publisher = elsewhere ? Stream::taken(name) : hub_.claim(name, producer);
+    auto publisher = elsewhere ? ProducerSlot::taken(name) : hub_.claim(name, producer);
     if (publisher || !(elsewhere || hub_.find(name)) || Wakeup::Clock::now() > deadline)
       co_return publisher;
     co_await pause.wait(Wakeup::Clock::now() + kStep);

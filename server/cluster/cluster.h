@@ -23,6 +23,8 @@ class Cluster {
     std::vector<Address> peers;
     bool tls = false;
     std::string authorities;  ///< A file; empty for the system's.
+    /// Takes all that the other nodes say of masks. It runs on the cluster's thread.
+    std::function<void(const std::vector<StreamRules>&)> learn_masks;
   };
 
   /// It passes the other nodes' masks on to `hub`, and their streams' tokens to `tokens`.

@@ -164,7 +164,7 @@ RelayHead relay_head_in(const json::value& value) {
                   .arrival = std::chrono::system_clock::time_point(std::chrono::microseconds(
                       number_in(object.at("arrival_us"), 1000 * kMostMilliseconds))),
                   .no_signal = object.at("no_signal").as_bool(),
-                  .resting = object.at("resting").as_bool()};
+                  .idle = object.at("idle").as_bool()};
   if (const json::value* pts = object.if_contains("pts"))
     packet.stamp.pts = pts->to_number<std::int64_t>();
   const Size size = size_in(object.at("size"));
@@ -217,7 +217,7 @@ std::string relay_head(const Packet& packet) {
       {"rate", fmt::format("{}/{}", format.rate.numerator, format.rate.denominator)},
       {"codec", codec_info(packet.codec).name},
       {"no_signal", stamp.no_signal},
-      {"resting", stamp.resting},
+      {"idle", stamp.idle},
       {"admin_only", packet.admin_only}};
   if (stamp.pts) object["pts"] = *stamp.pts;
   return json::serialize(object) + "\n" + (stamp.meta ? *stamp.meta : "");

@@ -9,11 +9,12 @@ namespace mjpegd {
 
 Relay::Relay(const asio::any_io_executor& executor, const Node& owner,
              std::shared_ptr<const Credentials> credentials, FrameLimits limits, std::string name,
-             std::shared_ptr<Rendition> rendition)
+             std::shared_ptr<Rendition> rendition, std::shared_ptr<RelayedFeed> feed)
     : owner_(owner.address),
       limits_(std::move(limits)),
       name_(std::move(name)),
       rendition_(std::move(rendition)),
+      feed_(std::move(feed)),
       client_(executor, owner, std::move(credentials), limits_.memory) {}
 
 Task<> Relay::run() {
@@ -22,14 +23,13 @@ Task<> Relay::run() {
       reason.code == Error::Code::bad_size || reason.code == Error::Code::out_of_memory;
   (over_limit ? log::refusal : log::debug)(fmt::format("stream {}: the relay from {} ended: {}",
                                                        name_, to_string(owner_), reason.message));
-  rendition_->forward(reason, Rendition::Clock::now());
+  feed_->push(reason);
 }
 
 Task<Error> Relay::pass_packets() {
   const RenditionStatus wanted = rendition_->status(Rendition::Clock::now());
-  const Priority priority =
-      wanted.change.empty() && wanted.rung == 0 ? Priority::stream : Priority::viewer;
-  Target target{fmt::format("{}/{}", kNodeStreamsPath, name_), wanted.change};
+  const Priority priority = rendition_->is_streams_own() ? Priority::stream : Priority::viewer;
+  Target target{fmt::format("{}/{}", kNodeStreamsPath, name_), wanted.keys.fields()};
   if (wanted.rung > 0) target.query.push_back({"rung", std::to_string(wanted.rung)});
   if (wanted.approved) target.query.push_back({"approved", "on"});
   if (wanted.only_links) target.query.push_back({"for_links", "on"});
@@ -59,7 +59,7 @@ Task<Error> Relay::pass_packets() {
     if (!body) co_return body.error().code == Error::Code::out_of_memory ? body.error() : broken;
     packet.bytes = body->bytes;
     packet.buffer = body->buffer;
-    rendition_->forward(packet, Rendition::Clock::now());
+    feed_->push(packet);
   }
 }
 

@@ -10,7 +10,7 @@ class Relay {
  public:
   Relay(const asio::any_io_executor& executor, const Node& owner,
         std::shared_ptr<const Credentials> credentials, FrameLimits limits, std::string name,
-        std::shared_ptr<Rendition> rendition);
+        std::shared_ptr<Rendition> rendition, std::shared_ptr<RelayedFeed> feed);
 
   /// Until the connection ends, or stop().
   Task<> run();
@@ -25,6 +25,7 @@ class Relay {
   FrameLimits limits_;
   std::string name_;
   std::shared_ptr<Rendition> rendition_;
+  const std::shared_ptr<RelayedFeed> feed_;
   NodeClient client_;
 };
 

@@ -51,7 +51,7 @@ Result<> check_stream(const Options& options) {
 }
 
 Result<> check_producers(const Config& config) {
-  if (const Result<> sound = check_stream(config.hub.defaults); !sound)
+  if (const Result<> sound = check_stream(config.hub.defaults.options()); !sound)
     return config.fault("set", "", sound.error().message);
   for (const auto& [name, fields] : config.hub.named) {
     if (const Result<> sound = check_stream(config.hub.options_of(name)); !sound)

@@ -3,40 +3,62 @@
 #include <fmt/core.h>
 #include <set>
 
+#include "proto/hello.h"
 #include "server/config/flags.h"
 
 namespace mjpegd {
 namespace {
 
+/// Takes the stream's name, and its key, out of what a flag says of one stream.
+Result<> split_stream(const Flag& flag, Setting& setting) {
+  std::string_view value = setting.value;
+  std::string_view name = take_until(value, '=');
+  const std::size_t dot = name.rfind('.');
+  const bool keyed = flag.kind == Flag::Kind::stream_key;
+  if (keyed && dot != std::string_view::npos) {
+    setting.stream_key = name.substr(dot + 1);
+    name = name.substr(0, dot);
+    if (Result<> checked = check_stream_name(name); !checked) return checked;
+  } else if (keyed || !check_stream_name(name)) {
+    name = {};
+  }
+  setting.stream = name;
+  setting.value = std::string(value);
+  return {};
+}
+
+/// `seen` has the keys that this layer has had, each with its stream if it is about one.
+Result<> apply_setting(Config& config, Setting setting, std::set<std::string>& seen) {
+  const std::string& key = setting.key;
+  const Flag* flag = find_flag(key);
+  if (flag == nullptr)
+    return Error{Error::Code::bad_option,
+                 fmt::format("unknown key {}: {}", quote(key), suggest(key, flag_keys()))};
+  if (flag->apply_to_stream == nullptr) {
+    const bool first = seen.insert(key).second;
+    config.origins[{find_option(key) != nullptr ? "set" : key, ""}] = setting.origin;
+    if (!flag->reloads) config.fixed[key] = (first ? "" : config.fixed[key] + "\n") + setting.value;
+    return flag->apply(config, setting.value, first);
+  }
+
+  if (Result<> split = setting.stream.empty() ? split_stream(*flag, setting) : Result<>(); !split)
+    return split;
+  // What was typed is not repeated: without its NAME=, it is a URL that may hold a password.
+  if (setting.stream.empty() || (flag->kind == Flag::Kind::per_stream && setting.value.empty()))
+    return Error{Error::Code::bad_option,
+                 fmt::format("{} takes {}, with a name of letters, digits, . _ and -", key,
+                             flag->value_name)};
+  config.origins[{key, setting.stream}] = setting.origin;
+  return flag->apply_to_stream(config, setting, seen.insert(key + " " + setting.stream).second);
+}
+
 Result<> apply_layer(Config& config, const Layer& layer) {
   std::set<std::string> seen;
-  for (const auto& [key, value, origin] : layer) {
-    const Flag* flag = find_flag(key);
-    const bool per_stream = flag != nullptr && flag->kind == Flag::Kind::per_stream;
-    const bool first =
-        seen.insert(per_stream ? fmt::format("{} {}", key, value.substr(0, value.find('='))) : key)
-            .second;
-    const Result<> applied =
-        flag != nullptr
-            ? flag->apply(config, value, first)
-            : Error{Error::Code::bad_option,
-                    fmt::format("unknown key {}: {}", quote(key), suggest(key, flag_keys()))};
-    if (!applied)
-      return Error{
-          Error::Code::bad_option,
-          fmt::format("{}{}{}", origin, origin.empty() ? "" : ": ", applied.error().message)};
-    const std::string target = value.substr(0, value.find('='));
-    if (per_stream) config.origins[{key, target}] = origin;
-    if (key == "output")
-      config.origins[{config.outputs[target].back().url.in_full(), target}] = origin;
-    if (key == "set" || key == "control")
-      config.origins[{key, target.substr(0, target.rfind('.'))}] = origin;
-    if (key == "set" && is_stream_token(target.substr(target.rfind('.') + 1)))
-      config.origins[{"token", target.substr(0, target.rfind('.'))}] = origin;
-    if (!per_stream && key != "set")
-      config.origins[{find_option(key) != nullptr ? "set" : key, ""}] = origin;
-    if (!flag->reloads)
-      config.fixed[key] = first ? value : fmt::format("{}\n{}", config.fixed[key], value);
+  for (const Setting& setting : layer) {
+    if (const Result<> applied = apply_setting(config, setting, seen); !applied)
+      return Error{Error::Code::bad_option,
+                   fmt::format("{}{}{}", setting.origin, setting.origin.empty() ? "" : ": ",
+                               applied.error().message)};
   }
   for (const std::string& key : seen) {
     if (!key.ends_with("_token") || !seen.contains(key + "_file")) continue;
@@ -108,7 +130,7 @@ Layer environment_layer(const char* const* environment, std::vector<std::string>
       const std::string meant = nearest_word(key, flag_keys());
       if (!meant.empty())
         warnings.push_back(fmt::format("{} is ignored: did you mean the key {}?", name, meant));
-    } else if (flag->kind == Flag::Kind::list || flag->kind == Flag::Kind::per_stream) {
+    } else if (flag->repeats()) {
       while (!value.empty()) layer.push_back({key, std::string(take_until(value, '\n')), name});
     } else if (!value.empty() || flag->verbatim) {
       layer.push_back({key, std::string(value), name});

@@ -20,7 +20,6 @@ namespace mjpegd {
 struct Config {
   BackendOptions backend;
   HubConfig hub;
-  bool gives_default_mask = false;  ///< The key is there, though it may be `off`.
 
   Address http = {"127.0.0.1", 8080};
   Address tcp = {"127.0.0.1", 9000};
@@ -80,6 +79,10 @@ struct Setting {
   std::string key;  ///< With underscores.
   std::string value;
   std::string origin;  ///< "mjpegd.toml:12" or "MJPEGD_HTTP". Empty for a flag.
+  /// A stream's table fills these in. If it is a flag that is about one stream, they are still part
+  /// of the value, as in NAME=VALUE or NAME.KEY=VALUE.
+  std::string stream;
+  std::string stream_key;
 };
 using Layer = std::vector<Setting>;
 

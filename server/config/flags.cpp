@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "engine/keys/values.h"
-#include "proto/hello.h"
 #include "server/security/origin.h"
 #include "server/security/tls.h"
 
@@ -77,39 +76,40 @@ Flag port(const char* key, Text help, Address Config::* field) {
           }};
 }
 
-/// What was typed is not repeated: without its NAME=, it is a URL that may hold a password.
-Flag of_stream(const char* key, const char* value_name, const char* help, bool repeatable,
-               Result<> (*store)(Config&, const std::string& name, Text value, bool first)) {
-  const auto apply = [=](Config& config, Text value, bool first) -> Result<> {
-    const std::string name(take_until(value, '='));
-    if (value.empty() || !check_stream_name(name)) {
-      return refusal(
-          fmt::format("{} takes {}, with a name of letters, digits, . _ and -", key, value_name));
-    }
-    if (!first && !repeatable)
-      return refusal(fmt::format("stream {} has two of {}: give each its own name", name, key));
-    return store(config, name, value, first);
-  };
-  return {key, "Streams", per_stream, value_name, help, apply};
+Flag of_stream(const char* key, Flag::Kind kind, const char* value_name, const char* help,
+               Result<> (*apply)(Config&, const Setting&, bool first)) {
+  return {.key = key,
+          .group = "Streams",
+          .kind = kind,
+          .value_name = value_name,
+          .help = help,
+          .apply_to_stream = apply};
 }
 
-Result<> set_source(Config& config, const std::string& name, Text url, bool /*first*/) {
-  config.sources[name] = Locator(std::string(url));
+Error given_twice(const Setting& setting) {
+  return refusal(
+      fmt::format("stream {} has two of {}: give each its own name", setting.stream, setting.key));
+}
+
+Result<> set_source(Config& config, const Setting& setting, bool first) {
+  if (!first) return given_twice(setting);
+  config.sources[setting.stream] = Locator(setting.value);
   return {};
 }
 
-Result<> set_listen(Config& config, const std::string& name, Text text, bool /*first*/) {
-  const Result<Address> address = parse_address(text);
+Result<> set_listen(Config& config, const Setting& setting, bool first) {
+  const Result<Address> address = first ? parse_address(setting.value) : given_twice(setting);
   if (!address) return address.error();
-  config.listens[name] = *address;
+  config.listens[setting.stream] = *address;
   return {};
 }
 
-Result<> add_output(Config& config, const std::string& name, Text text, bool first) {
-  Result<OutputTarget> target = parse_output_target(text);
+Result<> add_output(Config& config, const Setting& setting, bool first) {
+  Result<OutputTarget> target = parse_output_target(setting.value);
   if (!target) return target.error();
-  if (first) config.outputs[name].clear();
-  config.outputs[name].push_back(std::move(*target));
+  if (first) config.outputs[setting.stream].clear();
+  config.origins[{target->url.in_full(), setting.stream}] = setting.origin;
+  config.outputs[setting.stream].push_back(std::move(*target));
   return {};
 }
 
@@ -135,32 +135,26 @@ Result<> set_fingerprint(std::string& fingerprint, Text value) {
   return parsed ? Result<>() : parsed.error();
 }
 
-Result<> set_stream_option(Config& config, Text value, bool /*first*/) {
-  const Text target = take_until(value, '=');
-  const std::size_t dot = target.rfind('.');
-  if (dot == Text::npos) return refusal("set takes NAME.KEY=VALUE");
-  const std::string name(target.substr(0, dot));
-  if (Result<> checked = check_stream_name(name); !checked) return checked;
-  const Field field = {with_underscores(target.substr(dot + 1)), std::string(value)};
-  if (is_stream_token(field.key)) return set_stream_token(config, name, field);
+Result<> set_stream_option(Config& config, const Setting& setting, bool /*first*/) {
+  const std::string& name = setting.stream;
+  const Field field = {with_underscores(setting.stream_key), setting.value};
+  if (is_stream_token(field.key)) {
+    config.origins[{"token", name}] = setting.origin;
+    return set_stream_token(config, name, field);
+  }
   if (field.key == "fingerprint") return set_fingerprint(config.fingerprints[name], field.value);
   constexpr std::array<Text, 3> kStreamKeys = {"source", "listen", "output"};
   if (std::ranges::count(kStreamKeys, field.key) > 0)
     return refusal(fmt::format("{} is no option: give --{} {}=...", field.key, field.key, name));
-  if (const auto applied = apply_options({}, {field}, kStreamKeys); !applied)
-    return applied.error();
-  config.hub.named[name].push_back(field);
-  return {};
+  const Result<RecipePatch> keys = RecipePatch::parse({field}, kStreamKeys);
+  if (keys) config.hub.named[name].add(*keys);
+  return keys ? Result<>() : keys.error();
 }
 
-Result<> set_control(Config& config, Text value, bool /*first*/) {
-  const Text target = take_until(value, '=');
-  const std::size_t dot = target.rfind('.');
-  if (dot == Text::npos || dot + 1 == target.size() || value.empty())
+Result<> set_control(Config& config, const Setting& setting, bool /*first*/) {
+  if (setting.stream_key.empty() || setting.value.empty())
     return refusal("control takes NAME.CONTROL=VALUE, as in cam.brightness=128");
-  const std::string name(target.substr(0, dot));
-  if (Result<> checked = check_stream_name(name); !checked) return checked;
-  config.controls[name].push_back({std::string(target.substr(dot + 1)), std::string(value)});
+  config.controls[setting.stream].push_back({setting.stream_key, setting.value});
   return {};
 }
 
@@ -329,12 +323,9 @@ void add_options(std::vector<Flag>& flags) {
     if (option.key == "markers") continue;
     const std::string key(option.key);
     const auto apply = [key](Config& config, Text value, bool /*first*/) -> Result<> {
-      const Result<Options> options =
-          apply_options(config.hub.defaults, {{key, std::string(value)}});
-      if (!options) return options.error();
-      config.hub.defaults = *options;
-      config.gives_default_mask |= key == "mask";
-      return {};
+      const Result<RecipePatch> keys = RecipePatch::parse({{key, std::string(value)}});
+      if (keys) config.hub.defaults.add(*keys);
+      return keys ? Result<>() : keys.error();
     };
     const bool is_toggle = option.type == Option::Type::toggle;
     flags.push_back({key, option.side == Option::Side::input ? "Input" : "Output",
@@ -351,19 +342,20 @@ std::vector<Flag> make_flags() {
       port("tcp", "Where producers connect", &Config::tcp),
       {"demo", "Streams", toggle, "", "Serve a built-in moving picture as the stream demo",
        set_demo},
-      of_stream("source", "NAME=URL", "Pull a stream from a file, a camera or a URL", false,
+      of_stream("source", per_stream, "NAME=URL", "Pull a stream from a file, a camera or a URL",
                 set_source),
-      of_stream("listen", "NAME=ADDRESS", "A port of that stream's own, for bare raw frames or Y4M",
-                false, set_listen),
-      of_stream("output", "NAME=URL",
+      of_stream("listen", per_stream, "NAME=ADDRESS",
+                "A port of that stream's own, for bare raw frames or Y4M", set_listen),
+      of_stream("output", per_stream, "NAME=URL",
                 "Record a stream to .mkv, .mov or .avi files or to .jpg stills, or push it to "
                 "rtp:// or rtsp://. Keys of its own follow a #, as in door.mkv#fps=1&width=640",
-                true, add_output),
-      {"set", "Streams", list, "NAME.KEY=VALUE",
-       "An input or output option, or a view_token or publish_token, for one stream",
-       set_stream_option},
-      {"control", "Streams", list, "NAME.CONTROL=VALUE",
-       "A camera's control, set whenever it is opened. `mjpegd cameras` lists them", set_control},
+                add_output),
+      of_stream("set", stream_key, "NAME.KEY=VALUE",
+                "An input or output option, or a view_token or publish_token, for one stream",
+                set_stream_option),
+      of_stream("control", stream_key, "NAME.CONTROL=VALUE",
+                "A camera's control, set whenever it is opened. `mjpegd cameras` lists them",
+                set_control),
       count("segment_seconds", "Streams", kMostCount, "The length of a recording's files",
             [](Config& c) -> auto& { return c.recording.segment; }),
       count("max_disk", "Streams", kMostBytes,
@@ -460,11 +452,11 @@ std::vector<Flag> make_flags() {
   };
   add_tokens(flags);
   add_options(flags);
-  constexpr std::array<Text, 9> kOfStreams = {
-      "demo",     "set",       "control",     "segment_seconds", "max_disk",
-      "min_free", "source_ca", "fingerprint", "anyone"};
+  constexpr std::array<Text, 7> kOfStreams = {
+      "demo", "segment_seconds", "max_disk", "min_free", "source_ca", "fingerprint", "anyone"};
   for (Flag& flag : flags) {
-    flag.reloads = flag.kind == per_stream || std::ranges::count(kOfStreams, flag.key) > 0 ||
+    flag.reloads = flag.apply_to_stream != nullptr ||
+                   std::ranges::count(kOfStreams, flag.key) > 0 ||
                    flag.key.find("_token") != std::string::npos || find_option(flag.key) != nullptr;
   }
   return flags;

@@ -9,13 +9,14 @@
 namespace mjpegd {
 
 /// A row of the table behind flags, variables and the file's top-level keys. The options of
-/// engine/keys/options.h are rows too.
+/// engine/keys/recipe_patch.h are rows too.
 struct Flag {
   enum class Kind : std::uint8_t {
     single,
     toggle,
     list,        ///< It may be repeated. A layer that has it replaces the earlier layers' list.
     per_stream,  ///< NAME=VALUE, and a list for each stream.
+    stream_key,  ///< NAME.KEY=VALUE. It may be repeated, and all layers add up.
   };
 
   std::string key;
@@ -23,7 +24,7 @@ struct Flag {
   Kind kind;
   std::string value_name;
   std::string help;
-  /// `first` is whether this layer has not yet had the key, or has not for this stream.
+  /// `first` is whether this layer has not yet had the key.
   std::function<Result<>(Config& config, std::string_view value, bool first)> apply;
 
   /// It also bears on `encode`, and not only on the daemon.
@@ -32,6 +33,10 @@ struct Flag {
   /// string.
   bool verbatim = false;
   bool reloads = false;  ///< SIGHUP applies a change to it.
+  /// A flag that is about one stream has this in place of `apply`. `first` is for that stream.
+  Result<> (*apply_to_stream)(Config& config, const Setting& setting, bool first) = nullptr;
+
+  [[nodiscard]] bool repeats() const { return kind != Kind::single && kind != Kind::toggle; }
 };
 
 std::span<const Flag> flag_table();

@@ -19,10 +19,8 @@ class TomlReader {
     for (const auto& [name, node] : root) {
       const std::string key = with_underscores(name.str());
       const Flag* flag = find_flag(key);
-      const bool many =
-          flag == nullptr || flag->kind == Flag::Kind::list || flag->kind == Flag::Kind::per_stream;
-      const Result<> added =
-          node.is_table() ? add_streams(key, node) : add(key, key, "", node, many);
+      const Result<> added = node.is_table() ? add_streams(key, node)
+                                             : add({key}, node, flag == nullptr || flag->repeats());
       if (!added) return added.error();
     }
     return std::move(layer_);
@@ -49,14 +47,16 @@ class TomlReader {
       if (const Result<> named = check_stream_name(name.str()); !named)
         return fault(stream.source(), named.error().message);
       for (const auto& [key, node] : *stream.as_table()) {
-        if (Result<> added = add_to_stream(name.str(), with_underscores(key.str()), node); !added)
+        if (Result<> added =
+                add_to_stream(std::string(name.str()), with_underscores(key.str()), node);
+            !added)
           return added;
       }
     }
     return {};
   }
 
-  Result<> add_to_stream(std::string_view name, const std::string& key, const toml::node& node) {
+  Result<> add_to_stream(const std::string& name, const std::string& key, const toml::node& node) {
     if (key == "controls" && node.is_table()) return add_controls(name, *node.as_table());
     if (node.is_table() && check_stream_name(key))
       return fault(
@@ -64,42 +64,36 @@ class TomlReader {
           fmt::format("a name with a dot needs quotes, as in [streams.\"{}.{}\"]", name, key));
     const Flag* flag = find_flag(key);
     if (flag != nullptr && flag->kind == Flag::Kind::per_stream)
-      return add(key, key, fmt::format("{}=", name), node, key == "output");
+      return add({.key = key, .stream = name}, node, key == "output");
     if (flag != nullptr && find_option(key) == nullptr && !is_stream_token(key) &&
         key != "fingerprint") {
       return fault(node.source(),
                    fmt::format("{} is not a stream's key: move it above the first table", key));
     }
-    if (key.find_first_of(".=") != std::string::npos || node.is_table())
+    if (node.is_table())
       return fault(node.source(), fmt::format("unknown key {}: see the options", quote(key)));
-    return add(key, "set", fmt::format("{}.{}=", name, key), node, false);
+    return add({.key = "set", .stream = name, .stream_key = key}, node, false);
   }
 
-  Result<> add_controls(std::string_view stream, const toml::table& controls) {
+  Result<> add_controls(const std::string& stream, const toml::table& controls) {
     for (const auto& [name, node] : controls) {
-      const std::string control(name.str());
-      if (control.find_first_of(".=") != std::string::npos)
-        return fault(
-            node.source(),
-            fmt::format("there is no control {}: `mjpegd cameras` lists them", quote(control)));
-      if (Result<> added =
-              add(control, "control", fmt::format("{}.{}=", stream, control), node, false);
-          !added)
-        return added;
+      const Setting control = {
+          .key = "control", .stream = stream, .stream_key = std::string(name.str())};
+      if (Result<> added = add(control, node, false); !added) return added;
     }
     return {};
   }
 
-  /// `written` is the key as the file has it.
-  Result<> add(const std::string& written, const std::string& key, const std::string& prefix,
-               const toml::node& node, bool many) {
+  /// Gives the setting the node's value and place. With `many`, the node may be an array of values.
+  Result<> add(Setting setting, const toml::node& node, bool many) {
     if (many && node.is_array()) {
       for (const toml::node& item : *node.as_array()) {
-        if (Result<> added = add(written, key, prefix, item, false); !added) return added;
+        if (Result<> added = add(setting, item, false); !added) return added;
       }
       return {};
     }
-    std::string value;
+    const std::string& written = setting.stream_key.empty() ? setting.key : setting.stream_key;
+    std::string& value = setting.value;
     if (const auto* text = node.as_string()) {
       value = text->get();
     } else if (const auto* integer = node.as_integer()) {
@@ -112,11 +106,12 @@ class TomlReader {
       return fault(node.source(),
                    fmt::format("{} takes one string, number or switch", quote(written)));
     }
-    // Or `token = false` would make "off" the token.
+    // Otherwise `token = false` would make "off" the token.
     const Flag* flag = find_flag(written);
     if (flag != nullptr && flag->verbatim && !node.is_string())
       return fault(node.source(), fmt::format("{} takes a string: put it in quotes", written));
-    layer_.push_back({key, prefix + value, fmt::format("{}:{}", path_, node.source().begin.line)});
+    setting.origin = fmt::format("{}:{}", path_, node.source().begin.line);
+    layer_.push_back(std::move(setting));
     return {};
   }
 

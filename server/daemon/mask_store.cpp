@@ -38,7 +38,7 @@ Result<std::vector<StreamRules>> read_kept_masks(const StateFolder& state) {
 }
 
 void MaskStore::start(const std::vector<StreamRules>& kept) {
-  hub_.restore_masks(kept);
+  keeper_.restore(kept);
   saved_ = kept;
   thread_ = std::async(std::launch::async, [this] { run(); });
 }
@@ -57,7 +57,7 @@ void MaskStore::notify() {
   wakeup_.notify_one();
 }
 
-void MaskStore::change(std::shared_ptr<Stream> stream, Fields keys, Done done) {
+void MaskStore::change(std::shared_ptr<Stream> stream, RecipePatch keys, Done done) {
   std::unique_lock lock(mutex_);
   if (waiting_.size() < kMostWaiting && !stopping_) {
     waiting_.push_back({std::move(stream), std::move(keys), std::move(done)});
@@ -97,13 +97,13 @@ Result<> MaskStore::make(const Change& change) {
                              "configuration, or give --state-dir a folder that can be written",
                              written.error().message)};
   };
-  Result<> made = hub_.change_with_mask(*change.stream, change.keys, save_or_refuse);
+  Result<> made = keeper_.change(*change.stream, change.keys, save_or_refuse);
   catch_up();  // The mask has met its first picture, whose size must be kept before the answer.
   return made;
 }
 
 void MaskStore::catch_up() {
-  std::vector<StreamRules> rules = hub_.masks_to_keep();
+  std::vector<StreamRules> rules = keeper_.to_keep();
   const Result<> written = rules == saved_ ? Result<>() : save(rules);
   if (written) return warned_.clear();
   for (const StreamRules& rule : rules) {

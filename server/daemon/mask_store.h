@@ -7,8 +7,8 @@
 #include <future>
 #include <mutex>
 
+#include "server/daemon/mask_keeper.h"
 #include "server/daemon/state_folder.h"
-#include "server/stream/hub.h"
 
 namespace mjpegd {
 
@@ -16,7 +16,7 @@ namespace mjpegd {
 /// without it would show what was hidden.
 Result<std::vector<StreamRules>> read_kept_masks(const StateFolder& state);
 
-/// Keeps the hub's changed masks and their sizes in the state folder. It has a thread of its own,
+/// Keeps the changed masks and their sizes in the state folder. It has a thread of its own,
 /// so that no connection or frame waits for the disk. Thread-safe.
 class MaskStore {
  public:
@@ -24,26 +24,26 @@ class MaskStore {
 
   static constexpr std::size_t kMostWaiting = 64;
 
-  MaskStore(Hub& hub, const StateFolder& state) : hub_(hub), state_(state) {}
+  MaskStore(MaskKeeper& keeper, const StateFolder& state) : keeper_(keeper), state_(state) {}
   ~MaskStore() { stop(std::chrono::steady_clock::now()); }
   MaskStore(const MaskStore&) = delete;
   MaskStore& operator=(const MaskStore&) = delete;
 
-  /// Gives the hub what was kept, and keeps it up to date from then on.
+  /// Gives the keeper what was kept, and keeps it up to date from then on.
   void start(const std::vector<StreamRules>& kept);
   /// Writes what is left to write. False if that has not ended by then.
   bool stop(std::chrono::steady_clock::time_point deadline);
 
-  /// The hub's masks may have changed.
+  /// The masks may have changed.
   void notify();
 
   /// Makes an admin's change to keys that include a mask, unless that can't be stored.
-  void change(std::shared_ptr<Stream> stream, Fields keys, Done done);
+  void change(std::shared_ptr<Stream> stream, RecipePatch keys, Done done);
 
  private:
   struct Change {
     std::shared_ptr<Stream> stream;
-    Fields keys;
+    RecipePatch keys;
     Done done;
   };
 
@@ -53,7 +53,7 @@ class MaskStore {
   void catch_up();
   Result<> save(const std::vector<StreamRules>& rules);
 
-  Hub& hub_;
+  MaskKeeper& keeper_;
   const StateFolder& state_;
   std::vector<StreamRules> saved_;   ///< What the file holds.
   std::vector<StreamRules> warned_;  ///< What the log has last said can't be kept.

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "server/daemon/masks.h"
+
 namespace mjpegd {
 namespace {
 
@@ -47,13 +49,14 @@ std::vector<std::string> describe_streams(const Config& config,
   std::vector<std::string> lines;
   lines.reserve(names.size() + 1);
   for (const std::string& name : names) {
-    lines.push_back(fmt::format(
-        "stream {}: {}; {}; {}; {}", name, source_of(config, name), outputs_of(config, name),
-        mask_of(masks.of(name, config.hub.mask_of(name))), watchers(config.guards(name))));
+    lines.push_back(fmt::format("stream {}: {}; {}; {}; {}", name, source_of(config, name),
+                                outputs_of(config, name),
+                                mask_of(masks.of(name, Masks::Configured::in(config.hub, name))),
+                                watchers(config.guards(name))));
   }
   lines.push_back(fmt::format("any {}stream that is published: {}; {}",
-                              names.empty() ? "" : "other ",
-                              mask_of(config.hub.defaults.output.mask), watchers(config.guards())));
+                              names.empty() ? "" : "other ", mask_of(config.hub.keys_of("").mask),
+                              watchers(config.guards())));
   return lines;
 }
 

@@ -62,15 +62,16 @@ void retire_tokens(const Config& config, Tokens& tokens, Hub& hub) {
 
 HubConfig with_kept_masks(const HubConfig& before, const Config& config) {
   HubConfig next = config.hub;
-  if (!config.gives_default_mask && !before.defaults.output.mask.empty()) {
-    next.defaults.output.mask = before.defaults.output.mask;
-    warn_of_kept("", "mask");
-  }
-  for (const auto& [name, keys] : before.named) {
-    const Mask mask = before.options_of(name).output.mask;
-    if (!gives_mask(keys) || mask.empty() || gives_mask(next.named[name])) continue;
-    next.named[name].push_back({"mask", show_mask(mask)});
+  const auto keep = [](const std::string& name, const RecipePatch& old, RecipePatch& keys) {
+    const Mask* mask = old.find(&Recipe::mask);
+    if (mask == nullptr || mask->empty() || keys.has(&Recipe::mask)) return false;
+    keys.set(&Recipe::mask, *mask);
     warn_of_kept(name, "mask");
+    return true;
+  };
+  keep("", before.defaults, next.defaults);
+  for (const auto& [name, old] : before.named) {
+    if (!keep(name, old, next.named[name]) && next.named[name].empty()) next.named.erase(name);
   }
   return next;
 }

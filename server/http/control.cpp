@@ -47,13 +47,16 @@ std::string describe_backend(const Backend& backend) {
 }
 
 /// A mask goes to the disk first, and another thread waits for that.
-Task<Result<>> change_keys(const Exchange& exchange, std::shared_ptr<Stream> stream, Fields keys) {
+Task<Result<>> change_keys(const Exchange& exchange, std::shared_ptr<Stream> stream,
+                           const Fields& fields) {
   constexpr std::chrono::seconds kStoreTimeout{5};
-  if (!gives_mask(keys)) co_return stream->change(keys);
+  Result<RecipePatch> keys = RecipePatch::parse_change(fields);
+  if (!keys) co_return keys.error();
+  if (!keys->has(&Recipe::mask)) co_return stream->change(*keys);
   Wakeup stored(exchange.connection.executor());
   const auto promise = std::make_shared<std::promise<Result<>>>();
   std::future<Result<>> outcome = promise->get_future();
-  exchange.service.change_mask(std::move(stream), std::move(keys),
+  exchange.service.change_mask(std::move(stream), std::move(*keys),
                                [promise, notify = stored.notifier()](Result<> changed) {
                                  promise->set_value(std::move(changed));
                                  notify();
@@ -133,7 +136,7 @@ Answer get_report(const Exchange& exchange) {
                               stream.recipe.settings.codec, stream.viewers(),
                               status_line(stream, outputs)});
   }
-  std::map<std::string, StreamRules> rules = service.hub.mask_rules();
+  std::map<std::string, StreamRules> rules = service.mask_rules();
   service.tokens.describe(rules);
   std::erase_if(rules, [&](const auto& entry) { return !shown(entry.first); });
   report.rules = listed(std::move(rules));

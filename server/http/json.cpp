@@ -7,8 +7,8 @@
 #include <cmath>
 #include <map>
 
-#include "engine/frame_gate.h"
-#include "engine/keys/options.h"
+#include "engine/keys/recipe_patch.h"
+#include "engine/period.h"
 
 namespace mjpegd {
 namespace {
@@ -86,7 +86,7 @@ json::array events_in(const NodeEvents& answer) {
 }
 
 json::object rendition_object(const RenditionStatus& rendition) {
-  return {{"output", options_object(rendition.change)},
+  return {{"output", options_object(rendition.keys.fields())},
           {"rung", rendition.rung},
           {"viewers", rendition.viewers},
           {"fps_out", rendition.frames_per_second},
@@ -206,8 +206,8 @@ std::string state_json(const StreamStatus& stream, std::span<const ViewerList::E
   }
   Reshaping as_seen = stream.recipe.reshaping;
   as_seen.square_pixels = true;
-  const Result<ReshapePlan> plan =
-      stream.format ? plan_reshape(as_seen, upright_format(*stream.format)) : ReshapePlan();
+  const Result<Geometry> plan =
+      stream.format ? geometry_of(as_seen, upright_format(*stream.format)) : Geometry();
   const Size size = plan ? plan->output : Size();
   const json::object source = {
       {"resolution", {{"width", size.width}, {"height", size.height}}},

@@ -2,7 +2,7 @@
 
 #include "server/http/viewer_query.h"
 #include "server/net/wakeup.h"
-#include "server/stream/card.h"
+#include "server/stream/card_feed.h"
 #include "server/stream/viewer_keys.h"
 
 namespace mjpegd {
@@ -11,11 +11,10 @@ namespace {
 constexpr std::chrono::seconds kLoneCardTimeout{2};
 
 /// The stream's own size is taken if the viewer's keys would be refused.
-Size card_size(const Recipe& streams, const Fields& keys, Size picture) {
+Size card_size(const Recipe& streams, const Result<RecipePatch>& keys, Size picture) {
   const FrameFormat format = {.width = picture.width, .height = picture.height};
-  const Result<Fields> change = normalize_viewer_keys(keys);
-  const Recipe viewers = change ? with_viewer_keys(streams, *change) : streams;
-  const Result<ReshapePlan> plan = plan_reshape(
+  const Recipe viewers = keys ? with_viewer_keys(streams, *keys) : streams;
+  const Result<Geometry> plan = geometry_of(
       check_viewer_recipe(viewers, streams, format) ? viewers.reshaping : streams.reshaping,
       format);
   return plan ? plan->output : picture;
@@ -37,9 +36,10 @@ Task<std::optional<Packet>> make_lone_card(const Exchange& exchange, std::string
   recipe.mask = {};
 
   Wakeup encoded(exchange.connection.executor());
-  NoSignalCard card({stream, hub.engine()}, encoded.notifier());
-  card.expect_output(card_size(recipe, output_keys_in(exchange.request),
-                               picture.value_or(NoSignalCard::kUsualSize)));
+  const StreamContext context = {stream, hub.engine()};
+  CardFeed card(context, encoded.notifier());
+  card.expect_output(
+      card_size(recipe, output_keys_in(exchange.request), picture.value_or(CardFeed::kUsualSize)));
   card.request({}, /*failing=*/true, Priority::viewer, text);
   const Wakeup::Clock::time_point deadline = Wakeup::Clock::now() + kLoneCardTimeout;
   std::optional<Packet> packet = card.try_pop();

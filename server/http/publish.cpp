@@ -12,10 +12,12 @@ namespace {
 Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
   end_with_right_to_publish(exchange.connection, exchange.service, exchange.caller, *exchange.name);
   Hub& hub = exchange.service.hub;
-  Result<Options> options = hub.options_for(*exchange.name, exchange.request.target.query);
+  const Result<RecipePatch> keys = RecipePatch::parse(exchange.request.target.query);
+  Result<Options> options = keys ? hub.options_for(*exchange.name, *keys) : keys.error();
   if (!options) co_return options.error();
-  const Producer producer{Producer::Kind::pushing, exchange.connection.peer(),
-                          exchange.request.target.query, exchange.connection.stopper()};
+  const Producer producer{.origin = exchange.connection.peer(),
+                          .keys = *keys,
+                          .dismiss = exchange.connection.stopper()};
   const auto publisher = co_await exchange.service.cluster.claim(*exchange.name, producer);
   if (!publisher) co_return publisher.error();
   // The other nodes may have told of the stream's tokens meanwhile.
@@ -130,7 +132,8 @@ Answer put_stream(const Exchange& exchange) {
 
 Answer post_encode(const Exchange& exchange) {
   Hub& hub = exchange.service.hub;
-  const Result<Options> options = hub.options_for("", exchange.request.target.query);
+  const Result<RecipePatch> keys = RecipePatch::parse(exchange.request.target.query);
+  const Result<Options> options = keys ? hub.options_for("", *keys) : keys.error();
   const Result<> allowed = options ? RoundTrip::check(options->output) : options.error();
   if (!allowed) co_return logged_refusal(exchange.connection.peer(), allowed.error());
 

@@ -56,7 +56,7 @@ bool is_outdated(const StreamStatus& stream) {
 Answer no_picture(const Exchange& exchange, std::string stream, Response refusal) {
   if (exchange.name) co_return refusal;
   const std::optional<Packet> card =
-      co_await make_lone_card(exchange, std::move(stream), NoSignalCard::kUsualText);
+      co_await make_lone_card(exchange, std::move(stream), CardFeed::kUsualText);
   co_return card ? picture_response(exchange, *card, /*live=*/false, /*stale=*/false) : refusal;
 }
 
@@ -75,7 +75,8 @@ Answer send_local_snapshot(const Exchange& exchange, std::shared_ptr<Stream> str
   if (!request) co_return error_response(request.error());
 
   const bool outdated =
-      is_outdated(before) && !read_viewer_options(exchange.request.target.query)->stale;
+      is_outdated(before) &&
+      !read_options_of(Option::Side::viewer, exchange.request.target.query)->stale;
   if (outdated && !earliest) {
     const Response refusal = unavailable(fmt::format(
         "the stream has had no signal for {} s: check its producer, or add stale=on for its last "
@@ -88,12 +89,13 @@ Answer send_local_snapshot(const Exchange& exchange, std::shared_ptr<Stream> str
   Result<Viewer> viewer = Viewer::open(stream, before.recipe.settings.codec, *request);
   if (!viewer) co_return error_response(viewer.error());
 
-  // A producer that has been resting is woken, and gets a moment to send a current frame.
-  const bool waking = before.asleep && before.age > kCurrentFor;
+  // A producer in standby is woken, and gets a moment to send a current frame.
+  const bool on_call = before.standby || before.waking;
+  const bool waking = on_call && before.age > kCurrentFor;
   const bool card_at_once = !exchange.name && !before.age && !earliest;
-  const std::chrono::seconds patience = !card_at_once   ? kSnapshotTimeout
-                                        : before.asleep ? kTimeToWake
-                                                        : std::chrono::seconds(0);
+  const std::chrono::seconds patience = !card_at_once ? kSnapshotTimeout
+                                        : on_call     ? kTimeToWake
+                                                      : std::chrono::seconds(0);
   const Wakeup::Clock::time_point began = Wakeup::Clock::now();
   for (std::optional<Packet> best;;) {
     if (const Result<> allowed = exchange.check(Right::pictures, name); !allowed)

@@ -6,6 +6,7 @@
 #include "engine/keys/values.h"
 #include "server/http/access.h"
 #include "server/stream/ladder.h"
+#include "server/stream/viewer_keys.h"
 
 namespace mjpegd {
 
@@ -17,34 +18,33 @@ std::optional<std::string> query_value(const Request& request, std::string_view 
   return value;
 }
 
-Fields output_keys_in(const Request& request) {
+Result<RecipePatch> output_keys_in(const Request& request) {
   Fields keys = request.target.query;
   std::erase_if(keys, [](const Field& field) {
     const Option* option = find_option(field.key);
     return option == nullptr || option->side != Option::Side::output;
   });
-  return keys;
+  return parse_viewer_keys(keys);
 }
 
 Result<Viewer::Request> viewer_request(const Exchange& exchange, const std::string& stream,
                                        std::optional<Codec> codec, Reader reader) {
   const Request& request = exchange.request;
-  if (const std::optional<std::string> named = query_value(request, "codec"); named && codec) {
-    const Result<Options> asked = apply_options({}, {{"codec", *named}});
-    if (!asked) return asked.error();
-    if (asked->output.settings.codec != *codec) {
-      return Error{Error::Code::bad_option,
-                   fmt::format("this URL gives {}: use stream.mjpg or snapshot.jpg for jpeg, and "
-                               "stream.j2k or snapshot.jp2 for j2k",
-                               codec_info(*codec).name)};
-    }
+  const Result<RecipePatch> keys = output_keys_in(request);
+  if (!keys) return keys.error();
+  if (const Codec* named = keys->find(&Settings::codec);
+      named != nullptr && codec && *named != *codec) {
+    return Error{Error::Code::bad_option,
+                 fmt::format("this URL gives {}: use stream.mjpg or snapshot.jpg for jpeg, and "
+                             "stream.j2k or snapshot.jp2 for j2k",
+                             codec_info(*codec).name)};
   }
-  const Result<Options> own = read_viewer_options(request.target.query);
+  const Result<Options> own = read_options_of(Option::Side::viewer, request.target.query);
   if (!own) return own.error();
   if (own->adapt && codec != Codec::jpeg)
     return Error{Error::Code::bad_option, "adapt is for JPEG: use stream.mjpg, or leave it out"};
 
-  Stream::Choice choice = {output_keys_in(request)};
+  Stream::Choice choice = {*keys};
   const Clearance clearance = clearance_of(exchange, stream);
   reader.by_link = clearance == Clearance::link;
   if (reader.kind == Reader::Kind::node) {

@@ -12,7 +12,7 @@ namespace mjpegd {
 std::optional<std::string> query_value(const Request& request, std::string_view key);
 
 /// Players and caches add keys of their own, so a viewer's query is not held to ours.
-Fields output_keys_in(const Request& request);
+Result<RecipePatch> output_keys_in(const Request& request);
 
 /// What the query asks of `stream`, on a route that gives `codec`, or any codec if that is not set.
 Result<Viewer::Request> viewer_request(const Exchange& exchange, const std::string& stream,

@@ -80,7 +80,7 @@ Answer get_websocket(const Exchange& exchange) {
     co_return refusal;
   }
   // A wrong value of either key is refused when the viewer is opened.
-  const Result<Options> own = read_viewer_options(exchange.request.target.query);
+  const Result<Options> own = read_options_of(Option::Side::viewer, exchange.request.target.query);
   const CodecInfo* named = find_codec(query_value(exchange.request, "codec").value_or(""));
   WebSocketWriter writer(exchange, own && own->meta);
   const VideoRoute route = {named != nullptr ? named->codec : Codec::jpeg};

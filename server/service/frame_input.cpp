@@ -5,7 +5,6 @@
 #include <boost/asio/this_coro.hpp>
 
 #include "server/net/metadata.h"
-#include "server/net/wakeup.h"
 
 namespace mjpegd {
 
@@ -47,7 +46,8 @@ void FrameInput::measure_period(Frame& frame) {
   constexpr std::chrono::microseconds kLongPause = std::chrono::seconds(10);
   const std::int64_t time = frame.stamp.pts.value_or(arrival_time(frame.stamp));
   const bool paused = time - last_time_.value_or(time) > kLongPause.count();
-  // A producer may rest for hours, so long pauses are its rate only if they follow one another.
+  // A producer may be in standby for hours, so long pauses are its rate only if they follow one
+  // another.
   if (paused && !paused_) periods_ = {};
   paused_ = paused;
   last_time_ = time;
@@ -61,34 +61,34 @@ void end_with_right_to_publish(Connection& connection, const Service& service, c
   });
 }
 
+Task<Result<>> receive_frames(FrameInput& input, Intake& intake, Wakeup& room,
+                              std::function<bool()> goes_on) {
+  Result<> damage;
+  while (goes_on()) {
+    if (intake.full()) {
+      co_await room.wait();
+      continue;
+    }
+    Result<std::shared_ptr<Frame>> frame = co_await input.next();
+    const bool ended = frame && !*frame;
+    if (!frame) damage = frame.error();
+    Result<> taken = intake.take(std::move(frame), input.reader().guessed());
+    if (!taken) co_return taken;
+    if (ended) break;
+  }
+  co_return intake.frames() == 0 ? damage : Result<>();
+}
+
 Task<Result<std::uint64_t>> publish_frames(FrameInput& input, const Engine& engine,
                                            Publisher& publisher) {
   Wakeup progress(co_await asio::this_coro::executor);
-  Preprocessor preprocessor(engine, progress.notifier());
-  std::uint64_t frames = 0;
-  Result<> going;
-  std::optional<Error> damage;
-  while (going) {
-    Result<std::shared_ptr<Frame>> frame = co_await input.next();
-    going = frame || frame.error().one_frame ? publisher.still_holds_stream() : frame.error();
-    if (going && !frame) {
-      damage = frame.error();
-      publisher.drop(*damage);
-      continue;
-    }
-    if (going && *frame) going = publisher.check((*frame)->format);
-    if (!going || !*frame) break;
-    ++frames;
-    preprocessor.push(std::move(*frame), publisher.steps(),
-                      publisher.receiver(input.reader().guessed()));
-    // One frame is read while the one before is preprocessed.
-    while (preprocessor.size() > 1) co_await progress.wait();
-  }
-  while (preprocessor.size() > 0) co_await progress.wait();
-  if (going && damage && frames == 0) going = *damage;
-  if (going) co_return frames;
-  publisher.report(going.error());
-  co_return going.error();
+  Intake intake(engine, publisher, progress.notifier());
+  std::function<bool()> always = [] { return true; };
+  const Result<> received = co_await receive_frames(input, intake, progress, std::move(always));
+  while (intake.preparing()) co_await progress.wait();
+  if (received) co_return intake.frames();
+  publisher.report(received.error());
+  co_return received.error();
 }
 
 }  // namespace mjpegd

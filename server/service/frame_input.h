@@ -5,7 +5,9 @@
 
 #include "server/net/byte_source.h"
 #include "server/net/connection.h"
+#include "server/net/wakeup.h"
 #include "server/service/service.h"
+#include "server/stream/intake.h"
 #include "server/stream/period_meter.h"
 
 namespace mjpegd {
@@ -48,7 +50,12 @@ class FrameInput {
 void end_with_right_to_publish(Connection& connection, const Service& service, const Caller& caller,
                                const std::string& stream);
 
-/// Publishes frames until the input ends, and says how many there were.
+/// Passes a connection's frames to the intake until they end. While the intake is full, it waits
+/// for `room`, and it gives up once `goes_on` says no.
+Task<Result<>> receive_frames(FrameInput& input, Intake& intake, Wakeup& room,
+                              std::function<bool()> goes_on);
+
+/// The same for a producer without a reply. It says how many frames there were.
 Task<Result<std::uint64_t>> publish_frames(FrameInput& input, const Engine& engine,
                                            Publisher& publisher);
 

@@ -23,43 +23,29 @@ RoundTrip::RoundTrip(Connection& connection, Setup setup)
 }
 
 RoundTrip::~RoundTrip() {
-  counters_.frames_dropped += unanswered_;
+  count_frames();
+  counters_.frames_dropped += counted_ - answered_;
   --counters_.open;
 }
 
 Task<Result<>> RoundTrip::run(Send send) {
-  Result<> outcome = co_await duplex_.run(receive_frames(), send_packets(std::move(send)), &room_);
+  std::function<bool()> goes_on = [this] {
+    count_frames();
+    return !duplex_.writer_ended();
+  };
+  Result<> outcome =
+      co_await duplex_.run(receive_frames(setup_.input, intake_, room_, std::move(goes_on)),
+                           send_packets(std::move(send)), &room_);
   // The stream must get the frames that were read, even if their reply has failed.
-  while (pipeline_.preprocessing()) co_await duplex_.writer().wait();
+  while (intake_.preparing()) co_await duplex_.writer().wait();
   if (outcome) co_return outcome;
   ++counters_.failed;
   if (setup_.publisher != nullptr) setup_.publisher->report(outcome.error());
   co_return outcome;
 }
 
-Task<Result<>> RoundTrip::receive_frames() {
-  Publisher* const publisher = setup_.publisher;
-  while (!duplex_.writer_ended()) {
-    if (pipeline_.full()) {
-      co_await room_.wait();
-      continue;
-    }
-    Result<std::shared_ptr<Frame>> frame = co_await setup_.input.next();
-    if (!frame) co_return frame.error();
-    if (!*frame) break;
-    if (publisher == nullptr) {
-      pipeline_.push(std::move(*frame));
-    } else {
-      Result<> allowed = publisher->still_holds_stream();
-      if (allowed) allowed = publisher->check((*frame)->format);
-      if (!allowed) co_return allowed;
-      pipeline_.push(std::move(*frame), publisher->steps(),
-                     publisher->receiver(setup_.input.reader().guessed()));
-    }
-    ++counters_.frames_in;
-    ++unanswered_;
-  }
-  co_return Result<>();
+void RoundTrip::count_frames() {
+  counters_.frames_in += intake_.frames() - std::exchange(counted_, intake_.frames());
 }
 
 Task<Result<>> RoundTrip::send_packets(Send send) {
@@ -71,7 +57,7 @@ Task<Result<>> RoundTrip::send_packets(Send send) {
     }
     if (!outcome->packet) co_return outcome->packet.error();
     room_.notify();
-    --unanswered_;
+    ++answered_;
     ++counters_.frames_encoded;
     counters_.bytes_encoded += outcome->packet->bytes.size();
     Result<> written = co_await send(*outcome->packet);

@@ -34,15 +34,18 @@ class RoundTrip {
   Task<Result<>> run(Send send);
 
  private:
-  Task<Result<>> receive_frames();
+  /// Brings the count of frames that came in up to date.
+  void count_frames();
   Task<Result<>> send_packets(Send send);
 
   Setup setup_;
   ReplyCounters& counters_;
-  std::uint64_t unanswered_ = 0;
+  std::uint64_t counted_ = 0;
+  std::uint64_t answered_ = 0;
   Duplex duplex_;
   Wakeup room_;
   Pipeline pipeline_;
+  Intake intake_{pipeline_, setup_.publisher};
 };
 
 }  // namespace mjpegd

@@ -33,8 +33,10 @@ struct Service {
   /// Null unless the stream's source is a camera.
   std::function<std::shared_ptr<v4l2::CameraControls>(const std::string& stream)> camera;
   /// Changes keys among which is a mask, once that is stored. It then calls `done`, on any thread.
-  std::function<void(std::shared_ptr<Stream>, Fields keys, std::function<void(Result<>)> done)>
+  std::function<void(std::shared_ptr<Stream>, RecipePatch keys, std::function<void(Result<>)> done)>
       change_mask;
+  /// What this node tells the others of masks, by name.
+  std::function<std::map<std::string, StreamRules>()> mask_rules;
   bool http_is_local = false;  ///< Only this machine can reach the HTTP port.
   mutable ViewerList viewers;
   mutable WrongTokens wrong_tokens;

@@ -8,7 +8,6 @@
 #include "server/files/packet_writer.h"
 #include "server/log/log.h"
 #include "server/recordings/recording_folder.h"
-#include "server/stream/viewer_keys.h"
 
 namespace mjpegd {
 namespace {
@@ -56,7 +55,7 @@ Result<> Output::check(const OutputTarget& target, const Recipe& streams) {
   if (target.playback_rate && *kind != &kRecorder)
     return Error{Error::Code::bad_option,
                  "playback_rate is for a .mkv, .mov or .avi file: leave it out"};
-  const Recipe recipe = with_change(streams, target.keys);
+  const Recipe recipe = target.keys.over(streams);
   const Result<> sound = check_settings(recipe.settings);
   return sound ? (*kind)->check(recipe) : sound;
 }
@@ -74,7 +73,7 @@ Result<> Output::check_unlocked(const Setup& setup) {
 Output::Output(Hub& hub, Setup setup, const std::vector<Output*>& before)
     : hub_(hub),
       setup_(std::move(setup)),
-      status_{setup_.stream, setup_.target.url.shown(), setup_.target.keys},
+      status_{setup_.stream, setup_.target.url.shown(), setup_.target.keys.fields()},
       health_(status_.stream, status_.url, hub.events()),
       syncer_([this](const Result<>& synced) { health_.report(Fault::sync, synced); }),
       losses_(status_.stream) {
@@ -143,9 +142,9 @@ OutputStatus Output::status() const {
 Result<> Output::subscribe() {
   std::unique_ptr<Subscription> next;
   if (const std::shared_ptr<Stream> stream = hub_.find(status_.stream)) {
-    Fields keys = setup_.target.keys;
-    if (names_stills(setup_.target.url.in_full())) keys.insert(keys.begin(), square_pixels_key());
-    keys.insert(keys.end(), needed_keys_.begin(), needed_keys_.end());
+    RecipePatch keys;
+    if (names_stills(setup_.target.url.in_full())) keys.set(&Reshaping::square_pixels, true);
+    keys.add(setup_.target.keys).add(needed_keys_);
     auto subscribed = stream->subscribe({keys}, {Reader::Kind::output, [this] { wake(); }});
     if (!subscribed) return subscribed.error();
     next = std::move(*subscribed);
@@ -215,7 +214,7 @@ bool Output::step() {
     return false;
   } else if (subscription_->cursor().ended()) {
     if (hub_.closed()) return false;
-    needed_keys_.clear();
+    needed_keys_ = {};
     std::ignore = subscribe();
   } else {
     wait_for_work();

@@ -124,7 +124,7 @@ class Output {
 
   // The thread's own.
   std::unique_ptr<Sink> sink_;
-  Fields needed_keys_;  ///< Set once the sink has needed a producer's JPEGs encoded again.
+  RecipePatch needed_keys_;  ///< Set once the sink has needed a producer's JPEGs encoded again.
   log::LossLog losses_;
   std::uint64_t logged_drops_ = 0;
   Clock::time_point finish_at_ = Clock::time_point::max();  ///< Unless another frame comes.

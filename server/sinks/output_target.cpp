@@ -28,8 +28,12 @@ Result<OutputTarget> parse_output_target(std::string_view text) {
     const std::string_view key = take_until(value, '=');
     fields.push_back({std::string(key), percent_decoded(value)});
   }
-  const Result<Options> recording = take_recording_options(fields);
-  const Result<Fields> keys = recording ? normalize_viewer_keys(fields) : recording.error();
+  const Result<Options> recording = read_options_of(Option::Side::recording, fields);
+  std::erase_if(fields, [](const Field& field) {
+    const Option* option = find_option(field.key);
+    return option != nullptr && option->side == Option::Side::recording;
+  });
+  const Result<RecipePatch> keys = recording ? parse_viewer_keys(fields) : recording.error();
   // The error would quote what follows the #.
   if (!keys && may_be_login)
     return Error{

@@ -5,14 +5,14 @@
 #include <string_view>
 
 #include "encoder/base/locator.h"
-#include "engine/keys/options.h"
+#include "engine/keys/recipe_patch.h"
 
 namespace mjpegd {
 
 /// Where an output goes, and the keys that it has of its own.
 struct OutputTarget {
   Locator url;
-  Fields keys;  ///< As normalize_change() spells them.
+  RecipePatch keys;
   std::optional<Ratio> playback_rate;
 
   bool operator==(const OutputTarget&) const = default;

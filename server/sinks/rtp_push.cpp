@@ -40,13 +40,14 @@ class RtpPush final : public Sink {
                 .muxer = request.url.starts_with("rtp:") ? "rtp" : "rtsp",
                 .stop = &request.stop} {}
 
-  [[nodiscard]] Fields keys_needed_for(const Packet& passed) const override {
+  [[nodiscard]] RecipePatch keys_needed_for(const Packet& passed) const override {
     JpegScanner scanner;
     scanner.scan(text_of(passed.bytes));
     if (scanner.info().fits_rtp() && with_rtp_header(text_of(passed.bytes))) return {};
     const Sampling sampling = resolve_sampling(Sampling::source, *passed.format.pixels);
-    if (sampling == Sampling::yuv444 || sampling == Sampling::gray) return {{"sampling", "420"}};
-    return {{"passthrough", "off"}};
+    if (sampling == Sampling::yuv444 || sampling == Sampling::gray)
+      return RecipePatch().set(&Settings::sampling, Sampling::yuv420);
+    return RecipePatch().set(&Recipe::passthrough, false);
   }
 
   Result<> write(const Packet& packet, const Settings& settings) override {

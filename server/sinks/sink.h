@@ -8,7 +8,7 @@
 
 #include "encoder/base/locator.h"
 #include "encoder/packet.h"
-#include "engine/keys/options.h"
+#include "engine/keys/recipe_patch.h"
 #include "server/files/stop_flag.h"
 
 namespace mjpegd {
@@ -36,7 +36,7 @@ class Sink {
   virtual ~Sink() = default;
 
   /// If it can't take this JPEG of a producer's, the output keys under which it can. Else none.
-  [[nodiscard]] virtual Fields keys_needed_for(const Packet& /*passed*/) const { return {}; }
+  [[nodiscard]] virtual RecipePatch keys_needed_for(const Packet& /*passed*/) const { return {}; }
 
   /// The packet's `pts` rises from one to the next.
   virtual Result<> write(const Packet& packet, const Settings& settings) = 0;

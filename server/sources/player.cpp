@@ -40,10 +40,10 @@ void SourcePlayer::run(Publisher& publisher) {
   const StopFlag& stop = *setup_.stop;
   const auto start_by = std::chrono::steady_clock::now() + kLongestWait;
   for (const std::shared_future<void>& awaited : setup_.before) awaited.wait_until(start_by);
-  Preprocessor preprocessor(engine_);
+  Intake intake(engine_, publisher, [] {});
   for (std::string logged; !stop;) {
     try {
-      const Error error = open_and_play(preprocessor, publisher);
+      const Error error = open_and_play(intake, publisher.stream());
       if (stop) return;
       publisher.report(error);
       if (std::exchange(logged, error.message) != error.message || failures_ == 0)
@@ -56,11 +56,11 @@ void SourcePlayer::run(Publisher& publisher) {
   }
 }
 
-Error SourcePlayer::open_and_play(Preprocessor& preprocessor, Publisher& publisher) {
+Error SourcePlayer::open_and_play(Intake& intake, const Stream& stream) {
   const StopFlag& stop = *setup_.stop;
   SourceRequest request = setup_.request;
   request.stream = setup_.stream;
-  request.wanted = [&publisher] { return publisher.wanted(); };
+  request.wanted = [&stream] { return stream.wanted(); };
   const OpenedSource opened = setup_.open(request);
   if (!opened) return opened.error();
   FrameSource& source = **opened;
@@ -70,13 +70,7 @@ Error SourcePlayer::open_and_play(Preprocessor& preprocessor, Publisher& publish
   std::optional<Error> damage;
   for (bool played = false; !stop;) {
     Result<std::shared_ptr<Frame>> frame = source.next();
-    if (!frame && !frame.error().one_frame) return frame.error();
-    if (!frame) {
-      damage = frame.error();
-      publisher.drop(*damage);
-      continue;
-    }
-    if (!*frame) {
+    if (frame && !*frame) {
       // A camera that is polled may give one bad picture, but a file that is all bad must not spin.
       const bool worth_another_pass =
           std::exchange(played, false) || (damage && !source.runs_ahead());
@@ -84,16 +78,20 @@ Error SourcePlayer::open_and_play(Preprocessor& preprocessor, Publisher& publish
       if (const Result<> rewound = source.rewind(); !rewound) return rewound.error();
       continue;
     }
-    if (const Result<> fits = publisher.check((*frame)->format); !fits) return fits.error();
-    FrameStamp& stamp = (*frame)->stamp;
-    if (source.runs_ahead()) pacer.wait_for(**frame, stop);
-    stamp.arrival = std::chrono::system_clock::now();
-    stamp.period = periods.measure(
-        stamp.pts || source.runs_ahead() ? stamp.pts : arrival_time(stamp), (*frame)->format.rate);
-    preprocessor.push(std::move(*frame), publisher.steps(), publisher.receiver(source.guessed()));
-    preprocessor.wait_until_empty();
+    damage = frame ? std::nullopt : std::optional(frame.error());
+    if (frame) {
+      FrameStamp& stamp = (*frame)->stamp;
+      if (source.runs_ahead()) pacer.wait_for(**frame, stop);
+      stamp.arrival = std::chrono::system_clock::now();
+      stamp.period =
+          periods.measure(stamp.pts || source.runs_ahead() ? stamp.pts : arrival_time(stamp),
+                          (*frame)->format.rate);
+    }
+    if (const Result<> taken = intake.take(std::move(frame), source.guessed()); !taken)
+      return taken.error();
+    if (damage) continue;
+    intake.wait();
     played = true;
-    damage.reset();
     if (std::chrono::steady_clock::now() - opened_at > kLeastRecovery) failures_ = 0;
   }
   if (damage) return *damage;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "server/sources/source.h"
-#include "server/stream/publisher.h"
+#include "server/stream/intake.h"
 
 namespace mjpegd {
 
@@ -41,7 +41,7 @@ class SourcePlayer {
 
  private:
   void run(Publisher& publisher);
-  Error open_and_play(Preprocessor& preprocessor, Publisher& publisher);
+  Error open_and_play(Intake& intake, const Stream& stream);
 
   const Engine& engine_;
   const Setup setup_;

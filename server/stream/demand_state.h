@@ -7,7 +7,7 @@ namespace mjpegd {
 /// Whether a producer that has asked is told that its frames are wanted. It never reads the clock.
 ///
 /// They are wanted until one has come, however briefly someone looked. So a producer that checks
-/// seldom misses nothing, and one that has hung never passes for resting.
+/// seldom misses nothing, and one that has hung never seems to be in standby.
 class DemandState {
  public:
   using Clock = std::chrono::steady_clock;
@@ -27,8 +27,8 @@ class DemandState {
   }
 
   [[nodiscard]] bool wanted() const { return wanted_; }
-  /// Whether the producer is resting, or has yet to send a frame since it was woken.
-  [[nodiscard]] bool asleep() const { return !wanted_ || !answered_; }
+  /// Whether frames are wanted, and none has come since they were asked for.
+  [[nodiscard]] bool waking() const { return wanted_ && !answered_; }
 
  private:
   bool wanted_ = true;

@@ -4,7 +4,7 @@
 
 namespace mjpegd {
 
-EncodedFeed::EncodedFeed(const StreamContext& context, std::function<void()> on_ready)
+EncodedFeed::EncodedFeed(StreamContext& context, std::function<void()> on_ready)
     : counters_(context.counters),
       losses_(context.name),
       encoder_(context.engine, {.clock = {context.name},
@@ -22,7 +22,7 @@ void EncodedFeed::set_newest(std::shared_ptr<PreparedFrame> frame, Clock::time_p
 
 void EncodedFeed::expire() {
   ++generation_;
-  idle_gate_ = {};
+  gate_.forget_scene();
   encoder_.forget_last_packet();
 }
 
@@ -34,25 +34,21 @@ void EncodedFeed::refuse_newest() {
   if (std::exchange(pending_, Pending::no) == Pending::first_time) count_dropped(1);
 }
 
-void EncodedFeed::encode(const Recipe& recipe, Priority priority, Occasion occasion,
-                         Clock::time_point now) {
+void EncodedFeed::encode(const std::shared_ptr<const Plan>& plan, Priority priority,
+                         Occasion occasion, Clock::time_point now) {
   // A second encoding waits for an empty encoder, so that it can't push a new frame out.
   if (pending_ == Pending::no || (pending_ == Pending::again && busy())) return;
   if (pending_ == Pending::again || occasion == Occasion::request) {
     gate_ = {};
-    idle_gate_ = {};
   } else if (occasion == Occasion::routine &&
              now - arrived_ <= 2 * period_of(newest_->frame->stamp, newest_->input)) {
     return;  // A frame that was held back is sent late only if no fresher one is on its way.
   }
-  const IdleGate::Verdict verdict = idle_gate_.judge(now.time_since_epoch(), *newest_, recipe);
-  if (verdict == IdleGate::Verdict::hold || !gate_.admits(now.time_since_epoch(), recipe.fps))
-    return;
-  idle_gate_.sent(now.time_since_epoch(), *newest_);
-
+  const FrameGate::Verdict verdict = gate_.judge(now.time_since_epoch(), *newest_, plan->recipe);
+  if (!FrameGate::admits(verdict)) return;
   const Tag tag = {generation_, pending_ == Pending::first_time, priority == Priority::recording,
-                   occasion == Occasion::arrival, verdict == IdleGate::Verdict::refresh};
-  encoder_.push({newest_, recipe, priority}, tag);
+                   occasion == Occasion::arrival, verdict == FrameGate::Verdict::refresh};
+  encoder_.push({newest_, plan, priority}, tag);
   pending_ = Pending::no;
   if (tag.first_time) ++new_frames_in_flight_;
 }
@@ -68,8 +64,8 @@ std::optional<Message> EncodedFeed::try_pop(Clock::time_point now) {
     if (!outcome->packet && tag.first_time && (tag.recorded || !dropped))
       losses_.add(1, outcome->packet.error().message, now);
     const bool encoded = static_cast<bool>(outcome->packet);
-    if (encoded) outcome->packet->stamp.resting = tag.resting;
-    if (!encoded) idle_gate_ = {};  // What it showed is still news.
+    if (encoded) outcome->packet->stamp.idle = tag.idle;
+    if (!encoded) gate_.forget_scene();  // What it showed is still news.
     const bool current = tag.generation == generation_ && !dropped;
     const Message::Audience audience = {
         .viewers = current && encoded, .snapshots = current, .outputs = tag.first_time && encoded};
@@ -83,7 +79,7 @@ void EncodedFeed::count(const Encoder::Outcome& outcome, const Tag& tag) {
   if (!outcome.packet) return count_dropped(tag.first_time ? 1 : 0);
   const std::chrono::duration<double> delay =
       std::chrono::system_clock::now() - outcome.packet->stamp.arrival;
-  counters_->update([&](StreamCounters::Counts& counts) {
+  counters_.update([&](StreamCounters::Counts& counts) {
     if (outcome.kind == Encoder::Outcome::Kind::passed) {
       if (tag.first_time) ++counts.frames_passed;
       return;
@@ -99,7 +95,7 @@ void EncodedFeed::count(const Encoder::Outcome& outcome, const Tag& tag) {
 }
 
 void EncodedFeed::count_dropped(std::uint64_t frames) {
-  counters_->update([frames](StreamCounters::Counts& counts) { counts.frames_dropped += frames; });
+  counters_.update([frames](StreamCounters::Counts& counts) { counts.frames_dropped += frames; });
 }
 
 }  // namespace mjpegd

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "engine/encoder.h"
-#include "engine/idle_gate.h"
+#include "engine/frame_gate.h"
 #include "server/log/loss_log.h"
 #include "server/stream/channel.h"
 #include "server/stream/stream_context.h"
@@ -24,8 +24,8 @@ class EncodedFeed {
     routine,
   };
 
-  /// `on_ready` is as for an Encoder.
-  EncodedFeed(const StreamContext& context, std::function<void()> on_ready);
+  /// `context` must outlive it. `on_ready` is as for an Encoder.
+  EncodedFeed(StreamContext& context, std::function<void()> on_ready);
   /// Frames that are still in flight count as dropped.
   ~EncodedFeed();
   EncodedFeed(const EncodedFeed&) = delete;
@@ -41,7 +41,8 @@ class EncodedFeed {
   void refuse_newest();
 
   /// Starts on the newest frame if it is pending, unless `fps` or `idle_fps` holds it back.
-  void encode(const Recipe& recipe, Priority priority, Occasion occasion, Clock::time_point now);
+  void encode(const std::shared_ptr<const Plan>& plan, Priority priority, Occasion occasion,
+              Clock::time_point now);
 
   std::optional<Message> try_pop(Clock::time_point now);
 
@@ -58,17 +59,16 @@ class EncodedFeed {
     bool first_time = false;
     bool recorded = false;
     bool timed = false;  ///< It was begun on arrival, so its delay is the encoder's.
-    bool resting = false;
+    bool idle = false;
   };
 
   void count(const Encoder::Outcome& outcome, const Tag& tag);
   void count_dropped(std::uint64_t frames);
 
-  const std::shared_ptr<StreamCounters> counters_;
+  StreamCounters& counters_;
   log::LossLog losses_;
   Encoder encoder_;
   FrameGate gate_;
-  IdleGate idle_gate_;
   std::shared_ptr<PreparedFrame> newest_;
   Clock::time_point arrived_;
   Pending pending_ = Pending::no;

@@ -4,20 +4,14 @@
 #include <utility>
 
 #include "proto/hello.h"
-#include "server/log/log.h"
 
 namespace mjpegd {
 
-bool gives_mask(const Fields& keys) { return std::ranges::count(keys, "mask", &Field::key) > 0; }
-
-Options HubConfig::options_of(const std::string& name) const {
-  const auto own = named.find(name);
-  return own == named.end() ? defaults : *override_options(defaults, own->second);
-}
-
-Masks::Configured HubConfig::mask_of(const std::string& name) const {
-  const auto own = named.find(name);
-  return {options_of(name).output.mask, own != named.end() && gives_mask(own->second)};
+KeyLayers HubConfig::keys_of(const std::string& name) const {
+  KeyLayers keys = {defaults, named.contains(name) ? named.at(name) : RecipePatch()};
+  keys.mask =
+      masks.contains(name) ? masks.at(name) : keys.configured.over(defaults.options()).output.mask;
+  return keys;
 }
 
 Result<> check_options(const Options& options, const FrameLimits& limits) {
@@ -27,98 +21,32 @@ Result<> check_options(const Options& options, const FrameLimits& limits) {
   return input ? limits.check(input->format, input->layout) : input.error();
 }
 
-Result<Options> Hub::options_for(const std::string& name, const Fields& fields) const {
-  if (gives_mask(fields))
+Result<Options> Hub::options_for(const std::string& name, const RecipePatch& keys) const {
+  if (keys.has(&Recipe::mask))
     return Error{
         Error::Code::bad_option,
         "mask is for the configuration and the admin, and not for a producer: leave it out"};
   std::unique_lock lock(mutex_);
-  Result<Options> options = override_options(configured(name), fields);
+  KeyLayers layers = keys_of(name);
   lock.unlock();
-  Result<> sound = options ? check_options(*options, engine_.limits) : Result<>();
-  if (options && sound) sound = engine_.tools.check_recipe(options->output);
-  return sound ? options : sound.error();
+  layers.producer = keys;
+  const Options options = layers.options();
+  Result<> sound = check_options(options, engine_.limits);
+  if (sound) sound = engine_.tools.check_recipe(options.output);
+  return sound ? Result<Options>(options) : sound.error();
 }
 
-void Hub::configure(const HubConfig& config) {
+void Hub::configure(HubConfig config) {
   const std::scoped_lock lock(mutex_);
-  std::map<std::string, StreamRules> changed;
-  masks_.describe(changed);
-  for (const auto& [name, rules] : changed) {
-    if (masks_.end_overruled_change(name, config_.mask_of(name), config.mask_of(name)))
-      log::warn(
-          fmt::format("stream {}: the configuration's mask takes the place of the one that was "
-                      "set with PATCH",
-                      name));
-  }
-  // A mask that comes with a new size was not measured on the picture that is kept.
-  for (const auto& [name, stream] : streams_) {
-    const InputOptions input = config.options_of(name).input;
-    const bool masked = !config.mask_of(name).mask.empty();
-    if (masked && input != config_.options_of(name).input) stream->forget_frame();
-  }
-  config_.defaults = config.defaults;
-  config_.named = config.named;
-  config_.configured = config.configured;
-  spare_configured_sizes();
-  configure_streams();
-  on_mask_change_();
+  config.max_streams = config_.max_streams;
+  config.limits = config_.limits;
+  config_ = std::move(config);
+  for (const auto& [name, stream] : streams_) stream->configure(keys_of(name));
 }
 
 std::set<std::string> Hub::configured_names() const {
   const std::scoped_lock lock(mutex_);
   return config_.configured;
-}
-
-Result<> Hub::change_with_mask(Stream& stream, const Fields& keys, const SaveMasks& save) {
-  if (Result<> sound = stream.check_change(keys); !sound) return sound;
-  const std::string& name = stream.name();
-  const Mask mask = with_change({}, keys).mask;
-
-  std::unique_lock lock(mutex_);
-  if (Result<> room = masks_.has_room_for(name); !room) return room;
-  Masks changed = masks_;
-  changed.change(name, mask, config_.mask_of(name));
-  const std::vector<StreamRules> to_save = to_keep(changed);
-  lock.unlock();
-  if (Result<> saved = save(to_save); !saved) return saved;
-
-  lock.lock();
-  if (Result<> made = stream.change(keys); !made) return made;
-  masks_.change(name, mask, config_.mask_of(name));
-  configure_streams();  // Another stream may have taken the name since the caller found this one.
-  return {};
-}
-
-void Hub::learn_masks(const std::vector<StreamRules>& rules) {
-  const std::scoped_lock lock(mutex_);
-  masks_.learn(rules);
-  mask_sizes_.learn(rules);
-  configure_streams();
-  on_mask_change_();
-}
-
-std::vector<StreamRules> Hub::masks_to_keep() const {
-  const std::scoped_lock lock(mutex_);
-  return to_keep(masks_);
-}
-
-void Hub::restore_masks(const std::vector<StreamRules>& kept) {
-  const std::scoped_lock lock(mutex_);
-  masks_.restore(kept);
-  mask_sizes_.learn(kept);
-  configure_streams();
-}
-
-std::map<std::string, StreamRules> Hub::mask_rules() const {
-  std::map<std::string, StreamRules> rules;
-  const std::scoped_lock lock(mutex_);
-  for (const auto& [name, fields] : config_.named) {
-    if (gives_mask(fields)) rules[name].mask = config_.options_of(name).output.mask;
-  }
-  masks_.describe(rules);
-  mask_sizes_.describe(rules);
-  return rules;
 }
 
 Result<> Hub::declare(const std::string& name) {
@@ -147,7 +75,10 @@ Result<std::unique_ptr<Publisher>> Hub::claim(const std::string& name, Producer 
   if (const Result<> checked = check_stream_name(name); !checked) return checked.error();
   const std::scoped_lock lock(mutex_);
   if (const Result<> created = create(name); !created) return created.error();
-  return streams_.at(name)->claim(std::move(producer), now);
+  const std::shared_ptr<Stream>& stream = streams_.at(name);
+  const auto tenancy = stream->claim(std::move(producer), now);
+  if (!tenancy) return tenancy.error();
+  return std::make_unique<Publisher>(stream, *tenancy);
 }
 
 std::shared_ptr<Stream> Hub::find(const std::string& name) const {
@@ -174,7 +105,7 @@ bool Hub::remove(const std::string& name, const std::string& reason) {
   const std::scoped_lock lock(mutex_);
   const auto removed = streams_.extract(name);
   if (removed.empty()) return false;
-  removed.mapped()->end(reason);
+  removed.mapped()->close(reason);
   // Only a hub that is closed refuses.
   const bool afresh = declared_.contains(name) && create(name);
   (afresh ? streams_.at(name) : removed.mapped())->tell_removal(reason);
@@ -224,32 +155,14 @@ Result<> Hub::create(const std::string& name) {
   if (streams_.size() >= config_.max_streams && !evict_oldest(Stream::Clock::time_point::max()))
     return too_many_streams();
   streams_.emplace(name, std::make_shared<Stream>(name, engine_, events_, mask_sizes_,
-                                                  config_.limits, configured(name).output));
+                                                  config_.limits, keys_of(name)));
   return {};
 }
 
-Options Hub::configured(const std::string& name) const {
-  Options options = config_.options_of(name);
-  options.output.mask = mask_sizes_.recall(name, masks_.of(name, config_.mask_of(name)));
-  return options;
-}
-
-void Hub::configure_streams() {
-  for (const auto& [name, stream] : streams_) stream->configure(configured(name).output);
-}
-
-void Hub::spare_configured_sizes() {
-  std::map<std::string, std::string> masks;
-  for (const std::string& name : config_.configured)
-    masks[name] = show_mask(config_.mask_of(name).mask);
-  mask_sizes_.configure(show_mask(config_.defaults.output.mask), std::move(masks));
-}
-
-std::vector<StreamRules> Hub::to_keep(const Masks& masks) const {
-  std::map<std::string, StreamRules> rules;
-  masks.describe(rules);
-  mask_sizes_.describe(rules);
-  return listed(std::move(rules));
+KeyLayers Hub::keys_of(const std::string& name) const {
+  KeyLayers keys = config_.keys_of(name);
+  keys.mask = mask_sizes_.recall(name, std::move(keys.mask));
+  return keys;
 }
 
 bool Hub::evict_oldest(Stream::Clock::time_point abandoned_before) {

@@ -9,26 +9,24 @@
 #include <string>
 #include <vector>
 
-#include "engine/keys/options.h"
-#include "server/stream/mask_sizes.h"
-#include "server/stream/masks.h"
-#include "server/stream/stream.h"
+#include "server/stream/publisher.h"
 
 namespace mjpegd {
 
 struct HubConfig {
-  Options defaults;
-  std::map<std::string, Fields> named;  ///< Options of single streams, over the defaults.
-  std::set<std::string> configured;     ///< All the streams that the configuration names.
+  RecipePatch defaults;
+  std::map<std::string, RecipePatch> named;  ///< The keys of single streams.
+  std::set<std::string> configured;          ///< All the streams that the configuration names.
+  /// These take the place of the configured masks. They are an admin's, or another node's.
+  std::map<std::string, Mask> masks;
   std::size_t max_streams = 64;
   StreamLimits limits;
 
-  /// The fields of `named` have been checked.
-  [[nodiscard]] Options options_of(const std::string& name) const;
-  [[nodiscard]] Masks::Configured mask_of(const std::string& name) const;
+  [[nodiscard]] KeyLayers keys_of(const std::string& name) const;
+  [[nodiscard]] Options options_of(const std::string& name) const {
+    return keys_of(name).options();
+  }
 };
-
-bool gives_mask(const Fields& keys);
 
 /// Fails if no frame could be taken or encoded with these options.
 Result<> check_options(const Options& options, const FrameLimits& limits);
@@ -38,41 +36,18 @@ class Hub {
  public:
   static constexpr std::chrono::seconds kKeepAbandoned{60};
 
-  /// Keeps the rules for the next run.
-  using SaveMasks = std::function<Result<>(const std::vector<StreamRules>&)>;
-
-  /// `on_mask_change` says that masks_to_keep() may differ. It runs on any thread, and must neither
+  /// `on_mask_size` says that mask_sizes() has changed. It runs on any thread, and must neither
   /// block nor call the hub.
   Hub(
-      const Engine& engine, HubConfig config, std::function<void()> on_mask_change = [] {})
-      : engine_(engine),
-        on_mask_change_(std::move(on_mask_change)),
-        config_(std::move(config)),
-        mask_sizes_(on_mask_change_) {
-    spare_configured_sizes();
-  }
+      const Engine& engine, HubConfig config, std::function<void()> on_mask_size = [] {})
+      : engine_(engine), mask_sizes_(std::move(on_mask_size)), config_(std::move(config)) {}
 
-  /// The defaults, then the options configured for `name`, then a producer's own `fields`, which
-  /// can't give a mask.
-  [[nodiscard]] Result<Options> options_for(const std::string& name, const Fields& fields) const;
+  /// What holds for a producer with these keys, which can't give a mask.
+  [[nodiscard]] Result<Options> options_for(const std::string& name, const RecipePatch& keys) const;
 
-  /// Takes other options, for the streams that exist too. The limits stay as they were.
-  void configure(const HubConfig& config);
-
+  /// Takes other keys and masks, for the streams that exist too. The limits stay as they were.
+  void configure(HubConfig config);
   [[nodiscard]] std::set<std::string> configured_names() const;
-
-  /// Changes a stream's output keys, among which is its mask. That also holds for later streams of
-  /// the name. Nothing changes unless `save` succeeds, which is called without the lock.
-  Result<> change_with_mask(Stream& stream, const Fields& keys, const SaveMasks& save);
-
-  /// Takes all that the other nodes say of masks.
-  void learn_masks(const std::vector<StreamRules>& rules);
-  /// What this node says of them, by name.
-  [[nodiscard]] std::map<std::string, StreamRules> mask_rules() const;
-
-  /// What the configuration does not say of masks, and so would be lost at a restart.
-  [[nodiscard]] std::vector<StreamRules> masks_to_keep() const;
-  void restore_masks(const std::vector<StreamRules>& kept);
 
   /// Creates a stream that stays, with or without a producer.
   Result<> declare(const std::string& name);
@@ -113,24 +88,20 @@ class Hub {
 
   [[nodiscard]] const Engine& engine() const { return engine_; }
   [[nodiscard]] EventLog& events() { return events_; }
+  [[nodiscard]] MaskSizes& mask_sizes() { return mask_sizes_; }
 
  private:
   // These need the lock.
   Result<> create(const std::string& name);
-  [[nodiscard]] Options configured(const std::string& name) const;
-  void configure_streams();
-  void spare_configured_sizes();
-  [[nodiscard]] std::vector<StreamRules> to_keep(const Masks& masks) const;
+  [[nodiscard]] KeyLayers keys_of(const std::string& name) const;
   [[nodiscard]] Error too_many_streams() const;
   bool evict_oldest(Stream::Clock::time_point abandoned_before);
 
   const Engine& engine_;
-  const std::function<void()> on_mask_change_;
+  MaskSizes mask_sizes_;
   EventLog events_;
   mutable std::mutex mutex_;
   HubConfig config_;
-  Masks masks_;
-  MaskSizes mask_sizes_;
   std::map<std::string, std::shared_ptr<Stream>> streams_;
   std::set<std::string> declared_;
   bool closed_ = false;

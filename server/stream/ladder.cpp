@@ -1,8 +1,9 @@
 #include "server/stream/ladder.h"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
+
+#include "server/stream/viewer_keys.h"
 
 namespace mjpegd {
 namespace {
@@ -17,15 +18,9 @@ constexpr std::array<Ladder::Rung, Ladder::kRungs> kOfOneSize = {{
     {30, 100, 0.26}, {18, 100, 0.18}, {11, 100, 0.12}, {6, 100, 0.08}}};
 // clang-format on
 
-bool gives_size(const Field& field) {
-  const Option* option = find_option(field.key);
-  return (option->key == "width" || option->key == "height") && lower(field.value) != "off";
-}
-
 }  // namespace
 
-Ladder::Ladder(const Fields& keys)
-    : rungs_(std::ranges::any_of(keys, gives_size) ? kOfOneSize : kShrinking) {}
+Ladder::Ladder(const RecipePatch& keys) : rungs_(gives_size(keys) ? kOfOneSize : kShrinking) {}
 
 Recipe Ladder::recipe(Recipe top, int rung) const {
   Settings& settings = top.settings;

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "engine/keys/options.h"
+#include "engine/keys/recipe_patch.h"
 
 namespace mjpegd {
 
@@ -13,7 +13,7 @@ class Ladder {
   static constexpr int kRungs = 7;
 
   /// `keys` are the viewer's. If they give a size, every rung keeps it.
-  explicit Ladder(const Fields& keys);
+  explicit Ladder(const RecipePatch& keys);
 
   [[nodiscard]] Recipe recipe(Recipe top, int rung) const;
 

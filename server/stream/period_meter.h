@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include "engine/frame_gate.h"
+#include "engine/period.h"
 
 namespace mjpegd {
 

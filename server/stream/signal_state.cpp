@@ -5,32 +5,35 @@
 namespace mjpegd {
 
 void SignalState::frame_arrived(Clock::time_point now, Seconds period) {
+  // A producer may state any rate, and the clock's numbers must not overflow.
+  constexpr std::chrono::years kLongest{10};
   last_frame_ = silent_since_ = now;
-  period_ = period;
+  patience_ = std::clamp<Seconds>(3 * period, kLostAfterSilence, kLongest);
   producing_ = true;
-  card_shown_ = false;
+  update();
 }
 
-void SignalState::producer_woken(Clock::time_point now) {
-  resting_ = false;
-  if (producing_) silent_since_ = now;
+void SignalState::producer_stopped() {
+  producing_ = standby_ = false;
+  patience_ = kLostAfterStopping;
+  update();
 }
 
-SignalState::State SignalState::at(Clock::time_point now) const {
-  const Seconds patience =
-      producing_ ? std::max<Seconds>(kLostAfterSilence, 3 * period_) : kLostAfterStopping;
-  if (last_frame_ && !resting_ && now - silent_since_ >= patience) return State::lost;
-  if (failing_since_) return State::failing;
-  return last_frame_ ? State::live : State::waiting;
+void SignalState::set_standby(bool standby, Clock::time_point now) {
+  standby_ = standby && producing_;
+  if (!standby && producing_) silent_since_ = now;
+  update();
 }
 
-bool SignalState::needs_card(Clock::time_point now) const {
-  const State state = at(now);
-  return state == State::lost || (state == State::failing && now - *failing_since_ > kCardInterval);
+void SignalState::forget_frames() {
+  last_frame_.reset();
+  producer_stopped();
 }
 
-bool SignalState::card_is_due(Clock::time_point now) const {
-  return needs_card(now) && now >= next_card_;
+void SignalState::update() {
+  lost_at_ = last_frame_ && !standby_
+                 ? silent_since_ + std::chrono::ceil<Clock::duration>(patience_)
+                 : Clock::time_point::max();
 }
 
 }  // namespace mjpegd

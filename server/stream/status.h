@@ -6,14 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "engine/keys/options.h"
+#include "engine/keys/recipe_patch.h"
 #include "server/stream/counters.h"
 
 namespace mjpegd {
 
 struct RenditionStatus {
-  Fields change;  ///< How it differs from its stream's recipe.
-  int rung = 0;   ///< How far down the ladder of `adapt` it is from there.
+  RecipePatch keys;  ///< How it differs from its stream's recipe.
+  int rung = 0;      ///< How far down the ladder of `adapt` it is from there.
   std::size_t viewers = 0;
   double frames_per_second = 0;
   double bits_per_second = 0;
@@ -28,7 +28,7 @@ struct StreamStatus {
   bool live = false;
   bool held = false;      ///< A second producer would be refused.
   bool standby = false;   ///< Its producer has been told that nobody wants its frames.
-  bool asleep = false;    ///< The same, or it has been woken and has sent nothing yet.
+  bool waking = false;    ///< It has been asked for frames, and has sent none since.
   bool resident = false;  ///< Its producer is a source of the daemon's own.
   bool still = false;     ///< The newest frame is the only one that its publisher has sent.
   std::uint64_t next_sequence = 0;

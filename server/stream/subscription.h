@@ -26,7 +26,7 @@ class Subscription {
   [[nodiscard]] bool approved() const { return rendition_->status(Clock::now()).approved; }
   /// Why its rendition's last frame could not be encoded, if it could not.
   [[nodiscard]] std::string error() const { return rendition_->status(Clock::now()).error; }
-  [[nodiscard]] bool has_local_frames() const { return rendition_->has_local_frames(); }
+  [[nodiscard]] bool has_local_frames() const { return !rendition_->relayed_feed(); }
 
  private:
   const std::shared_ptr<Rendition> rendition_;

@@ -2,33 +2,36 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include "encoder/codecs.h"
+#include "engine/plan.h"
 
 namespace mjpegd {
 
-Result<Fields> normalize_viewer_keys(const Fields& keys) {
-  Result<Fields> change = normalize_change(keys);
-  if (!change) return change;
-  for (const Field& field : *change) {
-    if (!find_option(field.key)->of_stream) continue;
-    return Error{Error::Code::bad_option,
-                 fmt::format("{} belongs to the stream: {}, or PATCH it", field.key,
-                             field.key == "mask" ? "configure it" : "have its producer give it")};
+Result<RecipePatch> parse_viewer_keys(const Fields& fields) {
+  Result<RecipePatch> keys = RecipePatch::parse_change(fields);
+  if (!keys) return keys;
+  for (const Field& field : fields) {
+    if (const Option* option = find_option(field.key); option->of_stream)
+      return Error{
+          Error::Code::bad_option,
+          fmt::format("{} belongs to the stream: {}, or PATCH it", option->key,
+                      option->key == "mask" ? "configure it" : "have its producer give it")};
   }
-  return change;
+  return keys;
 }
 
-Recipe with_viewer_keys(const Recipe& streams, const Fields& change) {
-  Recipe recipe = with_change(streams, change);
+Recipe with_viewer_keys(const Recipe& streams, const RecipePatch& keys) {
+  Recipe recipe = keys.over(streams);
   const Reshaping& own = streams.reshaping;
-  const auto gives = [&](std::string_view key) {
-    return std::ranges::count(change, key, &Field::key) > 0;
-  };
   const bool covers = own.fit == Fit::cover && own.width > 0 && own.height > 0;
-  const bool resized =
-      gives("width") && (recipe.reshaping.width > 0 || recipe.reshaping.height > 0);
-  if (covers && resized && !gives("crop")) recipe.reshaping.shape = Size{own.width, own.height};
+  if (covers && gives_size(keys) && !keys.has(&Reshaping::crop))
+    recipe.reshaping.shape = Size{own.width, own.height};
   return recipe;
+}
+
+bool gives_size(const RecipePatch& keys) {
+  const Reshaping reshaping = keys.options().output.reshaping;
+  return reshaping.width > 0 || reshaping.height > 0;
 }
 
 bool shows_more(const Recipe& viewers, const Recipe& streams, const FrameFormat& format) {
@@ -36,10 +39,10 @@ bool shows_more(const Recipe& viewers, const Recipe& streams, const FrameFormat&
   const Reshaping& own = streams.reshaping;
   if ((own.clock && !asked.clock) || (!own.caption.empty() && asked.caption != own.caption))
     return true;
-  const Result<ReshapePlan> plan = plan_reshape(asked, format);
-  if (!plan) return false;  // It shows nothing at all.
-  const Result<ReshapePlan> shown = plan_reshape(own, format);
-  return !shown || !shown->window.contains(plan->window);
+  const Result<Geometry> seen = geometry_of(asked, format);
+  if (!seen) return false;  // It shows nothing at all.
+  const Result<Geometry> shown = geometry_of(own, format);
+  return !shown || !shown->window.contains(seen->window);
 }
 
 Error shows_more_refusal() {
@@ -50,26 +53,29 @@ Error shows_more_refusal() {
 
 Result<> check_viewer_recipe(const Recipe& viewers, const Recipe& streams,
                              const FrameFormat& format) {
-  if (Result<> sound = check_recipe(viewers, format); !sound) return sound;
-  const Result<ReshapePlan> plan = plan_reshape(viewers.reshaping, format);
-  if (!plan) return plan.error();
+  const Plan planned = plan(viewers, format);
+  if (Result<> sound = planned.checked(); !sound) return sound;
+  const Geometry& asked = planned.geometry;
   Reshaping streams_own = streams.reshaping;
   streams_own.square_pixels = viewers.reshaping.square_pixels;
-  const Result<ReshapePlan> own = plan_reshape(streams_own, format);
-  const bool within_streams = own && own->enlarges() && plan->scaled.width <= own->scaled.width &&
-                              plan->scaled.height <= own->scaled.height;
-  if (!plan->enlarges() || within_streams) return {};
+  const Result<Geometry> own = geometry_of(streams_own, format);
+  const bool within_streams = own && own->enlarges() && asked.scaled.width <= own->scaled.width &&
+                              asked.scaled.height <= own->scaled.height;
+  if (!asked.enlarges() || within_streams) return {};
   return Error{Error::Code::bad_option,
                fmt::format("a viewer can't enlarge the picture: keep width and height within {}x{}",
-                           plan->natural.width, plan->natural.height)};
+                           asked.natural.width, asked.natural.height)};
 }
 
-bool needs_square_pixels(const Recipe& streams, const Fields& change, const FrameFormat& format) {
-  return format.pixel_aspect != Ratio{} &&
-         std::ranges::count(change, square_pixels_key().key, &Field::key) == 0 &&
-         is_squeezed(with_viewer_keys(streams, change), format);
+bool needs_square_pixels(const Recipe& streams, const RecipePatch& keys,
+                         const FrameFormat& format) {
+  if (format.pixel_aspect == Ratio{} || keys.has(&Reshaping::square_pixels)) return false;
+  const Recipe recipe = with_viewer_keys(streams, keys);
+  const Reshaping& reshaping = recipe.reshaping;
+  const bool fills_box =
+      reshaping.width > 0 && reshaping.height > 0 && reshaping.fit != Fit::contain;
+  return !reshaping.square_pixels && !fills_box &&
+         codec_info(recipe.settings.codec).shown_by_browsers;
 }
-
-Field square_pixels_key() { return {"square_pixels", "on"}; }
 
 }  // namespace mjpegd

@@ -1,17 +1,19 @@
 #pragma once
 
-#include "engine/keys/options.h"
+#include "engine/keys/recipe_patch.h"
 
 /// What a viewer may ask for, and what it may see.
 namespace mjpegd {
 
-/// Checks a viewer's output keys, and spells them in one way, so that viewers can share a
-/// rendition.
-Result<Fields> normalize_viewer_keys(const Fields& keys);
+/// Reads a viewer's or an output's keys. It refuses those that belong to the stream.
+Result<RecipePatch> parse_viewer_keys(const Fields& fields);
 
 /// The stream's recipe with a viewer's or an output's keys. Another size is a size of what the
 /// stream shows, so it keeps the cut of the stream's `fit=cover`.
-Recipe with_viewer_keys(const Recipe& streams, const Fields& change);
+Recipe with_viewer_keys(const Recipe& streams, const RecipePatch& keys);
+
+/// Whether they give a width or a height that is not `off`.
+bool gives_size(const RecipePatch& keys);
 
 /// Whether a rendition shows something of such frames that the stream's own keys cut away, or lacks
 /// the stream's caption or clock. Only the admin may see such a rendition.
@@ -25,8 +27,7 @@ Error shows_more_refusal();
 Result<> check_viewer_recipe(const Recipe& viewers, const Recipe& streams,
                              const FrameFormat& format);
 
-/// Whether that change would give squeezed pictures, and says nothing of square pixels itself.
-bool needs_square_pixels(const Recipe& streams, const Fields& change, const FrameFormat& format);
-Field square_pixels_key();
+/// Whether browsers would show the pictures squeezed, and the keys say nothing of square pixels.
+bool needs_square_pixels(const Recipe& streams, const RecipePatch& keys, const FrameFormat& format);
 
 }  // namespace mjpegd

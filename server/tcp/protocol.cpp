@@ -80,7 +80,7 @@ class Reply {
 Task<Result<>> take_frames(Connection& connection, const Service& service, const Hello& hello,
                            const Caller* caller) {
   Hub& hub = service.hub;
-  Result<Options> options = hub.options_for(hello.name, hello.options);
+  Result<Options> options = hub.options_for(hello.name, hello.keys);
   if (!options) co_return options.error();
   const bool replying = hello.wants_frames_back();
   if (Result<> whole = RoundTrip::check(options->output); replying && !whole) co_return whole;
@@ -88,12 +88,10 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
   StatusReply status(connection, hello.demand);
   Result<std::unique_ptr<Publisher>> publisher;
   if (!hello.name.empty()) {
-    const Producer producer{.kind = replying ? Producer::Kind::replying : Producer::Kind::pushing,
-                            .origin = connection.peer(),
-                            .keys = hello.options,
+    const Producer producer{.origin = connection.peer(),
+                            .keys = hello.keys,
                             .dismiss = connection.stopper(),
-                            .on_demand = status.on_demand(),
-                            .reply = options->output};
+                            .on_demand = status.on_demand()};
     publisher = co_await service.cluster.claim(hello.name, producer);
     if (!publisher) co_return publisher.error();
     // The other nodes may have told of the stream's tokens meanwhile.

@@ -21,7 +21,7 @@ Result<std::optional<Packet>> Viewer::take(Clock::time_point now) {
   if (!allowed) return allowed.error();
   Packet& packet = *allowed;
   if (packet.squeezed || packet.codec != request_.codec.value_or(packet.codec)) {
-    if (packet.squeezed) request_.choice.keys.push_back(square_pixels_key());
+    if (packet.squeezed) request_.choice.keys.set(&Reshaping::square_pixels, true);
     if (!packet.squeezed) stream_codec_ = packet.codec;
     if (const Result<> moved = move(now); !moved) return moved.error();
     return std::optional<Packet>();
@@ -82,25 +82,21 @@ Result<> Viewer::move(Clock::time_point now) {
 Result<> Viewer::subscribe(Clock::time_point now) {
   Stream::Choice choice = request_.choice;
   choice.for_admin = request_.clearance == Clearance::admin;
-  Fields& keys = choice.keys;
+  RecipePatch& keys = choice.keys;
   // The keys name the codec only if they must, so that the stream's own rendition is shared.
   if (request_.codec && *request_.codec != stream_codec_) {
-    const CodecInfo& wanted = codec_info(*request_.codec);
     // A browser must get a picture, even if only the stream's own codec fits its ceilings.
-    if (wanted.shown_by_browsers)
-      keys.insert(keys.begin(), {{"max_bytes", "off"}, {"bitrate", "off"}});
-    keys.push_back({"codec", std::string(wanted.name)});
+    if (codec_info(*request_.codec).shown_by_browsers)
+      keys = RecipePatch().set(&Settings::max_bytes, 0).set(&Settings::bitrate, 0).add(keys);
+    keys.set(&Settings::codec, *request_.codec);
   }
   if (request_.reader.kind == Reader::Kind::snapshot) {
     // A snapshot is of the newest frame, whatever the video leaves out.
-    Result<Fields> checked = normalize_change(keys);
-    if (!checked) return checked.error();
-    keys = std::move(*checked);
-    take_field(keys, "fps");
-    take_field(keys, "idle_fps");
     const Recipe streams = stream_->recipe();
-    if (streams.fps) keys.push_back({"fps", "off"});
-    if (streams.idle_fps) keys.push_back({"idle_fps", "off"});
+    for (const auto ceiling : {&Recipe::fps, &Recipe::idle_fps}) {
+      keys.erase(ceiling);
+      if (streams.*ceiling) keys.set(ceiling, {});
+    }
   }
   auto subscription = stream_->subscribe(choice, request_.reader, now);
   if (!subscription) return subscription.error();

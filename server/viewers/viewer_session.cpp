@@ -39,7 +39,7 @@ Result<std::optional<Packet>> ViewerSession::next(const Link& link, Clock::time_
 
   Packet& packet = **taken;
   // Even an idle frame is news to a viewer that did not get the one before.
-  if (first_of_rendition_ || missed_ > 0) packet.stamp.resting = false;
+  if (first_of_rendition_ || missed_ > 0) packet.stamp.idle = false;
   const Result<bool> moved = adaptation_ ? adapt(packet, link, now) : false;
   if (!moved) return moved.error();
   missed_ = 0;
@@ -47,7 +47,7 @@ Result<std::optional<Packet>> ViewerSession::next(const Link& link, Clock::time_
   if (*moved) return std::optional<Packet>();
 
   // An idle frame shows nothing new, so it need not be pushed onto the screen.
-  const bool repeats = pacing_.repeats_before_pause && !packet.stamp.resting;
+  const bool repeats = pacing_.repeats_before_pause && !packet.stamp.idle;
   repeat_at_ = repeats ? now + pause_after(packet) : Clock::time_point::max();
   return taken;
 }

@@ -24,9 +24,14 @@ class Encoding : public testing::Test {
     return std::make_shared<PreparedFrame>(numbered_frame(sequence), content.value_or(sequence));
   }
 
+  static std::shared_ptr<const Plan> planned(const Recipe& recipe) {
+    static PlanCache plans;
+    return plans.get(recipe, numbered_frame()->format);
+  }
+
   static void push(Encoder& encoder, std::uint64_t sequence,
                    std::optional<std::uint64_t> content = {}) {
-    encoder.push({prepared(sequence, content), {}, Priority::viewer}, sequence);
+    encoder.push({prepared(sequence, content), planned({}), Priority::viewer}, sequence);
   }
 
   static Outcomes pop_all(Encoder& encoder) {
@@ -71,7 +76,7 @@ TEST_F(Encoding, RepeatsNeitherAFailureNorAnotherRecipe) {
   push(encoder, 1, 7);
   backend.finish(1);
   pop_all(encoder);
-  encoder.push({prepared(2, 7), {.settings = {.quality = 5}}});
+  encoder.push({prepared(2, 7), planned({.settings = {.quality = 5}})});
   EXPECT_EQ(backend.in_flight(), Sequences{2});
 }
 
@@ -85,7 +90,8 @@ TEST_F(Encoding, AFrameThatTheWorkersAbandonFails) {
 TEST_F(Encoding, HoldsFewerFramesWhileMemoryIsShort) {
   Encoder encoder(engine, {.queue_limit = 8});
   ASSERT_TRUE(budget->take(950, Priority::recording));
-  for (std::uint64_t i = 0; i < 3; ++i) encoder.push({prepared(i), {}, Priority::stream}, i);
+  for (std::uint64_t i = 0; i < 3; ++i)
+    encoder.push({prepared(i), planned({}), Priority::stream}, i);
   EXPECT_EQ(backend.in_flight(), Sequences{0});
   EXPECT_EQ(pop_all(encoder), (Outcomes{{1, Kind::dropped}}));
 }
@@ -102,12 +108,12 @@ TEST_F(Encoding, EncodersShareAFilterAndARecipeAtTheHighestPriority) {
   Recipe other = shared;
   other.settings.quality = 5;
   const auto frame = prepared(0);
-  frame->sharing = {.filter = true, .encoding = shared, .priority = Priority::recording};
+  frame->sharing = {.encoders = 2, .priority = Priority::recording, .encoding = shared};
   Encoder first(engine, {});
   Encoder second(engine, {});
-  first.push({frame, shared, Priority::viewer});
-  second.push({frame, shared, Priority::recording});
-  second.push({frame, other, Priority::viewer});
+  first.push({frame, planned(shared), Priority::viewer});
+  second.push({frame, planned(shared), Priority::recording});
+  second.push({frame, planned(other), Priority::viewer});
   EXPECT_EQ(backend.in_flight(), (Sequences{0, 0}));
   EXPECT_EQ(backend.frames_filtered, 1);
   EXPECT_EQ(backend.priority_of(0), Priority::recording);
@@ -118,7 +124,9 @@ TEST_F(Encoding, EncodersShareAFilterAndARecipeAtTheHighestPriority) {
 
 TEST_F(Encoding, ALoneEncoderLeavesFilteringToTheBackEnd) {
   Encoder encoder(engine, {});
-  encoder.push({prepared(0), {.settings = {.filters = {.denoise = 8}}}});
+  const EncodeJob job = {prepared(0), planned({.settings = {.filters = {.denoise = 8}}})};
+  job.frame->sharing.add(*job.plan, job.priority);
+  encoder.push(job);
   EXPECT_EQ(backend.in_flight(), Sequences{0});
   EXPECT_EQ(backend.frames_filtered, 0);
 }
@@ -130,7 +138,7 @@ TEST_F(Encoding, MayGoBeforeItsFramesFinish) {
     for (int i = 0; i < 3; ++i) {
       const auto frame = prepared(i);
       waiting = frame;
-      encoder.push({frame});
+      encoder.push({frame, planned({})});
     }
   }
   backend.finish_all();

@@ -27,7 +27,6 @@ TEST(Pipeline, LosesNothingOnRealWorkers) {
       const std::shared_ptr<Frame> frame = *pool.acquire();
       frame->stamp.sequence = sequence;
       pipeline.push(frame);
-      if (sequence % 7 == 0) pipeline.skip(*pool.acquire());
     }
     while (const auto outcome = pipeline.pop())
       ASSERT_EQ(outcome->packet->stamp.sequence, expected++);

@@ -34,7 +34,7 @@ class Scaling : public testing::Test {
 
   Bytes scaled(const Frame& frame, int width, int height) {
     const Reshaping reshaping = {.width = width, .height = height};
-    const ReshapePlan plan = *plan_reshape(reshaping, frame.format);
+    const Geometry plan = *geometry_of(reshaping, frame.format);
     return samples_of(
         **Reshaper(engine).reshape(frame, reshaping, plan, "", "", Priority::recording));
   }

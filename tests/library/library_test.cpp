@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "engine/keys/options.h"
+#include "engine/keys/recipe_patch.h"
 #include "library/mjpegd.h"
 #include "library/planes.h"
 #include "tests/support/footage.h"

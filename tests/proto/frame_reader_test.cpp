@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "encoder/base/text.h"
-#include "tests/proto/failure.h"
+#include "tests/support/failure.h"
 
 namespace mjpegd {
 namespace {

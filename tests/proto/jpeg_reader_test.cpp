@@ -8,7 +8,7 @@
 #include "encoder/base/text.h"
 #include "encoder/jpeg/exif.h"
 #include "proto/read_space.h"
-#include "tests/proto/failure.h"
+#include "tests/support/failure.h"
 #include "tests/support/frames.h"
 
 namespace mjpegd {

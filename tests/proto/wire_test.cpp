@@ -7,7 +7,7 @@
 #include "proto/reply.h"
 #include "proto/websocket.h"
 #include "server/security/origin.h"
-#include "tests/proto/failure.h"
+#include "tests/support/failure.h"
 
 namespace mjpegd {
 namespace {

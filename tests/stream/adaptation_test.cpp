@@ -155,13 +155,16 @@ TEST(Ladder, KeepsASizeThatTheViewerGaveAndLowersABitrate) {
   const Recipe top = {.settings = {.quality = 90, .bitrate = 1'000'000}};
   EXPECT_EQ(Ladder({}).recipe(top, 0), top);
   for (int rung = 1; rung < Ladder::kRungs; ++rung) {
-    const Recipe sized = Ladder(Fields{{"height", "360"}}).recipe(top, rung);
-    const Recipe above = Ladder(Fields{{"height", "360"}}).recipe(top, rung - 1);
+    const Recipe sized = Ladder(RecipePatch().set(&Reshaping::height, 360)).recipe(top, rung);
+    const Recipe above = Ladder(RecipePatch().set(&Reshaping::height, 360)).recipe(top, rung - 1);
     EXPECT_EQ(sized.reshaping, top.reshaping);
     EXPECT_LT(sized.quality_percent, above.quality_percent);
     EXPECT_LT(sized.settings.bitrate, above.settings.bitrate);
   }
-  EXPECT_LT(Ladder(Fields{{"width", "off"}}).recipe(top, Ladder::kRungs - 1).reshaping.percent, 50);
+  EXPECT_LT(Ladder(RecipePatch().set(&Reshaping::width, 0))
+                .recipe(top, Ladder::kRungs - 1)
+                .reshaping.percent,
+            50);
 }
 
 }  // namespace

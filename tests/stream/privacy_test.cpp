@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
 #include "server/cluster/directory.h"
+#include "server/daemon/masks.h"
 #include "server/security/wrong_tokens.h"
 #include "server/stream/mask_sizes.h"
-#include "server/stream/masks.h"
 
 namespace mjpegd {
 namespace {

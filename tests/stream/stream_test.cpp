@@ -3,8 +3,8 @@
 #include <random>
 #include <thread>
 
-#include "engine/pipeline.h"
 #include "server/stream/hub.h"
+#include "server/stream/intake.h"
 #include "server/stream/ladder.h"
 #include "server/viewers/viewer.h"
 #include "tests/support/manual_backend.h"
@@ -14,28 +14,32 @@ namespace {
 
 using Sequences = std::vector<std::uint64_t>;
 
+RecipePatch keys(const std::string& words) { return *RecipePatch::parse(split_fields(words)); }
+
 class Streams : public testing::Test {
  protected:
   using Watcher = std::unique_ptr<Subscription>;
 
   void TearDown() override { backend.finish_all(); }
 
-  void send(Publisher& publisher, int pixel) {
-    preprocessor.push(numbered_frame(pixel), publisher.steps(), publisher.receiver({}));
+  Result<> send(const Publisher& publisher, std::shared_ptr<Frame> frame) {
+    Intake intake(engine, publisher, [] {});
+    Result<> taken = intake.take(std::move(frame), {});
     backend.run_tasks();
+    return taken;
   }
 
   void publish(Publisher& publisher, int frames) {
-    for (int i = 0; i < frames; ++i) send(publisher, ++pictures);
+    for (int i = 0; i < frames; ++i) EXPECT_TRUE(send(publisher, numbered_frame(++pictures)));
   }
 
   std::unique_ptr<Publisher> claim(const std::string& name, Producer producer = {}) {
     return std::move(*hub.claim(name, std::move(producer)));
   }
 
-  [[nodiscard]] Watcher watch(const std::string& name, const Fields& keys = {},
+  [[nodiscard]] Watcher watch(const std::string& name, const RecipePatch& own = {},
                               Reader::Kind kind = Reader::Kind::viewer) const {
-    return std::move(*hub.find(name)->subscribe({keys}, {kind}));
+    return std::move(*hub.find(name)->subscribe({own}, {kind}));
   }
 
   static int taken(const Watcher& watcher) {
@@ -55,7 +59,6 @@ class Streams : public testing::Test {
   Engine engine{std::make_unique<ManualBackend>(1), {}, {nullptr, [](Frame&, std::string_view) {}}};
   ManualBackend& backend = static_cast<ManualBackend&>(engine.backend);
   Hub hub{engine, {.max_streams = 2, .limits = {.queue = 1, .max_renditions = 2}}};
-  Preprocessor preprocessor{engine};
   int pictures = 0;
 };
 
@@ -73,7 +76,7 @@ TEST_F(Streams, AViewerOfAnotherNodesStreamGetsTheFramesOfAProducerHere) {
   Viewer viewer = std::move(*Viewer::open(stream, Codec::jpeg, {}));
   const auto now = Stream::Clock::now();
   stream->follow_other_node(now, Size{16, 16}, 900);
-  stream->viewed_renditions(now).at(0)->forward(Packet{.stamp = {.sequence = 905}}, now);
+  stream->viewed_renditions(now).at(0)->relayed_feed()->push(Packet{.stamp = {.sequence = 905}});
   EXPECT_EQ((*viewer.take())->stamp.sequence, 905);
 
   publish(*claim("cam"), 1);
@@ -87,7 +90,7 @@ TEST_F(Streams, NothingIsRelayedForAViewerThatStaysStalled) {
   const std::shared_ptr<Stream> stream = *hub.find_or_create("cam");
   const auto viewer = watch("cam");
   const auto now = Stream::Clock::now();
-  stream->viewed_renditions(now).at(0)->forward(Packet{}, now);
+  stream->viewed_renditions(now).at(0)->relayed_feed()->push(Packet{});
   EXPECT_EQ(stream->viewed_renditions(now + std::chrono::seconds(2)).size(), 1);
   EXPECT_EQ(stream->viewed_renditions(now + std::chrono::seconds(4)).size(), 0);
   EXPECT_TRUE(viewer->take());
@@ -98,8 +101,7 @@ TEST_F(Streams, ASlowProducerHasThreeFramePeriods) {
   const auto publisher = claim("cam");
   const std::shared_ptr<Frame> frame = numbered_frame(1);
   frame->format.rate = {1, 5};
-  preprocessor.push(frame, publisher->steps(), publisher->receiver({}));
-  backend.run_tasks();
+  ASSERT_TRUE(send(*publisher, frame));
   EXPECT_FALSE(hub.claim("cam", {}, after(std::chrono::seconds(5))));
   EXPECT_TRUE(hub.claim("cam", {}, after(std::chrono::seconds(15))));
 }
@@ -156,14 +158,14 @@ TEST_F(Streams, RecordingsComeBeforeTheStreamsOwnViewersAndThoseBeforeOthers) {
   };
   EXPECT_EQ(priority_for(watch("cam", {}, Reader::Kind::output)), Priority::recording);
   EXPECT_EQ(priority_for(watch("cam")), Priority::stream);
-  EXPECT_EQ(priority_for(watch("cam", {{"quality", "5"}})), Priority::viewer);
+  EXPECT_EQ(priority_for(watch("cam", keys("quality=5"))), Priority::viewer);
 }
 
 TEST_F(Streams, AReplyingProducersFramesAreNotEncodedTwice) {
-  const auto publisher = claim("cam", {.kind = Producer::Kind::replying});
+  const auto publisher = claim("cam");
   auto viewer = watch("cam");
   Pipeline reply(engine, {}, {});
-  reply.push(numbered_frame(), publisher->steps(), publisher->receiver({}));
+  ASSERT_TRUE(Intake(reply, publisher.get()).take(numbered_frame(), {}));
   EXPECT_EQ(backend.in_flight(), Sequences{0});
   backend.finish(0);
   EXPECT_EQ(taken(viewer), 0) << "it does not wait for the reply to be read";
@@ -173,14 +175,19 @@ TEST_F(Streams, AReplyingProducersFramesAreNotEncodedTwice) {
 TEST_F(Streams, AnUnchangedFrameIsSentAgainInItsTurnWithoutEncoding) {
   const auto publisher = claim("cam");
   auto viewer = watch("cam");
-  for (int i = 0; i < 2; ++i) send(*publisher, 7);
+  Intake intake(engine, *publisher, [] {});
+  const auto send_pixel = [&](int pixel) {
+    ASSERT_TRUE(intake.take(numbered_frame(pixel), {}));
+    backend.run_tasks();
+  };
+  for (int i = 0; i < 2; ++i) send_pixel(7);
   EXPECT_EQ(taken(viewer), -1);
   backend.finish(0);
   EXPECT_EQ(newest(viewer), 1);
-  send(*publisher, 7);
+  send_pixel(7);
   EXPECT_EQ(taken(viewer), 2);
   EXPECT_EQ(backend.in_flight(), Sequences{});
-  publish(*publisher, 1);
+  send_pixel(8);
   EXPECT_EQ(backend.in_flight(), Sequences{3});
 }
 
@@ -188,13 +195,13 @@ TEST_F(Streams, AChangeEncodesTheNewestFrameAgainAndOutlivesTheProducer) {
   auto publisher = claim("cam");
   auto viewer = watch("cam");
   publish(*publisher, 1);
-  ASSERT_TRUE(hub.find("cam")->change({{"quality", "5"}}));
+  ASSERT_TRUE(hub.find("cam")->change(keys("quality=5")));
   backend.finish(0);
   EXPECT_EQ(taken(viewer), -1) << "that packet has the old quality";
   backend.finish(0);
   EXPECT_EQ(viewer->take()->packet->quality, 5);
   publisher.reset();
-  publish(*claim("cam", {.keys = {{"quality", "99"}}}), 1);
+  publish(*claim("cam", {.keys = keys("quality=99")}), 1);
   backend.finish(1);
   EXPECT_EQ(viewer->take()->packet->quality, 5);
 }
@@ -203,7 +210,7 @@ TEST_F(Streams, FramesInFlightAreRecordedUnderTheKeysThatTheyBeganWith) {
   const auto publisher = claim("cam");
   const auto output = watch("cam", {}, Reader::Kind::output);
   publish(*publisher, 2);
-  ASSERT_TRUE(hub.find("cam")->change({{"quality", "5"}}));
+  ASSERT_TRUE(hub.find("cam")->change(keys("quality=5")));
   backend.finish_all();
   publish(*publisher, 1);
   backend.finish_all();
@@ -218,20 +225,23 @@ TEST_F(Streams, EveryFrameIsRecordedOnceOrCountedAsDroppedWhateverHappens) {
     auto publisher = claim("cam");
     const std::shared_ptr<Stream> stream = hub.find("cam");
     const auto output = watch("cam", {}, Reader::Kind::output);
+    auto intake = std::make_unique<Intake>(engine, *publisher, [] {});
     for (int step = 0; step < 100; ++step) {
       const Sequences flying = backend.in_flight();
       const unsigned event = random() % 12;
       if (event < 5 || flying.empty()) {
-        send(*publisher, static_cast<int>(random() % 3));
+        ASSERT_TRUE(intake->take(numbered_frame(random() % 3), {}));
+        backend.run_tasks();
       } else if (event < 9) {
         backend.finish(flying.front());
       } else if (event == 9) {
         backend.abandon(flying.front());
       } else if (event == 10) {
-        ASSERT_TRUE(stream->change({{"quality", std::to_string(1 + random() % 3)}}));
+        ASSERT_TRUE(stream->change(keys("quality=" + std::to_string(1 + random() % 3))));
       } else {
         publisher.reset();
-        publisher = claim("cam", {.keys = {{"restart", std::to_string(random() % 2)}}});
+        publisher = claim("cam", {.keys = keys("restart=" + std::to_string(random() % 2))});
+        intake = std::make_unique<Intake>(engine, *publisher, [] {});
       }
     }
     hub.remove("cam", "a test");
@@ -248,11 +258,11 @@ TEST_F(Streams, EveryFrameIsRecordedOnceOrCountedAsDroppedWhateverHappens) {
 
 TEST_F(Streams, OnlyAnUnwatchedRenditionMakesWay) {
   const auto publisher = claim("cam");
-  auto first = watch("cam", {{"quality", "5"}});
-  EXPECT_TRUE(hub.find("cam")->subscribe({.keys = {{"quality", "05"}}}, {}));
-  EXPECT_FALSE(hub.find("cam")->subscribe({.keys = {{"quality", "6"}}}, {}));
+  auto first = watch("cam", keys("quality=5"));
+  EXPECT_TRUE(hub.find("cam")->subscribe({.keys = keys("quality=05")}, {}));
+  EXPECT_FALSE(hub.find("cam")->subscribe({.keys = keys("quality=6")}, {}));
   first.reset();
-  EXPECT_TRUE(hub.find("cam")->subscribe({.keys = {{"quality", "6"}}}, {}));
+  EXPECT_TRUE(hub.find("cam")->subscribe({.keys = keys("quality=6")}, {}));
 }
 
 TEST_F(Streams, RungsTakeNoRenditionFromOtherViewers) {
@@ -261,17 +271,17 @@ TEST_F(Streams, RungsTakeNoRenditionFromOtherViewers) {
   adapting.reserve(Ladder::kRungs);
   for (int rung = 0; rung < Ladder::kRungs; ++rung)
     adapting.push_back(std::move(*hub.find("cam")->subscribe({.rung = rung}, {})));
-  const auto other = watch("cam", {{"quality", "5"}});
-  EXPECT_TRUE(hub.find("cam")->subscribe({.keys = {{"quality", "5"}}, .rung = 3}, {}));
-  EXPECT_FALSE(hub.find("cam")->subscribe({.keys = {{"quality", "6"}}, .rung = 3}, {}));
+  const auto other = watch("cam", keys("quality=5"));
+  EXPECT_TRUE(hub.find("cam")->subscribe({.keys = keys("quality=5"), .rung = 3}, {}));
+  EXPECT_FALSE(hub.find("cam")->subscribe({.keys = keys("quality=6"), .rung = 3}, {}));
 }
 
 TEST_F(Streams, ARenditionWithWorkInHandDoesNotMakeWay) {
   publish(*claim("cam"), 1);
-  watch("cam", {{"quality", "5"}}).reset();
-  EXPECT_FALSE(hub.find("cam")->subscribe({.keys = {{"quality", "6"}}}, {}));
+  watch("cam", keys("quality=5")).reset();
+  EXPECT_FALSE(hub.find("cam")->subscribe({.keys = keys("quality=6")}, {}));
   backend.finish(0);
-  EXPECT_TRUE(hub.find("cam")->subscribe({.keys = {{"quality", "6"}}}, {}));
+  EXPECT_TRUE(hub.find("cam")->subscribe({.keys = keys("quality=6")}, {}));
 }
 
 TEST_F(Streams, AFrameThatFailedIsTriedAgainForTheNextViewer) {
@@ -300,7 +310,7 @@ TEST_F(Streams, AStillThatFoundNoMemoryIsInTheStatusAndIsTriedAgain) {
 TEST_F(Streams, AViewerKeepsItsCodecAndItsStream) {
   const auto publisher = claim("cam");
   Result<Viewer> viewer = Viewer::open(hub.find("cam"), Codec::jpeg, {.codec = Codec::jpeg});
-  ASSERT_TRUE(hub.find("cam")->change({{"codec", "j2k"}}));
+  ASSERT_TRUE(hub.find("cam")->change(keys("codec=j2k")));
   publish(*publisher, 1);
   backend.finish_all();
   hub.remove("cam", "a test");
@@ -309,18 +319,30 @@ TEST_F(Streams, AViewerKeepsItsCodecAndItsStream) {
   EXPECT_EQ(hub.find("cam"), nullptr);
 }
 
+TEST_F(Streams, AProducerAsksAgainOnlyOnceSomethingHasChanged) {
+  const auto publisher = claim("cam");
+  Stream& stream = publisher->stream();
+  const auto viewer = watch("cam");
+  const std::uint64_t version = stream.version();
+  publish(*publisher, 3);
+  EXPECT_EQ(stream.version(), version);
+
+  ASSERT_TRUE(stream.change(keys("mask=1x1+0+0")));
+  EXPECT_NE(stream.version(), version);
+  EXPECT_FALSE(stream.admit(publisher->tenancy(), numbered_frame()->format)->needs.mask.empty());
+}
+
 TEST_F(Streams, OnlyASilentProducerIsReplaced) {
   const auto first = claim("cam");
   EXPECT_FALSE(hub.claim("cam", {}));
-  const auto second = hub.claim("cam", {}, after(Stream::kReplaceableAfter));
+  const auto second = hub.claim("cam", {}, after(ProducerSlot::kReplaceableAfter));
   ASSERT_TRUE(second);
-  EXPECT_FALSE(first->still_holds_stream());
-  publish(*first, 1);
+  EXPECT_FALSE(send(*first, numbered_frame()));
   publish(**second, 1);
   EXPECT_EQ(hub.find("cam")->status().frames_in, 1U);
 
-  const auto source = claim("door", {.kind = Producer::Kind::resident});
-  EXPECT_FALSE(hub.claim("door", {}, after(Stream::kReplaceableAfter)));
+  const auto source = claim("door", {.resident = true});
+  EXPECT_FALSE(hub.claim("door", {}, after(ProducerSlot::kReplaceableAfter)));
 }
 
 TEST_F(Streams, AnAbandonedStreamLastsAMinuteOrWhileWatched) {

@@ -8,12 +8,13 @@ namespace mjpegd {
 namespace {
 
 TEST(FrameGate, HoldsItsRateThroughJitter) {
+  const PreparedFrame frame(std::make_shared<Frame>(), 0);
   for (const int ceiling : {1, 5, 7, 29, 30, 60}) {
     FrameGate gate;
     int passed = 0;
     for (int i = 0; i < 3000; ++i) {
       const std::chrono::duration<double> time(i / 30.0 + i * 7 % 5 * 0.0004);
-      passed += gate.admits(time, Ratio{ceiling, 1}) ? 1 : 0;
+      passed += FrameGate::admits(gate.judge(time, frame, {.fps = Ratio{ceiling, 1}})) ? 1 : 0;
     }
     EXPECT_NEAR(passed, 100 * std::min(ceiling, 30), 2) << ceiling;
   }

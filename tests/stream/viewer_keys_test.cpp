@@ -8,9 +8,8 @@ namespace {
 constexpr std::string_view kCover = "width=100 height=100 fit=cover";
 
 bool takes_admin(std::string_view streams_keys, std::string_view viewers_keys) {
-  const Recipe streams = with_change({}, split_fields(streams_keys));
-  const Recipe viewers =
-      with_viewer_keys(streams, *normalize_viewer_keys(split_fields(viewers_keys)));
+  const Recipe streams = RecipePatch::parse(split_fields(streams_keys))->over(Recipe());
+  const Recipe viewers = with_viewer_keys(streams, *parse_viewer_keys(split_fields(viewers_keys)));
   return shows_more(viewers, streams, {.width = 320, .height = 240});
 }
 

@@ -28,7 +28,7 @@ class SessionRig {
     Packet packet = {.format = {.rate = {30, 1}}, .admin_only = admin_only};
     packet.stamp.sequence = ++newest;
     packet.stamp.arrival += newest * 1ms;
-    packet.stamp.resting = idle;
+    packet.stamp.idle = idle;
     packet.stamp.meta = std::make_shared<const std::string>("{}");
     for (const auto& rendition : stream_->viewed_renditions(kStart)) {
       packet.bytes = {&kByte, kFrameBytes >> rendition->status(now).rung};
@@ -139,8 +139,8 @@ class Promises {
       return true;
     }
     const bool is_news = last_ == 0 || (link_was_slow && sequence > last_ + 1);
-    EXPECT_FALSE(is_news && packet->stamp.resting);
-    owes_repeat_ = repeats_ && !packet->stamp.resting;
+    EXPECT_FALSE(is_news && packet->stamp.idle);
+    owes_repeat_ = repeats_ && !packet->stamp.idle;
     last_ = sequence;
     sent_ = rig_.now;
     rig_.link.queued_bytes += packet->bytes.size();

@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 
 #include "encoder/base/text.h"
-#include "engine/keys/options.h"
+#include "engine/keys/recipe_patch.h"
 #include "server/sources/v4l2/byte_camera.h"
-#include "tests/proto/failure.h"
+#include "tests/support/failure.h"
 #include "tests/support/frames.h"
 #include "tests/v4l2/fake_capture_card.h"
 
@@ -28,7 +28,7 @@ class Webcam : public testing::Test {
     Fake& device = *made;
     camera_.reset();
     camera_ = std::make_unique<v4l2::Camera>(
-        std::move(made), v4l2::Camera::Setup{.options = apply_options({}, keys)->input,
+        std::move(made), v4l2::Camera::Setup{.options = RecipePatch::parse(keys)->options().input,
                                              .stop = stop_,
                                              .patience = std::chrono::milliseconds(0)});
     return device;

@@ -9,7 +9,7 @@
 
 #include "encoder/base/text.h"
 #include "encoder/codecs.h"
-#include "engine/frame_gate.h"
+#include "engine/period.h"
 #include "engine/timeline.h"
 #include "server/log/log.h"
 #include "server/modules/ffmpeg/cadence.h"

@@ -1,4 +1,4 @@
-#include "server/cli/configured_streams.h"
+#include "server/daemon/configured_streams.h"
 
 #include <fmt/core.h>
 
@@ -76,14 +76,14 @@ Result<> check_sources(const Config& config) {
 Result<> load_modules(const Config& config) {
   if (const Result<> loaded = check_backend_module(config.backend.name); !loaded)
     return config.fault("backend", "", loaded.error().message);
-  if (Result<> loaded = check_modules(config.hub.defaults.output); !loaded) return loaded;
+  if (Result<> loaded = check_modules(config.hub.options_of("").output); !loaded) return loaded;
   for (const auto& [name, options] : config.hub.named) {
     if (const Result<> loaded = check_modules(config.hub.options_of(name).output); !loaded)
       return config.fault("set", name, loaded.error().message);
   }
   for (const auto& [name, targets] : config.outputs) {
     for (const OutputTarget& target : targets) {
-      Result<> loaded = check_modules(with_change({}, target.keys));
+      Result<> loaded = check_modules(target.keys.over(Recipe()));
       if (loaded) loaded = check_sink_module(target.url);
       if (!loaded) return config.fault(target.url.in_full(), name, loaded.error().message);
     }
@@ -163,7 +163,7 @@ Result<> ConfiguredStreams::apply(const Config& config) {
   // Where a token takes a mask's place, or a mask a token's, the new one comes before the old goes.
   tokens_.use(*tokens);
   HubConfig options = with_kept_masks(applied_.hub, config);
-  hub_.configure(options);
+  masks_.configure(options);
   retire_tokens(config, tokens_, hub_);
   tokens_.open_to_anyone(config.anyone);
   applied_ = config;
@@ -374,10 +374,10 @@ Result<> ConfiguredStreams::start_source(const std::string& name, const SourceSe
          fmt::format("stream {} now has a source of its own: choose another name", name)});
   const auto stop = std::make_shared<StopFlag>(false);
   auto publisher =
-      hub_.claim(name, {.kind = Producer::Kind::resident,
+      hub_.claim(name, {.resident = true,
                         .origin = setup.location ? setup.location->shown() : "the built-in picture",
                         .dismiss = [stop](const Error& /*reason*/) { *stop = true; },
-                        .card_size = setup.input.size.value_or(NoSignalCard::kUsualSize),
+                        .card_size = setup.input.size.value_or(CardFeed::kUsualSize),
                         .has_controls = source.camera != nullptr});
   if (!publisher) return publisher.error();
   const SourceRequest request = {.location = setup.location.value_or(Locator()),

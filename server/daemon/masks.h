@@ -1,15 +1,18 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "server/security/stream_rules.h"
+#include "server/stream/hub.h"
 
 namespace mjpegd {
 
 /// Decides which mask each name has. A mask belongs to the name, and not to the stream, so that a
-/// producer can't shed it by staying away or by going to another node. Its hub's lock guards it.
+/// producer can't shed it by staying away or by going to another node. A MaskKeeper's lock guards
+/// it.
 class Masks {
  public:
   static constexpr std::size_t kMostChanged = 4096;
@@ -19,12 +22,16 @@ class Masks {
     Mask mask;
     bool own = false;  ///< It is in the stream's own table, and is not the default for all.
 
+    static Configured in(const HubConfig& config, const std::string& name);
     bool operator==(const Configured&) const = default;
   };
 
   /// An admin's change if that still holds, else `configured`, else what another node has
   /// configured.
   [[nodiscard]] Mask of(const std::string& name, const Configured& configured) const;
+
+  /// The names whose mask may differ from the one that is configured here.
+  [[nodiscard]] std::set<std::string> names() const;
 
   [[nodiscard]] Result<> has_room_for(const std::string& name) const;
   /// An admin has given this mask, which may be empty.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "server/config/config.h"
+#include "server/daemon/mask_keeper.h"
 #include "server/net/event_loop.h"
 #include "server/service/service.h"
 #include "server/sinks/output.h"
@@ -27,8 +28,9 @@ class ConfiguredStreams {
   static Result<Tokens::Loaded> check(const Config& config, const Config& running = {});
 
   /// `service` is not used before the first apply().
-  ConfiguredStreams(Hub& hub, Tokens& tokens, EventLoop& loop, const Service& service)
-      : hub_(hub), tokens_(tokens), loop_(loop), service_(service) {}
+  ConfiguredStreams(Hub& hub, MaskKeeper& masks, Tokens& tokens, EventLoop& loop,
+                    const Service& service)
+      : hub_(hub), masks_(masks), tokens_(tokens), loop_(loop), service_(service) {}
 
   /// After a failure, all is as it was.
   Result<> apply(const Config& config);
@@ -89,6 +91,7 @@ class ConfiguredStreams {
   Result<> start_source(const std::string& name, const SourceSetup& setup);
 
   Hub& hub_;
+  MaskKeeper& masks_;
   Tokens& tokens_;
   EventLoop& loop_;
   const Service& service_;

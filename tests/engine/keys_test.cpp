@@ -1,12 +1,14 @@
-#include "engine/keys/options.h"
+#include "engine/keys/recipe_patch.h"
 
-#include "tests/proto/failure.h"
+#include "tests/support/failure.h"
 
 namespace mjpegd {
 namespace {
 
 Result<Options> options_of(std::string_view words) {
-  return apply_options({}, split_fields(words));
+  const Result<RecipePatch> patch = RecipePatch::parse(split_fields(words));
+  if (!patch) return patch.error();
+  return patch->options();
 }
 
 InputFormat resolved(std::string_view words, const InputOptions& tags = {}) {
@@ -58,7 +60,7 @@ TEST(Options, RefusesBadValuesAndNamesTheGoodOnes) {
            "sampling=411 restart=65280 pixel_aspect=0:0 fps=0 crop=4x4 crop=4x4+-1+0 "
            "width=0 height=16385 rotate=45 flip=x clock=2 levels=9-9 levels=5 orientation=90 "
            "tonemap=on")) {
-    EXPECT_TRUE(fails_with(apply_options({}, {field}), Error::Code::bad_option,
+    EXPECT_TRUE(fails_with(RecipePatch::parse({field}), Error::Code::bad_option,
                            find_option(field.key)->values))
         << field.key << "=" << field.value;
   }
@@ -66,9 +68,9 @@ TEST(Options, RefusesBadValuesAndNamesTheGoodOnes) {
 
 TEST(Options, OnlyAViewerCanGiveAViewersKey) {
   EXPECT_TRUE(fails_with(options_of("adapt=on"), Error::Code::bad_option, "belongs to a viewer"));
-  EXPECT_TRUE(read_viewer_options(split_fields("t=1 quality=5 adapt=ON"))->adapt);
-  EXPECT_TRUE(
-      fails_with(read_viewer_options({{"adapt", "2"}}), Error::Code::bad_option, "on or off"));
+  EXPECT_TRUE(read_options_of(Option::Side::viewer, split_fields("t=1 quality=5 adapt=ON"))->adapt);
+  EXPECT_TRUE(fails_with(read_options_of(Option::Side::viewer, {{"adapt", "2"}}),
+                         Error::Code::bad_option, "on or off"));
 }
 
 TEST(Options, HintsAtAMisspeltKey) {
@@ -78,17 +80,35 @@ TEST(Options, HintsAtAMisspeltKey) {
 
 TEST(Options, EqualChangesAreSpeltAlike) {
   const auto spelt = [](std::string_view words) {
-    return join_fields(*normalize_change(split_fields(words)));
+    return join_fields(RecipePatch::parse_change(split_fields(words))->fields());
   };
   EXPECT_EQ(spelt("clock max-bytes=1K quality=3 quality=09"), " quality=9 max_bytes=1000 clock=on");
   EXPECT_EQ(spelt("height=5"), " width=off height=5");
-  EXPECT_TRUE(
-      fails_with(normalize_change({{"range", "full"}}), Error::Code::bad_option, "producer"));
+  EXPECT_TRUE(fails_with(RecipePatch::parse_change({{"range", "full"}}), Error::Code::bad_option,
+                         "producer"));
+}
+
+TEST(RecipePatch, ANewCodecClearsOnlyTheKeysOfTheOldOne) {
+  const Recipe jpeg = options_of("quality=5 coding=compact restart=2 width=8")->output;
+  RecipePatch patch;
+  EXPECT_EQ(patch.set(&Settings::codec, Codec::jpeg).over(jpeg), jpeg);
+  EXPECT_EQ(patch.set(&Settings::codec, Codec::j2k).over(jpeg),
+            options_of("codec=j2k quality=5 width=8")->output);
+}
+
+TEST(RecipePatch, AutoTakesAKeyBackAndErasingLeavesItToOthers) {
+  const Recipe given = options_of("quality=5")->output;
+  RecipePatch patch = *RecipePatch::parse(split_fields("quality=7 quality=auto"));
+  EXPECT_EQ(patch.over(given), Recipe());
+  EXPECT_EQ(join_fields(patch.fields()), " quality=auto");
+  patch.erase(&Settings::quality);
+  EXPECT_EQ(patch, RecipePatch());
+  EXPECT_EQ(patch.over(given), given);
 }
 
 TEST(Reshaping, KeepsTheShapeAndTheChromaGrid) {
   const auto plan = [](std::string_view words) {
-    return plan_reshape(options_of(words)->output.reshaping, resolved("size=1920x1080").format);
+    return geometry_of(options_of(words)->output.reshaping, resolved("size=1920x1080").format);
   };
   EXPECT_EQ(plan("width=640")->output, (Size{640, 360}));
   EXPECT_EQ(plan("height=540 rotate=90")->output, (Size{540, 960}));
@@ -100,8 +120,8 @@ TEST(Reshaping, KeepsTheShapeAndTheChromaGrid) {
 
 TEST(Reshaping, GivesSquarePixelsUnlessBothSidesAreStretched) {
   const auto plan = [](const std::string& words) {
-    return *plan_reshape(options_of(words + " square_pixels")->output.reshaping,
-                         resolved("size=720x576 pixel_aspect=64/45").format);
+    return *geometry_of(options_of(words + " square_pixels")->output.reshaping,
+                        resolved("size=720x576 pixel_aspect=64/45").format);
   };
   for (const auto& [words, size] : {std::pair("", Size{1024, 576}),
                                     {"width=320", {320, 180}},

@@ -1,4 +1,4 @@
-#include "server/stream/masks.h"
+#include "server/daemon/masks.h"
 
 #include <fmt/core.h>
 
@@ -22,6 +22,18 @@ Mask Masks::of(const std::string& name, const Configured& configured) const {
   const auto found = changes_.find(name);
   const bool changed = found != changes_.end() && still_holds(found->second, unchanged);
   return changed ? found->second.mask.value_or(Mask()) : unchanged.mask;
+}
+
+Masks::Configured Masks::Configured::in(const HubConfig& config, const std::string& name) {
+  const KeyLayers keys = config.keys_of(name);
+  return {keys.mask, keys.configured.has(&Recipe::mask)};
+}
+
+std::set<std::string> Masks::names() const {
+  std::set<std::string> names;
+  for (const auto& [name, change] : changes_) names.insert(name);
+  for (const auto& [name, mask] : configured_elsewhere_) names.insert(name);
+  return names;
 }
 
 Result<> Masks::has_room_for(const std::string& name) const {

@@ -1,4 +1,4 @@
-#include "server/stream/card.h"
+#include "server/stream/card_feed.h"
 
 #include <utility>
 
@@ -10,28 +10,28 @@ constexpr std::uint64_t kCardContent = 0;
 
 }  // namespace
 
-NoSignalCard::NoSignalCard(const StreamContext& context, std::function<void()> on_ready)
+CardFeed::CardFeed(const StreamContext& context, std::function<void()> on_ready)
     : encoder_(context.engine, {.clock = {context.name},
                                 .queue_limit = 1,
                                 .repeats = true,
                                 .reuses = false,
                                 .on_ready = std::move(on_ready)}) {}
 
-void NoSignalCard::follow_input(const PreparedFrame& frame) {
+void CardFeed::follow_input(const PreparedFrame& frame) {
   input_ = frame.upright;
   sequence_ = frame.frame->stamp.sequence;
 }
 
-void NoSignalCard::follow_output(const Packet& packet) {
+void CardFeed::follow_output(const Packet& packet) {
   output_ = unpacked_format(packet.format);
   if (!input_) sequence_ = packet.stamp.sequence;
 }
 
-void NoSignalCard::expect_output(Size size) {
+void CardFeed::expect_output(Size size) {
   if (!output_) output_ = FrameFormat{.width = size.width, .height = size.height};
 }
 
-void NoSignalCard::request(Recipe recipe, bool failing, Priority priority, std::string_view text) {
+void CardFeed::request(Recipe recipe, bool failing, Priority priority, std::string_view text) {
   const std::optional<FrameFormat>& format = failing && output_ ? output_ : input_;
   if (!format) return;
   if (failing) {
@@ -44,10 +44,10 @@ void NoSignalCard::request(Recipe recipe, bool failing, Priority priority, std::
   auto frame = std::make_shared<Frame>(Frame{.format = *format, .stamp = stamp});
   auto prepared = std::make_shared<PreparedFrame>(std::move(frame), kCardContent);
   prepared->card_text = text;
-  encoder_.push({std::move(prepared), recipe, priority});
+  encoder_.push({std::move(prepared), plans_.get(recipe, *format), priority});
 }
 
-std::optional<Packet> NoSignalCard::try_pop() {
+std::optional<Packet> CardFeed::try_pop() {
   while (const std::optional<Encoder::Outcome> outcome = encoder_.try_pop()) {
     if (outcome->packet) return *outcome->packet;
   }
