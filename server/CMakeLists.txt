@@ -51,12 +51,11 @@ add_folder(web)
 add_folder(tcp mjpegd_service)
 add_folder(http mjpegd_service mjpegd_web PkgConfig::prometheus)
 add_folder(config mjpegd_files mjpegd_sinks tomlplusplus::tomlplusplus)
-add_folder(daemon mjpegd_config mjpegd_http mjpegd_sources mjpegd_tcp)
+add_folder(daemon mjpegd_config mjpegd_http mjpegd_pictures mjpegd_sources mjpegd_tcp)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(mjpegd ${commands})
-target_link_libraries(mjpegd PRIVATE
-  mjpegd_client mjpegd_daemon mjpegd_http mjpegd_pictures mjpegd_sources mjpegd_tcp CLI11::CLI11)
+target_link_libraries(mjpegd PRIVATE mjpegd_client mjpegd_daemon CLI11::CLI11)
 include(${PROJECT_SOURCE_DIR}/cmake/version.cmake)
 add_version_line(mjpegd)
 

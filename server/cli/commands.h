@@ -1,22 +1,13 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
 
-#include "server/config/config.h"
+#include "server/daemon/daemon.h"
 #include "server/sources/source_trust.h"
 
 namespace mjpegd {
-
-struct ServeCommand {
-  Config config;
-  std::string file;  ///< Of the configuration, if there is one.
-  /// Reads that again, under the same flags and variables.
-  std::function<Result<Config>()> reread;
-  bool check_only = false;
-};
 
 struct EncodeCommand {
   std::string input;
@@ -59,7 +50,6 @@ struct InfoCommand {};
 
 struct CamerasCommand {};
 
-Result<> run(const ServeCommand& command);
 Result<> run(const EncodeCommand& command);
 Result<> run(const SendCommand& command);
 Result<> run(const HealthCommand& command);

@@ -1,3 +1,5 @@
+#include "server/daemon/daemon.h"
+
 #include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -7,7 +9,6 @@
 #include <filesystem>
 
 #include "backends/machine.h"
-#include "server/cli/commands.h"
 #include "server/config/flags.h"
 #include "server/daemon/admin_token.h"
 #include "server/daemon/configured_streams.h"
@@ -111,8 +112,8 @@ class Daemon {
                  loop.counters(),
                  replies_,
                  *unread_packets_,
-                 [this] { return streams_.output_statuses(); },
-                 [this](const std::string& stream) { return streams_.camera(stream); },
+                 [this] { return streams_.outputs.statuses(); },
+                 [this](const std::string& stream) { return streams_.sources.camera(stream); },
                  std::bind_front(&MaskStore::change, &mask_store_),
                  std::bind_front(&MaskKeeper::rules, &masks_)},
         streams_(hub_, masks_, tokens_, loop, service_) {
@@ -202,7 +203,7 @@ class Daemon {
     engine_.limits.memory->free_idle(now - kKeepIdleBuffers);
     if (now < trim_heap_at_) return;
     trim_heap_at_ = now + kTrimHeapEvery;
-    malloc_trim(0);  // Or the heap would stay as large as the most connections made it.
+    malloc_trim(0);  // Otherwise the heap would stay as large as the most connections made it.
   }
 
   /// Each part is tried by itself, so that a fault in the file can't keep a new certificate out.
@@ -268,8 +269,7 @@ class Daemon {
     if (Result<> made = config_.admin_token().empty() ? load_made_token() : Result<>(); !made)
       return made;
     if (Result<> applied = streams_.apply(config_); !applied) return applied;
-    log::info(
-        fmt::format("{}{}", "mjpegd " MJPEGD_VERSION ", encoding on ", engine_.backend.status()));
+    log::info("mjpegd " MJPEGD_VERSION ", encoding on " + engine_.backend.status());
     std::ranges::for_each(describe_streams(config_, *kept), log::info);
     tell_addresses();
     return {};
@@ -281,13 +281,13 @@ class Daemon {
   }
 
   void stop() {
-    streams_.stop_sources();
+    streams_.sources.stop_all();
     hub_.close();
   }
 
   /// A thread that is stuck in a driver can't be joined, and all that matters is finished by now.
   void exit_if_stuck() {
-    const auto deadline = std::chrono::steady_clock::now() + ConfiguredStreams::kStopTimeout;
+    const auto deadline = std::chrono::steady_clock::now() + OutputSet::kStopTimeout;
     std::string_view left = streams_.wait_until(deadline);
     if (left.empty() && !cluster_.stop(deadline)) left = "the search for peers";
     if (!mask_store_.stop(deadline + kTick)) left = "the writing of masks";

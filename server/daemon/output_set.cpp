@@ -1,0 +1,74 @@
+#include "server/daemon/output_set.h"
+
+#include <fmt/core.h>
+
+namespace mjpegd {
+
+OutputSet::Setups OutputSet::named_in(const Config& config, const Config& running) {
+  const Setups old = running.outputs.empty() ? Setups() : named_in(running);
+  Setups outputs;
+  for (const auto& [name, targets] : config.outputs) {
+    for (const OutputTarget& target : targets) {
+      Output::Setup output = {name, target,
+                              target.url.is_url() ? RecordingLimits() : config.recording};
+      if (std::ranges::none_of(old, [&](const auto& one) { return one.shares_place(output); }))
+        outputs.push_back(std::move(output));
+    }
+  }
+  return outputs;
+}
+
+void OutputSet::retire(const Setups& wanted) {
+  const std::scoped_lock lock(mutex_);
+  for (std::unique_ptr<Output>& output : outputs_) {
+    if (std::ranges::count(wanted, output->setup()) > 0) continue;
+    output->retire(wanted);
+    retired_.push_back({std::move(output), Clock::now() + kStopTimeout});
+  }
+  outputs_.remove(nullptr);
+}
+
+void OutputSet::start(const Setups& wanted) {
+  for (const Output::Setup& setup : wanted) {
+    if (std::ranges::count(outputs_, setup, &Output::setup) > 0) continue;
+    std::vector<Output*> before;
+    for (const Retired& retired : retired_) before.push_back(retired.output.get());
+    try {
+      auto output = std::make_unique<Output>(hub_, setup, before);
+      const std::scoped_lock lock(mutex_);
+      outputs_.push_back(std::move(output));
+    } catch (const std::system_error& error) {
+      log::error(fmt::format("stream {}: there is no thread for {} ({}); reload to try again",
+                             setup.stream, setup.target.url.shown(), error.what()));
+    }
+  }
+}
+
+void OutputSet::tick(Clock::time_point now) {
+  for (const auto& output : outputs_) output->watch(now);
+  retired_.remove_if([now](const Retired& retired) { return retired.output->wait_until(now); });
+  for (Retired& retired : retired_) {
+    if (now < retired.give_up_at) continue;
+    retired.output->give_up();
+    retired.give_up_at = Clock::time_point::max();
+  }
+}
+
+bool OutputSet::wait_until(Clock::time_point deadline) {
+  std::vector<Output*> outputs;
+  for (const auto& output : outputs_) outputs.push_back(output.get());
+  for (const Retired& retired : retired_) outputs.push_back(retired.output.get());
+  for (Output* output : outputs) {
+    if (!output->wait_until(deadline - kTick)) output->give_up();
+  }
+  return std::ranges::all_of(outputs, [&](Output* output) { return output->wait_until(deadline); });
+}
+
+std::vector<OutputStatus> OutputSet::statuses() const {
+  std::vector<OutputStatus> all;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& output : outputs_) all.push_back(output->status());
+  return all;
+}
+
+}  // namespace mjpegd
