@@ -16,6 +16,10 @@ jobs:
   ci:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [.ci/run, scripts/release-check]
     container:
       # Ubuntu's Chromium is a snap.
       image: debian:12
@@ -28,7 +32,7 @@ jobs:
           apt-get -qq install -y --no-install-recommends ca-certificates git
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
-      - run: .ci/run
+      - run: ${{ matrix.script }}
 
   deploy:
     runs-on: ubuntu-24.04

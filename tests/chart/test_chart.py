@@ -1,4 +1,4 @@
-"""The Helm chart, as an API server and the program take it. scripts/chart-check runs this."""
+"""The Helm chart, as an API server and the program take it. scripts/release/chart runs this."""
 
 import base64
 import functools

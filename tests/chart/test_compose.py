@@ -1,4 +1,4 @@
-"""The compose file and what it mounts. scripts/chart-check runs this."""
+"""The compose file and what it mounts. scripts/release/chart runs this."""
 
 import contextlib
 import json

@@ -10,4 +10,8 @@ foreach(file ${suites})
   # They mostly wait, so they start first and overlap with the others.
   set_tests_properties(e2e.${suite} PROPERTIES COST 10
     ENVIRONMENT "MJPEGD=$<TARGET_FILE:mjpegd>;MJPEGD_SANITIZE=${MJPEGD_SANITIZE}")
+  # The sanitizers get the suites of input, chaos, reloading and the cluster.
+  if(NOT suite MATCHES "^(inputs|formats|odd_cameras|http|tcp|chaos|reload|cluster|failover)$")
+    set_tests_properties(e2e.${suite} PROPERTIES LABELS unsanitized)
+  endif()
 endforeach()
