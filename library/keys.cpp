@@ -9,7 +9,7 @@
 namespace mjpegd::library {
 namespace {
 
-/// Only these are offered for a key that is unknown, since the others would be refused next.
+/// The keys to suggest in place of an unknown one. The library would refuse the program's others.
 constexpr std::string_view kUsefulKeys =
     "size format range matrix pixel_aspect rate bands quality coding bitrate max_bytes sampling "
     "restart codec lossless klt crop width height fit rotate flip mask denoise denoiser stabilize "
@@ -42,7 +42,7 @@ Result<> check_known(const Fields& fields) {
   return {};
 }
 
-/// The other output keys need time, a font, or more than one library.
+/// Refuses the keys that only the program has, since they need a clock, a font or other libraries.
 Result<> check_honoured(const Options& options) {
   if (options.input.stride != 0 || options.input.plane_height != 0) {
     return bad_key(

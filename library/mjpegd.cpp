@@ -33,128 +33,111 @@ void report(const char* message, const char* cure = "") {
   std::snprintf(last_error.data(), last_error.size(), "%s%s", message, cure);
 }
 
-/// Runs `step`, and turns its error or its exception into the last error.
-template <class Step>
-bool succeeds(const Step& step) noexcept {
+/// Gives the value of `step`. If that fails or throws, it sets the last error and gives `failure`.
+template <class T, class Step>
+T attempt(T failure, const Step& step) noexcept {
   try {
-    const Result<> outcome = step();
-    if (outcome) return true;
+    const Result<T> outcome = step();
+    if (outcome) return *outcome;
     report(outcome.error().message.c_str());
   } catch (const std::exception& exception) {
     report(exception.what(), ": free some memory, or ask for fewer threads");
   } catch (...) {
     report("an unknown failure");
   }
-  return false;
+  return failure;
 }
+
+Error misuse(const char* message) { return {Error::Code::bad_option, message}; }
 
 Result<Setup> setup_of(const char* keys) {
   return parse_keys(keys == nullptr ? ""
                                     : std::string_view(keys, strnlen(keys, kMaxKeysBytes + 1)));
 }
 
-Result<> encode(mjpegd_encoder& encoder, std::span<const mjpegd_plane> planes) {
-  const auto released = std::make_shared<std::promise<void>>();
-  Result<std::shared_ptr<Frame>> frame =
-      encoder.importer.frame_of(planes, [released] { released->set_value(); });
-  if (!frame) return frame.error();
-  encoder.latest = {};  // This frees its buffer for the next picture.
-  encoder.pipeline.push(std::move(*frame));
-  Result<Packet> packet = encoder.pipeline.pop()->packet;
-  // The caller may overwrite or free its planes as soon as this returns.
-  released->get_future().wait();
-  if (!packet) return packet.error();
-  encoder.latest = std::move(*packet);
-  return {};
-}
-
 }  // namespace
 }  // namespace mjpegd::library
 
-namespace library = mjpegd::library;
-using mjpegd::ProducerClient;
-using mjpegd::Result;
+using namespace mjpegd;
+using namespace mjpegd::library;
 
 mjpegd_encoder* mjpegd_create(const char* keys) {
-  mjpegd_encoder* encoder = nullptr;
-  library::succeeds([&]() -> Result<> {
-    const auto setup = library::setup_of(keys);
+  return attempt<mjpegd_encoder*>(nullptr, [&]() -> Result<mjpegd_encoder*> {
+    const Result<Setup> setup = setup_of(keys);
     if (!setup) return setup.error();
-    auto backend = make_backend(setup->backend);
+    Result<std::unique_ptr<Backend>> backend = make_backend(setup->backend);
     if (!backend) return backend.error();
-    encoder = new mjpegd_encoder(*setup, std::move(*backend));
-    return {};
+    return new mjpegd_encoder(*setup, std::move(*backend));
   });
-  return encoder;
 }
 
 int mjpegd_encode(mjpegd_encoder* encoder, const mjpegd_plane* planes, size_t plane_count,
                   const unsigned char** bytes, size_t* size) {
   if (bytes != nullptr) *bytes = nullptr;
   if (size != nullptr) *size = 0;
-  if (encoder == nullptr || planes == nullptr || bytes == nullptr || size == nullptr) {
-    library::report("mjpegd_encode got NULL: give an encoder, planes, and places for the result");
-    return -1;
-  }
-  if (!library::succeeds([&] { return library::encode(*encoder, {planes, plane_count}); }))
-    return -1;
-  *bytes = encoder->latest.bytes.data();
-  *size = encoder->latest.bytes.size();
-  return 0;
+  return attempt(-1, [&]() -> Result<int> {
+    if (encoder == nullptr || planes == nullptr || bytes == nullptr || size == nullptr)
+      return misuse("mjpegd_encode got NULL: give an encoder, planes, and places for the result");
+    const auto released = std::make_shared<std::promise<void>>();
+    Result<std::shared_ptr<Frame>> frame =
+        encoder->importer.frame_of({planes, plane_count}, [released] { released->set_value(); });
+    if (!frame) return frame.error();
+    encoder->latest = {};  // This frees its buffer for the next picture.
+    encoder->pipeline.push(std::move(*frame));
+    Result<Packet> packet = encoder->pipeline.pop()->packet;
+    // The caller may overwrite or free its planes as soon as this returns.
+    released->get_future().wait();
+    if (!packet) return packet.error();
+    encoder->latest = std::move(*packet);
+    *bytes = encoder->latest.bytes.data();
+    *size = encoder->latest.bytes.size();
+    return 0;
+  });
 }
 
 int mjpegd_last_picture(const mjpegd_encoder* encoder, mjpegd_picture* picture) {
   if (encoder == nullptr || picture == nullptr || encoder->latest.bytes.empty()) {
-    library::report(
+    report(
         "mjpegd_last_picture has nothing to tell: give an encoder that has just encoded, and a "
         "place for the result");
     return -1;
   }
-  const mjpegd::FrameFormat& format = encoder->latest.format;
+  const FrameFormat& format = encoder->latest.format;
   *picture = {format.width, format.height, format.pixel_aspect.numerator,
               format.pixel_aspect.denominator};
   return 0;
 }
 
 int mjpegd_plane_shapes(const char* keys, mjpegd_plane_shape shapes[MJPEGD_MAX_PLANES]) {
-  if (shapes == nullptr) {
-    library::report("mjpegd_plane_shapes got NULL: give a place for the result");
-    return -1;
-  }
-  int count = -1;
-  library::succeeds([&]() -> Result<> {
-    const auto setup = library::setup_of(keys);
+  return attempt(-1, [&]() -> Result<int> {
+    if (shapes == nullptr)
+      return misuse("mjpegd_plane_shapes got NULL: give a place for the result");
+    const Result<Setup> setup = setup_of(keys);
     if (!setup) return setup.error();
     const auto& [format, layout, guessed] = setup->input;
     const bool words =
-        format.pixels->depth > 8 || format.pixels->packing == mjpegd::PixelFormat::Packing::rgb565;
-    for (count = 0; count < layout.plane_count; ++count) {
-      const mjpegd::FrameLayout::Plane& plane = layout.planes[count];
-      shapes[count] = {static_cast<std::size_t>(plane.rows) * format.bands, plane.row_bytes,
-                       words ? 2U : 1U};
+        format.pixels->depth > 8 || format.pixels->packing == PixelFormat::Packing::rgb565;
+    for (int p = 0; p < layout.plane_count; ++p) {
+      shapes[p] = {static_cast<std::size_t>(layout.planes[p].rows) * format.bands,
+                   layout.planes[p].row_bytes, words ? 2U : 1U};
     }
-    return {};
+    return layout.plane_count;
   });
-  return count;
 }
 
 void mjpegd_destroy(mjpegd_encoder* encoder) { delete encoder; }
 
 mjpegd_client* mjpegd_client_create(const char* keys) {
-  mjpegd_client* client = nullptr;
-  library::succeeds([&] {
-    client = new ProducerClient(keys == nullptr ? "" : keys, /*frames_back=*/false);
-    return Result<>();
+  return attempt<mjpegd_client*>(nullptr, [&] {
+    return new ProducerClient(keys == nullptr ? "" : keys, /*frames_back=*/false);
   });
-  return client;
 }
 
 int mjpegd_client_receive(mjpegd_client* client, const void* bytes, size_t size) {
-  const bool received = library::succeeds([&] {
+  return attempt(-1, [&] {
     static_cast<ProducerClient*>(client)->receive({static_cast<const char*>(bytes), size});
-    return Result<>();
+    return 0;
   });
-  return received ? 0 : -1;
 }
 
 const char* mjpegd_client_end(mjpegd_client* client) {
@@ -165,12 +148,12 @@ void mjpegd_client_destroy(mjpegd_client* client) { delete static_cast<ProducerC
 
 const char* mjpegd_frame_marker(const int64_t* pts, size_t jpeg_size, const char* meta) {
   thread_local Result<std::string> line;
-  const bool made = library::succeeds([&] {
-    line = mjpegd::frame_marker(pts == nullptr ? std::nullopt : std::optional(*pts), jpeg_size,
-                                meta == nullptr ? "" : meta);
-    return line ? Result<>() : line.error();
+  return attempt<const char*>(nullptr, [&]() -> Result<const char*> {
+    line = frame_marker(pts == nullptr ? std::nullopt : std::optional(*pts), jpeg_size,
+                        meta == nullptr ? "" : meta);
+    if (!line) return line.error();
+    return line->c_str();
   });
-  return made ? line->c_str() : nullptr;
 }
 
-const char* mjpegd_last_error() { return library::last_error.data(); }
+const char* mjpegd_last_error() { return last_error.data(); }

@@ -1,4 +1,4 @@
-"""encode() and Encoder."""
+"""encode() for single pictures, and Encoder for videos."""
 
 import os
 import threading
@@ -9,10 +9,10 @@ from ._keys import Value, words
 from ._library import Handle, plane_shapes
 from ._picture import Description, Picture, Pixels
 
-# encode() keeps so many encoders for later calls, since making one takes longer than using it.
+# encode() keeps this many encoders for later calls, since making one takes longer than using it.
 _MAX_IDLE = 8
 _MAX_IDLE_BYTES = 128 << 20
-# An encoder holds up to so many copies of its result, and of a picture that it filters.
+# An encoder holds up to this many copies of its result, and of a picture that it filters.
 _COPIES = 4
 
 
@@ -74,7 +74,7 @@ class Encoder:
         self._description = Description(keys)
         # Once CUDA has started, a forked child can't use it, so it starts only on request.
         self._keys = words({"backend": "cpu", **keys})
-        # A wrong key is told now. The keys that depend on the picture must wait for that.
+        # Wrong keys are refused now, except those that can only be checked against a picture.
         early = {key: keys[key] for key in keys.keys() - {"crop", "mask", "width", "height", "klt"}}
         plane_shapes(f"size=16x16 format={self._description.format or 'gray'}{words(early)}")
         self._lock = threading.Lock()

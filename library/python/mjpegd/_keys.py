@@ -9,7 +9,7 @@ Value = str | int | float | bool | Fraction | tuple[int, int] | None
 
 
 def _plain(value: object) -> str:
-    """Sliders and arithmetic give 85.0 where 85 is meant."""
+    """Writes 85.0 as 85, since sliders and arithmetic give floats where integers are meant."""
     if isinstance(value, Real) and not isinstance(value, Rational) and float(value).is_integer():
         return str(int(float(value)))
     return str(value)
@@ -31,5 +31,5 @@ def spell(key: str, value: Value) -> str:
 
 
 def words(keys: Mapping[str, Value]) -> str:
-    """Each as " key=value"."""
+    """Joins the keys, each as " key=value"."""
     return "".join([f" {key}={spell(key, value)}" for key, value in keys.items()])

@@ -9,7 +9,7 @@ from ._library import PlaneShape, plane_shapes
 
 Shape = tuple[int, ...]
 
-# A size at which no format rounds its chroma.
+# A format's planes are probed at this size, at which no format rounds its chroma.
 _PROBE = 8
 _TYPE_NAMES = {"B": "uint8", "<H": "uint16", ">H": "big-endian uint16", "b": "int8", "h": "int16",
                "i": "int32", "l": "int64", "e": "float16", "f": "float32", "d": "float64",
@@ -48,7 +48,7 @@ def _guess_format(shapes: tuple[Shape, ...], code: str) -> str:
 
 def _find_size(shapes: tuple[Shape, ...], item: int, name: str, probe: list[PlaneShape],
                bands: int) -> tuple[int, int]:
-    """The width and the height, by the first array."""
+    """Works out the width and the height from the shape of the first array."""
     shape = shapes[0]
     channels = probe[0].row_bytes // _PROBE // item
     plane = f"(height, width, {channels})" if channels > 1 else "(height, width)"

@@ -56,7 +56,7 @@ _library.mjpegd_frame_marker.argtypes = [POINTER(c_int64), c_size_t, c_char_p]
 _library.mjpegd_client_end.restype = _library.mjpegd_frame_marker.restype = c_char_p
 _library.mjpegd_last_error.restype = c_char_p
 
-# Both of the library's structures for planes are three words.
+# mjpegd_plane and mjpegd_plane_shape are each three machine words.
 _ThreeWordsEach = c_size_t * (3 * MAX_PLANES)
 
 

@@ -49,7 +49,7 @@ def _packed(view: memoryview) -> memoryview:
 
 
 def _row_stride(view: memoryview, row_bytes: int) -> int | None:
-    """Of an array whose rows are contiguous, top first, and apart. None for any other."""
+    """Gives the stride of an array with contiguous rows, top first, or else None."""
     shape, strides = view.shape or (), view.strides or ()
     step = view.itemsize
     for length, stride in zip(shape[:0:-1], strides[:0:-1], strict=True):
@@ -60,7 +60,7 @@ def _row_stride(view: memoryview, row_bytes: int) -> int | None:
 
 
 class Description:
-    """The keys that say what the arrays hold. It takes them out of the others."""
+    """The keys that say what the arrays hold. Making one removes them from `keys`."""
 
     def __init__(self, keys: dict[str, Value]) -> None:
         name, size, bands = keys.pop("format", None), keys.pop("size", None), keys.pop("bands", 1)
@@ -75,7 +75,7 @@ class Description:
 
 
 class Picture:
-    """It keeps the arrays alive, and their sizes fixed, for as long as it lives."""
+    """A caller's arrays, which stay alive and can't be resized for as long as this lives."""
 
     def __init__(self, pixels: Pixels, description: Description) -> None:
         arrays = pixels if isinstance(pixels, (tuple, list)) and pixels else (pixels,)

@@ -1,4 +1,4 @@
-"""Publisher."""
+"""Publisher, which sends pictures to a daemon from a thread of its own."""
 
 import atexit
 import contextlib
@@ -18,7 +18,7 @@ from ._library import Client, State, frame_marker
 from ._link import Link, parse_server
 from ._picture import KEYS_OF_THE_ARRAY, Description, Picture, Pixels
 
-# Seconds.
+# These three are in seconds.
 _WAIT_FOR_REFUSAL = 0.25
 _RETRY_AFTER = 0.5
 _STALE_AFTER = 2
@@ -30,13 +30,13 @@ _log = logging.getLogger("mjpegd")
 
 
 class _Frame(NamedTuple):
-    keys: str  # Those of the hello that describe it.
+    keys: str  # The hello's keys for such a frame.
     pieces: list[bytes]
     time: float
 
 
 def _plain(value: object) -> object:
-    """NumPy's numbers and arrays, for JSON."""
+    """Converts NumPy's numbers and arrays to values that JSON can hold."""
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"meta must be fit for JSON, and {type(value).__name__} is not")
@@ -86,7 +86,7 @@ class Publisher:
 
         self._wanted = False
         self._waiting: deque[_Frame] = deque(maxlen=queue)
-        self._in_hand = 0
+        self._in_hand = 0  # 1 while a frame is being written.
         self._refusal: Exception | None = None
         self._closing = threading.Event()
         self._abandoned = False
@@ -165,7 +165,7 @@ class Publisher:
             self._alarm.send(b".")
 
     def _run(self) -> None:
-        # Until a picture shows its size, the hello only has the keys and the token checked.
+        # It connects before the first picture, so that a wrong key or token is reported early.
         keys = words({"size": self._description.size, "format": self._description.format})
         while not self._abandoned:
             with self._lock:

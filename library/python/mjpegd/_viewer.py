@@ -1,4 +1,4 @@
-"""watch()."""
+"""watch(), which reads a stream's JPEGs over HTTP."""
 
 import contextlib
 import http.client
@@ -43,7 +43,7 @@ def _refusal(response: http.client.HTTPResponse) -> DaemonError:
 
 
 def _read_part(body: http.client.HTTPResponse) -> Frame | None:
-    """None at the end of the stream."""
+    """Reads the next frame, or gives None at the end of the stream."""
     boundary = body.readline(_MAX_LINE).strip()
     if boundary == b"--mjpegd--":
         return None
