@@ -2,38 +2,16 @@
 
 #include <fmt/core.h>
 #include <spdlog/async.h>
-#include <spdlog/details/null_mutex.h>
-#include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 
-#include <condition_variable>
-#include <utility>
+#include <chrono>
+#include <mutex>
+#include <thread>
 
 namespace mjpegd::log {
 namespace {
 
 constexpr std::size_t kMaxWaitingLines = 1024;
-
-/// The logger flushes its sinks in turn, so flushing this last sink shows that the lines are out.
-class FlushListener final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
- public:
-  bool wait_for_flush(std::chrono::seconds limit) {
-    std::unique_lock lock(flushed_mutex_);
-    return changed_.wait_for(lock, limit, [this] { return std::exchange(flushed_, false); });
-  }
-
- private:
-  void sink_it_(const spdlog::details::log_msg& /*message*/) override {}
-  void flush_() override {
-    const std::scoped_lock lock(flushed_mutex_);
-    flushed_ = true;
-    changed_.notify_one();
-  }
-
-  std::mutex flushed_mutex_;
-  std::condition_variable changed_;
-  bool flushed_ = false;
-};
 
 /// Keeps one kind of warning from flooding the log.
 class Quota {
@@ -60,7 +38,6 @@ class Quota {
 };
 
 struct Log {
-  std::shared_ptr<FlushListener> listener = std::make_shared<FlushListener>();
   spdlog::sink_ptr sink = std::make_shared<spdlog::sinks::stderr_color_sink_mt>();
   std::shared_ptr<spdlog::logger> logger = std::make_shared<spdlog::logger>("mjpegd", sink);
 
@@ -103,8 +80,7 @@ void start_daemon_log(std::string_view level, Format format) {
   log.format = format;
   log.writer = std::make_shared<spdlog::details::thread_pool>(kMaxWaitingLines, 1);
   const auto& logger = log.logger = std::make_shared<spdlog::async_logger>(
-      "mjpegd", spdlog::sinks_init_list{log.sink, log.listener}, log.writer,
-      spdlog::async_overflow_policy::overrun_oldest);
+      "mjpegd", log.sink, log.writer, spdlog::async_overflow_policy::overrun_oldest);
   if (format == Format::json) {
     logger->set_pattern(R"({"time": "%Y-%m-%dT%T.%eZ", "level": "%l", "message": "%v"})",
                         spdlog::pattern_time_type::utc);
@@ -117,8 +93,11 @@ void start_daemon_log(std::string_view level, Format format) {
 bool flush() {
   Log& log = the_log();
   if (!log.writer) return true;
+  // The writer takes this request off its queue only when it has written every line before it.
   log.logger->flush();
-  return log.listener->wait_for_flush(std::chrono::seconds(1));
+  for (int waited = 0; waited < 1000 && log.writer->queue_size() > 0; ++waited)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  return log.writer->queue_size() == 0;
 }
 
 void debug(std::string_view message) { write(spdlog::level::debug, message); }
