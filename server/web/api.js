@@ -2,8 +2,6 @@
 
 import {token} from './storage.js';
 
-/** @typedef {import('./types.js').Control} Control */
-
 /**
  * @template T
  * @typedef {object} Answer
@@ -90,17 +88,17 @@ export function socketUrl(name, query) {
 
 /**
  * @param {string} [bearer]
- * @return {Promise<Answer<import('./types.js').Access>>}
+ * @return {Promise<Answer<Access>>}
  */
 export function getAccess(bearer) {
   const url = `access?origin=${encodeURIComponent(location.origin)}`;
   return request(url, {bearer, timeout: STATUS_TIMEOUT_MS});
 }
 
-/** @return {Promise<Answer<import('./types.js').Listing>>} */
+/** @return {Promise<Answer<Listing>>} */
 export function listStreams() { return request('streams', {timeout: STATUS_TIMEOUT_MS}); }
 
-/** @return {Promise<Answer<{now: number, events: import('./types.js').SiteEvent[]}>>} */
+/** @return {Promise<Answer<{now: number, events: SiteEvent[]}>>} */
 export function listEvents() { return request('events', {timeout: STATUS_TIMEOUT_MS}); }
 
 /**

@@ -7,7 +7,6 @@ import {report, settleDoubts} from './outcome.js';
 import {asAdmin} from './signin.js';
 import {capitalised} from './words.js';
 
-/** @typedef {import('./types.js').Control} Control */
 /** @typedef {{element: HTMLElement, show: (control: Control) => void}} Row */
 
 // A camera changes some values itself, but each reading takes it a while.

@@ -20,7 +20,7 @@ import {adapt} from './storage.js';
 
 /**
  * A part of the view that is made anew for each stream.
- * @typedef {{element: HTMLElement, show: (stream: import('./types.js').Stream) => void}} Panel
+ * @typedef {{element: HTMLElement, show: (stream: Stream) => void}} Panel
  */
 
 const MOST_EVENTS = 8;

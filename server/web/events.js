@@ -4,8 +4,6 @@ import {create, find, setChildren} from './dom.js';
 import {site} from './site.js';
 import {capitalised, moment} from './words.js';
 
-/** @typedef {import('./types.js').SiteEvent} SiteEvent */
-
 /** @type {Record<string, [string, string]>} The title and the tone of each type. */
 const TYPES = {
   producer_came: ['Frames began', 'good'],

@@ -3,8 +3,6 @@
 import {create} from './dom.js';
 import {count, figure, formatOf} from './words.js';
 
-/** @typedef {import('./types.js').Stream} Stream */
-
 /**
  * @param {object} options
  * @return {string} Those that are on, as they would be written in a hello.

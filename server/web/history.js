@@ -1,7 +1,5 @@
 // The last minute of each stream's figures. The server keeps only the present.
 
-/** @typedef {import('./types.js').Stream} Stream */
-
 /**
  * @typedef {object} Sample
  * @property {number} time In milliseconds.

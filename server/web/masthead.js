@@ -6,8 +6,6 @@ import {site} from './site.js';
 import {token} from './storage.js';
 import {capitalised, figure, headlineOf, moment, onsetOf} from './words.js';
 
-/** @typedef {import('./types.js').Stream} Stream */
-
 // The tiles tell of the rest, and must not be pushed off the screen.
 const MOST_TROUBLES = 3;
 

@@ -4,9 +4,6 @@
 import {Stored} from './storage.js';
 import {noteBlanks, troublesOf} from './troubles.js';
 
-/** @typedef {import('./types.js').SiteEvent} SiteEvent */
-/** @typedef {import('./types.js').Stream} Stream */
-
 /**
  * @typedef {object} Outage
  * @property {?number} since In Unix seconds; null if it is not known.

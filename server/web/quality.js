@@ -7,8 +7,6 @@ import {proofByStatus, report} from './outcome.js';
 import {asAdmin} from './signin.js';
 import {figure, reachOf} from './words.js';
 
-/** @typedef {import('./types.js').Stream} Stream */
-
 /**
  * @param {Stream} stream
  * @return {string}

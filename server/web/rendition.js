@@ -1,6 +1,5 @@
 // Works out the size of a stream's picture, and chooses the rendition for a tile.
 
-/** @typedef {import('./types.js').Stream} Stream */
 /** @typedef {{width: number, height: number}} Size */
 
 // Fixed, so that all dashboards share three of the few renditions that a stream may have.

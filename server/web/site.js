@@ -7,8 +7,6 @@ import {record} from './history.js';
 import {forgetOutages, takeRoll} from './outages.js';
 import {token} from './storage.js';
 
-/** @typedef {import('./types.js').Stream} Stream */
-
 // No other text can be a token, and the browser would not send it.
 const TOKEN_FORM = /^[!-~]+$/;
 const POLL_MS = 1000;
@@ -24,7 +22,7 @@ export const site = {
   refusal: '',
   /** Whether a token that was signed in has stopped working. */
   lapsed: false,
-  /** @type {?import('./types.js').Access} */
+  /** @type {?Access} */
   access: null,
   version: '',
   backend: '',
@@ -34,7 +32,7 @@ export const site = {
   askedAt: 0,
   /** @type {import('./outages.js').Entry[]} */
   entries: [],
-  /** @type {import('./types.js').SiteEvent[]} */
+  /** @type {SiteEvent[]} */
   events: [],
 };
 
@@ -79,7 +77,7 @@ function useToken(text, showsAll = false) {
 }
 
 /**
- * @param {import('./types.js').Access} access What a token allows.
+ * @param {Access} access What a token allows.
  * @param {boolean} adminOnly
  * @return {string} Why that token will not do, if it will not.
  */

@@ -2,8 +2,6 @@
 
 import {getSnapshot} from './api.js';
 
-/** @typedef {import('./types.js').Stream} Stream */
-
 // A browser has six connections to a host, and the status must never wait for one.
 const lanes = [Promise.resolve(), Promise.resolve(), Promise.resolve()];
 let turn = 0;

@@ -4,8 +4,6 @@
 import {trySnapshot} from './api.js';
 import {site} from './site.js';
 
-/** @typedef {import('./types.js').Stream} Stream */
-
 const RETRY_MS = 5000;
 
 /** @type {Map<string, {keys: string, at: number}>} The last trial of each stream. */

@@ -1,8 +1,5 @@
 // Works out what is wrong with a stream besides being down: an output that fails, or no picture.
 
-/** @typedef {import('./types.js').Destination} Destination */
-/** @typedef {import('./types.js').Stream} Stream */
-
 /**
  * @typedef {object} Trouble
  * @property {'no picture'|'not recording'|'not sending'} word

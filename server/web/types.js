@@ -1,4 +1,4 @@
-// The shapes of the server's answers.
+// The shapes of the server's answers. This file is not a module, so every file knows these names.
 
 /**
  * @typedef {object} Input
@@ -107,5 +107,3 @@
  * @property {boolean} inactive
  * @property {Record<string, string>} [menu]
  */
-
-export {};

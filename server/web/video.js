@@ -4,8 +4,6 @@
 import {socketUrl} from './api.js';
 import {adapt} from './storage.js';
 
-/** @typedef {import('./types.js').Stream} Stream */
-
 const FIRST_FRAME_MS = 4000;
 const LATE_MS = 2500;
 // A socket that has stalled may only be on a very slow link, so each gets longer than the last.

@@ -3,7 +3,6 @@
 import {isRecording} from './troubles.js';
 
 /** @typedef {import('./troubles.js').Trouble} Trouble */
-/** @typedef {import('./types.js').Stream} Stream */
 
 /** @type {[number, string][]} */
 const SPANS = [[86400, 'day'], [3600, 'hour'], [60, 'minute']];
