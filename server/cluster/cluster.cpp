@@ -13,7 +13,7 @@
 #include "server/cluster/discovery.h"
 #include "server/cluster/relay.h"
 #include "server/net/limits.h"
-#include "server/net/run_context.h"
+#include "server/net/survive.h"
 
 namespace mjpegd {
 namespace {

@@ -5,7 +5,8 @@
 namespace mjpegd {
 namespace {
 
-/// Of two that are live the first stays, so that relays don't go back and forth.
+/// Keeps the copy that is live, or else has the newer frame, and adds up the viewers. Of two that
+/// are live the first stays, so that relays don't go back and forth.
 void keep_better(std::optional<RemoteStream>& best, const RemoteStream& other) {
   const std::size_t viewers = other.advert.viewers + (best ? best->advert.viewers : 0);
   const std::optional<Size> size =
@@ -118,46 +119,44 @@ std::set<std::string> Directory::configured_names() const {
   return all;
 }
 
-template <class Visit>
-void Directory::for_name(const std::string& name, Visit visit) const {
-  const std::scoped_lock lock(mutex_);
+std::map<std::string_view, const RemoteStream*> Directory::copies_of(
+    const std::string& name) const {
+  std::map<std::string_view, const RemoteStream*> copies;
   for (const auto& [identity, entry] : nodes_) {
     if (const auto found = entry.streams.find(name); found != entry.streams.end())
-      visit(identity, found->second);
+      copies[identity] = &found->second;
   }
+  return copies;
 }
 
 std::optional<RemoteStream> Directory::owner(const std::string& name) const {
   std::optional<RemoteStream> best;
-  for_name(name, [&](const std::string& /*identity*/, const RemoteStream& stream) {
-    keep_better(best, stream);
-  });
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [identity, stream] : copies_of(name)) keep_better(best, *stream);
   return best;
 }
 
 bool Directory::held(const std::string& name) const {
-  bool any = false;
-  for_name(name, [&](const std::string& /*identity*/, const RemoteStream& stream) {
-    any |= stream.advert.held;
-  });
-  return any;
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(copies_of(name),
+                             [](const auto& copy) { return copy.second->advert.held; });
 }
 
 bool Directory::has_preferred_producer(const std::string& name, const std::string& identity) const {
-  bool any = false;
-  for_name(name, [&](const std::string& other, const RemoteStream& stream) {
-    any |= stream.advert.held && stream.advert.live && (stream.advert.resident || other < identity);
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(copies_of(name), [&](const auto& copy) {
+    const Advert& advert = copy.second->advert;
+    return advert.held && advert.live && (advert.resident || copy.first < identity);
   });
-  return any;
 }
 
 std::uint64_t Directory::next_sequence(const std::string& name) const {
-  constexpr std::uint64_t kUntoldFrames =
-      1000;  // A lost node may have had more frames since it last answered.
+  // A lost node may have had more frames since it last answered.
+  constexpr std::uint64_t kUntoldFrames = 1000;
   std::uint64_t next = 0;
-  for_name(name, [&](const std::string& /*identity*/, const RemoteStream& stream) {
-    next = std::max(next, stream.advert.next_sequence + (stream.reachable ? 0 : kUntoldFrames));
-  });
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [identity, stream] : copies_of(name))
+    next = std::max(next, stream->advert.next_sequence + (stream->reachable ? 0 : kUntoldFrames));
   return next;
 }
 

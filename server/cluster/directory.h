@@ -31,7 +31,7 @@ class Directory {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// The rules of so many addresses are kept. Past that, those heard longest ago are dropped.
+  /// The rules of this many addresses are kept. Past that, those heard longest ago are dropped.
   static constexpr std::size_t kMostRuleGivers = 256;
 
   /// Replaces all that `node` has said. `identity` tells if two addresses are one node.
@@ -40,13 +40,13 @@ class Directory {
 
   /// Replaces the rules that `node` has given.
   void update_rules(const Node& node, std::vector<StreamRules> rules, Clock::time_point now);
-  /// Those of a node that has been silent since before that time stay, so that no stream falls
-  /// open. They are dropped only where a node that still answers has rules in their place.
+  /// Drops a long-silent node's rules where a node that still answers has rules in their place.
+  /// Its other rules stay, so that no private stream falls open.
   void forget_replaced_rules(Clock::time_point heard_before);
   [[nodiscard]] std::vector<StreamRules> rules() const;
 
-  /// Its streams stay listed for a while, as if their producers had left. Returns the names of
-  /// those that were live.
+  /// Notes that a node has stopped answering. Its streams stay listed for a while, as if their
+  /// producers had left. Returns the names of those that were live.
   std::vector<std::string> lose(const Node& node, Clock::time_point now);
   void forget_nodes(Clock::time_point lost_before);
   void forget_stream(const std::string& name);
@@ -62,7 +62,7 @@ class Directory {
   /// Whether another node would refuse a second producer.
   [[nodiscard]] bool held(const std::string& name) const;
 
-  /// Whether another node has a live producer too, to which that of the node `identity` gives way.
+  /// Whether the producer on the node `identity` must give way to a live one on another node.
   [[nodiscard]] bool has_preferred_producer(const std::string& name,
                                             const std::string& identity) const;
 
@@ -81,9 +81,9 @@ class Directory {
     std::vector<std::string> configured;
   };
 
-  /// Calls `visit(identity, stream)` for each node that has the name.
-  template <class Visit>
-  void for_name(const std::string& name, Visit visit) const;
+  /// The stream of that name on each node that has one, by the node's identity. It needs the lock.
+  [[nodiscard]] std::map<std::string_view, const RemoteStream*> copies_of(
+      const std::string& name) const;
 
   mutable std::mutex mutex_;
   std::map<std::string, Entry> nodes_;  ///< By identity.

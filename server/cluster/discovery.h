@@ -52,7 +52,7 @@ class Discovery {
     Wakeup wakeup;
     std::optional<NodeClient> client;
     Clock::time_point answered_for;  ///< When the latest finished request to it was sent.
-    bool named = true;               ///< By --peers, when that was last resolved.
+    bool named = true;               ///< Its address was among --peers at the last lookup.
     bool answering = true;
     bool dropped = false;
   };
@@ -60,7 +60,7 @@ class Discovery {
   Task<> keep_resolving();
   void set_peers(std::vector<Node> nodes);
   Task<> keep_asking(std::list<Peer>::iterator peer);
-  /// False if the node is this one.
+  /// Puts the node's report into the directory. It gives false if the node is this one.
   Task<Result<bool>> ask(Peer& peer);
   static void drop(Peer& peer);
 

@@ -17,7 +17,7 @@ namespace {
 namespace json = boost::json;
 
 constexpr std::int64_t kMaxRelayedBytes = std::int64_t{1} << 31;
-/// Such a time fits a clock's nanoseconds with room to spare.
+/// A time up to this fits a clock's nanoseconds with room to spare.
 constexpr std::int64_t kMostMilliseconds = 5'000'000'000'000;
 /// The version of the state folder's file of masks.
 constexpr std::int64_t kRulesFormat = 1;

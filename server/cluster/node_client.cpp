@@ -9,7 +9,6 @@
 namespace mjpegd {
 namespace {
 
-constexpr std::size_t kMaxAnswerLine = 4096;
 constexpr std::size_t kMaxAnswerBody = std::size_t{1} << 30;
 constexpr std::size_t kIdleAnswerBuffers = 4;
 
@@ -43,8 +42,6 @@ Task<Result<NodeAnswer>> NodeClient::ask(HttpRequest request, Priority priority,
       fmt::format("node {} does not answer: {}", to_string(address_),
                   error.code == Error::Code::bad_header ? not_a_node().message : error.message)};
 }
-
-Task<Result<std::string>> NodeClient::read_line() { return client_.read_line(kMaxAnswerLine); }
 
 Task<Result<std::string>> NodeClient::read_text(std::size_t bytes) {
   std::vector<std::uint8_t> text(bytes);

@@ -21,9 +21,7 @@ struct NodeAnswer {
   /// Only its bytes and its buffer are set. Without a length, the body is still to be read.
   Packet body;
 
-  [[nodiscard]] std::string_view text() const {
-    return {reinterpret_cast<const char*>(body.bytes.data()), body.bytes.size()};
-  }
+  [[nodiscard]] std::string_view text() const { return text_of(body.bytes); }
 };
 
 /// Requests to another node, over one connection. It belongs to the thread of its executor.
@@ -31,6 +29,7 @@ class NodeClient {
  public:
   static constexpr std::chrono::seconds kPatience{2};
   static constexpr std::chrono::seconds kLongestSilence{3};
+  static constexpr std::size_t kMaxLine = 4096;
 
   /// What it receives counts against `memory`, unless that is null.
   NodeClient(const asio::any_io_executor& executor, const Node& node,
@@ -42,7 +41,7 @@ class NodeClient {
                                std::chrono::seconds patience = kPatience);
 
   // These read a body that has no length. They fail if nothing comes for kLongestSilence.
-  Task<Result<std::string>> read_line();
+  Task<Result<std::string>> read_line() { return client_.read_line(kMaxLine); }
   Task<Result<std::string>> read_text(std::size_t bytes);
   Task<Result<Packet>> read_packet(std::size_t bytes, Priority priority);
 

@@ -1,6 +1,7 @@
 #include "server/http/access.h"
 
 #include <fmt/core.h>
+#include <boost/json/value.hpp>
 
 #include "server/http/handlers.h"
 #include "server/http/json.h"
@@ -64,7 +65,7 @@ Result<> check_page(const Provenance& page, Trust needed, const Service& service
 Result<> check_listing(const Exchange& exchange) {
   if (exchange.role == Role::stream) return {};
   Result<> allowed = exchange.check(Right::view, "");
-  // Or a listing would tell a guesser at once whether it had found a stream's token.
+  // A wrong token is refused, or a listing would tell a guesser at once which token opens a stream.
   if (allowed && exchange.role == Role::unknown && exchange.service.tokens.has_private_streams())
     return wrong_token();
   return allowed;
@@ -114,11 +115,13 @@ Answer get_access(const Exchange& exchange) {
   Provenance page = exchange.request.provenance;
   page.origin = query_value(exchange.request, "origin").value_or(page.origin);
   const Result<> trusted = check_page(page, Trust::reading, exchange.service);
-  co_return json_response(access_json({.role = kRoleNames[static_cast<std::size_t>(role)],
-                                       .may_view = static_cast<bool>(check_listing(exchange)),
-                                       .may_change = exchange.may(Right::admin, ""),
-                                       .may_share = role == Role::admin,
-                                       .origin_refusal = trusted ? "" : trusted.error().message}));
+  boost::json::object access = {{"role", kRoleNames[static_cast<std::size_t>(role)]},
+                                {"may_view", static_cast<bool>(check_listing(exchange))},
+                                {"may_change", exchange.may(Right::admin, "")},
+                                {"may_share", role == Role::admin},
+                                {"origin_refusal", nullptr}};
+  if (!trusted) access["origin_refusal"] = trusted.error().message;
+  co_return json_response(document(access));
 }
 
 Answer post_share(const Exchange& exchange) {
@@ -142,9 +145,9 @@ Answer post_share(const Exchange& exchange) {
       !host.empty() && std::ranges::all_of(host, [](char c) { return c > ' ' && c <= '~'; });
   const std::string server =
       has_host ? fmt::format("{}://{}", exchange.connection.secure() ? "https" : "http", host) : "";
-  co_return json_response(link_json(
-      token, fmt::format("{}/streams/{}/stream.mjpg?token={}", server, link.stream, token),
-      link.expires));
+  const std::string url =
+      fmt::format("{}/streams/{}/stream.mjpg?token={}", server, link.stream, token);
+  co_return json_response(document({{"token", token}, {"url", url}, {"expires", link.expires}}));
 }
 
 }  // namespace mjpegd

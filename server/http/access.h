@@ -6,11 +6,12 @@
 /// What HTTP adds to the table of rights: other sites' pages, listings and links.
 namespace mjpegd {
 
-/// A browser keeps a foreign page from reading our answers, but lets it send any request, and read
-/// any WebSocket.
+/// Refuses another site's page. A browser keeps such a page from reading our answers, but lets it
+/// send any request and read any WebSocket.
 Result<> check_page(const Provenance& page, Trust needed, const Service& service);
 
-/// For an answer that has only the streams that the token opens. So a stream's own token is enough.
+/// Whether the client may have an answer that lists only the streams that its token opens. A
+/// stream's own token is enough for that.
 Result<> check_listing(const Exchange& exchange);
 
 /// How much of the stream the request's client may see, on whichever node it came in.

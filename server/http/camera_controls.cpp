@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <boost/json/value.hpp>
 #include <future>
 
 #include "server/http/handlers.h"
@@ -9,6 +10,29 @@
 #include "server/net/wakeup.h"
 
 namespace mjpegd {
+namespace {
+
+std::string controls_json(std::span<const v4l2::Control> controls) {
+  namespace json = boost::json;
+  json::object all;
+  for (const v4l2::Control& control : controls) {
+    json::object object = {{"type", control.type_name()},
+                           {"value", control.value ? json::value(*control.value) : json::value()},
+                           {"min", control.least},
+                           {"max", control.most},
+                           {"step", control.step},
+                           {"default", control.usual},
+                           {"read_only", control.read_only},
+                           {"inactive", control.inactive}};
+    json::object menu;
+    for (const auto& [value, label] : control.menu) menu[std::to_string(value)] = label;
+    if (!menu.empty()) object["menu"] = std::move(menu);
+    all[control.name] = std::move(object);
+  }
+  return document(all);
+}
+
+}  // namespace
 
 Answer serve_controls(const Exchange& exchange) {
   constexpr std::chrono::seconds kControlsTimeout{5};

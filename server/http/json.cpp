@@ -33,8 +33,6 @@ std::string print(const json::value& value, const std::string& newline = "\n") {
                      value.is_object() ? "}" : "]");
 }
 
-std::string document(const json::object& object) { return print(object) + "\n"; }
-
 json::object options_object(const Fields& fields) {
   json::object object;
   for (const auto& [key, value] : fields) {
@@ -70,7 +68,7 @@ double unix_time(std::chrono::system_clock::time_point time) {
   return std::chrono::duration<double>(time.time_since_epoch()).count();
 }
 
-/// Empty unless it is an answer to /events.
+/// The events in another node's answer, each marked with that node. Damaged ones are left out.
 json::array events_in(const NodeEvents& answer) {
   boost::system::error_code error;
   json::value parsed = json::parse(answer.json, error);
@@ -159,9 +157,7 @@ json::object listed_object(const StreamListing& stream, std::span<const OutputSt
   json::object object;
   if (stream.elsewhere) {
     const RemoteStream& remote = *stream.remote;
-    boost::system::error_code error;
-    json::value told = json::parse(remote.advert.status, error);
-    if (told.is_object()) object = std::move(told.get_object());
+    object = json::parse(remote.advert.status).as_object();
     object["name"] = remote.advert.name;
     object["live"] = remote.advert.live;
     object["node"] = to_string(remote.node.address);
@@ -178,6 +174,8 @@ json::object listed_object(const StreamListing& stream, std::span<const OutputSt
 }
 
 }  // namespace
+
+std::string document(const json::object& object) { return print(object) + "\n"; }
 
 std::string stream_json(const StreamListing& stream, std::span<const OutputStatus> outputs) {
   return document(listed_object(stream, outputs));
@@ -252,37 +250,6 @@ std::string events_json(std::span<const Event> own, std::span<const NodeEvents> 
   }
   return document(
       {{"now", unix_time(std::chrono::system_clock::now())}, {"events", std::move(events)}});
-}
-
-std::string access_json(const Access& access) {
-  return document({{"role", access.role},
-                   {"may_view", access.may_view},
-                   {"may_change", access.may_change},
-                   {"may_share", access.may_share},
-                   {"origin_refusal", text_or_null(access.origin_refusal)}});
-}
-
-std::string link_json(std::string_view token, std::string_view url, std::int64_t expires) {
-  return document({{"token", token}, {"url", url}, {"expires", expires}});
-}
-
-std::string controls_json(std::span<const v4l2::Control> controls) {
-  json::object all;
-  for (const v4l2::Control& control : controls) {
-    json::object object = {{"type", control.type_name()},
-                           {"value", control.value ? json::value(*control.value) : json::value()},
-                           {"min", control.least},
-                           {"max", control.most},
-                           {"step", control.step},
-                           {"default", control.usual},
-                           {"read_only", control.read_only},
-                           {"inactive", control.inactive}};
-    json::object menu;
-    for (const auto& [value, label] : control.menu) menu[std::to_string(value)] = label;
-    if (!menu.empty()) object["menu"] = std::move(menu);
-    all[control.name] = std::move(object);
-  }
-  return document(all);
 }
 
 std::string published_json(std::string_view name, std::uint64_t frames) {

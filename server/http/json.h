@@ -9,12 +9,17 @@
 #include "server/cluster/directory.h"
 #include "server/log/events.h"
 #include "server/sinks/output_status.h"
-#include "server/sources/v4l2/controls.h"
 #include "server/stream/status.h"
 #include "server/viewers/viewer_list.h"
 
+namespace boost::json {
+class object;
+}
+
 /// The documents of the HTTP interface, as indented text.
 namespace mjpegd {
+
+std::string document(const boost::json::object& object);
 
 /// A stream, as this node and the others have it. One or both are set.
 struct StreamListing {
@@ -26,30 +31,18 @@ struct StreamListing {
 std::string stream_json(const StreamListing& stream, std::span<const OutputStatus> outputs);
 std::string streams_json(std::span<const StreamListing> streams,
                          std::span<const OutputStatus> outputs, std::string_view backend);
-/// For an advert, on one line.
+/// The stream's status on one line, as an Advert carries it.
 std::string status_line(const StreamStatus& stream, std::span<const OutputStatus> outputs);
-/// In the shape of ustreamer's /state.
+/// The answer to /state, in ustreamer's shape.
 std::string state_json(const StreamStatus& stream, std::span<const ViewerList::Entry> viewers);
 /// What another node has answered to /events.
 struct NodeEvents {
   std::string node;
   std::string json;
 };
-/// All by their times, but for those of streams that are not `shown`.
+/// Merges the events by time, and leaves out those of streams that are not `shown`.
 std::string events_json(std::span<const Event> own, std::span<const NodeEvents> others,
                         const std::function<bool(const std::string& stream)>& shown);
-
-struct Access {
-  std::string_view role;
-  bool may_view = false;
-  bool may_change = false;
-  bool may_share = false;
-  std::string origin_refusal;
-};
-std::string access_json(const Access& access);
-std::string link_json(std::string_view token, std::string_view url, std::int64_t expires);
-
-std::string controls_json(std::span<const v4l2::Control> controls);
 std::string published_json(std::string_view name, std::uint64_t frames);
 std::string error_json(std::string_view word, std::string_view message);
 

@@ -8,7 +8,7 @@
 namespace mjpegd {
 namespace {
 
-/// Longer than a snapshot waits for its frame.
+/// It is longer than a snapshot waits for its frame, so that the owner's refusal gets through.
 constexpr std::chrono::seconds kForwardPatience{6};
 
 /// What follows the underscore in /?action=stream_1, by which mjpg-streamer numbers its cameras.
@@ -27,7 +27,7 @@ void append_default_first(const std::set<std::string>& names, std::vector<std::s
                        [](const std::string& name) { return name != kDefaultStream; });
 }
 
-/// By this key, a node says which stream it took such a URL to stand for.
+/// A node that forwards a URL such as /snapshot names the stream in this key.
 constexpr std::string_view kMeantKey = "stream";
 
 std::string main_name(const Exchange& exchange) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "proto/hello.h"
+#include "proto/y4m.h"
 #include "server/http/routes.h"
 #include "server/log/log.h"
 #include "server/service/wrong_token.h"
@@ -10,11 +11,11 @@
 namespace mjpegd {
 namespace {
 
-/// Short, since FFmpeg ignores a refusal and learns of it only by the close.
+/// It is short, since FFmpeg ignores a refusal and learns of it only by the close.
 constexpr std::chrono::seconds kHttpLinger{1};
 
-/// Every line of it ends in CRLF, however it came. Empty if the peer leaves, or stays idle, before
-/// a request begins.
+/// Reads a request's head, and ends each line in CRLF however it came. The head is empty if the
+/// peer leaves, or stays idle, before a request begins.
 Task<Result<std::string>> read_head(Connection& connection, std::chrono::seconds time_limit) {
   const Connection::Clock::time_point deadline = Connection::Clock::now() + time_limit;
   std::string head;

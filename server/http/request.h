@@ -23,7 +23,7 @@ struct Request {
   std::string token;
   Provenance provenance;
   std::string websocket_key;             ///< Empty unless it is a valid WebSocket handshake.
-  std::optional<std::string> from_node;  ///< Its identity.
+  std::optional<std::string> from_node;  ///< The identity of the node that sent it.
   std::string node_protocol;
   std::string client_clearance;     ///< How much the client of a request that is passed on may see.
   std::optional<std::string> meta;  ///< X-Meta, unchecked.

@@ -15,8 +15,8 @@ struct Response {
   std::string headers;  ///< Further lines, each with its CRLF.
   std::string text;     ///< The body, or what precedes the packet in it.
   Packet packet;
-  bool for_viewer =
-      false;  ///< If memory is short and the packet is not read, the connection may be cut.
+  /// If memory is short and the packet is not read, the connection may be cut.
+  bool for_viewer = false;
 };
 
 Response json_response(std::string json);
@@ -25,13 +25,13 @@ Response json_response(std::string json);
 Response error_response(int status, std::string_view word, std::string_view message);
 Response error_response(const Error& error);
 
-/// Also logs it, since FFmpeg does not read a refusal, and its user must find the reason somewhere.
+/// Logs the error too, since FFmpeg does not read a refusal and its user must find the reason.
 Response logged_refusal(std::string_view peer, const Error& error);
 
-/// With its CRLF.
+/// The Date line, with its CRLF.
 std::string date_header();
 
-/// Up to and with the blank line. Without a `content_length`, the body ends with the connection.
+/// The head includes its blank line. With no `content_length`, the body ends with the connection.
 std::string response_head(const Response& response, std::optional<std::size_t> content_length,
                           bool keep_alive);
 

@@ -80,7 +80,7 @@ constexpr std::array kRoutes = {
     Route{"POST", "/encode", Right::publish, post_encode, OverLimit::nobody, Subject::daemon},
     Route{"GET", kNodeStreamsPath, Right::admin, get_report, OverLimit::nobody, Subject::daemon},
     Route{"GET", "/cluster/streams/*", Right::admin, get_relay},
-    // As ustreamer and mjpg-streamer have them.
+    // These are the URLs of ustreamer and mjpg-streamer.
     Route{"GET", "/stream", Right::pictures, video_in<Codec::jpeg>},
     Route{"GET", "/snapshot", Right::pictures, snapshot_in<Codec::jpeg>},
     Route{"GET", "/snapshot.jpg", Right::pictures, snapshot_in<Codec::jpeg>},
@@ -172,7 +172,7 @@ Answer dispatch(Exchange& exchange) {
     const Result<> admitted = admit(candidate, exchange);
     exchange.needs = candidate.needs.value_or(exchange.needs);
     if (admitted) co_return co_await candidate.handler(exchange);
-    // A browser is asked for its token in this way, but other clients may never show the reason.
+    // Every browser is refused once before it asks for a token, which is not worth a warning.
     const bool routine = method == "GET" && exchange.role == Role::anyone &&
                          always_takes_token(Right::view, exchange.service.tokens.guards()) &&
                          exchange.caller.foreign_host.empty();

@@ -13,12 +13,12 @@ ViewerList::Entry describe_viewer(const Request& request, std::string stream);
 /// The header by which a page finds its own viewer in /state.
 std::string cookie_header(const ViewerList::Entry& viewer);
 
-/// For a part, with `extra_headers`. `skipped` frames came since the viewer's last.
+/// What `extra_headers` adds to a part. The viewer has missed `skipped` frames since its last.
 std::string part_headers(const Packet& packet, std::uint64_t skipped, double frames_per_second);
 
 std::string snapshot_headers(const Packet& packet, bool live);
 
-/// Nothing if the value is none that ustreamer or mjpegd takes for a switch.
+/// Reads a switch as ustreamer or mjpegd spells it. It gives nothing for any other value.
 std::optional<bool> switch_in(const Request& request, std::string_view key);
 /// Whether the query has this switch on. As in ustreamer, any other value is off.
 bool asks_for(const Request& request, std::string_view key);

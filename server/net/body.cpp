@@ -56,7 +56,7 @@ Task<Result<std::string>> Body::read_text(std::size_t limit) {
   std::vector<std::uint8_t> bytes(limit + 1);
   for (std::size_t filled = 0; filled <= limit;) {
     const ReadSpace space = {std::span(bytes).subspan(filled), {}};
-    const Result<std::size_t> count = co_await read(space, Clock::time_point::max());
+    const Result<std::size_t> count = co_await read(space);
     if (!count) co_return count.error();
     if (*count == 0) co_return std::string(bytes.begin(), bytes.begin() + filled);
     filled += *count;

@@ -8,9 +8,11 @@ namespace mjpegd {
 
 /// An HTTP message's body, read from the socket straight into its destination. It may be in chunks,
 /// have a length, or have neither and end with the connection.
-class Body final : public ByteSource {
+class Body {
  public:
-  /// What its head says of it.
+  using Clock = Connection::Clock;
+
+  /// What the message's head says about it. The default is all that the peer sends.
   struct Extent {
     bool chunked = false;
     std::optional<std::uint64_t> length;
@@ -21,9 +23,10 @@ class Body final : public ByteSource {
 
   /// The first read sends 100 Continue if the client expects it, so until then a refusal can come
   /// in its place.
-  Task<Result<std::size_t>> read(ReadSpace space, Clock::time_point deadline) override;
+  Task<Result<std::size_t>> read(ReadSpace space,
+                                 Clock::time_point deadline = Clock::time_point::max());
 
-  /// All of it, which must have at most `limit` bytes.
+  /// Reads the whole body, which must have at most `limit` bytes.
   Task<Result<std::string>> read_text(std::size_t limit);
 
  private:
@@ -34,7 +37,7 @@ class Body final : public ByteSource {
   bool more_chunks_;
   bool bounded_;
   bool after_chunk_ = false;  ///< The line end that closes a chunk is still to come.
-  std::uint64_t left_;        ///< Of the body or the chunk.
+  std::uint64_t left_;        ///< The bytes that remain of the body, or of the current chunk.
 };
 
 }  // namespace mjpegd

@@ -282,8 +282,7 @@ Task<Result<HttpResponseHead>> Client::read_response_head(bool from_camera) {
 }
 
 Task<Result<std::size_t>> Client::read_body(ReadSpace space) {
-  const Result<std::size_t> came =
-      co_await state_->body->read(space, Body::Clock::time_point::max());
+  const Result<std::size_t> came = co_await state_->body->read(space);
   if (!came) co_return state_->explain(came.error());
   if (*came == 0 && state_->closed) co_return state_->explain(closed_by_server());
   state_->note_progress();

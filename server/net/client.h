@@ -49,7 +49,7 @@ class Client {
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
-  // It is closed when the latest of these limits passes.
+  // Each of these replaces the limit before it. The client is closed when its limit passes.
   void limit_time(std::chrono::seconds from_now);
   void limit_silence(std::chrono::seconds without_progress);
   void lift_limit();
@@ -64,11 +64,11 @@ class Client {
   /// Connects if need be, and leaves the response's body to be read.
   Task<Result<HttpResponseHead>> request(HttpRequest request);
 
-  /// Some of the body of the response to request(), or with no request, of all that the server
-  /// sends. None at its end.
+  /// Reads some of the response's body, or of all that the server sends if no request was made. It
+  /// gives 0 at the end.
   Task<Result<std::size_t>> read_body(ReadSpace space);
 
-  /// With its line feed, which must come within `limit` bytes.
+  /// Gives a line with its line feed, which must come within `limit` bytes.
   Task<Result<std::string>> read_line(std::size_t limit);
   /// Fills all of `space`.
   Task<Result<>> read(std::span<std::uint8_t> space);

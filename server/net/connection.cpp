@@ -18,6 +18,7 @@
 
 #include "encoder/base/text.h"
 #include "server/log/log.h"
+#include "server/net/survive.h"
 
 namespace mjpegd {
 namespace {
@@ -67,6 +68,14 @@ struct Connection::Socket : asio::posix::stream_descriptor {
   void stop_reading(const Error& reason) {
     stopped = reason;
     interrupt();
+  }
+
+  /// Ends the waits, and has the kernel free what it has not sent once the socket is closed.
+  void reset() {
+    if (!is_open()) return;
+    const struct linger at_once = {.l_onoff = 1, .l_linger = 0};
+    setsockopt(native_handle(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    shutdown(native_handle(), SHUT_RDWR);
   }
 
   Task<error_code> ready(Wait wait) {
@@ -250,30 +259,21 @@ std::function<void(const Error&)> Connection::stopper() const {
   };
 }
 
-/// Ends the waits from any thread. The close that follows resets the connection, so that the kernel
-/// frees what it has not sent.
+/// Gives a function that resets the connection from any thread. If there is no memory for that, the
+/// idle limit ends the connection instead.
 std::function<void()> Connection::cutter() const {
-  return [own = executor(), weak = std::weak_ptr(socket_)] {
-    try {
-      asio::post(own, [weak] {
-        const auto socket = weak.lock();
-        if (!socket || !socket->is_open()) return;
-        const struct linger reset = {.l_onoff = 1, .l_linger = 0};
-        setsockopt(socket->native_handle(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
-        shutdown(socket->native_handle(), SHUT_RDWR);
-      });
-    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the idle limit ends it too.
-    }
+  const auto cut = [weak = std::weak_ptr(socket_)] {
+    if (const auto socket = weak.lock()) socket->reset();
   };
+  return [own = executor(), cut] { survive([&] { asio::post(own, cut); }); };
 }
 
-void Connection::enforce_deadlines(Clock::time_point now) try {
+void Connection::enforce_deadlines(Clock::time_point now) {
   if (now >= std::min(read_deadline_, write_deadline_)) socket_->interrupt();
   if (const Result<> permitted = permit_ ? permit_() : Result<>(); !permitted) {
     stop_reading(permitted.error());
     permit_ = nullptr;
   }
-} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is asked again soon.
 }
 
 void Connection::close() {

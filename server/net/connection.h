@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "encoder/packet.h"
-#include "server/net/byte_source.h"
+#include "proto/read_space.h"
 #include "server/net/limits.h"
 #include "server/net/task.h"
 #include "server/net/unread_packets.h"
@@ -19,12 +19,16 @@ namespace mjpegd {
 
 /// A socket on which every wait has a limit. It is all that the protocols know of the
 /// network. One read and one write may be under way at a time, on the connection's own thread.
-class Connection final : public ByteSource {
+class Connection {
  public:
+  using Clock = std::chrono::steady_clock;
+
   /// Takes over the descriptor. `idle_timeout` limits each wait for the peer.
   Connection(const asio::any_io_executor& executor, int descriptor, std::string peer,
              std::chrono::seconds idle_timeout);
-  ~Connection() override;
+  ~Connection();
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
 
   [[nodiscard]] const std::string& peer() const { return peer_; }
   [[nodiscard]] asio::any_io_executor executor() const;
@@ -36,10 +40,11 @@ class Connection final : public ByteSource {
   /// Goes on in TLS, as the client of `host`.
   Result<> open_tls(const TlsTrust& trust, const std::string& host);
 
-  Task<Result<std::size_t>> read(ReadSpace space, Clock::time_point deadline) override;
-  Task<Result<std::size_t>> read(ReadSpace space) { return read(space, Clock::time_point::max()); }
+  /// Gives how many bytes came, which is 0 at the end. It fails if none come by the deadline.
+  Task<Result<std::size_t>> read(ReadSpace space,
+                                 Clock::time_point deadline = Clock::time_point::max());
 
-  /// At least `count` bytes, unless the peer has no more. They will still be read.
+  /// Shows at least `count` bytes, unless the peer has no more. A later read still gets them.
   Task<Result<std::string_view>> peek(std::size_t count,
                                       Clock::time_point deadline = Clock::time_point::max());
   /// Passes over bytes that were peeked at.
@@ -66,9 +71,9 @@ class Connection final : public ByteSource {
   [[nodiscard]] bool backlogged() const;
   Task<Result<>> wait_for_backlog();
 
-  /// What has been written, and is not yet known to have reached the peer's machine.
+  /// How many bytes have been written, and are not yet known to have reached the peer's machine.
   [[nodiscard]] std::size_t queued_bytes() const;
-  /// As the system has lately measured it; 0 if it has not.
+  /// The kernel's latest measurement, or 0 if it has none.
   [[nodiscard]] std::chrono::microseconds round_trip() const;
 
   /// How often the peer has kept us waiting.
@@ -87,7 +92,7 @@ class Connection final : public ByteSource {
 
   /// Makes reading fail from now on, with `reason`.
   void stop_reading(const Error& reason);
-  /// Does that from any thread. It may outlive the connection.
+  /// Gives a function that does that from any thread. It may outlive the connection.
   [[nodiscard]] std::function<void(const Error&)> stopper() const;
 
   /// From now on `permit` is asked whenever deadlines are enforced. Reading stops with its first

@@ -11,19 +11,12 @@
 #include "server/log/log.h"
 #include "server/net/listener.h"
 #include "server/net/network_thread.h"
+#include "server/net/survive.h"
 
 namespace mjpegd {
 namespace {
 
 constexpr std::chrono::milliseconds kAcceptPause{100};
-
-/// A connection or a tick may be lost when the heap runs out, but the daemon goes on.
-void survive(const auto& step) {
-  try {
-    step();
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): logging needs memory too.
-  }
-}
 
 }  // namespace
 

@@ -17,15 +17,15 @@ class EventLoop {
     std::function<void()> tick;    ///< Twice a second.
     std::function<void()> reload;  ///< At SIGHUP.
     std::function<void()> drain;   ///< Once, at the first SIGINT or SIGTERM.
-    std::function<void()> stop;    ///< Once, after that.
+    std::function<void()> stop;    ///< Once, when it has stopped accepting.
   };
 
   struct Bound {
-    Address address;  ///< Which matters for port 0.
+    Address address;  ///< It has the port that the system chose, if 0 was asked for.
     bool loopback = false;
   };
 
-  /// From here on, signals wait for run().
+  /// Signals that come after this are kept until run() handles them.
   explicit EventLoop(const ConnectionLimits& limits);
   ~EventLoop();
   EventLoop(const EventLoop&) = delete;
@@ -33,7 +33,7 @@ class EventLoop {
 
   /// These two are for the thread that calls run(), before that or in a hook.
   Result<Bound> listen(const Address& address, Protocol protocol);
-  /// The connections that came to it stay.
+  /// The connections that the port has accepted stay open.
   void stop_listening(const Address& bound);
 
   /// Serves until SIGINT, or until the time to drain has passed since SIGTERM. Then it stops
@@ -41,7 +41,7 @@ class EventLoop {
   /// them at once.
   void run(const Hooks& hooks);
 
-  /// From any thread.
+  /// Any thread may use them.
   ConnectionCounters& counters();
 
  private:

@@ -10,24 +10,24 @@ namespace mjpegd {
 
 /// How often deadlines are looked at.
 inline constexpr std::chrono::milliseconds kTick{500};
-/// For the lines that open a connection or a request.
+/// The time that a client has to send a hello or a request's head.
 inline constexpr std::chrono::seconds kOpeningTimeout{10};
-/// The same for a connection that is over the limit, so that idle ones don't keep a probe out.
+/// A connection that is over the limit has less, so that idle ones don't keep a probe out.
 inline constexpr std::chrono::seconds kOverLimitOpeningTimeout{2};
-/// So many connections over the limit are heard on each port, to be told why or to be served as
+/// This many connections over the limit are heard on each port, to be told why or to be served as
 /// probes. Any more are just closed.
 inline constexpr std::size_t kMaxOverLimit = 64;
-/// So many connections that gave a wrong token wait for their answers outside the limit. Any more
+/// This many connections that gave a wrong token wait for their answers outside the limit. Any more
 /// are answered at once, and closed.
 inline constexpr std::size_t kMaxSetAside = 512;
-/// From a signal until connections that have not finished are cut.
+/// Connections that have not finished this long after the daemon begins to stop are cut.
 inline constexpr std::chrono::seconds kStopTimeout{3};
 
 struct ConnectionLimits {
   std::size_t max_connections = 4096;
   std::chrono::seconds idle_timeout{60};
   int threads = 1;
-  std::chrono::seconds drain{0};  ///< From SIGTERM until it stops accepting.
+  std::chrono::seconds drain{0};  ///< How long it goes on accepting after SIGTERM.
 };
 
 struct ConnectionCounters {
@@ -47,9 +47,9 @@ class ConnectionSlot {
     ++counters_.all;
   }
 
-  /// Whether it is within the limit, which it enters if room has come free.
+  /// Moves it within the limit if there is room, and gives whether it is there.
   bool enter() { return move_to(counters_.open, limit_); }
-  /// Whether it has left its place to others.
+  /// Leaves its place to others while a wrong token's answer is delayed. False if too many have.
   bool step_aside() { return move_to(counters_.set_aside, kMaxSetAside); }
 
   void release() {

@@ -32,7 +32,7 @@ bool is_loopback(const asio::ip::address& address) {
   return asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6()).is_loopback();
 }
 
-/// 0 if no socket is there.
+/// The inode of the socket at that path, or 0 if there is none.
 ino_t socket_file(const std::string& path) {
   struct stat status{};
   return lstat(path.c_str(), &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;

@@ -25,7 +25,7 @@ class Listener {
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 
-  /// With the port that it was given, if it asked for 0.
+  /// It has the port that the system chose, if 0 was asked for.
   [[nodiscard]] const Address& address() const { return address_; }
   /// Whether only this machine can reach it.
   [[nodiscard]] bool local() const { return local_; }

@@ -8,7 +8,7 @@
 #include <boost/asio/post.hpp>
 
 #include "server/log/log.h"
-#include "server/net/run_context.h"
+#include "server/net/survive.h"
 
 namespace mjpegd {
 namespace {
@@ -95,7 +95,7 @@ Task<> NetworkThread::enforce_deadlines() {
   Wakeup pause(context_.get_executor());
   while (true) {
     const Connection::Clock::time_point now = Connection::Clock::now();
-    for (Connection& connection : connections_) connection.enforce_deadlines(now);
+    for (Connection& connection : connections_) survive([&] { connection.enforce_deadlines(now); });
     co_await pause.wait(now + kTick);
   }
 }

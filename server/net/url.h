@@ -19,7 +19,7 @@ struct Target {
 /// would not pass. What is no URL at all becomes a path that no route has.
 Target parse_target(std::string_view target);
 
-/// In origin form.
+/// Escapes the path and the query for a request line.
 std::string show_target(const Target& target);
 
 /// An http or https URL, taken apart.
@@ -28,7 +28,7 @@ struct HttpUrl {
   Address address;
   std::string user;  ///< This and the password are decoded.
   std::string password;
-  std::string target;  ///< As it was typed, since many cameras don't decode it, but for blanks.
+  std::string target;  ///< It is escaped no further than it must be, for cameras' sake.
 
   [[nodiscard]] bool has_login() const { return !user.empty() || !password.empty(); }
 

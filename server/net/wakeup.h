@@ -17,7 +17,7 @@ class Wakeup {
 
   explicit Wakeup(const asio::any_io_executor& executor);
 
-  /// From the coroutine's own thread.
+  /// Only the coroutine's own thread may call it.
   void notify();
 
   /// Notifies from any thread. It may outlive this, and does not throw.

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <memory>
 
-#include "server/net/byte_source.h"
-#include "server/net/connection.h"
+#include "proto/frame_reader.h"
+#include "server/net/body.h"
 #include "server/net/wakeup.h"
 #include "server/service/service.h"
 #include "server/stream/intake.h"
@@ -17,7 +17,7 @@ class FrameInput {
  public:
   /// `meta` is for the frames that bring none of their own. If the options say that the frames are
   /// live and nobody states their rate, it is measured.
-  FrameInput(ByteSource& source, const InputOptions& options, const Service& service,
+  FrameInput(Body& source, const InputOptions& options, const Service& service,
              std::optional<std::string> meta = {})
       : source_(source),
         // JPEGs may also come one to a request, and then only a recording can measure their rate.
@@ -36,7 +36,7 @@ class FrameInput {
   [[nodiscard]] Result<std::shared_ptr<Frame>> with_metadata(std::shared_ptr<Frame> frame) const;
   void measure_period(Frame& frame);
 
-  ByteSource& source_;
+  Body& source_;
   FrameReader reader_;
   bool live_;
   std::chrono::seconds time_for_a_frame_;

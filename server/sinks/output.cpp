@@ -31,7 +31,7 @@ bool writes_files(const Output::Setup& setup) {
   return kind && (*kind)->writes_files;
 }
 
-/// It does not look at the disk, which may hang.
+/// Makes a path absolute without looking at the disk, which may hang.
 std::filesystem::path plain_path(const std::string& path) {
   std::error_code ignored;
   return (std::filesystem::current_path(ignored) / path).lexically_normal();
@@ -183,7 +183,7 @@ void Output::take_over(const Predecessor& predecessor) {
   catching_up_ = true;
 }
 
-/// False once all is written.
+/// Writes one packet or waits for one. It gives false when the output is to end.
 bool Output::step() {
   if (!subscription_) return false;
   last_step_ = Clock::now();
@@ -338,7 +338,7 @@ std::int64_t Output::time_of(const FrameStamp& stamp) {
   return time_;
 }
 
-/// Counts the frames that the sink has taken since the last time.
+/// Flushes the sink, and counts the frames since the last flush as written or dropped.
 Result<> Output::flush() {
   if (unflushed_ == 0) return {};
   Result<> flushed = guarded([this] { return sink_->flush(); });

@@ -106,7 +106,7 @@ class Output {
   const Setup setup_;
   StopFlag stop_ = false;
   std::atomic<WallClock::time_point> retired_at_ = WallClock::time_point::max();
-  std::atomic<Clock::time_point> last_step_ = Clock::now();  ///< It stands still in a blocked call.
+  std::atomic<Clock::time_point> last_step_ = Clock::now();  ///< A blocked call lets it grow old.
   std::promise<std::optional<FrameStamp>> let_go_;
   const Handover handover_ = let_go_.get_future();
 
@@ -122,7 +122,7 @@ class Output {
   OutputHealth health_;
   Syncer syncer_;
 
-  // The thread's own.
+  // Only the output's thread uses these.
   std::unique_ptr<Sink> sink_;
   RecipePatch needed_keys_;  ///< Set once the sink has needed a producer's JPEGs encoded again.
   log::LossLog losses_;
@@ -135,7 +135,7 @@ class Output {
   std::optional<FrameStamp> last_written_;  ///< By this output, or by those before it.
   bool catching_up_ = false;  ///< Its packets may still be ones that those have written.
   std::optional<FrameStamp> last_stamp_;
-  std::int64_t time_ = 0;  ///< Of that frame, in microseconds.
+  std::int64_t time_ = 0;  ///< The time of that frame in the output, in microseconds.
   std::int64_t lapse_frames_ = 0;
   std::future<void> thread_;
 };

@@ -4,6 +4,7 @@
 
 #include "proto/hello.h"
 #include "proto/reply.h"
+#include "proto/y4m.h"
 #include "server/log/log.h"
 #include "server/security/origin.h"
 #include "server/service/round_trip.h"
@@ -102,7 +103,8 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
 
   // Frames that only come back are converted as a file is, whatever their speed.
   options->input.live = !hello.name.empty();
-  FrameInput input(connection, options->input, service);
+  Body raw(connection, {});
+  FrameInput input(raw, options->input, service);
   if (replying) {
     Reply reply(connection, hello);
     const RoundTrip::Setup setup{input, service, hello.name, options->output, publisher->get()};
