@@ -78,8 +78,7 @@ class Cluster::Thread {
   }
 
   void adjust_relays() {
-    std::map<std::shared_ptr<RelayedFeed>, std::pair<std::shared_ptr<Rendition>, RemoteStream>>
-        wanted;
+    std::map<std::shared_ptr<RelayedFeed>, Relay::Ends> wanted;
     for (const std::shared_ptr<Stream>& stream : cluster_.hub_.streams()) {
       if (cluster_.directory_.has_preferred_producer(stream->name(), cluster_.identity_))
         stream->dismiss_duplicate_producer();
@@ -90,18 +89,17 @@ class Cluster::Thread {
       if (!owner || !owner->reachable || !owner->last_frame) continue;
       for (const auto& rendition : stream->viewed_renditions(Clock::now())) {
         if (const auto feed = rendition->relayed_feed())
-          wanted.try_emplace(feed, rendition, *owner);
+          wanted[feed] = {owner->node, stream->name(), rendition, feed};
       }
     }
     for (auto& [feed, relay] : relays_) {
       const auto found = wanted.find(feed);
-      if (found == wanted.end() || found->second.second.node.address != relay.owner()) relay.stop();
+      if (found == wanted.end() || found->second.owner.address != relay.owner()) relay.stop();
     }
-    for (const auto& [feed, source] : wanted) {
-      const auto& [rendition, owner] = source;
+    for (const auto& [feed, ends] : wanted) {
       const auto [entry, added] =
-          relays_.try_emplace(feed, context_.get_executor(), owner.node, cluster_.credentials(),
-                              cluster_.hub_.engine().limits, owner.advert.name, rendition, feed);
+          relays_.try_emplace(feed, context_.get_executor(), ends, cluster_.credentials(),
+                              cluster_.hub_.engine().limits);
       if (!added) continue;
       ++relay_count_;
       asio::co_spawn(context_, entry->second.run(),
@@ -215,9 +213,7 @@ Task<Result<NodeAnswer>> Cluster::ask(Node node, HttpRequest request, Priority p
   co_return co_await client.ask(std::move(request), priority, patience);
 }
 
-ClusterCounts Cluster::counts() const {
-  return {directory_.reachable_nodes().size(), thread_ ? thread_->relays() : 0};
-}
+std::size_t Cluster::relays() const { return thread_ ? thread_->relays() : 0; }
 
 std::shared_ptr<const Credentials> Cluster::credentials() const {
   const std::scoped_lock lock(mutex_);

@@ -9,11 +9,6 @@
 
 namespace mjpegd {
 
-struct ClusterCounts {
-  std::size_t peers = 0;  ///< Other nodes that answer.
-  std::size_t relays = 0;
-};
-
 /// This node's part in a cluster: it knows where each stream is, and has the renditions that are
 /// watched here relayed from there, on a thread of its own. Without peers it has no thread, and all
 /// streams are this node's. Thread-safe.
@@ -35,10 +30,10 @@ class Cluster {
 
   /// Reads the admin token and the authorities, for new connections.
   Result<> load(const Secret& admin_token);
-  /// After a load().
+  /// Starts the thread. load() must have succeeded.
   void start();
-  /// Nothing may be waiting in a coroutine of this class. False if the thread has not ended by
-  /// then.
+  /// Gives false if the thread has not ended by the deadline. Nothing may still be waiting in a
+  /// coroutine of this class.
   bool stop(std::chrono::steady_clock::time_point deadline);
 
   /// Is ready once the other nodes have had their chance to tell of masks and tokens.
@@ -50,7 +45,7 @@ class Cluster {
   /// Where the stream is, if not on this node.
   [[nodiscard]] std::optional<RemoteStream> owner(const std::string& name) const;
 
-  /// Of the streams of all nodes.
+  /// The names of the streams on all nodes.
   [[nodiscard]] std::set<std::string> names() const;
   /// The names that any node's configuration has, whether or not such a stream exists now.
   [[nodiscard]] std::set<std::string> configured_names() const;
@@ -67,13 +62,13 @@ class Cluster {
   /// producer that reconnects at once may find its last connection still being read.
   Task<Result<std::unique_ptr<Publisher>>> claim(std::string name, Producer producer);
 
-  /// One request, on the caller's thread.
+  /// Sends one request to a node, on the caller's thread.
   Task<Result<NodeAnswer>> ask(Node node, HttpRequest request, Priority priority,
                                std::chrono::seconds patience = NodeClient::kPatience) const;
 
   [[nodiscard]] Directory& directory() { return directory_; }
   [[nodiscard]] const std::string& identity() const { return identity_; }
-  [[nodiscard]] ClusterCounts counts() const;
+  [[nodiscard]] std::size_t relays() const;
 
  private:
   class Thread;

@@ -7,29 +7,25 @@
 
 namespace mjpegd {
 
-Relay::Relay(const asio::any_io_executor& executor, const Node& owner,
-             std::shared_ptr<const Credentials> credentials, FrameLimits limits, std::string name,
-             std::shared_ptr<Rendition> rendition, std::shared_ptr<RelayedFeed> feed)
-    : owner_(owner.address),
+Relay::Relay(const asio::any_io_executor& executor, Ends ends,
+             std::shared_ptr<const Credentials> credentials, FrameLimits limits)
+    : ends_(std::move(ends)),
       limits_(std::move(limits)),
-      name_(std::move(name)),
-      rendition_(std::move(rendition)),
-      feed_(std::move(feed)),
-      client_(executor, owner, std::move(credentials), limits_.memory) {}
+      client_(executor, ends_.owner, std::move(credentials), limits_.memory) {}
 
 Task<> Relay::run() {
   const Error reason = co_await pass_packets();
   const bool over_limit =
       reason.code == Error::Code::bad_size || reason.code == Error::Code::out_of_memory;
-  (over_limit ? log::refusal : log::debug)(fmt::format("stream {}: the relay from {} ended: {}",
-                                                       name_, to_string(owner_), reason.message));
-  feed_->push(reason);
+  (over_limit ? log::refusal : log::debug)(fmt::format(
+      "stream {}: the relay from {} ended: {}", ends_.stream, to_string(owner()), reason.message));
+  ends_.feed->push(reason);
 }
 
 Task<Error> Relay::pass_packets() {
-  const RenditionStatus wanted = rendition_->status(Rendition::Clock::now());
-  const Priority priority = rendition_->is_streams_own() ? Priority::stream : Priority::viewer;
-  Target target{fmt::format("{}/{}", kNodeStreamsPath, name_), wanted.keys.fields()};
+  const RenditionStatus wanted = ends_.rendition->status(Rendition::Clock::now());
+  const Priority priority = ends_.rendition->is_streams_own() ? Priority::stream : Priority::viewer;
+  Target target{fmt::format("{}/{}", kNodeStreamsPath, ends_.stream), wanted.keys.fields()};
   if (wanted.rung > 0) target.query.push_back({"rung", std::to_string(wanted.rung)});
   if (wanted.approved) target.query.push_back({"approved", "on"});
   if (wanted.only_links) target.query.push_back({"for_links", "on"});
@@ -39,7 +35,7 @@ Task<Error> Relay::pass_packets() {
   if (answer->head.status != 200) co_return refusal_in(*answer);
 
   const Error broken{Error::Code::io,
-                     fmt::format("node {} has stopped sending", to_string(owner_))};
+                     fmt::format("node {} has stopped sending", to_string(owner()))};
   while (true) {
     const Result<std::string> line = co_await client_.read_line();
     if (line && *line == "\n") continue;
@@ -59,7 +55,7 @@ Task<Error> Relay::pass_packets() {
     if (!body) co_return body.error().code == Error::Code::out_of_memory ? body.error() : broken;
     packet.bytes = body->bytes;
     packet.buffer = body->buffer;
-    feed_->push(packet);
+    ends_.feed->push(packet);
   }
 }
 

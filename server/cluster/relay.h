@@ -8,24 +8,28 @@ namespace mjpegd {
 /// Feeds a rendition with the packets that another node has encoded, over one connection.
 class Relay {
  public:
-  Relay(const asio::any_io_executor& executor, const Node& owner,
-        std::shared_ptr<const Credentials> credentials, FrameLimits limits, std::string name,
-        std::shared_ptr<Rendition> rendition, std::shared_ptr<RelayedFeed> feed);
+  /// Where the packets come from, and where they go.
+  struct Ends {
+    Node owner;
+    std::string stream;
+    std::shared_ptr<Rendition> rendition;
+    std::shared_ptr<RelayedFeed> feed;
+  };
 
-  /// Until the connection ends, or stop().
+  Relay(const asio::any_io_executor& executor, Ends ends,
+        std::shared_ptr<const Credentials> credentials, FrameLimits limits);
+
+  /// Runs until the connection ends, or until stop().
   Task<> run();
   void stop() { client_.close(); }
 
-  [[nodiscard]] const Address& owner() const { return owner_; }
+  [[nodiscard]] const Address& owner() const { return ends_.owner.address; }
 
  private:
   Task<Error> pass_packets();
 
-  Address owner_;
-  FrameLimits limits_;
-  std::string name_;
-  std::shared_ptr<Rendition> rendition_;
-  const std::shared_ptr<RelayedFeed> feed_;
+  const Ends ends_;
+  const FrameLimits limits_;
   NodeClient client_;
 };
 

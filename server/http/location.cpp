@@ -11,16 +11,6 @@ namespace {
 /// It is longer than a snapshot waits for its frame, so that the owner's refusal gets through.
 constexpr std::chrono::seconds kForwardPatience{6};
 
-/// What follows the underscore in /?action=stream_1, by which mjpg-streamer numbers its cameras.
-std::string camera_number(const Target& target) {
-  Fields query = target.query;
-  const std::string action = take_field(query, "action").value_or("");
-  std::string_view rest = action;
-  std::string_view number = take_until(rest, '?');
-  take_until(number, '_');
-  return std::string(target.path == "/" ? number : "");
-}
-
 void append_default_first(const std::set<std::string>& names, std::vector<std::string>& list) {
   if (names.contains(std::string(kDefaultStream))) list.emplace_back(kDefaultStream);
   std::ranges::copy_if(names, std::back_inserter(list),
@@ -36,7 +26,7 @@ std::string main_name(const Exchange& exchange) {
   // The configured streams come first, so that no publisher can take a camera's URL.
   const std::set<std::string> configured = exchange.service.cluster.configured_names();
   const std::set<std::string> all = exchange.service.cluster.names();
-  const std::string number = camera_number(exchange.request.target);
+  const std::string& number = exchange.request.camera_number;
   if (number.empty()) {
     if (configured.size() == 1) return *configured.begin();
     const bool only_one = all.size() == 1 && !configured.contains(std::string(kDefaultStream));
@@ -78,7 +68,7 @@ Task<Location> locate(const Exchange& exchange) {
 }
 
 Response no_such_stream(const Exchange& exchange) {
-  const std::string number = camera_number(exchange.request.target);
+  const std::string& number = exchange.request.camera_number;
   return error_response(
       404, "not_found",
       exchange.name

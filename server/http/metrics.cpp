@@ -126,7 +126,6 @@ void add_process(Families& all) {
 Answer get_metrics(const Exchange& exchange) {
   const Service& service = exchange.service;
   const Engine& engine = service.hub.engine();
-  const ClusterCounts cluster = service.cluster.counts();
   Families all;
   all.add("mjpegd_info", "The version, and what is encoding", 1,
           {{"version", MJPEGD_VERSION}, {"backend", engine.backend.status()}});
@@ -137,8 +136,9 @@ Answer get_metrics(const Exchange& exchange) {
           service.connections.refused);
   all.add("mjpegd_wrong_tokens_total", "Tokens that were given and are none of the daemon's",
           service.wrong_tokens.total());
-  all.add("mjpegd_peers", "Other nodes that answer", cluster.peers);
-  all.add("mjpegd_relays", "Renditions that come from other nodes", cluster.relays);
+  all.add("mjpegd_peers", "Other nodes that answer",
+          service.cluster.directory().reachable_nodes().size());
+  all.add("mjpegd_relays", "Renditions that come from other nodes", service.cluster.relays());
   if (const auto& memory = engine.limits.memory) {
     all.add("mjpegd_frame_memory_bytes", "Memory of frames, work and packets", memory->used());
     all.add("mjpegd_frame_memory_limit_bytes", "Its limit", memory->limit());

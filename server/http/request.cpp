@@ -53,6 +53,19 @@ bool is_websocket_handshake(const Head& head) {
          key.ends_with("==") && EVP_DecodeBlock(decoded.data(), bytes_of(key).data(), 24) > 0;
 }
 
+/// mjpg-streamer has its paths in the query, and may number its cameras there. Some of its clients
+/// append a second question mark and a time, to get past caches.
+void note_route(Request& request) {
+  const Target& target = request.target;
+  const auto action = std::ranges::find(target.query, "action", &Field::key);
+  request.route = target.path;
+  if (target.path != "/" || action == target.query.end()) return;
+  std::string_view value = action->value;
+  std::string_view numbered = take_until(value, '?');
+  request.route += take_until(numbered, '_');
+  request.camera_number = numbered;
+}
+
 /// Finds a coding whose bytes would be read as pixels.
 Result<> note_codings(const Head& head, Request& request) {
   std::vector<std::string> transfer = list_in(head, http::field::transfer_encoding);
@@ -107,6 +120,7 @@ Result<Request> parse_request(std::string_view head) {
     request.provenance.host = request.target.host;  // RFC 9112, 3.2.2
   if (is_websocket_handshake(message))
     request.websocket_key = message[http::field::sec_websocket_key];
+  note_route(request);
   if (const Result<> framed = note_codings(message, request); !framed) return framed.error();
   return request;
 }

@@ -19,7 +19,9 @@ inline constexpr std::size_t kMaxRequestHead = 16384;
 /// The head of an HTTP/1 request.
 struct Request {
   std::string method;
-  Target target;  ///< Without the token.
+  Target target;      ///< Without the token.
+  std::string route;  ///< The target's path, or /stream for mjpg-streamer's /?action=stream.
+  std::string camera_number;  ///< The 1 in /?action=stream_1.
   std::string token;
   Provenance provenance;
   std::string websocket_key;             ///< Empty unless it is a valid WebSocket handshake.

@@ -87,16 +87,6 @@ constexpr std::array kRoutes = {
     Route{"GET", "/state", Right::view, get_state},
 };
 
-/// mjpg-streamer has its paths in the query, and may number its inputs there. Some of its clients
-/// append a second question mark and a time, to get past caches.
-std::string path_of(const Target& target) {
-  for (const auto& [key, value] : target.query) {
-    if (target.path == "/" && key == "action")
-      return "/" + value.substr(0, value.find_first_of("_?"));
-  }
-  return target.path;
-}
-
 bool fits(std::string_view pattern, std::string_view path, std::optional<std::string>& name) {
   name.reset();
   while (!pattern.empty() && !path.empty()) {
@@ -163,10 +153,9 @@ Answer dispatch(Exchange& exchange) {
   if (method == "OPTIONS" && request.target.path == "*") co_return Response{.status = 204};
   if (request.from_node && request.node_protocol != kNodeProtocol)
     co_return error_response(other_protocol_refusal());
-  const std::string path = path_of(request.target);
   std::string allowed;
   for (const Route& candidate : kRoutes) {
-    if (!fits(candidate.path, path, exchange.name)) continue;
+    if (!fits(candidate.path, request.route, exchange.name)) continue;
     allowed += fmt::format("{}{}", allowed.empty() ? "" : ", ", candidate.method);
     if (candidate.method != method) continue;
     const Result<> admitted = admit(candidate, exchange);
@@ -200,10 +189,9 @@ Answer dispatch(Exchange& exchange) {
 
 bool is_served_over_limit(const Request& request, const Service& service) {
   const bool admin = service.tokens.role_of(request.token) == Role::admin;
-  const std::string path = path_of(request.target);
   std::optional<std::string> name;
   return std::ranges::any_of(kRoutes, [&](const Route& route) {
-    return route.method == method_of(request) && fits(route.path, path, name) &&
+    return route.method == method_of(request) && fits(route.path, request.route, name) &&
            route.over_limit >= (admin ? OverLimit::admin : OverLimit::anyone);
   });
 }

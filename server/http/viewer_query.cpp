@@ -54,10 +54,8 @@ Result<Viewer::Request> viewer_request(const Exchange& exchange, const std::stri
         parse_integer(query_value(request, "rung").value_or(""), 0, Ladder::kRungs - 1)
             .value_or(0));
   }
-  return Viewer::Request{
-      std::move(choice), codec,
-      std::move(reader), own->adapt,
-      clearance,         [&cluster = exchange.service.cluster] { cluster.update_relays(); }};
+  const auto needs_relay = [&cluster = exchange.service.cluster] { cluster.update_relays(); };
+  return Viewer::Request{choice, codec, std::move(reader), own->adapt, clearance, needs_relay};
 }
 
 }  // namespace mjpegd

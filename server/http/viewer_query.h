@@ -11,7 +11,7 @@ namespace mjpegd {
 /// The last value of a key in the query, in lower case.
 std::optional<std::string> query_value(const Request& request, std::string_view key);
 
-/// Players and caches add keys of their own, so a viewer's query is not held to ours.
+/// The output keys in the query. Other keys are ignored, since players and caches add their own.
 Result<RecipePatch> output_keys_in(const Request& request);
 
 /// What the query asks of `stream`, on a route that gives `codec`, or any codec if that is not set.
