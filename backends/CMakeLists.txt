@@ -4,5 +4,5 @@ add_subdirectory(cpu)
 add_subdirectory(cuda)
 
 add_library(mjpegd_backends STATIC machine.cpp module_loader.cpp registry.cpp
-  cuda/cuda_backend.cpp cuda/devices.cpp cuda/lane.cpp cuda/runtime.cpp)
+  cuda/cuda_backend.cpp cuda/devices.cpp cuda/lane.cpp)
 target_link_libraries(mjpegd_backends PUBLIC mjpegd_cpu PRIVATE mjpegd_cuda_digest ${CMAKE_DL_LIBS})

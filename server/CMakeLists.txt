@@ -68,7 +68,7 @@ function(add_server_module name)
   add_module(${name} ${sources})
   target_link_libraries(mjpegd_${name}_module PRIVATE mjpegd_server_digest ${ARGN})
 endfunction()
-add_server_module(ffmpeg fmt::fmt PkgConfig::ffmpeg PkgConfig::turbojpeg)
+add_server_module(ffmpeg fmt::fmt PkgConfig::ffmpeg)
 add_server_module(text PkgConfig::pango)
 # Whoever builds the program gets its modules too.
 add_dependencies(mjpegd mjpegd_ffmpeg_module mjpegd_text_module)

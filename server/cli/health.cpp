@@ -1,12 +1,9 @@
 #include <fmt/core.h>
 
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/use_future.hpp>
 #include <cstdio>
 
 #include "server/cli/commands.h"
-#include "server/net/client.h"
+#include "server/sources/dialer.h"
 
 namespace mjpegd {
 namespace {
@@ -20,14 +17,6 @@ Address reachable(Address address) {
   return address;
 }
 
-Task<Result<HttpResponseHead>> ask_healthz(Client& client) {
-  client.limit_time(kProbePatience);
-  const HttpRequest request{.target = "/healthz", .headers = {{"Connection", "close"}}};
-  Result<HttpResponseHead> answer = co_await client.request(request);
-  client.close();
-  co_return answer;
-}
-
 }  // namespace
 
 Result<> run(const HealthCommand& command) {
@@ -36,11 +25,10 @@ Result<> run(const HealthCommand& command) {
   const std::string url =
       fmt::format("{}://{}/healthz", command.tls ? "https" : "http", to_string(server.address));
 
-  asio::io_context context(1);
-  Client client(context.get_executor(), server);
-  auto asked = asio::co_spawn(context, ask_healthz(client), asio::use_future);
-  context.run();
-  const Result<HttpResponseHead> answer = asked.get();
+  const StopFlag never(false);
+  const Result<HttpResponseHead> answer =
+      ServerInput(server, kProbePatience, never)
+          .ask({.target = "/healthz", .headers = {{"Connection", "close"}}});
   if (!answer) {
     return Error{Error::Code::io,
                  fmt::format("can't ask {}: {}; is `mjpegd serve` running, with the same --http "

@@ -1,28 +1,67 @@
 // Cameras and capture cards, through V4L2.
 
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include <utility>
 
 #include "server/sources/media_source.h"
-#include "server/sources/v4l2/byte_camera.h"
+#include "server/sources/v4l2/camera.h"
 
 namespace mjpegd {
 namespace {
 
 class CameraSource final : public FrameSource {
  public:
-  CameraSource(std::unique_ptr<v4l2::Device> device, v4l2::Camera::Setup setup)
-      : camera_(std::move(device), std::move(setup)) {}
+  explicit CameraSource(std::unique_ptr<v4l2::Camera> camera) : camera_(std::move(camera)) {}
 
-  Result<std::shared_ptr<Frame>> next() override { return camera_.next(); }
-  Result<> rewind() override { return camera_.start(); }
+  Result<std::shared_ptr<Frame>> next() override { return camera_->next(); }
+  Result<> rewind() override { return camera_->start(); }
   [[nodiscard]] bool recorded() const override { return false; }
 
  private:
-  v4l2::Camera camera_;
+  const std::unique_ptr<v4l2::Camera> camera_;
 };
+
+/// A camera's buffers as one stream of bytes.
+class CameraBytes final : public ByteInput {
+ public:
+  explicit CameraBytes(std::unique_ptr<v4l2::Camera> camera) : camera_(std::move(camera)) {}
+
+ private:
+  Result<std::size_t> read_more(const ReadSpace& space) override {
+    while (unread_.empty()) {
+      buffer_ = v4l2::BufferQueue::Filled();  // The driver gets the last one back first.
+      buffer_ = camera_->next_buffer();
+      if (!buffer_) return buffer_.error();
+      if (!buffer_->damaged) unread_ = text_of(buffer_->planes[0]);
+    }
+    const std::size_t count = fill_space(space, unread_);
+    unread_.remove_prefix(count);
+    return count;
+  }
+
+  const std::unique_ptr<v4l2::Camera> camera_;
+  Result<v4l2::BufferQueue::Filled> buffer_;
+  std::string_view unread_;  ///< What is left of `buffer_`.
+};
+
+OpenedSource decode_with_ffmpeg(std::unique_ptr<v4l2::Camera> camera,
+                                const SourceRequest& request) {
+  const v4l2::FfmpegFormat& format = *camera->ffmpeg_format();
+  const Size size = *camera->tags().size;
+  Fields options = {{"video_size", fmt::format("{}x{}", size.width, size.height)}};
+  if (format.pixels != nullptr) options.push_back({"pixel_format", format.pixels});
+  if (const std::optional<Ratio> rate = camera->tags().rate)
+    options.push_back({"framerate", fmt::format("{}/{}", rate->numerator, rate->denominator)});
+  return open_media({.origin = MediaInput::Origin::pipe,
+                     .location = request.location,
+                     .demuxer = format.demuxer,
+                     .options = options,
+                     .answer = {.body = std::make_unique<CameraBytes>(std::move(camera))}},
+                    request);
+}
 
 }  // namespace
 
@@ -38,23 +77,12 @@ bool is_camera(const Locator& location) {
 OpenedSource open_camera(const SourceRequest& request) {
   Result<std::unique_ptr<v4l2::Device>> device = v4l2::open_device(request.location.in_full());
   if (!device) return device.error();
-  const Result<v4l2::Identity> identity = v4l2::identify(**device);
-  if (!identity) return identity.error();
-  const v4l2::Camera::Setup setup = {request.options, request.limits, request.stop,
-                                     request.controls};
-  if (const auto fourcc = v4l2::ByteCamera::needed_format(**device, identity->buffer_type)) {
-    auto camera = std::make_unique<v4l2::ByteCamera>(std::move(*device), setup);
-    MediaInput input = {.origin = MediaInput::Origin::pipe, .location = request.location};
-    const Result<std::string> demuxer =
-        camera->start(identity->buffer_type, *fourcc, input.options);
-    if (!demuxer) return demuxer.error();
-    input.demuxer = *demuxer;
-    input.answer.body = std::move(camera);
-    return open_media(std::move(input), request);
-  }
-  auto source = std::make_unique<CameraSource>(std::move(*device), setup);
-  if (const Result<> started = source->rewind(); !started) return started.error();
-  return {std::move(source)};
+  auto camera = std::make_unique<v4l2::Camera>(
+      std::move(*device),
+      v4l2::Camera::Setup{request.options, request.limits, request.stop, request.controls});
+  if (const Result<> started = camera->start(); !started) return started.error();
+  if (camera->ffmpeg_format() != nullptr) return decode_with_ffmpeg(std::move(camera), request);
+  return {std::make_unique<CameraSource>(std::move(camera))};
 }
 
 }  // namespace mjpegd

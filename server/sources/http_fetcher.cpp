@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include "server/sources/cookie_jar.h"
+#include "server/net/url.h"
 #include "server/sources/dialer.h"
 #include "server/sources/fetcher.h"
 #include "server/sources/inflated_input.h"
@@ -21,6 +23,56 @@ bool is_compressed(const Fields& headers) {
            codings.find("deflate") != std::string::npos;
   });
 }
+
+/// Some cameras hand out a session's cookie with their challenge, their redirection, their playlist
+/// or their picture. As in a browser, each goes back to any port of the host that set it.
+class CookieJar {
+ public:
+  /// The headers' names are in lower case.
+  void take(const HttpUrl& from, const Fields& headers) {
+    constexpr std::size_t kMostCookies = 16;
+    for (const auto& [header, text] : headers) {
+      if (header != "set-cookie") continue;
+      std::string_view rest = text;
+      std::string_view pair = take_until(rest, ';');
+      Cookie cookie = {.host = lower(from.address.host)};
+      cookie.name = trimmed(take_until(pair, '='));
+      cookie.value = trimmed(pair);
+      bool withdrawn = false;
+      while (!rest.empty()) {
+        const std::string attribute = lower(trimmed(take_until(rest, ';')));
+        cookie.needs_tls |= attribute == "secure";
+        withdrawn |= attribute == "max-age=0" || attribute.starts_with("max-age=-");
+      }
+      std::erase_if(cookies_, [&](const Cookie& old) {
+        return old.host == cookie.host && old.name == cookie.name;
+      });
+      if (withdrawn) continue;
+      if (cookies_.size() == kMostCookies) cookies_.erase(cookies_.begin());
+      cookies_.push_back(std::move(cookie));
+    }
+  }
+
+  /// The value of the header Cookie. It is empty if there are none to send.
+  [[nodiscard]] std::string header_for(const HttpUrl& url) const {
+    std::string header;
+    for (const auto& [host, name, value, needs_tls] : cookies_) {
+      if (host == lower(url.address.host) && (url.tls || !needs_tls))
+        header += fmt::format("{}{}={}", header.empty() ? "" : "; ", name, value);
+    }
+    return header;
+  }
+
+ private:
+  struct Cookie {
+    std::string host;
+    std::string name;
+    std::string value;
+    bool needs_tls = false;
+  };
+
+  std::vector<Cookie> cookies_;  ///< The oldest comes first.
+};
 
 class HttpFetcher final : public Fetcher {
  public:

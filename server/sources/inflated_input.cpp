@@ -27,8 +27,6 @@ class InflatedInput final : public ByteInput {
     if (inflateInit2(&stream_, window) != Z_OK) throw std::bad_alloc();
   }
   ~InflatedInput() override { inflateEnd(&stream_); }
-  InflatedInput(const InflatedInput&) = delete;
-  InflatedInput& operator=(const InflatedInput&) = delete;
 
   [[nodiscard]] bool finite() const override { return packed_->finite(); }
 

@@ -4,7 +4,6 @@
 
 #include "encoder/base/text.h"
 #include "engine/keys/recipe_patch.h"
-#include "server/sources/v4l2/byte_camera.h"
 #include "tests/support/failure.h"
 #include "tests/support/frames.h"
 #include "tests/v4l2/fake_capture_card.h"
@@ -36,6 +35,7 @@ class Webcam : public testing::Test {
 
   Result<> begin() { return camera_->start(); }
   Result<std::shared_ptr<Frame>> next() { return camera_->next(); }
+  v4l2::Camera& camera() { return *camera_; }
   void close() { camera_.reset(); }
 
  private:
@@ -51,33 +51,20 @@ TEST_F(Webcam, TakesARawModeUnlessOnlyJpegIsFastEnough) {
   EXPECT_EQ(start({{"size", "120x90"}}).format.width, 128U);
 }
 
-TEST(ByteCamera, GivesTheBytesOfACameraThatHasOnlyH264) {
-  constexpr std::uint32_t kType = V4L2_BUF_TYPE_VIDEO_CAPTURE;
-  auto made = std::make_unique<test::FakeWebcam>();
-  test::FakeWebcam& device = *made;
-  device.formats = {V4L2_PIX_FMT_H264, V4L2_PIX_FMT_MJPEG};
-  EXPECT_FALSE(v4l2::ByteCamera::needed_format(device, kType));
+TEST_F(Webcam, H264IsTakenOnlyIfThereIsNothingElse) {
+  plug<test::FakeWebcam>().formats = {V4L2_PIX_FMT_H264, V4L2_PIX_FMT_MJPEG};
+  ASSERT_TRUE(begin());
+  EXPECT_EQ(camera().ffmpeg_format(), nullptr);
+
+  auto& device = plug<test::FakeWebcam>({{"size", "128x96"}});
   device.formats = {V4L2_PIX_FMT_VP9, V4L2_PIX_FMT_H264};
-  ASSERT_EQ(v4l2::ByteCamera::needed_format(device, kType), V4L2_PIX_FMT_H264);
-
-  const StopFlag stop = false;
-  v4l2::ByteCamera camera(std::move(made), {.options = {.size = Size{128, 96}},
-                                            .stop = stop,
-                                            .patience = std::chrono::milliseconds(100)});
-  Fields options;
-  EXPECT_EQ(*camera.start(kType, V4L2_PIX_FMT_H264, options), "h264");
-  EXPECT_EQ(options, (Fields{{"framerate", "30/1"}}));
+  ASSERT_TRUE(begin());
+  ASSERT_NE(camera().ffmpeg_format(), nullptr);
+  EXPECT_STREQ(camera().ffmpeg_format()->demuxer, "h264");
+  EXPECT_EQ(device.format.pixelformat, V4L2_PIX_FMT_H264);
   EXPECT_EQ(device.format.width, 128U);
-
-  // There are more frames than buffers, so each buffer must go back to the driver.
-  std::string expected;
-  for (int i = 0; i < 20; ++i) {
-    device.shots.push_back({"frame " + std::to_string(i)});
-    expected += device.shots.back().bytes;
-  }
-  EXPECT_EQ(*camera.peek(expected.size()), expected);
-  EXPECT_NE(camera.peek(expected.size() + 1).error().message.find("gave no picture"),
-            std::string::npos);
+  device.shots.push_back({"coded bytes"});
+  EXPECT_EQ(text_of(camera().next_buffer()->planes[0]), "coded bytes");
 }
 
 TEST_F(Webcam, MjpgIsTakenBeforeJpeg) {

@@ -1,12 +1,9 @@
 #include "server/modules/ffmpeg/cmyk_importer.h"
 
-#include <turbojpeg.h>
-
-#include <new>
 #include <vector>
 
 #include "encoder/base/text.h"
-#include "server/pictures/jpeg_damage.h"
+#include "server/pictures/jpeg_decoder.h"
 
 namespace mjpegd {
 namespace {
@@ -57,12 +54,8 @@ Result<> CmykImporter::decode(std::string_view jpeg, Frame& frame) const {
       MemoryClaim::take(limits_.memory, 3 * row_bytes * height, Priority::recording);
   if (!work) return work.error();
   std::vector<std::uint8_t> inks(row_bytes * height);
-  const std::unique_ptr<void, int (*)(void*)> decoder(tjInitDecompress(), tjDestroy);
-  if (!decoder) throw std::bad_alloc();
-  if (tjDecompress2(decoder.get(), bytes_of(jpeg).data(), jpeg.size(), inks.data(), width, 0,
-                    height, TJPF_CMYK, TJFLAG_ACCURATEDCT) != 0) {
-    if (Result<> whole = check_jpeg_damage(decoder.get(), bytes_of(jpeg)); !whole) return whole;
-  }
+  if (Result<> whole = decode_inks(bytes_of(jpeg), {width, height}, inks.data()); !whole)
+    return whole;
   for (int y = 0; y < height; ++y)
     transform_->apply(&inks[y * row_bytes], &frame.bytes[y * frame.layout.planes[0].stride], width);
   return {};

@@ -67,11 +67,6 @@ std::string boxed_if_ambiguous(const Packet& packet) {
       .append(packet.bytes.begin(), packet.bytes.end());
 }
 
-void free_file_io(AVIOContext** io) {
-  av_freep(static_cast<void*>(&(*io)->buffer));
-  avio_context_free(io);
-}
-
 class ContainerWriter final : public PacketWriter {
  public:
   explicit ContainerWriter(ContainerTarget target) : target_(std::move(target)) {}
@@ -278,7 +273,7 @@ class ContainerWriter final : public PacketWriter {
 
   ContainerTarget target_;
   std::chrono::steady_clock::time_point deadline_;
-  FfmpegPtr<AVIOContext, free_file_io> file_io_;
+  CallbackIoPtr file_io_;
   std::optional<Error> file_error_;
   MuxerPtr muxer_;
   AvPacketPtr packet_{av_packet_alloc()};

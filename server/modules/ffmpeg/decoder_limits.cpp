@@ -10,25 +10,13 @@ extern "C" {
 namespace mjpegd {
 namespace {
 
-/// Bytes that are given back when a picture is freed.
-struct PictureCharge {
-  std::shared_ptr<MemoryBudget> budget;
-  std::size_t bytes = 0;
-
-  PictureCharge() = default;
-  PictureCharge(const PictureCharge&) = delete;
-  PictureCharge& operator=(const PictureCharge&) = delete;
-  ~PictureCharge() {
-    if (budget) budget->give_back(bytes);
-  }
-};
-
 /// A picture has more slots for buffers than it has planes, and FFmpeg frees them all together.
-bool attach(std::unique_ptr<PictureCharge> charge, AVFrame& picture) {
+bool attach(MemoryClaim claim, AVFrame& picture) {
+  auto charge = std::make_unique<MemoryClaim>(std::move(claim));
   AVBufferRef** slot = std::ranges::find(picture.buf, nullptr);
   if (slot == std::end(picture.buf)) return false;
   const auto release = [](void* opaque, std::uint8_t*) {
-    delete static_cast<PictureCharge*>(opaque);
+    delete static_cast<MemoryClaim*>(opaque);
   };
   *slot = av_buffer_create(nullptr, 0, release, charge.get(), 0);
   if (*slot != nullptr) std::ignore = charge.release();
@@ -64,33 +52,30 @@ std::optional<Error> DecoderLimits::refusal() const {
   return refusal_;
 }
 
-int DecoderLimits::allocate_picture(AVCodecContext* codec, AVFrame* picture, int flags) noexcept {
+/// FFmpeg frees the planes of a picture that fails.
+int DecoderLimits::allocate_picture(AVCodecContext* codec, AVFrame* picture, int flags) noexcept
+    try {
   auto& self = *static_cast<DecoderLimits*>(codec->opaque);
   const int bytes =
       av_image_get_buffer_size(AVPixelFormat(picture->format), picture->width, picture->height, 1);
-  try {
-    auto charge = std::make_unique<PictureCharge>();
-    charge->bytes = std::max(bytes, 0);
-    if (!self.charge(*codec, charge->bytes)) return AVERROR(ENOMEM);
-    charge->budget = self.limits_.memory;
-    if (const int result = avcodec_default_get_buffer2(codec, picture, flags); result < 0)
-      return result;
-    if (!charge->budget || attach(std::move(charge), *picture)) return 0;
-  } catch (const std::bad_alloc&) {
-    return AVERROR(ENOMEM);
-  }
-  return AVERROR(ENOMEM);  // FFmpeg frees the planes of a picture that fails.
+  Result<MemoryClaim> claim = self.claim(*codec, std::max(bytes, 0));
+  const int result = claim ? avcodec_default_get_buffer2(codec, picture, flags) : AVERROR(ENOMEM);
+  if (result < 0 || !self.limits_.memory) return result;
+  return attach(std::move(*claim), *picture) ? 0 : AVERROR(ENOMEM);
+} catch (const std::bad_alloc&) {
+  return AVERROR(ENOMEM);
 }
 
-Result<> DecoderLimits::charge(const AVCodecContext& codec, std::size_t bytes) {
+Result<MemoryClaim> DecoderLimits::claim(const AVCodecContext& codec, std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  Result<> allowed =
+  const Result<> allowed =
       limits_.check({.width = codec.width, .height = codec.height}, {.bytes = bytes});
-  if (allowed && limits_.memory)
-    allowed = limits_.memory->take(bytes, pictures_ == 0 ? kNewcomerPriority : Priority::recording);
-  if (allowed) ++pictures_;
-  if (!allowed) refusal_ = allowed.error();
-  return allowed;
+  const Priority priority = pictures_ == 0 ? kNewcomerPriority : Priority::recording;
+  Result<MemoryClaim> taken =
+      allowed ? MemoryClaim::take(limits_.memory, bytes, priority) : allowed.error();
+  if (taken) ++pictures_;
+  if (!taken) refusal_ = taken.error();
+  return taken;
 }
 
 }  // namespace mjpegd

@@ -25,7 +25,7 @@ class DecoderLimits {
 
  private:
   static int allocate_picture(AVCodecContext* codec, AVFrame* picture, int flags) noexcept;
-  Result<> charge(const AVCodecContext& codec, std::size_t bytes);
+  Result<MemoryClaim> claim(const AVCodecContext& codec, std::size_t bytes);
 
   const FrameLimits limits_;
   mutable std::mutex mutex_;  ///< The codec's own threads allocate pictures too.

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "server/modules/ffmpeg/decoder_limits.h"
-#include "server/modules/ffmpeg/ffmpeg_rules.h"
+#include "server/modules/ffmpeg/entries.h"
 #include "server/modules/ffmpeg/picture_tags.h"
 
 extern "C" {

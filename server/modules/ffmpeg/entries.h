@@ -1,6 +1,6 @@
 #pragma once
 
-// The functions in the table of the FFmpeg module.
+// The functions that the files of the FFmpeg module offer. The first ones make up its table.
 
 #include <memory>
 #include <string>
@@ -50,9 +50,16 @@ std::unique_ptr<PictureFilter> make_rgb_converter();
 // Only the module itself uses the rest.
 
 /// From SDR with other primaries to BT.709's primaries and matrix, in the same pixel format and
-/// range. It may work in place. The arguments are FFmpeg's names.
-std::unique_ptr<PictureFilter> make_gamut_mapper(std::string_view primaries,
-                                                 std::string_view transfer);
+/// range. It may work in place. The arguments are FFmpeg's names, and must outlive it.
+std::unique_ptr<PictureFilter> make_gamut_mapper(const char* primaries, const char* transfer);
+
+/// The formats that are read from a server, or else from this machine, in the form of the option
+/// `format_whitelist`. None of them names other inputs.
+const std::string& allowed_formats(bool remote);
+
+/// Whether an RTSP server has sent FFmpeg from one URL on to another server, which FFmpeg would
+/// then give the first URL's login.
+bool carries_login_away(const char* from, const char* to);
 
 /// The entries of a playlist on this machine, which may be only files.
 std::shared_ptr<Fetcher> make_file_fetcher(const StopFlag& stop);

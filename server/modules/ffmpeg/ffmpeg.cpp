@@ -7,7 +7,9 @@
 #include <cstdio>
 #include <mutex>
 
+#include "backends/module_loader.h"
 #include "server/log/log.h"
+#include "server/modules/ffmpeg/entries.h"
 
 extern "C" {
 #include <libavutil/imgutils.h>
@@ -40,19 +42,40 @@ void forward_to_log(void* /*context*/, int level, const char* format, va_list ar
   log::debug(fmt::format("FFmpeg: {}", take_until(lines, '\n')));
 }
 
-}  // namespace
+constexpr FfmpegModule kFfmpeg = {.open_media = open_media_source,
+                                  .open_url = open_ffmpeg_url,
+                                  .make_socket_fetcher = make_ffmpeg_fetcher,
+                                  .protocol_options = protocol_options,
+                                  .probe_format = probe_format,
+                                  .is_container = is_container,
+                                  .make_container_writer = make_container_writer,
+                                  .remux = remux,
+                                  .make_deinterlacer = make_deinterlacer,
+                                  .make_tone_mapper = make_tone_mapper,
+                                  .make_rgb_converter = make_rgb_converter};
 
-void start_ffmpeg() {
+const void* start_module() {
   static std::once_flag started;
   std::call_once(started, [] {
     av_log_set_callback(forward_to_log);
     avformat_network_init();
   });
+  return &kFfmpeg;
 }
+
+}  // namespace
+
+extern "C"
+    [[gnu::visibility("default")]] const ModuleEntry mjpegd_module = {kServerDigest, start_module};
 
 void free_muxer(AVFormatContext** muxer) {
   avio_closep(&(*muxer)->pb);
   avformat_free_context(*muxer);
+}
+
+void free_callback_io(AVIOContext** io) {
+  av_freep(static_cast<void*>(&(*io)->buffer));
+  avio_context_free(io);
 }
 
 std::string ffmpeg_name(const PixelFormat& pixels) {

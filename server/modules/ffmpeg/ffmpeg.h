@@ -22,9 +22,11 @@ template <class T, void (*Free)(T**)>
 using FfmpegPtr = std::unique_ptr<T, FfmpegDeleter<T, Free>>;
 
 void free_muxer(AVFormatContext** muxer);
+void free_callback_io(AVIOContext** io);
 
 using MuxerPtr = FfmpegPtr<AVFormatContext, free_muxer>;
 using DemuxerPtr = FfmpegPtr<AVFormatContext, avformat_close_input>;
+using CallbackIoPtr = FfmpegPtr<AVIOContext, free_callback_io>;
 using AvFramePtr = FfmpegPtr<AVFrame, av_frame_free>;
 using AvPacketPtr = FfmpegPtr<AVPacket, av_packet_free>;
 
@@ -35,10 +37,6 @@ inline std::optional<std::int64_t> to_microseconds(std::int64_t timestamp, AVRat
   if (timestamp == AV_NOPTS_VALUE) return {};
   return av_rescale_q(timestamp, time_base, kMicroseconds);
 }
-
-/// Starts FFmpeg's networking, and turns its messages into our debug log. Only the first call
-/// counts.
-void start_ffmpeg();
 
 /// FFmpeg's name for a pixel format; ours if it has none.
 std::string ffmpeg_name(const PixelFormat& pixels);

@@ -10,8 +10,6 @@ class ProtocolInput final : public ByteInput {
  public:
   explicit ProtocolInput(const StopFlag& stop) : watchdog_(stop) {}
   ~ProtocolInput() override { avio_closep(&context_); }
-  ProtocolInput(const ProtocolInput&) = delete;
-  ProtocolInput& operator=(const ProtocolInput&) = delete;
 
   Result<> open(const std::string& url, const Fields& fields) {
     Dictionary options(fields);

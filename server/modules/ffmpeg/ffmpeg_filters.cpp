@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -70,13 +71,6 @@ class FilterChain {
     return result;
   }
 
-  /// Prepares, pushes and pulls. It is for filters that hold no frame back.
-  int run(const std::string& filters, const Frame& from, Frame& to) {
-    int result = prepare(from.format, filters);
-    if (result >= 0) result = push(from, Interlacing::none);
-    return result >= 0 ? pull(to) : result;
-  }
-
  private:
   std::optional<FrameFormat> format_;
   AVPixelFormat pixels_ = AV_PIX_FMT_NONE;
@@ -115,99 +109,90 @@ const char* zscale_matrix(const FrameFormat& format) {
   return kMatrices[static_cast<std::size_t>(format.matrix)];
 }
 
-class ToneMapper final : public PictureFilter {
+/// Filters that hold no frame back.
+class SimpleFilter final : public PictureFilter {
  public:
+  using Describe = std::function<std::string(const FrameFormat& from, const FrameFormat& to)>;
+
+  /// `what` and `cure` go before and after FFmpeg's reason for a failure.
+  SimpleFilter(Describe describe, const char* what, const char* cure)
+      : describe_(std::move(describe)), what_(what), cure_(cure) {}
+
   Result<> apply(const Frame& from, Frame& to) override {
-    const int result = chain_.run(filters_for(from.format), from, to);
+    int result = chain_.prepare(from.format, describe_(from.format, to.format));
+    if (result >= 0) result = chain_.push(from, Interlacing::none);
+    if (result >= 0) result = chain_.pull(to);
     if (result >= 0) return {};
-    return Error{Error::Code::unavailable,
-                 fmt::format("{}: use an FFmpeg that has zscale, or give tonemap=off",
-                             ffmpeg_error("can't bring this HDR picture to SDR", result).message)};
+    return Error{Error::Code::unavailable, ffmpeg_error(what_, result).message + cure_};
   }
 
  private:
-  /// Light is counted in units of BT.2408's reference white, 203 nits. The darker colours stay as
-  /// they are, and those above are bent so that 1000 nits becomes white.
-  static std::string filters_for(const FrameFormat& format) {
-    const bool rgb = format.pixels->family == PixelFormat::Family::rgb;
-    // zscale takes neither grey nor chroma that does not divide the size.
-    const bool awkward =
-        format.pixels->channel_count() == 1 || (!rgb && (format.width | format.height) % 2 != 0);
-    return fmt::format(
-        "{}zscale=tin={}:pin={}:min={}:rin={}:t=linear:p=709:m=gbr:r=full:npl=203,format=gbrpf32le,"
-        "tonemap=mobius:param=0.5:desat=0:peak=4.926,"
-        "zscale=tin=linear:pin=709:min=gbr:rin=full:t=709:p=709:m=gbr:r=full,format=gbrp",
-        awkward ? "scale=in_range=pc:out_range=pc,format=yuv444p16le," : "",
-        format.transfer == TransferCurve::hlg ? "arib-std-b67" : "smpte2084",
-        format.matrix == Matrix::bt709 ? "709" : "2020", zscale_matrix(format),
-        format.range == Range::full ? "full" : "limited");
-  }
-
+  const Describe describe_;
+  const char* what_;
+  const char* cure_;
   FilterChain chain_;
 };
 
-class GamutMapper final : public PictureFilter {
- public:
-  GamutMapper(std::string_view primaries, std::string_view transfer)
-      : primaries_(primaries), transfer_(transfer) {}
+constexpr const char* kZscaleCure = ": use an FFmpeg that has zscale, or give tonemap=off";
 
-  Result<> apply(const Frame& from, Frame& to) override {
-    const int result = chain_.run(filters_for(from.format), from, to);
-    if (result >= 0) return {};
-    return Error{Error::Code::unavailable,
-                 fmt::format("{}: use an FFmpeg that has zscale, or give tonemap=off",
-                             ffmpeg_error("can't bring these colours to sRGB", result).message)};
-  }
+/// Light is counted in units of BT.2408's reference white, 203 nits. The darker colours stay as
+/// they are, and those above are bent so that 1000 nits becomes white.
+std::string tone_filters(const FrameFormat& format, const FrameFormat& /*to*/) {
+  const bool rgb = format.pixels->family == PixelFormat::Family::rgb;
+  // zscale takes neither grey nor chroma that does not divide the size.
+  const bool awkward =
+      format.pixels->channel_count() == 1 || (!rgb && (format.width | format.height) % 2 != 0);
+  return fmt::format(
+      "{}zscale=tin={}:pin={}:min={}:rin={}:t=linear:p=709:m=gbr:r=full:npl=203,format=gbrpf32le,"
+      "tonemap=mobius:param=0.5:desat=0:peak=4.926,"
+      "zscale=tin=linear:pin=709:min=gbr:rin=full:t=709:p=709:m=gbr:r=full,format=gbrp",
+      awkward ? "scale=in_range=pc:out_range=pc,format=yuv444p16le," : "",
+      format.transfer == TransferCurve::hlg ? "arib-std-b67" : "smpte2084",
+      format.matrix == Matrix::bt709 ? "709" : "2020", zscale_matrix(format),
+      format.range == Range::full ? "full" : "limited");
+}
 
- private:
-  [[nodiscard]] std::string filters_for(const FrameFormat& format) const {
-    const PixelFormat& pixels = *format.pixels;
-    const bool rgb = pixels.family == PixelFormat::Family::rgb;
-    // zscale takes only planes, and no chroma that does not divide the size.
-    const bool divides = format.width % (1 << pixels.chroma_shift_x) == 0 &&
-                         format.height % (1 << pixels.chroma_shift_y) == 0;
-    const std::string planar = divides ? ffmpeg_name(*planar_format(format).pixels) : "yuv444p16le";
-    return fmt::format(
-        "scale=in_range=pc:out_range=pc,format={0},"
-        "zscale=pin={1}:tin={2}:min={3}:rin={4}:p=709:t={2}:m={5}:r={4},format={0},"
-        "scale=in_range=pc:out_range=pc,format={6}",
-        planar, primaries_, transfer_, zscale_matrix(format),
-        format.range == Range::full ? "full" : "limited", rgb ? "gbr" : "709", ffmpeg_name(pixels));
-  }
+std::string gamut_filters(const char* primaries, const char* transfer, const FrameFormat& format,
+                          const FrameFormat& /*to*/) {
+  const PixelFormat& pixels = *format.pixels;
+  const bool rgb = pixels.family == PixelFormat::Family::rgb;
+  // zscale takes only planes, and no chroma that does not divide the size.
+  const bool divides = format.width % (1 << pixels.chroma_shift_x) == 0 &&
+                       format.height % (1 << pixels.chroma_shift_y) == 0;
+  const std::string planar = divides ? ffmpeg_name(*planar_format(format).pixels) : "yuv444p16le";
+  return fmt::format(
+      "scale=in_range=pc:out_range=pc,format={0},"
+      "zscale=pin={1}:tin={2}:min={3}:rin={4}:p=709:t={2}:m={5}:r={4},format={0},"
+      "scale=in_range=pc:out_range=pc,format={6}",
+      planar, primaries, transfer, zscale_matrix(format),
+      format.range == Range::full ? "full" : "limited", rgb ? "gbr" : "709", ffmpeg_name(pixels));
+}
 
-  const std::string primaries_;
-  const std::string transfer_;
-  FilterChain chain_;
-};
-
-class RgbConverter final : public PictureFilter {
- public:
-  Result<> apply(const Frame& from, Frame& to) override {
-    constexpr std::array kMatrices = {"bt601", "bt709", "bt2020"};
-    const std::string filters = fmt::format(
-        "scale=in_color_matrix={}:in_range={}:out_range=pc:"
-        "flags=bicubic+accurate_rnd+full_chroma_int,format={}",
-        kMatrices[static_cast<std::size_t>(from.format.matrix)],
-        from.format.range == Range::full ? "pc" : "tv", ffmpeg_name(*to.format.pixels));
-    const int result = chain_.run(filters, from, to);
-    return result < 0 ? ffmpeg_error("can't convert a picture to RGB", result) : Result<>();
-  }
-
- private:
-  FilterChain chain_;
-};
+std::string rgb_filters(const FrameFormat& from, const FrameFormat& to) {
+  constexpr std::array kMatrices = {"bt601", "bt709", "bt2020"};
+  return fmt::format(
+      "scale=in_color_matrix={}:in_range={}:out_range=pc:"
+      "flags=bicubic+accurate_rnd+full_chroma_int,format={}",
+      kMatrices[static_cast<std::size_t>(from.matrix)], from.range == Range::full ? "pc" : "tv",
+      ffmpeg_name(*to.pixels));
+}
 
 }  // namespace
 
 std::unique_ptr<PictureFilter> make_deinterlacer() { return std::make_unique<Deinterlacer>(); }
 
-std::unique_ptr<PictureFilter> make_tone_mapper() { return std::make_unique<ToneMapper>(); }
-
-std::unique_ptr<PictureFilter> make_gamut_mapper(std::string_view primaries,
-                                                 std::string_view transfer) {
-  return std::make_unique<GamutMapper>(primaries, transfer);
+std::unique_ptr<PictureFilter> make_tone_mapper() {
+  return std::make_unique<SimpleFilter>(tone_filters, "can't bring this HDR picture to SDR",
+                                        kZscaleCure);
 }
 
-std::unique_ptr<PictureFilter> make_rgb_converter() { return std::make_unique<RgbConverter>(); }
+std::unique_ptr<PictureFilter> make_gamut_mapper(const char* primaries, const char* transfer) {
+  return std::make_unique<SimpleFilter>(std::bind_front(gamut_filters, primaries, transfer),
+                                        "can't bring these colours to sRGB", kZscaleCure);
+}
+
+std::unique_ptr<PictureFilter> make_rgb_converter() {
+  return std::make_unique<SimpleFilter>(rgb_filters, "can't convert a picture to RGB", "");
+}
 
 }  // namespace mjpegd

@@ -37,11 +37,6 @@ FfmpegReader::FfmpegReader(Setup setup) : setup_(std::move(setup)) {
   context_->seekable = setup_.seeks_freely ? AVIO_SEEKABLE_NORMAL : 0;
 }
 
-void FfmpegReader::free_context(AVIOContext** context) {
-  av_freep(static_cast<void*>(&(*context)->buffer));
-  avio_context_free(context);
-}
-
 void* FfmpegReader::next_child(void* context, void* previous) noexcept {
   auto& self = *static_cast<FfmpegReader*>(static_cast<AVIOContext*>(context)->opaque);
   return previous == nullptr ? &self.properties_ : nullptr;

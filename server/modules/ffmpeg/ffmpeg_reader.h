@@ -39,14 +39,13 @@ class FfmpegReader {
     const char* location;
   };
 
-  static void free_context(AVIOContext** context);
   static void* next_child(void* context, void* previous) noexcept;
   static int read(void* opaque, std::uint8_t* bytes, int capacity) noexcept;
   static std::int64_t seek(void* opaque, std::int64_t offset, int whence) noexcept;
 
   Setup setup_;
   Properties properties_{};
-  FfmpegPtr<AVIOContext, free_context> context_;
+  CallbackIoPtr context_;
   std::optional<Error> error_;
 };
 

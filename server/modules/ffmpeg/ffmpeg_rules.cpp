@@ -1,4 +1,4 @@
-#include "server/modules/ffmpeg/ffmpeg_rules.h"
+// What FFmpeg may open. Left alone, it follows a list in any input to any file or server.
 
 #include <fmt/core.h>
 

@@ -11,7 +11,7 @@
 #include "proto/jpeg_importer.h"
 #include "server/modules/ffmpeg/cmyk_importer.h"
 #include "server/modules/ffmpeg/demuxer.h"
-#include "server/modules/ffmpeg/heif_tags.h"
+#include "server/modules/ffmpeg/still_tags.h"
 #include "server/modules/ffmpeg/video_decoder.h"
 
 namespace mjpegd {

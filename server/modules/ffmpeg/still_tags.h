@@ -2,10 +2,10 @@
 
 // What the files of still pictures say, and some versions of FFmpeg don't pass on.
 
-#include <cstdint>
 #include <string_view>
 
 #include "engine/keys/input_format.h"
+#include "server/files/byte_input.h"
 
 namespace mjpegd {
 
@@ -20,17 +20,18 @@ struct StillTags {
   }
 };
 
-/// Of a whole PNG, WebP or TIFF; any other bytes have none. It fails for a kind that FFmpeg would
-/// show wrongly or not at all.
+/// Reads the tags of a whole PNG, WebP or TIFF. Any other bytes have none. It fails for a kind that
+/// FFmpeg would show wrongly or not at all.
 Result<StillTags> read_still_tags(std::string_view file);
 
-/// The same of the chunks of a PNG, without its signature.
+/// Reads them from the chunks of a PNG, without its signature.
 StillTags read_png_tags(std::string_view chunks);
 
 /// Says that `what`, such as "a tiled TIFF", is not read.
 Error unreadable_picture(std::string_view what);
 
-/// Takes a big-endian number of up to 4 bytes off the front. What is missing counts for nothing.
-std::uint32_t take_big_endian(std::string_view& bytes, std::size_t count);
+/// The tags of the main picture of an AVIF or HEIC, which older versions of FFmpeg ignore. Any
+/// other input has none. It only peeks, and fails for a picture that is put together from others.
+Result<StillTags> read_heif_tags(ByteInput& input);
 
 }  // namespace mjpegd

@@ -26,12 +26,6 @@ InputOptions without_mode(InputOptions options) {
 
 }  // namespace
 
-Error no_picture(const Device& device, std::chrono::duration<double> waited) {
-  return {Error::Code::io,
-          fmt::format("{} gave no picture for {:.0f} s: check its cable and its power",
-                      device.path(), waited.count())};
-}
-
 Camera::Camera(std::unique_ptr<Device> device, Setup setup)
     : device_(std::move(device)),
       setup_(std::move(setup)),
@@ -57,6 +51,11 @@ Result<> Camera::start() {
   if (options.rate) current.rates = {*options.rate};
 
   const std::vector<Mode> modes = list_modes(*device_, buffer_type, wish);
+  ffmpeg_format_ = modes.empty() ? find_ffmpeg_format(*device_, buffer_type) : nullptr;
+  if (ffmpeg_format_ != nullptr)
+    return capture(buffer_type,
+                   {ffmpeg_format_->fourcc, ffmpeg_format_->demuxer, wish.size, current.rates},
+                   *signal);
   if (modes.empty())
     return Error{
         Error::Code::io,
@@ -89,11 +88,12 @@ Result<> Camera::capture(std::uint32_t buffer_type, const Mode& mode,
   // Some controls, such as flips, are locked while a camera captures.
   if (setup_.controls) setup_.controls->open(*device_);
   return buffers_.emplace(*device_, buffer_type)
-      .start(raw ? kRawBuffers : kJpegBuffers, setup_.limits);
+      .start(raw || ffmpeg_format_ != nullptr ? kRawBuffers : kJpegBuffers, setup_.limits);
 }
 
-Result<std::shared_ptr<Frame>> Camera::next() {
+Result<BufferQueue::Filled> Camera::next_buffer() {
   using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kStopCheck{100};
   const Ratio rate = granted_.tags.rate.value_or(Ratio{});
   const std::chrono::duration<double> patience =
       setup_.patience + std::chrono::duration<double>(3.0 * rate.denominator / rate.numerator);
@@ -109,9 +109,12 @@ Result<std::shared_ptr<Frame>> Camera::next() {
       if (const Result<> returned = buffers_->return_released(); !returned) return returned.error();
       const Result<std::optional<BufferQueue::Filled>> buffer = buffers_->take();
       if (!buffer) return buffer.error();
-      if (*buffer) return frame_of(**buffer);
+      if (*buffer) return **buffer;
     }
-    if (Clock::now() - since > patience) return no_picture(*device_, patience);
+    if (Clock::now() - since > patience)
+      return Error{Error::Code::io,
+                   fmt::format("{} gave no picture for {:.0f} s: check its cable and its power",
+                               device_->path(), patience.count())};
   }
   return interruption();
 }
@@ -151,7 +154,10 @@ bool Camera::signal_has_changed() {
   return changed;
 }
 
-Result<std::shared_ptr<Frame>> Camera::frame_of(const BufferQueue::Filled& buffer) {
+Result<std::shared_ptr<Frame>> Camera::next() {
+  const Result<BufferQueue::Filled> taken = next_buffer();
+  if (!taken) return taken.error();
+  const BufferQueue::Filled& buffer = *taken;
   if (buffer.damaged) return damaged_frame("damaged");
   Result<std::shared_ptr<Frame>> frame =
       granted_.tags.pixels != nullptr ? raw_frame_of(buffer)

@@ -12,11 +12,6 @@
 
 namespace mjpegd::v4l2 {
 
-/// How often a wait for a camera looks at the stop flag.
-inline constexpr std::chrono::milliseconds kStopCheck{100};
-
-Error no_picture(const Device& device, std::chrono::duration<double> waited);
-
 /// The frames of a camera or a capture card. Raw ones lie in the driver's own buffers. For one
 /// thread.
 class Camera {
@@ -38,8 +33,14 @@ class Camera {
   /// Finds the signal, chooses a mode, sets the controls and starts capturing.
   Result<> start();
 
-  /// Waits for a frame. It follows a change of signal, and answers requests for the controls.
+  /// It is set after start() if the device has only formats that FFmpeg must decode, such as H.264.
+  /// Its bytes are then taken with next_buffer().
+  [[nodiscard]] const FfmpegFormat* ffmpeg_format() const { return ffmpeg_format_; }
+  [[nodiscard]] const InputOptions& tags() const { return granted_.tags; }
+
+  /// These wait for a frame. They follow a change of signal, and answer requests for the controls.
   Result<std::shared_ptr<Frame>> next();
+  Result<BufferQueue::Filled> next_buffer();
 
  private:
   Result<> capture(std::uint32_t buffer_type, const Mode& mode,
@@ -47,7 +48,6 @@ class Camera {
   Result<> prepare_raw_frames();
   void warn_of_shortfall(const Wish& wish) const;
   bool signal_has_changed();
-  Result<std::shared_ptr<Frame>> frame_of(const BufferQueue::Filled& buffer);
   Result<std::shared_ptr<Frame>> raw_frame_of(const BufferQueue::Filled& buffer);
   [[nodiscard]] Error damaged_frame(std::string_view damage) const;
 
@@ -55,6 +55,7 @@ class Camera {
   const Setup setup_;
   JpegImporter jpegs_;
   GrantedFormat granted_;
+  const FfmpegFormat* ffmpeg_format_ = nullptr;
   InputFormat input_;                ///< Of raw frames.
   std::optional<FramePool> copies_;  ///< For when the driver is short of buffers.
   std::optional<BufferQueue> buffers_;

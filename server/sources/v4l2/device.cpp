@@ -32,8 +32,6 @@ class KernelDevice final : public Device {
   KernelDevice(std::string path, int descriptor)
       : Device(std::move(path)), descriptor_(descriptor) {}
   ~KernelDevice() override { close(descriptor_); }
-  KernelDevice(const KernelDevice&) = delete;
-  KernelDevice& operator=(const KernelDevice&) = delete;
 
   int call(unsigned long request, void* argument) override {
     return TEMP_FAILURE_RETRY(ioctl(descriptor_, request, argument)) < 0 ? errno : 0;

@@ -34,6 +34,15 @@ constexpr auto kKnownFormats = std::to_array<KnownFormat>({
     {"Y16\xA0", "gray16be"},
 });
 
+constexpr auto kFfmpegFormats = std::to_array<FfmpegFormat>({
+    {V4L2_PIX_FMT_H264, "h264"},
+    {V4L2_PIX_FMT_HEVC, "hevc"},
+    {V4L2_PIX_FMT_MPEG4, "m4v"},
+    {V4L2_PIX_FMT_YUV410, "rawvideo", "yuv410p"},
+    {V4L2_PIX_FMT_RGB555, "rawvideo", "rgb555le"},
+    {V4L2_PIX_FMT_RGB555X, "rawvideo", "rgb555be"},
+});
+
 /// A driver that never says "no more" is not asked for ever.
 constexpr std::uint32_t kMostEntries = 256;
 
@@ -52,6 +61,14 @@ double per_second(Ratio rate) { return 1.0 * rate.numerator / rate.denominator; 
 int nearest_step(int wanted, std::uint32_t least, std::uint32_t most, std::uint32_t step) {
   const std::uint32_t within = std::min(std::max<std::uint32_t>(wanted, least), most);
   return static_cast<int>(within - (within - least) % std::max(step, 1U));
+}
+
+std::vector<std::uint32_t> list_formats(Device& device, std::uint32_t buffer_type) {
+  std::vector<std::uint32_t> formats;
+  v4l2_fmtdesc entry = {.type = buffer_type};
+  for (; entry.index < kMostEntries && device.call(VIDIOC_ENUM_FMT, &entry) == 0; ++entry.index)
+    formats.push_back(entry.pixelformat);
+  return formats;
 }
 
 std::vector<Size> list_sizes(Device& device, std::uint32_t fourcc, Size wanted) {
@@ -122,12 +139,12 @@ std::string format_name(std::uint32_t fourcc) {
   return std::string(pixels != nullptr ? pixels->name : known->name);
 }
 
-std::vector<std::uint32_t> list_formats(Device& device, std::uint32_t buffer_type) {
-  std::vector<std::uint32_t> formats;
-  v4l2_fmtdesc entry = {.type = buffer_type};
-  for (; entry.index < kMostEntries && device.call(VIDIOC_ENUM_FMT, &entry) == 0; ++entry.index)
-    formats.push_back(entry.pixelformat);
-  return formats;
+const FfmpegFormat* find_ffmpeg_format(Device& device, std::uint32_t buffer_type) {
+  for (const std::uint32_t fourcc : list_formats(device, buffer_type)) {
+    const auto* found = std::ranges::find(kFfmpegFormats, fourcc, &FfmpegFormat::fourcc);
+    if (found != kFfmpegFormats.end()) return found;
+  }
+  return nullptr;
 }
 
 std::vector<Mode> list_modes(Device& device, std::uint32_t buffer_type, const Wish& wish) {

@@ -31,8 +31,15 @@ struct Wish {
 /// Our name for a V4L2 pixel format. Empty if we can't take it.
 std::string format_name(std::uint32_t fourcc);
 
-/// The codes of all the formats that a device lists.
-std::vector<std::uint32_t> list_formats(Device& device, std::uint32_t buffer_type);
+/// A format that only FFmpeg reads, with FFmpeg's names for it.
+struct FfmpegFormat {
+  std::uint32_t fourcc;
+  const char* demuxer;
+  const char* pixels = nullptr;  ///< Only raw formats have this.
+};
+
+/// The first such format that a device lists. It is null if there is none.
+const FfmpegFormat* find_ffmpeg_format(Device& device, std::uint32_t buffer_type);
 
 /// A device's modes, in the formats that we take. A range of sizes or rates is given as what is
 /// nearest to the wish.
