@@ -36,9 +36,8 @@ class Module {
 
   Result<const Table*> load(std::string_view feature) {
     if (const Table* table = table_) return table;
-    const Result<const void*> loaded = load_module(name_, digest_, feature);
-    if (!loaded) return loaded.error();
-    return table_ = static_cast<const Table*>(*loaded);
+    const void* loaded = TRY(load_module(name_, digest_, feature));
+    return table_ = static_cast<const Table*>(loaded);
   }
 
   /// Takes a table that is linked into this program, in place of the module's.

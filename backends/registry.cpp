@@ -91,9 +91,9 @@ Result<std::unique_ptr<Backend>> make_backend(const BackendOptions& options) {
     if (found) return make_gpu_backend(cuda::Policy::where_it_pays);
     options.tell("no GPU is used, since " + found.error().message);
   }
-  auto workers = make_cpu_backend(options, threads == 1 && options.for_one_pipeline ? 0 : threads);
-  if (!workers) return workers.error();
-  return std::unique_ptr<Backend>(std::move(*workers));
+  auto workers =
+      TRY(make_cpu_backend(options, threads == 1 && options.for_one_pipeline ? 0 : threads));
+  return std::unique_ptr<Backend>(std::move(workers));
 }
 
 }  // namespace mjpegd

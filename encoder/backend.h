@@ -23,7 +23,7 @@ inline Error no_memory_to_encode() {
 
 /// Encodes whole frames, asynchronously. Every back end gives the same bytes. Thread-safe.
 /// The destructor finishes all that was submitted, so it must not run inside a completion.
-class Backend {
+class Backend : NoCopy {
  public:
   /// Runs once, on a thread of the back end, after it has let go of the frame. It must not block,
   /// and may submit more frames. If the heap runs out on the way, it is destroyed without being
@@ -32,9 +32,6 @@ class Backend {
 
   using Filtered = std::function<void(Result<std::shared_ptr<const Frame>>)>;
 
-  Backend() = default;
-  Backend(const Backend&) = delete;
-  Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
   /// Never blocks: callers bound how many frames they have in flight. Frames start by priority and

@@ -20,10 +20,8 @@ inline Error heap_exhausted() { return {Error::Code::out_of_memory, "out of memo
 /// for that frame hears of it.
 template <class T>
 Callback<T> exactly_once(Callback<T> callback) {
-  struct Guard {
+  struct Guard : NoCopy {
     explicit Guard(Callback<T> wrapped) : pending(std::move(wrapped)) {}
-    Guard(const Guard&) = delete;
-    Guard& operator=(const Guard&) = delete;
     ~Guard() {
       try {
         if (pending) pending(heap_exhausted());

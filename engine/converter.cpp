@@ -90,13 +90,12 @@ Converter::Converted Converter::unpack(std::shared_ptr<Frame> frame, int shrink,
 
 Converter::Converted Converter::unpack_and_mask(std::shared_ptr<Frame> frame,
                                                 const Conversion& conversion, Priority priority) {
-  const auto parts = stored_mask(conversion.mask, frame->format, conversion.shrink);
-  if (!parts) return parts.error();
+  const auto parts = TRY(stored_mask(conversion.mask, frame->format, conversion.shrink));
   Converted unpacked = unpack(std::move(frame), conversion.shrink, priority);
-  if (!unpacked || parts->empty()) return unpacked;
+  if (!unpacked || parts.empty()) return unpacked;
   const Frame& from = **unpacked;
   return derive(from, from.format, priority, 0, [&](Frame& to) {
-    copy_masked(from, *parts, to);
+    copy_masked(from, parts, to);
     return Result<>();
   });
 }

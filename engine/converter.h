@@ -3,7 +3,6 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <optional>
 
 #include "engine/engine.h"
 #include "engine/frame_allocator.h"

@@ -12,7 +12,7 @@ namespace mjpegd {
 
 /// Makes packets of prepared frames, several at a time. Each frame that is pushed gives exactly one
 /// outcome, and keeps the plan that it was pushed with. Thread-safe.
-class Encoder {
+class Encoder : NoCopy {
  public:
   struct Setup {
     ClockFace clock;
@@ -40,8 +40,6 @@ class Encoder {
   };
 
   Encoder(const Engine& engine, Setup setup);
-  Encoder(const Encoder&) = delete;
-  Encoder& operator=(const Encoder&) = delete;
 
   /// An outcome may be ready when this returns, without a call of `on_ready`.
   void push(EncodeJob job, std::any tag = {});

@@ -12,15 +12,13 @@ Result<std::shared_ptr<Frame>> FrameAllocator::allocate(FrameFormat format, Prio
   format.stride =
       round_up(format.width * format.pixels->channels[0].step + kVectorRoom, kVectorRoom);
   format.plane_height = format.height % 2 == 0 ? 0 : format.height + 1;
-  const Result<FrameLayout> layout = lay_out(format);
-  if (!layout) return layout.error();
-  if (const Result<> allowed = limits_.check(format, *layout); !allowed) return allowed.error();
+  const FrameLayout layout = TRY(lay_out(format));
+  TRY(limits_.check(format, layout));
 
-  Result<std::shared_ptr<Buffer>> buffer = buffers_.acquire(
-      layout->bytes + kOverreadBytes, layout->bytes, priority, Buffer::Pages::huge);
-  if (!buffer) return buffer.error();
-  auto frame = std::make_shared<Frame>(Frame{format, *layout});
-  frame->use_buffer(std::move(*buffer));
+  std::shared_ptr<Buffer> buffer = TRY(
+      buffers_.acquire(layout.bytes + kOverreadBytes, layout.bytes, priority, Buffer::Pages::huge));
+  auto frame = std::make_shared<Frame>(Frame{format, layout});
+  frame->use_buffer(std::move(buffer));
   return frame;
 }
 

@@ -2,7 +2,6 @@
 #include "encoder/base/arithmetic.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 namespace mjpegd {

@@ -44,13 +44,12 @@ Frame band_of(Frame frame, int band) {
 
 Result<std::vector<Rectangle>> stored_mask(const Mask& mask, const FrameFormat& stored,
                                            int shrink) {
-  Result<std::vector<Rectangle>> parts = place_mask(mask, stored);
-  if (!parts) return parts;
+  std::vector<Rectangle> parts = TRY(place_mask(mask, stored));
   const Orientation orientation =
       stored.orientation == Orientation{} ? stored.ignored_orientation : stored.orientation;
   const Turn turn = Turn::of(orientation.degrees,
                              orientation.mirrored ? std::optional(Flip::horizontal) : std::nullopt);
-  for (Rectangle& part : *parts) {
+  for (Rectangle& part : parts) {
     if (turn.transposed) part = {{part.size.height, part.size.width}, part.y, part.x};
     if (turn.from_the_right) part.x = stored.width - part.x - part.size.width;
     if (turn.from_the_bottom) part.y = stored.height - part.y - part.size.height;

@@ -15,7 +15,7 @@ Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
   const bool reshaped =
       reshaping !=
       Reshaping{.crop = reshaping.crop, .shape = reshaping.shape, .fit = reshaping.fit};
-  if (const auto placed = place_mask(recipe.mask, format); !placed) return placed.error();
+  TRY(place_mask(recipe.mask, format));
   if (format.bands > 1 && codec_info(recipe.settings.codec).keeps_samples && reshaped) {
     return Error{Error::Code::bad_option,
                  "bands can be cropped, but not scaled, turned or drawn on: leave those keys out"};

@@ -11,7 +11,7 @@ namespace mjpegd {
 
 /// The first stop of one producer's frames, and the owner of all that is remembered from one frame
 /// to the next. It takes them one at a time, in order, on the workers. One thread may push.
-class Preprocessor {
+class Preprocessor : NoCopy {
  public:
   /// Gets the frames in order. It runs on a worker, or within push() if the frame needs no work on
   /// its pixels. It must not block.
@@ -21,8 +21,6 @@ class Preprocessor {
   explicit Preprocessor(const Engine& engine, std::function<void()> on_progress = [] {});
   /// No receiver runs after this. Frames that have not begun are discarded.
   ~Preprocessor();
-  Preprocessor(const Preprocessor&) = delete;
-  Preprocessor& operator=(const Preprocessor&) = delete;
 
   /// It drops nothing, so the caller must bound size().
   void push(std::shared_ptr<Frame> frame, Preparation steps, Receiver receiver);

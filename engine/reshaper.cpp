@@ -29,22 +29,20 @@ Result<std::shared_ptr<const Frame>> Reshaper::reshape(
   format.height = geometry.output.height;
   format.pixel_aspect = geometry.pixel_aspect;
   format.bands = 1;
-  const Result<std::shared_ptr<Frame>> out = frames_.allocate(format, priority);
-  if (!out) return out.error();
-  (*out)->stamp = frame.stamp;
+  const std::shared_ptr<Frame> out = TRY(frames_.allocate(format, priority));
+  out->stamp = frame.stamp;
   if (card) {
-    engine_.tools.draw_card(**out, card_text);
-  } else if (const Result<> painted = paint(cropped(frame, geometry.window), reshaping,
-                                            geometry.scaled, priority, **out);
+    engine_.tools.draw_card(*out, card_text);
+  } else if (const Result<> painted =
+                 paint(cropped(frame, geometry.window), reshaping, geometry.scaled, priority, *out);
              !painted) {
     return painted.error();
   }
-  const int top = reshaping.clock ? engine_.tools.draw_clock(**out, time) : 0;
+  const int top = reshaping.clock ? engine_.tools.draw_clock(*out, time) : 0;
   if (!reshaping.caption.empty()) {
-    if (const Result<> drawn = engine_.tools.draw_caption(**out, reshaping.caption, top); !drawn)
-      return drawn.error();
+    TRY(engine_.tools.draw_caption(*out, reshaping.caption, top));
   }
-  return {*out};
+  return {out};
 }
 
 Result<std::shared_ptr<const Frame>> Reshaper::turn_samples(const Frame& frame,
@@ -54,11 +52,10 @@ Result<std::shared_ptr<const Frame>> Reshaper::turn_samples(const Frame& frame,
   const Frame window = cropped(frame, geometry.window);
   FrameFormat format = planar_format(window.format);
   format.orientation.degrees = reshaping.rotate;
-  const Result<std::shared_ptr<Frame>> out = frames_.allocate(upright_format(format), priority);
-  if (!out) return out.error();
-  (*out)->stamp = frame.stamp;
-  reorient(window, **out, reshaping.rotate, reshaping.flip);
-  return {*out};
+  const std::shared_ptr<Frame> out = TRY(frames_.allocate(upright_format(format), priority));
+  out->stamp = frame.stamp;
+  reorient(window, *out, reshaping.rotate, reshaping.flip);
+  return {out};
 }
 
 Result<> Reshaper::paint(const Frame& window, const Reshaping& reshaping, Size scaled,
@@ -83,10 +80,9 @@ Result<> Reshaper::paint(const Frame& window, const Reshaping& reshaping, Size s
   // The step that is left shrinks by four at least, and so hides the blur of this one.
   if (between.width > scaled.width) between.width = std::max(between.width, 4 * scaled.width);
   if (between.height > scaled.height) between.height = std::max(between.height, 4 * scaled.height);
-  const Result<std::shared_ptr<Frame>> smaller = frames_.allocate(between, priority);
-  if (!smaller) return smaller.error();
-  scale_and_turn(window, **smaller, 0, {}, resampling_kernel(), workers);
-  return paint(**smaller, reshaping, scaled, priority, out);
+  const std::shared_ptr<Frame> smaller = TRY(frames_.allocate(between, priority));
+  scale_and_turn(window, *smaller, 0, {}, resampling_kernel(), workers);
+  return paint(*smaller, reshaping, scaled, priority, out);
 }
 
 }  // namespace mjpegd

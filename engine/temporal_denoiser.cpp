@@ -102,8 +102,7 @@ Result<std::shared_ptr<const Frame>> TemporalDenoiser::filter(
       frame->format.pixels->high_bits ? frame->format : planar_format(frame->format);
   format.bands = 1;
   const Result<std::shared_ptr<Frame>> out = frames_.allocate(format, Priority::recording);
-  const Result<> reserved = out ? reserve(*frame) : out.error();
-  if (!reserved) return reserved.error();
+  TRY(out ? reserve(*frame) : out.error());
   (*out)->stamp = frame->stamp;
   plan.lay_out_as(**out);
 
@@ -125,7 +124,7 @@ Result<> TemporalDenoiser::reserve(const Frame& frame) {
   const Filters every_channel = {.denoise = 1, .denoiser = Denoiser::temporal};
   const std::size_t bytes = counter.used() + filters::Plan(frame, every_channel).workspace_bytes();
   auto buffer = std::make_unique<Buffer>(bytes, Buffer::Pages::huge, limits_.memory);
-  if (Result<> charged = buffer->charge(bytes, Priority::stream); !charged) return charged;
+  TRY(buffer->charge(bytes, Priority::stream));
   workspace_ = std::move(buffer);
   return {};
 }

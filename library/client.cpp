@@ -4,7 +4,6 @@
 #include <cstring>
 #include <utility>
 
-#include "encoder/base/text.h"
 #include "encoder/codecs.h"
 #include "engine/keys/input_format.h"
 #include "proto/hello.h"

@@ -16,12 +16,10 @@ namespace mjpegd {
 
 /// The producer's side of one TCP connection, with no socket and no clock. `mjpegd send` uses it
 /// directly, and all others through the C interface, whose struct holds its public state.
-class ProducerClient : public mjpegd_client {
+class ProducerClient : public mjpegd_client, NoCopy {
  public:
   /// `keys` are the words of the hello. With `frames_back`, the daemon returns each encoded frame.
   ProducerClient(std::string_view keys, bool frames_back);
-  ProducerClient(const ProducerClient&) = delete;
-  ProducerClient& operator=(const ProducerClient&) = delete;
 
   /// The line to send after the last frame. It is empty if it was given before, or comes too late.
   const char* end();

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "engine/keys/recipe_patch.h"
 #include "engine/plan.h"
 
 namespace mjpegd::library {
@@ -71,20 +70,16 @@ Result<Setup> parse_keys(std::string_view keys) {
   if (keys.size() > kMaxKeysBytes)
     return bad_key(concat("the keys are too long: give at most ", kMaxKeysBytes, " bytes"));
   Fields fields = split_fields(keys);
-  const Result<BackendOptions> backend = take_backend(fields);
-  if (!backend) return backend.error();
-  if (const Result<> known = check_known(fields); !known) return known.error();
-  const Result<RecipePatch> patch = RecipePatch::parse(fields);
-  if (!patch) return patch.error();
-  const Options options = patch->options();
-  if (const Result<> honoured = check_honoured(options); !honoured) return honoured.error();
+  const BackendOptions backend = TRY(take_backend(fields));
+  TRY(check_known(fields));
+  const RecipePatch patch = TRY(RecipePatch::parse(fields));
+  const Options options = patch.options();
+  TRY(check_honoured(options));
   if (!options.input.size) return bad_key("the size is missing: give one such as size=1280x720");
 
-  const Result<InputFormat> input = resolve_input(options.input);
-  if (!input) return input.error();
-  if (const Result<> sound = plan(options.output, input->format).checked(); !sound)
-    return sound.error();
-  return Setup{*input, options.output, *backend};
+  const InputFormat input = TRY(resolve_input(options.input));
+  TRY(plan(options.output, input.format).checked());
+  return Setup{input, options.output, backend};
 }
 
 }  // namespace mjpegd::library

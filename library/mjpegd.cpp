@@ -63,11 +63,9 @@ using namespace mjpegd::library;
 
 mjpegd_encoder* mjpegd_create(const char* keys) {
   return attempt<mjpegd_encoder*>(nullptr, [&]() -> Result<mjpegd_encoder*> {
-    const Result<Setup> setup = setup_of(keys);
-    if (!setup) return setup.error();
-    Result<std::unique_ptr<Backend>> backend = make_backend(setup->backend);
-    if (!backend) return backend.error();
-    return new mjpegd_encoder(*setup, std::move(*backend));
+    const Setup setup = TRY(setup_of(keys));
+    std::unique_ptr<Backend> backend = TRY(make_backend(setup.backend));
+    return new mjpegd_encoder(setup, std::move(backend));
   });
 }
 
@@ -79,11 +77,10 @@ int mjpegd_encode(mjpegd_encoder* encoder, const mjpegd_plane* planes, size_t pl
     if (encoder == nullptr || planes == nullptr || bytes == nullptr || size == nullptr)
       return misuse("mjpegd_encode got NULL: give an encoder, planes, and places for the result");
     const auto released = std::make_shared<std::promise<void>>();
-    Result<std::shared_ptr<Frame>> frame =
-        encoder->importer.frame_of({planes, plane_count}, [released] { released->set_value(); });
-    if (!frame) return frame.error();
+    std::shared_ptr<Frame> frame = TRY(
+        encoder->importer.frame_of({planes, plane_count}, [released] { released->set_value(); }));
     encoder->latest = {};  // This frees its buffer for the next picture.
-    encoder->pipeline.push(std::move(*frame));
+    encoder->pipeline.push(std::move(frame));
     Result<Packet> packet = encoder->pipeline.pop()->packet;
     // The caller may overwrite or free its planes as soon as this returns.
     released->get_future().wait();
@@ -112,9 +109,8 @@ int mjpegd_plane_shapes(const char* keys, mjpegd_plane_shape shapes[MJPEGD_MAX_P
   return attempt(-1, [&]() -> Result<int> {
     if (shapes == nullptr)
       return misuse("mjpegd_plane_shapes got NULL: give a place for the result");
-    const Result<Setup> setup = setup_of(keys);
-    if (!setup) return setup.error();
-    const auto& [format, layout, guessed] = setup->input;
+    const Setup setup = TRY(setup_of(keys));
+    const auto& [format, layout, guessed] = setup.input;
     const bool words =
         format.pixels->depth > 8 || format.pixels->packing == PixelFormat::Packing::rgb565;
     for (int p = 0; p < layout.plane_count; ++p) {

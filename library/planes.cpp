@@ -48,7 +48,7 @@ PlaneImporter::PlaneImporter(const InputFormat& input, bool kept)
 
 Result<std::shared_ptr<Frame>> PlaneImporter::frame_of(std::span<const mjpegd_plane> planes,
                                                        std::function<void()> release) {
-  if (const Result<> checked = check(planes); !checked) return checked.error();
+  TRY(check(planes));
   if (!kept_ && in_one_block(planes)) return lend(planes, std::move(release));
   Result<std::shared_ptr<Frame>> frame = copy(planes);
   if (frame) release();

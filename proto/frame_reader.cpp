@@ -21,9 +21,8 @@ Result<std::shared_ptr<Frame>> FrameReader::next() {
   if (jpegs_) return jpegs_->next();
   for (const auto step :
        {&FrameReader::begin_frame, &FrameReader::fill_frame, &FrameReader::settle_padding}) {
-    const Result<bool> complete = (this->*step)();
-    if (!complete) return complete.error();
-    if (!*complete) return std::shared_ptr<Frame>();
+    const bool complete = TRY((this->*step)());
+    if (!complete) return std::shared_ptr<Frame>();
   }
   return release_frame();
 }
@@ -96,34 +95,32 @@ Result<bool> FrameReader::read_header() {
                    concat("the input ", pass_.ahead.empty() ? "is empty" : "is not Y4M",
                           ": send a YUV4MPEG2 header or JPEGs, or give the size of raw frames")};
     }
-    const auto line = take_line(Error::Code::bad_header, "the Y4M header");
-    if (!line) return line.error();
-    if (!*line) return false;
-    header = parse_y4m_header(**line);
+    const auto line = TRY(take_line(Error::Code::bad_header, "the Y4M header"));
+    if (!line) return false;
+    header = parse_y4m_header(*line);
     if (!header) return header.error();
   }
-  if (const Result<> started = start(*header); !started) return started.error();
+  TRY(start(*header));
   return true;
 }
 
 Result<> FrameReader::start(const Y4mHeader& header) {
-  const Result<InputFormat> input = resolve_input(options_, header.tags);
-  if (!input) return input.error();
-  const FrameFormat& format = input->format;
-  if (Result<> allowed = limits_.check(format, input->layout); !allowed) return allowed;
+  const InputFormat input = TRY(resolve_input(options_, header.tags));
+  const FrameFormat& format = input.format;
+  TRY(limits_.check(format, input.layout));
 
-  pass_.wire = input->layout;
+  pass_.wire = input.layout;
   if (header.alpha) pass_.wire.bytes += pass_.wire.planes[1].offset;
   FrameLayout largest = pass_.wire;
   if (!pass_.raw && !header.alpha && format.stride == 0 && format.plane_height == 0) {
-    largest = gstreamer_layout(*format.pixels, input->layout);
+    largest = gstreamer_layout(*format.pixels, input.layout);
     if (largest.bytes != pass_.wire.bytes) pass_.padding = Padding::try_tight;
   }
   if (format != input_.format || largest.bytes != pooled_bytes_) {
     pool_.emplace(format, largest, kIdleFrames, limits_.memory);
     pooled_bytes_ = largest.bytes;
   }
-  input_ = *input;
+  input_ = input;
   pass_.like_gstreamer = header.like_gstreamer;
   pass_.started = true;
   return {};
@@ -144,10 +141,9 @@ Result<bool> FrameReader::begin_frame() {
     if (!may_start_with(pass_.ahead, "FRAME\n") && !may_start_with(pass_.ahead, "FRAME ")) {
       return lost_marker(pass_.frames + 1, pass_.wire.bytes);
     }
-    const auto line = take_line(Error::Code::bad_frame, "a FRAME marker");
-    if (!line) return line.error();
-    if (!*line) return false;
-    pass_.marker = parse_frame_marker(**line);
+    const auto line = TRY(take_line(Error::Code::bad_frame, "a FRAME marker"));
+    if (!line) return false;
+    pass_.marker = parse_frame_marker(*line);
   }
   Result<std::shared_ptr<Frame>> frame =
       marked_jpegs_ ? make_room_for_jpeg() : borrow_frame_bytes();
@@ -167,11 +163,10 @@ Result<std::shared_ptr<Frame>> FrameReader::make_room_for_jpeg() {
                " does not have its JPEG's length: give XBYTES, from 1 to ", kMaxJpegInputBytes)};
   }
   // Powers of two, so that JPEGs of about one size can use the same buffer.
-  Result<std::shared_ptr<Buffer>> buffer = marked_jpegs_->buffers.acquire(std::bit_ceil(bytes));
-  if (!buffer) return buffer.error();
+  std::shared_ptr<Buffer> buffer = TRY(marked_jpegs_->buffers.acquire(std::bit_ceil(bytes)));
   pass_.wire.bytes = bytes;
   auto frame = std::make_shared<Frame>(Frame{.layout = pass_.wire});
-  frame->use_buffer(std::move(*buffer));
+  frame->use_buffer(std::move(buffer));
   return frame;
 }
 
@@ -192,9 +187,8 @@ Result<bool> FrameReader::fill_frame() {
   const std::size_t copied = fill_space({space()[0], {}}, pass_.ahead);
   pass_.ahead.erase(0, copied);
   pass_.filled += copied;
-  const Result<> charged = pass_.frame->buffer->charge(
-      pass_.filled, pass_.frames == 0 ? kNewcomerPriority : Priority::recording);
-  if (!charged) return charged.error();
+  TRY(pass_.frame->buffer->charge(pass_.filled,
+                                  pass_.frames == 0 ? kNewcomerPriority : Priority::recording));
   if (pass_.filled == pass_.wire.bytes) return true;
   if (!pass_.ended || (pass_.raw && !options_.markers && pass_.filled == 0)) return false;
   if (pass_.padding == Padding::try_padded && !pass_.like_gstreamer) {

@@ -39,14 +39,13 @@ Result<Hello> parse_hello(std::string_view line) {
   Fields others;
   for (Field& field : split_fields(line)) {
     if (field.key == "name") {
-      if (const Result<> checked = check_stream_name(field.value); !checked) return checked.error();
+      TRY(check_stream_name(field.value));
       hello.name = std::move(field.value);
     } else if (field.key == "token") {
       hello.token = std::move(field.value);
     } else if (field.key == "reply") {
-      const Result<ReplyMode> mode = parse_reply_mode(field.value);
-      if (!mode) return mode.error();
-      hello.reply = *mode;
+      const ReplyMode mode = TRY(parse_reply_mode(field.value));
+      hello.reply = mode;
     } else if (field.key == "demand") {
       const std::optional<bool> demand = parse_switch(lower(field.value));
       if (!demand)
@@ -57,9 +56,8 @@ Result<Hello> parse_hello(std::string_view line) {
       others.push_back(std::move(field));
     }
   }
-  const Result<RecipePatch> keys = RecipePatch::parse(others, kHelloKeys);
-  if (!keys) return keys.error();
-  hello.keys = *keys;
+  const RecipePatch keys = TRY(RecipePatch::parse(others, kHelloKeys));
+  hello.keys = keys;
   if (hello.demand && hello.wants_frames_back())
     return Error{Error::Code::bad_option,
                  "a reply wants every frame: leave demand out, or give reply=status"};

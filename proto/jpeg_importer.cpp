@@ -163,11 +163,9 @@ Result<InputFormat> JpegImporter::resolve(const JpegInfo& info, InputOptions tag
   tags.matrix = Matrix::bt601;
   if (!tags.pixel_aspect) tags.pixel_aspect = info.pixel_aspect;
   if (tags.orientation == Orientation{}) tags.orientation = info.orientation;
-  Result<InputFormat> input = resolve_input(options_, tags);
-  if (!input) return input;
-  FrameFormat& format = input->format;
-  if (const Result<> allowed = limits_.check(format, input->layout); !allowed)
-    return allowed.error();
+  InputFormat input = TRY(resolve_input(options_, tags));
+  FrameFormat& format = input.format;
+  TRY(limits_.check(format, input.layout));
 
   // Viewers are promised baseline JPEG, and take it for upright JFIF.
   const bool passable = info.baseline && info.scans == 1 && !info.rgb && !info.limited_range &&

@@ -32,9 +32,7 @@ JpegReader::JpegReader(const InputOptions& options, const FrameLimits& limits,
       buffer_(kMaxJpegInputBytes + 2 * kJpegReadBytes, Buffer::Pages::small, limits.memory) {}
 
 Result<std::shared_ptr<Frame>> JpegReader::next() {
-  if (Result<> charged = buffer_.charge(end_, found_any_ ? Priority::recording : kNewcomerPriority);
-      !charged)
-    return charged.error();
+  TRY(buffer_.charge(end_, found_any_ ? Priority::recording : kNewcomerPriority));
   while (scanner_ || find_start()) {
     const JpegScanner::Progress progress = scan();
     if (progress == JpegScanner::Progress::whole) {

@@ -52,11 +52,9 @@ Result<Y4mHeader> parse_y4m_header(std::string_view line) {
     if (take_until(tag, '=') == "XYSCSS" && colour_space.empty()) colour_space = tag;
   }
 
-  const Result<int> width = parse_side("W", width_text);
-  if (!width) return width.error();
-  const Result<int> height = parse_side("H", height_text);
-  if (!height) return height.error();
-  tags.size = Size{*width, *height};
+  const int width = TRY(parse_side("W", width_text));
+  const int height = TRY(parse_side("H", height_text));
+  tags.size = Size{width, height};
 
   tags.pixels = find_colour_space(colour_space.empty() ? "420" : colour_space);
   if (tags.pixels == nullptr) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include "backends/cpu/kernels.h"
 #include "encoder/jpeg/coded_regions.h"
 #include "encoder/jpeg/job.h"

@@ -27,7 +27,7 @@ struct WorkerMemory {
 
 /// Threads that all take the items of the most important batch, so one frame uses every core.
 /// Batches of one priority share the threads fairly.
-class Workers final : public WorkerPool {
+class Workers final : public WorkerPool, NoCopy {
  public:
   using Clock = std::chrono::steady_clock;
 
@@ -49,8 +49,6 @@ class Workers final : public WorkerPool {
   /// With 0 threads, it counts as one worker, and that is whoever calls work_if_threadless().
   Workers(const Kernels& kernels, int threads, std::size_t scratch_bytes);
   ~Workers() override { drain(); }
-  Workers(const Workers&) = delete;
-  Workers& operator=(const Workers&) = delete;
 
   /// Begins `each` for 0 to `count` - 1, at least one, in that order. `then` runs on a worker after
   /// them all, once `each` has been destroyed. If an item throws std::bad_alloc, `then` is

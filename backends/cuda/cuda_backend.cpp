@@ -296,33 +296,31 @@ class CudaBackend final : public Backend {
 }  // namespace
 
 Result<std::string> probe() {
-  Result<std::vector<Device>> devices = list_devices();
-  if (!devices) return devices.error();
+  std::vector<Device> devices = TRY(list_devices());
   Result<> sound;
-  std::erase_if(*devices, [&](const Device& device) {
+  std::erase_if(devices, [&](const Device& device) {
     sound = check_device(device, Tuning().gpu_block);
     return !sound;
   });
-  if (devices->empty()) return sound.error();
-  return describe(*devices);
+  if (devices.empty()) return sound.error();
+  return describe(devices);
 }
 
 Result<std::unique_ptr<Backend>> make_backend(const MakeFallback& make_fallback, Policy policy,
                                               const Warn& warn, const Warn& tell) {
-  Result<std::vector<Device>> devices =
-      policy == Policy::every_frame ? list_devices() : std::vector<Device>();
-  if (!devices) return devices.error();
+  std::vector<Device> devices =
+      TRY(policy == Policy::every_frame ? list_devices() : std::vector<Device>());
   std::unique_ptr<cpu::CpuBackend> fallback = make_fallback();
   while (policy == Policy::every_frame) {
-    const Result<> sound = check_device(devices->front(), fallback->tuning().gpu_block);
-    devices->front().checked = true;
+    const Result<> sound = check_device(devices.front(), fallback->tuning().gpu_block);
+    devices.front().checked = true;
     if (sound) break;
     warn(sound.error().message + ", so it is not used");
-    devices->erase(devices->begin());
-    if (devices->empty()) return sound.error();
+    devices.erase(devices.begin());
+    if (devices.empty()) return sound.error();
   }
   return std::unique_ptr<Backend>(
-      std::make_unique<CudaBackend>(std::move(*devices), std::move(fallback), policy, warn, tell));
+      std::make_unique<CudaBackend>(std::move(devices), std::move(fallback), policy, warn, tell));
 }
 
 }  // namespace mjpegd::cuda

@@ -73,13 +73,10 @@ Result<> find_driver_and_module() {
 }
 
 Result<std::vector<Device>> list_devices() {
-  const Result<const Runtime*> loaded = cuda_module().load("a GPU");
-  if (!loaded) return loaded.error();
-  const Result<std::vector<std::string>> names = (*loaded)->list_devices();
-  if (!names) return names.error();
+  const Runtime* loaded = TRY(cuda_module().load("a GPU"));
+  const std::vector<std::string> names = TRY(loaded->list_devices());
   std::vector<Device> devices;
-  for (const std::string& name : *names)
-    devices.push_back({static_cast<int>(devices.size()), name});
+  for (const std::string& name : names) devices.push_back({static_cast<int>(devices.size()), name});
   return devices;
 }
 

@@ -12,15 +12,13 @@ namespace mjpegd::cuda {
 /// A CUDA stream and the memory for one frame. One thread drives a lane, and waits for it; frames
 /// overlap because there are several. Every member function throws Failure, after which the lane is
 /// good only for destruction.
-class Lane {
+class Lane : NoCopy {
  public:
   enum class Wait : std::uint8_t { asleep, spinning };
 
   /// Also makes `device` the calling thread's.
   explicit Lane(int device, Wait wait = Wait::asleep, Size block_shape = Tuning().gpu_block);
   ~Lane();
-  Lane(const Lane&) = delete;
-  Lane& operator=(const Lane&) = delete;
 
   /// Filters and encodes a frame, which crosses the bus once. The settings have been checked.
   Result<Packet> encode(std::shared_ptr<const Frame> frame, const Settings& settings,

@@ -126,7 +126,7 @@ Result<std::shared_ptr<Buffer>> BufferPool::acquire(std::size_t capacity, std::s
                                                  std::to_string(capacity) +
                                                  " bytes: send smaller frames or fewer streams"};
   }
-  if (const Result<> charged = buffer->charge(bytes, priority); !charged) return charged.error();
+  TRY(buffer->charge(bytes, priority));
   return std::shared_ptr<Buffer>(buffer.release(), [home = std::weak_ptr(idle_)](Buffer* returned) {
     std::unique_ptr<Buffer> owned(returned);
     if (const auto idle = home.lock(); idle && owned->reusable_) idle->put(std::move(owned));

@@ -11,7 +11,7 @@
 namespace mjpegd {
 
 /// Pages straight from the system. They cost memory only once they are written.
-class Buffer {
+class Buffer : NoCopy {
  public:
   enum class Pages : std::uint8_t { small, huge };
 
@@ -19,8 +19,6 @@ class Buffer {
   explicit Buffer(std::size_t capacity, Pages pages = Pages::small,
                   std::shared_ptr<MemoryBudget> budget = {});
   ~Buffer();
-  Buffer(const Buffer&) = delete;
-  Buffer& operator=(const Buffer&) = delete;
 
   [[nodiscard]] std::uint8_t* data() const { return data_; }
   [[nodiscard]] std::size_t capacity() const { return capacity_; }

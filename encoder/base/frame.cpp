@@ -46,11 +46,10 @@ Result<std::shared_ptr<Frame>> FramePool::acquire_uncharged() {
 Result<std::shared_ptr<Frame>> FramePool::acquire_charged(std::size_t bytes, Priority priority) {
   // The first byte commits a whole huge page, so a producer gets those from its second frame on.
   const Buffer::Pages pages = running_ ? Buffer::Pages::huge : Buffer::Pages::small;
-  auto buffer = buffers_.acquire(layout_.bytes + kOverreadBytes, bytes, priority, pages);
-  if (!buffer) return buffer.error();
+  auto buffer = TRY(buffers_.acquire(layout_.bytes + kOverreadBytes, bytes, priority, pages));
   running_ = true;
   auto frame = std::make_shared<Frame>(Frame{format_, layout_});
-  frame->use_buffer(std::move(*buffer));
+  frame->use_buffer(std::move(buffer));
   return frame;
 }
 

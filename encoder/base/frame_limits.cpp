@@ -13,8 +13,7 @@ Result<> FrameLimits::check_pixels(Size size, int bands) const {
 }
 
 Result<> FrameLimits::check(const FrameFormat& format, const FrameLayout& layout) const {
-  if (Result<> allowed = check_pixels({format.width, format.height}, format.bands); !allowed)
-    return allowed;
+  TRY(check_pixels({format.width, format.height}, format.bands));
   if (!memory || layout.bytes <= memory->ceiling(kNewcomerPriority)) return {};
   return Error{Error::Code::bad_size,
                concat("a frame of ", layout.bytes, " bytes can't fit the frame memory of ",

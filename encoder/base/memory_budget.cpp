@@ -84,7 +84,7 @@ Result<MemoryClaim> MemoryClaim::take(const std::shared_ptr<MemoryBudget>& budge
                                       std::size_t bytes, Priority priority) {
   MemoryClaim claim;
   if (!budget || bytes == 0) return claim;
-  if (const Result<> taken = budget->take(bytes, priority); !taken) return taken.error();
+  TRY(budget->take(bytes, priority));
   claim.held_ = {budget.get(), {budget, bytes}};
   return claim;
 }

@@ -47,4 +47,27 @@ class [[nodiscard]] Result {
   std::variant<T, Error> state_;
 };
 
+/// A base for classes that must stay where they are, or that own something only once.
+struct NoCopy {
+  NoCopy() = default;
+  NoCopy(const NoCopy&) = delete;
+  NoCopy& operator=(const NoCopy&) = delete;
+};
+
 }  // namespace mjpegd
+
+/// Gives the value of a Result, or else returns its error from the calling function.
+#define TRY(...)                                    \
+  ({                                                \
+    auto tried_result = (__VA_ARGS__);              \
+    if (!tried_result) return tried_result.error(); \
+    std::move(*tried_result);                       \
+  })
+
+/// The same in a coroutine. It gives no value, since GCC 12 can't suspend inside such an
+/// expression.
+#define CO_TRY(...)                                    \
+  do {                                                 \
+    const auto tried_result = (__VA_ARGS__);           \
+    if (!tried_result) co_return tried_result.error(); \
+  } while (false)

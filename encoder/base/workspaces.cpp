@@ -9,7 +9,7 @@
 namespace mjpegd {
 
 /// A workspace that is in use. Destroying it lets the next request be served.
-class Workspaces::Lease {
+class Workspaces::Lease : NoCopy {
  public:
   Lease(Workspaces& home, Priority priority, std::shared_ptr<Buffer> buffer)
       : home_(home),
@@ -17,8 +17,6 @@ class Workspaces::Lease {
         buffer_(std::move(buffer)) {
     ++count_;
   }
-  Lease(const Lease&) = delete;
-  Lease& operator=(const Lease&) = delete;
   ~Lease() {
     buffer_.reset();
     std::unique_lock lock(home_.mutex_);
@@ -92,15 +90,14 @@ Result<Workspaces::Grant> Workspaces::allocate(const Request& request) {
   const auto acquire = [&](BufferPool& pool, std::size_t bytes) {
     return pool.acquire(bytes + kOverreadBytes, bytes, priority, Buffer::Pages::huge);
   };
-  const Result<std::shared_ptr<Buffer>> workspace = acquire(workspaces_, request.workspace_bytes);
-  if (!workspace) return workspace.error();
+  const std::shared_ptr<Buffer> workspace = TRY(acquire(workspaces_, request.workspace_bytes));
   Result<std::shared_ptr<Buffer>> output;
   if (request.output_bytes > 0) output = acquire(outputs_, request.output_bytes);
   if (!output) return output.error();
 
   largest_granted_ = std::max(largest_granted_, request.bytes());
-  const auto lease = std::make_shared<Lease>(*this, request.priority, *workspace);
-  return Grant{{lease, workspace->get()}, std::move(*output)};
+  const auto lease = std::make_shared<Lease>(*this, request.priority, workspace);
+  return Grant{{lease, workspace.get()}, std::move(*output)};
 }
 
 }  // namespace mjpegd

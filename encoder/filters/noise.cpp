@@ -1,7 +1,6 @@
 #include "encoder/filters/noise.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <vector>
 

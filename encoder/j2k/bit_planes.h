@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "encoder/j2k/bits.h"
 #include "encoder/steps/step.h"
 

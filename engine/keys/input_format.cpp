@@ -49,9 +49,8 @@ Result<InputFormat> resolve_input(const InputOptions& user, const InputOptions& 
   const bool broadcast_hd = format.range == Range::limited && format.height >= kHighDefinitionRows;
   if (yuv) format.matrix = matrix.value_or(broadcast_hd ? Matrix::bt709 : Matrix::bt601);
 
-  const Result<FrameLayout> layout = lay_out(format);
-  if (!layout) return layout.error();
-  return InputFormat{format, *layout, {.range = !range, .matrix = yuv && !matrix}};
+  const FrameLayout layout = TRY(lay_out(format));
+  return InputFormat{format, layout, {.range = !range, .matrix = yuv && !matrix}};
 }
 
 FrameFormat unpacked_format(const FrameFormat& format) {

@@ -78,8 +78,7 @@ Result<std::vector<Rectangle>> place_mask(const Mask& mask, const FrameFormat& f
   }
   std::vector<Rectangle> placed;
   for (const Rectangle& part : mask.parts) {
-    if (const Result<> inside = check_inside("mask", part, drawn_on); !inside)
-      return inside.error();
+    TRY(check_inside("mask", part, drawn_on));
     placed.push_back(scaled_outward(part, drawn_on, picture));
   }
   return placed;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "encoder/settings.h"
 #include "engine/keys/mask.h"

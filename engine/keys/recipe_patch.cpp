@@ -70,15 +70,14 @@ Result<RecipePatch> RecipePatch::parse(const Fields& fields,
 }
 
 Result<RecipePatch> RecipePatch::parse_change(const Fields& fields) {
-  Result<RecipePatch> patch = parse(fields);
-  if (!patch) return patch;
+  RecipePatch patch = TRY(parse(fields));
   for (const Field& field : fields) {
     if (const Option* option = find_option(field.key); option->side == input)
       return Error{Error::Code::bad_option,
                    concat(option->key, " describes the input: only its producer can give it")};
   }
-  if (patch->has(&Reshaping::width) != patch->has(&Reshaping::height))
-    patch->set(patch->has(&Reshaping::width) ? &Reshaping::height : &Reshaping::width, 0);
+  if (patch.has(&Reshaping::width) != patch.has(&Reshaping::height))
+    patch.set(patch.has(&Reshaping::width) ? &Reshaping::height : &Reshaping::width, 0);
   return patch;
 }
 

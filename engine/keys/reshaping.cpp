@@ -84,8 +84,7 @@ Result<> check_inside(std::string_view key, const Rectangle& part, Size picture)
 
 Result<Geometry> geometry_of(const Reshaping& reshaping, const FrameFormat& format) {
   Rectangle window = reshaping.crop.value_or(Rectangle{{format.width, format.height}});
-  if (const Result<> inside = check_inside("crop", window, {format.width, format.height}); !inside)
-    return inside.error();
+  TRY(check_inside("crop", window, {format.width, format.height}));
   Size scaled = {reshaping.width, reshaping.height};
   const bool boxed = scaled.width > 0 && scaled.height > 0;
   const bool covers = boxed && reshaping.fit == Fit::cover;

@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include <fmt/core.h>
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -20,6 +19,7 @@
 #include "server/config/toml_file.h"
 #include "server/files/file.h"
 #include "server/files/packet_writer.h"
+#include "server/log/errors.h"
 #include "server/modules/modules.h"
 
 namespace mjpegd {
@@ -32,8 +32,6 @@ constexpr const char* kInputHelp =
     "Y4M, JPEGs, raw frames (with --size), a camera, anything FFmpeg opens, or -";
 constexpr const char* kOutputHelp =
     "A .mjpeg, .avi, .mkv or .mov file, a pattern such as f%04d.jpg, .j2k or .jp2, or -";
-
-Error usage_error(std::string message) { return {Error::Code::bad_option, std::move(message)}; }
 
 /// Turns the underscores of a flag, or of a key, into hyphens.
 std::string hyphenated(std::string word) {
@@ -94,14 +92,12 @@ class Layers {
                                        const Layer& defaults = {}) const {
     const Result<std::string> text =
         file_.empty() ? std::string() : read_small_file(file_, kMaxConfigBytes);
-    const Result<Layer> file = text ? toml_layer(*text, file_) : text.error();
-    if (!file) return file.error();
+    const Layer file = TRY(text ? toml_layer(*text, file_) : text.error());
     std::vector<std::string> warnings;
-    Result<Config> config = make_config(
-        std::array{defaults, *file, environment_layer(environ, warnings), implied, flags_});
-    if (!config) return config;
-    config->backend.warn = log::warn;
-    config->warnings.insert(config->warnings.end(), warnings.begin(), warnings.end());
+    Config config = TRY(make_config(
+        std::array{defaults, file, environment_layer(environ, warnings), implied, flags_}));
+    config.backend.warn = log::warn;
+    config.warnings.insert(config.warnings.end(), warnings.begin(), warnings.end());
     return config;
   }
 
@@ -127,7 +123,7 @@ void add_overwrite(CLI::App& app, bool& overwrite) {
 Result<std::int64_t> frame_count(const std::optional<std::string>& given) {
   if (!given) return std::int64_t{INT64_MAX};
   if (const std::optional<std::int64_t> count = parse_integer(*given, 1, INT64_MAX)) return *count;
-  return usage_error(fmt::format("--frames can't be {}: give 1 or more", quote(*given)));
+  return errors::bad_option("--frames can't be {}: give 1 or more", quote(*given));
 }
 
 struct ServeArguments {
@@ -147,9 +143,8 @@ struct ServeArguments {
       const Result<> checked = config ? check_together(*config) : Result<>();
       return checked ? config : checked.error();
     };
-    const Result<Config> config = read();
-    if (!config) return config.error();
-    return Command(ServeCommand{*config, layers.file(), read, check_only});
+    const Config config = TRY(read());
+    return Command(ServeCommand{config, layers.file(), read, check_only});
   }
 };
 
@@ -177,28 +172,26 @@ struct EncodeArguments {
   }
 
   Result<Command> finish() {
-    const Result<Config> config =
-        layers.resolve(implied_by(command.output), {{"passthrough", "off", ""}});
-    if (!config) return config.error();
-    std::ranges::for_each(config->warnings, log::warn);
-    command.options = config->hub.defaults.options();
-    command.backend = config->backend;
+    const Config config =
+        TRY(layers.resolve(implied_by(command.output), {{"passthrough", "off", ""}}));
+    std::ranges::for_each(config.warnings, log::warn);
+    command.options = config.hub.defaults.options();
+    command.backend = config.backend;
     command.loops = static_cast<int>(parse_integer(loops, 1, kMostLoops).value_or(0));
-    command.trust = {config->source_ca, config->fingerprint};
+    command.trust = {config.source_ca, config.fingerprint};
     if (std::isnan(start) || start < 0 || start > kLatestStart)
-      return usage_error(
-          fmt::format("--start can't be {}: give 0 to {} seconds", start, kLatestStart));
+      return errors::bad_option("--start can't be {}: give 0 to {} seconds", start, kLatestStart);
     command.start = std::chrono::microseconds(std::llround(start * 1e6));
-    const Result<std::int64_t> count = frame_count(frames);
-    if (!count) return count.error();
-    command.frames = *count;
+    const std::int64_t count = TRY(frame_count(frames));
+    command.frames = count;
     if (command.loops == 0)
-      return usage_error(fmt::format("--loop can't be {}: give 1 to {}", quote(loops), kMostLoops));
+      return errors::bad_option("--loop can't be {}: give 1 to {}", quote(loops), kMostLoops);
     const Settings& settings = command.options.output.settings;
     if (command.verify && command.options.output.passthrough)
-      return usage_error("--verify checks what is encoded: leave it or --passthrough out");
+      return errors::bad_option("--verify checks what is encoded: leave it or --passthrough out");
     if (command.verify && settings.codec != Codec::jpeg)
-      return usage_error("--verify decodes only JPEG: leave it out, and compare with FFmpeg");
+      return errors::bad_option(
+          "--verify decodes only JPEG: leave it out, and compare with FFmpeg");
     for (const Result<>& checked :
          {check_settings(settings), check_codec_of(command.output, settings.codec),
           check_modules(command.options.output),
@@ -250,23 +243,19 @@ struct SendArguments {
   }
 
   Result<Command> finish() {
-    const Result<Address> address = parse_address(server);
-    if (!address) return address.error();
-    command.server = *address;
-    const Result<std::int64_t> count = frame_count(frames);
-    if (!count) return count.error();
-    command.frames = *count;
-    const Result<std::string> pin = fingerprint ? parse_fingerprint(*fingerprint) : std::string();
-    if (!pin) return pin.error();
-    command.trust.fingerprint = *pin;
+    const Address address = TRY(parse_address(server));
+    command.server = address;
+    const std::int64_t count = TRY(frame_count(frames));
+    command.frames = count;
+    const std::string pin = TRY(fingerprint ? parse_fingerprint(*fingerprint) : std::string());
+    command.trust.fingerprint = pin;
     if (tls && !command.tls_ca) command.tls_ca = "";
     Fields given;
     for (const Layer& layer : {implied_by(command.output), options}) {
       for (const Setting& option : layer) given.push_back({option.key, option.value});
     }
-    const Result<RecipePatch> keys = RecipePatch::parse(given);
-    if (!keys) return keys.error();
-    command.keys = *keys;
+    const RecipePatch keys = TRY(RecipePatch::parse(given));
+    command.keys = keys;
     if (command.name.empty() && command.output.empty()) command.output = "-";
     Result<> checked = command.name.empty() ? Result<>() : check_stream_name(command.name);
     if (checked && !command.output.empty())
@@ -294,11 +283,7 @@ struct TuneArguments {
 
   [[nodiscard]] Result<Command> finish() const {
     const Result<Config> config = layers.resolve();
-    if (const Result<> sound = config
-                                   ? check_settings(config->hub.defaults.options().output.settings)
-                                   : config.error();
-        !sound)
-      return sound.error();
+    TRY(config ? check_settings(config->hub.defaults.options().output.settings) : config.error());
     const std::string& named = output.empty() ? layers.file() : output;
     return Command(
         TuneCommand{config->hub.defaults.options(), named.empty() ? "mjpegd.toml" : named});
@@ -320,11 +305,11 @@ struct HealthArguments {
   }
 
   [[nodiscard]] Result<Command> finish() const {
-    const Result<Config> config = layers.resolve();
-    if (!config) return config.error();
-    if (config->http.port == 0 && config->http.path.empty())
-      return usage_error("port 0 could be any: give --http the port that the daemon has logged");
-    return Command(HealthCommand{config->http, !config->tls_cert.empty()});
+    const Config config = TRY(layers.resolve());
+    if (config.http.port == 0 && config.http.path.empty())
+      return errors::bad_option(
+          "port 0 could be any: give --http the port that the daemon has logged");
+    return Command(HealthCommand{config.http, !config.tls_cert.empty()});
   }
 };
 
@@ -358,7 +343,7 @@ struct GenerateArguments {
       manual.commands.push_back(page_of(*command));
     if (kind == "man") return Command(HelpCommand{man_page(manual)});
     if (kind == "bash") return Command(HelpCommand{bash_completion(manual)});
-    return usage_error(fmt::format("can't generate {}: give man or bash", quote(kind)));
+    return errors::bad_option("can't generate {}: give man or bash", quote(kind));
   }
 };
 
@@ -391,7 +376,7 @@ Error explain(const CLI::App& program, const CLI::ParseError& error) {
   for (const std::string& word : program.remaining(true)) {
     if (!chosen.empty() && !word.starts_with("--")) continue;
     const std::string typed = word.substr(0, word.find('='));
-    return usage_error(fmt::format("{} is unknown: {}", quote(typed), suggest(typed, known)));
+    return errors::bad_option("{} is unknown: {}", quote(typed), suggest(typed, known));
   }
   const std::string command = chosen.empty() ? "" : app.get_name() + " ";
   // CLI11 repeats what it can't use, which may be a token or a camera's URL.
@@ -403,7 +388,7 @@ Error explain(const CLI::App& program, const CLI::ParseError& error) {
       if (at != std::string::npos) fault.replace(at, value.size(), Locator(value).shown());
     }
   }
-  return usage_error(fmt::format("{}; see `mjpegd {}--help`", fault, command));
+  return errors::bad_option("{}; see `mjpegd {}--help`", fault, command);
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <fmt/core.h>
 #include <cerrno>
 
 #include "encoder/base/locator.h"
@@ -63,13 +62,11 @@ Result<> write_picture(OutputFile& file, const std::string& path, const Packet& 
 }  // namespace
 
 Result<> Destination::check(const std::string& input, const std::string& path, bool overwrite) {
-  const auto refuse = [](std::string why) {
-    return Error{Error::Code::bad_option, std::move(why)};
-  };
+  const auto refuse = [](std::string why) { return errors::bad_option(std::move(why)); };
   if (const Locator place(path); place.is_url())
     return refuse(fmt::format("can't write to {}: give a file", place.shown()));
   if (names_container(path)) {
-    if (const auto ffmpeg = load_ffmpeg(path); !ffmpeg) return ffmpeg.error();
+    TRY(load_ffmpeg(path));
   }
   const std::set<FileId> inputs = input_files(input);
   if (is_standard_output(path)) {
@@ -133,8 +130,8 @@ Result<> Destination::settle(const Result<>& run, bool input_can_be_read_again) 
   if (!failure_ && (run || interrupted())) {
     const Result<> replaced = replace();
     if (replaced) return outcome;
-    return Error{Error::Code::io, fmt::format("{}; any new frames that are not in place are in {}",
-                                              replaced.error().message, drafts)};
+    return errors::io("{}; any new frames that are not in place are in {}",
+                      replaced.error().message, drafts);
   }
   const bool keep = frames_ > 0 && !input_can_be_read_again;
   if (!keep) replacement_->discard();
@@ -147,14 +144,12 @@ Result<> Destination::write_numbered(const Packet& packet) {
   std::string path = pattern_->path_of(frames_ + 1);
   if (frames_ == 0 && overwrite_) {
     old_numbers_ = pattern_->existing();
-    if (Result<> begun = old_numbers_.empty() ? Result<>() : begin_replacement(path); !begun)
-      return begun;
+    TRY(old_numbers_.empty() ? Result<>() : begin_replacement(path));
   }
   if (replacement_) path = replacement_->draft_of(path);
-  const auto file = OutputFile::create(path);
-  if (!file) return file.error();
-  Result<> written = write_picture(**file, path, packet);
-  if (written) written = (*file)->close();
+  const auto file = TRY(OutputFile::create(path));
+  Result<> written = write_picture(*file, path, packet);
+  if (written) written = file->close();
   if (!written) unlink(path.c_str());
   return written;
 }
@@ -163,65 +158,61 @@ Result<> Destination::write_single(const Packet& packet) {
   if (frames_ > 0 &&
       (names_boxed_picture(path_, packet.codec) || (names_one_picture(path_) && !is_stream_)))
     return refuse_second_picture();
-  if (Result<> opened = file_ ? Result<>() : open_single(); !opened) return opened;
+  TRY(file_ ? Result<>() : open_single());
   return container_ ? container_->write(packet) : write_picture(*file_, path_, packet);
 }
 
 Result<> Destination::open_single() {
   std::filesystem::path file = is_stream_ ? std::filesystem::path(path_) : behind_links(path_);
   if (!is_stream_ && overwrite_ && file_status(file)) {
-    if (Result<> begun = begin_replacement(file); !begun) return begun;
+    TRY(begin_replacement(file));
     file = replacement_->draft_of(file);
   }
-  Result<std::unique_ptr<OutputFile>> opened =
-      is_stream_ ? OutputFile::open(is_standard_output(path_) ? "-" : path_)
-                 : OutputFile::create(file);
-  if (!opened) return opened.error();
-  file_ = std::move(*opened);
+  std::unique_ptr<OutputFile> opened =
+      TRY(is_stream_ ? OutputFile::open(is_standard_output(path_) ? "-" : path_)
+                     : OutputFile::create(file));
+  file_ = std::move(opened);
   if (!is_stream_) created_ = file;
   if (!names_container(path_)) return {};
-  auto container = open_container(ContainerTarget::in_file(*file_, path_, /*live=*/false));
-  if (!container) return container.error();
-  container_ = std::move(*container);
+  auto container = TRY(open_container(ContainerTarget::in_file(*file_, path_, /*live=*/false)));
+  container_ = std::move(container);
   return {};
 }
 
 Result<> Destination::begin_replacement(const std::filesystem::path& file) {
-  Result<Replacement> made = Replacement::beside(file);
-  if (!made) return made.error();
-  replacement_ = std::move(*made);
+  Replacement made = TRY(Replacement::beside(file));
+  replacement_ = std::move(made);
   return {};
 }
 
 Result<> Destination::refuse_second_picture() {
   frames_ = 0;  // finish() then removes the file, so that either cure works at once.
-  return Error{Error::Code::bad_option,
-               fmt::format("{} holds one picture, and there are more: give --frames 1 for the "
-                           "first, or a pattern such as f%04d{} for all",
-                           path_, std::filesystem::path(path_).extension().string())};
+  return errors::bad_option(
+      "{} holds one picture, and there are more: give --frames 1 for the first, or a pattern such "
+      "as f%04d{} for all",
+      path_, std::filesystem::path(path_).extension().string());
 }
 
 /// The later frames of an earlier, longer run would pass for frames of this one. They have no
 /// gap in their numbers, and a file such as 20240101.jpg that merely fits the pattern is not one.
 Result<> Destination::replace() const {
-  if (Result<> committed = replacement_->commit(); !committed) return committed;
+  TRY(replacement_->commit());
   std::size_t deleted = 0;
   for (const std::uint64_t number : old_numbers_) {
     if (number <= frames_) continue;
     const std::string file = pattern_->path_of(number);
     if (number != frames_ + deleted + 1) {
       log::warn(
-          fmt::format("{} fits the pattern, but does not follow the other frames, so it and "
-                      "any with higher numbers are left",
-                      file));
+          "{} fits the pattern, but does not follow the other frames, so it and any with higher "
+          "numbers are left",
+          file);
       break;
     }
     if (unlink(file.c_str()) != 0 && errno != ENOENT) return file_error("delete", file);
     ++deleted;
   }
   if (deleted > 0)
-    log::info(fmt::format("deleted the old files of {} above number {}: {} in all", path_, frames_,
-                          deleted));
+    log::info("deleted the old files of {} above number {}: {} in all", path_, frames_, deleted);
   return {};
 }
 

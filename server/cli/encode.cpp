@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <filesystem>
 
 #include "engine/period.h"
@@ -48,7 +47,7 @@ class Encoding {
       // A finished frame must not wait here for a live producer's next one. And those in flight may
       // yet be left out, so they don't prove that there are enough.
       while (pipeline_.full() || (!pipeline_.empty() && (done() || source_.starved()))) {
-        if (Result<> written = write_oldest(); !written) return written;
+        TRY(write_oldest());
       }
       if (done()) break;
       Result<std::shared_ptr<Frame>> frame = source_.next();
@@ -79,8 +78,8 @@ class Encoding {
       return Error{damage_->code,
                    fmt::format("{}; frames left out: {}", damage_->message, damaged_)};
     if (pushed_ > 0) return {};
-    return Error{Error::Code::io, format_ ? "the input ends before --start: give an earlier time"
-                                          : "the input has no frame to encode"};
+    return errors::io(format_ ? "the input ends before --start: give an earlier time"
+                              : "the input has no frame to encode");
   }
 
  private:
@@ -99,7 +98,7 @@ class Encoding {
   }
 
   void note_damage(const Error& error) {
-    if (damaged_++ == 0) log::warn(fmt::format("leaving out a frame, since {}", error.message));
+    if (damaged_++ == 0) log::warn("leaving out a frame, since {}", error.message);
     damage_ = error;
   }
 
@@ -150,29 +149,26 @@ Result<> run(const EncodeCommand& command) {
   BackendOptions workers = command.backend;
   workers.for_one_pipeline = true;
   workers.tell = log::debug;
-  Result<std::unique_ptr<Backend>> backend = make_backend(workers);
-  if (!backend) return backend.error();
+  std::unique_ptr<Backend> backend = TRY(make_backend(workers));
   Destination destination(command.output, command.overwrite);
   const StopFlag& stop = catch_interrupt(destination.is_stream());
-  const auto source = open_source({.location = Locator(command.input),
-                                   .options = command.options.input,
-                                   .stop = stop,
-                                   .trust = command.trust,
-                                   .maps = true});
-  if (!source) return source.error();
-  if (command.loops > 1 && !(*source)->recorded()) {
-    return Error{Error::Code::bad_option, "--loop can't read this input again: give a file"};
-  }
+  const auto source = TRY(open_source({.location = Locator(command.input),
+                                       .options = command.options.input,
+                                       .stop = stop,
+                                       .trust = command.trust,
+                                       .maps = true}));
+  if (command.loops > 1 && !source->recorded())
+    return errors::bad_option("--loop can't read this input again: give a file");
 
-  const Engine engine(std::move(*backend), {}, kPictureTools);
-  Encoding encoding(command, engine, **source, destination);
+  const Engine engine(std::move(backend), {}, kPictureTools);
+  Encoding encoding(command, engine, *source, destination);
   Result<> fed = encoding.feed(stop);
   for (int pass = 1; fed && pass < command.loops && !encoding.done(); ++pass) {
-    fed = (*source)->rewind();
+    fed = source->rewind();
     if (fed) fed = encoding.feed(stop);
   }
   const Result<> finished = encoding.finish();
-  return destination.settle(fed ? finished : fed, (*source)->recorded());
+  return destination.settle(fed ? finished : fed, source->recorded());
 }
 
 }  // namespace mjpegd

@@ -1,8 +1,7 @@
-#include <fmt/core.h>
-
 #include <cstdio>
 
 #include "server/cli/commands.h"
+#include "server/log/errors.h"
 #include "server/sources/dialer.h"
 
 namespace mjpegd {
@@ -30,15 +29,14 @@ Result<> run(const HealthCommand& command) {
       ServerInput(server, kProbePatience, never)
           .ask({.target = "/healthz", .headers = {{"Connection", "close"}}});
   if (!answer) {
-    return Error{Error::Code::io,
-                 fmt::format("can't ask {}: {}; is `mjpegd serve` running, with the same --http "
-                             "and --tls-cert?",
-                             url, answer.error().message)};
+    return errors::io(
+        "can't ask {}: {}; is `mjpegd serve` running, with the same --http and --tls-cert?", url,
+        answer.error().message);
   }
   if (answer->status != 200) {
-    return Error{Error::Code::unavailable,
-                 fmt::format("{} answers {}: check --http and --tls-cert, and see the daemon's log",
-                             url, answer->status)};
+    return errors::unavailable(
+        "{} answers {}: check --http and --tls-cert, and see the daemon's log", url,
+        answer->status);
   }
   std::puts("healthy");
   return {};

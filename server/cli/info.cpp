@@ -1,5 +1,4 @@
 #include <cstdio>
-#include <string>
 
 #include "server/cli/commands.h"
 #include "server/cli/version.h"
@@ -25,9 +24,8 @@ Result<> run(const InfoCommand& /*command*/) {
     std::printf("  %-8s%s%s%s\n", report.name.c_str(), report.usable ? "runs" : "can't run",
                 report.detail.empty() ? "" : ": ", report.detail.c_str());
   }
-  const Result<std::unique_ptr<Backend>> chosen = make_backend({});
-  if (!chosen) return chosen.error();
-  std::printf("\nauto takes %s\n", (*chosen)->status().c_str());
+  const std::unique_ptr<Backend> chosen = TRY(make_backend({}));
+  std::printf("\nauto takes %s\n", chosen->status().c_str());
   return {};
 }
 

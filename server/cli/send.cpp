@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -16,6 +14,7 @@
 #include "server/cli/interrupt.h"
 #include "server/cli/progress.h"
 #include "server/cli/sendable_source.h"
+#include "server/log/errors.h"
 #include "server/net/client.h"
 #include "server/sources/pacer.h"
 
@@ -51,7 +50,7 @@ Error failed_to(std::string_view verb, const Error& error) {
 
 /// Runs a ProducerClient over a connection. The caller's thread reads the source, which may block,
 /// while another runs the connection and writes the replies, so that neither end's buffers fill up.
-class Sender {
+class Sender : NoCopy {
  public:
   Sender(Client::Server server, const std::string& keys, const FrameFormat& format, StopFlag& stop)
       : connection_(context_.get_executor(), std::move(server)),
@@ -62,15 +61,13 @@ class Sender {
     thread_ = std::async(std::launch::async, [this] { context_.run(); });
   }
   ~Sender() { context_.stop(); }
-  Sender(const Sender&) = delete;
-  Sender& operator=(const Sender&) = delete;
 
   Result<> connect() { return await(start(connection_.connect())); }
 
   /// Sends `frame` and all that follows it. Whatever goes wrong, whole frames still come back.
   Result<> exchange(std::shared_ptr<Frame> frame, FrameSource& source, const SendCommand& command,
                     PacketWriter& writer) {
-    if (Result<> greeted = await(start(write(client_.hello))); !greeted) return greeted;
+    TRY(await(start(write(client_.hello))));
     std::future<Result<>> receiving = start(receive(writer));
     const Result<> sent = send_frames(std::move(frame), source, command);
     std::ignore = await(start(write_end()));  // If this fails, so does the receiving.
@@ -101,15 +98,14 @@ class Sender {
     Pacer pacer;
     for (std::int64_t count = 1; frame; ++count) {
       if (frame->format != format_)
-        return Error{Error::Code::bad_frame, "the input changes its format: send each part alone"};
+        return errors::bad_frame("the input changes its format: send each part alone");
       if (command.realtime) pacer.wait_for(*frame, stop_);
       if (stop_) return interruption();
-      if (Result<> sent = await(start(write_frame(*frame))); !sent) return sent;
+      TRY(await(start(write_frame(*frame))));
       if (count == command.frames) break;
       frame.reset();  // The next frame then gets the same memory.
-      Result<std::shared_ptr<Frame>> next = source.next();
-      if (!next) return next.error();
-      frame = std::move(*next);
+      std::shared_ptr<Frame> next = TRY(source.next());
+      frame = std::move(next);
     }
     return {};
   }
@@ -144,17 +140,17 @@ class Sender {
     const ReadSpace space = {bytes, {}};
     while (!client_.closed()) {
       Result<std::size_t> count = co_await connection_.read_body(space);
-      if (count && *count == 0) count = Error{Error::Code::io, "it closed the connection"};
+      if (count && *count == 0) count = errors::io("it closed the connection");
       if (!count) co_return failed_to("receive from", count.error());
       for (Packet& packet : client_.receive(text_of(space[0].first(*count)))) {
         describe(packet);
-        if (Result<> written = writer.write(packet); !written) co_return written;
+        CO_TRY(writer.write(packet));
         progress.add(packet.bytes.size());
       }
       connection_.limit_silence(kSendPatience);  // The time that writing took is not the server's.
     }
     if (client_.state == MJPEGD_CLIENT_ENDED) co_return Result<>();
-    co_return Error{Error::Code::io, fmt::format("{}: {}", client_.code, client_.message)};
+    co_return errors::io("{}: {}", client_.code, client_.message);
   }
 
   /// A reply has only the size of its frame, so the rest is taken from the frame that was sent.
@@ -180,19 +176,16 @@ class Sender {
 
 Result<Client::Server> server_of(const SendCommand& command) {
   if (!command.tls_ca) return Client::Server{command.server};
-  const Result<TlsTrust> trust = TlsTrust::load(*command.tls_ca, "--tls-ca");
-  if (!trust) return trust.error();
-  return Client::Server{command.server, *trust};
+  const TlsTrust trust = TRY(TlsTrust::load(*command.tls_ca, "--tls-ca"));
+  return Client::Server{command.server, trust};
 }
 
 }  // namespace
 
 Result<> run(const SendCommand& command) {
   const Options options = command.keys.over(Options{.output = {.passthrough = false}});
-  const Result<std::string> token = command.token.read();
-  if (!token) return token.error();
-  const Result<Client::Server> server = server_of(command);
-  if (!server) return server.error();
+  const std::string token = TRY(command.token.read());
+  const Client::Server server = TRY(server_of(command));
   Destination destination(command.output.empty() ? "/dev/null" : command.output, command.overwrite);
   StopFlag& stop = catch_interrupt(destination.is_stream());
   OpenedSource source = open_source({.location = Locator(command.input),
@@ -201,19 +194,17 @@ Result<> run(const SendCommand& command) {
                                      .trust = command.trust});
   if (!source) return source.error();
   source = make_sendable(std::move(*source), options.output);
-  Result<std::shared_ptr<Frame>> first = (*source)->next();
-  if (!first) return first.error();
-  if (!*first) return Error{Error::Code::io, "the input has no frame to send"};
+  std::shared_ptr<Frame> first = TRY((*source)->next());
+  if (!first) return errors::io("the input has no frame to send");
 
-  const std::string keys = keys_for(command, (*first)->format, (*source)->guessed(), *token);
-  Sender sender(*server, keys, (*first)->format, stop);
+  const std::string keys = keys_for(command, first->format, (*source)->guessed(), token);
+  Sender sender(server, keys, first->format, stop);
   if (const Result<> connected = sender.connect(); !connected) {
-    return Error{Error::Code::io,
-                 fmt::format("can't connect to {}: {}; is `mjpegd serve` running there, and is "
-                             "that its --tcp port?",
-                             to_string(command.server), connected.error().message)};
+    return errors::io(
+        "can't connect to {}: {}; is `mjpegd serve` running there, and is that its --tcp port?",
+        to_string(command.server), connected.error().message);
   }
-  const Result<> exchanged = sender.exchange(std::move(*first), **source, command, destination);
+  const Result<> exchanged = sender.exchange(std::move(first), **source, command, destination);
   const Result<> finished = destination.finish();
   return destination.settle(exchanged ? finished : exchanged, (*source)->recorded());
 }

@@ -1,7 +1,5 @@
 #include "server/cli/sendable_source.h"
 
-#include <fmt/core.h>
-
 #include <deque>
 #include <utility>
 
@@ -54,7 +52,7 @@ class SendableSource final : public FrameSource {
     // A live feed is expected to have gaps.
     for (; !frame && frame.error().one_frame && !recorded(); frame = next_frame()) {
       if (!std::exchange(warned_of_damage_, true))
-        log::warn(fmt::format("leaving out a frame, since {}", frame.error().message));
+        log::warn("leaving out a frame, since {}", frame.error().message);
     }
     return frame;
   }
@@ -97,11 +95,9 @@ class SendableSource final : public FrameSource {
     format.pixels = find_pixel_format(components == 1 ? "gray" : "rgb24");
     format.range = Range::full;
     format.matrix = Matrix::bt601;
-    Result<std::shared_ptr<Frame>> srgb = tight_frame(format, frame->stamp);
-    if (!srgb) return srgb;
-    if (const Result<> converted = to_rgb_->apply(*frame, **srgb); !converted)
-      return converted.error();
-    std::uint8_t* const pixels = (*srgb)->bytes.data();
+    std::shared_ptr<Frame> srgb = TRY(tight_frame(format, frame->stamp));
+    TRY(to_rgb_->apply(*frame, *srgb));
+    std::uint8_t* const pixels = srgb->bytes.data();
     to_srgb_->apply(pixels, pixels, format.width * format.height);
     return srgb;
   }
@@ -109,10 +105,9 @@ class SendableSource final : public FrameSource {
   Result<std::shared_ptr<Frame>> tight_frame(FrameFormat format, const FrameStamp& stamp) {
     format.stride = format.plane_height = 0;
     const FrameLayout layout = *lay_out(format);
-    Result<std::shared_ptr<Buffer>> buffer = buffers_.acquire(layout.bytes);
-    if (!buffer) return buffer.error();
+    std::shared_ptr<Buffer> buffer = TRY(buffers_.acquire(layout.bytes));
     auto tight = std::make_shared<Frame>(Frame{format, layout, stamp});
-    tight->use_buffer(std::move(*buffer));
+    tight->use_buffer(std::move(buffer));
     return tight;
   }
 

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <algorithm>
 #include <cstdio>
 #include <random>
@@ -26,13 +25,12 @@ constexpr double kLeastLead = 1.03;
 
 /// Waves, edges and grain: about as hard to encode as a photograph.
 Result<std::shared_ptr<Frame>> test_picture(const InputFormat& input) {
-  Result<std::shared_ptr<Frame>> frame = FramePool(input.format, input.layout, 0).acquire();
-  if (!frame) return frame;
+  std::shared_ptr<Frame> frame = TRY(FramePool(input.format, input.layout, 0).acquire());
   std::minstd_rand random;  // NOLINT(cert-msc51-cpp,cert-msc32-c): the same picture every time.
   for (int band = 0; band < input.format.bands; ++band) {
     for (int c = 0; c < input.format.pixels->channel_count(); ++c) {
       const auto plane =
-          channel_plane<int>(**frame, c, &(*frame)->bytes[band * input.layout.band_bytes]);
+          channel_plane<int>(*frame, c, &frame->bytes[band * input.layout.band_bytes]);
       for (int y = 0; y < plane.size.height; ++y) {
         for (int x = 0; x < plane.size.width; ++x) {
           const int level = 60 + std::abs((x + 2 * y) % 160 - 80) + (x / 37 + y / 23) % 2 * 30 +
@@ -77,12 +75,11 @@ class Search {
     // In turns, and the best of each counts: whatever else runs can only slow a trial.
     for (int round = 1; round <= kTrialRounds; ++round) {
       if (TuneClock::now() < deadline_)
-        log::info(fmt::format("timing {}, round {} of {}", key, round, kTrialRounds));
+        log::info("timing {}, round {} of {}", key, round, kTrialRounds);
       for (Candidate& candidate : candidates) {
         if (stop_) return interruption();
-        const Result<double> fps = time(candidate.options, settings);
-        if (!fps) return fps.error();
-        candidate.fps = std::max(candidate.fps, *fps);
+        const double fps = TRY(time(candidate.options, settings));
+        candidate.fps = std::max(candidate.fps, fps);
       }
     }
     const Candidate* winner = &*std::ranges::max_element(candidates, {}, &Candidate::fps);
@@ -109,20 +106,19 @@ class Search {
   Result<double> time(const BackendOptions& options, const Settings& settings) {
     if (TuneClock::now() + longest_ > deadline_) return 0.0;
     const TuneClock::time_point began = TuneClock::now();
-    Result<std::unique_ptr<Backend>> backend = make_backend(options);
-    if (!backend) return backend.error();
-    const Engine engine(std::move(*backend));
+    std::unique_ptr<Backend> backend = TRY(make_backend(options));
+    const Engine engine(std::move(backend));
     Pipeline pipeline(engine, {.settings = settings}, {});
     while (!pipeline.full()) pipeline.push(std::make_shared<Frame>(*frame_));
     while (!pipeline.empty()) {
-      if (const Result<Packet> packet = pipeline.pop()->packet; !packet) return packet.error();
+      TRY(pipeline.pop()->packet);
     }
     const TuneClock::time_point start = TuneClock::now();
     int frames = 0;
     do {
       for (; !pipeline.full() && (frames == 0 || TuneClock::now() - start < kTrial); ++frames)
         pipeline.push(std::make_shared<Frame>(*frame_));
-      if (const Result<Packet> packet = pipeline.pop()->packet; !packet) return packet.error();
+      TRY(pipeline.pop()->packet);
     } while (!pipeline.empty() || TuneClock::now() - start < kTrial);
     longest_ = std::max(longest_, TuneClock::now() - began);
     return frames / std::chrono::duration<double>(TuneClock::now() - start).count();
@@ -198,19 +194,17 @@ Result<> search_all(Search& search, Settings settings) {
 }  // namespace
 
 Result<> run(const TuneCommand& command) {
-  if (Result<> could = save_settings(command.output, {}); !could) return could;
+  TRY(save_settings(command.output, {}));
   InputOptions wanted = command.options.input;
   wanted.size = wanted.size.value_or(Size{1920, 1080});
-  const Result<InputFormat> input = resolve_input(wanted);
-  if (!input) return input.error();
-  const Result<std::shared_ptr<Frame>> frame = test_picture(*input);
-  if (!frame) return frame.error();
+  const InputFormat input = TRY(resolve_input(wanted));
+  const std::shared_ptr<Frame> frame = TRY(test_picture(input));
 
-  Search search(*frame, catch_interrupt());
+  Search search(frame, catch_interrupt());
   std::printf("%-10s %-10s %10s\n", "key", "value", "frames/s");
   Result<> going = search_all(search, command.options.output.settings);
   if (going) going = save_settings(command.output, search.chosen());
-  if (going) log::info(fmt::format("saved: give serve or encode --config {}", command.output));
+  if (going) log::info("saved: give serve or encode --config {}", command.output);
   return going;
 }
 

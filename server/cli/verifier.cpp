@@ -2,12 +2,12 @@
 
 #include <turbojpeg.h>
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
 
 #include "encoder/base/text.h"
 #include "encoder/jpeg/source.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -42,10 +42,9 @@ Verifier::Verifier(Sampling sampling)
 
 Result<> Verifier::check(const Frame& frame, const Packet& packet) {
   const auto fault = [this](std::string_view reason) {
-    return Error{
-        Error::Code::bad_frame,
-        fmt::format("frame {} fails verification: {}; this is a bug in mjpegd, please report it",
-                    frames_, reason)};
+    return errors::bad_frame(
+        "frame {} fails verification: {}; this is a bug in mjpegd, please report it", frames_,
+        reason);
   };
   ++frames_;
   const jpeg::Source source(frame, sampling_);

@@ -7,7 +7,6 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <future>
 #include <random>
 
 #include "server/cluster/discovery.h"
@@ -132,13 +131,11 @@ Cluster::~Cluster() { stop(std::chrono::steady_clock::now()); }
 
 Result<> Cluster::load(const Secret& admin_token) {
   if (setup_.peers.empty()) return {};
-  const Result<std::string> token = admin_token.read();
-  if (!token) return token.error();
-  Credentials loaded{identity_, *token};
+  const std::string token = TRY(admin_token.read());
+  Credentials loaded{identity_, token};
   if (setup_.tls) {
-    Result<TlsTrust> trust = TlsTrust::load(setup_.authorities, "--peers-ca");
-    if (!trust) return trust.error();
-    loaded.tls = std::move(*trust);
+    TlsTrust trust = TRY(TlsTrust::load(setup_.authorities, "--peers-ca"));
+    loaded.tls = std::move(trust);
   }
   const std::scoped_lock lock(mutex_);
   credentials_ = std::make_shared<Credentials>(std::move(loaded));

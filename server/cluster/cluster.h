@@ -12,7 +12,7 @@ namespace mjpegd {
 /// This node's part in a cluster: it knows where each stream is, and has the renditions that are
 /// watched here relayed from there, on a thread of its own. Without peers it has no thread, and all
 /// streams are this node's. Thread-safe.
-class Cluster {
+class Cluster : NoCopy {
  public:
   struct Setup {
     std::vector<Address> peers;
@@ -25,8 +25,6 @@ class Cluster {
   /// It passes the other nodes' masks on to `hub`, and their streams' tokens to `tokens`.
   Cluster(Hub& hub, Tokens& tokens, Setup setup);
   ~Cluster();
-  Cluster(const Cluster&) = delete;
-  Cluster& operator=(const Cluster&) = delete;
 
   /// Reads the admin token and the authorities, for new connections.
   Result<> load(const Secret& admin_token);

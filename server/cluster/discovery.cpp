@@ -1,6 +1,5 @@
 #include "server/cluster/discovery.h"
 
-#include <fmt/core.h>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -55,7 +54,7 @@ Task<> Discovery::keep_resolving() {
           co_await resolver.async_resolve(peer.host, port, asio::ip::tcp::resolver::numeric_service,
                                           asio::redirect_error(asio::use_awaitable, error));
       if (error && !failing[i])
-        log::warn(fmt::format("can't find the peer {}: {}; retrying", peer.host, error.message()));
+        log::warn("can't find the peer {}: {}; retrying", peer.host, error.message());
       failing[i] = error.failed();
       found[i].clear();
       for (const auto& result : results)
@@ -84,7 +83,7 @@ void Discovery::set_peers(std::vector<Node> nodes) {
     if (std::ranges::any_of(peers_, [&](const Peer& w) { return w.node.address == node.address; }))
       continue;
     if (peers_.size() >= kMaxNodes) {
-      log::refusal(fmt::format("--peers names over {} nodes: the others are left out", kMaxNodes));
+      log::refusal("--peers names over {} nodes: the others are left out", kMaxNodes);
       break;
     }
     const auto peer = peers_.emplace(peers_.end(), executor_, std::move(node));
@@ -101,7 +100,7 @@ Task<> Discovery::keep_asking(std::list<Peer>::iterator peer) {
     if (peer->dropped) break;
     const bool answering = other && *other;
     if (!other && (first || peer->answering)) log::warn(other.error().message);
-    if (answering && (first || !peer->answering)) log::info(fmt::format("node {} answers", name));
+    if (answering && (first || !peer->answering)) log::info("node {} answers", name);
     if (!answering) {
       peer->client.reset();
       for (const std::string& stream : setup_.directory.lose(peer->node, Clock::now()))
@@ -131,10 +130,9 @@ Task<Result<bool>> Discovery::ask(Peer& peer) {
   std::optional<NodeReport> report =
       answer->head.status == 200 ? parse_report(answer->text()) : std::nullopt;
   if (!report || !identity) {
-    co_return Error{Error::Code::io,
-                    fmt::format("node {} is left out: {}", to_string(peer.node.address),
-                                answer->head.status == 404 ? other_protocol_refusal().message
-                                                           : refusal_in(*answer).message)};
+    co_return errors::io("node {} is left out: {}", to_string(peer.node.address),
+                         answer->head.status == 404 ? other_protocol_refusal().message
+                                                    : refusal_in(*answer).message);
   }
   if (*identity == credentials->identity) co_return false;
 

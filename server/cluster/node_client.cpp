@@ -1,9 +1,8 @@
 #include "server/cluster/node_client.h"
 
-#include <fmt/core.h>
-
 #include <bit>
 
+#include "server/log/errors.h"
 #include "server/net/json_fields.h"
 
 namespace mjpegd {
@@ -13,7 +12,7 @@ constexpr std::size_t kMaxAnswerBody = std::size_t{1} << 30;
 constexpr std::size_t kIdleAnswerBuffers = 4;
 
 Error not_a_node() {
-  return {Error::Code::io, "it does not answer as a node: give --peers the --http addresses"};
+  return errors::io("it does not answer as a node: give --peers the --http addresses");
 }
 
 }  // namespace
@@ -37,15 +36,14 @@ Task<Result<NodeAnswer>> NodeClient::ask(HttpRequest request, Priority priority,
   close();
   const Error& error = answer.error();
   if (error.code == Error::Code::out_of_memory) co_return error;
-  co_return Error{
-      Error::Code::io,
-      fmt::format("node {} does not answer: {}", to_string(address_),
-                  error.code == Error::Code::bad_header ? not_a_node().message : error.message)};
+  co_return errors::io(
+      "node {} does not answer: {}", to_string(address_),
+      error.code == Error::Code::bad_header ? not_a_node().message : error.message);
 }
 
 Task<Result<std::string>> NodeClient::read_text(std::size_t bytes) {
   std::vector<std::uint8_t> text(bytes);
-  if (const Result<> read = co_await client_.read(text); !read) co_return read.error();
+  CO_TRY(co_await client_.read(text));
   co_return std::string(text_of(text));
 }
 
@@ -54,7 +52,7 @@ Task<Result<Packet>> NodeClient::read_packet(std::size_t bytes, Priority priorit
   const auto buffer = buffers_.acquire(std::bit_ceil(bytes), bytes, priority);
   if (!buffer) co_return buffer.error();
   const std::span space((*buffer)->data(), bytes);
-  if (const Result<> came = co_await client_.read(space); !came) co_return came.error();
+  CO_TRY(co_await client_.read(space));
   co_return Packet{.bytes = space, .buffer = *buffer};
 }
 
@@ -79,7 +77,7 @@ Error refusal_in(const NodeAnswer& answer) {
   if (!message) return not_a_node();
   const int status = answer.head.status;
   if (status == 401)
-    return {Error::Code::io, "it refuses our token: give all nodes the same --admin-token"};
+    return errors::io("it refuses our token: give all nodes the same --admin-token");
   return {status == 400   ? Error::Code::bad_option
           : status == 503 ? Error::Code::unavailable
                           : Error::Code::io,
@@ -87,9 +85,9 @@ Error refusal_in(const NodeAnswer& answer) {
 }
 
 Error other_protocol_refusal() {
-  return {Error::Code::forbidden,
-          "the nodes do not speak the same protocol: run one release of mjpegd on all of them, and "
-          "give --peers their --http addresses"};
+  return errors::forbidden(
+      "the nodes do not speak the same protocol: run one release of mjpegd on all of them, and "
+      "give --peers their --http addresses");
 }
 
 }  // namespace mjpegd

@@ -1,7 +1,5 @@
 #include "server/cluster/relay.h"
 
-#include <fmt/core.h>
-
 #include "server/log/log.h"
 #include "server/net/url.h"
 
@@ -42,9 +40,7 @@ Task<Error> Relay::pass_packets() {
     std::optional<RelayHead> head = line ? parse_relay_head(*line) : std::nullopt;
     if (!head) co_return broken;
     Packet& packet = head->packet;
-    if (const Result<> allowed = limits_.check_pixels({packet.format.width, packet.format.height});
-        !allowed)
-      co_return allowed.error();
+    CO_TRY(limits_.check_pixels({packet.format.width, packet.format.height}));
     if (head->meta_bytes > 0) {
       Result<std::string> meta = co_await client_.read_text(head->meta_bytes);
       // It goes into headers as it is.

@@ -89,7 +89,7 @@ Result<> check_outputs(const Config& config) {
 
 Result<> check_together(const Config& config) {
   for (const auto check : {check_security, check_producers, check_outputs}) {
-    if (Result<> sound = check(config); !sound) return sound;
+    TRY(check(config));
   }
   return {};
 }

@@ -1,10 +1,10 @@
 #include "server/config/config.h"
 
-#include <fmt/core.h>
 #include <set>
 
 #include "proto/hello.h"
 #include "server/config/flags.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -18,7 +18,7 @@ Result<> split_stream(const Flag& flag, Setting& setting) {
   if (keyed && dot != std::string_view::npos) {
     setting.stream_key = name.substr(dot + 1);
     name = name.substr(0, dot);
-    if (Result<> checked = check_stream_name(name); !checked) return checked;
+    TRY(check_stream_name(name));
   } else if (keyed || !check_stream_name(name)) {
     name = {};
   }
@@ -32,8 +32,7 @@ Result<> apply_setting(Config& config, Setting setting, std::set<std::string>& s
   const std::string& key = setting.key;
   const Flag* flag = find_flag(key);
   if (flag == nullptr)
-    return Error{Error::Code::bad_option,
-                 fmt::format("unknown key {}: {}", quote(key), suggest(key, flag_keys()))};
+    return errors::bad_option("unknown key {}: {}", quote(key), suggest(key, flag_keys()));
   if (flag->apply_to_stream == nullptr) {
     const bool first = seen.insert(key).second;
     config.origins[{find_option(key) != nullptr ? "set" : key, ""}] = setting.origin;
@@ -41,13 +40,11 @@ Result<> apply_setting(Config& config, Setting setting, std::set<std::string>& s
     return flag->apply(config, setting.value, first);
   }
 
-  if (Result<> split = setting.stream.empty() ? split_stream(*flag, setting) : Result<>(); !split)
-    return split;
+  TRY(setting.stream.empty() ? split_stream(*flag, setting) : Result<>());
   // What was typed is not repeated: without its NAME=, it is a URL that may hold a password.
   if (setting.stream.empty() || (flag->kind == Flag::Kind::per_stream && setting.value.empty()))
-    return Error{Error::Code::bad_option,
-                 fmt::format("{} takes {}, with a name of letters, digits, . _ and -", key,
-                             flag->value_name)};
+    return errors::bad_option("{} takes {}, with a name of letters, digits, . _ and -", key,
+                              flag->value_name);
   config.origins[{key, setting.stream}] = setting.origin;
   return flag->apply_to_stream(config, setting, seen.insert(key + " " + setting.stream).second);
 }
@@ -56,9 +53,8 @@ Result<> apply_layer(Config& config, const Layer& layer) {
   std::set<std::string> seen;
   for (const Setting& setting : layer) {
     if (const Result<> applied = apply_setting(config, setting, seen); !applied)
-      return Error{Error::Code::bad_option,
-                   fmt::format("{}{}{}", setting.origin, setting.origin.empty() ? "" : ": ",
-                               applied.error().message)};
+      return errors::bad_option("{}{}{}", setting.origin, setting.origin.empty() ? "" : ": ",
+                                applied.error().message);
   }
   for (const std::string& key : seen) {
     if (!key.ends_with("_token") || !seen.contains(key + "_file")) continue;
@@ -93,9 +89,8 @@ Error Config::fault(const std::string& key, const std::string& stream,
                     std::string_view message) const {
   const auto origin = origins.find({key, stream});
   const bool known = origin != origins.end() && !origin->second.empty();
-  return {Error::Code::bad_option,
-          fmt::format("{}{}{}", known ? origin->second + ": " : "",
-                      stream.empty() ? "" : fmt::format("stream {}: ", stream), message)};
+  return errors::bad_option("{}{}{}", known ? origin->second + ": " : "",
+                            stream.empty() ? "" : fmt::format("stream {}: ", stream), message);
 }
 
 Guards Config::guards(const std::string& stream) const {
@@ -111,7 +106,7 @@ std::size_t default_max_memory(std::size_t usable_bytes) {
 Result<Config> make_config(std::span<const Layer> layers) {
   Config config;
   for (const Layer& layer : layers) {
-    if (const Result<> applied = apply_layer(config, layer); !applied) return applied.error();
+    TRY(apply_layer(config, layer));
   }
   config.hub.configured = named_streams(config);
   return config;

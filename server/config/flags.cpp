@@ -1,9 +1,9 @@
 #include "server/config/flags.h"
 
-#include <fmt/core.h>
 #include <algorithm>
 
 #include "engine/keys/values.h"
+#include "server/log/errors.h"
 #include "server/security/origin.h"
 #include "server/security/tls.h"
 
@@ -16,12 +16,10 @@ using enum Flag::Kind;
 constexpr std::int64_t kMostCount = 1'000'000;
 constexpr std::int64_t kMostBytes = 1'000'000'000'000'000;
 
-Error refusal(std::string message) { return {Error::Code::bad_option, std::move(message)}; }
-
 template <class... Values>
 Error bad_value(Text key, Text value, fmt::format_string<Values...> cure, Values&&... values) {
-  return refusal(fmt::format("{} can't be {}: {}", key, quote(value),
-                             fmt::format(cure, std::forward<Values>(values)...)));
+  return errors::bad_option("{} can't be {}: {}", key, quote(value),
+                            fmt::format(cure, std::forward<Values>(values)...));
 }
 
 /// A count whose help ends with its default. `field` finds it in a Config.
@@ -69,9 +67,8 @@ Flag port(const char* key, Text help, Address Config::* field) {
           fmt::format("{}, or unix:PATH for a Unix socket; by default {}", help,
                       to_string(Config().*field)),
           [field](Config& config, Text value, bool /*first*/) -> Result<> {
-            const Result<Address> address = parse_address(value);
-            if (!address) return address.error();
-            config.*field = *address;
+            const Address address = TRY(parse_address(value));
+            config.*field = address;
             return {};
           }};
 }
@@ -87,8 +84,8 @@ Flag of_stream(const char* key, Flag::Kind kind, const char* value_name, const c
 }
 
 Error given_twice(const Setting& setting) {
-  return refusal(
-      fmt::format("stream {} has two of {}: give each its own name", setting.stream, setting.key));
+  return errors::bad_option("stream {} has two of {}: give each its own name", setting.stream,
+                            setting.key);
 }
 
 Result<> set_source(Config& config, const Setting& setting, bool first) {
@@ -98,18 +95,16 @@ Result<> set_source(Config& config, const Setting& setting, bool first) {
 }
 
 Result<> set_listen(Config& config, const Setting& setting, bool first) {
-  const Result<Address> address = first ? parse_address(setting.value) : given_twice(setting);
-  if (!address) return address.error();
-  config.listens[setting.stream] = *address;
+  const Address address = TRY(first ? parse_address(setting.value) : given_twice(setting));
+  config.listens[setting.stream] = address;
   return {};
 }
 
 Result<> add_output(Config& config, const Setting& setting, bool first) {
-  Result<OutputTarget> target = parse_output_target(setting.value);
-  if (!target) return target.error();
+  OutputTarget target = TRY(parse_output_target(setting.value));
   if (first) config.outputs[setting.stream].clear();
-  config.origins[{target->url.in_full(), setting.stream}] = setting.origin;
-  config.outputs[setting.stream].push_back(std::move(*target));
+  config.origins[{target.url.in_full(), setting.stream}] = setting.origin;
+  config.outputs[setting.stream].push_back(std::move(target));
   return {};
 }
 
@@ -121,7 +116,7 @@ Secret secret_in(Text key, std::string value) {
 
 Result<> set_stream_token(Config& config, const std::string& name, const Field& field) {
   if (field.value.empty())
-    return refusal(fmt::format("{} is empty: give it a value, or leave it out", field.key));
+    return errors::bad_option("{} is empty: give it a value, or leave it out", field.key);
   const Right right = field.key.starts_with("view") ? Right::view : Right::publish;
   Secret& secret = config.stream_tokens[name][index_of(right)];
   secret = secret_in(field.key, field.value);
@@ -145,7 +140,7 @@ Result<> set_stream_option(Config& config, const Setting& setting, bool /*first*
   if (field.key == "fingerprint") return set_fingerprint(config.fingerprints[name], field.value);
   constexpr std::array<Text, 3> kStreamKeys = {"source", "listen", "output"};
   if (std::ranges::count(kStreamKeys, field.key) > 0)
-    return refusal(fmt::format("{} is no option: give --{} {}=...", field.key, field.key, name));
+    return errors::bad_option("{} is no option: give --{} {}=...", field.key, field.key, name);
   const Result<RecipePatch> keys = RecipePatch::parse({field}, kStreamKeys);
   if (keys) config.hub.named[name].add(*keys);
   return keys ? Result<>() : keys.error();
@@ -153,7 +148,7 @@ Result<> set_stream_option(Config& config, const Setting& setting, bool /*first*
 
 Result<> set_control(Config& config, const Setting& setting, bool /*first*/) {
   if (setting.stream_key.empty() || setting.value.empty())
-    return refusal("control takes NAME.CONTROL=VALUE, as in cam.brightness=128");
+    return errors::bad_option("control takes NAME.CONTROL=VALUE, as in cam.brightness=128");
   config.controls[setting.stream].push_back({setting.stream_key, setting.value});
   return {};
 }
@@ -239,14 +234,14 @@ Result<> add_peers(Config& config, Text value, bool first) {
   if (first) config.peers.clear();
   while (!value.empty()) {
     Text item = take_until(value, ',');
-    const Result<Address> address = parse_address(take_word(item));
-    if (!address) return address.error();
-    if (address->port == 0 || !take_word(item).empty() || address->host.find('/') != Text::npos)
-      return refusal("peers takes the nodes' HTTP addresses, as in 10.0.0.1:8080,10.0.0.2:8080");
-    config.peers.push_back(*address);
+    const Address address = TRY(parse_address(take_word(item)));
+    if (address.port == 0 || !take_word(item).empty() || address.host.find('/') != Text::npos)
+      return errors::bad_option(
+          "peers takes the nodes' HTTP addresses, as in 10.0.0.1:8080,10.0.0.2:8080");
+    config.peers.push_back(address);
   }
   if (config.peers.size() <= kMaxPeers) return {};
-  return refusal(fmt::format("there are over {} peers: make several clusters", kMaxPeers));
+  return errors::bad_option("there are over {} peers: make several clusters", kMaxPeers);
 }
 
 Result<> set_drain(Config& config, Text value, bool /*first*/) {
@@ -275,7 +270,7 @@ Flag text(const std::string& key, const char* value_name, std::string help,
           std::move(help),
           [=](Config& config, Text value, bool /*first*/) -> Result<> {
             if (value.empty())
-              return refusal(fmt::format("{} is empty: give it a value, or leave it out", key));
+              return errors::bad_option("{} is empty: give it a value, or leave it out", key);
             store(config, std::string(value));
             return {};
           },
@@ -288,8 +283,7 @@ Flag only_once(Flag flag) {
   flag.apply = [key = flag.key, apply = flag.apply](Config& config, Text value,
                                                     bool first) -> Result<> {
     if (first) return apply(config, value, first);
-    return refusal(
-        fmt::format("{} is given twice, and each role has one token: leave one out", key));
+    return errors::bad_option("{} is given twice, and each role has one token: leave one out", key);
   };
   return flag;
 }

@@ -1,12 +1,12 @@
 #include "server/config/toml_file.h"
 
-#include <fmt/core.h>
 #include <toml++/toml.h>
 
 #include "engine/keys/values.h"
 #include "proto/hello.h"
 #include "server/config/flags.h"
 #include "server/config/toml_depth.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -19,16 +19,14 @@ class TomlReader {
     for (const auto& [name, node] : root) {
       const std::string key = with_underscores(name.str());
       const Flag* flag = find_flag(key);
-      const Result<> added = node.is_table() ? add_streams(key, node)
-                                             : add({key}, node, flag == nullptr || flag->repeats());
-      if (!added) return added.error();
+      TRY(node.is_table() ? add_streams(key, node)
+                          : add({key}, node, flag == nullptr || flag->repeats()));
     }
     return std::move(layer_);
   }
 
   [[nodiscard]] Error fault(const toml::source_region& where, std::string_view message) const {
-    return {Error::Code::bad_option,
-            fmt::format("{}:{}: {}", path_, where.begin.line, one_line(message))};
+    return errors::bad_option("{}:{}: {}", path_, where.begin.line, one_line(message));
   }
 
  private:
@@ -47,10 +45,7 @@ class TomlReader {
       if (const Result<> named = check_stream_name(name.str()); !named)
         return fault(stream.source(), named.error().message);
       for (const auto& [key, node] : *stream.as_table()) {
-        if (Result<> added =
-                add_to_stream(std::string(name.str()), with_underscores(key.str()), node);
-            !added)
-          return added;
+        TRY(add_to_stream(std::string(name.str()), with_underscores(key.str()), node));
       }
     }
     return {};
@@ -79,7 +74,7 @@ class TomlReader {
     for (const auto& [name, node] : controls) {
       const Setting control = {
           .key = "control", .stream = stream, .stream_key = std::string(name.str())};
-      if (Result<> added = add(control, node, false); !added) return added;
+      TRY(add(control, node, false));
     }
     return {};
   }
@@ -88,7 +83,7 @@ class TomlReader {
   Result<> add(Setting setting, const toml::node& node, bool many) {
     if (many && node.is_array()) {
       for (const toml::node& item : *node.as_array()) {
-        if (Result<> added = add(setting, item, false); !added) return added;
+        TRY(add(setting, item, false));
       }
       return {};
     }
@@ -134,13 +129,12 @@ std::string_view before_excerpt(std::string_view description) {
 Result<Layer> toml_layer(std::string_view text, const std::string& path) {
   TomlReader reader(path);
   if (text.find('\0') != std::string_view::npos)
-    return Error{Error::Code::bad_option,
-                 fmt::format("{} is not text in UTF-8: save it as that", path)};
+    return errors::bad_option("{} is not text in UTF-8: save it as that", path);
   if (const std::optional<std::size_t> line = find_deep_nesting(text)) {
-    return Error{Error::Code::bad_option,
-                 fmt::format("{}:{}: this is nested over {} deep: write tables as [streams.NAME], "
-                             "and put a name that has dots in quotes",
-                             path, *line, kMaxTomlDepth)};
+    return errors::bad_option(
+        "{}:{}: this is nested over {} deep: write tables as [streams.NAME], and put a name that "
+        "has dots in quotes",
+        path, *line, kMaxTomlDepth);
   }
   try {
     return reader.read(toml::parse(text));

@@ -3,12 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <fmt/core.h>
 #include <filesystem>
 
 #include "engine/keys/values.h"
 #include "server/config/toml_file.h"
 #include "server/files/file.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -47,25 +47,19 @@ Result<> write_draft(const std::string& path, const std::string& draft, const Fi
   struct stat status{};
   const bool exists = stat(path.c_str(), &status) == 0;
   if (exists && !S_ISREG(status.st_mode))
-    return Error{Error::Code::io,
-                 fmt::format("{} is no regular file: choose another with -o", path)};
+    return errors::io("{} is no regular file: choose another with -o", path);
   const Result<std::string> old = exists ? read_small_file(path, kMaxConfigBytes) : std::string();
-  Result<Layer> parsed = old ? toml_layer(*old, path) : old.error();
-  if (!parsed) return parsed.error();
-  const std::string text = with_settings(*old, *parsed, settings);
+  Layer parsed = TRY(old ? toml_layer(*old, path) : old.error());
+  const std::string text = with_settings(*old, parsed, settings);
   if (!toml_layer(text, path))
-    return Error{Error::Code::io,
-                 fmt::format("can't change the keys in {}: give each a line of its own", path)};
-  const auto file = OutputFile::open(draft);
-  if (!file) return file.error();
+    return errors::io("can't change the keys in {}: give each a line of its own", path);
+  const auto file = TRY(OutputFile::open(draft));
   if (exists && (chmod(draft.c_str(), status.st_mode) != 0 ||
                  chown(draft.c_str(), status.st_uid, status.st_gid) != 0))
-    return Error{
-        Error::Code::io,
-        fmt::format("{} is another user's: run as that user, or choose another file with -o",
-                    path)};
-  const Result<> written = (*file)->write(bytes_of(text));
-  return written ? (*file)->close() : written;
+    return errors::io("{} is another user's: run as that user, or choose another file with -o",
+                      path);
+  const Result<> written = file->write(bytes_of(text));
+  return written ? file->close() : written;
 }
 
 }  // namespace
@@ -76,8 +70,7 @@ Result<> save_settings(const std::string& path, const Fields& settings) {
   const std::string draft = fmt::format("{}.{}.new", error ? path : target, getpid());
   Result<> saved = write_draft(path, draft, settings);
   if (saved && !settings.empty()) std::filesystem::rename(draft, target, error);
-  if (saved && error)
-    saved = Error{Error::Code::io, fmt::format("can't replace {}: {}", path, error.message())};
+  if (saved && error) saved = errors::io("can't replace {}: {}", path, error.message());
   std::filesystem::remove(draft, error);
   return saved;
 }

@@ -19,10 +19,9 @@ Result<std::optional<std::string>> read_kept_admin_token(const StateFolder& stat
 }
 
 Result<MadeToken> load_or_make_admin_token(const StateFolder& state) {
-  const Result<std::optional<std::string>> kept = read_kept_admin_token(state);
-  if (!kept) return kept.error();
-  MadeToken made = {kept->value_or(random_token())};
-  if (const Result<> written = *kept ? Result<>() : state.write(kAdminTokenFile, made.token + "\n");
+  const std::optional<std::string> kept = TRY(read_kept_admin_token(state));
+  MadeToken made = {kept.value_or(random_token())};
+  if (const Result<> written = kept ? Result<>() : state.write(kAdminTokenFile, made.token + "\n");
       !written)
     made.not_kept = written.error();
   return made;

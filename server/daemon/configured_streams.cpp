@@ -1,7 +1,5 @@
 #include "server/daemon/configured_streams.h"
 
-#include <fmt/core.h>
-
 #include "server/daemon/protections.h"
 #include "server/log/log.h"
 #include "server/modules/modules.h"
@@ -52,7 +50,7 @@ std::set<std::string> declared_by(const Config& config) {
 Result<> load_modules(const Config& config) {
   if (const Result<> loaded = check_backend_module(config.backend.name); !loaded)
     return config.fault("backend", "", loaded.error().message);
-  if (Result<> loaded = check_modules(config.hub.options_of("").output); !loaded) return loaded;
+  TRY(check_modules(config.hub.options_of("").output));
   for (const auto& [name, options] : config.hub.named) {
     if (const Result<> loaded = check_modules(config.hub.options_of(name).output); !loaded)
       return config.fault("set", name, loaded.error().message);
@@ -73,13 +71,12 @@ Result<EventLoop::Bound> listen_on(EventLoop& loop, const Address& address, Prot
                                    std::string_view flag) {
   Result<EventLoop::Bound> bound = loop.listen(address, std::move(protocol));
   if (bound) return bound;
-  return Error{Error::Code::io,
-               fmt::format("{}; choose another with {}", bound.error().message, flag)};
+  return errors::io("{}; choose another with {}", bound.error().message, flag);
 }
 
 Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config, const Config& running) {
   for (const auto check : {SourceSet::check, load_modules, check_ports}) {
-    if (const Result<> sound = check(config); !sound) return sound.error();
+    TRY(check(config));
   }
   if (declared_by(config).size() > config.hub.max_streams)
     return config.fault(
@@ -94,39 +91,36 @@ Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config, const Conf
 }
 
 Result<> ConfiguredStreams::apply(const Config& config) {
-  const Result<Tokens::Loaded> tokens = check(config, applied_);
-  if (!tokens) return tokens.error();
+  const Tokens::Loaded tokens = TRY(check(config, applied_));
   if (sources.reap(Clock::now()) + outputs.retired() > kMostStuck)
-    return Error{
-        Error::Code::unavailable,
-        "too many sources and outputs of earlier reloads have not ended: restart the daemon"};
+    return errors::unavailable(
+        "too many sources and outputs of earlier reloads have not ended: restart the daemon");
   if (std::max(tokens_.guarded_streams().size(), applied_.hub.named.size()) >
       applied_.hub.configured.size() + kMostKeptNames)
-    return Error{Error::Code::unavailable,
-                 "too many streams with tokens or masks have been removed: restart the daemon"};
+    return errors::unavailable(
+        "too many streams with tokens or masks have been removed: restart the daemon");
   const std::set<std::string> declared = declared_by(config);
   // A stream whose producer comes by itself stays when its keys or its outputs leave the file.
   std::set<std::string> leaving = declared_by(applied_);
   std::erase_if(leaving, [&](const std::string& name) {
     return declared.contains(name) || !has_producer(applied_, name);
   });
-  if (Result<> room = hub_.has_room_for(declared, leaving); !room) return room;
+  TRY(hub_.has_room_for(declared, leaving));
   for (const Output::Setup& output : OutputSet::named_in(config, applied_)) {
-    if (Result<> unlocked = Output::check_unlocked(output); !unlocked) return unlocked;
+    TRY(Output::check_unlocked(output));
   }
-  if (Result<> moved = move_ports(config); !moved) return moved;
+  TRY(move_ports(config));
 
   outputs.retire(OutputSet::named_in(config));
   for (const std::string& name : declared_by(applied_)) {
     if (!starts_afresh(config, name)) hub_.undeclare(name);
   }
   for (const std::string& name : leaving) {
-    if (hub_.remove(name, "it has left the configuration"))
-      log::info(fmt::format("stream {}: removed", name));
+    if (hub_.remove(name, "it has left the configuration")) log::info("stream {}: removed", name);
   }
   sources.retire(SourceSet::named_in(config));
   // Where a token takes a mask's place, or a mask a token's, the new one comes before the old goes.
-  tokens_.use(*tokens);
+  tokens_.use(tokens);
   HubConfig options = with_kept_masks(applied_.hub, config);
   masks_.configure(options);
   retire_tokens(config, tokens_, hub_);
@@ -136,7 +130,7 @@ Result<> ConfiguredStreams::apply(const Config& config) {
 
   for (const std::string& name : declared) {
     if (const Result<> room = starts_afresh(config, name) ? hub_.declare(name) : Result<>(); !room)
-      log::error(fmt::format("stream {}: {}", name, room.error().message));
+      log::error("stream {}: {}", name, room.error().message);
   }
   outputs.start(OutputSet::named_in(config));
   sources.start(SourceSet::named_in(config));
@@ -144,9 +138,8 @@ Result<> ConfiguredStreams::apply(const Config& config) {
 }
 
 Result<> ConfiguredStreams::reread_tokens() {
-  const Result<Tokens::Loaded> loaded = read_tokens(applied_);
-  if (!loaded) return loaded.error();
-  tokens_.use(*loaded);
+  const Tokens::Loaded loaded = TRY(read_tokens(applied_));
+  tokens_.use(loaded);
   return {};
 }
 
@@ -184,7 +177,7 @@ Result<> ConfiguredStreams::move_ports(const Config& config) {
       if (const Result<> restored = open_port(own, old); !restored)
         log::error(restored.error().message);
     }
-    return Error{Error::Code::io, config.fault("listen", name, opened.error().message).message};
+    return errors::io(config.fault("listen", name, opened.error().message).message);
   }
   return {};
 }
@@ -192,10 +185,10 @@ Result<> ConfiguredStreams::move_ports(const Config& config) {
 /// It does nothing if the stream has a port already.
 Result<> ConfiguredStreams::open_port(const std::string& stream, const Port& port) {
   if (ports_.contains(stream)) return {};
-  const auto bound = listen_on(loop_, port.bound, listen_protocol(service_, stream), "--listen");
-  if (!bound) return bound.error();
-  ports_[stream] = {port.given, bound->address};
-  log::info(fmt::format("stream {}: listening on {}", stream, to_string(bound->address)));
+  const auto bound =
+      TRY(listen_on(loop_, port.bound, listen_protocol(service_, stream), "--listen"));
+  ports_[stream] = {port.given, bound.address};
+  log::info("stream {}: listening on {}", stream, to_string(bound.address));
   return {};
 }
 

@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <fmt/core.h>
 #include <cstdlib>
 #include <filesystem>
 
@@ -42,8 +41,7 @@ Result<> check_rereadable(const std::vector<std::string>& files) {
   for (const std::string& file : files) {
     std::error_code missing;
     if (std::filesystem::is_other(file, missing))
-      return Error{Error::Code::io,
-                   fmt::format("{} can be read only once, since it is no regular file", file)};
+      return errors::io("{} can be read only once, since it is no regular file", file);
   }
   return {};
 }
@@ -60,21 +58,19 @@ std::vector<std::string> token_files(const Config& config) {
 
 /// Reads all that the start would. It opens no port, source or output, and writes nothing.
 Result<> check_only(const Config& config) {
-  if (const auto sound = ConfiguredStreams::check(config); !sound) return sound.error();
+  TRY(ConfiguredStreams::check(config));
   if (!config.tls_cert.empty()) {
-    if (Result<> loaded = TlsIdentity().load(config.tls_cert, config.tls_key); !loaded)
-      return loaded;
+    TRY(TlsIdentity().load(config.tls_cert, config.tls_key));
     if (const auto trust = TlsTrust::load(config.peers_ca, "--peers-ca");
         !config.peers.empty() && !trust)
       return trust.error();
   }
   const StateFolder state(config.state_dir, config.http);
-  const auto kept = read_kept_masks(state);
-  if (!kept) return kept.error();
+  const auto kept = TRY(read_kept_masks(state));
   if (const auto token = read_kept_admin_token(state); !token && config.admin_token().empty())
     return token.error();
   std::ranges::for_each(config.warnings, log::warn);
-  std::ranges::for_each(describe_streams(config, *kept), log::info);
+  std::ranges::for_each(describe_streams(config, kept), log::info);
   log::info("the configuration is sound");
   return {};
 }
@@ -123,7 +119,7 @@ class Daemon {
   Result<> run() {
     for (const auto step :
          {&Daemon::load_certificate, &Daemon::load_cluster, &Daemon::start_serving}) {
-      if (Result<> done = (this->*step)(); !done) return done;
+      TRY((this->*step)());
     }
     cluster_.start();
     loop_.run({.tick = [this] { tick(); },
@@ -147,10 +143,9 @@ class Daemon {
 
   /// The token that the daemon makes, unless the operator's takes its place.
   Result<> load_made_token() {
-    Result<MadeToken> made = load_or_make_admin_token(state_);
-    if (!made) return made.error();
-    tokens_.use_made_admin_token(made->token);
-    made_token_ = std::move(*made);
+    MadeToken made = TRY(load_or_make_admin_token(state_));
+    tokens_.use_made_admin_token(made.token);
+    made_token_ = std::move(made);
     return {};
   }
 
@@ -161,37 +156,34 @@ class Daemon {
     if (made_token_ && (made_token_->not_kept || isatty(STDERR_FILENO) != 0))
       dashboard += fmt::format("{}#token={}", http_.path.empty() ? "" : " /", made_token_->token);
     if (made_token_ && made_token_->not_kept) {
-      log::warn(fmt::format(
+      log::warn(
           "the admin token can't be kept ({}), so it lasts only for this run, as in {} ; give "
           "--state-dir a folder that can be written, or --admin-token",
-          made_token_->not_kept->message, dashboard));
+          made_token_->not_kept->message, dashboard);
     } else if (made_token_) {
-      log::info(fmt::format("the admin token is in {}", state_.path_of(kAdminTokenFile)));
+      log::info("the admin token is in {}", state_.path_of(kAdminTokenFile));
     }
-    log::info(fmt::format("publish to {}, watch at {}", url_of(secure ? "tls" : "tcp", tcp_, ""),
-                          dashboard));
+    log::info("publish to {}, watch at {}", url_of(secure ? "tls" : "tcp", tcp_, ""), dashboard);
   }
 
   Result<> load_configuration() {
-    Result<Config> next = command_.reread();
-    if (!next) return next.error();
-    std::vector<std::string> files = token_files(*next);
-    files.push_back(next->source_ca);
-    if (Result<> rereadable = check_rereadable(files); !rereadable) return rereadable;
-    next->max_pixels = config_.max_pixels;
-    next->backend.memory = config_.backend.memory;
-    const bool needs_made_token = next->admin_token().off && !made_token_;
-    if (Result<> made = needs_made_token ? load_made_token() : Result<>(); !made) return made;
-    if (Result<> applied = streams_.apply(*next); !applied) return applied;
+    Config next = TRY(command_.reread());
+    std::vector<std::string> files = token_files(next);
+    files.push_back(next.source_ca);
+    TRY(check_rereadable(files));
+    next.max_pixels = config_.max_pixels;
+    next.backend.memory = config_.backend.memory;
+    const bool needs_made_token = next.admin_token().off && !made_token_;
+    TRY(needs_made_token ? load_made_token() : Result<>());
+    TRY(streams_.apply(next));
 
-    if (!next->admin_token().empty()) made_token_.reset();
+    if (!next.admin_token().empty()) made_token_.reset();
     if (needs_made_token) tell_addresses();
-    std::ranges::for_each(next->warnings, log::warn);
-    if (next->admin_token() != Secret())
-      config_.tokens[index_of(Right::admin)] = next->admin_token();
+    std::ranges::for_each(next.warnings, log::warn);
+    if (next.admin_token() != Secret()) config_.tokens[index_of(Right::admin)] = next.admin_token();
     for (const std::string& key : flag_keys()) {
-      if (next->fixed[key] != config_.fixed[key])
-        log::warn(fmt::format("{} has changed, and that takes a restart", key));
+      if (next.fixed[key] != config_.fixed[key])
+        log::warn("{} has changed, and that takes a restart", key);
     }
     return {};
   }
@@ -237,10 +229,10 @@ class Daemon {
     Result<> loaded = check_rereadable(files);
     if (loaded) loaded = (this->*load)();
     if (loaded) {
-      log::info(fmt::format("reloaded {}", what));
+      log::info("reloaded {}", what);
       hub_.events().add({Event::kReloaded, "", fmt::format("reloaded {}", what)});
     } else {
-      log::error(fmt::format("{}; what was loaded before still holds", loaded.error().message));
+      log::error("{}; what was loaded before still holds", loaded.error().message);
       // The fault may quote what not every viewer may see.
       hub_.events().add({Event::kReloadFailed, "",
                          fmt::format("{} could not be reloaded, and the log says why", what)});
@@ -253,24 +245,21 @@ class Daemon {
       if (has_tls()) protocol.tls = &tls_;
       return protocol;
     };
-    const auto http = listen_on(loop_, config_.http, secured(http_protocol(service_)), "--http");
-    if (!http) return http.error();
-    const auto tcp = listen_on(loop_, config_.tcp, secured(tcp_protocol(service_)), "--tcp");
-    if (!tcp) return tcp.error();
-    http_ = http->address;
-    tcp_ = tcp->address;
-    service_.http_is_local = http->loopback;
+    const auto http =
+        TRY(listen_on(loop_, config_.http, secured(http_protocol(service_)), "--http"));
+    const auto tcp = TRY(listen_on(loop_, config_.tcp, secured(tcp_protocol(service_)), "--tcp"));
+    http_ = http.address;
+    tcp_ = tcp.address;
+    service_.http_is_local = http.loopback;
 
     // No connection is accepted yet, so the masks and tokens are in force before the first.
-    if (Result<> claimed = state_.claim(); !claimed) return claimed;
-    const Result<std::vector<StreamRules>> kept = read_kept_masks(state_);
-    if (!kept) return kept.error();
-    mask_store_.start(*kept);
-    if (Result<> made = config_.admin_token().empty() ? load_made_token() : Result<>(); !made)
-      return made;
-    if (Result<> applied = streams_.apply(config_); !applied) return applied;
+    TRY(state_.claim());
+    const std::vector<StreamRules> kept = TRY(read_kept_masks(state_));
+    mask_store_.start(kept);
+    TRY(config_.admin_token().empty() ? load_made_token() : Result<>());
+    TRY(streams_.apply(config_));
     log::info("mjpegd " MJPEGD_VERSION ", encoding on " + engine_.backend.status());
-    std::ranges::for_each(describe_streams(config_, *kept), log::info);
+    std::ranges::for_each(describe_streams(config_, kept), log::info);
     tell_addresses();
     return {};
   }
@@ -292,7 +281,7 @@ class Daemon {
     if (left.empty() && !cluster_.stop(deadline)) left = "the search for peers";
     if (!mask_store_.stop(deadline + kTick)) left = "the writing of masks";
     if (left.empty()) return;
-    log::warn(fmt::format("{} does not stop: leaving it behind", left));
+    log::warn("{} does not stop: leaving it behind", left);
     std::ignore = log::flush();
     std::_Exit(0);
   }
@@ -335,9 +324,8 @@ Result<> run(const ServeCommand& command) {
   EventLoop loop(limits);
   BackendOptions workers = config.backend;
   workers.tell = log::info;
-  Result<std::unique_ptr<Backend>> backend = make_backend(workers);
-  if (!backend) return backend.error();
-  return Daemon(command, config, loop, std::move(*backend)).run();
+  std::unique_ptr<Backend> backend = TRY(make_backend(workers));
+  return Daemon(command, config, loop, std::move(backend)).run();
 }
 
 }  // namespace mjpegd

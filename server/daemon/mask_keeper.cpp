@@ -1,7 +1,5 @@
 #include "server/daemon/mask_keeper.h"
 
-#include <fmt/core.h>
-
 #include "server/log/log.h"
 
 namespace mjpegd {
@@ -13,9 +11,9 @@ void MaskKeeper::configure(const HubConfig& config) {
   for (const std::string& name : masks_.names()) {
     if (masks_.end_overruled_change(name, Configured::in(config_, name),
                                     Configured::in(config, name)))
-      log::warn(fmt::format(
+      log::warn(
           "stream {}: the configuration's mask takes the place of the one that was set with PATCH",
-          name));
+          name);
   }
   // A mask that comes with a new size was not measured on the picture that is kept.
   for (const std::shared_ptr<Stream>& stream : hub_.streams()) {
@@ -30,18 +28,18 @@ void MaskKeeper::configure(const HubConfig& config) {
 }
 
 Result<> MaskKeeper::change(Stream& stream, const RecipePatch& keys, const Save& save) {
-  if (Result<> sound = stream.check_change(keys); !sound) return sound;
+  TRY(stream.check_change(keys));
   const std::string& name = stream.name();
   const Mask mask = keys.options().output.mask;
   std::unique_lock lock(mutex_);
-  if (Result<> room = masks_.has_room_for(name); !room) return room;
+  TRY(masks_.has_room_for(name));
   Masks changed = masks_;
   changed.change(name, mask, Configured::in(config_, name));
   lock.unlock();
-  if (Result<> saved = save(listed(describe(changed))); !saved) return saved;
+  TRY(save(listed(describe(changed))));
 
   lock.lock();
-  if (Result<> made = stream.change(keys); !made) return made;
+  TRY(stream.change(keys));
   masks_.change(name, mask, Configured::in(config_, name));
   configure_hub();  // Another stream may have taken the name since the caller found this one.
   return {};

@@ -1,7 +1,5 @@
 #include "server/daemon/mask_store.h"
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "server/cluster/messages.h"
@@ -18,23 +16,21 @@ constexpr std::chrono::seconds kRetrySaving{10};
 
 void warn_of_unkept(const StreamRules& rule, const Error& error) {
   const std::string size = rule.mask_sizes.empty() ? "WxH" : show_size(rule.mask_sizes.back().size);
-  log::warn(fmt::format(
+  log::warn(
       "stream {}: what is known of its mask can't be kept for the next start ({}): add @{} to the "
       "mask in the configuration, or give --state-dir a folder that can be written",
-      rule.name, error.message, size));
+      rule.name, error.message, size);
 }
 
 }  // namespace
 
 Result<std::vector<StreamRules>> read_kept_masks(const StateFolder& state) {
-  const Result<std::optional<std::string>> text = state.read(kMasksFile, kMostMasksBytes);
-  if (!text) return text.error();
-  if (!*text) return std::vector<StreamRules>();
-  if (std::optional<std::vector<StreamRules>> rules = parse_rules(**text)) return std::move(*rules);
-  return Error{Error::Code::io,
-               fmt::format("{} is damaged, or is a later release's: restore it, or delete it and "
-                           "set the masks again",
-                           state.path_of(kMasksFile))};
+  const std::optional<std::string> text = TRY(state.read(kMasksFile, kMostMasksBytes));
+  if (!text) return std::vector<StreamRules>();
+  if (std::optional<std::vector<StreamRules>> rules = parse_rules(*text)) return std::move(*rules);
+  return errors::io(
+      "{} is damaged, or is a later release's: restore it, or delete it and set the masks again",
+      state.path_of(kMasksFile));
 }
 
 void MaskStore::start(const std::vector<StreamRules>& kept) {
@@ -64,9 +60,8 @@ void MaskStore::change(std::shared_ptr<Stream> stream, RecipePatch keys, Done do
     return wakeup_.notify_one();
   }
   lock.unlock();
-  done(Error{Error::Code::unavailable,
-             fmt::format("{} masks are waiting for the disk of the state folder: try again later",
-                         kMostWaiting)});
+  done(errors::unavailable("{} masks are waiting for the disk of the state folder: try again later",
+                           kMostWaiting));
 }
 
 void MaskStore::run() {
@@ -92,10 +87,10 @@ Result<> MaskStore::make(const Change& change) {
   const auto save_or_refuse = [this](const std::vector<StreamRules>& rules) -> Result<> {
     const Result<> written = save(rules);
     if (written) return {};
-    return Error{Error::Code::unavailable,
-                 fmt::format("the mask would be lost at a restart ({}): put it in the "
-                             "configuration, or give --state-dir a folder that can be written",
-                             written.error().message)};
+    return errors::unavailable(
+        "the mask would be lost at a restart ({}): put it in the configuration, or give "
+        "--state-dir a folder that can be written",
+        written.error().message);
   };
   Result<> made = keeper_.change(*change.stream, change.keys, save_or_refuse);
   catch_up();  // The mask has met its first picture, whose size must be kept before the answer.

@@ -18,7 +18,7 @@ Result<std::vector<StreamRules>> read_kept_masks(const StateFolder& state);
 
 /// Keeps the changed masks and their sizes in the state folder. It has a thread of its own,
 /// so that no connection or frame waits for the disk. Thread-safe.
-class MaskStore {
+class MaskStore : NoCopy {
  public:
   using Done = std::function<void(Result<>)>;
 
@@ -26,8 +26,6 @@ class MaskStore {
 
   MaskStore(MaskKeeper& keeper, const StateFolder& state) : keeper_(keeper), state_(state) {}
   ~MaskStore() { stop(std::chrono::steady_clock::now()); }
-  MaskStore(const MaskStore&) = delete;
-  MaskStore& operator=(const MaskStore&) = delete;
 
   /// Gives the keeper what was kept, and keeps it up to date from then on.
   void start(const std::vector<StreamRules>& kept);

@@ -1,9 +1,9 @@
 #include "server/daemon/masks.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <chrono>
+
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -38,10 +38,8 @@ std::set<std::string> Masks::names() const {
 
 Result<> Masks::has_room_for(const std::string& name) const {
   if (changes_.size() < kMostChanged || changes_.contains(name)) return {};
-  return Error{
-      Error::Code::unavailable,
-      fmt::format("the masks of {} names have been changed: put this one in the configuration",
-                  kMostChanged)};
+  return errors::unavailable(
+      "the masks of {} names have been changed: put this one in the configuration", kMostChanged);
 }
 
 void Masks::change(const std::string& name, Mask mask, const Configured& configured) {

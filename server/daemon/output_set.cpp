@@ -1,7 +1,5 @@
 #include "server/daemon/output_set.h"
 
-#include <fmt/core.h>
-
 namespace mjpegd {
 
 OutputSet::Setups OutputSet::named_in(const Config& config, const Config& running) {
@@ -38,8 +36,8 @@ void OutputSet::start(const Setups& wanted) {
       const std::scoped_lock lock(mutex_);
       outputs_.push_back(std::move(output));
     } catch (const std::system_error& error) {
-      log::error(fmt::format("stream {}: there is no thread for {} ({}); reload to try again",
-                             setup.stream, setup.target.url.shown(), error.what()));
+      log::error("stream {}: there is no thread for {} ({}); reload to try again", setup.stream,
+                 setup.target.url.shown(), error.what());
     }
   }
 }

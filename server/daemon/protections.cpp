@@ -1,16 +1,14 @@
 #include "server/daemon/protections.h"
 
-#include <fmt/core.h>
-
 #include "server/log/log.h"
 
 namespace mjpegd {
 namespace {
 
 void warn_of_kept(const std::string& stream, std::string_view key) {
-  log::warn(fmt::format(
+  log::warn(
       R"({0}{1} has left the configuration, and holds until a restart: write {1} = "off" to remove it now)",
-      stream.empty() ? "" : fmt::format("stream {}: ", stream), key));
+      stream.empty() ? "" : fmt::format("stream {}: ", stream), key);
 }
 
 /// What happened while it was private stays so.
@@ -23,9 +21,8 @@ void forget_private_past(const std::string& name, Hub& hub) {
 }  // namespace
 
 Result<Tokens::Loaded> read_tokens(const Config& config) {
-  const Result<Tokens::Digests> daemons = Tokens::read(config.tokens);
-  if (!daemons) return daemons.error();
-  Tokens::Loaded loaded = {*daemons};
+  const Tokens::Digests daemons = TRY(Tokens::read(config.tokens));
+  Tokens::Loaded loaded = {daemons};
   for (const auto& [name, secrets] : config.stream_tokens) {
     const Result<Tokens::Digests> own = Tokens::read(secrets);
     if (!own)

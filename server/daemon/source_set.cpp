@@ -1,6 +1,6 @@
 #include "server/daemon/source_set.h"
 
-#include <fmt/core.h>
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -69,7 +69,7 @@ void SourceSet::retire(const Setups& wanted) {
     if (next != wanted.end() && next->second == source.setup) continue;
     if (const std::shared_ptr<Stream> stream = service_.hub.find(name);
         stream && !source.player->stopping()) {
-      stream->dismiss_producer({Error::Code::unavailable, "a reload has changed its source"});
+      stream->dismiss_producer(errors::unavailable("a reload has changed its source"));
       // The mask and the tokens to come were not meant for another camera's picture.
       if (next == wanted.end() || next->second.location != source.setup.location)
         stream->forget_frame();
@@ -84,7 +84,7 @@ void SourceSet::start(const Setups& wanted) {
   for (const auto& [name, setup] : wanted) {
     if (const Result<> started = sources_.contains(name) ? Result<>() : start(name, setup);
         !started)
-      log::error(fmt::format("stream {}: {}; reload to try again", name, started.error().message));
+      log::error("stream {}: {}; reload to try again", name, started.error().message);
   }
 }
 
@@ -109,16 +109,14 @@ Result<> SourceSet::start(const std::string& name, const Setup& setup) try {
     source.camera = std::make_shared<v4l2::CameraControls>(name, setup.controls);
   if (const std::shared_ptr<Stream> stream = service_.hub.find(name))
     stream->dismiss_producer(
-        {Error::Code::unavailable,
-         fmt::format("stream {} now has a source of its own: choose another name", name)});
+        errors::unavailable("stream {} now has a source of its own: choose another name", name));
   const auto stop = std::make_shared<StopFlag>(false);
-  auto publisher = service_.hub.claim(
+  auto publisher = TRY(service_.hub.claim(
       name, {.resident = true,
              .origin = setup.location ? setup.location->shown() : "the built-in picture",
              .dismiss = [stop](const Error& /*reason*/) { *stop = true; },
              .card_size = setup.input.size.value_or(CardFeed::kUsualSize),
-             .has_controls = source.camera != nullptr});
-  if (!publisher) return publisher.error();
+             .has_controls = source.camera != nullptr}));
   const SourceRequest request = {.location = setup.location.value_or(Locator()),
                                  .options = setup.input,
                                  .stop = *stop,
@@ -134,13 +132,12 @@ Result<> SourceSet::start(const std::string& name, const Setup& setup) try {
       service_.hub.engine(),
       SourcePlayer::Setup{name, setup.location ? open_source : open_demo, request, stop,
                           std::move(before)},
-      std::move(*publisher));
+      std::move(publisher));
   const std::scoped_lock lock(mutex_);
   sources_[name] = std::move(source);
   return {};
 } catch (const std::system_error& error) {
-  return Error{Error::Code::unavailable,
-               fmt::format("there is no thread for its source ({})", error.what())};
+  return errors::unavailable("there is no thread for its source ({})", error.what());
 }
 
 }  // namespace mjpegd

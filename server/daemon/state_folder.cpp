@@ -4,13 +4,13 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <fmt/core.h>
 #include <cstdlib>
 #include <filesystem>
 
 #include "encoder/base/text.h"
 #include "server/files/disk.h"
 #include "server/files/file.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -26,12 +26,11 @@ Result<std::string> usual_state_folder(const Address& http) {
   const std::string systemds = variable("STATE_DIRECTORY");
   if (!systemds.empty()) return systemds.substr(0, systemds.find(':'));
   if (http.path.empty() && http.port == 0)
-    return Error{Error::Code::io, "a port that changes at each start has no state folder"};
+    return errors::io("a port that changes at each start has no state folder");
   std::string base = variable("XDG_STATE_HOME");
   if (!base.starts_with('/') && variable("HOME").starts_with('/'))
     base = variable("HOME") + "/.local/state";
-  if (!base.starts_with('/'))
-    return Error{Error::Code::io, "HOME is not set, so there is no state folder"};
+  if (!base.starts_with('/')) return errors::io("HOME is not set, so there is no state folder");
   if (http.path.empty()) return fmt::format("{}/mjpegd/{}", base, http.port);
   std::error_code unknown;
   return fmt::format("{}/mjpegd/unix{}", base,
@@ -40,10 +39,9 @@ Result<std::string> usual_state_folder(const Address& http) {
 
 Result<> write_private_file(const std::string& path, std::string_view text) {
   unlink(path.c_str());
-  const auto file = OutputFile::create(path, 0600);
-  if (!file) return file.error();
-  const Result<> written = (*file)->write(bytes_of(text));
-  return written ? (*file)->sync() : written;
+  const auto file = TRY(OutputFile::create(path, 0600));
+  const Result<> written = file->write(bytes_of(text));
+  return written ? file->sync() : written;
 }
 
 }  // namespace
@@ -63,9 +61,8 @@ Result<> StateFolder::claim() {
     std::filesystem::permissions(*path_, std::filesystem::perms::owner_all, failed);
   lock_ = open(path_of("state.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   if (lock_ < 0 || flock(lock_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return {};
-  return Error{
-      Error::Code::unavailable,
-      fmt::format("another daemon keeps its state in {}: give each its own --state-dir", *path_)};
+  return errors::unavailable("another daemon keeps its state in {}: give each its own --state-dir",
+                             *path_);
 }
 
 Result<std::optional<std::string>> StateFolder::read(std::string_view name,
@@ -76,9 +73,8 @@ Result<std::optional<std::string>> StateFolder::read(std::string_view name,
   std::error_code unknown;
   const bool absent = !std::filesystem::exists(path_of(name), unknown) && !unknown;
   if (absent || (!named_ && !std::filesystem::is_directory(*path_, unknown))) return {std::nullopt};
-  Result<std::string> text = read_small_file(path_of(name), limit);
-  if (!text) return text.error();
-  return {std::move(*text)};
+  std::string text = TRY(read_small_file(path_of(name), limit));
+  return {std::move(text)};
 }
 
 Result<> StateFolder::write(std::string_view name, std::string_view text) const {

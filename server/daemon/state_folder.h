@@ -11,14 +11,12 @@ namespace mjpegd {
 
 /// Where the daemon keeps what must outlast a restart. A daemon that can't write there still runs,
 /// and whatever needs the folder says so.
-class StateFolder {
+class StateFolder : NoCopy {
  public:
   /// It is `given`, or else systemd's, or else one for this HTTP port or socket under the XDG state
   /// folder. Nothing is touched yet.
   StateFolder(const std::string& given, const Address& http);
   ~StateFolder();
-  StateFolder(const StateFolder&) = delete;
-  StateFolder& operator=(const StateFolder&) = delete;
 
   /// Makes the folder, and keeps other daemons out of it. It fails only if another has it.
   Result<> claim();

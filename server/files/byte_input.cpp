@@ -17,10 +17,9 @@ Result<std::size_t> ByteInput::read(const ReadSpace& space) {
 Result<std::string_view> ByteInput::peek(std::size_t least, std::size_t most) {
   while (peeked_.size() < least) {
     std::vector<std::uint8_t> bytes(std::max(least, most) - peeked_.size());
-    const Result<std::size_t> came = read_more({bytes, {}});
-    if (!came) return came.error();
-    if (*came == 0) break;
-    peeked_ += text_of(std::span(bytes).first(*came));
+    const std::size_t came = TRY(read_more({bytes, {}}));
+    if (came == 0) break;
+    peeked_ += text_of(std::span(bytes).first(came));
   }
   return std::string_view(peeked_);
 }

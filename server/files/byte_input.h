@@ -7,15 +7,13 @@
 
 #include "encoder/base/result.h"
 #include "proto/read_space.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 
 /// A source of bytes whose reads block: a file, a pipe, or a server's answer.
-class ByteInput {
+class ByteInput : NoCopy {
  public:
-  ByteInput() = default;
-  ByteInput(const ByteInput&) = delete;
-  ByteInput& operator=(const ByteInput&) = delete;
   virtual ~ByteInput() = default;
 
   /// Gives how many bytes were read, which is 0 at the end.
@@ -30,7 +28,7 @@ class ByteInput {
   /// Whether all its bytes exist already, so that they can be read at any speed.
   [[nodiscard]] virtual bool finite() const { return false; }
 
-  virtual Result<> rewind() { return Error{Error::Code::io, "the input can't be read again"}; }
+  virtual Result<> rewind() { return errors::io("the input can't be read again"); }
 
   /// Gives the next bytes without a copy, or null if it cannot. See FrameReader::Lender.
   std::shared_ptr<std::uint8_t> lend(std::size_t bytes, std::size_t read) {

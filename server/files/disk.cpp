@@ -82,7 +82,7 @@ Result<> sync_files(std::span<const std::filesystem::path> files) {
   if (files.size() > kMostOneByOne)
     return sync_by_name(files.front(), [](int descriptor) { return syncfs(descriptor) == 0; });
   for (const std::filesystem::path& file : files) {
-    if (Result<> synced = sync_by_name(file, sync_descriptor); !synced) return synced;
+    TRY(sync_by_name(file, sync_descriptor));
   }
   return {};
 }

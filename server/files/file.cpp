@@ -6,7 +6,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
@@ -17,6 +16,7 @@
 #include "encoder/base/text.h"
 #include "server/files/disk.h"
 #include "server/files/mapping.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -29,8 +29,7 @@ constexpr int kStopCheckMs = 100;
 
 Error file_error(std::string_view verb, std::string_view path) {
   const std::string reason = std::generic_category().message(errno);
-  return {Error::Code::io,
-          fmt::format("can't {} {}: {}", verb, Locator(std::string(path)).shown(), reason)};
+  return errors::io("can't {} {}: {}", verb, Locator(std::string(path)).shown(), reason);
 }
 
 Result<std::string> read_small_file(const std::string& path, std::size_t limit) {
@@ -39,8 +38,7 @@ Result<std::string> read_small_file(const std::string& path, std::size_t limit) 
   if (file) text.resize(file.read(text.data(), std::ssize(text)).gcount());
   if (!file.is_open() || file.bad()) return file_error("read", path);
   if (text.size() <= limit) return text;
-  return Error{Error::Code::io,
-               fmt::format("{} is over {} bytes: is it the right file?", path, limit)};
+  return errors::io("{} is over {} bytes: is it the right file?", path, limit);
 }
 
 Result<std::unique_ptr<InputFile>> InputFile::open(const std::string& path, const StopFlag& stop) {
@@ -87,9 +85,10 @@ Result<> InputFile::check_lent() const {
 }
 
 Error InputFile::cut_short() const {
-  return Error{Error::Code::cut_frame, fmt::format("{} was cut short, or its disk failed, while it "
-                                                   "was read: try again when nothing is writing it",
-                                                   name_)};
+  return errors::cut_frame(
+      "{} was cut short, or its disk failed, while it was read: try again when nothing is writing "
+      "it",
+      name_);
 }
 
 bool InputFile::has_more() const {

@@ -46,15 +46,13 @@ class InputFile final : public ByteInput {
 };
 
 /// A file, a device or standard output, written without a buffer in between.
-class OutputFile {
+class OutputFile : NoCopy {
  public:
   /// Creates or empties the file. `-` is standard output.
   static Result<std::unique_ptr<OutputFile>> open(const std::string& path);
   /// Fails if the name is taken, even by a link.
   static Result<std::unique_ptr<OutputFile>> create(const std::string& path, int mode = 0666);
   ~OutputFile();
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
 
   Result<> write(std::span<const std::uint8_t> bytes);
 

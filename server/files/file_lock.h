@@ -18,12 +18,10 @@ enum class LockHolder : std::uint8_t { nobody, this_process, another_process };
 LockHolder lock_holder(const std::filesystem::path& file);
 
 /// An empty file that exists only to be locked. The destructor removes it.
-class LockFile {
+class LockFile : NoCopy {
  public:
   explicit LockFile(std::filesystem::path path) : path_(std::move(path)) {}
   ~LockFile() { release(); }
-  LockFile(const LockFile&) = delete;
-  LockFile& operator=(const LockFile&) = delete;
 
   /// False also if the file has been removed or renamed, since another process could then make a
   /// new one.

@@ -1,11 +1,11 @@
 #include "server/files/packet_writer.h"
 
-#include <fmt/core.h>
 #include <algorithm>
 
 #include "encoder/base/text.h"
 #include "encoder/codecs.h"
 #include "server/files/number_pattern.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -46,10 +46,9 @@ Result<> check_codec_of(const std::string& path, Codec codec) {
   const Codec named = codec_named_by(path).value_or(codec);
   if (named == codec) return {};
   const CodecInfo& info = codec_info(codec);
-  return Error{
-      Error::Code::bad_option,
-      fmt::format("{} is no name for {}: end it in {} or {}, or give --codec {}", path, info.name,
-                  info.extensions[0], info.extensions[1], codec_info(named).name)};
+  return errors::bad_option("{} is no name for {}: end it in {} or {}, or give --codec {}", path,
+                            info.name, info.extensions[0], info.extensions[1],
+                            codec_info(named).name);
 }
 
 }  // namespace mjpegd

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -9,11 +8,8 @@
 namespace mjpegd {
 
 /// Where packets go, one after another.
-class PacketWriter {
+class PacketWriter : NoCopy {
  public:
-  PacketWriter() = default;
-  PacketWriter(const PacketWriter&) = delete;
-  PacketWriter& operator=(const PacketWriter&) = delete;
   virtual ~PacketWriter() = default;
 
   virtual Result<> write(const Packet& packet) = 0;

@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
-#include <fmt/core.h>
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
 
 #include "server/files/disk.h"
 #include "server/files/file.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 
@@ -21,10 +21,8 @@ Result<Replacement> Replacement::beside(const Path& file) {
 Result<> Replacement::commit() const {
   std::error_code error;
   const std::vector<Path> drafts(std::filesystem::directory_iterator(folder_, error), {});
-  if (error)
-    return Error{Error::Code::io,
-                 fmt::format("can't read {}: {}", folder_.string(), error.message())};
-  if (Result<> synced = sync_files(drafts); !synced) return synced;
+  if (error) return errors::io("can't read {}: {}", folder_.string(), error.message());
+  TRY(sync_files(drafts));
   for (const Path& draft : drafts) {
     const Path file = folder_.parent_path() / draft.filename();
     copy_permissions(file, draft);

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "encoder/base/result.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 
@@ -10,6 +11,6 @@ namespace mjpegd {
 using StopFlag = std::atomic<bool>;
 
 /// The error that work gives when it has been asked to stop.
-inline Error interruption() { return {Error::Code::io, "interrupted"}; }
+inline Error interruption() { return errors::io("interrupted"); }
 
 }  // namespace mjpegd

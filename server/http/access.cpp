@@ -1,6 +1,5 @@
 #include "server/http/access.h"
 
-#include <fmt/core.h>
 #include <boost/json/value.hpp>
 
 #include "server/http/handlers.h"
@@ -27,19 +26,17 @@ constexpr std::array<std::string_view, 3> kClearanceNames = {"link", "viewer", "
 Result<> check_link_guards(const Service& service, const std::string& stream) {
   const Guards guards = service.tokens.guards(stream);
   if (open_to_anyone(Right::view, guards))
-    return Error{Error::Code::forbidden,
-                 "anyone may watch this stream, so a link would guard nothing: give out its plain "
-                 "URL, or start the server without --anyone"};
+    return errors::forbidden(
+        "anyone may watch this stream, so a link would guard nothing: give out its plain URL, or "
+        "start the server without --anyone");
   if (!service.http_is_local || always_takes_token(Right::view, guards)) return {};
-  return Error{Error::Code::forbidden,
-               "whoever can reach the server may watch this stream, so a link would guard nothing: "
-               "start the server with --view-token TOKEN, or with --http 0.0.0.0:PORT to let other "
-               "machines use links"};
+  return errors::forbidden(
+      "whoever can reach the server may watch this stream, so a link would guard nothing: start "
+      "the server with --view-token TOKEN, or with --http 0.0.0.0:PORT to let other machines use "
+      "links");
 }
 
-Error wrong_token() {
-  return {Error::Code::unauthorized, "the token is wrong: give another, or none"};
-}
+Error wrong_token() { return errors::unauthorized("the token is wrong: give another, or none"); }
 
 Result<std::int64_t> link_seconds(std::string_view body) {
   Result<Fields> fields = trimmed(body).empty() ? Fields() : parse_json_fields(body);
@@ -47,19 +44,17 @@ Result<std::int64_t> link_seconds(std::string_view body) {
   const std::optional<std::int64_t> seconds =
       given ? parse_integer(*given, 1, kMostLinkSeconds) : kUsualLinkSeconds;
   if (fields && fields->empty() && seconds) return *seconds;
-  return Error{
-      Error::Code::bad_option,
-      fmt::format(R"(a link takes only its lifetime: send {{"seconds": N}}, with N from 1 to {})",
-                  kMostLinkSeconds)};
+  return errors::bad_option(
+      R"(a link takes only its lifetime: send {{"seconds": N}}, with N from 1 to {})",
+      kMostLinkSeconds);
 }
 
 }  // namespace
 
 Result<> check_page(const Provenance& page, Trust needed, const Service& service) {
   if (trust_in(page, service.cors_origins) >= needed) return {};
-  return Error{Error::Code::forbidden,
-               fmt::format("the page at {} may not do this: name it with --cors-origin",
-                           quote(page.origin))};
+  return errors::forbidden("the page at {} may not do this: name it with --cors-origin",
+                           quote(page.origin));
 }
 
 Result<> check_listing(const Exchange& exchange) {
@@ -138,8 +133,7 @@ Answer post_share(const Exchange& exchange) {
   // It is rounded up, so that a link never ends early.
   const LinkToken link = {location.name, std::time(nullptr) + 1 + *seconds};
   const std::string token = exchange.service.tokens.sign(link);
-  log::info(fmt::format("stream {}: shared for {} s by {}", link.stream, *seconds,
-                        exchange.connection.peer()));
+  log::info("stream {}: shared for {} s by {}", link.stream, *seconds, exchange.connection.peer());
   const std::string& host = request.provenance.host;
   const bool has_host =
       !host.empty() && std::ranges::all_of(host, [](char c) { return c > ' ' && c <= '~'; });

@@ -1,11 +1,10 @@
-#include <fmt/core.h>
-
 #include <boost/json/value.hpp>
 #include <future>
 
 #include "server/http/handlers.h"
 #include "server/http/json.h"
 #include "server/http/location.h"
+#include "server/log/errors.h"
 #include "server/net/json_fields.h"
 #include "server/net/wakeup.h"
 
@@ -62,10 +61,8 @@ Answer serve_controls(const Exchange& exchange) {
   });
   const bool in_time = co_await answered.wait(Wakeup::Clock::now() + kControlsTimeout);
   if (!in_time) {
-    co_return error_response(
-        {Error::Code::unavailable,
-         fmt::format("the camera did not answer in {} s: read its controls again",
-                     kControlsTimeout.count())});
+    co_return error_response(errors::unavailable(
+        "the camera did not answer in {} s: read its controls again", kControlsTimeout.count()));
   }
   const Controls controls = answer.get();
   co_return controls ? json_response(controls_json(*controls)) : error_response(controls.error());

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <future>
 
 #include "server/http/handlers.h"
@@ -30,14 +28,12 @@ Task<> refresh_unless_asked_by_node(const Exchange& exchange) {
 /// For a producer of 1080p, or of as many pixels as --max-pixels allows, if those are fewer.
 Result<> would_admit_producer(const Exchange& exchange) {
   const Hub& hub = exchange.service.hub;
-  if (exchange.service.draining) return Error{Error::Code::unavailable, "the server is stopping"};
+  if (exchange.service.draining) return errors::unavailable("the server is stopping");
   if (exchange.over_limit) return *exchange.over_limit;
   const FrameLimits& limits = hub.engine().limits;
   const std::size_t frame_bytes = std::min<std::size_t>(1920 * 1080, limits.max_pixels) * 3 / 2;
-  if (!limits.has_room(frame_bytes, kNewcomerPriority)) {
-    return Error{Error::Code::out_of_memory,
-                 "there is no memory for another producer: raise --max-memory"};
-  }
+  if (!limits.has_room(frame_bytes, kNewcomerPriority))
+    return errors::out_of_memory("there is no memory for another producer: raise --max-memory");
   return hub.has_room_for_producer();
 }
 
@@ -63,10 +59,10 @@ Task<Result<>> change_keys(const Exchange& exchange, std::shared_ptr<Stream> str
                                });
   const bool in_time = co_await stored.wait(Wakeup::Clock::now() + kStoreTimeout);
   if (in_time) co_return outcome.get();
-  co_return Error{Error::Code::unavailable,
-                  fmt::format("the disk of the state folder has not stored the mask in {} s: the "
-                              "stream's status will show it if it does",
-                              kStoreTimeout.count())};
+  co_return errors::unavailable(
+      "the disk of the state folder has not stored the mask in {} s: the stream's status will show "
+      "it if it does",
+      kStoreTimeout.count());
 }
 
 }  // namespace
@@ -192,7 +188,7 @@ Answer delete_stream(const Exchange& exchange) {
   }
   cluster.directory().forget_stream(name);
   if (!found) co_return no_such_stream(exchange);
-  log::info(fmt::format("stream {}: deleted by {}", name, exchange.connection.peer()));
+  log::info("stream {}: deleted by {}", name, exchange.connection.peer());
   co_return Response{.status = 204};
 }
 

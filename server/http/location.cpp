@@ -1,9 +1,8 @@
 #include "server/http/location.h"
 
-#include <fmt/core.h>
-
 #include "proto/hello.h"
 #include "server/http/access.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -114,9 +113,9 @@ Task<Response> forward(const Exchange& exchange, Node node, const std::string& s
       co_await exchange.service.cluster.ask(std::move(node), same, priority, patience);
   if (!answer && answer.error().code == Error::Code::out_of_memory)
     co_return error_response(answer.error());
-  if (!answer) co_return error_response({Error::Code::unavailable, answer.error().message});
+  if (!answer) co_return error_response(errors::unavailable(answer.error().message));
   if (answer->head.status == 401)
-    co_return error_response({Error::Code::unavailable, refusal_in(*answer).message});
+    co_return error_response(errors::unavailable(refusal_in(*answer).message));
 
   Response response{.status = answer->head.status,
                     .packet = answer->body,
@@ -139,11 +138,9 @@ Task<LocalOrForwarded> find_or_forward(const Exchange& exchange, Priority priori
   for (bool again = false; location.owner; again = true) {
     if (!location.owner->reachable) {
       co_return LocalOrForwarded{
-          .answer = error_response(
-              {Error::Code::unavailable,
-               fmt::format(
-                   "node {} has the stream, and does not answer: publish it again on another",
-                   to_string(location.owner->node.address))}),
+          .answer = error_response(errors::unavailable(
+              "node {} has the stream, and does not answer: publish it again on another",
+              to_string(location.owner->node.address))),
           .owner_is_down = true};
     }
     Response answer = co_await forward(exchange, location.owner->node, location.name, priority,

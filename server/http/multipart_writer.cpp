@@ -5,6 +5,7 @@
 #include "server/http/lone_card.h"
 #include "server/http/ustreamer.h"
 #include "server/http/video.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -43,8 +44,7 @@ class MultipartWriter final : public VideoWriter {
     // Chromium shows a part only when the next begins.
     for (int sent = 0; card && sent < 2; ++sent) {
       const Part part = wrap(*card);
-      Result<> written = co_await exchange_.connection.write(part.head, card->bytes, part.tail);
-      if (!written) co_return written;
+      CO_TRY(co_await exchange_.connection.write(part.head, card->bytes, part.tail));
     }
     co_return co_await exchange_.connection.write(advance_head_.empty() ? kMultipartEnd : "");
   }
@@ -71,7 +71,7 @@ class MultipartWriter final : public VideoWriter {
 Answer get_multipart(const Exchange& exchange, Codec codec) {
   const std::optional<bool> advance = ustreamer::switch_in(exchange.request, "advance_headers");
   if (!advance)
-    co_return error_response({Error::Code::bad_option, "advance_headers is a switch: give 1 or 0"});
+    co_return error_response(errors::bad_option("advance_headers is a switch: give 1 or 0"));
   const bool for_browsers = codec_info(codec).shown_by_browsers;
   MultipartWriter writer(exchange, codec, for_browsers && *advance);
   const VideoRoute route = {codec, {.repeats_before_pause = for_browsers && !*advance}};

@@ -1,7 +1,5 @@
 #include "server/http/protocol.h"
 
-#include <fmt/core.h>
-
 #include "proto/hello.h"
 #include "proto/y4m.h"
 #include "server/http/routes.h"
@@ -24,10 +22,8 @@ Task<Result<std::string>> read_head(Connection& connection, std::chrono::seconds
         co_await connection.read_line(kMaxRequestHead - came, deadline);
     if (!line && !head.empty()) co_return line.error();
     if (!line || line->empty()) co_return head;
-    if (head.empty() && (line->starts_with(kY4mMagic) || line->starts_with(kHelloMagic))) {
-      co_return Error{Error::Code::bad_header,
-                      "this is the HTTP port: send video to the --tcp port"};
-    }
+    if (head.empty() && (line->starts_with(kY4mMagic) || line->starts_with(kHelloMagic)))
+      co_return errors::bad_header("this is the HTTP port: send video to the --tcp port");
     came += line->size();
     if (!line->ends_with('\n')) {
       head += *line;
@@ -38,8 +34,7 @@ Task<Result<std::string>> read_head(Connection& connection, std::chrono::seconds
     head += fmt::format("{}\r\n", text);
     if (text.empty()) co_return head;
   }
-  co_return Error{Error::Code::bad_header,
-                  fmt::format("the request's head is over {} bytes: shorten it", kMaxRequestHead)};
+  co_return errors::bad_header("the request's head is over {} bytes: shorten it", kMaxRequestHead);
 }
 
 /// Returns whether the connection may serve another request.
@@ -89,8 +84,7 @@ Task<> serve_http(Connection& connection, const Service& service, std::optional<
     }
     if (!request) co_return co_await refuse_http(connection, service, request.error());
 
-    log::debug(fmt::format("HTTP {}: {} {}", connection.peer(), request->method,
-                           quote(request->target.path)));
+    log::debug("HTTP {}: {} {}", connection.peer(), request->method, quote(request->target.path));
     std::optional<Response> response = co_await route(connection, *request, service, over_limit);
     if (!response) co_return co_await connection.linger(kHttpLinger);
     const bool delayed = guessed && (response->status == 401 || response->status == 403);

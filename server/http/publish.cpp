@@ -1,8 +1,7 @@
-#include <fmt/core.h>
-
 #include "encoder/codecs.h"
 #include "server/http/handlers.h"
 #include "server/http/json.h"
+#include "server/log/errors.h"
 #include "server/net/body.h"
 #include "server/service/round_trip.h"
 
@@ -21,8 +20,7 @@ Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
   const auto publisher = co_await exchange.service.cluster.claim(*exchange.name, producer);
   if (!publisher) co_return publisher.error();
   // The other nodes may have told of the stream's tokens meanwhile.
-  if (const Result<> allowed = exchange.check(Right::publish, *exchange.name); !allowed)
-    co_return allowed.error();
+  CO_TRY(exchange.check(Right::publish, *exchange.name));
   Body body(exchange.connection, exchange.request.body_extent());
   // A body whose length is known is a file, however fast it comes.
   options->input.live = !exchange.request.content_length;
@@ -32,15 +30,13 @@ Task<Result<std::uint64_t>> publish_body(const Exchange& exchange) {
 
 /// An answer that waits for the end of its request. Such memory can't be reclaimed, so all of them
 /// together take a quarter of the budget at most.
-class HeldAnswer {
+class HeldAnswer : NoCopy {
  public:
   explicit HeldAnswer(const Service& service)
       : budget_(service.hub.engine().limits.memory),
         all_held_(service.replies.held_bytes),
         buffer_(kMaxBytes, Buffer::Pages::small, budget_) {}
   ~HeldAnswer() { all_held_ -= size_; }
-  HeldAnswer(const HeldAnswer&) = delete;
-  HeldAnswer& operator=(const HeldAnswer&) = delete;
 
   /// False if there is no room.
   bool append(std::span<const std::uint8_t> bytes) {
@@ -95,7 +91,7 @@ class EncodedAnswer {
   /// Once it is streaming, a fault can show only as a missing last chunk.
   Answer finish(Result<> outcome, bool raw) {
     if (outcome && frames_ == 0)
-      outcome = Error{Error::Code::cut_frame, "the body has no frame: send at least one"};
+      outcome = errors::cut_frame("the body has no frame: send at least one");
     std::optional<Response> response;
     if (!outcome) response = logged_refusal(exchange_.connection.peer(), outcome.error());
     if (outcome && streaming_) std::ignore = co_await write_chunk({});

@@ -3,11 +3,11 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
-#include <fmt/core.h>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 
 #include "server/cluster/messages.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 
@@ -73,9 +73,9 @@ Result<> note_codings(const Head& head, Request& request) {
   std::erase(transfer, "identity");
   std::erase(content, "identity");
   if (!transfer.empty() && (!request.chunked || transfer.back() != "chunked")) {
-    return Error{Error::Code::bad_header,
-                 "the Transfer-Encoding does not end in chunked, so the body has no known end: "
-                 "send it in plain chunks, or with a Content-Length"};
+    return errors::bad_header(
+        "the Transfer-Encoding does not end in chunked, so the body has no known end: send it in "
+        "plain chunks, or with a Content-Length");
   }
   request.unknown_transfer_coding = transfer.size() > 1;
   if (!content.empty()) request.unknown_coding = content.front();
@@ -91,11 +91,9 @@ Result<Request> parse_request(std::string_view head) {
   parser.body_limit(UINT64_MAX);  // Bodies never pass through Beast: they go straight into frames.
   boost::beast::error_code error;
   parser.put(boost::asio::buffer(head), error);
-  if (error || !parser.is_header_done()) {
-    return Error{
-        Error::Code::bad_header,
-        fmt::format("the request is not HTTP/1 ({}): is this the right port?", error.message())};
-  }
+  if (error || !parser.is_header_done())
+    return errors::bad_header("the request is not HTTP/1 ({}): is this the right port?",
+                              error.message());
 
   const auto& message = parser.get();
   Request request{
@@ -121,7 +119,7 @@ Result<Request> parse_request(std::string_view head) {
   if (is_websocket_handshake(message))
     request.websocket_key = message[http::field::sec_websocket_key];
   note_route(request);
-  if (const Result<> framed = note_codings(message, request); !framed) return framed.error();
+  TRY(note_codings(message, request));
   return request;
 }
 

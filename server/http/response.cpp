@@ -36,7 +36,7 @@ Response error_response(const Error& error) {
 }
 
 Response logged_refusal(std::string_view peer, const Error& error) {
-  log::refusal(fmt::format("HTTP {}: {}", peer, error.message));
+  log::refusal("HTTP {}: {}", peer, error.message);
   return error_response(error);
 }
 

@@ -1,6 +1,5 @@
 #include "server/http/routes.h"
 
-#include <fmt/core.h>
 #include <array>
 
 #include "server/http/access.h"
@@ -137,9 +136,8 @@ Response refuse_coding(const Exchange& exchange) {
   const Request& request = exchange.request;
   Response response = logged_refusal(
       exchange.connection.peer(),
-      {Error::Code::bad_header,
-       fmt::format("the body is coded as {}, which is not supported: send it as it is",
-                   quote(request.unknown_coding))});
+      errors::bad_header("the body is coded as {}, which is not supported: send it as it is",
+                         quote(request.unknown_coding)));
   response.status = request.unknown_transfer_coding ? 501 : 415;
   if (response.status == 415) response.headers += "Accept-Encoding: identity\r\n";
   return response;

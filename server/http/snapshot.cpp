@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "encoder/codecs.h"
 #include "server/http/access.h"
 #include "server/http/handlers.h"
@@ -7,6 +5,7 @@
 #include "server/http/lone_card.h"
 #include "server/http/ustreamer.h"
 #include "server/http/viewer_query.h"
+#include "server/log/errors.h"
 #include "server/net/wakeup.h"
 
 namespace mjpegd {
@@ -26,8 +25,7 @@ Result<std::optional<std::chrono::system_clock::time_point>> earliest_arrival(
   if (text == "off") return {std::nullopt};
   if (const auto delay = parse_integer(text, 0, kLongestDelay))
     return {std::chrono::system_clock::now() - std::chrono::milliseconds(*delay)};
-  return Error{Error::Code::bad_option,
-               fmt::format("max_delay can't be {}: give milliseconds", quote(text))};
+  return errors::bad_option("max_delay can't be {}: give milliseconds", quote(text));
 }
 
 Response picture_response(const Exchange& exchange, const Packet& packet, bool live, bool stale) {
@@ -61,7 +59,7 @@ Answer no_picture(const Exchange& exchange, std::string stream, Response refusal
 }
 
 Response unavailable(std::string message) {
-  return error_response({Error::Code::unavailable, std::move(message)});
+  return error_response(errors::unavailable(std::move(message)));
 }
 
 Answer send_local_snapshot(const Exchange& exchange, std::shared_ptr<Stream> stream, Codec codec,

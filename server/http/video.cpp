@@ -1,7 +1,5 @@
 #include "server/http/video.h"
 
-#include <fmt/core.h>
-
 #include "server/http/access.h"
 #include "server/http/location.h"
 #include "server/http/ustreamer.h"
@@ -87,7 +85,7 @@ Answer send_video(const Exchange& exchange, VideoRoute route, VideoWriter& write
     going = co_await duplex.run(writer.listen(connection, duplex.writer()),
                                 send_packets(exchange, session, writer, listing, duplex));
   }
-  if (!going) log::debug(fmt::format("viewer {}: {}", connection.peer(), going.error().message));
+  if (!going) log::debug("viewer {}: {}", connection.peer(), going.error().message);
   co_return std::nullopt;
 }
 

@@ -10,7 +10,7 @@
 namespace mjpegd {
 
 /// Puts a viewer's packets into one wire format. It sees every packet that is sent, in order.
-class VideoWriter {
+class VideoWriter : NoCopy {
  public:
   /// A packet with the bytes that go before and after it.
   struct Part {
@@ -19,9 +19,6 @@ class VideoWriter {
     std::string_view tail;
   };
 
-  VideoWriter() = default;
-  VideoWriter(const VideoWriter&) = delete;
-  VideoWriter& operator=(const VideoWriter&) = delete;
   virtual ~VideoWriter() = default;
 
   /// The response's head, and anything else that precedes the first packet.

@@ -1,10 +1,9 @@
 #include "server/http/viewer_query.h"
 
-#include <fmt/core.h>
-
 #include "encoder/codecs.h"
 #include "engine/keys/values.h"
 #include "server/http/access.h"
+#include "server/log/errors.h"
 #include "server/stream/ladder.h"
 #include "server/stream/viewer_keys.h"
 
@@ -30,21 +29,19 @@ Result<RecipePatch> output_keys_in(const Request& request) {
 Result<Viewer::Request> viewer_request(const Exchange& exchange, const std::string& stream,
                                        std::optional<Codec> codec, Reader reader) {
   const Request& request = exchange.request;
-  const Result<RecipePatch> keys = output_keys_in(request);
-  if (!keys) return keys.error();
-  if (const Codec* named = keys->find(&Settings::codec);
+  const RecipePatch keys = TRY(output_keys_in(request));
+  if (const Codec* named = keys.find(&Settings::codec);
       named != nullptr && codec && *named != *codec) {
-    return Error{Error::Code::bad_option,
-                 fmt::format("this URL gives {}: use stream.mjpg or snapshot.jpg for jpeg, and "
-                             "stream.j2k or snapshot.jp2 for j2k",
-                             codec_info(*codec).name)};
+    return errors::bad_option(
+        "this URL gives {}: use stream.mjpg or snapshot.jpg for jpeg, and stream.j2k or "
+        "snapshot.jp2 for j2k",
+        codec_info(*codec).name);
   }
-  const Result<Options> own = read_options_of(Option::Side::viewer, request.target.query);
-  if (!own) return own.error();
-  if (own->adapt && codec != Codec::jpeg)
-    return Error{Error::Code::bad_option, "adapt is for JPEG: use stream.mjpg, or leave it out"};
+  const Options own = TRY(read_options_of(Option::Side::viewer, request.target.query));
+  if (own.adapt && codec != Codec::jpeg)
+    return errors::bad_option("adapt is for JPEG: use stream.mjpg, or leave it out");
 
-  Stream::Choice choice = {*keys};
+  Stream::Choice choice = {keys};
   const Clearance clearance = clearance_of(exchange, stream);
   reader.by_link = clearance == Clearance::link;
   if (reader.kind == Reader::Kind::node) {
@@ -55,7 +52,7 @@ Result<Viewer::Request> viewer_request(const Exchange& exchange, const std::stri
             .value_or(0));
   }
   const auto needs_relay = [&cluster = exchange.service.cluster] { cluster.update_relays(); };
-  return Viewer::Request{choice, codec, std::move(reader), own->adapt, clearance, needs_relay};
+  return Viewer::Request{choice, codec, std::move(reader), own.adapt, clearance, needs_relay};
 }
 
 }  // namespace mjpegd

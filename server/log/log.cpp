@@ -1,9 +1,9 @@
 #include "server/log/log.h"
 
-#include <fmt/core.h>
 #include <spdlog/async.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 
+#include <array>
 #include <chrono>
 #include <mutex>
 #include <thread>
@@ -100,12 +100,12 @@ bool flush() {
   return log.writer->queue_size() == 0;
 }
 
-void debug(std::string_view message) { write(spdlog::level::debug, message); }
-void info(std::string_view message) { write(spdlog::level::info, message); }
-void warn(std::string_view message) { write(spdlog::level::warn, message); }
-void error(std::string_view message) { write(spdlog::level::err, message); }
-
-void refusal(std::string_view message) { the_log().refusals.warn_within(message); }
-void loss(std::string_view message) { the_log().losses.warn_within(message); }
+void Writer::operator()(std::string_view message) const {
+  constexpr std::array kLevels = {spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                                  spdlog::level::err};
+  if (level == Level::refusal) return the_log().refusals.warn_within(message);
+  if (level == Level::loss) return the_log().losses.warn_within(message);
+  write(kLevels[static_cast<std::size_t>(level)], message);
+}
 
 }  // namespace mjpegd::log

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "encoder/base/text.h"
+#include "server/log/errors.h"
 
 /// The daemon's log, on standard error. Thread-safe. A message stays on one line. This wrapper
 /// keeps spdlog's templates out of every other file.
@@ -19,14 +20,28 @@ void start_daemon_log(std::string_view level, Format format);
 /// the log, and the process must leave by _Exit(), since exit() would wait for the writing thread.
 [[nodiscard]] bool flush();
 
-void debug(std::string_view message);
-void info(std::string_view message);
-void warn(std::string_view message);
-void error(std::string_view message);
+enum class Level : std::uint8_t { debug, info, warning, error, refusal, loss };
 
+/// Writes a line at its level, with a message as fmt::format makes it.
+struct Writer {
+  Level level;
+
+  /// A message without values is taken as it is, so it may come from outside.
+  void operator()(std::string_view message) const;
+
+  template <class First, class... Rest>
+  void operator()(fmt::format_string<First, Rest...> message, First&& first, Rest&&... rest) const {
+    (*this)(fmt::format(message, std::forward<First>(first), std::forward<Rest>(rest)...));
+  }
+};
+
+inline constexpr Writer debug = {Level::debug};
+inline constexpr Writer info = {Level::info};
+inline constexpr Writer warn = {Level::warning};
+inline constexpr Writer error = {Level::error};
 /// A warning that any peer can cause. Past 100 in ten seconds, they are only counted.
-void refusal(std::string_view message);
+inline constexpr Writer refusal = {Level::refusal};
 /// The same for frames that are lost, with a count of its own, so that refusals can't hide those.
-void loss(std::string_view message);
+inline constexpr Writer loss = {Level::loss};
 
 }  // namespace mjpegd::log

@@ -1,7 +1,5 @@
 #include "server/log/loss_log.h"
 
-#include <fmt/core.h>
-
 #include "server/log/log.h"
 
 namespace mjpegd::log {

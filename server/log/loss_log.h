@@ -5,18 +5,18 @@
 #include <string>
 #include <string_view>
 
+#include "encoder/base/result.h"
+
 namespace mjpegd::log {
 
 /// Warns of lost frames. The first is logged at once, and later ones are counted and logged at most
 /// every ten seconds. For one thread at a time.
-class LossLog {
+class LossLog : NoCopy {
  public:
   using Clock = std::chrono::steady_clock;
 
   explicit LossLog(std::string stream) : stream_(std::move(stream)) {}
   ~LossLog();
-  LossLog(const LossLog&) = delete;
-  LossLog& operator=(const LossLog&) = delete;
 
   /// `cause` names the cure too. A line for several losses gives the cause of the latest.
   void add(std::uint64_t frames, std::string_view cause, Clock::time_point now);

@@ -4,6 +4,7 @@
 
 #include "backends/module_loader.h"
 #include "engine/keys/recipe.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -16,9 +17,8 @@ class LazyFilter final : public PictureFilter {
 
   Result<> apply(const Frame& from, Frame& to) override {
     if (!filter_) {
-      const Result<const FfmpegModule*> ffmpeg = load_ffmpeg(feature_);
-      if (!ffmpeg) return ffmpeg.error();
-      filter_ = ((*ffmpeg)->*make_)();
+      const FfmpegModule* ffmpeg = TRY(load_ffmpeg(feature_));
+      filter_ = (ffmpeg->*make_)();
     }
     return filter_->apply(from, to);
   }
@@ -44,19 +44,18 @@ Result<const TextModule*> load_text(std::string_view feature) {
 Result<> check_modules(const Recipe& recipe) {
   if (!recipe.reshaping.caption.empty()) {
     if (const auto text = load_text("a caption"); !text)
-      return Error{Error::Code::bad_option, text.error().message};
+      return errors::bad_option(text.error().message);
   }
   if (recipe.deinterlace == Deinterlace::on) {
     if (const auto ffmpeg = load_ffmpeg("deinterlace"); !ffmpeg)
-      return Error{Error::Code::bad_option, ffmpeg.error().message};
+      return errors::bad_option(ffmpeg.error().message);
   }
   return {};
 }
 
 Result<std::unique_ptr<PacketWriter>> open_container(ContainerTarget target) {
-  const Result<const FfmpegModule*> ffmpeg = load_ffmpeg(target.name);
-  if (!ffmpeg) return ffmpeg.error();
-  return (*ffmpeg)->make_container_writer(std::move(target));
+  const FfmpegModule* ffmpeg = TRY(load_ffmpeg(target.name));
+  return ffmpeg->make_container_writer(std::move(target));
 }
 
 std::unique_ptr<PictureFilter> make_ffmpeg_filter(MakeFilter make, std::string_view feature) {

@@ -1,10 +1,10 @@
 #include "server/net/body.h"
 
-#include <fmt/core.h>
 #include <algorithm>
 
 #include "encoder/base/text.h"
 #include "proto/http_text.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -12,13 +12,12 @@ namespace {
 constexpr std::size_t kMaxChunkLine = 1024;
 
 Error cut_body() {
-  return {Error::Code::cut_frame, "the connection closed before the body's end: send all of it"};
+  return errors::cut_frame("the connection closed before the body's end: send all of it");
 }
 
 Error bad_chunk(std::string_view line) {
   if (line.empty()) return cut_body();
-  return {Error::Code::bad_frame,
-          fmt::format("the body has {} between two chunks: check their sizes", quote(line))};
+  return errors::bad_frame("the body has {} between two chunks: check their sizes", quote(line));
 }
 
 }  // namespace
@@ -32,13 +31,11 @@ Body::Body(Connection& connection, Extent extent)
 
 Task<Result<std::size_t>> Body::read(ReadSpace space, Clock::time_point deadline) {
   if (std::exchange(owes_continue_, false)) {
-    const Result<> written = co_await connection_.write("HTTP/1.1 100 Continue\r\n\r\n");
-    if (!written) co_return written.error();
+    CO_TRY(co_await connection_.write("HTTP/1.1 100 Continue\r\n\r\n"));
   }
   if (!bounded_) co_return co_await connection_.read(space, deadline);
   if (left_ == 0 && more_chunks_) {
-    const Result<> opened = co_await open_chunk(deadline);
-    if (!opened) co_return opened.error();
+    CO_TRY(co_await open_chunk(deadline));
   }
   if (left_ == 0) co_return std::size_t{0};
 
@@ -61,8 +58,7 @@ Task<Result<std::string>> Body::read_text(std::size_t limit) {
     if (*count == 0) co_return std::string(bytes.begin(), bytes.begin() + filled);
     filled += *count;
   }
-  co_return Error{Error::Code::bad_size,
-                  fmt::format("the body is over {} bytes: shorten it", limit)};
+  co_return errors::bad_size("the body is over {} bytes: shorten it", limit);
 }
 
 /// Trailers are left unread: the connection ends with this request.

@@ -1,7 +1,5 @@
 #include "server/net/client.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/generic/stream_protocol.hpp>
@@ -14,6 +12,7 @@
 #include <vector>
 
 #include "encoder/base/invariant.h"
+#include "server/log/errors.h"
 #include "server/net/body.h"
 
 namespace mjpegd {
@@ -25,8 +24,8 @@ constexpr std::size_t kWritePieceBytes = 1 << 20;
 /// Only for the kernel's keep-alive probes, since a client's waits have limits of their own.
 constexpr std::chrono::seconds kClientIdleTimeout{60};
 
-Error closed_by_server() { return {Error::Code::io, "it closed the connection"}; }
-Error not_http() { return {Error::Code::bad_header, "it does not answer in HTTP"}; }
+Error closed_by_server() { return errors::io("it closed the connection"); }
+Error not_http() { return errors::bad_header("it does not answer in HTTP"); }
 
 /// Whether a line that starts so is a JPEG or a boundary, and neither a header nor a chunk's size.
 bool starts_pictures(std::string_view start) {
@@ -68,7 +67,7 @@ class Client::State : public std::enable_shared_from_this<State> {
   /// A wait that the limit has ended fails with a message that says only that the socket is closed.
   [[nodiscard]] Error explain(const Error& error) const {
     if (!overdue_) return error;
-    return {Error::Code::io, fmt::format("no answer in {} s", limit_.count())};
+    return errors::io("no answer in {} s", limit_.count());
   }
 
   void close() {
@@ -143,7 +142,7 @@ Task<Result<>> Client::connect() {
     for (const auto& entry : found) endpoints.emplace_back(entry.endpoint());
   }
   if (!error && !state_->closed) co_await asio::async_connect(state_->socket, endpoints, wait);
-  if (error || state_->closed) co_return state_->explain({Error::Code::io, error.message()});
+  if (error || state_->closed) co_return state_->explain(errors::io(error.message()));
 
   Connection& connection = state_->connection.emplace(
       state_->socket.get_executor(), state_->socket.release(), address.host, kClientIdleTimeout);
@@ -166,7 +165,7 @@ Task<Result<HttpResponseHead>> Client::open_tunnel(Fields headers) {
   const Result<std::string_view> early = co_await state_->connection->peek(0);
   if (!early || !early->empty()) co_return not_http();
   state_->body.emplace(*state_->connection, Body::Extent{});
-  if (const Result<> secured = start_tls(); !secured) co_return secured.error();
+  CO_TRY(start_tls());
   co_return head;
 }
 
@@ -293,7 +292,7 @@ Task<Result<std::string>> Client::read_line(std::size_t limit) {
   Result<std::string> line = co_await state_->connection->read_line(limit);
   if (!line) co_return state_->explain(line.error());
   if (line->size() == limit && !line->ends_with('\n'))
-    co_return Error{Error::Code::bad_header, fmt::format("it sent a line of over {} bytes", limit)};
+    co_return errors::bad_header("it sent a line of over {} bytes", limit);
   if (!line->ends_with('\n')) co_return closed_by_server();
   state_->note_progress();
   co_return line;

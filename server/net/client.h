@@ -35,7 +35,7 @@ struct HttpResponseHead {
 /// for lines and bytes. It belongs to the thread of its executor, where one read and one write may
 /// be under way at a time. An error's message says only what went wrong, and the caller says with
 /// whom.
-class Client {
+class Client : NoCopy {
  public:
   struct Server {
     Address address;
@@ -46,8 +46,6 @@ class Client {
 
   Client(const asio::any_io_executor& executor, Server server);
   ~Client();
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
 
   // Each of these replaces the limit before it. The client is closed when its limit passes.
   void limit_time(std::chrono::seconds from_now);

@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -33,7 +32,7 @@ constexpr int kMostProbeSeconds = 3600;
 constexpr auto kNever = Connection::Clock::time_point::max();
 
 Error socket_error(const error_code& error) {
-  return {Error::Code::io, fmt::format("the connection failed: {}", error.message())};
+  return errors::io("the connection failed: {}", error.message());
 }
 
 /// Turns the return value of a read or a write, and errno, into a result.
@@ -116,17 +115,15 @@ Task<Result<bool>> Connection::start_tls(const TlsIdentity& identity, Clock::tim
         transferred(recv(socket_->native_handle(), &first, 1, MSG_PEEK), Wait::readable);
     if (!came) co_return came.error();
     if (came->wait == Wait::none) break;
-    const Result<> ready = co_await wait_to_receive(came->wait, deadline);
-    if (!ready) co_return ready.error();
+    CO_TRY(co_await wait_to_receive(came->wait, deadline));
   }
   if (first == kHandshakeRecord) tls_ = identity.accept(socket_->native_handle());
   co_return tls_.has_value();
 }
 
 Result<> Connection::open_tls(const TlsTrust& trust, const std::string& host) {
-  Result<TlsSession> session = trust.connect(socket_->native_handle(), host);
-  if (!session) return session.error();
-  tls_ = std::move(*session);
+  TlsSession session = TRY(trust.connect(socket_->native_handle(), host));
+  tls_ = std::move(session);
   return {};
 }
 
@@ -185,10 +182,10 @@ Task<Result<>> Connection::send(Pieces pieces, std::shared_ptr<const Buffer> buf
       going = co_await wait_to_send(sent->wait);
       buffer = deposit.withdraw();
       if (buffer) continue;
-      going = Error{Error::Code::out_of_memory,
-                    "it was cut, since memory was short and it held the oldest unread frame: "
-                    "read faster, or raise --max-memory"};
-      log::refusal(fmt::format("viewer {}: {}", peer_, going.error().message));
+      going = errors::out_of_memory(
+          "it was cut, since memory was short and it held the oldest unread frame: read faster, or "
+          "raise --max-memory");
+      log::refusal("viewer {}: {}", peer_, going.error().message);
     }
   }
   if (!going) close();  // Whatever followed would seem part of this.
@@ -197,8 +194,7 @@ Task<Result<>> Connection::send(Pieces pieces, std::shared_ptr<const Buffer> buf
 
 Task<Result<>> Connection::finish_writing() {
   while (tls_ && tls_->finish().wait != Wait::none) {
-    Result<> writable = co_await wait_to_send(Wait::writable);
-    if (!writable) co_return writable;
+    CO_TRY(co_await wait_to_send(Wait::writable));
   }
   shutdown(socket_->native_handle(), SHUT_WR);
   co_return Result<>();
@@ -289,8 +285,7 @@ Task<Result<std::size_t>> Connection::receive(ReadSpace space, Clock::time_point
     const Result<Transferred> came = try_receive(space);
     if (!came) co_return came.error();
     if (came->wait == Wait::none) co_return came->bytes;
-    const Result<> ready = co_await wait_to_receive(came->wait, deadline);
-    if (!ready) co_return ready.error();
+    CO_TRY(co_await wait_to_receive(came->wait, deadline));
   }
   co_return *socket_->stopped;
 }
@@ -333,12 +328,10 @@ Task<Result<>> Connection::wait_to_receive(Wait wait, Clock::time_point deadline
     if (error != asio::error::operation_aborted) co_return socket_error(error);
   }
   if (socket_->stopped) co_return *socket_->stopped;
-  if (deadline < idle_deadline()) {
-    co_return Error{Error::Code::io, "the opening lines came too slowly: send them at once"};
-  }
-  co_return Error{Error::Code::io,
-                  fmt::format("nothing came for {} s: keep sending, or raise --idle-timeout",
-                              idle_timeout_.count())};
+  if (deadline < idle_deadline())
+    co_return errors::io("the opening lines came too slowly: send them at once");
+  co_return errors::io("nothing came for {} s: keep sending, or raise --idle-timeout",
+                       idle_timeout_.count());
 }
 
 Task<Result<>> Connection::wait_to_send(Wait wait) {
@@ -351,10 +344,9 @@ Task<Result<>> Connection::wait_to_send(Wait wait) {
     if (!error) co_return Result<>();
     if (error != asio::error::operation_aborted) co_return socket_error(error);
   }
-  co_return Error{
-      Error::Code::io,
-      fmt::format("the peer read nothing for {} s: read while sending, or raise --idle-timeout",
-                  idle_timeout_.count())};
+  co_return errors::io(
+      "the peer read nothing for {} s: read while sending, or raise --idle-timeout",
+      idle_timeout_.count());
 }
 
 }  // namespace mjpegd

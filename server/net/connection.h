@@ -19,7 +19,7 @@ namespace mjpegd {
 
 /// A socket on which every wait has a limit. It is all that the protocols know of the
 /// network. One read and one write may be under way at a time, on the connection's own thread.
-class Connection {
+class Connection : NoCopy {
  public:
   using Clock = std::chrono::steady_clock;
 
@@ -27,8 +27,6 @@ class Connection {
   Connection(const asio::any_io_executor& executor, int descriptor, std::string peer,
              std::chrono::seconds idle_timeout);
   ~Connection();
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
 
   [[nodiscard]] const std::string& peer() const { return peer_; }
   [[nodiscard]] asio::any_io_executor executor() const;

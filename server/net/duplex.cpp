@@ -2,6 +2,8 @@
 
 #include <boost/asio/co_spawn.hpp>
 
+#include "server/log/errors.h"
+
 namespace mjpegd {
 
 Task<Result<>> Duplex::run(Task<Result<>> reader, Task<Result<>> writer, Wakeup* reader_waits) {
@@ -20,7 +22,7 @@ Task<Result<>> Duplex::run(Task<Result<>> reader, Task<Result<>> writer, Wakeup*
     written = no_memory;
   }
   writer_ended_ = true;
-  if (!read_outcome_) connection_.stop_reading({Error::Code::io, "the answer has ended"});
+  if (!read_outcome_) connection_.stop_reading(errors::io("the answer has ended"));
   if (reader_waits != nullptr) reader_waits->notify();
   while (!read_outcome_) co_await writer_.wait();
   co_return written;

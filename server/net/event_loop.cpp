@@ -1,6 +1,5 @@
 #include "server/net/event_loop.h"
 
-#include <fmt/core.h>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
@@ -87,7 +86,7 @@ class EventLoop::State {
     Port& port = *shared;
     Wakeup pause(context_.get_executor());
     for (bool failing = false; port.listener.is_open();) {
-      Result<Listener::Arrival> arrival = Error{Error::Code::out_of_memory, "out of memory"};
+      Result<Listener::Arrival> arrival = errors::out_of_memory("out of memory");
       try {
         arrival = co_await port.listener.accept();
       } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is told below.
@@ -98,9 +97,7 @@ class EventLoop::State {
         if (!admitted) close(arrival->descriptor);
       } else if (port.listener.is_open()) {
         if (!failing)
-          survive([&] {
-            log::warn(fmt::format("can't accept a connection: {}", arrival.error().message));
-          });
+          survive([&] { log::warn("can't accept a connection: {}", arrival.error().message); });
         co_await pause.wait(Clock::now() + kAcceptPause);
       }
       failing = !arrival;
@@ -182,8 +179,7 @@ Result<EventLoop::Bound> EventLoop::listen(const Address& address, Protocol prot
   try {
     return state_->listen(address, std::move(protocol));
   } catch (const boost::system::system_error& error) {
-    return Error{Error::Code::io,
-                 fmt::format("can't listen on {}: {}", to_string(address), error.code().message())};
+    return errors::io("can't listen on {}: {}", to_string(address), error.code().message());
   }
 }
 

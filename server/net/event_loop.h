@@ -10,7 +10,7 @@
 namespace mjpegd {
 
 /// Listens, deals connections out to the network threads, and handles signals.
-class EventLoop {
+class EventLoop : NoCopy {
  public:
   /// They run on the thread that calls run().
   struct Hooks {
@@ -28,8 +28,6 @@ class EventLoop {
   /// Signals that come after this are kept until run() handles them.
   explicit EventLoop(const ConnectionLimits& limits);
   ~EventLoop();
-  EventLoop(const EventLoop&) = delete;
-  EventLoop& operator=(const EventLoop&) = delete;
 
   /// These two are for the thread that calls run(), before that or in a hook.
   Result<Bound> listen(const Address& address, Protocol protocol);

@@ -4,12 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <fmt/core.h>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <cstring>
+
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -92,7 +93,7 @@ Task<Result<Listener::Arrival>> Listener::accept() {
   Sockets::socket socket(acceptor_.get_executor());
   Sockets::endpoint peer;
   co_await acceptor_.async_accept(socket, peer, asio::redirect_error(asio::use_awaitable, error));
-  if (error) co_return Error{Error::Code::io, error.message()};
+  if (error) co_return errors::io(error.message());
   std::string name = address_.path.empty() ? to_string(address_of(as_tcp(peer)))
                                            : process_behind(socket.native_handle());
   const bool on_this_machine = !address_.path.empty() || is_loopback(as_tcp(peer).address());

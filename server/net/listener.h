@@ -10,7 +10,7 @@
 namespace mjpegd {
 
 /// A listening socket, of TCP or of Unix. It belongs to the thread of its executor.
-class Listener {
+class Listener : NoCopy {
  public:
   struct Arrival {
     int descriptor = -1;  ///< The caller's to close.
@@ -22,8 +22,6 @@ class Listener {
   /// that refuses connections.
   Listener(const asio::any_io_executor& executor, const Address& address);
   ~Listener() { close(); }
-  Listener(const Listener&) = delete;
-  Listener& operator=(const Listener&) = delete;
 
   /// It has the port that the system chose, if 0 was asked for.
   [[nodiscard]] const Address& address() const { return address_; }

@@ -1,12 +1,11 @@
 #include "server/net/metadata.h"
 
-#include <fmt/core.h>
-
 #include <bit>
 #include <boost/json/parse.hpp>
 
 #include "encoder/base/frame.h"
 #include "encoder/base/text.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -38,20 +37,17 @@ std::string in_ascii(std::string_view json) {
 
 Result<std::shared_ptr<const std::string>> import_metadata(std::string_view json) {
   const auto too_long = [](std::size_t bytes, std::string_view when, std::size_t most) {
-    return Error{
-        Error::Code::bad_frame,
-        fmt::format("a frame's metadata has {} bytes{}: give at most {}", bytes, when, most)};
+    return errors::bad_frame("a frame's metadata has {} bytes{}: give at most {}", bytes, when,
+                             most);
   };
   if (json.size() > kMaxMetaBytes) return too_long(json.size(), "", kMaxMetaBytes);
   boost::system::error_code error;
   boost::json::parse_options options;
   options.max_depth = kMaxMetaDepth;
   boost::json::parse(json, error, {}, options);
-  if (error) {
-    return Error{Error::Code::bad_frame,
-                 fmt::format("the metadata {} can't be read ({}): give JSON in UTF-8, on one line",
-                             quote(json), error.message())};
-  }
+  if (error)
+    return errors::bad_frame("the metadata {} can't be read ({}): give JSON in UTF-8, on one line",
+                             quote(json), error.message());
   std::string ascii = in_ascii(trimmed(json));
   if (ascii.size() > kMaxEscapedMetaBytes)
     return too_long(ascii.size(), " once it is escaped", kMaxEscapedMetaBytes);

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <fmt/core.h>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/post.hpp>
@@ -33,7 +32,7 @@ void log_exception(const std::exception_ptr& thrown) {
   try {
     if (thrown) std::rethrow_exception(thrown);
   } catch (const std::exception& exception) {
-    log::error(fmt::format("a connection ended by an exception: {}", exception.what()));
+    log::error("a connection ended by an exception: {}", exception.what());
   }
 }
 

@@ -22,12 +22,10 @@ struct Accepted {
 };
 
 /// A thread, and the connections that live on it from their first byte to their last.
-class NetworkThread {
+class NetworkThread : NoCopy {
  public:
   explicit NetworkThread(std::chrono::seconds idle_timeout);
   ~NetworkThread() { join(); }
-  NetworkThread(const NetworkThread&) = delete;
-  NetworkThread& operator=(const NetworkThread&) = delete;
 
   // These may be called from any other thread.
 

@@ -1,7 +1,6 @@
 #pragma once
 
 // Asio 1.81's awaitable.hpp forgets to include this.
-#include <utility>
 
 #include <boost/asio/awaitable.hpp>
 

@@ -17,15 +17,13 @@ namespace mjpegd {
 class UnreadPackets final : public Reclaimable {
  public:
   /// One connection's claim to a packet that it has handed over.
-  class Deposit {
+  class Deposit : NoCopy {
    public:
     /// `since` is when the connection began to send it. `cut` runs on any thread, and must not
     /// block or throw.
     Deposit(UnreadPackets& holder, std::shared_ptr<const Buffer> buffer, Clock::time_point since,
             std::function<void()> cut);
     ~Deposit() { withdraw(); }
-    Deposit(const Deposit&) = delete;
-    Deposit& operator=(const Deposit&) = delete;
 
     /// Takes the packet back. Null if it has been freed.
     std::shared_ptr<const Buffer> withdraw();

@@ -1,12 +1,12 @@
 #include "server/net/url.h"
 
-#include <fmt/core.h>
-
 #include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
 #include <boost/url/rfc/pchars.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <cctype>
+
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -87,14 +87,12 @@ Result<> check_password_is_escaped(std::string_view url) {
   const bool bad_port = colon != std::string_view::npos && server[colon] == ':' &&
                         !parse_integer(server.substr(colon + 1), 0, UINT16_MAX);
   if (url[end] != '#' && !bad_port) return {};
-  return Error{Error::Code::bad_option,
-               fmt::format("the URL's host can't be told from its login: {}", kEscapingAdvice)};
+  return errors::bad_option("the URL's host can't be told from its login: {}", kEscapingAdvice);
 }
 
 Result<HttpUrl> parse_http_url(std::string_view text) {
-  const Error malformed = {
-      Error::Code::bad_option,
-      fmt::format("that is no URL such as http://HOST:PORT/PATH: {}", kEscapingAdvice)};
+  const Error malformed =
+      errors::bad_option("that is no URL such as http://HOST:PORT/PATH: {}", kEscapingAdvice);
   if (!check_password_is_escaped(text)) return malformed;
   const std::string scheme = lower(take_until(text, ':'));
   if ((scheme != "http" && scheme != "https") || !text.starts_with("//")) return malformed;

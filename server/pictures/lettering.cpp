@@ -107,12 +107,10 @@ int draw_clock(Frame& frame, std::string_view text) {
 Result<> draw_caption(Frame& frame, std::string_view text, int top) {
   constexpr int kLeastLetterHeight = 11;
   const FrameFormat& format = frame.format;
-  const Result<const TextModule*> module = load_text("a caption");
-  if (!module) return module.error();
-  const auto line = (*module)->typeset(text, std::max(format.height / 27, kLeastLetterHeight),
-                                       kLeastLetterHeight, format.width);
-  if (!line) return line.error();
-  const auto& [size, ink] = **line;
+  const TextModule* module = TRY(load_text("a caption"));
+  const auto line = TRY(module->typeset(text, std::max(format.height / 27, kLeastLetterHeight),
+                                        kLeastLetterHeight, format.width));
+  const auto& [size, ink] = *line;
   fill_grey(frame, 0, top, size.width, size.height, kBlack);
   const bool rgb = format.pixels->family == PixelFormat::Family::rgb;
   for (int p = 0; p < (rgb ? frame.layout.plane_count : 1); ++p) {

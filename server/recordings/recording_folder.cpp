@@ -1,9 +1,8 @@
 #include "server/recordings/recording_folder.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "server/log/errors.h"
 #include "server/recordings/segments.h"
 
 namespace mjpegd {
@@ -20,7 +19,7 @@ RecordingFolder::RecordingFolder(Path recording, std::optional<std::uintmax_t> m
 
 Result<bool> RecordingFolder::claim() {
   if (lock_.held()) return false;
-  if (const Result<> writable = check_writable(); !writable) return writable.error();
+  TRY(check_writable());
   std::error_code error;
   std::filesystem::create_directories(folder_, error);
   if (!error) error = lock_.take();
@@ -47,11 +46,10 @@ Result<> RecordingFolder::check_room(std::uintmax_t bytes) const {
   if (missing || space.capacity == 0) return {};
   const std::uintmax_t least = min_free_.value_or(std::min(kUsualMinFree, space.capacity / 20));
   if (space.available >= least + bytes) return {};
-  return Error{
-      Error::Code::io,
-      fmt::format("can't record to {}: the disk is nearly full; {} bytes must stay free, "
-                  "so make room, limit the recordings with --max-disk, or lower --min-free",
-                  recording_.string(), least)};
+  return errors::io(
+      "can't record to {}: the disk is nearly full; {} bytes must stay free, so make room, limit "
+      "the recordings with --max-disk, or lower --min-free",
+      recording_.string(), least);
 }
 
 Result<> RecordingFolder::check() const {
@@ -65,7 +63,7 @@ Error RecordingFolder::failure(const std::error_code& error) const {
       error == std::errc::device_or_resource_busy
           ? "another daemon is recording there; stop that one, or choose another path"
           : error.message() + "; choose a folder that the daemon can write, or mend this one";
-  return {Error::Code::io, fmt::format("can't record to {}: {}", recording_.string(), why)};
+  return errors::io("can't record to {}: {}", recording_.string(), why);
 }
 
 }  // namespace mjpegd

@@ -1,7 +1,5 @@
 #include "server/recordings/segment_repair.h"
 
-#include <fmt/core.h>
-
 #include <array>
 #include <fstream>
 
@@ -76,9 +74,9 @@ void SegmentRepair::run(const std::vector<Path>& segments) {
     if (!is_unfinished(segment) || lock_holder(segment) != LockHolder::nobody) continue;
     const Result<> mended = mend(segment);
     std::filesystem::remove(draft_, ignored);
-    mended ? log::info(fmt::format("mended {}, which was left unfinished", segment.string()))
-           : log::warn(fmt::format("can't mend {}, which stays as it is: {}", segment.string(),
-                                   mended.error().message));
+    mended ? log::info("mended {}, which was left unfinished", segment.string())
+           : log::warn("can't mend {}, which stays as it is: {}", segment.string(),
+                       mended.error().message);
   }
 }
 
@@ -86,29 +84,28 @@ Result<> SegmentRepair::mend(const Path& segment) try {
   const auto written = std::filesystem::last_write_time(segment);
   const FileStatus before = file_status(segment).value_or(FileStatus());
   if (!folder_.check_room(before.size))
-    return Error{Error::Code::io, "the disk has no room for a copy; make room, and start again"};
+    return errors::io("the disk has no room for a copy; make room, and start again");
   const Result<const FfmpegModule*> ffmpeg = load_ffmpeg("mending");
-  const Result<Remuxed> copy = ffmpeg ? (*ffmpeg)->remux(segment, draft_, stop_) : ffmpeg.error();
-  if (!copy) return copy.error();
-  if (copy->frames == 0) return Error{Error::Code::io, "it has no whole frame"};
-  if (lacks_more_than_a_frame(*copy, std::filesystem::file_size(draft_), before.size))
-    return Error{Error::Code::io, "it is damaged, and a copy would leave some of it out"};
+  const Remuxed copy = TRY(ffmpeg ? (*ffmpeg)->remux(segment, draft_, stop_) : ffmpeg.error());
+  if (copy.frames == 0) return errors::io("it has no whole frame");
+  if (lacks_more_than_a_frame(copy, std::filesystem::file_size(draft_), before.size))
+    return errors::io("it is damaged, and a copy would leave some of it out");
   std::filesystem::last_write_time(draft_, written);
   // The copy must be on the disk before it takes the place of the only other one.
-  if (Result<> synced = sync_files(std::array{draft_}); !synced) return synced;
+  TRY(sync_files(std::array{draft_}));
   copy_permissions(segment, draft_);
   {
     // A segment that the recorder has deleted meanwhile must not come back.
     const std::scoped_lock lock(files_mutex_);
     const std::optional<FileStatus> now = file_status(segment);
     if (!now || now->id != before.id || now->size != before.size || now->changed != before.changed)
-      return Error{Error::Code::io, "it was changed or deleted meanwhile"};
+      return errors::io("it was changed or deleted meanwhile");
     std::filesystem::rename(draft_, segment);
   }
   sync_folder(folder_of(segment));
   return {};
 } catch (const std::filesystem::filesystem_error& error) {
-  return Error{Error::Code::io, error.code().message()};
+  return errors::io(error.code().message());
 }
 
 }  // namespace mjpegd

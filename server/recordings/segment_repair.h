@@ -12,7 +12,7 @@ namespace mjpegd {
 
 /// Mends the segments that an earlier run left without their end, so that they state their duration
 /// and have an index. It has a thread of its own, since a segment can take gigabytes.
-class SegmentRepair {
+class SegmentRepair : NoCopy {
  public:
   using Path = std::filesystem::path;
 
@@ -21,8 +21,6 @@ class SegmentRepair {
                 std::mutex& files_mutex);
   /// Gives it half a second more. What is left is mended at the next start.
   ~SegmentRepair();
-  SegmentRepair(const SegmentRepair&) = delete;
-  SegmentRepair& operator=(const SegmentRepair&) = delete;
 
  private:
   void run(const std::vector<Path>& segments);

@@ -26,7 +26,7 @@ std::string time_stamp(std::chrono::system_clock::time_point time) {
 }
 
 Error cannot_record(const fs::path& recording, std::string_view why) {
-  return {Error::Code::io, fmt::format("can't record to {}: {}", recording.string(), why)};
+  return errors::io("can't record to {}: {}", recording.string(), why);
 }
 
 }  // namespace
@@ -124,9 +124,8 @@ void Segments::note_finished(const Path& file, std::uintmax_t disk_bytes) {
 Result<> Segments::make_room(std::uintmax_t bytes) {
   if (max_bytes_ == 0) return {};
   if (bytes > max_bytes_)
-    return Error{
-        Error::Code::does_not_fit,
-        fmt::format("a frame does not fit in {} bytes of disk: raise --max-disk", max_bytes_)};
+    return errors::does_not_fit("a frame does not fit in {} bytes of disk: raise --max-disk",
+                                max_bytes_);
   for (; finished_bytes_ > max_bytes_ - bytes; finished_.pop_front()) {
     if (finished_.empty())
       return cannot_record(recording_, "its old files can't be deleted; check their permissions");
@@ -135,8 +134,8 @@ Result<> Segments::make_room(std::uintmax_t bytes) {
     if (lock_holder(file) != LockHolder::nobody) continue;
     std::error_code error;
     if (fs::remove(file, error))
-      log::info(fmt::format("deleted {} ({} bytes) to keep within --max-disk", file.string(),
-                            oldest.disk_bytes));
+      log::info("deleted {} ({} bytes) to keep within --max-disk", file.string(),
+                oldest.disk_bytes);
     if (!error) finished_bytes_ -= oldest.disk_bytes;
   }
   return {};

@@ -7,6 +7,7 @@
 #include <array>
 #include <vector>
 
+#include "server/log/errors.h"
 #include "server/security/link_token.h"
 
 namespace mjpegd {
@@ -110,10 +111,9 @@ Result<> HttpLogin::take_challenge(const Fields& headers, std::string_view heade
   if (offered.empty()) offered.push_back({"basic"});
   const Challenge& best = *std::ranges::max_element(offered, {}, strength_of);
   if (strength_of(best) == 0) {
-    return Error{
-        Error::Code::unauthorized,
-        fmt::format("it wants a login by {}: have it take Basic, or Digest with MD5 or SHA-256",
-                    quote(trimmed(best.scheme + " " + parameter_of(best, "algorithm"))))};
+    return errors::unauthorized(
+        "it wants a login by {}: have it take Basic, or Digest with MD5 or SHA-256",
+        quote(trimmed(best.scheme + " " + parameter_of(best, "algorithm"))));
   }
   challenge_ = best;
   uses_ = 0;

@@ -1,8 +1,7 @@
 #include "server/security/rights.h"
 
-#include <fmt/core.h>
-
 #include "encoder/base/text.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -66,16 +65,16 @@ Result<> decide(Right right, const Caller& caller, const Credential& credential,
   // A link gives only pictures, even when a reverse proxy makes its holder look local.
   if (credential.kind == Kind::link && right == Right::pictures) return {};
   if (credential.kind == Kind::link || credential.kind == Kind::other_streams_link)
-    return Error{Error::Code::forbidden,
-                 "a link shows only the pictures of its stream: give a token for anything else"};
+    return errors::forbidden(
+        "a link shows only the pictures of its stream: give a token for anything else");
   if (credential.kind == Kind::expired_link)
-    return Error{Error::Code::unauthorized, "this link has expired: ask for a new one"};
+    return errors::unauthorized("this link has expired: ask for a new one");
 
   if (!caller.foreign_host.empty()) return foreign_host_refusal(caller);
   if (credential.kind == Kind::damaged_link)
-    return Error{Error::Code::unauthorized,
-                 "this link is damaged, or the admin token has changed since it was made: ask for "
-                 "a new one"};
+    return errors::unauthorized(
+        "this link is damaged, or the admin token has changed since it was made: ask for a new "
+        "one");
   const std::string_view reason = why_a_token(wanted, caller, guards);
   if (reason.empty()) return {};
   return Error{credential.kind == Kind::token ? Error::Code::forbidden : Error::Code::unauthorized,
@@ -87,11 +86,10 @@ Result<> decide(Right right, const Caller& caller, const Credential& credential,
 }
 
 Error foreign_host_refusal(const Caller& caller) {
-  return {Error::Code::forbidden,
-          fmt::format("the name {0} takes a token, since any web site can point its name here: "
-                      "give a token that allows this, use the server's address, or start the "
-                      "server with --allow-host {0}",
-                      quote(caller.foreign_host))};
+  return errors::forbidden(
+      "the name {0} takes a token, since any web site can point its name here: give a token that "
+      "allows this, use the server's address, or start the server with --allow-host {0}",
+      quote(caller.foreign_host));
 }
 
 }  // namespace mjpegd

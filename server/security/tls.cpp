@@ -12,6 +12,7 @@
 
 #include "encoder/base/locator.h"
 #include "encoder/base/text.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -86,21 +87,21 @@ struct TlsSession::Verification {
   [[nodiscard]] Error refusal(long verdict) const {
     const char* reason = X509_verify_cert_error_string(verdict);
     if (!advice) {
-      return {Error::Code::io,
-              fmt::format("the server's certificate is refused ({}): use the name that is in "
-                          "it, and give its authority with {}",
-                          reason, authorities_flag)};
+      return errors::io(
+          "the server's certificate is refused ({}): use the name that is in it, and give its "
+          "authority with {}",
+          reason, authorities_flag);
     }
     if (!pin.empty()) {
-      return {Error::Code::forbidden,
-              fmt::format("its certificate is not the one whose fingerprint was given: only if "
-                          "you know that it has a new one, give {}",
-                          advice(fingerprint()))};
+      return errors::forbidden(
+          "its certificate is not the one whose fingerprint was given: only if you know that it "
+          "has a new one, give {}",
+          advice(fingerprint()));
     }
-    return {Error::Code::forbidden,
-            fmt::format("its certificate is refused ({}): if this is the camera's own, give {}; or "
-                        "use the name that is in it, and give its authority with {}",
-                        reason, advice(fingerprint()), authorities_flag)};
+    return errors::forbidden(
+        "its certificate is refused ({}): if this is the camera's own, give {}; or use the name "
+        "that is in it, and give its authority with {}",
+        reason, advice(fingerprint()), authorities_flag);
   }
 };
 
@@ -111,10 +112,9 @@ Result<std::string> parse_fingerprint(std::string_view text) {
   if (digits.size() == std::size_t{2} * SHA256_DIGEST_LENGTH &&
       digits.find_first_not_of("0123456789abcdef") == std::string::npos)
     return digits;
-  return Error{Error::Code::bad_option,
-               fmt::format("fingerprint can't be {}: give the 64 hexadecimal digits of a "
-                           "certificate's SHA-256, or any",
-                           quote(text))};
+  return errors::bad_option(
+      "fingerprint can't be {}: give the 64 hexadecimal digits of a certificate's SHA-256, or any",
+      quote(text));
 }
 
 TlsSession::TlsSession(SSL_CTX* context, int descriptor) : ssl_(SSL_new(context), SSL_free) {
@@ -131,8 +131,7 @@ Result<TlsTrust> TlsTrust::load(const std::string& file, std::string_view flag,
   const int loaded = file.empty() ? SSL_CTX_set_default_verify_paths(context)
                                   : SSL_CTX_load_verify_locations(context, file.c_str(), nullptr);
   if (loaded == 1) return trust;
-  return Error{Error::Code::io, fmt::format("can't read the certificates in {}: {}",
-                                            Locator(file).shown(), tls_reason())};
+  return errors::io("can't read the certificates in {}: {}", Locator(file).shown(), tls_reason());
 }
 
 TlsTrust TlsTrust::pinned(std::string fingerprint, FingerprintAdvice advice) {
@@ -163,7 +162,7 @@ Result<TlsSession> TlsTrust::connect(int descriptor, const std::string& host) co
         TlsSession::Verification{flag_, fingerprint_, advice_});
     if (SSL_set_app_data(ssl, session.verification_.get()) != 1) throw std::bad_alloc();
     if (SSL_set1_host(ssl, host.c_str()) != 1)
-      return Error{Error::Code::io, "TLS can't check the host's name: give a valid one"};
+      return errors::io("TLS can't check the host's name: give a valid one");
   }
   // RFC 6066 allows only names here, and some servers hang up at an address.
   if (!is_ip_address(host)) SSL_set_tlsext_host_name(ssl, host.c_str());
@@ -183,9 +182,8 @@ Result<Transferred> TlsSession::write(std::span<const std::uint8_t> bytes) {
   ERR_clear_error();
   const int result = SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &count);
   Result<Transferred> done = outcome(result, count);
-  if (done && done->bytes == 0 && done->wait == Transferred::Wait::none) {
-    return Error{Error::Code::io, "the connection failed: the peer has closed it"};
-  }
+  if (done && done->bytes == 0 && done->wait == Transferred::Wait::none)
+    return errors::io("the connection failed: the peer has closed it");
   return done;
 }
 
@@ -204,12 +202,11 @@ Result<Transferred> TlsSession::outcome(int result, std::size_t bytes) {
   if (const long verdict = SSL_get_verify_result(ssl_.get()); verdict != X509_V_OK && verification_)
     return verification_->refusal(verdict);
   if (verification_ && verification_->advice && peer_is_outdated()) {
-    return Error{Error::Code::forbidden,
-                 fmt::format("its TLS is too old to be safe ({}): update the camera, or to take "
-                             "it unverified, give {}",
-                             tls_reason(), verification_->advice(kAnyFingerprint))};
+    return errors::forbidden(
+        "its TLS is too old to be safe ({}): update the camera, or to take it unverified, give {}",
+        tls_reason(), verification_->advice(kAnyFingerprint));
   }
-  return Error{Error::Code::io, fmt::format("TLS failed: {}", tls_reason())};
+  return errors::io("TLS failed: {}", tls_reason());
 }
 
 Result<> TlsIdentity::load(const std::string& certificate_file, const std::string& key_file) {
@@ -217,17 +214,14 @@ Result<> TlsIdentity::load(const std::string& certificate_file, const std::strin
   // A ticket would be bytes that a plain producer never reads: see docs/protocol.md.
   SSL_CTX_set_num_tickets(context.get(), 0);
   SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return 0; });
-  if (SSL_CTX_use_certificate_chain_file(context.get(), certificate_file.c_str()) != 1) {
-    return Error{Error::Code::io, fmt::format("can't use the certificate {} ({}): give a PEM file",
-                                              certificate_file, tls_reason())};
-  }
+  if (SSL_CTX_use_certificate_chain_file(context.get(), certificate_file.c_str()) != 1)
+    return errors::io("can't use the certificate {} ({}): give a PEM file", certificate_file,
+                      tls_reason());
   if (SSL_CTX_use_PrivateKey_file(context.get(), key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(context.get()) != 1) {
-    return Error{
-        Error::Code::io,
-        fmt::format(
-            "can't use the key {} ({}): give the certificate's own, as PEM with no password",
-            key_file, tls_reason())};
+    return errors::io(
+        "can't use the key {} ({}): give the certificate's own, as PEM with no password", key_file,
+        tls_reason());
   }
   const std::scoped_lock lock(mutex_);
   context_ = context;

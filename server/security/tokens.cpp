@@ -31,9 +31,8 @@ RightSet rights_among(const Tokens::Digests& digests) {
 Result<Tokens::Digests> Tokens::read(const TokenSecrets& secrets) {
   Digests digests;
   for (std::size_t i = 0; i < secrets.size(); ++i) {
-    const Result<std::string> token = secrets[i].read();
-    if (!token) return token.error();
-    if (!token->empty()) digests[i] = digest_of(*token);
+    const std::string token = TRY(secrets[i].read());
+    if (!token.empty()) digests[i] = digest_of(token);
   }
   return digests;
 }

@@ -1,9 +1,8 @@
 #include "server/service/frame_input.h"
 
-#include <fmt/core.h>
-
 #include <boost/asio/this_coro.hpp>
 
+#include "server/log/errors.h"
 #include "server/net/metadata.h"
 
 namespace mjpegd {
@@ -23,10 +22,9 @@ Task<Result<std::shared_ptr<Frame>>> FrameInput::next() {
     const ReadSpace space = reader_.space();
     const Result<std::size_t> count = co_await source_.read(space, deadline);
     if (Clock::now() >= deadline) {
-      co_return Error{
-          Error::Code::io,
-          fmt::format("a frame took over {} s to arrive: send it faster, or raise --idle-timeout",
-                      time_for_a_frame_.count())};
+      co_return errors::io(
+          "a frame took over {} s to arrive: send it faster, or raise --idle-timeout",
+          time_for_a_frame_.count());
     }
     if (!count) co_return count.error();
     reader_.commit(*count);
@@ -35,9 +33,8 @@ Task<Result<std::shared_ptr<Frame>>> FrameInput::next() {
 
 Result<std::shared_ptr<Frame>> FrameInput::with_metadata(std::shared_ptr<Frame> frame) const {
   if (const std::optional<std::string>& json = reader_.meta() ? reader_.meta() : meta_) {
-    Result<std::shared_ptr<const std::string>> meta = import_metadata(*json);
-    if (!meta) return meta.error();
-    frame->stamp.meta = std::move(*meta);
+    std::shared_ptr<const std::string> meta = TRY(import_metadata(*json));
+    frame->stamp.meta = std::move(meta);
   }
   return frame;
 }
@@ -72,8 +69,7 @@ Task<Result<>> receive_frames(FrameInput& input, Intake& intake, Wakeup& room,
     Result<std::shared_ptr<Frame>> frame = co_await input.next();
     const bool ended = frame && !*frame;
     if (!frame) damage = frame.error();
-    Result<> taken = intake.take(std::move(frame), input.reader().guessed());
-    if (!taken) co_return taken;
+    CO_TRY(intake.take(std::move(frame), input.reader().guessed()));
     if (ended) break;
   }
   co_return intake.frames() == 0 ? damage : Result<>();

@@ -1,15 +1,14 @@
 #include "server/service/round_trip.h"
 
-#include <fmt/core.h>
+#include "server/log/errors.h"
 
 namespace mjpegd {
 
 Result<> RoundTrip::check(const Recipe& recipe) {
   if (!recipe.fps && !recipe.idle_fps) return {};
-  return Error{
-      Error::Code::bad_option,
-      fmt::format("{0} would leave frames out, and here every frame comes back: give {0}=off",
-                  recipe.fps ? "fps" : "idle_fps")};
+  return errors::bad_option(
+      "{0} would leave frames out, and here every frame comes back: give {0}=off",
+      recipe.fps ? "fps" : "idle_fps");
 }
 
 RoundTrip::RoundTrip(Connection& connection, Setup setup)
@@ -60,8 +59,7 @@ Task<Result<>> RoundTrip::send_packets(Send send) {
     ++answered_;
     ++counters_.frames_encoded;
     counters_.bytes_encoded += outcome->packet->bytes.size();
-    Result<> written = co_await send(*outcome->packet);
-    if (!written) co_return written;
+    CO_TRY(co_await send(*outcome->packet));
   }
   co_return *duplex_.read_outcome();
 }

@@ -10,7 +10,7 @@ namespace mjpegd {
 
 /// Returns every frame of a connection as a packet, in order. One coroutine reads frames while the
 /// pipeline has room and another writes packets, so a slow reader slows its own sender.
-class RoundTrip {
+class RoundTrip : NoCopy {
  public:
   using Send = std::function<Task<Result<>>(const Packet&)>;
 
@@ -27,8 +27,6 @@ class RoundTrip {
 
   RoundTrip(Connection& connection, Setup setup);
   ~RoundTrip();
-  RoundTrip(const RoundTrip&) = delete;
-  RoundTrip& operator=(const RoundTrip&) = delete;
 
   /// An error comes after the packets of all the frames before it.
   Task<Result<>> run(Send send);

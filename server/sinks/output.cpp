@@ -1,7 +1,5 @@
 #include "server/sinks/output.h"
 
-#include <fmt/core.h>
-
 #include <filesystem>
 
 #include "engine/timeline.h"
@@ -50,14 +48,12 @@ bool Output::Setup::shares_recording(const Setup& other) const {
 }
 
 Result<> Output::check(const OutputTarget& target, const Recipe& streams) {
-  const Result<const SinkKind*> kind = find_sink_kind(target.url.in_full());
-  if (!kind) return kind.error();
-  if (target.playback_rate && *kind != &kRecorder)
-    return Error{Error::Code::bad_option,
-                 "playback_rate is for a .mkv, .mov or .avi file: leave it out"};
+  const SinkKind* kind = TRY(find_sink_kind(target.url.in_full()));
+  if (target.playback_rate && kind != &kRecorder)
+    return errors::bad_option("playback_rate is for a .mkv, .mov or .avi file: leave it out");
   const Recipe recipe = target.keys.over(streams);
   const Result<> sound = check_settings(recipe.settings);
-  return sound ? (*kind)->check(recipe) : sound;
+  return sound ? kind->check(recipe) : sound;
 }
 
 Result<> Output::check_writable(const Setup& setup) {
@@ -106,13 +102,11 @@ void Output::watch(Clock::time_point now) {
   const Clock::time_point since = std::min(last_step_.load(), syncer_.busy_since());
   if (since > now - kBlockedAfter) return health_.report(Fault::blocked, {});
   const std::string_view device = writes_files(setup_) ? "disk" : "receiver";
-  health_.report(
-      Fault::blocked,
-      Error{Error::Code::io,
-            fmt::format("can't write {0}: the {1} does not answer; a write has been blocked for "
-                        "over {2} s, so check the {1} and its connection",
-                        status_.url, device, kBlockedAfter.count())},
-      WallClock::now() - std::chrono::duration_cast<WallClock::duration>(now - since));
+  health_.report(Fault::blocked,
+                 errors::io("can't write {0}: the {1} does not answer; a write has been blocked "
+                            "for over {2} s, so check the {1} and its connection",
+                            status_.url, device, kBlockedAfter.count()),
+                 WallClock::now() - std::chrono::duration_cast<WallClock::duration>(now - since));
 }
 
 void Output::give_up() {
@@ -120,10 +114,10 @@ void Output::give_up() {
   wake();
   const std::scoped_lock lock(mutex_);
   if (!subscription_ || subscription_->cursor().ended()) return;
-  log::warn(fmt::format(
+  log::warn(
       "stream {}: stopping before {} has all its frames: {} that were waiting are lost, and so is "
       "any that is still being encoded",
-      status_.stream, status_.url, subscription_->cursor().waiting()));
+      status_.stream, status_.url, subscription_->cursor().waiting());
 }
 
 bool Output::wait_until(Clock::time_point deadline) const {
@@ -145,9 +139,8 @@ Result<> Output::subscribe() {
     RecipePatch keys;
     if (names_stills(setup_.target.url.in_full())) keys.set(&Reshaping::square_pixels, true);
     keys.add(setup_.target.keys).add(needed_keys_);
-    auto subscribed = stream->subscribe({keys}, {Reader::Kind::output, [this] { wake(); }});
-    if (!subscribed) return subscribed.error();
-    next = std::move(*subscribed);
+    auto subscribed = TRY(stream->subscribe({keys}, {Reader::Kind::output, [this] { wake(); }}));
+    next = std::move(subscribed);
   }
   const std::scoped_lock lock(mutex_);
   if (subscription_) status_.frames_dropped += subscription_->cursor().dropped();
@@ -227,7 +220,7 @@ void Output::wait_for_work() {
   if (unflushed_ > 0) health_.report(Fault::write, flush());
   if (Clock::now() >= finish_at_) finish();
   if (const std::string error = subscription_->error(); !error.empty())
-    health_.report(Fault::write, Error{Error::Code::bad_frame, error});
+    health_.report(Fault::write, errors::bad_frame(error));
   const bool retired = retired_at_.load() != WallClock::time_point::max();
   sleep_until(retired ? Clock::now() + kPollEvery : std::min(tend_at(), finish_at_));
 }
@@ -278,8 +271,7 @@ Result<> Output::guarded(const std::function<Result<>()>& call) try {
 } catch (const std::bad_alloc&) {
   return heap_exhausted();
 } catch (const std::system_error& error) {
-  return Error{Error::Code::io,
-               fmt::format("can't write {}: {}", status_.url, error.code().message())};
+  return errors::io("can't write {}: {}", status_.url, error.code().message());
 }
 
 void Output::open_sink() {
@@ -298,9 +290,8 @@ bool Output::switch_rendition(const Packet& packet) {
   if (const Result<> switched = subscribe(); !switched) {
     fail(switched.error());
   } else {
-    log::info(
-        fmt::format("stream {}: {} can't carry these JPEGs as they are, so they are encoded again",
-                    status_.stream, status_.url));
+    log::info("stream {}: {} can't carry these JPEGs as they are, so they are encoded again",
+              status_.stream, status_.url);
   }
   return true;
 }

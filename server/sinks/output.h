@@ -19,7 +19,7 @@ namespace mjpegd {
 /// Takes a stream's packets in order, and writes them to a sink on a thread of its own.
 /// Whatever happens to the disk or to the receiver, the stream only sees a reader that falls
 /// behind.
-class Output {
+class Output : NoCopy {
  public:
   struct Setup {
     std::string stream;
@@ -48,8 +48,6 @@ class Output {
   Output(Hub& hub, Setup setup, const std::vector<Output*>& before = {});
   /// Stops the thread and waits for it.
   ~Output();
-  Output(const Output&) = delete;
-  Output& operator=(const Output&) = delete;
 
   [[nodiscard]] const Setup& setup() const { return setup_; }
 

@@ -1,7 +1,5 @@
 #include "server/sinks/output_health.h"
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "server/log/log.h"
@@ -33,13 +31,13 @@ void OutputHealth::report(Fault fault, const Result<>& outcome, WallClock::time_
     cause_.clear();
     if (!std::exchange(failing_since_, std::nullopt)) return;
     const std::string message = fmt::format("writing to {} again", url_);
-    log::info(fmt::format("stream {}: {}", stream_, message));
+    log::info("stream {}: {}", stream_, message);
     events_.add({Event::kOutputRecovered, stream_, message});
     return;
   }
   if (std::string cause = cause_of(*error); cause != cause_) {
     cause_ = std::move(cause);
-    log::warn(fmt::format("stream {}: {}; retrying", stream_, error->message));
+    log::warn("stream {}: {}; retrying", stream_, error->message);
   }
   if (failing_since_) return;
   failing_since_ = since;

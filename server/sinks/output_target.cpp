@@ -1,5 +1,6 @@
 #include "server/sinks/output_target.h"
 
+#include "server/log/errors.h"
 #include "server/stream/viewer_keys.h"
 
 namespace mjpegd {
@@ -36,9 +37,8 @@ Result<OutputTarget> parse_output_target(std::string_view text) {
   const Result<RecipePatch> keys = recording ? parse_viewer_keys(fields) : recording.error();
   // The error would quote what follows the #.
   if (!keys && may_be_login)
-    return Error{
-        Error::Code::bad_option,
-        "the keys after an output's # are wrong: check them, and write a # in a password as %23"};
+    return errors::bad_option(
+        "the keys after an output's # are wrong: check them, and write a # in a password as %23");
   if (!keys) return keys.error();
   return OutputTarget{url, *keys, recording->playback_rate};
 }

@@ -1,7 +1,5 @@
 // Records a stream in segments.
 
-#include <fmt/core.h>
-
 #include <optional>
 #include <system_error>
 #include <utility>
@@ -49,9 +47,9 @@ class Recorder final : public Sink {
     }
     // A folder that was removed comes back only when there is a frame for it.
     if (!folder_.ever_claimed()) {
-      if (Result<> prepared = prepare_folder(); !prepared) return prepared;
+      TRY(prepare_folder());
     } else if (open_) {
-      if (const Result<bool> claimed = folder_.claim(); !claimed) return claimed.error();
+      TRY(folder_.claim());
     }
     return folder_.check();
   }
@@ -97,11 +95,10 @@ class Recorder final : public Sink {
     const std::optional<FileStatus> named = file_status(open_->path);
     const bool same = named && named->id == open_->id;
     if (same && named->size >= open_->bytes) return;
-    log::warn(fmt::format("{} was {} while it was being written: starting a new segment",
-                          open_->path.string(),
-                          same    ? "cut short"
-                          : named ? "replaced"
-                                  : "removed or renamed"));
+    log::warn("{} was {} while it was being written: starting a new segment", open_->path.string(),
+              same    ? "cut short"
+              : named ? "replaced"
+                      : "removed or renamed");
     // A file that was only moved needs its end, but one that was rewritten is not ours any more.
     if (same) open_.reset();
     std::ignore = finish();
@@ -124,7 +121,7 @@ class Recorder final : public Sink {
 
   Result<> prepare_folder() {
     const bool first = !folder_.ever_claimed();
-    if (const Result<bool> claimed = folder_.claim(); !claimed) return claimed.error();
+    TRY(folder_.claim());
     Result<> going = folder_.check_writable();
     if (going && (first || segments_.needs_scan())) going = segments_.scan();
     if (going && first) start_repair();
@@ -135,9 +132,8 @@ class Recorder final : public Sink {
     if (std::vector<std::filesystem::path> files = segments_.files(); !files.empty())
       repair_.emplace(std::move(files), side_file(path_, "mending"), folder_, files_mutex_);
   } catch (const std::system_error& error) {
-    log::warn(
-        fmt::format("there is no thread to check the old segments of {} ({}): the next start will",
-                    path_.string(), error.what()));
+    log::warn("there is no thread to check the old segments of {} ({}): the next start will",
+              path_.string(), error.what());
   }
 
   /// For the segment to take the packet, and then to be finished.
@@ -153,15 +149,13 @@ class Recorder final : public Sink {
 
   Result<> begin_segment(const Packet& packet) {
     const std::filesystem::path path = segments_.free_name(packet.stamp.arrival);
-    Result<std::unique_ptr<OutputFile>> created = OutputFile::create(path);
-    if (!created) return created.error();
-    const std::shared_ptr<OutputFile> file = std::move(*created);
-    auto writer = open_container(ContainerTarget::in_file(*file, path, /*live=*/true));
-    if (!writer) return writer.error();
+    std::unique_ptr<OutputFile> created = TRY(OutputFile::create(path));
+    const std::shared_ptr<OutputFile> file = std::move(created);
+    auto writer = TRY(open_container(ContainerTarget::in_file(*file, path, /*live=*/true)));
     // This keeps it from being mended or deleted even if the folder's lock file is removed.
     lock_file(file->descriptor());
     segments_.note_begun(path);
-    open_ = {path, file, std::move(*writer), packet.format, packet.codec, time_of(packet)};
+    open_ = {path, file, std::move(writer), packet.format, packet.codec, time_of(packet)};
     open_->id = open_->status().id;
     return {};
   }

@@ -1,12 +1,11 @@
 // Sends RTP, or announces it to an RTSP server.
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "encoder/base/locator.h"
 #include "encoder/codecs.h"
 #include "encoder/jpeg/scanner.h"
+#include "server/log/errors.h"
 #include "server/modules/modules.h"
 #include "server/sinks/rtp_header.h"
 #include "server/sinks/sink.h"
@@ -18,7 +17,7 @@ namespace {
 Result<> check_fit_for_rtp(const Settings& settings, const FrameFormat& format) {
   constexpr int kMaxRtpSide = 2040;
   const auto unfit = [](std::string_view what, std::string_view cure) {
-    return Error{Error::Code::bad_option, fmt::format("RTP can't carry {}: give {}", what, cure)};
+    return errors::bad_option("RTP can't carry {}: give {}", what, cure);
   };
   if (settings.codec != Codec::jpeg)
     return unfit(fmt::format("{} here", codec_info(settings.codec).title), "codec=jpeg");
@@ -51,11 +50,10 @@ class RtpPush final : public Sink {
   }
 
   Result<> write(const Packet& packet, const Settings& settings) override {
-    if (Result<> fit = check_fit_for_rtp(settings, packet.format); !fit) return fit;
+    TRY(check_fit_for_rtp(settings, packet.format));
     const std::optional<std::string> jpeg = with_rtp_header(text_of(packet.bytes));
     if (!jpeg)
-      return Error{Error::Code::bad_option,
-                   "RTP can't carry this JPEG's tables: give passthrough=off"};
+      return errors::bad_option("RTP can't carry this JPEG's tables: give passthrough=off");
     // The writer announces the sampling of the packet's format, which must be the JPEG's own.
     Packet sent = packet;
     sent.bytes = bytes_of(*jpeg);
@@ -64,9 +62,8 @@ class RtpPush final : public Sink {
     // The old session's end does not matter to the new one.
     if (std::exchange(format_, sent.format) != sent.format) std::ignore = finish();
     if (!writer_) {
-      Result<std::unique_ptr<PacketWriter>> opened = open_container(target_);
-      if (!opened) return opened.error();
-      writer_ = std::move(*opened);
+      std::unique_ptr<PacketWriter> opened = TRY(open_container(target_));
+      writer_ = std::move(opened);
     }
     return writer_->write(sent);
   }

@@ -1,9 +1,8 @@
 #include "server/sinks/sink.h"
 
-#include <fmt/core.h>
-
 #include <array>
 
+#include "server/log/errors.h"
 #include "server/modules/modules.h"
 
 namespace mjpegd {
@@ -15,11 +14,9 @@ Result<const SinkKind*> find_sink_kind(const std::string& url) {
     if (kind->takes(url)) return kind;
     known += fmt::format("{}{}", known.empty() ? "" : ", or ", kind->urls);
   }
-  return Error{
-      Error::Code::bad_option,
-      fmt::format(
-          "can't write to {}: give {}{}", Locator(url).shown(), known,
-          url.find('#') == std::string::npos ? "" : "; and after a #, key=value with a known key")};
+  return errors::bad_option(
+      "can't write to {}: give {}{}", Locator(url).shown(), known,
+      url.find('#') == std::string::npos ? "" : "; and after a #, key=value with a known key");
 }
 
 Result<> check_sink_module(const Locator& url) {

@@ -26,13 +26,10 @@ struct RecordingLimits {
 };
 
 /// Where an --output's packets go. Its calls may block, since it has a thread to itself.
-class Sink {
+class Sink : NoCopy {
  public:
   static constexpr std::chrono::milliseconds kTendEvery{500};
 
-  Sink() = default;
-  Sink(const Sink&) = delete;
-  Sink& operator=(const Sink&) = delete;
   virtual ~Sink() = default;
 
   /// If it can't take this JPEG of a producer's, the output keys under which it can. Else none.

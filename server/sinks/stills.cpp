@@ -1,13 +1,12 @@
 // Writes each frame to a JPEG file of its own.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "server/files/file.h"
 #include "server/files/packet_writer.h"
+#include "server/log/errors.h"
 #include "server/recordings/recording_folder.h"
 #include "server/recordings/segments.h"
 #include "server/sinks/sink.h"
@@ -70,7 +69,7 @@ class Stills final : public Sink {
 
   static Result<> check(const Recipe& recipe) {
     if (recipe.settings.codec == Codec::jpeg) return {};
-    return Error{Error::Code::bad_option, "a .jpg file holds JPEG: add #codec=jpeg to its path"};
+    return errors::bad_option("a .jpg file holds JPEG: add #codec=jpeg to its path");
   }
 
  private:
@@ -86,9 +85,8 @@ class Stills final : public Sink {
   static constexpr std::chrono::minutes kRescanEvery{10};
 
   Result<> prepare_folder() {
-    const Result<bool> newly_claimed = folder_.claim();
-    if (!newly_claimed) return newly_claimed.error();
-    if (*newly_claimed) {
+    const bool newly_claimed = TRY(folder_.claim());
+    if (newly_claimed) {
       for (std::size_t i = 0; i < kMostDrafts; ++i) remove_draft(i);  // A kill may have left them.
       rescan_at_ = {};
     }

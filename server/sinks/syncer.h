@@ -14,7 +14,7 @@ namespace mjpegd {
 
 /// Runs an output's syncs in order on a thread of its own, because a sync can take seconds in which
 /// frames keep coming. One thread gives it jobs.
-class Syncer {
+class Syncer : NoCopy {
  public:
   using Clock = std::chrono::steady_clock;
   using Job = std::function<Result<>()>;
@@ -25,8 +25,6 @@ class Syncer {
   /// `report` gets the outcome of each job, on the syncer's thread.
   explicit Syncer(std::function<void(const Result<>&)> report) : report_(std::move(report)) {}
   ~Syncer() { drain(); }
-  Syncer(const Syncer&) = delete;
-  Syncer& operator=(const Syncer&) = delete;
 
   /// It waits while the most jobs are waiting.
   void add(Job job);

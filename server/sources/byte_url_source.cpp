@@ -1,11 +1,10 @@
 // HTTP cameras, files on web servers, and bare sockets. What the answer holds decides how it is
 // read.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "server/log/errors.h"
 #include "server/sources/fetcher.h"
 #include "server/sources/media_source.h"
 #include "server/sources/pacer.h"
@@ -30,7 +29,7 @@ class ImpatientInput final : public ByteInput {
  private:
   Result<std::size_t> read_more(const ReadSpace& space) override {
     if (std::chrono::steady_clock::now() - since_ <= kSourcePatience) return body_->read(space);
-    return Error{Error::Code::io, fmt::format("no picture came in {} s", kSourcePatience.count())};
+    return errors::io("no picture came in {} s", kSourcePatience.count());
   }
 
   const std::unique_ptr<ByteInput> body_;
@@ -49,10 +48,10 @@ class ByteUrlSource final : public FrameSource {
   Result<std::shared_ptr<Frame>> next() override {
     Result<std::shared_ptr<Frame>> frame = read_answer();
     while (kind_ == Kind::still && pictures_ == 0 && (frame ? !*frame : !frame.error().one_frame)) {
-      const Error error = frame ? Error{Error::Code::io, "its answer has no picture: check the URL"}
-                                : frame.error();
+      const Error error =
+          frame ? errors::io("its answer has no picture: check the URL") : frame.error();
       if (!may_poll_again(error)) return failure("read", error);
-      if (const Result<> asked = rewind(); !asked) return asked.error();
+      TRY(rewind());
       frame = read_answer();
     }
     if (!frame && !frame.error().one_frame) return failure("read", frame.error());
@@ -161,35 +160,33 @@ class ByteUrlSource final : public FrameSource {
   }
 
   OpenedSource open_answer() {
-    Result<Fetcher::Answer> answer =
-        fetcher_->fetch({.patience = kind_ == Kind::still ? polls_.patience() : kSourcePatience});
-    if (!answer) return answer.error();
+    Fetcher::Answer answer = TRY(
+        fetcher_->fetch({.patience = kind_ == Kind::still ? polls_.patience() : kSourcePatience}));
     waiting_since_ = Clock::now();
-    auto body = std::make_unique<ImpatientInput>(std::move(answer->body), waiting_since_);
-    const Result<Contents> contents = probe_contents(*body, answer->content_type);
-    if (!contents) return contents.error();
-    untimed_ = contents->jpegs;
-    timed_by_rate_ = contents->y4m && !request_.options.rate;
-    if (contents->y4m) return make_raw_source(std::move(body), request_);
-    if (contents->jpegs) {
-      const std::string& type = answer->content_type;
+    auto body = std::make_unique<ImpatientInput>(std::move(answer.body), waiting_since_);
+    const Contents contents = TRY(probe_contents(*body, answer.content_type));
+    untimed_ = contents.jpegs;
+    timed_by_rate_ = contents.y4m && !request_.options.rate;
+    if (contents.y4m) return make_raw_source(std::move(body), request_);
+    if (contents.jpegs) {
+      const std::string& type = answer.content_type;
       named_picture_ = type.starts_with("image/");
       const bool named_video = type.starts_with("multipart/") || type.starts_with("video/");
       const Result<std::string_view> start = body->peek(0);
       // A recording may pause while it is downloaded.
       const bool may_be_still = named_picture_ || (!named_video && !body->finite());
       if (may_be_still && start && !trimmed(*start).starts_with('-'))
-        end_at_silence_ = std::move(answer->end_at_silence);
+        end_at_silence_ = std::move(answer.end_at_silence);
       return make_jpeg_source(std::move(body), request_);
     }
-    if (contents->demuxer.empty() && answer->content_type.starts_with("text/html"))
-      return Error{Error::Code::bad_header,
-                   "it answers with a web page: give the URL of the picture or the video in it"};
+    if (contents.demuxer.empty() && answer.content_type.starts_with("text/html"))
+      return errors::bad_header(
+          "it answers with a web page: give the URL of the picture or the video in it");
 
-    answer->body = std::move(body);
+    answer.body = std::move(body);
     return open_media({.origin = MediaInput::Origin::server,
-                       .demuxer = contents->demuxer,
-                       .answer = std::move(*answer),
+                       .demuxer = contents.demuxer,
+                       .answer = std::move(answer),
                        .fetcher = fetcher_},
                       request_);
   }
@@ -235,10 +232,9 @@ Result<> check_byte_url(const SourceRequest& request) {
 }
 
 OpenedSource open_byte_url(const SourceRequest& request) {
-  Result<std::shared_ptr<Fetcher>> fetcher = make_fetcher(request);
-  if (!fetcher) return fetcher.error();
-  auto source = std::make_unique<ByteUrlSource>(std::move(*fetcher), request);
-  if (const Result<> opened = source->rewind(); !opened) return opened.error();
+  std::shared_ptr<Fetcher> fetcher = TRY(make_fetcher(request));
+  auto source = std::make_unique<ByteUrlSource>(std::move(fetcher), request);
+  TRY(source->rewind());
   return {std::move(source)};
 }
 

@@ -75,12 +75,11 @@ bool is_camera(const Locator& location) {
 }
 
 OpenedSource open_camera(const SourceRequest& request) {
-  Result<std::unique_ptr<v4l2::Device>> device = v4l2::open_device(request.location.in_full());
-  if (!device) return device.error();
+  std::unique_ptr<v4l2::Device> device = TRY(v4l2::open_device(request.location.in_full()));
   auto camera = std::make_unique<v4l2::Camera>(
-      std::move(*device),
+      std::move(device),
       v4l2::Camera::Setup{request.options, request.limits, request.stop, request.controls});
-  if (const Result<> started = camera->start(); !started) return started.error();
+  TRY(camera->start());
   if (camera->ffmpeg_format() != nullptr) return decode_with_ffmpeg(std::move(camera), request);
   return {std::make_unique<CameraSource>(std::move(camera))};
 }

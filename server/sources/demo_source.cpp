@@ -84,12 +84,10 @@ class DemoSource final : public FrameSource {
       : pool_(format_, *lay_out(format_), kIdleFrames, limits.memory) {}
 
   Result<std::shared_ptr<Frame>> next() override {
-    Result<std::shared_ptr<Frame>> frame = pool_.acquire();
-    if (!frame) return frame;
+    std::shared_ptr<Frame> frame = TRY(pool_.acquire());
     const double time = static_cast<double>(frames_++) / kRate;
     for (int c = 0; c < 3; ++c) {
-      const Canvas canvas{(*frame)->bytes.data() + (*frame)->layout.planes[c].offset,
-                          c == 0 ? 1 : 2};
+      const Canvas canvas{frame->bytes.data() + frame->layout.planes[c].offset, c == 0 ? 1 : 2};
       paint_background(canvas, kSwells[c], time);
       paint_ball(canvas, c == 0 ? 245 : 128, time);
       paint_bars(canvas, kBars[c]);
@@ -113,8 +111,7 @@ class DemoSource final : public FrameSource {
 }  // namespace
 
 OpenedSource open_demo(const SourceRequest& request) {
-  if (const Result<> allowed = request.limits.check_pixels({kWidth, kHeight}); !allowed)
-    return allowed.error();
+  TRY(request.limits.check_pixels({kWidth, kHeight}));
   return {std::make_unique<DemoSource>(request.limits)};
 }
 

@@ -1,13 +1,12 @@
 #include "server/sources/dialer.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <boost/asio/co_spawn.hpp>
 #include <cstdlib>
 #include <exception>
 #include <utility>
 
+#include "server/log/errors.h"
 #include "server/sources/fetcher.h"
 
 namespace mjpegd {
@@ -88,9 +87,8 @@ Dialer::Dialer(SourceRequest request) : request_(std::move(request)) {
 Result<std::unique_ptr<ServerInput>> Dialer::connect(const HttpUrl& url,
                                                      std::chrono::seconds patience) {
   if (url.tls && !trust_) {
-    const Result<TlsTrust> trust = load_trust(request_.trust, request_.stream);
-    if (!trust) return trust.error();
-    trust_ = *trust;
+    const TlsTrust trust = TRY(load_trust(request_.trust, request_.stream));
+    trust_ = trust;
   }
   Client::Server server = {.address = url.address, .tls = url.tls ? trust_ : std::nullopt};
   if (is_proxied(url)) server.proxy = proxy_->address;
@@ -111,17 +109,15 @@ Result<Dialer::Reply> Dialer::get(const HttpUrl& url, const Fields& headers,
                                   std::chrono::seconds patience) {
   const bool read_by_proxy = !url.tls && is_proxied(url);
   for (bool again = false;; again = true) {
-    Result<std::unique_ptr<ServerInput>> input = connect(url, patience);
-    if (!input) return input.error();
+    std::unique_ptr<ServerInput> input = TRY(connect(url, patience));
     HttpRequest request = {.target = (read_by_proxy ? url.origin() : "") + url.target,
                            .to_camera = true};
     if (read_by_proxy) request.headers = proxy_headers(request.method, request.target);
     request.headers.insert(request.headers.end(), headers.begin(), headers.end());
-    Result<HttpResponseHead> head = (*input)->ask(request);
-    if (!head) return head.error();
-    if (!read_by_proxy || head->status != kProxyWantsLogin)
-      return Reply{std::move(*input), std::move(*head)};
-    if (const Result<> taken = take_proxy_refusal(*head, again); !taken)
+    HttpResponseHead head = TRY(input->ask(request));
+    if (!read_by_proxy || head.status != kProxyWantsLogin)
+      return Reply{std::move(input), std::move(head)};
+    if (const Result<> taken = take_proxy_refusal(head, again); !taken)
       return proxy_failure(taken.error());
   }
 }
@@ -139,7 +135,7 @@ Fields Dialer::proxy_headers(std::string_view method, std::string_view target) {
 Result<> Dialer::take_proxy_refusal(const HttpResponseHead& head, bool again) {
   if (head.status == kProxyWantsLogin && proxy_->has_login() && !again)
     return proxy_login_.take_challenge(head.headers, "proxy-authenticate");
-  return Error{Error::Code::io, fmt::format("it answers {}", head.status)};
+  return errors::io("it answers {}", head.status);
 }
 
 Error Dialer::proxy_failure(const Error& error) const {

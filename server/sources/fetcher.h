@@ -13,7 +13,7 @@ namespace mjpegd {
 
 /// Asks for a source's bytes, as often as it is told to. Its errors don't name the source. They
 /// have the code `forbidden` if going on would not be safe.
-class Fetcher {
+class Fetcher : NoCopy {
  public:
   struct Ask {
     std::string url;  ///< Of a playlist's entry. It is empty for the source itself.
@@ -39,9 +39,6 @@ class Fetcher {
     std::function<void(std::optional<std::chrono::milliseconds>)> end_at_silence;
   };
 
-  Fetcher() = default;
-  Fetcher(const Fetcher&) = delete;
-  Fetcher& operator=(const Fetcher&) = delete;
   virtual ~Fetcher() = default;
 
   virtual Result<Answer> fetch(const Ask& ask) = 0;

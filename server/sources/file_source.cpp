@@ -1,6 +1,5 @@
 // Files, pipes and standard input.
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <filesystem>
@@ -46,20 +45,18 @@ Result<> check_file(const SourceRequest& request) {
 /// FFmpeg.
 OpenedSource open_file(const SourceRequest& request) {
   const std::string location = existing_path(request.location).value_or(request.location.in_full());
-  Result<std::unique_ptr<InputFile>> opened = InputFile::open(location, request.stop);
-  if (!opened) return opened.error();
-  std::unique_ptr<InputFile> file = std::move(*opened);
+  std::unique_ptr<InputFile> opened = TRY(InputFile::open(location, request.stop));
+  std::unique_ptr<InputFile> file = std::move(opened);
 
   const auto is_container = [&] { return file->finite() && is_container_file(location); };
   if (request.options.size && !request.options.jpeg) {
     if (!is_container()) return make_raw_source(std::move(file), request);
-    log::warn(fmt::format("{} is not raw frames, so its own size holds", location));
+    log::warn("{} is not raw frames, so its own size holds", location);
   }
-  const Result<std::string_view> start = file->peek(kY4mMagic.size());
-  if (!start) return start.error();
-  if (kY4mMagic.starts_with(*start)) return make_raw_source(std::move(file), request);
+  const std::string_view start = TRY(file->peek(kY4mMagic.size()));
+  if (kY4mMagic.starts_with(start)) return make_raw_source(std::move(file), request);
   const bool jpegs =
-      starts_as_jpegs(*start).value_or(false) || (request.options.jpeg && !is_container());
+      starts_as_jpegs(start).value_or(false) || (request.options.jpeg && !is_container());
   if (jpegs && !is_unusual_jpeg(*file)) return make_jpeg_source(std::move(file), request);
 
   if (!file->finite()) {
@@ -72,7 +69,7 @@ OpenedSource open_file(const SourceRequest& request) {
   // The prefix keeps FFmpeg from taking a colon for a protocol.
   const std::string url = "file:" + (location == "-" ? "/dev/stdin" : location);
   MediaInput input = {.location = Locator(url),
-                      .demuxer = list_format(*start),
+                      .demuxer = list_format(start),
                       .options = {{"protocol_whitelist", "file"}}};
   if (input.demuxer.empty()) {
     // Given the name, FFmpeg can seek. It must not take a percent sign for a pattern.

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -7,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "server/log/errors.h"
 #include "server/net/url.h"
 #include "server/sources/dialer.h"
 #include "server/sources/fetcher.h"
@@ -81,16 +80,14 @@ class HttpFetcher final : public Fetcher {
 
   Result<Answer> fetch(const Ask& ask) override {
     if (!ask.url.empty() && !parse_http_url(ask.url))
-      return Error{Error::Code::forbidden,
-                   "its playlist names what is no HTTP URL: have it name only those"};
-    Result<HttpUrl> url = ask.url.empty() ? url_ : follow_redirection(home_, ask.url);
-    if (!url) return url.error();
-    Result<Answer> answer = follow(*url, ask);
-    if (answer && ask.url.empty()) home_ = *url;
-    if (answer || url->origin() == url_.origin()) return answer;
+      return errors::forbidden("its playlist names what is no HTTP URL: have it name only those");
+    HttpUrl url = TRY(ask.url.empty() ? url_ : follow_redirection(home_, ask.url));
+    Result<Answer> answer = follow(url, ask);
+    if (answer && ask.url.empty()) home_ = url;
+    if (answer || url.origin() == url_.origin()) return answer;
     // Or the user might take another server's certificate for the camera's.
     return Error{answer.error().code,
-                 fmt::format("it leads to {}, and there {}", Locator(url->origin()).shown(),
+                 fmt::format("it leads to {}, and there {}", Locator(url.origin()).shown(),
                              answer.error().message)};
   }
 
@@ -103,32 +100,28 @@ class HttpFetcher final : public Fetcher {
     bool challenged = false;
     for (int requests = 0; requests < kMostRequests; ++requests) {
       if (std::exchange(secured, url.tls) && !url.tls && verifies_)
-        return Error{Error::Code::forbidden,
-                     "plain HTTP can't be verified: have the camera keep to https, or give it "
-                     "fingerprint=any"};
-      Result<Dialer::Reply> reply = dialer_.get(url, headers_for(url, ask), ask.patience);
-      if (!reply) return reply.error();
-      HttpResponseHead& head = reply->head;
+        return errors::forbidden(
+            "plain HTTP can't be verified: have the camera keep to https, or give it "
+            "fingerprint=any");
+      Dialer::Reply reply = TRY(dialer_.get(url, headers_for(url, ask), ask.patience));
+      HttpResponseHead& head = reply.head;
       cookies_.take(url, head.headers);
-      if (head.status / 100 == 2) return answer_of(std::move(*reply), url, ask);
+      if (head.status / 100 == 2) return answer_of(std::move(reply), url, ask);
 
       const std::optional<std::string> location = take_field(head.headers, "location");
       if (location && std::ranges::count(kRedirections, head.status) > 0) {
         const Result<HttpUrl> next = follow_redirection(url, *location);
-        if (!next)
-          return Error{Error::Code::io,
-                       "it redirects to what is no HTTP URL: give that URL itself"};
+        if (!next) return errors::io("it redirects to what is no HTTP URL: give that URL itself");
         url = *next;
         challenged = false;
       } else if (head.status == 401 && url.has_login() && !std::exchange(challenged, true)) {
-        if (const Result<> taken = login_.take_challenge(head.headers, "www-authenticate"); !taken)
-          return taken.error();
+        TRY(login_.take_challenge(head.headers, "www-authenticate"));
         challenger_ = url.origin();
       } else {
         return refusal(head.status, url);
       }
     }
-    return Error{Error::Code::io, "it redirects in a circle: check the URL"};
+    return errors::io("it redirects in a circle: check the URL");
   }
 
   Fields headers_for(const HttpUrl& url, const Ask& ask) {
@@ -166,15 +159,14 @@ class HttpFetcher final : public Fetcher {
     if (head.status == 206 && ranged) {
       const std::string range = lower(take_field(head.headers, "content-range").value_or(""));
       if (!range.starts_with(fmt::format("bytes {}-", ask.offset)))
-        return Error{Error::Code::io,
-                     "it answers with other bytes than were asked for: download the file instead"};
+        return errors::io(
+            "it answers with other bytes than were asked for: download the file instead");
       answer.offset = ask.offset;
       answer.ranges = Ranges::taken;
     }
     if (answer.offset == 0 && is_compressed(head.headers)) {
-      Result<std::unique_ptr<ByteInput>> inflated = inflate_input(std::move(answer.body));
-      if (!inflated) return inflated.error();
-      answer.body = std::move(*inflated);
+      std::unique_ptr<ByteInput> inflated = TRY(inflate_input(std::move(answer.body)));
+      answer.body = std::move(inflated);
       // Its length and its ranges count the packed bytes.
       answer.ranges = Ranges::ignored;
       return answer;
@@ -189,7 +181,7 @@ class HttpFetcher final : public Fetcher {
       cure = "it wants a login, so give one as in http://USER:PASSWORD@HOST/";
     if (status == 401 && url.has_login()) cure = "check the user and the password";
     if (status == 403) cure = "check that this user and this address may watch";
-    return {Error::Code::io, fmt::format("it answers {}: {}", status, cure)};
+    return errors::io("it answers {}: {}", status, cure);
   }
 
   const HttpUrl url_;
@@ -205,9 +197,8 @@ class HttpFetcher final : public Fetcher {
 }  // namespace
 
 Result<std::shared_ptr<Fetcher>> make_http_fetcher(const SourceRequest& request) {
-  const Result<HttpUrl> url = parse_http_url(request.location.in_full());
-  if (!url) return url.error();
-  return {std::make_shared<HttpFetcher>(*url, request)};
+  const HttpUrl url = TRY(parse_http_url(request.location.in_full()));
+  return {std::make_shared<HttpFetcher>(url, request)};
 }
 
 }  // namespace mjpegd

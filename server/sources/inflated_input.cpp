@@ -1,6 +1,5 @@
 #include "server/sources/inflated_input.h"
 
-#include <fmt/core.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "proto/jpeg_reader.h"
+#include "server/log/errors.h"
 #include "server/sources/source.h"
 
 namespace mjpegd {
@@ -61,8 +61,7 @@ class InflatedInput final : public ByteInput {
   }
 
   static Error fault(std::string_view what) {
-    return {Error::Code::io,
-            fmt::format("its compressed answer {}: turn the server's compression off", what)};
+    return errors::io("its compressed answer {}: turn the server's compression off", what);
   }
 
   const std::unique_ptr<ByteInput> packed_;
@@ -74,15 +73,12 @@ class InflatedInput final : public ByteInput {
 }  // namespace
 
 Result<std::unique_ptr<ByteInput>> inflate_input(std::unique_ptr<ByteInput> packed) {
-  const Result<std::string_view> start = packed->peek(kJpegStart.size());
-  if (!start) return start.error();
-  if (starts_as_jpegs(*start).value_or(true) || start->size() < 2) return packed;
-  const std::span<const std::uint8_t> head = bytes_of(*start);
+  const std::string_view start = TRY(packed->peek(kJpegStart.size()));
+  if (starts_as_jpegs(start).value_or(true) || start.size() < 2) return packed;
+  const std::span<const std::uint8_t> head = bytes_of(start);
   // RFC 1950 makes its first two bytes a multiple of 31.
   const bool zlib = (head[0] & 0x0F) == Z_DEFLATED && (head[0] << 8 | head[1]) % 31 == 0;
-  const int window = start->starts_with(kGzipStart) ? kGzipWindow
-                     : zlib                         ? kZlibWindow
-                                                    : kBareWindow;
+  const int window = start.starts_with(kGzipStart) ? kGzipWindow : zlib ? kZlibWindow : kBareWindow;
   return {std::make_unique<InflatedInput>(std::move(packed), window)};
 }
 

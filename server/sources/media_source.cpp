@@ -2,20 +2,18 @@
 
 #include "server/sources/media_source.h"
 
-#include <fmt/core.h>
-
 #include <utility>
 
+#include "server/log/errors.h"
 #include "server/modules/modules.h"
 #include "server/net/url.h"
 
 namespace mjpegd {
 
 OpenedSource open_media(MediaInput input, const SourceRequest& request, ByteInput* file) {
-  const Result<const FfmpegModule*> ffmpeg =
-      load_ffmpeg("an input that is not Y4M, plain JPEGs, or raw frames of a given size");
-  if (!ffmpeg) return ffmpeg.error();
-  return (*ffmpeg)->open_media(std::move(input), request, file);
+  const FfmpegModule* ffmpeg =
+      TRY(load_ffmpeg("an input that is not Y4M, plain JPEGs, or raw frames of a given size"));
+  return ffmpeg->open_media(std::move(input), request, file);
 }
 
 OpenedSource open_url(const SourceRequest& request) {
@@ -29,8 +27,7 @@ OpenedSource open_url(const SourceRequest& request) {
   if (ffmpeg) return (*ffmpeg)->open_url(request);
   if (location.is_url()) return ffmpeg.error();
   // FFmpeg takes some names that are no files, such as patterns, but a typing error is more likely.
-  return Error{Error::Code::io,
-               fmt::format("can't open {}: No such file or directory", location.shown())};
+  return errors::io("can't open {}: No such file or directory", location.shown());
 }
 
 Result<> check_url(const SourceRequest& request) {

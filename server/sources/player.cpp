@@ -1,7 +1,5 @@
 #include "server/sources/player.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -47,7 +45,7 @@ void SourcePlayer::run(Publisher& publisher) {
       if (stop) return;
       publisher.report(error);
       if (std::exchange(logged, error.message) != error.message || failures_ == 0)
-        log::warn(fmt::format("stream {}: {}; retrying", setup_.stream, error.message));
+        log::warn("stream {}: {}; retrying", setup_.stream, error.message);
     } catch (const std::bad_alloc&) {
       publisher.report(heap_exhausted());
     }
@@ -75,7 +73,7 @@ Error SourcePlayer::open_and_play(Intake& intake, const Stream& stream) {
       const bool worth_another_pass =
           std::exchange(played, false) || (damage && !source.runs_ahead());
       if (!worth_another_pass || !source.recorded()) break;
-      if (const Result<> rewound = source.rewind(); !rewound) return rewound.error();
+      TRY(source.rewind());
       continue;
     }
     damage = frame ? std::nullopt : std::optional(frame.error());
@@ -87,15 +85,14 @@ Error SourcePlayer::open_and_play(Intake& intake, const Stream& stream) {
           periods.measure(stamp.pts || source.runs_ahead() ? stamp.pts : arrival_time(stamp),
                           (*frame)->format.rate);
     }
-    if (const Result<> taken = intake.take(std::move(frame), source.guessed()); !taken)
-      return taken.error();
+    TRY(intake.take(std::move(frame), source.guessed()));
     if (damage) continue;
     intake.wait();
     played = true;
     if (std::chrono::steady_clock::now() - opened_at > kLeastRecovery) failures_ = 0;
   }
   if (damage) return *damage;
-  return {Error::Code::io, "the source has ended"};
+  return errors::io("the source has ended");
 }
 
 }  // namespace mjpegd

@@ -12,7 +12,7 @@ namespace mjpegd {
 
 /// Feeds a stream from a blocking source, on a thread of its own. A recording plays in real time
 /// and then again; a source that fails or ends is opened anew.
-class SourcePlayer {
+class SourcePlayer : NoCopy {
  public:
   static constexpr std::chrono::seconds kLongestWait{2};
 
@@ -28,8 +28,6 @@ class SourcePlayer {
   SourcePlayer(const Engine& engine, Setup setup, std::unique_ptr<Publisher> publisher);
   /// Stops the thread and waits for it.
   ~SourcePlayer();
-  SourcePlayer(const SourcePlayer&) = delete;
-  SourcePlayer& operator=(const SourcePlayer&) = delete;
 
   void request_stop() const { *setup_.stop = true; }
   [[nodiscard]] bool stopping() const { return *setup_.stop; }

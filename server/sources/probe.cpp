@@ -68,23 +68,22 @@ Result<Contents> probe_contents(ByteInput& input, std::string_view content_type)
   const bool named_jpeg =
       content_type.starts_with("multipart/") || content_type.find("jpeg") != std::string_view::npos;
   for (std::size_t least = 1; least <= kMostBytes;) {
-    const Result<std::string_view> start = input.peek(least, std::max(2 * least, kProbeBytes));
-    if (!start) return start.error();
-    const std::optional<bool> jpegs = starts_as_jpegs(*start);
+    const std::string_view start = TRY(input.peek(least, std::max(2 * least, kProbeBytes)));
+    const std::optional<bool> jpegs = starts_as_jpegs(start);
     if (jpegs.value_or(false))
       return is_unusual_jpeg(input) ? Contents{.demuxer = "jpeg_pipe"} : Contents{.jpegs = true};
-    if (start->starts_with(kY4mMagic)) return Contents{.y4m = true};
-    if (const std::string list = list_format(*start); !list.empty())
+    if (start.starts_with(kY4mMagic)) return Contents{.y4m = true};
+    if (const std::string list = list_format(start); !list.empty())
       return Contents{.demuxer = list};
     // FFmpeg is not loaded while the bytes may yet be the start of what we read ourselves.
-    if (jpegs && !kY4mMagic.starts_with(*start)) {
-      if (const std::optional<Contents> contents = contents_by_format(*start)) return *contents;
+    if (jpegs && !kY4mMagic.starts_with(start)) {
+      if (const std::optional<Contents> contents = contents_by_format(start)) return *contents;
     }
-    const bool ended = start->size() < least;
-    if (holds_a_jpeg(*start) || (named_jpeg && (ended || start->size() >= kProbeBytes)))
+    const bool ended = start.size() < least;
+    if (holds_a_jpeg(start) || (named_jpeg && (ended || start.size() >= kProbeBytes)))
       return Contents{.jpegs = true};
     if (ended) break;
-    least = start->size() + start->size() / 4 + 1;
+    least = start.size() + start.size() / 4 + 1;
   }
   return Contents{};
 }

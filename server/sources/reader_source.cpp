@@ -20,9 +20,8 @@ class ReaderSource final : public FrameSource {
     while (true) {
       Result<std::shared_ptr<Frame>> frame = reader_.next();
       if (!frame || *frame || reader_.ended()) return frame;
-      const Result<std::size_t> count = input_->read(reader_.space());
-      if (!count) return count.error();
-      reader_.commit(*count);
+      const std::size_t count = TRY(input_->read(reader_.space()));
+      reader_.commit(count);
     }
   }
 

@@ -1,7 +1,7 @@
-#include <fmt/core.h>
 
 #include <utility>
 
+#include "server/log/errors.h"
 #include "server/modules/modules.h"
 #include "server/sources/dialer.h"
 #include "server/sources/fetcher.h"
@@ -15,17 +15,16 @@ class SocketFetcher final : public Fetcher {
       : server_(std::move(server)), stop_(request.stop), dialer_(request) {}
 
   Result<Answer> fetch(const Ask& ask) override {
-    Result<std::unique_ptr<ServerInput>> input =
-        server_.tls ? dialer_.connect(server_, ask.patience) : connect_directly(ask.patience);
-    if (!input) return input.error();
-    return Answer{.body = std::move(*input)};
+    std::unique_ptr<ServerInput> input =
+        TRY(server_.tls ? dialer_.connect(server_, ask.patience) : connect_directly(ask.patience));
+    return Answer{.body = std::move(input)};
   }
 
  private:
   /// A proxy carries only HTTP and TLS.
   Result<std::unique_ptr<ServerInput>> connect_directly(std::chrono::seconds patience) {
     auto input = std::make_unique<ServerInput>(Client::Server{server_.address}, patience, stop_);
-    if (const Result<> connected = input->connect(); !connected) return connected.error();
+    TRY(input->connect());
     return input;
   }
 
@@ -37,16 +36,14 @@ class SocketFetcher final : public Fetcher {
 Result<HttpUrl> parse_socket_url(const Locator& location) {
   const std::string& url = location.in_full();
   if (!location.is_url()) {
-    const Result<Address> address = parse_address(url);
-    if (!address) return address.error();
-    return HttpUrl{.address = *address};
+    const Address address = TRY(parse_address(url));
+    return HttpUrl{.address = address};
   }
   const std::string scheme = location.scheme();
   Result<HttpUrl> server =
       parse_http_url((scheme == "tls" ? "https" : "http") + url.substr(scheme.size()));
   if (server) return server;
-  return Error{Error::Code::bad_option,
-               fmt::format("that is no URL such as {}://HOST:PORT", scheme)};
+  return errors::bad_option("that is no URL such as {}://HOST:PORT", scheme);
 }
 
 }  // namespace
@@ -61,9 +58,8 @@ Result<std::shared_ptr<Fetcher>> make_socket_fetcher(const SourceRequest& reques
     const Result<const FfmpegModule*> ffmpeg = load_ffmpeg("a socket's URL with a query");
     return ffmpeg ? (*ffmpeg)->make_socket_fetcher(request) : ffmpeg.error();
   }
-  const Result<HttpUrl> server = parse_socket_url(request.location);
-  if (!server) return server.error();
-  return {std::make_shared<SocketFetcher>(*server, request)};
+  const HttpUrl server = TRY(parse_socket_url(request.location));
+  return {std::make_shared<SocketFetcher>(server, request)};
 }
 
 }  // namespace mjpegd

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "encoder/base/frame_limits.h"
@@ -22,11 +21,8 @@ inline constexpr std::chrono::seconds kSourcePatience{10};
 inline constexpr Ratio kGuessedRate = {25, 1};
 
 /// Frames that are pulled, by calls that block.
-class FrameSource {
+class FrameSource : NoCopy {
  public:
-  FrameSource() = default;
-  FrameSource(const FrameSource&) = delete;
-  FrameSource& operator=(const FrameSource&) = delete;
   virtual ~FrameSource() = default;
 
   /// The next frame, or null at the end. After an error of `one_frame`, it goes on.

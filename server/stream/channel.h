@@ -51,7 +51,7 @@ class Cursor;
 /// through a Cursor, and are held once for all readers, and only while one may still take them.
 /// A reader comes, takes and goes in constant time, however many others there are. It never reads
 /// the clock. Thread-safe.
-class Channel {
+class Channel : NoCopy {
  public:
   using Clock = std::chrono::steady_clock;
 
@@ -73,8 +73,6 @@ class Channel {
   /// `budget` is null for no limit. The channel must outlive its cursors.
   explicit Channel(std::shared_ptr<const MemoryBudget> budget = {}) : budget_(std::move(budget)) {}
   ~Channel();
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
 
   void publish(Message message, Clock::time_point now);
 
@@ -126,14 +124,12 @@ class Channel {
 
 /// A reader's place in a channel. It gives messages in order, and none twice. An output starts with
 /// the next to be published, and the others with the newest. Thread-safe.
-class Cursor {
+class Cursor : NoCopy {
  public:
   using Clock = Channel::Clock;
 
   Cursor(Channel& channel, Reader reader);
   ~Cursor();
-  Cursor(const Cursor&) = delete;
-  Cursor& operator=(const Cursor&) = delete;
 
   /// The next message for its kind of reader. If more are waiting, the reader is woken again.
   std::optional<Message> take(Clock::time_point now);

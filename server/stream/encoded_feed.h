@@ -13,7 +13,7 @@ namespace mjpegd {
 
 /// Feeds a rendition whose frames are on this node. It keeps the newest frame, encodes it when it
 /// is asked to, and counts what becomes of each. For one thread at a time.
-class EncodedFeed {
+class EncodedFeed : NoCopy {
  public:
   using Clock = std::chrono::steady_clock;
 
@@ -28,8 +28,6 @@ class EncodedFeed {
   EncodedFeed(StreamContext& context, std::function<void()> on_ready);
   /// Frames that are still in flight count as dropped.
   ~EncodedFeed();
-  EncodedFeed(const EncodedFeed&) = delete;
-  EncodedFeed& operator=(const EncodedFeed&) = delete;
 
   void set_newest(std::shared_ptr<PreparedFrame> frame, Clock::time_point now);
 

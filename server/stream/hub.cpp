@@ -1,9 +1,9 @@
 #include "server/stream/hub.h"
 
-#include <fmt/core.h>
 #include <utility>
 
 #include "proto/hello.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 
@@ -23,17 +23,16 @@ Result<> check_options(const Options& options, const FrameLimits& limits) {
 
 Result<Options> Hub::options_for(const std::string& name, const RecipePatch& keys) const {
   if (keys.has(&Recipe::mask))
-    return Error{
-        Error::Code::bad_option,
-        "mask is for the configuration and the admin, and not for a producer: leave it out"};
+    return errors::bad_option(
+        "mask is for the configuration and the admin, and not for a producer: leave it out");
   std::unique_lock lock(mutex_);
   KeyLayers layers = keys_of(name);
   lock.unlock();
   layers.producer = keys;
   const Options options = layers.options();
-  Result<> sound = check_options(options, engine_.limits);
-  if (sound) sound = engine_.tools.check_recipe(options.output);
-  return sound ? Result<Options>(options) : sound.error();
+  TRY(check_options(options, engine_.limits));
+  TRY(engine_.tools.check_recipe(options.output));
+  return options;
 }
 
 void Hub::configure(HubConfig config) {
@@ -72,13 +71,12 @@ Result<> Hub::has_room_for(const std::set<std::string>& names,
 
 Result<std::unique_ptr<Publisher>> Hub::claim(const std::string& name, Producer producer,
                                               Stream::Clock::time_point now) {
-  if (const Result<> checked = check_stream_name(name); !checked) return checked.error();
+  TRY(check_stream_name(name));
   const std::scoped_lock lock(mutex_);
-  if (const Result<> created = create(name); !created) return created.error();
+  TRY(create(name));
   const std::shared_ptr<Stream>& stream = streams_.at(name);
-  const auto tenancy = stream->claim(std::move(producer), now);
-  if (!tenancy) return tenancy.error();
-  return std::make_unique<Publisher>(stream, *tenancy);
+  const auto tenancy = TRY(stream->claim(std::move(producer), now));
+  return std::make_unique<Publisher>(stream, tenancy);
 }
 
 std::shared_ptr<Stream> Hub::find(const std::string& name) const {
@@ -97,7 +95,7 @@ std::vector<std::shared_ptr<Stream>> Hub::streams() const {
 
 Result<std::shared_ptr<Stream>> Hub::find_or_create(const std::string& name) {
   const std::scoped_lock lock(mutex_);
-  if (const Result<> created = create(name); !created) return created.error();
+  TRY(create(name));
   return streams_.at(name);
 }
 
@@ -144,13 +142,12 @@ Result<> Hub::has_room_for_producer() const {
 }
 
 Error Hub::too_many_streams() const {
-  return {Error::Code::unavailable,
-          fmt::format("the limit of {} streams is reached: end one, or raise --max-streams",
-                      config_.max_streams)};
+  return errors::unavailable("the limit of {} streams is reached: end one, or raise --max-streams",
+                             config_.max_streams);
 }
 
 Result<> Hub::create(const std::string& name) {
-  if (closed_) return Error{Error::Code::unavailable, "the server is stopping: try again later"};
+  if (closed_) return errors::unavailable("the server is stopping: try again later");
   if (streams_.contains(name)) return {};
   if (streams_.size() >= config_.max_streams && !evict_oldest(Stream::Clock::time_point::max()))
     return too_many_streams();

@@ -21,9 +21,8 @@ Result<> Intake::publish(std::shared_ptr<Frame> frame, Guesses guessed) {
   Stream& stream = publisher_->stream();
   const Stream::Tenancy& tenancy = publisher_->tenancy();
   if (admission_.version != stream.version() || admitted_format_ != frame->format) {
-    const Result<Stream::Admission> admission = stream.admit(tenancy, frame->format);
-    if (!admission) return admission.error();
-    admission_ = *admission;
+    const Stream::Admission admission = TRY(stream.admit(tenancy, frame->format));
+    admission_ = admission;
     admitted_format_ = frame->format;
   }
   const auto accept = [&stream, &tenancy, guessed,

@@ -1,9 +1,9 @@
 #include "server/stream/mask_sizes.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <chrono>
+
+#include "server/log/errors.h"
 
 namespace mjpegd {
 
@@ -26,7 +26,7 @@ Mask MaskSizes::recall(const std::string& name, Mask mask) const {
 Result<Mask> MaskSizes::meet(const std::string& name, const Mask& mask,
                              const FrameFormat& picture) {
   const Mask known = recall(name, mask);
-  if (const auto placed = place_mask(known, picture); !placed) return placed.error();
+  TRY(place_mask(known, picture));
   if (!known.needs_size()) return known;
 
   const Mask sized = known.first_seen_on(picture);
@@ -35,10 +35,9 @@ Result<Mask> MaskSizes::meet(const std::string& name, const Mask& mask,
       std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
   std::unique_lock lock(mutex_);
   if (!has_room_for(name, show_mask(mask))) {
-    return Error{Error::Code::unavailable,
-                 fmt::format("the sizes of {} streams' masks are remembered already: end this mask "
-                             "in @{}",
-                             kMostNames, show_size(size))};
+    return errors::unavailable(
+        "the sizes of {} streams' masks are remembered already: end this mask in @{}", kMostNames,
+        show_size(size));
   }
   add(name, {show_mask(mask), size, now});
   lock.unlock();

@@ -1,11 +1,10 @@
 #include "server/stream/producer_slot.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "encoder/base/invariant.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -15,9 +14,8 @@ constexpr const char* kSilence = "it is still connected, but its frames have sto
 }  // namespace
 
 Error ProducerSlot::taken(const std::string& stream) {
-  return {Error::Code::unavailable,
-          fmt::format("stream {} already has a producer: stop that one, or choose another name",
-                      stream)};
+  return errors::unavailable(
+      "stream {} already has a producer: stop that one, or choose another name", stream);
 }
 
 Result<std::shared_ptr<ProducerSlot::Tenancy>> ProducerSlot::claim(Producer producer,
@@ -74,10 +72,10 @@ void ProducerSlot::dismiss(const Error& error, const std::optional<std::string>&
 
 void ProducerSlot::dismiss_if_silent(Clock::time_point now) {
   if (held(now)) return;
-  dismiss({Error::Code::unavailable,
-           fmt::format("another producer took over stream {} while this one was silent: give each "
-                       "producer a name of its own",
-                       stream_)});
+  dismiss(
+      errors::unavailable("another producer took over stream {} while this one was silent: give "
+                          "each producer a name of its own",
+                          stream_));
 }
 
 void ProducerSlot::update_demand(bool has_readers, Clock::time_point now) {
@@ -95,9 +93,8 @@ Result<> ProducerSlot::check_silence(Clock::time_point now) {
   // A pipe may be silent for good without ever failing.
   if (!tenant_->producer.resident || tenant_->failure || now - last_activity_ < kSilentSource)
     return {};
-  return Error{Error::Code::io,
-               fmt::format("the source has sent no picture for over {} s: check what feeds it",
-                           kSilentSource.count())};
+  return errors::io("the source has sent no picture for over {} s: check what feeds it",
+                    kSilentSource.count());
 }
 
 bool ProducerSlot::held(Clock::time_point now) const {

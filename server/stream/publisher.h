@@ -7,7 +7,7 @@
 namespace mjpegd {
 
 /// A producer's hold on a stream, which ends when this is destroyed. Thread-safe.
-class Publisher {
+class Publisher : NoCopy {
  public:
   Publisher(std::shared_ptr<Stream> stream, std::shared_ptr<const Stream::Tenancy> tenancy)
       : stream_(std::move(stream)), tenancy_(std::move(tenancy)) {}
@@ -17,8 +17,6 @@ class Publisher {
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the slot is freed first.
     }
   }
-  Publisher(const Publisher&) = delete;
-  Publisher& operator=(const Publisher&) = delete;
 
   [[nodiscard]] Stream& stream() const { return *stream_; }
   [[nodiscard]] const Stream::Tenancy& tenancy() const { return *tenancy_; }

@@ -1,7 +1,5 @@
 #include "server/stream/rendition.h"
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "server/log/log.h"
@@ -270,7 +268,7 @@ void Rendition::publish(Message message, Clock::time_point now) {
     card_timer_.failed(now);
     // A viewer's own mistake is for that viewer to hear of, and the cluster logs a relay's.
     if (encoded_ && !std::exchange(error_, error) && is_streams_own())
-      log::warn(fmt::format("stream {}: {}", context_->name, error.message));
+      log::warn("stream {}: {}", context_->name, error.message);
   }
   if (message.packet) {
     message.packet->ready = now;

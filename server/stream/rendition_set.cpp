@@ -1,9 +1,8 @@
 #include "server/stream/rendition_set.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "server/log/errors.h"
 #include "server/stream/viewer_keys.h"
 
 namespace mjpegd {
@@ -22,9 +21,8 @@ Result<std::unique_ptr<Subscription>> RenditionSet::subscribe(RenditionChoice ch
   } else if (newest_ && needs_square_pixels(recipe_, choice.keys, newest_->upright)) {
     choice.keys.set(&Reshaping::square_pixels, true);
   }
-  const Result<std::shared_ptr<Rendition>> rendition = find_or_add(choice, reader, now);
-  if (!rendition) return rendition.error();
-  return std::make_unique<Subscription>(*rendition, std::move(reader), now);
+  const std::shared_ptr<Rendition> rendition = TRY(find_or_add(choice, reader, now));
+  return std::make_unique<Subscription>(rendition, std::move(reader), now);
 }
 
 void RenditionSet::set_recipe(const Recipe& recipe, bool frame_follows, Clock::time_point now) {
@@ -112,8 +110,7 @@ Result<std::shared_ptr<Rendition>> RenditionSet::find_or_add(const RenditionChoi
   const std::shared_ptr<Rendition> rendition =
       is_new ? Rendition::make(context_, choice.keys, choice.rung, recipe_, newest_) : *found;
   if (choice.approved) rendition->take_as_approved();
-  if (const Result<> allowed = is_new ? rendition->approve() : Result<>(); !allowed)
-    return allowed.error();
+  TRY(is_new ? rendition->approve() : Result<>());
   if (!choice.for_admin && rendition->admin_only()) return shows_more_refusal();
 
   // Links go to strangers, who must not be able to use up the renditions.
@@ -121,10 +118,10 @@ Result<std::shared_ptr<Rendition>> RenditionSet::find_or_add(const RenditionChoi
     return !one.keys().empty() && one.channel().links() > 0;
   };
   if (reader.by_link && !choice.keys.empty() && count_keys(choice.keys, of_links) > most_ / 2) {
-    return Error{Error::Code::unavailable,
-                 fmt::format("links have their share of {} renditions of stream {}: leave the keys "
-                             "out, or have --max-renditions raised",
-                             most_ / 2, context_->name)};
+    return errors::unavailable(
+        "links have their share of {} renditions of stream {}: leave the keys out, or have "
+        "--max-renditions raised",
+        most_ / 2, context_->name);
   }
   if (!is_new) return rendition;
 
@@ -134,10 +131,9 @@ Result<std::shared_ptr<Rendition>> RenditionSet::find_or_add(const RenditionChoi
   };
   while (reader.kind != Reader::Kind::output && count_keys(choice.keys, takes_place) > most_) {
     if (forget_one(Clock::time_point::max())) continue;
-    return Error{Error::Code::unavailable,
-                 fmt::format("stream {} has its limit of {} renditions: ask for one of those, or "
-                             "raise --max-renditions",
-                             context_->name, most_)};
+    return errors::unavailable(
+        "stream {} has its limit of {} renditions: ask for one of those, or raise --max-renditions",
+        context_->name, most_);
   }
   return all_.emplace_back(rendition);
 }

@@ -1,7 +1,5 @@
 #include "server/stream/stream.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -16,9 +14,9 @@ Result<> check_upright_is_known(const Mask& mask, const RecipePatch& producers_k
                                 const FrameFormat& picture) {
   const bool ignores = !producers_keys.options().input.follow_orientation.value_or(true);
   if (mask.empty() || picture.ignored_orientation != Orientation{} || !ignores) return {};
-  return Error{Error::Code::bad_option,
-               "a mask lies on the upright picture, so the producer of a masked stream can't give "
-               "orientation=ignore: leave it out"};
+  return errors::bad_option(
+      "a mask lies on the upright picture, so the producer of a masked stream can't give "
+      "orientation=ignore: leave it out");
 }
 
 }  // namespace
@@ -41,7 +39,7 @@ Result<std::shared_ptr<Stream::Tenancy>> Stream::claim(Producer producer, Clock:
 
 Result<Stream::Admission> Stream::admit(const Tenancy& from, const FrameFormat& format) {
   const std::scoped_lock lock(mutex_);
-  if (const Result<> allowed = admit_locked(from, format); !allowed) return allowed.error();
+  TRY(admit_locked(from, format));
   // A producer's keys come into force only with its first frame.
   KeyLayers keys = keys_;
   keys.producer = from.producer.keys;
@@ -70,8 +68,7 @@ void Stream::accept(const Tenancy& from, const std::shared_ptr<PreparedFrame>& p
   const FrameFormat& input = prepared->input;
   const PreparedFrame* last = renditions_.newest();
   if (!context_->signal.producing() || last == nullptr || last->input != input)
-    log::info(fmt::format("stream {}: from {}, {}", name(), from.producer.origin,
-                          describe(input, guessed)));
+    log::info("stream {}: from {}, {}", name(), from.producer.origin, describe(input, guessed));
   FrameStamp& stamp = prepared->frame->stamp;
   stamp.sequence = std::max(status_.next_sequence, from.producer.first_sequence);
   status_.next_sequence = stamp.sequence + 1;
@@ -109,8 +106,7 @@ void Stream::release(const Tenancy& from) {
   if (!from.dismissal) slot_.leave(Clock::now());
   settle(Clock::now());
   if (from.frames > 0)
-    log::info(fmt::format("stream {}: {} left after frame {}", name(), from.producer.origin,
-                          from.frames));
+    log::info("stream {}: {} left after frame {}", name(), from.producer.origin, from.frames);
 }
 
 Stream::Tenancy Stream::standing(const Tenancy& of) const {
@@ -125,8 +121,7 @@ bool Stream::wanted() const {
 
 Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Reader reader,
                                                         Clock::time_point now) {
-  if (Result<> usable = context_->engine.tools.check_recipe(choice.keys.over(Recipe())); !usable)
-    return usable.error();
+  TRY(context_->engine.tools.check_recipe(choice.keys.over(Recipe())));
   const std::scoped_lock lock(mutex_);
   auto subscription = renditions_.subscribe(choice, std::move(reader), now);
   if (subscription) settle(now);
@@ -135,11 +130,9 @@ Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Re
 
 Result<> Stream::change(const RecipePatch& keys) {
   const std::scoped_lock lock(mutex_);
-  Result<KeyLayers> changed = after_change(keys);
-  if (!changed) return changed.error();
-  use_keys(std::move(*changed));
-  log::info(fmt::format("stream {}: changed to{}", name(),
-                        join_fields(show_options(renditions_.recipe()))));
+  KeyLayers changed = TRY(after_change(keys));
+  use_keys(std::move(changed));
+  log::info("stream {}: changed to{}", name(), join_fields(show_options(renditions_.recipe())));
   return {};
 }
 
@@ -152,7 +145,7 @@ Result<> Stream::check_change(const RecipePatch& keys) const {
 void Stream::configure(const KeyLayers& configured) {
   const std::scoped_lock lock(mutex_);
   if (configured.mask.empty() && !keys_.mask.empty())
-    log::warn(fmt::format("stream {}: it has no mask any more", name()));
+    log::warn("stream {}: it has no mask any more", name());
   KeyLayers keys = keys_;
   keys.reconfigure(configured);
   if (keys != keys_) use_keys(std::move(keys));
@@ -174,9 +167,8 @@ void Stream::close(const std::optional<std::string>& reason) {
   closing_ = true;
   ++version_;
   if (reason)
-    slot_.dismiss({Error::Code::unavailable,
-                   fmt::format("stream {} was deleted: publish it again if you must", name())},
-                  reason);
+    slot_.dismiss(
+        errors::unavailable("stream {} was deleted: publish it again if you must", name()), reason);
   settle(Clock::now());
 }
 
@@ -191,7 +183,7 @@ void Stream::tick(Clock::time_point now) {
   losses_.flush(now);
   if (const Result<> heard = slot_.check_silence(now); !heard) {
     fail(heard.error(), now);
-    log::warn(fmt::format("stream {}: {}", name(), heard.error().message));
+    log::warn("stream {}: {}", name(), heard.error().message);
   }
   settle(now);
 }
@@ -268,37 +260,34 @@ Result<KeyLayers> Stream::after_change(const RecipePatch& keys) const {
   KeyLayers changed = keys_;
   changed.change(keys);
   changed.mask = mask_sizes_.recall(name(), changed.mask);
-  const PreparedFrame* newest = renditions_.newest();
-  Result<> sound = check_settings(changed.recipe().settings);
-  if (newest != nullptr) {
+  if (const PreparedFrame* newest = renditions_.newest()) {
     const Plan planned = plan(changed.recipe(), newest->upright);
+    TRY(planned.checked());
+    TRY(check_upright_is_known(changed.mask, keys_.producer, newest->upright));
     const auto [width, height] = planned.geometry.output;
     const FrameFormat output = {newest->upright.pixels, width, height};
-    sound = planned.checked();
-    if (sound) sound = check_upright_is_known(changed.mask, keys_.producer, newest->upright);
-    if (sound) sound = context_->engine.limits.check(output, *lay_out(output));
+    TRY(context_->engine.limits.check(output, *lay_out(output)));
   }
-  if (sound) sound = context_->engine.tools.check_recipe(changed.recipe());
-  return sound ? Result<KeyLayers>(changed) : sound.error();
+  TRY(check_settings(changed.recipe().settings));
+  TRY(context_->engine.tools.check_recipe(changed.recipe()));
+  return changed;
 }
 
 /// Gives the stream's mask with its size. One that has no size yet takes that of the picture.
 Result<Mask> Stream::fit_mask(const RecipePatch& producers_keys, const FrameFormat& picture) {
-  if (Result<> known = check_upright_is_known(keys_.mask, producers_keys, picture); !known)
-    return known.error();
+  TRY(check_upright_is_known(keys_.mask, producers_keys, picture));
   Result<Mask> sized = mask_sizes_.meet(name(), keys_.mask, picture);
   if (sized) return sized;
-  return Error{Error::Code::bad_size,
-               fmt::format("the mask of stream {} does not fit this picture, so it is not shown; "
-                           "send the size that it was made for, or tell the admin that {}",
-                           name(), sized.error().message)};
+  return errors::bad_size(
+      "the mask of stream {} does not fit this picture, so it is not shown; send the size that it "
+      "was made for, or tell the admin that {}",
+      name(), sized.error().message);
 }
 
 Result<> Stream::admit_locked(const Tenancy& from, const FrameFormat& picture) {
   if (from.dismissal) return *from.dismissal;
-  const Result<Mask> sized = fit_mask(from.producer.keys, picture);
-  if (!sized) return sized.error();
-  if (std::exchange(keys_.mask, *sized) != *sized) {
+  const Mask sized = TRY(fit_mask(from.producer.keys, picture));
+  if (std::exchange(keys_.mask, sized) != sized) {
     ++version_;
     renditions_.set_recipe(keys_.recipe(), /*frame_follows=*/true, Clock::now());
   }

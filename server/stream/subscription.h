@@ -9,14 +9,12 @@ namespace mjpegd {
 
 /// A cursor that keeps its rendition alive, and tells it when its reader comes, goes or stops being
 /// stalled.
-class Subscription {
+class Subscription : NoCopy {
  public:
   using Clock = Channel::Clock;
 
   Subscription(std::shared_ptr<Rendition> rendition, Reader reader, Clock::time_point now);
   ~Subscription();
-  Subscription(const Subscription&) = delete;
-  Subscription& operator=(const Subscription&) = delete;
 
   std::optional<Message> take(Clock::time_point now = Clock::now());
   void skip_to_newest() { cursor_->skip_to_newest(); }

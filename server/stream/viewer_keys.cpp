@@ -1,21 +1,18 @@
 #include "server/stream/viewer_keys.h"
 
-#include <fmt/core.h>
-
 #include "encoder/codecs.h"
 #include "engine/plan.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 
 Result<RecipePatch> parse_viewer_keys(const Fields& fields) {
-  Result<RecipePatch> keys = RecipePatch::parse_change(fields);
-  if (!keys) return keys;
+  RecipePatch keys = TRY(RecipePatch::parse_change(fields));
   for (const Field& field : fields) {
     if (const Option* option = find_option(field.key); option->of_stream)
-      return Error{
-          Error::Code::bad_option,
-          fmt::format("{} belongs to the stream: {}, or PATCH it", option->key,
-                      option->key == "mask" ? "configure it" : "have its producer give it")};
+      return errors::bad_option(
+          "{} belongs to the stream: {}, or PATCH it", option->key,
+          option->key == "mask" ? "configure it" : "have its producer give it");
   }
   return keys;
 }
@@ -46,15 +43,15 @@ bool shows_more(const Recipe& viewers, const Recipe& streams, const FrameFormat&
 }
 
 Error shows_more_refusal() {
-  return {Error::Code::forbidden,
-          "these keys would show what the stream's crop or fit cuts away, or change its caption or "
-          "clock: leave them out, or give the admin token"};
+  return errors::forbidden(
+      "these keys would show what the stream's crop or fit cuts away, or change its caption or "
+      "clock: leave them out, or give the admin token");
 }
 
 Result<> check_viewer_recipe(const Recipe& viewers, const Recipe& streams,
                              const FrameFormat& format) {
   const Plan planned = plan(viewers, format);
-  if (Result<> sound = planned.checked(); !sound) return sound;
+  TRY(planned.checked());
   const Geometry& asked = planned.geometry;
   Reshaping streams_own = streams.reshaping;
   streams_own.square_pixels = viewers.reshaping.square_pixels;
@@ -62,9 +59,9 @@ Result<> check_viewer_recipe(const Recipe& viewers, const Recipe& streams,
   const bool within_streams = own && own->enlarges() && asked.scaled.width <= own->scaled.width &&
                               asked.scaled.height <= own->scaled.height;
   if (!asked.enlarges() || within_streams) return {};
-  return Error{Error::Code::bad_option,
-               fmt::format("a viewer can't enlarge the picture: keep width and height within {}x{}",
-                           asked.natural.width, asked.natural.height)};
+  return errors::bad_option(
+      "a viewer can't enlarge the picture: keep width and height within {}x{}", asked.natural.width,
+      asked.natural.height);
 }
 
 bool needs_square_pixels(const Recipe& streams, const RecipePatch& keys,

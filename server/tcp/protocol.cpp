@@ -1,7 +1,5 @@
 #include "server/tcp/protocol.h"
 
-#include <fmt/core.h>
-
 #include "proto/hello.h"
 #include "proto/reply.h"
 #include "proto/y4m.h"
@@ -23,7 +21,7 @@ Task<Result<bool>> starts_as_y4m(Connection& connection, Connection::Clock::time
   for (std::size_t count = 1;; ++count) {
     const Result<std::string_view> start = co_await connection.peek(count, deadline);
     if (!start) co_return start.error();
-    if (start->empty()) co_return Error{Error::Code::io, "nothing came: send Y4M or a hello"};
+    if (start->empty()) co_return errors::io("nothing came: send Y4M or a hello");
     if (start->starts_with(kY4mMagic)) co_return true;
     if (start->size() < count || !kY4mMagic.starts_with(*start)) co_return false;
   }
@@ -33,9 +31,8 @@ Task<Result<Hello>> read_hello(Connection& connection, Connection::Clock::time_p
   const Result<std::string> line = co_await connection.read_line(kMaxHello, deadline);
   if (!line) co_return line.error();
   if (line->ends_with('\n') || !line->starts_with(kHelloMagic)) co_return parse_hello(*line);
-  co_return Error{
-      Error::Code::bad_header,
-      fmt::format("the hello has no end: finish it with a line feed within {} bytes", kMaxHello)};
+  co_return errors::bad_header("the hello has no end: finish it with a line feed within {} bytes",
+                               kMaxHello);
 }
 
 std::string accepted_line(const std::string& name, const Recipe& recipe) {
@@ -96,9 +93,8 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
     publisher = co_await service.cluster.claim(hello.name, producer);
     if (!publisher) co_return publisher.error();
     // The other nodes may have told of the stream's tokens meanwhile.
-    Result<> allowed =
-        caller != nullptr ? service.tokens.check(Right::publish, *caller, hello.name) : Result<>();
-    if (!allowed) co_return allowed;
+    CO_TRY(caller != nullptr ? service.tokens.check(Right::publish, *caller, hello.name)
+                             : Result<>());
   }
 
   // Frames that only come back are converted as a file is, whatever their speed.
@@ -124,7 +120,7 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
 }
 
 void log_refusal(const Connection& connection, const Error& error) {
-  log::refusal(fmt::format("TCP {}: {}", connection.peer(), error.message));
+  log::refusal("TCP {}: {}", connection.peer(), error.message);
 }
 
 Task<> say_error(Connection& connection, const Error& error, bool lingers = true) {
@@ -137,7 +133,7 @@ Task<> serve_tcp(Connection& connection, const Service& service) {
   const Connection::Clock::time_point deadline = Connection::Clock::now() + kOpeningTimeout;
   const Result<bool> plain = co_await starts_as_y4m(connection, deadline);
   if (!plain) {
-    log::debug(fmt::format("TCP {}: {}", connection.peer(), plain.error().message));
+    log::debug("TCP {}: {}", connection.peer(), plain.error().message);
     co_return;
   }
 
@@ -173,9 +169,8 @@ Task<> serve_listen(Connection& connection, const Service& service, std::string 
     browser = starts_as_browser(*start);
   }
   const Hello hello{.name = std::move(name)};
-  Result<> outcome = Error{
-      Error::Code::forbidden,
-      fmt::format("the port of stream {} takes bare frames: use the --http port", hello.name)};
+  Result<> outcome =
+      errors::forbidden("the port of stream {} takes bare frames: use the --http port", hello.name);
   if (!*browser) outcome = co_await take_frames(connection, service, hello, nullptr);
   if (!outcome) log_refusal(connection, outcome.error());
 }

@@ -35,7 +35,7 @@ Task<Result<>> StatusReply::tell_demand(const Publisher& publisher) {
     }
     connection_.allow_pause(!wanted);
     const std::string line = demand_line(wanted);
-    if (Result<> written = co_await connection_.write(line); !written) co_return written;
+    CO_TRY(co_await connection_.write(line));
   }
   co_return *duplex_.read_outcome();
 }

@@ -10,20 +10,19 @@ namespace mjpegd {
 Result<Viewer> Viewer::open(std::shared_ptr<Stream> stream, Codec stream_codec, Request request,
                             Clock::time_point now) {
   Viewer viewer(std::move(stream), stream_codec, std::move(request));
-  if (const Result<> subscribed = viewer.subscribe(now); !subscribed) return subscribed.error();
+  TRY(viewer.subscribe(now));
   return viewer;
 }
 
 Result<std::optional<Packet>> Viewer::take(Clock::time_point now) {
   std::optional<Message> message = subscription_->take(now);
   if (!message) return std::optional<Packet>();
-  Result<Packet> allowed = cleared(std::move(message->packet));
-  if (!allowed) return allowed.error();
-  Packet& packet = *allowed;
+  Packet allowed = TRY(cleared(std::move(message->packet)));
+  Packet& packet = allowed;
   if (packet.squeezed || packet.codec != request_.codec.value_or(packet.codec)) {
     if (packet.squeezed) request_.choice.keys.set(&Reshaping::square_pixels, true);
     if (!packet.squeezed) stream_codec_ = packet.codec;
-    if (const Result<> moved = move(now); !moved) return moved.error();
+    TRY(move(now));
     return std::optional<Packet>();
   }
   // The rendition that it has moved to may be a few frames behind the one that it left.
@@ -58,8 +57,7 @@ std::optional<Packet> Viewer::last_again() const {
 Result<bool> Viewer::has_picture() const {
   const Cursor& cursor = subscription_->cursor();
   if (const std::optional<Message> still = cursor.peek_newest(Reader::Kind::snapshot)) {
-    const Result<Packet> allowed = cleared(still->packet);
-    if (!allowed) return allowed.error();
+    TRY(cleared(still->packet));
   }
   return cursor.waiting() > 0;
 }
@@ -72,7 +70,7 @@ Result<Packet> Viewer::cleared(Result<Packet> packet) const {
 }
 
 Result<> Viewer::move(Clock::time_point now) {
-  if (Result<> subscribed = subscribe(now); !subscribed) return subscribed;
+  TRY(subscribe(now));
   just_moved_ = true;
   missed_ = 0;
   request_.reader.wake();
@@ -98,9 +96,8 @@ Result<> Viewer::subscribe(Clock::time_point now) {
       if (streams.*ceiling) keys.set(ceiling, {});
     }
   }
-  auto subscription = stream_->subscribe(choice, request_.reader, now);
-  if (!subscription) return subscription.error();
-  subscription_ = std::move(*subscription);
+  auto subscription = TRY(stream_->subscribe(choice, request_.reader, now));
+  subscription_ = std::move(subscription);
   // Keys that suited one rung suit them all, though the stream's picture may have shrunk since.
   request_.choice.approved |= request_.adapts && subscription_->approved();
   if (!has_local_frames()) request_.needs_relay();

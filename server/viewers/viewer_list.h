@@ -23,12 +23,10 @@ class ViewerList {
   };
 
   /// A viewer's place in the list, for as long as this lives.
-  class Listing {
+  class Listing : NoCopy {
    public:
     Listing(ViewerList& list, Entry entry);
     ~Listing();
-    Listing(const Listing&) = delete;
-    Listing& operator=(const Listing&) = delete;
 
     void count_frame(RateMeter::Clock::time_point now);
     [[nodiscard]] double frames_per_second() const;

@@ -1,7 +1,5 @@
 #include "server/viewers/viewer_session.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -28,23 +26,21 @@ ViewerSession::ViewerSession(Viewer viewer, Pacing pacing, std::string peer, Sec
 
 Result<std::optional<Packet>> ViewerSession::next(const Link& link, Clock::time_point now) {
   if (std::exchange(waits_, link.waits) != link.waits) missed_ += viewer_.skip_to_newest();
-  Result<std::optional<Packet>> taken = viewer_.take(now);
-  if (!taken) return taken;
+  std::optional<Packet> taken = TRY(viewer_.take(now));
   if (would_relay_twice()) return std::optional<Packet>();
-  if (!*taken) {
+  if (!taken) {
     if (now < repeat_at_) return taken;
     repeat_at_ = Clock::time_point::max();
     return viewer_.last_again();
   }
 
-  Packet& packet = **taken;
+  Packet& packet = *taken;
   // Even an idle frame is news to a viewer that did not get the one before.
   if (first_of_rendition_ || missed_ > 0) packet.stamp.idle = false;
-  const Result<bool> moved = adaptation_ ? adapt(packet, link, now) : false;
-  if (!moved) return moved.error();
+  const bool moved = TRY(adaptation_ ? adapt(packet, link, now) : false);
   missed_ = 0;
-  first_of_rendition_ = *moved;
-  if (*moved) return std::optional<Packet>();
+  first_of_rendition_ = moved;
+  if (moved) return std::optional<Packet>();
 
   // An idle frame shows nothing new, so it need not be pushed onto the screen.
   const bool repeats = pacing_.repeats_before_pause && !packet.stamp.idle;
@@ -68,8 +64,8 @@ Result<bool> ViewerSession::adapt(const Packet& packet, const Link& link, Clock:
        packet.bytes.size(), missed_, link.queued_bytes});
   const int rung = adaptation_->rung();
   if (rung == before) return false;
-  log::debug(fmt::format("viewer {}: from rung {} to {}", peer_, before, rung));
-  if (const Result<> moved = viewer_.move_to_rung(rung, now); !moved) return moved.error();
+  log::debug("viewer {}: from rung {} to {}", peer_, before, rung);
+  TRY(viewer_.move_to_rung(rung, now));
   return true;
 }
 

@@ -33,16 +33,13 @@ Result<std::shared_ptr<Frame>> CmykImporter::import(std::string_view jpeg, const
   tags.pixels = find_pixel_format("rgb24");
   if (!tags.pixel_aspect) tags.pixel_aspect = info.pixel_aspect;
   if (tags.orientation == Orientation{}) tags.orientation = info.orientation;
-  Result<InputFormat> input = resolve_input(options_, tags);
-  if (!input) return input.error();
-  input->format.altered = true;
-  if (const Result<> allowed = limits_.check(input->format, input->layout); !allowed)
-    return allowed.error();
-  Result<std::shared_ptr<Frame>> frame =
-      FramePool(input->format, input->layout, 0, limits_.memory).acquire();
-  if (!frame) return frame;
-  if (const Result<> decoded = decode(jpeg, **frame); !decoded) return decoded.error();
-  (*frame)->stamp.arrival = std::chrono::system_clock::now();
+  InputFormat input = TRY(resolve_input(options_, tags));
+  input.format.altered = true;
+  TRY(limits_.check(input.format, input.layout));
+  std::shared_ptr<Frame> frame =
+      TRY(FramePool(input.format, input.layout, 0, limits_.memory).acquire());
+  TRY(decode(jpeg, *frame));
+  frame->stamp.arrival = std::chrono::system_clock::now();
   return frame;
 }
 
@@ -50,12 +47,10 @@ Result<> CmykImporter::decode(std::string_view jpeg, Frame& frame) const {
   const auto [width, height] = Size{frame.format.width, frame.format.height};
   const std::size_t row_bytes = std::size_t{kInks} * width;
   // A JPEG of several scans is decoded into 16-bit coefficients first.
-  const Result<MemoryClaim> work =
-      MemoryClaim::take(limits_.memory, 3 * row_bytes * height, Priority::recording);
-  if (!work) return work.error();
+  const MemoryClaim work =
+      TRY(MemoryClaim::take(limits_.memory, 3 * row_bytes * height, Priority::recording));
   std::vector<std::uint8_t> inks(row_bytes * height);
-  if (Result<> whole = decode_inks(bytes_of(jpeg), {width, height}, inks.data()); !whole)
-    return whole;
+  TRY(decode_inks(bytes_of(jpeg), {width, height}, inks.data()));
   for (int y = 0; y < height; ++y)
     transform_->apply(&inks[y * row_bytes], &frame.bytes[y * frame.layout.planes[0].stride], width);
   return {};

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <cerrno>
 #include <utility>
@@ -80,7 +79,7 @@ class ContainerWriter final : public PacketWriter {
       if (const int result = start(packet); result < 0) return failure(result);
       started_ = true;
     }
-    if (Result<> timed = set_times(packet); !timed) return timed;
+    TRY(set_times(packet));
     packet_->flags = AV_PKT_FLAG_KEY;
     const std::string boxed = boxed_if_ambiguous(packet);
     const std::span<const std::uint8_t> bytes = boxed.empty() ? packet.bytes : bytes_of(boxed);
@@ -147,11 +146,9 @@ class ContainerWriter final : public PacketWriter {
         slots ? cadence_->place(time) : av_rescale_q(time.count(), kMicroseconds, base);
     if (is("avi") && due - last_tick_ > kMostEmptySlots) {
       const Seconds pause = (due - last_tick_) * (slots ? cadence_->period() : tick());
-      return Error{
-          Error::Code::io,
-          fmt::format(
-              "can't write {}: AVI can't hold a pause of {:.0f} s between frames; write MKV",
-              target_.name, pause.count())};
+      return errors::io(
+          "can't write {}: AVI can't hold a pause of {:.0f} s between frames; write MKV",
+          target_.name, pause.count());
     }
     const std::int64_t before = std::exchange(last_tick_, std::max(due, last_tick_ + 1));
     warn_of_wrong_speed((last_tick_ - due - 1) * tick());
@@ -173,15 +170,14 @@ class ContainerWriter final : public PacketWriter {
     if (warned_) return;
     if (delay > Seconds(is("avi") ? 0 : 1)) {
       warned_ = true;
-      log::warn(fmt::format(
-          "{} will play slowly, since frames come faster than {}", target_.name,
-          is("avi") ? "their rate: give the true rate, or write MKV"
-                    : "its clock ticks: give them timestamps, or send them in real time"));
+      log::warn("{} will play slowly, since frames come faster than {}", target_.name,
+                is("avi") ? "their rate: give the true rate, or write MKV"
+                          : "its clock ticks: give them timestamps, or send them in real time");
     } else if (outrun() && !target_.live) {  // A recording begins another file instead.
       warned_ = true;
-      log::warn(fmt::format(
+      log::warn(
           "{} will play unevenly, since its frames have sped up and AVI has one rate: write MKV",
-          target_.name));
+          target_.name);
     }
   }
 

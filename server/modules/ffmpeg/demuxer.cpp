@@ -1,7 +1,5 @@
 #include "server/modules/ffmpeg/demuxer.h"
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "server/modules/ffmpeg/decoder_limits.h"
@@ -12,6 +10,8 @@ extern "C" {
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 }
+
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -29,8 +29,8 @@ Demuxer::Demuxer(MediaInput input, const SourceRequest& request)
 Result<> Demuxer::open() {
   damaged_ = false;
   renew_deadline();
-  if (Result<> opened = open_context(); !opened) return opened;
-  if (Result<> found = find_stream(); !found) return found;
+  TRY(open_context());
+  TRY(find_stream());
   if (entries_) entries_->limits().begin_playing();
   // A variant that is not played may fail.
   if (entries_ && context_->nb_programs > 1) entries_->forget_failure();
@@ -93,8 +93,8 @@ Error Demuxer::failure(std::string_view verb, int result) const {
   if (reader_ && reader_->error()) return *reader_->error();
   const bool missed = entries_ && entries_->failure() && !watchdog_.aborted();
   if (!missed) return named(verb, watchdog_.explain(result));
-  return named(verb, {Error::Code::io, fmt::format("an entry of its playlist failed: {}",
-                                                   entries_->failure()->message)});
+  return named(verb,
+               errors::io("an entry of its playlist failed: {}", entries_->failure()->message));
 }
 
 Error Demuxer::named(std::string_view verb, Error error) const {
@@ -144,10 +144,9 @@ int Demuxer::is_interrupted(void* self) noexcept try {
   const std::string& url = demuxer.input_.location.in_full();
   if (url.starts_with("rtsp") && demuxer.opening_ != nullptr && demuxer.opening_->url != nullptr &&
       carries_login_away(url.c_str(), demuxer.opening_->url)) {
-    demuxer.watchdog_.abort(
-        {Error::Code::forbidden,
-         fmt::format("it redirects to {}, which is not given this login: give that server's URL",
-                     Locator(demuxer.opening_->url).shown())});
+    demuxer.watchdog_.abort(errors::forbidden(
+        "it redirects to {}, which is not given this login: give that server's URL",
+        Locator(demuxer.opening_->url).shown()));
   }
   return demuxer.watchdog_.fired() ? 1 : 0;
 } catch (const std::exception&) {
@@ -167,8 +166,7 @@ std::string Demuxer::formats() const {
 
 Result<FfmpegReader::Setup> Demuxer::take_list() {
   ByteInput& body = *input_.answer.body;
-  if (const Result<> rewound = reader_ ? body.rewind() : Result<>(); !rewound)
-    return rewound.error();
+  TRY(reader_ ? body.rewind() : Result<>());
   Result<std::string> text = read_list(body);
   if (text && input_.demuxer == "hls") {
     entries_.emplace(*input_.fetcher, watchdog_);
@@ -204,10 +202,9 @@ Result<> Demuxer::open_context() {
   context_.reset();
   const std::string allowed = formats();
   if (!input_.demuxer.empty() && av_match_list(input_.demuxer.c_str(), allowed.c_str(), ',') <= 0) {
-    return named("open", {Error::Code::bad_header,
-                          fmt::format("the format {} is not read from there: have FFmpeg read it, "
-                                      "and pipe the video to `mjpegd send -`",
-                                      input_.demuxer)});
+    return named("open", errors::bad_header("the format {} is not read from there: have FFmpeg "
+                                            "read it, and pipe the video to `mjpegd send -`",
+                                            input_.demuxer));
   }
   if (input_.answer.body) {
     Result<FfmpegReader::Setup> bytes = reads_list() ? take_list() : take_body();

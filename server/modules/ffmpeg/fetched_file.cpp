@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <vector>
 
+#include "server/log/errors.h"
+
 namespace mjpegd {
 
 Result<std::size_t> FetchedFile::read_more(const ReadSpace& space) {
   if (size_ && ask_.offset >= *size_) return std::size_t{0};
-  if (const Result<> there = catch_up(); !there) return there.error();
+  TRY(catch_up());
   Result<std::size_t> count = read_answer(space);
   if (count) ask_.offset += *count;
   return count;
@@ -18,27 +20,24 @@ Result<> FetchedFile::catch_up() {
   constexpr std::uint64_t kShortLeap = 1 << 18;
   if (ask_.offset < answer_.offset ||
       (answer_.ranges != Fetcher::Ranges::ignored && ask_.offset - answer_.offset > kShortLeap)) {
-    Result<Fetcher::Answer> answer = fetcher_.fetch(ask_);
-    if (!answer) return answer.error();
-    answer_ = std::move(*answer);
+    Fetcher::Answer answer = TRY(fetcher_.fetch(ask_));
+    answer_ = std::move(answer);
   }
   std::vector<std::uint8_t> passed;
   while (answer_.offset < ask_.offset) {
     passed.resize(std::min(ask_.offset - answer_.offset, kShortLeap));
-    const Result<std::size_t> count = read_answer({passed, {}});
-    if (!count) return count.error();
-    if (*count == 0) break;
+    const std::size_t count = TRY(read_answer({passed, {}}));
+    if (count == 0) break;
   }
   return {};
 }
 
 Result<std::size_t> FetchedFile::read_answer(const ReadSpace& space) {
   if (watchdog_.fired()) return watchdog_.explain(AVERROR_EXIT);
-  Result<std::size_t> count = answer_.body->read(space);
-  if (!count) return count;
-  answer_.offset += *count;
-  if (*count > 0 || answer_.offset >= size_.value_or(0)) return count;
-  return Error{Error::Code::io, "the server sent less than it had announced: try again"};
+  std::size_t count = TRY(answer_.body->read(space));
+  answer_.offset += count;
+  if (count > 0 || answer_.offset >= size_.value_or(0)) return count;
+  return errors::io("the server sent less than it had announced: try again");
 }
 
 }  // namespace mjpegd

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 
 #include "server/modules/ffmpeg/ffmpeg_input.h"

@@ -1,6 +1,5 @@
 #include "server/modules/ffmpeg/ffmpeg.h"
 
-#include <fmt/core.h>
 #include <array>
 #include <climits>
 #include <cstdarg>
@@ -39,7 +38,7 @@ void forward_to_log(void* /*context*/, int level, const char* format, va_list ar
   std::array<char, 1024> text{};
   if (!takes_text(format) && std::vsnprintf(text.data(), text.size(), format, arguments) > 0)
     lines = text.data();
-  log::debug(fmt::format("FFmpeg: {}", take_until(lines, '\n')));
+  log::debug("FFmpeg: {}", take_until(lines, '\n'));
 }
 
 constexpr FfmpegModule kFfmpeg = {.open_media = open_media_source,
@@ -128,7 +127,7 @@ std::string ffmpeg_reason(int result) {
 }
 
 Error ffmpeg_error(std::string_view what, int result) {
-  return {Error::Code::io, fmt::format("{}: {}", what, ffmpeg_reason(result))};
+  return errors::io("{}: {}", what, ffmpeg_reason(result));
 }
 
 }  // namespace mjpegd

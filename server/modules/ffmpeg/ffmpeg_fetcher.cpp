@@ -43,8 +43,7 @@ class FfmpegFetcher final : public Fetcher {
 
   Result<Answer> fetch(const Ask& ask) override {
     auto input = std::make_unique<ProtocolInput>(stop_);
-    const Result<> opened = input->open(ask.url.empty() ? location_.in_full() : ask.url, options_);
-    if (!opened) return opened.error();
+    TRY(input->open(ask.url.empty() ? location_.in_full() : ask.url, options_));
     const std::uint64_t offset = ask.offset > 0 && input->seek(ask.offset) ? ask.offset : 0;
     return Answer{.body = std::move(input), .url = ask.url, .offset = offset};
   }
@@ -58,9 +57,8 @@ class FfmpegFetcher final : public Fetcher {
 }  // namespace
 
 Result<std::shared_ptr<Fetcher>> make_ffmpeg_fetcher(const SourceRequest& request) {
-  const Result<Fields> options = protocol_options(request);
-  if (!options) return options.error();
-  return {std::make_shared<FfmpegFetcher>(request.location, *options, request.stop)};
+  const Fields options = TRY(protocol_options(request));
+  return {std::make_shared<FfmpegFetcher>(request.location, options, request.stop)};
 }
 
 std::shared_ptr<Fetcher> make_file_fetcher(const StopFlag& stop) {

@@ -17,6 +17,8 @@ extern "C" {
 #include <libavutil/pixdesc.h>
 }
 
+#include "server/log/errors.h"
+
 namespace mjpegd {
 namespace {
 
@@ -94,9 +96,8 @@ class Deinterlacer final : public PictureFilter {
     if (result >= 0) result = chain_.push(from, Interlacing::none);
     if (result >= 0) result = chain_.pull(to);
     if (result >= 0) return {};
-    return Error{Error::Code::bad_size,
-                 fmt::format("{}: leave deinterlace out",
-                             ffmpeg_error("can't deinterlace this picture", result).message)};
+    return errors::bad_size("{}: leave deinterlace out",
+                            ffmpeg_error("can't deinterlace this picture", result).message);
   }
 
  private:
@@ -123,7 +124,7 @@ class SimpleFilter final : public PictureFilter {
     if (result >= 0) result = chain_.push(from, Interlacing::none);
     if (result >= 0) result = chain_.pull(to);
     if (result >= 0) return {};
-    return Error{Error::Code::unavailable, ffmpeg_error(what_, result).message + cure_};
+    return errors::unavailable(ffmpeg_error(what_, result).message + cure_);
   }
 
  private:

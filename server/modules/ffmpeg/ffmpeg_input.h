@@ -7,20 +7,19 @@
 #include <string>
 
 #include "encoder/base/text.h"
+#include "server/log/errors.h"
 #include "server/modules/ffmpeg/ffmpeg.h"
 #include "server/sources/source.h"
 
 namespace mjpegd {
 
 /// Options, as FFmpeg takes them.
-class Dictionary {
+class Dictionary : NoCopy {
  public:
   explicit Dictionary(const Fields& fields) {
     for (const auto& [key, value] : fields) av_dict_set(&entries_, key.c_str(), value.c_str(), 0);
   }
   ~Dictionary() { av_dict_free(&entries_); }
-  Dictionary(const Dictionary&) = delete;
-  Dictionary& operator=(const Dictionary&) = delete;
 
   AVDictionary** get() { return &entries_; }
 
@@ -53,8 +52,8 @@ class Watchdog {
   [[nodiscard]] Error explain(int result) const {
     if (stop_) return interruption();
     if (reason_) return *reason_;
-    if (!fired()) return {Error::Code::io, ffmpeg_reason(result)};
-    return {Error::Code::io, "no picture came in " + std::to_string(limit_.count()) + " s"};
+    if (!fired()) return errors::io(ffmpeg_reason(result));
+    return errors::io("no picture came in " + std::to_string(limit_.count()) + " s");
   }
 
  private:

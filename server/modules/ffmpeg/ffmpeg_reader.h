@@ -12,7 +12,7 @@
 namespace mjpegd {
 
 /// Bytes of ours, in the form in which FFmpeg reads them.
-class FfmpegReader {
+class FfmpegReader : NoCopy {
  public:
   struct Setup {
     std::unique_ptr<ByteInput> bytes;
@@ -24,8 +24,6 @@ class FfmpegReader {
   };
 
   explicit FfmpegReader(Setup setup);
-  FfmpegReader(const FfmpegReader&) = delete;
-  FfmpegReader& operator=(const FfmpegReader&) = delete;
 
   [[nodiscard]] AVIOContext* context() const { return context_.get(); }
 

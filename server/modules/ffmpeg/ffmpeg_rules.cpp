@@ -1,7 +1,5 @@
 // What FFmpeg may open. Left alone, it follows a list in any input to any file or server.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
@@ -11,6 +9,8 @@
 extern "C" {
 #include <libavutil/avstring.h>
 }
+
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -112,15 +112,14 @@ Result<Fields> protocol_options(const SourceRequest& request) {
   const std::string named = protocols_named_by(location);
   const bool verifies = request.trust.verifies();
   if (verifies && shares_a_name(named.c_str(), kUnverifiedProtocols)) {
-    return Error{
-        Error::Code::bad_option,
-        fmt::format("the server of {} can't be verified, as that of an https:// URL can: "
-                    "to take it unverified, give {}",
-                    location.shown(), fingerprint_advice(request.stream, kAnyFingerprint))};
+    return errors::bad_option(
+        "the server of {} can't be verified, as that of an https:// URL can: to take it "
+        "unverified, give {}",
+        location.shown(), fingerprint_advice(request.stream, kAnyFingerprint));
   }
   // This protocol reads playlists by itself, with no limits.
   if (shares_a_name(named.c_str(), "hls"))
-    return Error{Error::Code::bad_option, "hls+ is not needed: give the playlist's own URL"};
+    return errors::bad_option("hls+ is not needed: give the playlist's own URL");
   std::string allowed =
       fmt::format("{},{}", named, location.is_url() ? kPlainCarriers : kLocalCarriers);
   if (!verifies) allowed += fmt::format(",{}", kTlsCarriers);

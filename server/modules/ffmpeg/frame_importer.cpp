@@ -1,7 +1,5 @@
 #include "server/modules/ffmpeg/frame_importer.h"
 
-#include <fmt/core.h>
-
 #include <cstring>
 #include <vector>
 
@@ -14,6 +12,8 @@ extern "C" {
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 }
+
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -138,28 +138,24 @@ Result<std::shared_ptr<Frame>> FrameImporter::import(const AVFrame& picture, Inp
   if (maps_gamut) tags.profile = {};
   // Streams tag only some of their frames, and each change of format would cut a recording.
   if (tags.interlacing == Interlacing::none) tags.interlacing = input_.format.interlacing;
-  Result<InputFormat> input = resolve_input(options_, tags);
-  if (!input) return input.error();
-  input->format.altered = exact == nullptr;
-  if (const Result<> allowed = limits_.check(input->format, input->layout); !allowed)
-    return allowed.error();
-  if (!pool_ || input->format != input_.format)
-    pool_.emplace(input->format, input->layout, kIdleFrames, limits_.memory);
-  input_ = *input;
+  InputFormat input = TRY(resolve_input(options_, tags));
+  input.format.altered = exact == nullptr;
+  TRY(limits_.check(input.format, input.layout));
+  if (!pool_ || input.format != input_.format)
+    pool_.emplace(input.format, input.layout, kIdleFrames, limits_.memory);
+  input_ = input;
 
-  Result<std::shared_ptr<Frame>> frame = pool_->acquire();
-  if (!frame) return frame;
+  std::shared_ptr<Frame> frame = TRY(pool_->acquire());
   if (native != nullptr) {
-    copy_planes(picture, **frame);
+    copy_planes(picture, *frame);
   } else if (exact != nullptr && exact->depth > 8) {
-    copy_deep_samples(picture, **frame);
-  } else if (const Result<> converted = convert(picture, **frame); !converted) {
+    copy_deep_samples(picture, *frame);
+  } else if (const Result<> converted = convert(picture, *frame); !converted) {
     return converted.error();
   }
-  if (stills_ && !options_.lossless) lay_over_white(picture, **frame);
-  if (const Result<> mapped = maps_gamut ? map_gamut(picture, **frame) : Result<>(); !mapped)
-    return mapped.error();
-  (*frame)->stamp.arrival = std::chrono::system_clock::now();
+  if (stills_ && !options_.lossless) lay_over_white(picture, *frame);
+  TRY(maps_gamut ? map_gamut(picture, *frame) : Result<>());
+  frame->stamp.arrival = std::chrono::system_clock::now();
   return frame;
 }
 
@@ -187,11 +183,9 @@ Result<> FrameImporter::convert(const AVFrame& picture, Frame& frame) {
   converter_ = sws_getCachedContext(converter_, picture.width, picture.height, from, picture.width,
                                     picture.height, to, SWS_BICUBIC | SWS_ACCURATE_RND, nullptr,
                                     nullptr, nullptr);
-  if (converter_ == nullptr || !converted_) {
-    return Error{Error::Code::bad_header,
-                 fmt::format("can't convert pixels of the format {}: choose another",
-                             av_get_pix_fmt_name(from))};
-  }
+  if (converter_ == nullptr || !converted_)
+    return errors::bad_header("can't convert pixels of the format {}: choose another",
+                              av_get_pix_fmt_name(from));
   // The same range on both sides leaves the levels as they are.
   const int* matrix = sws_getCoefficients(SWS_CS_DEFAULT);
   sws_setColorspaceDetails(converter_, matrix, 1, matrix, 1, 0, 1 << 16, 1 << 16);

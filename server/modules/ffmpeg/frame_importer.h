@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 #include <utility>
 
 #include "encoder/base/frame_limits.h"
@@ -17,13 +16,11 @@ namespace mjpegd {
 /// Copies FFmpeg's pictures into pooled frames. They keep their pixel format if the encoder reads
 /// it, and take the nearest that it does otherwise. Range and matrix are left to the encoder, and a
 /// profile to the viewer. Wide primaries are converted, since video players read no profile.
-class FrameImporter {
+class FrameImporter : NoCopy {
  public:
   /// What is transparent in `stills` becomes white. In a video, alpha is ignored.
   FrameImporter(const InputOptions& options, FrameLimits limits, bool stills);
   ~FrameImporter();
-  FrameImporter(const FrameImporter&) = delete;
-  FrameImporter& operator=(const FrameImporter&) = delete;
 
   /// `tags` holds what the container says of the rate, the shape and the profile.
   Result<std::shared_ptr<Frame>> import(const AVFrame& picture, InputOptions tags);

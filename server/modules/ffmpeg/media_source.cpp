@@ -1,7 +1,5 @@
 #include "server/modules/ffmpeg/entries.h"
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "encoder/base/text.h"
@@ -9,6 +7,7 @@
 #include "engine/timeline.h"
 #include "proto/format_names.h"
 #include "proto/jpeg_importer.h"
+#include "server/log/errors.h"
 #include "server/modules/ffmpeg/cmyk_importer.h"
 #include "server/modules/ffmpeg/demuxer.h"
 #include "server/modules/ffmpeg/still_tags.h"
@@ -103,7 +102,7 @@ class MediaSource final : public FrameSource {
       ended_ = !more || !*more;
       if (!ended_ && !decoder_) {
         if (std::optional<Result<std::shared_ptr<Frame>>> jpeg = import_jpeg()) return *jpeg;
-        if (const Result<> opened = open_decoder(); !opened) return opened.error();
+        TRY(open_decoder());
       }
       if (!ended_ && request_.wanted && !runs_ahead() && !request_.wanted()) {
         if (std::shared_ptr<Frame> postponed = decoder_->postpone(*packet_)) return postponed;
@@ -180,15 +179,13 @@ Result<> state_length(MediaInput& input, std::string_view format) {
   if (!input.answer.body || (format != "TIFF" && format != "OpenEXR" && format != "Photoshop PSD"))
     return {};
   for (std::size_t least = kStep; least <= kMostSteps * kStep; least += kStep) {
-    const Result<std::string_view> bytes = input.answer.body->peek(least);
-    if (!bytes) return bytes.error();
-    if (bytes->size() >= least) continue;
-    input.options.push_back({"frame_size", std::to_string(bytes->size())});
+    const std::string_view bytes = TRY(input.answer.body->peek(least));
+    if (bytes.size() >= least) continue;
+    input.options.push_back({"frame_size", std::to_string(bytes.size())});
     return {};
   }
-  return Error{Error::Code::bad_size,
-               fmt::format("{} of {} MiB or more is read only from a file: save it as one", format,
-                           kMostSteps)};
+  return errors::bad_size("{} of {} MiB or more is read only from a file: save it as one", format,
+                          kMostSteps);
 }
 
 }  // namespace
@@ -198,15 +195,14 @@ OpenedSource open_media_source(MediaInput input, const SourceRequest& request, B
   std::string_view format;
   Result<StillTags> tags;
   if (ByteInput* bytes = input.answer.body ? input.answer.body.get() : file) {
-    const Result<std::string_view> start = bytes->peek(kFormatSignatureBytes);
-    if (!start) return start.error();
-    format = picture_format_name(*start);
+    const std::string_view start = TRY(bytes->peek(kFormatSignatureBytes));
+    format = picture_format_name(start);
     tags = read_heif_tags(*bytes);
   }
   if (!tags) return tags.error();
-  if (const Result<> stated = state_length(input, format); !stated) return stated.error();
+  TRY(state_length(input, format));
   auto source = std::make_unique<MediaSource>(std::move(input), request, format, *tags);
-  if (const Result<> opened = source->rewind(); !opened) return opened.error();
+  TRY(source->rewind());
   return {std::move(source)};
 }
 

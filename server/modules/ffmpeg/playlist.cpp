@@ -1,13 +1,12 @@
 #include "server/modules/ffmpeg/playlist.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <functional>
 #include <utility>
 #include <vector>
 
 #include "encoder/base/text.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -61,10 +60,8 @@ std::int64_t bandwidth_of(std::string_view tag) {
 }
 
 Error oversized(std::string_view what) {
-  return {Error::Code::bad_size,
-          fmt::format("its playlist {}: have the server list less, or give the URL of the video "
-                      "itself",
-                      what)};
+  return errors::bad_size(
+      "its playlist {}: have the server list less, or give the URL of the video itself", what);
 }
 
 }  // namespace
@@ -73,10 +70,9 @@ Result<std::string> read_list(ByteInput& input) {
   std::string text;
   std::vector<std::uint8_t> piece(1 << 16);
   while (text.size() <= kMostListBytes) {
-    const Result<std::size_t> count = input.read({piece, {}});
-    if (!count) return count.error();
-    if (*count == 0) return text;
-    text += text_of(std::span(piece).first(*count));
+    const std::size_t count = TRY(input.read({piece, {}}));
+    if (count == 0) return text;
+    text += text_of(std::span(piece).first(count));
   }
   return oversized(fmt::format("is over {} MiB", kMostListBytes >> 20));
 }
@@ -124,9 +120,9 @@ Result<std::string> PlaylistLimits::admit_segments(std::string text, std::string
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view line = take_line(rest);
     if (line.starts_with(kVariantTag) || line.starts_with(kRenditionTag))
-      return Error{Error::Code::bad_size,
-                   "its playlist names further lists where segments should be: give the URL of a "
-                   "playlist of segments"};
+      return errors::bad_size(
+          "its playlist names further lists where segments should be: give the URL of a playlist "
+          "of segments");
     const std::size_t entry_bytes = kEntryBytes + url.size() + key_bytes;
     if (line.starts_with("#EXT-X-KEY:")) {
       key_bytes = url.size() + line.size();

@@ -1,11 +1,8 @@
 #include "server/modules/ffmpeg/playlist_entries.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <memory>
-#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -16,6 +13,8 @@ extern "C" {
 #include <libavutil/aes.h>
 #include <libavutil/mem.h>
 }
+
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -44,8 +43,7 @@ class DecryptedInput final : public ByteInput {
 
  private:
   Result<std::size_t> read_more(const ReadSpace& space) override {
-    if (const Result<> filled = rest_.empty() ? decrypt_more() : Result<>(); !filled)
-      return filled.error();
+    TRY(rest_.empty() ? decrypt_more() : Result<>());
     const std::size_t count = fill_space(space, rest_);
     rest_.remove_prefix(count);
     return count;
@@ -54,14 +52,12 @@ class DecryptedInput final : public ByteInput {
   /// The last block ends in padding, so a block waits until it is known whether another follows.
   Result<> decrypt_more() {
     constexpr std::size_t kPieceBytes = 1 << 15;
-    const Result<std::string_view> ahead = segment_->peek(2 * kAesBlockBytes, kPieceBytes);
-    if (!ahead) return ahead.error();
-    const std::size_t whole = ahead->size() / kAesBlockBytes;
+    const std::string_view ahead = TRY(segment_->peek(2 * kAesBlockBytes, kPieceBytes));
+    const std::size_t whole = ahead.size() / kAesBlockBytes;
     if (whole == 0) return {};
     const std::size_t blocks = std::max<std::size_t>(whole - 1, 1);
     plain_.resize(blocks * kAesBlockBytes);
-    if (const Result<std::size_t> taken = segment_->read({plain_, {}}); !taken)
-      return taken.error();
+    TRY(segment_->read({plain_, {}}));
     av_aes_crypt(cipher_.get(), plain_.data(), plain_.data(), static_cast<int>(blocks), iv_.data(),
                  /*decrypt=*/1);
     rest_ = text_of(plain_);
@@ -82,8 +78,7 @@ Result<std::unique_ptr<ByteInput>> decrypt_segment(std::unique_ptr<ByteInput> se
   const std::optional<AesBlock> key_block = parse_aes_block(key);
   const std::optional<AesBlock> iv_block = parse_aes_block(iv);
   if (!key_block || !iv_block)
-    return Error{Error::Code::bad_header,
-                 "a segment is encrypted and has no key: have its playlist name one"};
+    return errors::bad_header("a segment is encrypted and has no key: have its playlist name one");
   return {std::make_unique<DecryptedInput>(std::move(segment), *key_block, *iv_block)};
 }
 
@@ -117,10 +112,9 @@ void PlaylistEntries::close(const AVIOContext* entry) {
 Result<FfmpegReader::Setup> PlaylistEntries::fetch(std::string_view url,
                                                    const AVDictionary* options) {
   if (open_.size() >= kMostOpenEntries) {
-    return Error{Error::Code::bad_size,
-                 fmt::format("its playlist needs over {} requests at once: give the URL of one "
-                             "variant",
-                             kMostOpenEntries)};
+    return errors::bad_size(
+        "its playlist needs over {} requests at once: give the URL of one variant",
+        kMostOpenEntries);
   }
   // FFmpeg marks an encrypted segment in this way.
   const bool encrypted = url.starts_with("crypto+") || url.starts_with("crypto:");
@@ -129,21 +123,18 @@ Result<FfmpegReader::Setup> PlaylistEntries::fetch(std::string_view url,
   ask.offset = parse_integer(entry_option(options, "offset"), 0, INT64_MAX).value_or(0);
   ask.end = parse_integer(entry_option(options, "end_offset"), 1, INT64_MAX);
 
-  Result<Fetcher::Answer> answer = fetcher_.fetch(ask);
-  if (!answer) return answer.error();
-  FfmpegReader::Setup entry = {.url = answer->url, .offset = ask.offset};
-  entry.bytes = std::make_unique<FetchedFile>(fetcher_, ask, std::move(*answer), watchdog_);
+  Fetcher::Answer answer = TRY(fetcher_.fetch(ask));
+  FfmpegReader::Setup entry = {.url = answer.url, .offset = ask.offset};
+  entry.bytes = std::make_unique<FetchedFile>(fetcher_, ask, std::move(answer), watchdog_);
   if (encrypted) {
-    Result<std::unique_ptr<ByteInput>> plain = decrypt_segment(
-        std::move(entry.bytes), entry_option(options, "key"), entry_option(options, "iv"));
-    if (!plain) return plain.error();
-    entry.bytes = std::move(*plain);
+    std::unique_ptr<ByteInput> plain = TRY(decrypt_segment(
+        std::move(entry.bytes), entry_option(options, "key"), entry_option(options, "iv")));
+    entry.bytes = std::move(plain);
   }
 
   // FFmpeg does not say what it wants an entry for, but takes no playlist that starts otherwise.
-  const Result<std::string_view> start = entry.bytes->peek(kPlaylistStart.size());
-  if (!start) return start.error();
-  if (!start->starts_with(kPlaylistStart)) return entry;
+  const std::string_view start = TRY(entry.bytes->peek(kPlaylistStart.size()));
+  if (!start.starts_with(kPlaylistStart)) return entry;
   Result<std::string> text = read_list(*entry.bytes);
   if (text) text = limits_.admit_segments(std::move(*text), entry.url);
   if (!text) return text.error();

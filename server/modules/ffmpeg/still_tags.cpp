@@ -1,7 +1,5 @@
 #include "server/modules/ffmpeg/still_tags.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <string>
@@ -14,6 +12,8 @@
 extern "C" {
 #include <libavutil/intreadwrite.h>
 }
+
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -190,9 +190,8 @@ StillTags read_png_tags(std::string_view chunks) {
 }
 
 Error unreadable_picture(std::string_view what) {
-  return {
-      Error::Code::bad_header,
-      fmt::format("the input is {}, which can't be read: save it as a JPEG or a plain PNG", what)};
+  return errors::bad_header(
+      "the input is {}, which can't be read: save it as a JPEG or a plain PNG", what);
 }
 
 Result<StillTags> read_heif_tags(ByteInput& input) {

@@ -1,7 +1,6 @@
-#include <fmt/core.h>
-
 #include <utility>
 
+#include "server/log/errors.h"
 #include "server/modules/ffmpeg/entries.h"
 
 namespace mjpegd {
@@ -32,9 +31,7 @@ class RtspSource final : public FrameSource {
     Result<std::shared_ptr<Frame>> frame = media_->next();
     const bool gave_nothing = frame ? !*frame : !frame.error().one_frame;
     if (std::exchange(settled_, true) || !gave_nothing) return frame;
-    const Result<> turned = turn_to_udp(
-        frame ? Error{Error::Code::io, "the source has ended with no picture"} : frame.error());
-    if (!turned) return turned.error();
+    TRY(turn_to_udp(frame ? errors::io("the source has ended with no picture") : frame.error()));
     return media_->next();
   }
 
@@ -74,11 +71,10 @@ class RtspSource final : public FrameSource {
 
 OpenedSource open_ffmpeg_url(const SourceRequest& request) {
   const Locator& location = request.location;
-  Result<Fields> options = protocol_options(request);
-  if (!options) return options.error();
-  if (location.scheme() != "rtsp") return open_by_name(request, std::move(*options));
-  auto source = std::make_unique<RtspSource>(request, std::move(*options));
-  if (const Result<> opened = source->rewind(); !opened) return opened.error();
+  Fields options = TRY(protocol_options(request));
+  if (location.scheme() != "rtsp") return open_by_name(request, std::move(options));
+  auto source = std::make_unique<RtspSource>(request, std::move(options));
+  TRY(source->rewind());
   return {std::move(source)};
 }
 

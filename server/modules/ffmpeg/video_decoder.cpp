@@ -1,11 +1,10 @@
 #include "server/modules/ffmpeg/video_decoder.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "encoder/base/text.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 
@@ -22,7 +21,7 @@ Result<> VideoDecoder::open(const AVStream& stream) {
   int result = codec_ && picture_ ? avcodec_parameters_to_context(codec_.get(), stream.codecpar)
                                   : AVERROR(ENOMEM);
   if (result < 0) return ffmpeg_error(what, result);
-  if (Result<> allowed = limits_.apply_to(*codec_); !allowed) return allowed;
+  TRY(limits_.apply_to(*codec_));
   codec_->thread_count = 0;
   if (setup_.live) codec_->thread_type = FF_THREAD_SLICE;  // Frame threads hold frames back.
   parsers_codec_.reset(avcodec_alloc_context3(codec));
@@ -102,7 +101,7 @@ Result<std::shared_ptr<Frame>> VideoDecoder::newest_frame() {
   catch_up();
   if (std::optional<Error> refusal = limits_.refusal()) return *refusal;
   if (newest_) return std::make_shared<Frame>(*newest_);
-  return Error{Error::Code::bad_frame, "the source's newest picture can't be decoded: try again"};
+  return errors::bad_frame("the source's newest picture can't be decoded: try again");
 }
 
 void VideoDecoder::note_size(const AVPacket& key) {
@@ -167,10 +166,9 @@ Result<std::shared_ptr<Frame>> VideoDecoder::import(const AVFrame& picture) {
     const auto found = std::ranges::find(tagged_, picture.pts, &TaggedPacket::pts);
     (found == tagged_.end() ? tagged_.front() : *found).tags.fill_in(tags);
   }
-  Result<std::shared_ptr<Frame>> frame = importer_.import(picture, tags);
-  if (!frame) return frame;
-  (*frame)->stamp.pts = to_microseconds(picture.best_effort_timestamp, time_base_);
-  if (setup_.live) newest_ = **frame;
+  std::shared_ptr<Frame> frame = TRY(importer_.import(picture, tags));
+  frame->stamp.pts = to_microseconds(picture.best_effort_timestamp, time_base_);
+  if (setup_.live) newest_ = *frame;
   return frame;
 }
 

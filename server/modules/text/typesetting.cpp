@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "backends/module_loader.h"
+#include "server/log/errors.h"
 #include "server/modules/modules.h"
 
 namespace mjpegd {
@@ -103,8 +104,7 @@ class Typesetter {
       return kept->second;
     }
     if (!has_fonts())
-      return Error{Error::Code::unavailable,
-                   "there is no font for the caption: install fonts-dejavu-core"};
+      return errors::unavailable("there is no font for the caption: install fonts-dejavu-core");
     kept_.emplace_front(key, std::make_shared<TextLine>(render(text, height, least_height, width)));
     std::size_t bytes = 0;
     std::erase_if(kept_, [&](const Kept& kept) {

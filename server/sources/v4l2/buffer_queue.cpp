@@ -1,6 +1,5 @@
 #include "server/sources/v4l2/buffer_queue.h"
 
-#include <fmt/core.h>
 #include <linux/videodev2.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,7 +14,7 @@ namespace mjpegd::v4l2 {
 namespace {
 
 /// The argument of the calls on a buffer, which looks the same for both kinds of device.
-class BufferCall {
+class BufferCall : NoCopy {
  public:
   BufferCall(std::uint32_t type, std::size_t index) {
     buffer.index = static_cast<std::uint32_t>(index);
@@ -25,8 +24,6 @@ class BufferCall {
     buffer.m.planes = planes_.data();
     buffer.length = VIDEO_MAX_PLANES;
   }
-  BufferCall(const BufferCall&) = delete;
-  BufferCall& operator=(const BufferCall&) = delete;
   ~BufferCall() = default;
 
   std::span<const v4l2_plane> planes() {
@@ -51,24 +48,20 @@ void* map_private(std::size_t bytes) {
 }  // namespace
 
 /// One buffer. Its planes are mapped one after another, since a frame's bytes are one range.
-class BufferQueue::Mapping {
+class BufferQueue::Mapping : NoCopy {
  public:
   enum class State : std::uint8_t { released, queued, held };
 
-  Mapping() = default;
   ~Mapping() {
     if (!memory.empty()) munmap(memory.data(), memory.size());
   }
-  Mapping(const Mapping&) = delete;
-  Mapping& operator=(const Mapping&) = delete;
 
   Result<> map(Device& device, std::span<const v4l2_plane> parts, const FrameLimits& limits) {
     const auto page = static_cast<std::size_t>(getpagesize());
     std::size_t bytes = page;
     for (const v4l2_plane& part : parts) bytes += round_up<std::size_t>(part.length, page);
-    Result<MemoryClaim> claim = MemoryClaim::take(limits.memory, bytes, kNewcomerPriority);
-    if (!claim) return claim.error();
-    claim_ = std::move(*claim);
+    MemoryClaim claim = TRY(MemoryClaim::take(limits.memory, bytes, kNewcomerPriority));
+    claim_ = std::move(claim);
     void* range = map_private(bytes);
     if (range == MAP_FAILED) return device.failure("map a buffer of", errno);
     memory = {static_cast<std::uint8_t*>(range), bytes};
@@ -121,12 +114,9 @@ Result<> BufferQueue::start(std::uint32_t count, const FrameLimits& limits) {
     BufferCall query(type_, index);
     if (const int error = device_.call(VIDIOC_QUERYBUF, &query.buffer))
       return device_.failure("get buffers from", error);
-    if (Result<> mapped = mappings_.emplace_back(std::make_shared<Mapping>())
-                              ->map(device_, query.planes(), limits);
-        !mapped)
-      return mapped;
+    TRY(mappings_.emplace_back(std::make_shared<Mapping>())->map(device_, query.planes(), limits));
   }
-  if (Result<> queued = return_released(); !queued) return queued;
+  TRY(return_released());
   std::uint32_t type = type_;
   if (const int error = device_.call(VIDIOC_STREAMON, &type))
     return device_.mode_failure("start", error);

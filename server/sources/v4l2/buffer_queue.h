@@ -1,9 +1,7 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,7 +13,7 @@
 namespace mjpegd::v4l2 {
 
 /// A device's mapped buffers, from the start of its capturing to the end. For one thread.
-class BufferQueue {
+class BufferQueue : NoCopy {
  public:
   /// A buffer that the driver has filled.
   struct Filled {
@@ -32,8 +30,6 @@ class BufferQueue {
   /// The device must outlive it.
   BufferQueue(Device& device, std::uint32_t buffer_type) : device_(device), type_(buffer_type) {}
   ~BufferQueue();
-  BufferQueue(const BufferQueue&) = delete;
-  BufferQueue& operator=(const BufferQueue&) = delete;
 
   /// Maps about so many buffers, which count against the memory, and starts capturing.
   Result<> start(std::uint32_t count, const FrameLimits& limits);

@@ -1,6 +1,5 @@
 #include "server/sources/v4l2/camera.h"
 
-#include <fmt/core.h>
 #include <linux/videodev2.h>
 
 #include <utility>
@@ -37,14 +36,12 @@ Camera::~Camera() {
 
 Result<> Camera::start() {
   buffers_.reset();
-  const Result<Identity> identity = identify(*device_);
-  if (!identity) return identity.error();
-  const std::uint32_t buffer_type = identity->buffer_type;
-  const Result<std::optional<Signal>> signal = follow_signal(*device_);
-  if (!signal) return signal.error();
+  const Identity identity = TRY(identify(*device_));
+  const std::uint32_t buffer_type = identity.buffer_type;
+  const std::optional<Signal> signal = TRY(follow_signal(*device_));
   Mode current = current_mode(*device_, buffer_type);
   const InputOptions& options = setup_.options;
-  Wish wish = {.size = options.size.value_or(*signal ? (*signal)->size : current.size)};
+  Wish wish = {.size = options.size.value_or(signal ? signal->size : current.size)};
   wish.rate = options.rate.value_or(wish.rate);
   if (options.jpeg || options.pixels != nullptr)
     wish.format = options.jpeg ? "mjpeg" : options.pixels->name;
@@ -55,21 +52,19 @@ Result<> Camera::start() {
   if (ffmpeg_format_ != nullptr)
     return capture(buffer_type,
                    {ffmpeg_format_->fourcc, ffmpeg_format_->demuxer, wish.size, current.rates},
-                   *signal);
+                   signal);
   if (modes.empty())
-    return Error{
-        Error::Code::io,
-        fmt::format("{} has no format that can be taken: see `mjpegd cameras`", device_->path())};
+    return errors::io("{} has no format that can be taken: see `mjpegd cameras`", device_->path());
   Mode mode = choose_mode(modes, wish);
   // Such a device lists all that it could write, and not what it is being fed.
-  if (identity->follows_pipeline && !current.format.empty() && wish.format.empty())
+  if (identity.follows_pipeline && !current.format.empty() && wish.format.empty())
     mode = {current.fourcc, current.format, options.size.value_or(current.size), current.rates};
 
-  Result<> started = capture(buffer_type, mode, *signal);
+  Result<> started = capture(buffer_type, mode, signal);
   if (!started) {
     const bool may_fall_back = started.error().code == Error::Code::bad_option &&
                                !current.format.empty() && !current.has_pixels_of(mode);
-    if (!may_fall_back || !capture(buffer_type, current, *signal)) return started;
+    if (!may_fall_back || !capture(buffer_type, current, signal)) return started;
   }
   warn_of_shortfall(wish);
   return {};
@@ -78,13 +73,12 @@ Result<> Camera::start() {
 Result<> Camera::capture(std::uint32_t buffer_type, const Mode& mode,
                          const std::optional<Signal>& signal) {
   buffers_.reset();
-  Result<GrantedFormat> granted = set_mode(*device_, buffer_type, mode);
-  if (!granted) return granted.error();
-  granted_ = std::move(*granted);
+  GrantedFormat granted = TRY(set_mode(*device_, buffer_type, mode));
+  granted_ = std::move(granted);
   if (!granted_.tags.rate && signal) granted_.tags.rate = signal->rate;
   granted_.tags.rate_guessed = !granted_.tags.rate;
   const bool raw = granted_.tags.pixels != nullptr;
-  if (Result<> prepared = raw ? prepare_raw_frames() : Result<>(); !prepared) return prepared;
+  TRY(raw ? prepare_raw_frames() : Result<>());
   // Some controls, such as flips, are locked while a camera captures.
   if (setup_.controls) setup_.controls->open(*device_);
   return buffers_.emplace(*device_, buffer_type)
@@ -99,35 +93,31 @@ Result<BufferQueue::Filled> Camera::next_buffer() {
       setup_.patience + std::chrono::duration<double>(3.0 * rate.denominator / rate.numerator);
   for (Clock::time_point since = Clock::now(); !setup_.stop && buffers_;) {
     if (setup_.controls) setup_.controls->answer(*device_);
-    if (const Result<> returned = buffers_->return_released(); !returned) return returned.error();
+    TRY(buffers_->return_released());
     const Device::Readiness ready = device_->wait(kStopCheck);
     if (ready.event && signal_has_changed()) {
-      if (const Result<> started = start(); !started) return started.error();
+      TRY(start());
       since = Clock::now();
     } else if (ready.buffer || ready.event) {
       // Those that were let go during the wait count for whether this one must be copied.
-      if (const Result<> returned = buffers_->return_released(); !returned) return returned.error();
-      const Result<std::optional<BufferQueue::Filled>> buffer = buffers_->take();
-      if (!buffer) return buffer.error();
-      if (*buffer) return **buffer;
+      TRY(buffers_->return_released());
+      const std::optional<BufferQueue::Filled> buffer = TRY(buffers_->take());
+      if (buffer) return *buffer;
     }
     if (Clock::now() - since > patience)
-      return Error{Error::Code::io,
-                   fmt::format("{} gave no picture for {:.0f} s: check its cable and its power",
-                               device_->path(), patience.count())};
+      return errors::io("{} gave no picture for {:.0f} s: check its cable and its power",
+                        device_->path(), patience.count());
   }
   return interruption();
 }
 
 Result<> Camera::prepare_raw_frames() {
-  Result<InputFormat> input = resolve_input(without_mode(setup_.options), granted_.tags);
-  if (!input) return input.error();
-  if (granted_.strides[0] > input->layout.planes[0].row_bytes)
-    input->format.stride = static_cast<int>(std::min<std::size_t>(granted_.strides[0], INT32_MAX));
-  const Result<FrameLayout> layout = lay_out(input->format);
-  if (!layout) return layout.error();
-  if (Result<> allowed = setup_.limits.check(input->format, *layout); !allowed) return allowed;
-  input_ = {input->format, *layout};
+  InputFormat input = TRY(resolve_input(without_mode(setup_.options), granted_.tags));
+  if (granted_.strides[0] > input.layout.planes[0].row_bytes)
+    input.format.stride = static_cast<int>(std::min<std::size_t>(granted_.strides[0], INT32_MAX));
+  const FrameLayout layout = TRY(lay_out(input.format));
+  TRY(setup_.limits.check(input.format, layout));
+  input_ = {input.format, layout};
   copies_.emplace(input_.format, input_.layout, kIdleFrames, setup_.limits.memory);
   return {};
 }
@@ -142,9 +132,9 @@ void Camera::warn_of_shortfall(const Wish& wish) const {
     missed += fmt::format(" size={}x{}", wish.size.width, wish.size.height);
   if (options.rate && rate && !reaches(*rate, wish.rate)) missed += " rate=" + show_rate(wish.rate);
   if (missed.empty()) return;
-  log::warn(fmt::format("{} can't give{}, and gives {}x{} {}{}: `mjpegd cameras` lists its modes",
-                        device_->path(), missed, size.width, size.height, granted_.name,
-                        rate ? fmt::format(" at {} a second", show_rate(*rate)) : ""));
+  log::warn("{} can't give{}, and gives {}x{} {}{}: `mjpegd cameras` lists its modes",
+            device_->path(), missed, size.width, size.height, granted_.name,
+            rate ? fmt::format(" at {} a second", show_rate(*rate)) : "");
 }
 
 bool Camera::signal_has_changed() {
@@ -155,9 +145,8 @@ bool Camera::signal_has_changed() {
 }
 
 Result<std::shared_ptr<Frame>> Camera::next() {
-  const Result<BufferQueue::Filled> taken = next_buffer();
-  if (!taken) return taken.error();
-  const BufferQueue::Filled& buffer = *taken;
+  const BufferQueue::Filled taken = TRY(next_buffer());
+  const BufferQueue::Filled& buffer = taken;
   if (buffer.damaged) return damaged_frame("damaged");
   Result<std::shared_ptr<Frame>> frame =
       granted_.tags.pixels != nullptr ? raw_frame_of(buffer)

@@ -14,7 +14,7 @@ namespace mjpegd::v4l2 {
 
 /// The frames of a camera or a capture card. Raw ones lie in the driver's own buffers. For one
 /// thread.
-class Camera {
+class Camera : NoCopy {
  public:
   struct Setup {
     InputOptions options;  ///< `size`, `rate` and `format` choose the mode.
@@ -27,8 +27,6 @@ class Camera {
 
   Camera(std::unique_ptr<Device> device, Setup setup);
   ~Camera();
-  Camera(const Camera&) = delete;
-  Camera& operator=(const Camera&) = delete;
 
   /// Finds the signal, chooses a mode, sets the controls and starts capturing.
   Result<> start();

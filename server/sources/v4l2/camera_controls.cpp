@@ -1,7 +1,5 @@
 #include "server/sources/v4l2/camera_controls.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <iterator>
 
@@ -30,15 +28,12 @@ void CameraControls::request(Fields changes, Reply reply) {
   if (open && requests_.size() < kMostRequests)
     return requests_.push_back({std::move(changes), std::move(reply)});
   lock.unlock();
-  reply(open
-            ? Error{Error::Code::unavailable, "the camera has too many requests waiting: try again"}
-            : not_open());
+  reply(open ? errors::unavailable("the camera has too many requests waiting: try again")
+             : not_open());
 }
 
 void CameraControls::open(Device& device) {
-  const auto warn = [&](const Error& error) {
-    log::warn(fmt::format("stream {}: {}", stream_, error.message));
-  };
+  const auto warn = [&](const Error& error) { log::warn("stream {}: {}", stream_, error.message); };
   const std::vector<Control> controls =
       wanted_.empty() ? std::vector<Control>() : list_controls(device);
   std::vector<ControlChange> changes;
@@ -77,14 +72,13 @@ Result<> CameraControls::change(Device& device, const Fields& changes) {
   const std::vector<Control> controls = list_controls(device);
   std::vector<ControlChange> parsed;
   for (const Field& field : changes) {
-    const Result<ControlChange> one = parse_control(controls, field);
-    if (!one) return one.error();
-    parsed.push_back(*one);
+    const ControlChange one = TRY(parse_control(controls, field));
+    parsed.push_back(one);
   }
   put_modes_first(parsed);
   for (const ControlChange& one : parsed) {
-    if (Result<> set = set_control(device, one); !set) return set;
-    log::info(fmt::format("stream {}: set {}={}", stream_, one.control.name, one.value));
+    TRY(set_control(device, one));
+    log::info("stream {}: set {}={}", stream_, one.control.name, one.value);
     // A button does something once, so it is not pressed again at the next opening.
     if (one.control.type == Control::Type::button) continue;
     take_field(wanted_, one.control.name);
@@ -94,8 +88,7 @@ Result<> CameraControls::change(Device& device, const Fields& changes) {
 }
 
 Error CameraControls::not_open() const {
-  return {Error::Code::unavailable,
-          fmt::format("stream {}'s camera is not open: its status says why", stream_)};
+  return errors::unavailable("stream {}'s camera is not open: its status says why", stream_);
 }
 
 }  // namespace mjpegd::v4l2

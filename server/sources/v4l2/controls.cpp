@@ -1,6 +1,5 @@
 #include "server/sources/v4l2/controls.h"
 
-#include <fmt/core.h>
 #include <linux/videodev2.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <cerrno>
 
 #include "engine/keys/values.h"
+#include "server/log/errors.h"
 
 namespace mjpegd::v4l2 {
 namespace {
@@ -135,18 +135,15 @@ Result<ControlChange> parse_control(const std::vector<Control>& controls, const 
     std::vector<std::string> names(controls.size());
     std::ranges::transform(controls, names.begin(), &Control::name);
     const std::string meant = nearest_word(field.key, names);
-    return Error{Error::Code::bad_option,
-                 fmt::format("the camera has no control {}: {}", quote(field.key),
-                             meant.empty() ? "`mjpegd cameras` lists them"
-                                           : fmt::format("did you mean {}?", meant))};
+    return errors::bad_option(
+        "the camera has no control {}: {}", quote(field.key),
+        meant.empty() ? "`mjpegd cameras` lists them" : fmt::format("did you mean {}?", meant));
   }
-  if (found->read_only)
-    return Error{Error::Code::bad_option,
-                 fmt::format("{} can only be read: leave it out", found->name)};
+  if (found->read_only) return errors::bad_option("{} can only be read: leave it out", found->name);
   if (const std::optional<std::int64_t> value = parse_value(*found, field.value))
     return ControlChange{*found, *value};
-  return Error{Error::Code::bad_option, fmt::format("{} can't be {}: give {}", found->name,
-                                                    quote(field.value), found->values())};
+  return errors::bad_option("{} can't be {}: give {}", found->name, quote(field.value),
+                            found->values());
 }
 
 Result<> set_control(Device& device, const ControlChange& change) {
@@ -154,13 +151,11 @@ Result<> set_control(Device& device, const ControlChange& change) {
   const int error = exchange_value(device, VIDIOC_S_EXT_CTRLS, change.control, value);
   if (error == 0) return {};
   if (error == EACCES)
-    return Error{Error::Code::bad_option,
-                 fmt::format("the camera sets {} by itself: turn its automatic mode off",
-                             change.control.name)};
+    return errors::bad_option("the camera sets {} by itself: turn its automatic mode off",
+                              change.control.name);
   if (error == EBUSY)
-    return Error{Error::Code::bad_option,
-                 fmt::format("{} can't change while the camera captures: give it with --control",
-                             change.control.name)};
+    return errors::bad_option("{} can't change while the camera captures: give it with --control",
+                              change.control.name);
   return device.failure(fmt::format("set {} of", change.control.name), error);
 }
 

@@ -1,7 +1,6 @@
 #include "server/sources/v4l2/device.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <linux/videodev2.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -12,6 +11,7 @@
 #include <system_error>
 
 #include "encoder/base/text.h"
+#include "server/log/errors.h"
 
 namespace mjpegd::v4l2 {
 namespace {
@@ -24,7 +24,7 @@ Error device_error(std::string_view verb, std::string_view path, int error) {
     reason += "; join the group video, and give a container the device";
   if (error == EBUSY) reason += "; stop the other program that is using it";
   if (error == ENOSPC) reason += "; its USB bus is full, so give format=mjpeg or a smaller size";
-  return {Error::Code::io, fmt::format("can't {} {}: {}", verb, path, reason)};
+  return errors::io("can't {} {}: {}", verb, path, reason);
 }
 
 class KernelDevice final : public Device {
@@ -63,8 +63,8 @@ Error Device::failure(std::string_view verb, int error) const {
 Error Device::mode_failure(std::string_view verb, int error) const {
   // A pipeline whose parts disagree on the format gives EPIPE.
   if (error != EINVAL && error != EPIPE) return failure(verb, error);
-  return {Error::Code::bad_option,
-          failure(verb, error).message + "; give the format and the size that its input has"};
+  return errors::bad_option(failure(verb, error).message +
+                            "; give the format and the size that its input has");
 }
 
 Result<std::unique_ptr<Device>> open_device(const std::string& path) {
@@ -81,9 +81,8 @@ Result<Identity> identify(Device& device) {
   const bool converts = (can & (V4L2_CAP_VIDEO_M2M | V4L2_CAP_VIDEO_M2M_MPLANE)) != 0;
   if (converts || (can & (V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_VIDEO_CAPTURE_MPLANE)) == 0 ||
       (can & V4L2_CAP_STREAMING) == 0)
-    return Error{Error::Code::bad_option,
-                 fmt::format("{} captures no video: `mjpegd cameras` lists the devices that do",
-                             device.path())};
+    return errors::bad_option("{} captures no video: `mjpegd cameras` lists the devices that do",
+                              device.path());
   return Identity{driver_text(told.card, sizeof told.card),
                   (can & V4L2_CAP_VIDEO_CAPTURE) != 0 ? V4L2_BUF_TYPE_VIDEO_CAPTURE
                                                       : V4L2_BUF_TYPE_VIDEO_CAPTURE_MPLANE,

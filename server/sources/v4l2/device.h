@@ -12,7 +12,7 @@
 namespace mjpegd::v4l2 {
 
 /// The system calls on an open V4L2 device, so that tests can stand in for a camera.
-class Device {
+class Device : NoCopy {
  public:
   struct Readiness {
     bool buffer = false;  ///< One is filled, or taking one will tell of an error.
@@ -20,8 +20,6 @@ class Device {
   };
 
   explicit Device(std::string path) : path_(std::move(path)) {}
-  Device(const Device&) = delete;
-  Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
   /// An ioctl. It returns 0, or what would be errno.

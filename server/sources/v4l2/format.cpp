@@ -1,11 +1,12 @@
 #include "server/sources/v4l2/format.h"
 
-#include <fmt/core.h>
 #include <linux/videodev2.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
+
+#include "server/log/errors.h"
 
 namespace mjpegd::v4l2 {
 namespace {
@@ -95,9 +96,8 @@ Result<std::optional<Signal>> follow_signal(Device& device) {
     const char* what = error == ENOLINK  ? "no signal"
                        : error == ENOLCK ? "no steady signal"
                                          : "a signal that it can't take";
-    return Error{Error::Code::io,
-                 fmt::format("{} has {}: check the cable, and the mode of what is connected",
-                             device.path(), what)};
+    return errors::io("{} has {}: check the cable, and the mode of what is connected",
+                      device.path(), what);
   }
   if (error != 0) return follow_standard(device);
   error = device.call(VIDIOC_S_DV_TIMINGS, &timings);
@@ -135,9 +135,8 @@ Result<GrantedFormat> set_mode(Device& device, std::uint32_t buffer_type, const 
       granted.strides[p] = asked.fmt.pix_mp.plane_fmt[p].bytesperline;
   }
   if (granted.name.empty() && format.pixelformat != mode.fourcc)
-    return Error{Error::Code::io,
-                 fmt::format("{} lists {}, but won't give it: choose another format", device.path(),
-                             mode.format)};
+    return errors::io("{} lists {}, but won't give it: choose another format", device.path(),
+                      mode.format);
   granted.tags = {.size = Size{static_cast<int>(format.width), static_cast<int>(format.height)},
                   .pixels = granted.name.empty() ? nullptr : find_pixel_format(granted.name),
                   .rate = set_rate(device, buffer_type, mode),
