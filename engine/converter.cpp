@@ -57,13 +57,6 @@ Converter::Converted Converter::deinterlace(std::shared_ptr<Frame> frame, const 
 
 Converter::Converted Converter::unpack(std::shared_ptr<Frame> frame, int shrink,
                                        Priority priority) {
-  if (frame->decode_late) {
-    const Converted decoded = frame->decode_late();
-    if (!decoded) return decoded.error();
-    const FrameStamp stamp = frame->stamp;
-    frame = std::make_shared<Frame>(**decoded);
-    frame->stamp = stamp;
-  }
   const Frame& from = *frame;
   FrameFormat format = unpacked_format(from.format);
   if (format == from.format) return frame;
@@ -90,6 +83,13 @@ Converter::Converted Converter::unpack(std::shared_ptr<Frame> frame, int shrink,
 
 Converter::Converted Converter::unpack_and_mask(std::shared_ptr<Frame> frame,
                                                 const Conversion& conversion, Priority priority) {
+  // This comes before the mask is placed, since the picture may turn out to have another size.
+  if (frame->decode_late) {
+    const FrameStamp stamp = frame->stamp;
+    const std::shared_ptr<Frame> decoded = TRY(frame->decode_late());
+    frame = std::make_shared<Frame>(*decoded);
+    frame->stamp = stamp;
+  }
   const auto parts = TRY(stored_mask(conversion.mask, frame->format, conversion.shrink));
   Converted unpacked = unpack(std::move(frame), conversion.shrink, priority);
   if (!unpacked || parts.empty()) return unpacked;

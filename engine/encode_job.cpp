@@ -91,6 +91,11 @@ void JobRunner::convert(Work work) {
 
 void JobRunner::filter(Work work) {
   const std::shared_ptr<PreparedFrame> prepared = work.job.frame;
+  if (prepared->frame->decode_late) {
+    // Until now, its format was only that of the last picture that had been decoded.
+    work.job.plan = std::make_shared<const Plan>(plan(work.job.plan->recipe, work.frame->format));
+    if (work.job.plan->route == Plan::Route::refuse) return work.done(work.job.plan->refusal);
+  }
   // Unless somebody else needs the filtered pixels, the back end filters as it encodes. On a GPU,
   // that is one trip in place of two.
   const bool needs_pixels = prepared->sharing.encoders != 1 || work.observer ||

@@ -22,6 +22,10 @@ class FrameGate {
     too_soon,  ///< It is left out for `fps`.
   };
 
+  /// A live stream sends a change as soon as it may. A file `keeps_grid`, and so has only frames
+  /// that `fps` alone would have kept.
+  explicit FrameGate(bool keeps_grid = false) : keeps_grid_(keeps_grid) {}
+
   static bool admits(Verdict verdict) { return verdict <= Verdict::refresh; }
 
   Verdict judge(Seconds time, const PreparedFrame& frame, const Recipe& recipe) {
@@ -31,8 +35,10 @@ class FrameGate {
     const bool new_meta = meta && meta_ ? *meta != *meta_ : meta != meta_;
     const bool idle = recipe.idle_fps && frame.scene && scene_ && !new_meta &&
                       !frame.scene->differs_from(*scene_, recipe.reshaping.crop);
-    if (idle && time - admitted_at_ + kRounding < period_of(*recipe.idle_fps)) return Verdict::idle;
+    const bool held = idle && time - admitted_at_ + kRounding < period_of(*recipe.idle_fps);
+    if (held && !keeps_grid_) return Verdict::idle;
     if (recipe.fps && !is_due(time, period_of(*recipe.fps))) return Verdict::too_soon;
+    if (held) return Verdict::idle;
     admitted_at_ = time;
     scene_ = frame.scene;
     meta_ = meta;
@@ -51,6 +57,7 @@ class FrameGate {
     return true;
   }
 
+  bool keeps_grid_;
   std::optional<Seconds> due_;
   // These are of the last frame that went through.
   Seconds admitted_at_{};

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include "encoder/base/invariant.h"
 
 namespace mjpegd {
 namespace {
@@ -60,6 +61,8 @@ void copy_walk(Walk walk, std::uint8_t* out, std::size_t stride, int columns, in
 }  // namespace
 
 Frame cropped(const Frame& frame, const Rectangle& window) {
+  invariant(Rectangle{{frame.format.width, frame.format.height}}.contains(window),
+            "a window lies within its picture");
   Frame part = frame;
   part.format.width = window.size.width;
   part.format.height = window.size.height;

@@ -77,7 +77,7 @@ void Pipeline::encode(const std::shared_ptr<PreparedFrame>& prepared, const Reci
   }
   const std::chrono::microseconds time(prepared->frame->stamp.pts.value_or(0));
   const FrameGate::Verdict verdict = gate_.judge(time, *prepared, recipe);
-  last_idle_.reset();
+  if (FrameGate::admits(verdict)) last_idle_.reset();
   if (verdict == FrameGate::Verdict::idle) last_idle_ = job;
   if (!FrameGate::admits(verdict)) {
     ++left_out_;

@@ -63,7 +63,7 @@ class Pipeline {
   int unpopped_ = 0;
   std::size_t frame_bytes_ = 0;
   std::atomic<bool> lost_a_frame_ = false;  ///< The heap ran out between the two parts.
-  FrameGate gate_;
+  FrameGate gate_{/*keeps_grid=*/true};
   std::optional<EncodeJob> last_idle_;
   std::atomic<int> left_out_ = 0;  ///< By the gate, and not yet popped.
   Encoder encoder_;

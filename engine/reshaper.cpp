@@ -39,9 +39,7 @@ Result<std::shared_ptr<const Frame>> Reshaper::reshape(
     return painted.error();
   }
   const int top = reshaping.clock ? engine_.tools.draw_clock(*out, time) : 0;
-  if (!reshaping.caption.empty()) {
-    TRY(engine_.tools.draw_caption(*out, reshaping.caption, top));
-  }
+  if (!reshaping.caption.empty()) TRY(engine_.tools.draw_caption(*out, reshaping.caption, top));
   return {out};
 }
 

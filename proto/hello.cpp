@@ -44,8 +44,7 @@ Result<Hello> parse_hello(std::string_view line) {
     } else if (field.key == "token") {
       hello.token = std::move(field.value);
     } else if (field.key == "reply") {
-      const ReplyMode mode = TRY(parse_reply_mode(field.value));
-      hello.reply = mode;
+      hello.reply = TRY(parse_reply_mode(field.value));
     } else if (field.key == "demand") {
       const std::optional<bool> demand = parse_switch(lower(field.value));
       if (!demand)
@@ -56,8 +55,7 @@ Result<Hello> parse_hello(std::string_view line) {
       others.push_back(std::move(field));
     }
   }
-  const RecipePatch keys = TRY(RecipePatch::parse(others, kHelloKeys));
-  hello.keys = keys;
+  hello.keys = TRY(RecipePatch::parse(others, kHelloKeys));
   if (hello.demand && hello.wants_frames_back())
     return Error{Error::Code::bad_option,
                  "a reply wants every frame: leave demand out, or give reply=status"};

@@ -182,8 +182,7 @@ struct EncodeArguments {
     if (std::isnan(start) || start < 0 || start > kLatestStart)
       return errors::bad_option("--start can't be {}: give 0 to {} seconds", start, kLatestStart);
     command.start = std::chrono::microseconds(std::llround(start * 1e6));
-    const std::int64_t count = TRY(frame_count(frames));
-    command.frames = count;
+    command.frames = TRY(frame_count(frames));
     if (command.loops == 0)
       return errors::bad_option("--loop can't be {}: give 1 to {}", quote(loops), kMostLoops);
     const Settings& settings = command.options.output.settings;
@@ -243,19 +242,15 @@ struct SendArguments {
   }
 
   Result<Command> finish() {
-    const Address address = TRY(parse_address(server));
-    command.server = address;
-    const std::int64_t count = TRY(frame_count(frames));
-    command.frames = count;
-    const std::string pin = TRY(fingerprint ? parse_fingerprint(*fingerprint) : std::string());
-    command.trust.fingerprint = pin;
+    command.server = TRY(parse_address(server));
+    command.frames = TRY(frame_count(frames));
+    command.trust.fingerprint = TRY(fingerprint ? parse_fingerprint(*fingerprint) : std::string());
     if (tls && !command.tls_ca) command.tls_ca = "";
     Fields given;
     for (const Layer& layer : {implied_by(command.output), options}) {
       for (const Setting& option : layer) given.push_back({option.key, option.value});
     }
-    const RecipePatch keys = TRY(RecipePatch::parse(given));
-    command.keys = keys;
+    command.keys = TRY(RecipePatch::parse(given));
     if (command.name.empty() && command.output.empty()) command.output = "-";
     Result<> checked = command.name.empty() ? Result<>() : check_stream_name(command.name);
     if (checked && !command.output.empty())

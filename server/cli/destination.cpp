@@ -65,9 +65,7 @@ Result<> Destination::check(const std::string& input, const std::string& path, b
   const auto refuse = [](std::string why) { return errors::bad_option(std::move(why)); };
   if (const Locator place(path); place.is_url())
     return refuse(fmt::format("can't write to {}: give a file", place.shown()));
-  if (names_container(path)) {
-    TRY(load_ffmpeg(path));
-  }
+  if (names_container(path)) TRY(load_ffmpeg(path));
   const std::set<FileId> inputs = input_files(input);
   if (is_standard_output(path)) {
     if (isatty(STDOUT_FILENO) != 0)
@@ -168,20 +166,16 @@ Result<> Destination::open_single() {
     TRY(begin_replacement(file));
     file = replacement_->draft_of(file);
   }
-  std::unique_ptr<OutputFile> opened =
-      TRY(is_stream_ ? OutputFile::open(is_standard_output(path_) ? "-" : path_)
-                     : OutputFile::create(file));
-  file_ = std::move(opened);
+  file_ = TRY(is_stream_ ? OutputFile::open(is_standard_output(path_) ? "-" : path_)
+                         : OutputFile::create(file));
   if (!is_stream_) created_ = file;
   if (!names_container(path_)) return {};
-  auto container = TRY(open_container(ContainerTarget::in_file(*file_, path_, /*live=*/false)));
-  container_ = std::move(container);
+  container_ = TRY(open_container(ContainerTarget::in_file(*file_, path_, /*live=*/false)));
   return {};
 }
 
 Result<> Destination::begin_replacement(const std::filesystem::path& file) {
-  Replacement made = TRY(Replacement::beside(file));
-  replacement_ = std::move(made);
+  replacement_ = TRY(Replacement::beside(file));
   return {};
 }
 

@@ -104,8 +104,7 @@ class Sender : NoCopy {
       TRY(await(start(write_frame(*frame))));
       if (count == command.frames) break;
       frame.reset();  // The next frame then gets the same memory.
-      std::shared_ptr<Frame> next = TRY(source.next());
-      frame = std::move(next);
+      frame = TRY(source.next());
     }
     return {};
   }

@@ -134,8 +134,7 @@ Result<> Cluster::load(const Secret& admin_token) {
   const std::string token = TRY(admin_token.read());
   Credentials loaded{identity_, token};
   if (setup_.tls) {
-    TlsTrust trust = TRY(TlsTrust::load(setup_.authorities, "--peers-ca"));
-    loaded.tls = std::move(trust);
+    loaded.tls = TRY(TlsTrust::load(setup_.authorities, "--peers-ca"));
   }
   const std::scoped_lock lock(mutex_);
   credentials_ = std::make_shared<Credentials>(std::move(loaded));

@@ -88,9 +88,7 @@ Result<> check_outputs(const Config& config) {
 }  // namespace
 
 Result<> check_together(const Config& config) {
-  for (const auto check : {check_security, check_producers, check_outputs}) {
-    TRY(check(config));
-  }
+  for (const auto check : {check_security, check_producers, check_outputs}) TRY(check(config));
   return {};
 }
 

@@ -105,9 +105,7 @@ std::size_t default_max_memory(std::size_t usable_bytes) {
 
 Result<Config> make_config(std::span<const Layer> layers) {
   Config config;
-  for (const Layer& layer : layers) {
-    TRY(apply_layer(config, layer));
-  }
+  for (const Layer& layer : layers) TRY(apply_layer(config, layer));
   config.hub.configured = named_streams(config);
   return config;
 }

@@ -44,9 +44,8 @@ class TomlReader {
             fmt::format("{} belongs to no stream: put it under [streams.NAME]", quote(name.str())));
       if (const Result<> named = check_stream_name(name.str()); !named)
         return fault(stream.source(), named.error().message);
-      for (const auto& [key, node] : *stream.as_table()) {
+      for (const auto& [key, node] : *stream.as_table())
         TRY(add_to_stream(std::string(name.str()), with_underscores(key.str()), node));
-      }
     }
     return {};
   }
@@ -82,9 +81,7 @@ class TomlReader {
   /// Gives the setting the node's value and place. With `many`, the node may be an array of values.
   Result<> add(Setting setting, const toml::node& node, bool many) {
     if (many && node.is_array()) {
-      for (const toml::node& item : *node.as_array()) {
-        TRY(add(setting, item, false));
-      }
+      for (const toml::node& item : *node.as_array()) TRY(add(setting, item, false));
       return {};
     }
     const std::string& written = setting.stream_key.empty() ? setting.key : setting.stream_key;

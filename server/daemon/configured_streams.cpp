@@ -75,9 +75,7 @@ Result<EventLoop::Bound> listen_on(EventLoop& loop, const Address& address, Prot
 }
 
 Result<Tokens::Loaded> ConfiguredStreams::check(const Config& config, const Config& running) {
-  for (const auto check : {SourceSet::check, load_modules, check_ports}) {
-    TRY(check(config));
-  }
+  for (const auto check : {SourceSet::check, load_modules, check_ports}) TRY(check(config));
   if (declared_by(config).size() > config.hub.max_streams)
     return config.fault(
         "max_streams", "",
@@ -106,9 +104,8 @@ Result<> ConfiguredStreams::apply(const Config& config) {
     return declared.contains(name) || !has_producer(applied_, name);
   });
   TRY(hub_.has_room_for(declared, leaving));
-  for (const Output::Setup& output : OutputSet::named_in(config, applied_)) {
+  for (const Output::Setup& output : OutputSet::named_in(config, applied_))
     TRY(Output::check_unlocked(output));
-  }
   TRY(move_ports(config));
 
   outputs.retire(OutputSet::named_in(config));

@@ -176,6 +176,7 @@ class Daemon {
     const bool needs_made_token = next.admin_token().off && !made_token_;
     TRY(needs_made_token ? load_made_token() : Result<>());
     TRY(streams_.apply(next));
+    cluster_.update_relays();
 
     if (!next.admin_token().empty()) made_token_.reset();
     if (needs_made_token) tell_addresses();

@@ -81,9 +81,7 @@ Result<> sync_files(std::span<const std::filesystem::path> files) {
   constexpr std::size_t kMostOneByOne = 4;
   if (files.size() > kMostOneByOne)
     return sync_by_name(files.front(), [](int descriptor) { return syncfs(descriptor) == 0; });
-  for (const std::filesystem::path& file : files) {
-    TRY(sync_by_name(file, sync_descriptor));
-  }
+  for (const std::filesystem::path& file : files) TRY(sync_by_name(file, sync_descriptor));
   return {};
 }
 

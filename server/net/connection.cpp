@@ -122,8 +122,7 @@ Task<Result<bool>> Connection::start_tls(const TlsIdentity& identity, Clock::tim
 }
 
 Result<> Connection::open_tls(const TlsTrust& trust, const std::string& host) {
-  TlsSession session = TRY(trust.connect(socket_->native_handle(), host));
-  tls_ = std::move(session);
+  tls_ = TRY(trust.connect(socket_->native_handle(), host));
   return {};
 }
 

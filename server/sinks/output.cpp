@@ -139,8 +139,7 @@ Result<> Output::subscribe() {
     RecipePatch keys;
     if (names_stills(setup_.target.url.in_full())) keys.set(&Reshaping::square_pixels, true);
     keys.add(setup_.target.keys).add(needed_keys_);
-    auto subscribed = TRY(stream->subscribe({keys}, {Reader::Kind::output, [this] { wake(); }}));
-    next = std::move(subscribed);
+    next = TRY(stream->subscribe({keys}, {Reader::Kind::output, [this] { wake(); }}));
   }
   const std::scoped_lock lock(mutex_);
   if (subscription_) status_.frames_dropped += subscription_->cursor().dropped();

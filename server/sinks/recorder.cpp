@@ -149,8 +149,7 @@ class Recorder final : public Sink {
 
   Result<> begin_segment(const Packet& packet) {
     const std::filesystem::path path = segments_.free_name(packet.stamp.arrival);
-    std::unique_ptr<OutputFile> created = TRY(OutputFile::create(path));
-    const std::shared_ptr<OutputFile> file = std::move(created);
+    const std::shared_ptr<OutputFile> file = TRY(OutputFile::create(path));
     auto writer = TRY(open_container(ContainerTarget::in_file(*file, path, /*live=*/true)));
     // This keeps it from being mended or deleted even if the folder's lock file is removed.
     lock_file(file->descriptor());

@@ -62,8 +62,7 @@ class RtpPush final : public Sink {
     // The old session's end does not matter to the new one.
     if (std::exchange(format_, sent.format) != sent.format) std::ignore = finish();
     if (!writer_) {
-      std::unique_ptr<PacketWriter> opened = TRY(open_container(target_));
-      writer_ = std::move(opened);
+      writer_ = TRY(open_container(target_));
     }
     return writer_->write(sent);
   }

@@ -87,8 +87,7 @@ Dialer::Dialer(SourceRequest request) : request_(std::move(request)) {
 Result<std::unique_ptr<ServerInput>> Dialer::connect(const HttpUrl& url,
                                                      std::chrono::seconds patience) {
   if (url.tls && !trust_) {
-    const TlsTrust trust = TRY(load_trust(request_.trust, request_.stream));
-    trust_ = trust;
+    trust_ = TRY(load_trust(request_.trust, request_.stream));
   }
   Client::Server server = {.address = url.address, .tls = url.tls ? trust_ : std::nullopt};
   if (is_proxied(url)) server.proxy = proxy_->address;

@@ -45,8 +45,7 @@ Result<> check_file(const SourceRequest& request) {
 /// FFmpeg.
 OpenedSource open_file(const SourceRequest& request) {
   const std::string location = existing_path(request.location).value_or(request.location.in_full());
-  std::unique_ptr<InputFile> opened = TRY(InputFile::open(location, request.stop));
-  std::unique_ptr<InputFile> file = std::move(opened);
+  std::unique_ptr<InputFile> file = TRY(InputFile::open(location, request.stop));
 
   const auto is_container = [&] { return file->finite() && is_container_file(location); };
   if (request.options.size && !request.options.jpeg) {

@@ -165,8 +165,7 @@ class HttpFetcher final : public Fetcher {
       answer.ranges = Ranges::taken;
     }
     if (answer.offset == 0 && is_compressed(head.headers)) {
-      std::unique_ptr<ByteInput> inflated = TRY(inflate_input(std::move(answer.body)));
-      answer.body = std::move(inflated);
+      answer.body = TRY(inflate_input(std::move(answer.body)));
       // Its length and its ranges count the packed bytes.
       answer.ranges = Ranges::ignored;
       return answer;

@@ -39,7 +39,7 @@ void EncodedFeed::encode(const std::shared_ptr<const Plan>& plan, Priority prior
   // A second encoding waits for an empty encoder, so that it can't push a new frame out.
   if (pending_ == Pending::no || (pending_ == Pending::again && busy())) return;
   if (pending_ == Pending::again || occasion == Occasion::request) {
-    gate_ = {};
+    gate_ = FrameGate();
   } else if (occasion == Occasion::routine &&
              now - arrived_ <= 2 * period_of(newest_->frame->stamp, newest_->input)) {
     return;  // A frame that was held back is sent late only if no fresher one is on its way.

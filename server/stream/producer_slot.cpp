@@ -22,7 +22,7 @@ Result<std::shared_ptr<ProducerSlot::Tenancy>> ProducerSlot::claim(Producer prod
                                                                    Clock::time_point now) {
   if (held(now)) return taken(stream_);
   dismiss_if_silent(now);
-  tenant_ = std::make_shared<Tenancy>(Tenancy{std::move(producer)});
+  tenant_.reset(new Tenancy{std::move(producer)});
   frame_period_ = {};
   last_activity_ = now;
   return tenant_;
@@ -67,6 +67,7 @@ void ProducerSlot::dismiss(const Error& error, const std::optional<std::string>&
   signal_.producer_stopped();
   tell_stop(Event::kProducerLeft, tenant_->producer.origin, reason.value_or(error.message));
   tenant_->dismissal = error;
+  tenant_->dismissed = true;
   std::exchange(tenant_, nullptr)->producer.dismiss(error);
 }
 
@@ -80,8 +81,9 @@ void ProducerSlot::dismiss_if_silent(Clock::time_point now) {
 
 void ProducerSlot::update_demand(bool has_readers, Clock::time_point now) {
   if (!tenant_ || !tenant_->producer.on_demand || !tenant_->demand.update(has_readers, now)) return;
-  if (tenant_->demand.wanted()) last_activity_ = now;
-  signal_.set_standby(!tenant_->demand.wanted(), now);
+  tenant_->in_standby = !tenant_->demand.wanted();
+  if (!tenant_->in_standby) last_activity_ = now;
+  signal_.set_standby(tenant_->in_standby, now);
   tenant_->producer.on_demand();
 }
 
@@ -98,7 +100,7 @@ Result<> ProducerSlot::check_silence(Clock::time_point now) {
 }
 
 bool ProducerSlot::held(Clock::time_point now) const {
-  return tenant_ && (tenant_->producer.resident || !tenant_->demand.wanted() ||
+  return tenant_ && (tenant_->producer.resident || tenant_->in_standby ||
                      now - last_activity_ <
                          std::max<SignalState::Seconds>(kReplaceableAfter, 3 * frame_period_));
 }
@@ -112,7 +114,7 @@ void ProducerSlot::describe(StreamStatus& status, Clock::time_point now) const {
   if (!tenant_) return;
   status.resident = tenant_->producer.resident;
   status.has_controls = tenant_->producer.has_controls;
-  status.standby = !tenant_->demand.wanted();
+  status.standby = tenant_->in_standby;
   status.waking = tenant_->producer.on_demand && tenant_->demand.waking();
 }
 

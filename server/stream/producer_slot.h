@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -40,10 +41,14 @@ class ProducerSlot {
   /// A source that has said nothing for so long gets an error. Its own limits are shorter.
   static constexpr std::chrono::seconds kSilentSource{12};
 
-  /// One producer's stay. It holds the slot until it leaves or has a `dismissal`.
+  /// One producer's stay. It holds the slot until it leaves or is `dismissed`.
   struct Tenancy {
     const Producer producer;
-    std::optional<Error> dismissal;
+    // The producer reads these three without a lock.
+    std::atomic<bool> in_standby;
+    std::atomic<bool> dismissed;
+    Error dismissal;  ///< It is set before `dismissed` is, and never changes afterwards.
+
     std::optional<Error> failure;  ///< What it has reported since its last frame.
     std::uint64_t frames = 0;
     DemandState demand;

@@ -24,9 +24,6 @@ class Publisher : NoCopy {
   /// Shows in the stream's status, until the next frame, why frames have stopped.
   void report(const Error& error) const { stream_->report(*tenancy_, {error.code, error.message}); }
 
-  /// Whether it has been told that nobody wants its frames.
-  [[nodiscard]] bool in_standby() const { return !stream_->standing(*tenancy_).demand.wanted(); }
-
  private:
   const std::shared_ptr<Stream> stream_;
   const std::shared_ptr<const Stream::Tenancy> tenancy_;

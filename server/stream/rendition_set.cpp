@@ -88,6 +88,9 @@ std::vector<RenditionStatus> RenditionSet::statuses(Clock::time_point now) const
   std::vector<RenditionStatus> statuses;
   statuses.reserve(all_.size());
   for (const auto& rendition : all_) statuses.push_back(rendition->status(now));
+  std::ranges::sort(statuses, {}, [](const RenditionStatus& one) {
+    return std::pair(join_fields(one.keys.fields()), one.rung);
+  });
   return statuses;
 }
 

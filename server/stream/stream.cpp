@@ -33,7 +33,6 @@ Stream::Stream(const std::string& name, const Engine& engine, EventLog& events,
 
 Result<std::shared_ptr<Stream::Tenancy>> Stream::claim(Producer producer, Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
-  ++version_;  // A silent producer may be dismissed.
   return slot_.claim(std::move(producer), now);
 }
 
@@ -53,7 +52,7 @@ void Stream::accept(const Tenancy& from, const std::shared_ptr<PreparedFrame>& p
                     Guesses guessed, std::uint64_t admitted_under) {
   std::unique_lock lock(mutex_);
   const Clock::time_point now = Clock::now();
-  if (from.dismissal) return;
+  if (from.dismissed) return;
   if (admitted_under != version_) {
     if (const Result<> fits = admit_locked(from, prepared->upright); !fits) {
       lock.unlock();
@@ -90,7 +89,7 @@ void Stream::accept(const Tenancy& from, const std::shared_ptr<PreparedFrame>& p
 void Stream::report(const Tenancy& from, const Error& error) {
   const std::scoped_lock lock(mutex_);
   const Clock::time_point now = Clock::now();
-  if (from.dismissal) return;
+  if (from.dismissed) return;
   if (error.one_frame) {
     ++status_.frames_in;
     context_->counters.update([](StreamCounters::Counts& counts) { ++counts.frames_dropped; });
@@ -103,15 +102,10 @@ void Stream::report(const Tenancy& from, const Error& error) {
 
 void Stream::release(const Tenancy& from) {
   const std::scoped_lock lock(mutex_);
-  if (!from.dismissal) slot_.leave(Clock::now());
+  if (!from.dismissed) slot_.leave(Clock::now());
   settle(Clock::now());
   if (from.frames > 0)
     log::info("stream {}: {} left after frame {}", name(), from.producer.origin, from.frames);
-}
-
-Stream::Tenancy Stream::standing(const Tenancy& of) const {
-  const std::scoped_lock lock(mutex_);
-  return of;
 }
 
 bool Stream::wanted() const {
@@ -121,7 +115,7 @@ bool Stream::wanted() const {
 
 Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Reader reader,
                                                         Clock::time_point now) {
-  TRY(context_->engine.tools.check_recipe(choice.keys.over(Recipe())));
+  TRY(load_tools(choice.keys));
   const std::scoped_lock lock(mutex_);
   auto subscription = renditions_.subscribe(choice, std::move(reader), now);
   if (subscription) settle(now);
@@ -129,6 +123,7 @@ Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Re
 }
 
 Result<> Stream::change(const RecipePatch& keys) {
+  TRY(load_tools(keys));
   const std::scoped_lock lock(mutex_);
   KeyLayers changed = TRY(after_change(keys));
   use_keys(std::move(changed));
@@ -137,6 +132,7 @@ Result<> Stream::change(const RecipePatch& keys) {
 }
 
 Result<> Stream::check_change(const RecipePatch& keys) const {
+  TRY(load_tools(keys));
   const std::scoped_lock lock(mutex_);
   const Result<KeyLayers> changed = after_change(keys);
   return changed ? Result<>() : changed.error();
@@ -153,7 +149,6 @@ void Stream::configure(const KeyLayers& configured) {
 
 void Stream::dismiss_producer(const Error& reason) {
   const std::scoped_lock lock(mutex_);
-  ++version_;
   slot_.dismiss(reason);
 }
 
@@ -165,7 +160,6 @@ void Stream::forget_frame() {
 void Stream::close(const std::optional<std::string>& reason) {
   const std::scoped_lock lock(mutex_);
   closing_ = true;
-  ++version_;
   if (reason)
     slot_.dismiss(
         errors::unavailable("stream {} was deleted: publish it again if you must", name()), reason);
@@ -199,7 +193,6 @@ void Stream::follow_other_node(std::optional<Clock::time_point> their_last_frame
   const Clock::time_point now = Clock::now();
   if (renditions_.newest() != nullptr) {
     if (!superseded_locked(their_last_frame, now)) return;
-    ++version_;
     slot_.dismiss_if_silent(now);
     forget_frame_locked(now);
   }
@@ -211,7 +204,6 @@ void Stream::follow_other_node(std::optional<Clock::time_point> their_last_frame
 void Stream::dismiss_duplicate_producer() {
   const std::scoped_lock lock(mutex_);
   if (!context_->signal.producing() || slot_.tenant()->producer.resident) return;
-  ++version_;
   slot_.dismiss(ProducerSlot::taken(name()));
 }
 
@@ -256,6 +248,11 @@ StreamStatus Stream::status() const {
   return status;
 }
 
+/// To load a module takes a while, so it is done without the lock.
+Result<> Stream::load_tools(const RecipePatch& keys) const {
+  return context_->engine.tools.check_recipe(keys.over(Recipe()));
+}
+
 Result<KeyLayers> Stream::after_change(const RecipePatch& keys) const {
   KeyLayers changed = keys_;
   changed.change(keys);
@@ -269,7 +266,6 @@ Result<KeyLayers> Stream::after_change(const RecipePatch& keys) const {
     TRY(context_->engine.limits.check(output, *lay_out(output)));
   }
   TRY(check_settings(changed.recipe().settings));
-  TRY(context_->engine.tools.check_recipe(changed.recipe()));
   return changed;
 }
 
@@ -285,7 +281,7 @@ Result<Mask> Stream::fit_mask(const RecipePatch& producers_keys, const FrameForm
 }
 
 Result<> Stream::admit_locked(const Tenancy& from, const FrameFormat& picture) {
-  if (from.dismissal) return *from.dismissal;
+  if (from.dismissed) return from.dismissal;
   const Mask sized = TRY(fit_mask(from.producer.keys, picture));
   if (std::exchange(keys_.mask, sized) != sized) {
     ++version_;

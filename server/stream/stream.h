@@ -52,8 +52,6 @@ class Stream {
   /// An error of `one_frame` counts as a dropped frame. Any other says why frames have stopped.
   void report(const Tenancy& from, const Error& error);
   void release(const Tenancy& from);
-  /// A copy of the tenancy as it is now.
-  [[nodiscard]] Tenancy standing(const Tenancy& of) const;
   /// Whether any reader is waiting for frames.
   [[nodiscard]] bool wanted() const;
 
@@ -102,6 +100,8 @@ class Stream {
   [[nodiscard]] StreamStatus status() const;
 
  private:
+  [[nodiscard]] Result<> load_tools(const RecipePatch& keys) const;
+
   // These need the lock.
   [[nodiscard]] Result<KeyLayers> after_change(const RecipePatch& keys) const;
   Result<Mask> fit_mask(const RecipePatch& producers_keys, const FrameFormat& picture);
@@ -115,7 +115,7 @@ class Stream {
 
   const std::shared_ptr<StreamContext> context_;
   MaskSizes& mask_sizes_;
-  /// It rises whenever an Admission may have become wrong.
+  /// It rises whenever the keys, or the needs of the readers, change.
   std::atomic<std::uint64_t> version_ = 1;
 
   mutable std::mutex mutex_;

@@ -28,7 +28,7 @@ Task<Result<>> StatusReply::receive(FrameInput& input, const Engine& engine, Pub
 
 Task<Result<>> StatusReply::tell_demand(const Publisher& publisher) {
   for (std::optional<bool> told; !duplex_.read_outcome();) {
-    const bool wanted = !publisher.in_standby();
+    const bool wanted = !publisher.tenancy().in_standby;
     if (!tells_demand_ || std::exchange(told, wanted) == wanted) {
       co_await duplex_.writer().wait();
       continue;

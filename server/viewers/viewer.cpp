@@ -17,8 +17,7 @@ Result<Viewer> Viewer::open(std::shared_ptr<Stream> stream, Codec stream_codec, 
 Result<std::optional<Packet>> Viewer::take(Clock::time_point now) {
   std::optional<Message> message = subscription_->take(now);
   if (!message) return std::optional<Packet>();
-  Packet allowed = TRY(cleared(std::move(message->packet)));
-  Packet& packet = allowed;
+  Packet& packet = TRY(cleared(std::move(message->packet)));
   if (packet.squeezed || packet.codec != request_.codec.value_or(packet.codec)) {
     if (packet.squeezed) request_.choice.keys.set(&Reshaping::square_pixels, true);
     if (!packet.squeezed) stream_codec_ = packet.codec;
@@ -56,9 +55,8 @@ std::optional<Packet> Viewer::last_again() const {
 
 Result<bool> Viewer::has_picture() const {
   const Cursor& cursor = subscription_->cursor();
-  if (const std::optional<Message> still = cursor.peek_newest(Reader::Kind::snapshot)) {
+  if (const std::optional<Message> still = cursor.peek_newest(Reader::Kind::snapshot))
     TRY(cleared(still->packet));
-  }
   return cursor.waiting() > 0;
 }
 
@@ -96,8 +94,7 @@ Result<> Viewer::subscribe(Clock::time_point now) {
       if (streams.*ceiling) keys.set(ceiling, {});
     }
   }
-  auto subscription = TRY(stream_->subscribe(choice, request_.reader, now));
-  subscription_ = std::move(subscription);
+  subscription_ = TRY(stream_->subscribe(choice, request_.reader, now));
   // Keys that suited one rung suit them all, though the stream's picture may have shrunk since.
   request_.choice.approved |= request_.adapts && subscription_->approved();
   if (!has_local_frames()) request_.needs_relay();

@@ -1,6 +1,8 @@
 """Streams that the daemon pulls."""
 
 import socket
+import struct
+import time
 
 from harness import Test, encode, eventually, ffmpeg, needs_ffmpeg, pictures, read_part, y4m
 
@@ -33,6 +35,37 @@ class Sources(Test):
         (self.folder / "part.mkv").rename(self.folder / "late.mkv")
         eventually(lambda: daemon.status("cam")["frames_in"] > len(FRAMES))
         self.assertIn(daemon.snapshot("cam"), encode(y4m(FRAMES)))
+
+    @needs_ffmpeg
+    def test_a_picture_that_shrinks_while_nobody_watches_is_masked_and_scaled_as_it_is(self):
+        def packets(size):
+            ivf = ffmpeg("-f", "lavfi", "-i", f"color=white:s={size}:r=10", "-frames:v", 10,
+                         "-pix_fmt", "yuv420p", "-c:v", "libvpx-vp9", "-lag-in-frames", 0,
+                         "-f", "ivf", "-")
+            head, rest, frames = ivf[:32], ivf[32:], []
+            while rest:
+                end = 12 + int.from_bytes(rest[:4], "little")
+                frames.append(rest[12:end])
+                rest = rest[end:]
+            return head, frames
+
+        (head, large), (_, small) = packets("1280x720"), packets("320x180")
+        frames = large * 3 + small
+        with socket.create_server(("127.0.0.1", 0)) as camera:
+            camera.settimeout(60)
+            daemon = self.serve("--source", f"cam=tcp://127.0.0.1:{camera.getsockname()[1]}",
+                                "--set", "cam.mask=640x720+640+0")
+            with camera.accept()[0] as link:
+                link.sendall(head)
+                for index, frame in enumerate(frames):
+                    link.sendall(struct.pack("<IQ", len(frame), index) + frame)
+                    time.sleep(0.1)
+                eventually(lambda: daemon.status("cam")["frames_in"] > len(frames) - len(small))
+                with daemon.open("/streams/cam/snapshot.jpg?width=160") as response:
+                    jpeg = response.read()
+        row = ffmpeg("-i", "-", "-f", "rawvideo", "-pix_fmt", "gray", "-", data=jpeg)[-160:]
+        self.assertGreater(min(row[:72]), 240)
+        self.assertLess(max(row[88:]), 16)
 
     def test_a_network_source_is_reconnected(self):
         with socket.create_server(("127.0.0.1", 0)) as camera:

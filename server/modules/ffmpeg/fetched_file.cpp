@@ -20,8 +20,7 @@ Result<> FetchedFile::catch_up() {
   constexpr std::uint64_t kShortLeap = 1 << 18;
   if (ask_.offset < answer_.offset ||
       (answer_.ranges != Fetcher::Ranges::ignored && ask_.offset - answer_.offset > kShortLeap)) {
-    Fetcher::Answer answer = TRY(fetcher_.fetch(ask_));
-    answer_ = std::move(answer);
+    answer_ = TRY(fetcher_.fetch(ask_));
   }
   std::vector<std::uint8_t> passed;
   while (answer_.offset < ask_.offset) {

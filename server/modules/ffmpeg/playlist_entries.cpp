@@ -127,9 +127,8 @@ Result<FfmpegReader::Setup> PlaylistEntries::fetch(std::string_view url,
   FfmpegReader::Setup entry = {.url = answer.url, .offset = ask.offset};
   entry.bytes = std::make_unique<FetchedFile>(fetcher_, ask, std::move(answer), watchdog_);
   if (encrypted) {
-    std::unique_ptr<ByteInput> plain = TRY(decrypt_segment(
-        std::move(entry.bytes), entry_option(options, "key"), entry_option(options, "iv")));
-    entry.bytes = std::move(plain);
+    entry.bytes = TRY(decrypt_segment(std::move(entry.bytes), entry_option(options, "key"),
+                                      entry_option(options, "iv")));
   }
 
   // FFmpeg does not say what it wants an entry for, but takes no playlist that starts otherwise.

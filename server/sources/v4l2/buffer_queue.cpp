@@ -60,8 +60,7 @@ class BufferQueue::Mapping : NoCopy {
     const auto page = static_cast<std::size_t>(getpagesize());
     std::size_t bytes = page;
     for (const v4l2_plane& part : parts) bytes += round_up<std::size_t>(part.length, page);
-    MemoryClaim claim = TRY(MemoryClaim::take(limits.memory, bytes, kNewcomerPriority));
-    claim_ = std::move(claim);
+    claim_ = TRY(MemoryClaim::take(limits.memory, bytes, kNewcomerPriority));
     void* range = map_private(bytes);
     if (range == MAP_FAILED) return device.failure("map a buffer of", errno);
     memory = {static_cast<std::uint8_t*>(range), bytes};

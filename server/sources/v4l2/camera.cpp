@@ -73,8 +73,7 @@ Result<> Camera::start() {
 Result<> Camera::capture(std::uint32_t buffer_type, const Mode& mode,
                          const std::optional<Signal>& signal) {
   buffers_.reset();
-  GrantedFormat granted = TRY(set_mode(*device_, buffer_type, mode));
-  granted_ = std::move(granted);
+  granted_ = TRY(set_mode(*device_, buffer_type, mode));
   if (!granted_.tags.rate && signal) granted_.tags.rate = signal->rate;
   granted_.tags.rate_guessed = !granted_.tags.rate;
   const bool raw = granted_.tags.pixels != nullptr;
@@ -145,8 +144,7 @@ bool Camera::signal_has_changed() {
 }
 
 Result<std::shared_ptr<Frame>> Camera::next() {
-  const BufferQueue::Filled taken = TRY(next_buffer());
-  const BufferQueue::Filled& buffer = taken;
+  const BufferQueue::Filled& buffer = TRY(next_buffer());
   if (buffer.damaged) return damaged_frame("damaged");
   Result<std::shared_ptr<Frame>> frame =
       granted_.tags.pixels != nullptr ? raw_frame_of(buffer)
