@@ -110,6 +110,14 @@ Ratio output_rate(const Recipe& recipe, Ratio input_rate) {
   return recipe.fps && period_of(*recipe.fps) > period_of(input_rate) ? *recipe.fps : input_rate;
 }
 
+Plan plain_plan(const Recipe& recipe, const FrameFormat& format) {
+  Plan made;
+  made.recipe = recipe;
+  made.format = format;
+  made.rate = output_rate(recipe, format.rate);
+  return made;
+}
+
 Plan refused(Plan plan, Error refusal) {
   plan.route = Plan::Route::refuse;
   plan.refusal = std::move(refusal);
@@ -129,12 +137,10 @@ void Preparation::add(const Preparation& other) {
 }
 
 Plan plan(const Recipe& recipe, const FrameFormat& format) {
-  Plan made = {.recipe = recipe,
-               .format = format,
-               .preparation = preparation_for(recipe, format),
-               .conversion = conversion_for(recipe, format),
-               .filters = recipe.settings.filters,
-               .rate = output_rate(recipe, format.rate)};
+  Plan made = plain_plan(recipe, format);
+  made.preparation = preparation_for(recipe, format);
+  made.conversion = conversion_for(recipe, format);
+  made.filters = recipe.settings.filters;
   FrameFormat picture = upright_format(format);
   if (const Result<> sound = check_recipe(recipe, picture); !sound)
     return refused(made, sound.error());
@@ -153,10 +159,8 @@ Plan plan(const Recipe& recipe, const FrameFormat& format) {
 }
 
 Plan plan_card(const Recipe& recipe, const FrameFormat& format) {
-  Plan made = {.recipe = recipe,
-               .format = format,
-               .reshapes = true,
-               .rate = output_rate(recipe, format.rate)};
+  Plan made = plain_plan(recipe, format);
+  made.reshapes = true;
   const Result<Geometry> geometry = geometry_of(recipe.reshaping, format);
   if (!geometry) return refused(made, geometry.error());
   made.geometry = *geometry;

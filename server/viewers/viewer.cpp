@@ -17,7 +17,7 @@ Result<Viewer> Viewer::open(std::shared_ptr<Stream> stream, Codec stream_codec, 
 Result<std::optional<Packet>> Viewer::take(Clock::time_point now) {
   std::optional<Message> message = subscription_->take(now);
   if (!message) return std::optional<Packet>();
-  Packet& packet = TRY(cleared(std::move(message->packet)));
+  Packet packet = TRY(cleared(std::move(message->packet)));
   if (packet.squeezed || packet.codec != request_.codec.value_or(packet.codec)) {
     if (packet.squeezed) request_.choice.keys.set(&Reshaping::square_pixels, true);
     if (!packet.squeezed) stream_codec_ = packet.codec;
