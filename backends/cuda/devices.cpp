@@ -76,6 +76,7 @@ Result<std::vector<Device>> list_devices() {
   const Runtime* loaded = TRY(cuda_module().load("a GPU"));
   const std::vector<std::string> names = TRY(loaded->list_devices());
   std::vector<Device> devices;
+  devices.reserve(names.size());
   for (const std::string& name : names) devices.push_back({static_cast<int>(devices.size()), name});
   return devices;
 }

@@ -11,7 +11,8 @@ namespace mjpegd {
 Result<std::string> Secret::read() const {
   constexpr std::size_t kMaxToken = 1024;
   if (empty()) return std::string();
-  std::string_view rest = TRY(file.empty() ? text : read_small_file(file, 2 * kMaxToken));
+  const std::string whole = TRY(file.empty() ? text : read_small_file(file, 2 * kMaxToken));
+  std::string_view rest = whole;
   const std::string_view token = take_word(rest);
   const bool printable = std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; });
   if (!token.empty() && token.size() <= kMaxToken && printable && take_word(rest).empty())
