@@ -276,7 +276,7 @@ constexpr Option kFormat = {
       to.input.named_full_range = from.input.named_full_range;
       to.input.jpeg = from.input.jpeg;
     },
-    [](const Options& options) -> const void* { return &options.input.pixels; }};
+    [](const Options& options) { return static_cast<const void*>(&options.input.pixels); }};
 
 // clang-format off
 constexpr std::array kOptions = {

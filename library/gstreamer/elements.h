@@ -23,13 +23,6 @@ inline constexpr int kUsualProperty =
 template <class Self, class Base, class BaseClass>
 class Element {
  public:
-  explicit Element(Base* element) : element_(element) {}
-  ~Element() {
-    for (auto& [name, value] : values_) g_value_unset(&value);
-  }
-  Element(const Element&) = delete;
-  Element& operator=(const Element&) = delete;
-
   static GType register_type(const char* name, GType parent) {
     static const GType kType = g_type_register_static_simple(
         parent, name, sizeof(BaseClass), init_class, sizeof(Instance), init_instance, {});
@@ -70,6 +63,13 @@ class Element {
   Base* const element_;
 
  private:
+  friend Self;
+
+  explicit Element(Base* element) : element_(element) {}
+  ~Element() {
+    for (auto& [name, value] : values_) g_value_unset(&value);
+  }
+
   struct Instance {
     Base base;
     Self* self;

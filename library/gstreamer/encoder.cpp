@@ -15,7 +15,7 @@ namespace {
 
 class JpegEncoder : public Element<JpegEncoder, GstVideoEncoder, GstVideoEncoderClass> {
  public:
-  using Element::Element;
+  explicit JpegEncoder(GstVideoEncoder* element) : Element(element) {}
   static void describe(GstVideoEncoderClass* type);
 
  private:

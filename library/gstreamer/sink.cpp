@@ -44,7 +44,7 @@ GstResourceError kind_of(const LinkError& error) {
 
 class Publisher : public Element<Publisher, GstBaseSink, GstBaseSinkClass> {
  public:
-  using Element::Element;
+  explicit Publisher(GstBaseSink* element) : Element(element) {}
   static void describe(GstBaseSinkClass* type);
 
  private:
