@@ -223,7 +223,8 @@ class Disks(OutputTest):
             self.assertLess(journal.index(f"sync {draft}"), journal.index(f"rename {draft}"))
 
     def test_a_slow_sync_costs_no_frame(self):
-        camera = self.camera(["mkv", "jpg"], "--segment-seconds=1")
+        # Stills have a rendition of their own, and the camera does not wait for its encoder.
+        camera = self.camera(["mkv", "jpg"], "--segment-seconds=1", "--queue=32")
         with self.disk.fault("blocked-sync"):
             camera.send()
             eventually(lambda: self.disk.journal().count("waiting blocked-sync") == 2)
