@@ -55,6 +55,10 @@ filters::Fft::Kernel fft_kernel() { return cpu::best_kernels().steps->fourier; }
 
 TileKernel tile_kernel() { return cpu::best_kernels().steps->run; }
 
+const jpeg::DecodeKernels& decode_kernels() { return *cpu::best_kernels().decoding; }
+
+jpeg::Stuff stuffing_kernel() { return cpu::best_kernels().stuff; }
+
 Resampling::Kernel resampling_kernel() { return cpu::best_kernels().resample; }
 
 Result<> check_backend_module(const std::string& name) {

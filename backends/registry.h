@@ -8,6 +8,8 @@
 #include "backends/tuning.h"
 #include "encoder/backend.h"
 #include "encoder/filters/fft.h"
+#include "encoder/jpeg/decode_kernels.h"
+#include "encoder/jpeg/merge.h"
 #include "encoder/resampling.h"
 #include "encoder/steps/step.h"
 
@@ -51,5 +53,7 @@ Result<std::unique_ptr<Backend>> make_backend(const BackendOptions& options);
 filters::Fft::Kernel fft_kernel();
 Resampling::Kernel resampling_kernel();
 TileKernel tile_kernel();
+const jpeg::DecodeKernels& decode_kernels();
+jpeg::Stuff stuffing_kernel();
 
 }  // namespace mjpegd

@@ -13,7 +13,7 @@ namespace mjpegd {
 /// An encoded frame. Copies share its bytes, which never change.
 struct Packet {
   FrameStamp stamp;
-  int quality = 0;  ///< The quality that was used, which rate control may have chosen.
+  int quality = 0;  ///< As it was used, which rate control may decide. A passed JPEG has 0.
   std::span<const std::uint8_t> bytes;
   std::shared_ptr<const Buffer> buffer;  ///< Holds `bytes`.
   FrameFormat format;                    ///< The format of the frame that was encoded.
@@ -22,8 +22,8 @@ struct Packet {
   bool admin_only = false;  ///< It shows what its stream's own keys keep from viewers.
   bool squeezed = false;    ///< Its pixels are not square, though no key asked for that.
 
-  /// Whether it is its producer's own JPEG. Its `quality` is then 0, for unknown.
-  [[nodiscard]] bool passed() const { return format.jpeg != Jpeg::no; }
+  /// Whether it has the header and the tables of its producer's JPEG, whole or spliced.
+  [[nodiscard]] bool is_cameras() const { return format.jpeg != Jpeg::no; }
 };
 
 }  // namespace mjpegd

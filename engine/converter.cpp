@@ -55,7 +55,7 @@ Converter::Converted Converter::deinterlace(std::shared_ptr<Frame> frame, const 
                 [&](Frame& to) { return deinterlacer_->apply(from, to); });
 }
 
-Converter::Converted Converter::unpack(std::shared_ptr<Frame> frame, int shrink,
+Converter::Converted Converter::unpack(std::shared_ptr<Frame> frame, const Conversion& conversion,
                                        Priority priority) {
   const Frame& from = *frame;
   FrameFormat format = unpacked_format(from.format);
@@ -63,12 +63,17 @@ Converter::Converted Converter::unpack(std::shared_ptr<Frame> frame, int shrink,
 
   if (from.format.jpeg != Jpeg::no) {
     invariant(tools_.decode_jpeg != nullptr, "only an engine with tools gets JPEGs");
-    format.width = divide_up(format.width, shrink);
-    format.height = divide_up(format.height, shrink);
-    // A JPEG of several scans is decoded into 16-bit coefficients first.
-    const std::size_t work = from.format.jpeg == Jpeg::passable ? 0 : 2 * from.layout.bytes;
+    const JpegDecoding how = {conversion.shrink, !conversion.mask.empty(), workers_};
+    format.width = divide_up(format.width, how.shrink);
+    format.height = divide_up(format.height, how.shrink);
+    // Our decoder copies the scan, and makes RGB from planes. A JPEG of several scans is decoded
+    // into 16-bit coefficients.
+    const bool rgb = format.pixels->family == PixelFormat::Family::rgb;
+    const std::size_t work = from.format.jpeg == Jpeg::passable
+                                 ? from.bytes.size() + (rgb ? from.layout.bytes : 0)
+                                 : 2 * from.layout.bytes;
     return derive(from, format, priority, work,
-                  [&](Frame& to) { return tools_.decode_jpeg(from, to); });
+                  [&](Frame& to) { return tools_.decode_jpeg(from, how, to); });
   }
   return derive(from, format, priority, 0, [&](Frame& to) {
     constexpr int kStripRows = 128;
@@ -91,7 +96,7 @@ Converter::Converted Converter::unpack_and_mask(std::shared_ptr<Frame> frame,
     frame->stamp = stamp;
   }
   const auto parts = TRY(stored_mask(conversion.mask, frame->format, conversion.shrink));
-  Converted unpacked = unpack(std::move(frame), conversion.shrink, priority);
+  Converted unpacked = unpack(std::move(frame), conversion, priority);
   if (!unpacked || parts.empty()) return unpacked;
   const Frame& from = **unpacked;
   return derive(from, from.format, priority, 0, [&](Frame& to) {

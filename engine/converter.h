@@ -31,7 +31,7 @@ class Converter {
   void forget_last_frame() { deinterlacer_.reset(); }
 
  private:
-  Converted unpack(std::shared_ptr<Frame> frame, int shrink, Priority priority);
+  Converted unpack(std::shared_ptr<Frame> frame, const Conversion& conversion, Priority priority);
   Converted unpack_and_mask(std::shared_ptr<Frame> frame, const Conversion& conversion,
                             Priority priority);
   Converted make_planar(std::shared_ptr<Frame> frame, Priority priority);

@@ -40,6 +40,7 @@ JobRunner::JobRunner(const Engine& engine, ClockFace clock, bool reuses)
       clock_(std::move(clock)),
       converter_(engine.tools, engine.limits, &engine.backend.workers()),
       reshaper_(engine),
+      splicing_(engine),
       reuse_(reuses ? jpeg::Reuse::make(engine.limits.memory) : nullptr) {}
 
 void JobRunner::run(const EncodeJob& job, const Observer& observer, Callback<Packet> done) {
@@ -48,10 +49,10 @@ void JobRunner::run(const EncodeJob& job, const Observer& observer, Callback<Pac
   if (job.plan->route == Plan::Route::refuse) return done(job.plan->refusal);
   if (prepared.frame->stamp.no_signal) return encode({job, observer, std::move(done)});
   if (prepared.sharing.encoding != job.plan->recipe)
-    return convert({job, observer, std::move(done)});
+    return splice({job, observer, std::move(done)});
 
   const EncodeJob shared = {job.frame, job.plan, std::min(job.priority, prepared.sharing.priority)};
-  const auto compute = [&](const Callback<Packet>& finish) { convert({shared, observer, finish}); };
+  const auto compute = [&](const Callback<Packet>& finish) { splice({shared, observer, finish}); };
   prepared.encoded.get(job.plan->recipe, compute, std::move(done));
 }
 
@@ -66,6 +67,15 @@ auto JobRunner::resume(Work work, void (JobRunner::*stage)(Work)) {
       (*self.*stage)(std::move(next));
     });
   };
+}
+
+void JobRunner::splice(Work work) {
+  const auto& [prepared, plan, priority] = work.job;
+  if (plan->route != Plan::Route::splice || work.observer) return convert(std::move(work));
+  const std::string time = plan->recipe.reshaping.clock ? clock_text(work.frame->stamp) : "";
+  Result<Packet> packet = splicing_.splice(*work.frame, *plan, time, priority);
+  if (!packet && packet.error().code == Error::Code::unavailable) return convert(std::move(work));
+  work.done(std::move(packet));
 }
 
 void JobRunner::convert(Work work) {

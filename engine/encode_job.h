@@ -6,6 +6,7 @@
 #include "engine/converter.h"
 #include "engine/prepared_frame.h"
 #include "engine/reshaper.h"
+#include "engine/splicing.h"
 
 namespace mjpegd {
 
@@ -25,8 +26,8 @@ struct EncodeJob {
   Priority priority = Priority::recording;
 };
 
-/// Carries out the plans of one Encoder: conversion, the filters, reshaping and the back end.
-/// Thread-safe.
+/// Carries out the plans of one Encoder: a splice, or else conversion, the filters, reshaping and
+/// the back end. Thread-safe.
 class JobRunner : public std::enable_shared_from_this<JobRunner> {
  public:
   /// Sees the frame as the back end is about to encode it.
@@ -50,6 +51,7 @@ class JobRunner : public std::enable_shared_from_this<JobRunner> {
   };
 
   // The stages, in order.
+  void splice(Work work);
   void convert(Work work);
   void filter(Work work);
   void encode(Work work);
@@ -63,6 +65,7 @@ class JobRunner : public std::enable_shared_from_this<JobRunner> {
   const ClockFace clock_;
   Converter converter_;
   Reshaper reshaper_;
+  Splicing splicing_;
   const std::shared_ptr<jpeg::Reuse> reuse_;
 };
 

@@ -97,7 +97,7 @@ class Encoder::State : public std::enable_shared_from_this<State> {
     Result<Packet> packet = *encoding.result;
     if (packet) packet->stamp = frame.stamp;
     Outcome::Kind kind = frame.repeat ? repeated : encoded;
-    if (!packet || packet->passed()) kind = packet ? passed : failed;
+    if (!packet || encoding.plan->route == Plan::Route::pass) kind = packet ? passed : failed;
     return {kind, frame.tag, std::move(packet), encoding.plan->recipe.settings, encoding.input};
   }
 

@@ -17,14 +17,20 @@ class PictureFilter {
   virtual Result<> apply(const Frame& from, Frame& to) = 0;
 };
 
+struct JpegDecoding {
+  int shrink = 1;       ///< The sides are divided by this, and rounded up.
+  bool masked = false;  ///< The JPEG then fails if surplus data may have moved its picture.
+  WorkerPool* workers = nullptr;
+};
+
 /// The work on pictures that other libraries do. It is handed to the engine, so that the C library
 /// links to nothing else. An engine without it takes only raw SDR frames, and no recipe that
 /// draws or deinterlaces.
 struct PictureTools {
-  int (*draw_clock)(Frame& frame, std::string_view text) = nullptr;
+  Size (*draw_clock)(Frame& frame, std::string_view text) = nullptr;
   void (*draw_card)(Frame& frame, std::string_view text) = nullptr;
-  Result<> (*draw_caption)(Frame& frame, std::string_view text, int top) = nullptr;
-  Result<> (*decode_jpeg)(const Frame& from, Frame& to) = nullptr;
+  Result<Size> (*draw_caption)(Frame& frame, std::string_view text, int top) = nullptr;
+  Result<> (*decode_jpeg)(const Frame& from, const JpegDecoding& how, Frame& to) = nullptr;
   std::unique_ptr<PictureFilter> (*make_deinterlacer)() = nullptr;
   std::unique_ptr<PictureFilter> (*make_tone_mapper)() = nullptr;
   /// Fails if the recipe needs a tool that is not installed.

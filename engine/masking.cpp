@@ -35,6 +35,22 @@ void fill_black(Frame& frame, const Rectangle& part, int index) {
   }
 }
 
+/// How many pixels unpacking or decoding carries a sample's colour into those around it.
+int reach_of_colour(const FrameFormat& stored) {
+  if (stored.pixels->packing == PixelFormat::Packing::bayer) return 1;
+  // A JPEG with an unusual sampling is decoded to RGB, where nothing tells of its chroma's grid.
+  return stored.jpeg != Jpeg::no && stored.pixels->family == PixelFormat::Family::rgb ? 3 : 0;
+}
+
+/// It may reach past the right and bottom edges, but not past the others.
+Rectangle grown(const Rectangle& part, int margin) {
+  const Point corner = {std::max(part.x - margin, 0), std::max(part.y - margin, 0)};
+  return {
+      {part.x + part.size.width + margin - corner.x, part.y + part.size.height + margin - corner.y},
+      corner.x,
+      corner.y};
+}
+
 Frame band_of(Frame frame, int band) {
   frame.bytes = frame.bytes.subspan(band * frame.layout.band_bytes);
   return frame;
@@ -58,9 +74,7 @@ Result<std::vector<Rectangle>> stored_mask(const Mask& mask, const FrameFormat& 
              divide_up(part.y + part.size.height, shrink) - corner.y},
             corner.x,
             corner.y};
-    // Interpolating a mosaic carries each sample into the pixels around it.
-    if (stored.pixels->packing == PixelFormat::Packing::bayer)
-      part = {{part.size.width + 2, part.size.height + 2}, part.x - 1, part.y - 1};
+    part = grown(part, reach_of_colour(stored));
   }
   return parts;
 }

@@ -94,9 +94,9 @@ Preparation preparation_for(const Recipe& recipe, const FrameFormat& format) {
 }
 
 int most_shrink(const Recipe& recipe, const FrameFormat& format, const Geometry& geometry) {
-  // A mask, a crop and the filters are given in the whole picture's pixels.
-  if (format.jpeg == Jpeg::no || format.jpeg == Jpeg::two_fields || !recipe.mask.empty() ||
-      recipe.reshaping.crop || recipe.settings.filters.any())
+  // A crop and the filters are given in the whole picture's pixels.
+  if (format.jpeg == Jpeg::no || format.jpeg == Jpeg::two_fields || recipe.reshaping.crop ||
+      recipe.settings.filters.any())
     return 1;
   int shrink = 1;
   while (shrink < Conversion::kMostShrink &&
@@ -152,9 +152,14 @@ Plan plan(const Recipe& recipe, const FrameFormat& format) {
   made.geometry = *geometry;
   made.conversion.shrink = most_shrink(recipe, format, *geometry);
   made.reshapes = recipe.reshaping != Reshaping{} || made.rate != format.rate;
-  if (format.jpeg == Jpeg::passable && !made.preparation.deinterlace &&
-      leaves_picture_alone(recipe, format))
-    made.route = Plan::Route::pass;
+  if (format.jpeg != Jpeg::passable || made.preparation.deinterlace) return made;
+
+  Recipe unpainted = recipe;
+  unpainted.mask = {};
+  unpainted.reshaping.clock = false;
+  unpainted.reshaping.caption.clear();
+  if (leaves_picture_alone(unpainted, format))
+    made.route = unpainted == recipe ? Plan::Route::pass : Plan::Route::splice;
   return made;
 }
 

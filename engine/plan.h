@@ -53,6 +53,9 @@ struct Plan {
   enum class Route : std::uint8_t {
     refuse,  ///< The recipe does not suit such frames, and `refusal` says why.
     pass,    ///< Each goes out as the JPEG that it came as.
+    /// Only the blocks under its mask and its text are coded again. A JPEG that turns out not to
+    /// allow that is encoded.
+    splice,
     encode,
   };
 

@@ -38,7 +38,7 @@ Result<std::shared_ptr<const Frame>> Reshaper::reshape(
              !painted) {
     return painted.error();
   }
-  const int top = reshaping.clock ? engine_.tools.draw_clock(*out, time) : 0;
+  const int top = reshaping.clock ? engine_.tools.draw_clock(*out, time).height : 0;
   if (!reshaping.caption.empty()) TRY(engine_.tools.draw_caption(*out, reshaping.caption, top));
   return {out};
 }

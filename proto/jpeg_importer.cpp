@@ -45,12 +45,6 @@ std::vector<std::string_view> whole_jpeg(std::string_view jpeg, const JpegInfo& 
 
 }  // namespace
 
-Error damaged_jpeg(std::string_view damage) {
-  return of_one_frame(
-      {Error::Code::bad_frame,
-       concat("a JPEG ", damage, ": check where it comes from, and the cable or the link")});
-}
-
 Error lone_field() { return damaged_jpeg("is one field, and the other is lost"); }
 
 JpegImporter::JpegImporter(const InputOptions& options, FrameLimits limits)

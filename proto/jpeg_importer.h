@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "encoder/base/frame_limits.h"
+#include "encoder/jpeg/baseline_jpeg.h"
 #include "encoder/jpeg/scanner.h"
 #include "engine/keys/input_format.h"
 
@@ -12,8 +13,7 @@ namespace mjpegd {
 
 inline constexpr std::size_t kMaxJpegInputBytes = 64'000'000;
 
-/// The error for a JPEG that is dropped. `damage` completes "a JPEG ...".
-Error damaged_jpeg(std::string_view damage);
+using jpeg::damaged_jpeg;
 Error lone_field();
 
 /// Copies JPEGs into frames, with the repairs that JpegScanner has listed. Its errors concern one

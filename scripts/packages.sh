@@ -63,7 +63,7 @@ install_build_packages() {
 
 install_test_packages() {
   install_packages libgtest-dev libgmock-dev libsimde-dev ffmpeg python3 python3-numpy curl openssl \
-    libopenjp2-tools iproute2 python3-pil
+    libjpeg-turbo-progs libopenjp2-tools iproute2 python3-pil
 }
 
 install_cpack_packages() {

@@ -5,7 +5,7 @@ endif()
 # GPU hosts and cross builds may lack libjpeg-turbo; a build of the whole program never does.
 find_package(PkgConfig)
 if(PKG_CONFIG_FOUND AND NOT CMAKE_CROSSCOMPILING)
-  pkg_check_modules(turbojpeg IMPORTED_TARGET libturbojpeg)
+  pkg_check_modules(turbojpeg IMPORTED_TARGET libturbojpeg libjpeg)
 endif()
 add_subdirectory(support)
 

@@ -1,8 +1,8 @@
 # Each instruction set's files turn its instructions on for themselves alone.
 foreach(set avx2 avx512 neon)
-  list(APPEND apart ${set}/kernels.cpp ${set}/steps.cpp)
+  list(APPEND apart ${set}/decoding.cpp ${set}/kernels.cpp ${set}/steps.cpp)
 endforeach()
-list(APPEND apart scalar/steps.cpp)
+list(APPEND apart scalar/decoding.cpp scalar/steps.cpp)
 add_library(mjpegd_cpu STATIC ${apart}
   cpu_backend.cpp
   jpeg_runner.cpp

@@ -8,6 +8,7 @@
 
 #include "encoder/filters/fft.h"
 #include "encoder/jpeg/bit_writer.h"
+#include "encoder/jpeg/decode_kernels.h"
 #include "encoder/jpeg/huffman.h"
 #include "encoder/jpeg/merge.h"
 #include "encoder/jpeg/quantizer.h"
@@ -90,6 +91,10 @@ extern const StepKernels kScalarSteps;
 extern const StepKernels kAvx2Steps;
 extern const StepKernels kAvx512Steps;
 extern const StepKernels kNeonSteps;
+extern const jpeg::DecodeKernels kScalarDecoding;
+extern const jpeg::DecodeKernels kAvx2Decoding;
+extern const jpeg::DecodeKernels kAvx512Decoding;
+extern const jpeg::DecodeKernels kNeonDecoding;
 
 /// One instruction set's stages. The scalar ones define the results; none allocates or throws.
 struct Kernels {
@@ -113,6 +118,7 @@ struct Kernels {
 
   const StepKernels* steps;
   Resampling::Kernel resample;
+  const jpeg::DecodeKernels* decoding;
 };
 
 const Kernels& scalar_kernels();

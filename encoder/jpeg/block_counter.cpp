@@ -26,20 +26,17 @@ bool may_end_in_padding(std::string_view coded, std::string_view after, bool end
 
 }  // namespace
 
-BlockCounter::Table::Table(std::string_view spec) {
-  const std::span<const std::uint8_t> bytes = bytes_of(spec);
-  std::ranges::copy(bytes.subspan(jpeg::kLongestCode), symbols.begin());
-  int code = 0;
-  int index = 0;
-  for (int length = 1; length <= jpeg::kLongestCode; ++length) {
-    code *= 2;
-    offsets[length] = index - code;
-    limits[length] = code + bytes[length - 1];
-    for (; code < limits[length]; ++code, ++index) {
-      if (const int spare = kQuickBits - length; spare >= 0)
-        std::fill_n(&quick[code << spare], 1 << spare, length << 8 | symbols[index]);
-    }
-  }
+BlockCounter::BlockCounter(const CodedScan& scan)
+    : scan_{scan.start, scan.mcus, scan.restart_interval}, bits_{scan.start} {
+  for (const CodedScan::Component& component : scan.components)
+    components_.push_back({component.blocks, Table(component.dc_table), Table(component.ac_table)});
+}
+
+BlockCounter::Table::Table(std::string_view spec) : slow(spec) {
+  jpeg::for_each_code(spec, [this](int symbol, jpeg::Code code) {
+    if (const int spare = kQuickBits - code.length; spare >= 0)
+      std::fill_n(&quick[code.bits << spare], 1 << spare, code.length << 8 | symbol);
+  });
 }
 
 void BlockCounter::Bits::refill(std::string_view jpeg) {
@@ -53,15 +50,9 @@ void BlockCounter::Bits::refill(std::string_view jpeg) {
 
 int BlockCounter::Bits::take_symbol(const Table& table) {
   const int entry = table.quick[next >> (64 - Table::kQuickBits)];
-  int length = entry >> 8;
-  int symbol = entry & 0xFF;
-  if (length == 0) {
-    const auto code = [&] { return static_cast<int>(next >> (64 - length)); };
-    for (length = Table::kQuickBits + 1; code() >= table.limits[length]; ++length) {
-      if (length == jpeg::kLongestCode) return -1;
-    }
-    symbol = table.symbols[code() + table.offsets[length]];
-  }
+  auto [symbol, length] = entry != 0 ? jpeg::HuffmanDecoder::Match{entry & 0xFF, entry >> 8}
+                                     : table.slow.match(next, Table::kQuickBits + 1);
+  if (length == 0) return -1;
   length += symbol & 15;
   next <<= length;
   count -= length;
@@ -80,7 +71,7 @@ std::optional<std::size_t> BlockCounter::find_end(std::string_view jpeg, bool en
     if (passed_ == (restarts_ + 1) * scan_.restart_interval && !pass_restart_marker(jpeg))
       return {};
     Bits bits = bits_;
-    for (const Component& component : scan_.components) {
+    for (const Component& component : components_) {
       for (int block = 0; block < component.blocks; ++block) {
         if (!pass_block(jpeg, component, bits)) return {};
       }

@@ -30,7 +30,8 @@ int word_at(std::string_view bytes, std::size_t at) {
   return byte_at(bytes, at) << 8 | byte_at(bytes, at + 1);
 }
 
-/// One of the standard's Huffman tables as a whole segment: DC 0, DC 1, AC 0 or AC 1.
+}  // namespace
+
 std::string_view standard_huffman_segment(int table) {
   static const std::array<std::string, 4> segments = [] {
     const auto standard = jpeg::HuffmanTables::standard();
@@ -47,8 +48,6 @@ std::string_view standard_huffman_segment(int table) {
   }();
   return segments[table];
 }
-
-}  // namespace
 
 bool JpegInfo::fits_rtp() const {
   const auto plain_chroma = [](const Component& chroma) {
@@ -73,7 +72,7 @@ bool JpegScanner::ends_unmarked(std::string_view bytes, bool ended) {
   if (frame_marker_ > sof2 || !has_all_scans() || at_ < least_scan_end_) return false;
   std::optional<std::size_t> end;
   if (info_.baseline && info_.scans == 1) {
-    if (!counter_) counter_.emplace(scan_to_count(bytes));
+    if (!counter_) counter_.emplace(first_scan(bytes));
     end = counter_->find_end(bytes, ended);
   } else if (ended) {
     // Such a JPEG is never passed on, and the decoder will tell if it lacks blocks.
@@ -95,19 +94,20 @@ bool JpegScanner::has_all_scans() const {
          });
 }
 
-BlockCounter::Scan JpegScanner::scan_to_count(std::string_view bytes) const {
+CodedScan JpegScanner::first_scan(std::string_view bytes) const {
   const auto spec = [&](int kind, int number) {
     const auto [start, end] = huffman_specs_[4 * kind + number];
-    return BlockCounter::Table(end > 0 ? bytes.substr(start, end - start)
-                                       : standard_huffman_segment(2 * kind + number).substr(5));
+    return end > 0 ? bytes.substr(start, end - start)
+                   : standard_huffman_segment(2 * kind + number).substr(5);
   };
-  BlockCounter::Scan scan = scan_;
-  const std::size_t count = info_.components.size();
+  CodedScan scan = scan_;
+  const std::size_t count = byte_at(bytes, info_.first_scan + 4);
   for (std::size_t at = info_.first_scan + 5; at < info_.first_scan + 5 + 2 * count; at += 2) {
     const auto component =
         std::ranges::find(info_.components, byte_at(bytes, at), &JpegInfo::Component::id);
     const int tables = byte_at(bytes, at + 1);
-    scan.components.push_back({count == 1 ? 1 : component->across * component->down,
+    scan.components.push_back({static_cast<int>(component - info_.components.begin()),
+                               count == 1 ? 1 : component->across * component->down,
                                spec(0, tables >> 4), spec(1, tables & 3)});
   }
   return scan;
@@ -262,13 +262,15 @@ bool JpegScanner::read_frame_header(std::uint8_t marker, std::string_view body) 
 }
 
 bool JpegScanner::read_quantizers(std::string_view body) {
+  const bool too_late = info_.scans > 0 && has_all_scans();
   while (!body.empty()) {
     const int selector = byte_at(body, 0);
     const std::size_t length = selector >= 16 ? 129 : 65;
     if ((selector & ~0x13) != 0 || body.size() < length) return false;
     quantizers_ |= 1U << (selector & 3);
-    for (std::size_t k = 0; k < jpeg::kBlockSize; ++k) {
+    for (std::size_t k = 0; k < jpeg::kBlockSize && !too_late; ++k) {
       const int step = selector >= 16 ? word_at(body, 1 + 2 * k) : byte_at(body, 1 + k);
+      info_.has_wide_quantizers |= step > 255;
       info_.quantizers[selector & 3][k] = static_cast<std::uint8_t>(std::clamp(step, 1, 255));
     }
     body.remove_prefix(length);

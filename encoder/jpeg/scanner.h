@@ -50,7 +50,8 @@ struct JpegInfo {
   /// If it is one field of a frame, whether the top one or the bottom one.
   Interlacing field = Interlacing::none;
   std::array<jpeg::QuantizationTables::Steps, 4> quantizers{};  ///< No step is over 255.
-  std::vector<Part> profile;  ///< The pieces of an ICC profile, in its order.
+  bool has_wide_quantizers = false;  ///< A step was over 255, and has been cut down.
+  std::vector<Part> profile;         ///< The pieces of an ICC profile, in its order.
 
   /// By class and number, as DC 0, DC 1, AC 0 and AC 1. USB cameras leave all four out.
   std::array<bool, 4> has_huffman_table{};
@@ -71,6 +72,9 @@ struct JpegInfo {
   [[nodiscard]] bool fits_rtp() const;
 };
 
+/// One of the standard's Huffman tables as a whole segment: DC 0, DC 1, AC 0 or AC 1.
+std::string_view standard_huffman_segment(int table);
+
 /// Finds the end of one JPEG, and checks all of it that can be checked without decoding.
 class JpegScanner {
  public:
@@ -88,6 +92,9 @@ class JpegScanner {
   bool scan_all(std::string_view bytes);
 
   [[nodiscard]] const JpegInfo& info() const { return info_; }
+  /// It is only for a baseline JPEG whose first scan has begun, and whose second has not.
+  [[nodiscard]] CodedScan first_scan(std::string_view bytes) const;
+
   /// Completes "a JPEG ...". Until there is damage, it says that the JPEG is cut short.
   [[nodiscard]] std::string_view damage() const { return damage_; }
   /// Whether a whole segment or EXIF's name has been seen, which stray bytes would hardly make.
@@ -107,7 +114,6 @@ class JpegScanner {
   void mend(std::size_t start, std::size_t end, std::string_view with = {});
   void mend_scan_header(std::size_t start);
   [[nodiscard]] bool has_all_scans() const;
-  [[nodiscard]] BlockCounter::Scan scan_to_count(std::string_view bytes) const;
 
   // Each is false if the segment is malformed.
   bool read_segment(std::uint8_t marker, std::string_view body);
@@ -135,7 +141,7 @@ class JpegScanner {
 
   // These describe the scan whose coded data is being read.
   bool in_scan_ = false;
-  BlockCounter::Scan scan_;   ///< Without its components.
+  CodedScan scan_;            ///< Without its components.
   std::size_t scan_end_ = 0;  ///< Once it is known.
   std::size_t least_scan_end_ = 0;
   std::int64_t restarts_seen_ = 0;

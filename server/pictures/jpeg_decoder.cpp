@@ -12,7 +12,9 @@
 #include <optional>
 #include <string>
 
+#include "backends/registry.h"
 #include "encoder/base/text.h"
+#include "encoder/jpeg/decoder.h"
 #include "encoder/jpeg/scanner.h"
 #include "proto/jpeg_importer.h"
 
@@ -28,6 +30,7 @@ namespace {
 struct JpegReading {
   jpeg_decompress_struct decoder{};
   jpeg_error_mgr errors{};
+  bool masked = false;
   std::jmp_buf escape{};
   std::array<char, JMSG_LENGTH_MAX> reason{};
 };
@@ -43,7 +46,12 @@ void stop_at_damage(j_common_ptr decoder, int level) {
   constexpr std::array kQuirks = {JWRN_JPEG_EOF, JWRN_EXTRANEOUS_DATA, JWRN_JFIF_MAJOR,
                                   JWRN_NOT_SEQUENTIAL, JWRN_ADOBE_XFORM};
   const bool warning = level < 0;
-  if (warning && std::ranges::count(kQuirks, decoder->err->msg_code) == 0) stop_reading(decoder);
+  const jpeg_error_mgr& message = *decoder->err;
+  const bool moved = static_cast<JpegReading*>(decoder->client_data)->masked &&
+                     message.msg_code == JWRN_EXTRANEOUS_DATA &&
+                     message.msg_parm.i[0] > jpeg::kMostSurplusBytes;
+  if (moved || (warning && std::ranges::count(kQuirks, message.msg_code) == 0))
+    stop_reading(decoder);
 }
 
 /// The jump passes over destructors, so nothing here may have one.
@@ -60,12 +68,13 @@ bool read_scans(JpegReading& reading, std::span<const std::uint8_t> jpeg) {
   JSAMPARRAY row = decoder.mem->alloc_sarray(reinterpret_cast<j_common_ptr>(&decoder), JPOOL_IMAGE,
                                              decoder.output_width * decoder.output_components, 1);
   while (decoder.output_scanline < decoder.output_height) jpeg_read_scanlines(&decoder, row, 1);
+  if (reading.masked) jpeg_finish_decompress(&decoder);
   return true;
 }
 
 /// Has libjpeg read all the scans, and gives its reason if it can't.
-std::optional<std::string> find_jpeg_damage(std::span<const std::uint8_t> jpeg) {
-  JpegReading reading;
+std::optional<std::string> find_jpeg_damage(std::span<const std::uint8_t> jpeg, bool masked) {
+  JpegReading reading = {.masked = masked};
   reading.decoder.err = jpeg_std_error(&reading.errors);
   reading.decoder.client_data = &reading;
   reading.errors.error_exit = stop_reading;
@@ -78,10 +87,11 @@ std::optional<std::string> find_jpeg_damage(std::span<const std::uint8_t> jpeg) 
 
 /// Judges a JPEG after TurboJPEG's `decoder` has reported a fault in it. It fails if any block is
 /// missing or can't be read, and succeeds if there is only padding or another quirk.
-Result<> check_jpeg_damage(void* decoder, std::span<const std::uint8_t> jpeg) {
+Result<> check_jpeg_damage(void* decoder, std::span<const std::uint8_t> jpeg, bool masked) {
   // TurboJPEG tells only of its first warning, and a harmless one may hide damage.
-  const std::optional<std::string> damage =
-      tjGetErrorCode(decoder) == TJERR_WARNING ? find_jpeg_damage(jpeg) : tjGetErrorStr2(decoder);
+  const std::optional<std::string> damage = tjGetErrorCode(decoder) == TJERR_WARNING
+                                                ? find_jpeg_damage(jpeg, masked)
+                                                : tjGetErrorStr2(decoder);
   if (!damage) return {};
   return damaged_jpeg(fmt::format("can't be decoded ({})", one_line(*damage)));
 }
@@ -95,44 +105,70 @@ Decompressor make_decompressor() {
   return decoder;
 }
 
-/// The JPEG goes to every `step`-th row of the frame, from `first_row`.
-Result<> decode_rows(std::span<const std::uint8_t> jpeg, Frame& to, int first_row, int step) {
+using Planes = std::array<jpeg::OutputRows, 3>;
+
+Result<> decode_with_libjpeg(std::string_view jpeg, const Planes& planes, Size size, int pixels,
+                             bool masked) {
   const Decompressor decoder = make_decompressor();
-  std::array<std::uint8_t*, 3> planes{};
+  const std::span<const std::uint8_t> bytes = bytes_of(jpeg);
+  std::array<std::uint8_t*, 3> firsts{};
   std::array<int, 3> strides{};
+  std::ranges::transform(planes, firsts.begin(), &jpeg::OutputRows::first);
+  std::ranges::transform(planes, strides.begin(), &jpeg::OutputRows::stride);
+  const int result =
+      firsts[1] != nullptr
+          ? tjDecompressToYUVPlanes(decoder.get(), bytes.data(), bytes.size(), firsts.data(),
+                                    size.width, strides.data(), size.height, TJFLAG_ACCURATEDCT)
+          : tjDecompress2(decoder.get(), bytes.data(), bytes.size(), firsts[0], size.width,
+                          strides[0], size.height, pixels, TJFLAG_ACCURATEDCT);
+  return result == 0 ? Result<>() : check_jpeg_damage(decoder.get(), bytes, masked);
+}
+
+/// The JPEG goes to every `step`-th row of the frame, from `first_row`.
+Result<> decode_rows(std::string_view jpeg, const JpegDecoding& how, Frame& to, int first_row,
+                     int step) {
+  Planes planes;
   for (int p = 0; p < to.layout.plane_count; ++p) {
     const FrameLayout::Plane& plane = to.layout.planes[p];
-    planes[p] = &to.bytes[plane.offset + first_row * plane.stride];
-    strides[p] = step * static_cast<int>(plane.stride);
+    planes[p] = {&to.bytes[plane.offset + first_row * plane.stride], step * plane.stride};
   }
-  const auto [width, height] = Size{to.format.width, to.format.height / step};
-  const int result =
-      to.layout.plane_count == 3
-          ? tjDecompressToYUVPlanes(decoder.get(), jpeg.data(), jpeg.size(), planes.data(), width,
-                                    strides.data(), height, TJFLAG_ACCURATEDCT)
-          : tjDecompress2(decoder.get(), jpeg.data(), jpeg.size(), planes[0], width, strides[0],
-                          height, to.format.pixels->channel_count() == 1 ? TJPF_GRAY : TJPF_RGB,
-                          TJFLAG_ACCURATEDCT);
-  return result == 0 ? Result<>() : check_jpeg_damage(decoder.get(), jpeg);
+  const bool rgb = to.format.pixels->family == PixelFormat::Family::rgb;
+  const Result<jpeg::BaselineJpeg> baseline = jpeg::BaselineJpeg::read(jpeg);
+  if (!baseline)
+    return decode_with_libjpeg(jpeg, planes, {to.format.width, to.format.height / step},
+                               rgb ? TJPF_RGB : TJPF_GRAY, how.masked);
+  // Only a large frame is worth sharing. It also gets a decoder of its own, because what a thread
+  // keeps between frames is outside the budget.
+  constexpr std::size_t kLarge = 4'000'000;
+  const auto [width, height] = baseline->size;
+  const bool large = std::max(std::size_t{1} * width * height, jpeg.size()) >= kLarge;
+  WorkerPool* const workers = large ? how.workers : nullptr;
+  thread_local jpeg::Decoder kept(decode_kernels());
+  std::optional<jpeg::Decoder> own;
+  jpeg::Decoder& decoder = large ? own.emplace(decode_kernels()) : kept;
+  TRY(rgb ? decoder.to_rgb(*baseline, jpeg::RgbOrder::rgb, planes[0], how.shrink, workers)
+          : decoder.to_planes(*baseline, planes, how.shrink, workers));
+  return how.masked ? decoder.check_no_surplus() : Result<>();
 }
 
 }  // namespace
 
-Result<> decode_jpeg(const Frame& from, Frame& to) {
-  if (from.format.jpeg != Jpeg::two_fields) return decode_rows(from.bytes, to, 0, 1);
+Result<> decode_jpeg(const Frame& from, const JpegDecoding& how, Frame& to) {
+  const std::string_view jpeg = text_of(from.bytes);
+  if (from.format.jpeg != Jpeg::two_fields) return decode_rows(jpeg, how, to, 0, 1);
   JpegScanner scanner;
-  scanner.scan(text_of(from.bytes));
+  scanner.scan(jpeg);
   const std::size_t length = scanner.info().length;
   const int first_row = from.format.interlacing == Interlacing::top_field_first ? 0 : 1;
-  const Result<> first = decode_rows(from.bytes.first(length), to, first_row, 2);
-  return first ? decode_rows(from.bytes.subspan(length), to, 1 - first_row, 2) : first;
+  TRY(decode_rows(jpeg.substr(0, length), how, to, first_row, 2));
+  return decode_rows(jpeg.substr(length), how, to, 1 - first_row, 2);
 }
 
 Result<> decode_inks(std::span<const std::uint8_t> jpeg, Size size, std::uint8_t* inks) {
   const Decompressor decoder = make_decompressor();
   const int result = tjDecompress2(decoder.get(), jpeg.data(), jpeg.size(), inks, size.width, 0,
                                    size.height, TJPF_CMYK, TJFLAG_ACCURATEDCT);
-  return result == 0 ? Result<>() : check_jpeg_damage(decoder.get(), jpeg);
+  return result == 0 ? Result<>() : check_jpeg_damage(decoder.get(), jpeg, /*masked=*/false);
 }
 
 }  // namespace mjpegd

@@ -95,16 +95,16 @@ int dots_across(std::string_view text) { return static_cast<int>(text.size()) * 
 
 }  // namespace
 
-int draw_clock(Frame& frame, std::string_view text) {
+Size draw_clock(Frame& frame, std::string_view text) {
   constexpr int kMargin = 2;
   const int across = dots_across(text) + 2 * kMargin;
   const int dot = std::max(std::min(frame.format.height / 240, frame.format.width / across), 1);
   fill_grey(frame, 0, 0, across * dot, (kCellHeight + 2 * kMargin) * dot, kBlack);
   write_text(frame, text, kMargin * dot, kMargin * dot, dot, kWhite);
-  return (kCellHeight + 2 * kMargin) * dot;
+  return {across * dot, (kCellHeight + 2 * kMargin) * dot};
 }
 
-Result<> draw_caption(Frame& frame, std::string_view text, int top) {
+Result<Size> draw_caption(Frame& frame, std::string_view text, int top) {
   constexpr int kLeastLetterHeight = 11;
   const FrameFormat& format = frame.format;
   const TextModule* module = TRY(load_text("a caption"));
@@ -122,7 +122,7 @@ Result<> draw_caption(Frame& frame, std::string_view text, int top) {
           [&](int level) { return in_range(level, format.range); });
     }
   }
-  return {};
+  return size;
 }
 
 void draw_card(Frame& frame, std::string_view text) {

@@ -8,11 +8,11 @@
 /// capitals of their own, so they need no font and are the same on every machine.
 namespace mjpegd {
 
-/// White on black, in the top left corner. Returns the rows that it covers.
-int draw_clock(Frame& frame, std::string_view text);
+/// White on black, in the top left corner. This and the next give the size that they cover.
+Size draw_clock(Frame& frame, std::string_view text);
 
 /// Any line of UTF-8, white on black, at the left edge from row `top`.
-Result<> draw_caption(Frame& frame, std::string_view text, int top);
+Result<Size> draw_caption(Frame& frame, std::string_view text, int top);
 
 /// Fills the whole frame, and writes the text in the middle.
 void draw_card(Frame& frame, std::string_view text);

@@ -282,7 +282,7 @@ void Output::open_sink() {
 
 /// Whether the packet is one that the sink can't take. The newest frame then comes again, encoded.
 bool Output::switch_rendition(const Packet& packet) {
-  if (!packet.passed()) return false;
+  if (!packet.is_cameras()) return false;
   open_sink();
   needed_keys_ = sink_->keys_needed_for(packet);
   if (needed_keys_.empty()) return false;

@@ -11,7 +11,7 @@ foreach(file ${suites})
   set_tests_properties(e2e.${suite} PROPERTIES COST 10
     ENVIRONMENT "MJPEGD=$<TARGET_FILE:mjpegd>;MJPEGD_SANITIZE=${MJPEGD_SANITIZE}")
   # The sanitizers get the suites of input, chaos, reloading and the cluster.
-  if(NOT suite MATCHES "^(inputs|formats|odd_cameras|http|tcp|chaos|reload|cluster|failover)$")
+  if(NOT suite MATCHES "^(inputs|formats|odd_cameras|splicing|http|tcp|chaos|reload|cluster|failover)$")
     set_tests_properties(e2e.${suite} PROPERTIES LABELS unsanitized)
   endif()
 endforeach()

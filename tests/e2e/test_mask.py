@@ -219,7 +219,7 @@ class Streams(ConfiguredTest):
         self.assertEqual(daemon.snapshot("cam"), jpegs()[0])
         self.reload(daemon, f'[streams.cam]\nmask = "{MASK}"\n')
         self.assertEqual([daemon.fetch("/streams/cam/snapshot.jpg?passthrough=on")],
-                         encode(jpegs()[0], MASKED))
+                         encode(jpegs()[0], MASKED, "--passthrough"))
 
     def test_no_viewer_producer_or_output_can_give_it(self):
         daemon = self.serve(MASKED)

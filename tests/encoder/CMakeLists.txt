@@ -1,5 +1,6 @@
 # These need no library but GoogleTest, so they also run cross-compiled.
 add_executable(kernel-tests
+  decode_kernels_test.cpp
   emulated_avx512.cpp
   filters_test.cpp
   frame_test.cpp
@@ -24,7 +25,8 @@ endif()
 gtest_discover_tests(kernel-tests PROPERTIES LABELS encoder DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
 if(TARGET test_turbo)
-  add_executable(codec-tests colour_test.cpp conformance_test.cpp rate_control_test.cpp)
+  add_executable(codec-tests colour_test.cpp conformance_test.cpp decoder_test.cpp rate_control_test.cpp
+    splicer_test.cpp)
   target_link_libraries(codec-tests PRIVATE mjpegd_backends test_turbo GTest::gtest_main)
   target_compile_options(codec-tests PRIVATE -Og)
   gtest_discover_tests(codec-tests PROPERTIES LABELS encoder DISCOVERY_MODE PRE_TEST)

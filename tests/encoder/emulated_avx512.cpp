@@ -15,8 +15,11 @@
 #include "backends/cpu/avx512/vector.h"
 
 #include "backends/cpu/avx512/coder.h"
+#include "backends/cpu/avx512/place_tokens.h"
 
+#include "backends/cpu/simd/batched_scatter.h"
 #include "backends/cpu/simd/divider.h"
+#include "backends/cpu/simd/inverse.h"
 #include "backends/cpu/simd/load.h"
 #include "backends/cpu/simd/team.h"
 #include "backends/cpu/simd/transform.h"
@@ -25,8 +28,14 @@ const mjpegd::cpu::Kernels* mjpegd::test::emulated_avx512_kernels() {
   using namespace cpu::emulated;
   // The Fourier transform uses nothing that AVX2 lacks.
   static const cpu::StepKernels kSteps = {run_step, cpu::best_kernels().steps->fourier};
-  static constexpr cpu::Kernels kKernels = {"avx512", load,  transform, arrange,
-                                            code,     stuff, &kSteps,   cpu::scalar_resample};
+  static const jpeg::DecodeKernels kDecoding = [] {
+    jpeg::DecodeKernels kernels = cpu::kScalarDecoding;
+    kernels.scatter = scatter;
+    kernels.inverse = inverse;
+    return kernels;
+  }();
+  static constexpr cpu::Kernels kKernels = {
+      "avx512", load, transform, arrange, code, stuff, &kSteps, cpu::scalar_resample, &kDecoding};
   return &kKernels;
 }
 

@@ -22,7 +22,9 @@ Plan plan_of(const std::string& words, const FrameFormat& format = kCameraJpeg) 
 TEST(Plan, PassesAJpegUnlessAKeyBearsOnItsPicture) {
   for (const char* words : {"", "fps=5 idle_fps=1", "square_pixels=on", "quality=auto"})
     EXPECT_EQ(plan_of(words).route, Route::pass) << words;
-  for (const char* words : {"quality=80", "clock=on", "mask=1x1+0+0", "passthrough=off"})
+  for (const char* words : {"clock=on", "mask=1x1+0+0 caption=a fps=5"})
+    EXPECT_EQ(plan_of(words).route, Route::splice) << words;
+  for (const char* words : {"quality=80", "clock=on width=8", "mask=1x1+0+0 passthrough=off"})
     EXPECT_EQ(plan_of(words).route, Route::encode) << words;
   FrameFormat interlaced = kCameraJpeg;
   interlaced.interlacing = Interlacing::top_field_first;
@@ -33,6 +35,7 @@ TEST(Plan, PassesAJpegUnlessAKeyBearsOnItsPicture) {
 
 TEST(Plan, ShrinksWhileDecodingOnlyWhereNoKeyIsInTheWholePicturesPixels) {
   EXPECT_EQ(plan_of("width=480").conversion.shrink, 4);
+  EXPECT_EQ(plan_of("width=480 mask=1x1+0+0").conversion.shrink, 4);
   EXPECT_EQ(plan_of("width=481").conversion.shrink, 2);
   EXPECT_EQ(plan_of("width=480 crop=1920x1000+0+0").conversion.shrink, 1);
 }
@@ -92,8 +95,9 @@ TEST(Plan, WhateverTheKeysItHidesTheMaskAndStaysWithinThePicture) {
     const Geometry& geometry = made.geometry;
     const Rectangle whole = {{upright.width, upright.height}};
     ASSERT_TRUE(whole.contains(geometry.window));
-    if (made.route == Route::pass) {
-      ASSERT_TRUE(format.jpeg == Jpeg::passable && recipe.mask.empty() && !made.filters.any());
+    if (made.route != Route::encode) {
+      ASSERT_TRUE(format.jpeg == Jpeg::passable && !made.filters.any());
+      ASSERT_EQ(made.route == Route::pass, recipe.mask.empty());
       ASSERT_EQ(geometry.output, whole.size);
       continue;
     }

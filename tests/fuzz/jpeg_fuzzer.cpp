@@ -44,6 +44,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const FrameLimits limits;
   const auto room = FrameAllocator(limits).allocate(format, Priority::stream);
   test::require(test::succeeded(room));
-  test::succeeded(decode_jpeg(**frame, *test::guarded_frame((*room)->format)));
+  test::succeeded(decode_jpeg(**frame, {shrink, /*masked=*/shrink == 2},
+                              *test::guarded_frame((*room)->format)));
   return 0;
 }

@@ -18,8 +18,9 @@ MJPEGD_BEGIN_TARGET("avx2,bmi,bmi2,popcnt")
 MJPEGD_END_TARGET
 
 const mjpegd::cpu::Kernels* mjpegd::cpu::avx2_kernels() {
-  static constexpr Kernels kKernels = {"avx2",     avx2::load,  avx2::transform, avx2::arrange,
-                                       avx2::code, avx2::stuff, &kAvx2Steps,     avx2::resample};
+  static constexpr Kernels kKernels = {"avx2",        avx2::load,     avx2::transform,
+                                       avx2::arrange, avx2::code,     avx2::stuff,
+                                       &kAvx2Steps,   avx2::resample, &kAvx2Decoding};
   const bool supported = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
                          __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma") &&
                          __builtin_cpu_supports("popcnt");

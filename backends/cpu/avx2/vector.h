@@ -22,6 +22,11 @@ struct Vec {
   MJPEGD_INLINE static Vec broadcast(const void* from) {
     return Vec(_mm256_broadcastsi128_si256(_mm_loadu_si128(static_cast<const __m128i*>(from))));
   }
+  /// Eight values for each block, from where its entry in `starts` says.
+  MJPEGD_INLINE static Vec load_blocks(const std::int16_t* from, const std::uint16_t* starts) {
+    return Vec(_mm256_loadu2_m128i(reinterpret_cast<const __m128i*>(from + starts[1]),
+                                   reinterpret_cast<const __m128i*>(from + starts[0])));
+  }
   MJPEGD_INLINE void store(void* to) const { _mm256_storeu_si256(static_cast<__m256i*>(to), v); }
   /// Each block starts `gap` bytes after the one before.
   MJPEGD_INLINE void store_blocks(void* to, std::ptrdiff_t gap) const {
@@ -87,6 +92,35 @@ MJPEGD_INLINE Vec zip_low_bytes(Vec a, Vec b) { return Vec(_mm256_unpacklo_epi8(
 MJPEGD_INLINE Vec zip_high_bytes(Vec a, Vec b) { return Vec(_mm256_unpackhi_epi8(a.v, b.v)); }
 /// The lanes of `a` and then of `b` as bytes, saturated.
 MJPEGD_INLINE Vec pack_bytes(Vec a, Vec b) { return Vec(_mm256_packus_epi16(a.v, b.v)); }
+
+/// Stores each lane plus 128 as a byte, saturated. The packing is signed, so no sum can wrap.
+MJPEGD_INLINE void store_samples(Vec a, Vec b, std::uint8_t* to_a, std::uint8_t* to_b) {
+  const __m256i bytes = _mm256_xor_si256(_mm256_packs_epi16(a.v, b.v), _mm256_set1_epi8(-128));
+  _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(to_b), reinterpret_cast<__m128i*>(to_a),
+                       _mm256_permute4x64_epi64(bytes, 0b11'01'10'00));
+}
+
+/// Stores a pixel of three saturated bytes for each lane. A fourth byte is 255.
+template <int Bytes>
+MJPEGD_INLINE void store_pixels(Vec first, Vec second, Vec third, std::uint8_t* to) {
+  const Vec front = pack_bytes(first, second);
+  const Vec back = pack_bytes(third, Vec(255));
+  // Which byte of `front`, or from 16 on of `back`, is each byte of a block's pixels.
+  static constexpr auto kOrders = tabulate<std::uint8_t, 64>([](int i) {
+    const int source = i % 32 % Bytes * 8 + i % 32 / Bytes % 8;
+    return source / 16 == i / 32 ? source % 16 : kNoByte;
+  });
+  std::array<Vec, 2> parts;
+  MJPEGD_UNROLL
+  for (std::size_t i = 0; i < 2; ++i)
+    parts[i].v =
+        _mm256_or_si256(_mm256_shuffle_epi8(front.v, Vec::broadcast(&kOrders[16 * i]).v),
+                        _mm256_shuffle_epi8(back.v, Vec::broadcast(&kOrders[32 + 16 * i]).v));
+  parts[0].store_blocks(to, std::ptrdiff_t{8} * Bytes);
+  if (Bytes == 4) return parts[1].store_blocks(to + 16, 32);
+  _mm_storel_epi64(reinterpret_cast<__m128i*>(to + 16), _mm256_castsi256_si128(parts[1].v));
+  _mm_storel_epi64(reinterpret_cast<__m128i*>(to + 40), _mm256_extracti128_si256(parts[1].v, 1));
+}
 
 /// For each block of `now`, the block before it. The first takes the last of `before`.
 MJPEGD_INLINE Vec blocks_before(Vec now, Vec before) {

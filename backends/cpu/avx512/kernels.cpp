@@ -22,8 +22,8 @@ const mjpegd::cpu::Kernels* mjpegd::cpu::avx512_kernels() {
   if (!supported) return nullptr;
   // Resampling mostly waits for memory, so AVX2's serves.
   static const Kernels kKernels = {
-      "avx512",     avx512::load,  avx512::transform, avx512::arrange,
-      avx512::code, avx512::stuff, &kAvx512Steps,     avx2_kernels()->resample};
+      "avx512",      avx512::load,  avx512::transform,        avx512::arrange, avx512::code,
+      avx512::stuff, &kAvx512Steps, avx2_kernels()->resample, &kAvx512Decoding};
   return &kKernels;
 }
 

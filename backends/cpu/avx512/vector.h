@@ -18,6 +18,14 @@ struct Vec {
   MJPEGD_INLINE static Vec broadcast(const void* from) {
     return Vec(_mm512_broadcast_i32x4(_mm_loadu_si128(static_cast<const __m128i*>(from))));
   }
+  MJPEGD_INLINE static Vec load_blocks(const std::int16_t* from, const std::uint16_t* starts) {
+    const auto* second = reinterpret_cast<const __m128i*>(from + starts[1]);
+    const auto* third = reinterpret_cast<const __m128i*>(from + starts[2]);
+    const auto* fourth = reinterpret_cast<const __m128i*>(from + starts[3]);
+    __m512i all = _mm512_inserti32x4(broadcast(from + starts[0]).v, _mm_loadu_si128(second), 1);
+    all = _mm512_inserti32x4(all, _mm_loadu_si128(third), 2);
+    return Vec(_mm512_inserti32x4(all, _mm_loadu_si128(fourth), 3));
+  }
   MJPEGD_INLINE void store(void* to) const { _mm512_storeu_si512(to, v); }
   MJPEGD_INLINE void store_bytes(std::uint8_t* to) const {
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm512_cvtusepi16_epi8(v));
@@ -73,6 +81,13 @@ MJPEGD_INLINE Vec average_pairs(Vec a, Vec b) {
 
 MJPEGD_INLINE Vec zip_low(Vec a, Vec b) { return Vec(_mm512_unpacklo_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec zip_high(Vec a, Vec b) { return Vec(_mm512_unpackhi_epi16(a.v, b.v)); }
+MJPEGD_INLINE void store_samples(Vec a, Vec b, std::uint8_t* to_a, std::uint8_t* to_b) {
+  static constexpr std::array<std::int64_t, 8> kApart = {0, 2, 4, 6, 1, 3, 5, 7};
+  const Vec packed = Vec(_mm512_packs_epi16(a.v, b.v)) ^ Vec(0x8080);
+  const __m512i bytes = _mm512_permutexvar_epi64(Vec::load(kApart.data()).v, packed.v);
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to_a), _mm512_castsi512_si256(bytes));
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to_b), _mm512_extracti64x4_epi64(bytes, 1));
+}
 MJPEGD_INLINE Vec blocks_before(Vec now, Vec before) {
   return Vec(_mm512_alignr_epi64(now.v, before.v, 6));
 }

@@ -14,8 +14,9 @@
 #include "backends/cpu/simd/transform.h"
 
 const mjpegd::cpu::Kernels* mjpegd::cpu::neon_kernels() {
-  static constexpr Kernels kKernels = {"neon",     neon::load,  neon::transform, neon::arrange,
-                                       neon::code, neon::stuff, &kNeonSteps,     neon::resample};
+  static constexpr Kernels kKernels = {"neon",        neon::load,     neon::transform,
+                                       neon::arrange, neon::code,     neon::stuff,
+                                       &kNeonSteps,   neon::resample, &kNeonDecoding};
   return &kKernels;
 }
 

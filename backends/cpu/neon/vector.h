@@ -23,6 +23,9 @@ struct Vec {
     return Vec(vmovl_u8(vld1_u8(from)));
   }
   MJPEGD_INLINE static Vec broadcast(const void* from) { return load(from); }
+  MJPEGD_INLINE static Vec load_blocks(const std::int16_t* from, const std::uint16_t* starts) {
+    return load(from + starts[0]);
+  }
   MJPEGD_INLINE void store(void* to) const { vst1q_u8(static_cast<std::uint8_t*>(to), bytes()); }
   MJPEGD_INLINE void store_blocks(void* to, std::ptrdiff_t /*gap*/) const { store(to); }
   MJPEGD_INLINE void store_bytes(std::uint8_t* to) const { vst1_u8(to, vqmovn_u16(v)); }
@@ -87,6 +90,19 @@ MJPEGD_INLINE Vec zip_high(Vec a, Vec b) { return Vec(vzip2q_u16(a.v, b.v)); }
 MJPEGD_INLINE Vec zip_low_bytes(Vec a, Vec b) { return Vec(vzip1q_u8(a.bytes(), b.bytes())); }
 MJPEGD_INLINE Vec zip_high_bytes(Vec a, Vec b) { return Vec(vzip2q_u8(a.bytes(), b.bytes())); }
 MJPEGD_INLINE Vec pack_bytes(Vec a, Vec b) { return Vec(vqmovn_high_u16(vqmovn_u16(a.v), b.v)); }
+MJPEGD_INLINE void store_samples(Vec a, Vec b, std::uint8_t* to_a, std::uint8_t* to_b) {
+  const int8x16_t packed = vqmovn_high_s16(vqmovn_s16(a.with_sign()), b.with_sign());
+  const uint8x16_t bytes = veorq_u8(vreinterpretq_u8_s8(packed), vdupq_n_u8(0x80));
+  vst1_u8(to_a, vget_low_u8(bytes));
+  vst1_u8(to_b, vget_high_u8(bytes));
+}
+template <int Bytes>
+MJPEGD_INLINE void store_pixels(Vec first, Vec second, Vec third, std::uint8_t* to) {
+  const uint8x8x4_t bytes = {{vqmovun_s16(first.with_sign()), vqmovun_s16(second.with_sign()),
+                              vqmovun_s16(third.with_sign()), vdup_n_u8(255)}};
+  if (Bytes == 4) vst4_u8(to, bytes);
+  if (Bytes == 3) vst3_u8(to, (uint8x8x3_t{{bytes.val[0], bytes.val[1], bytes.val[2]}}));
+}
 MJPEGD_INLINE Vec blocks_before(Vec /*now*/, Vec before) { return before; }
 
 /// As simd/divider.h. NEON's high product is doubled, and a rounding shift undoes that and divides

@@ -77,8 +77,9 @@ std::uint8_t* stuff(const std::uint8_t* in, std::size_t count, int shift, std::u
 }  // namespace
 
 const Kernels& scalar_kernels() {
-  static constexpr Kernels kKernels = {"scalar", load,  transform,     arrange,
-                                       code,     stuff, &kScalarSteps, scalar_resample};
+  static constexpr Kernels kKernels = {
+      "scalar", load,          transform,       arrange,         code,
+      stuff,    &kScalarSteps, scalar_resample, &kScalarDecoding};
   return kKernels;
 }
 
