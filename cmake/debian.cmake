@@ -54,8 +54,8 @@ if(TARGET gstmjpegd)
   set(CPACK_DEBIAN_GSTREAMER_PACKAGE_DEPENDS "libmjpegd1 (>= ${PROJECT_VERSION})")
   set(CPACK_DEBIAN_GSTREAMER_PACKAGE_RECOMMENDS glib-networking)
   set(CPACK_DEBIAN_GSTREAMER_DESCRIPTION
-    "The GStreamer elements mjpegdenc, a fast JPEG encoder, and mjpegdsink, which
-publishes to an mjpegd daemon.")
+    "The GStreamer elements mjpegdenc and mjpegddec, a fast JPEG encoder and
+decoder, and mjpegdsink, which publishes to an mjpegd daemon.")
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR})
 endif()
 

@@ -4,7 +4,7 @@ target_link_libraries(mjpegd_client PUBLIC mjpegd_proto)
 set_target_properties(mjpegd_client PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 
-add_library(mjpegd_library SHARED keys.cpp mjpegd.cpp planes.cpp)
+add_library(mjpegd_library SHARED decoding.cpp keys.cpp mjpegd.cpp planes.cpp)
 target_link_libraries(mjpegd_library PRIVATE mjpegd_client)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

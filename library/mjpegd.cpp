@@ -8,6 +8,7 @@
 
 #include "engine/pipeline.h"
 #include "library/client.h"
+#include "library/decoding.h"
 #include "library/keys.h"
 #include "library/planes.h"
 
@@ -122,6 +123,39 @@ int mjpegd_plane_shapes(const char* keys, mjpegd_plane_shape shapes[MJPEGD_MAX_P
 }
 
 void mjpegd_destroy(mjpegd_encoder* encoder) { delete encoder; }
+
+mjpegd_decoder* mjpegd_decoder_create(int threads) {
+  return attempt<mjpegd_decoder*>(nullptr, [&]() -> Result<mjpegd_decoder*> {
+    if (threads < 1 || threads > kMaxThreads)
+      return misuse("threads is out of range: give 1 to 1024");
+    std::unique_ptr<Backend> helpers;
+    if (threads > 1) helpers = TRY(make_backend({.name = "cpu", .threads = threads - 1}));
+    return new mjpegd_decoder(std::move(helpers));
+  });
+}
+
+int mjpegd_decoder_open(mjpegd_decoder* decoder, const void* bytes, size_t size, int shrink,
+                        mjpegd_jpeg* jpeg) {
+  return attempt(-1, [&]() -> Result<int> {
+    if (decoder == nullptr || bytes == nullptr || jpeg == nullptr)
+      return misuse(
+          "mjpegd_decoder_open got NULL: give a decoder, bytes, and a place for the result");
+    *jpeg = TRY(decoder->open({static_cast<const char*>(bytes), size}, shrink));
+    return 0;
+  });
+}
+
+int mjpegd_decode(mjpegd_decoder* decoder, const char* format, const mjpegd_output* outputs,
+                  size_t output_count) {
+  return attempt(-1, [&]() -> Result<int> {
+    if (decoder == nullptr || format == nullptr || outputs == nullptr)
+      return misuse("mjpegd_decode got NULL: give a decoder, a format and outputs");
+    TRY(decoder->decode(format, {outputs, output_count}));
+    return 0;
+  });
+}
+
+void mjpegd_decoder_destroy(mjpegd_decoder* decoder) { delete decoder; }
 
 mjpegd_client* mjpegd_client_create(const char* keys) {
   return attempt<mjpegd_client*>(nullptr, [&] {

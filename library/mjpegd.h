@@ -1,4 +1,4 @@
-/* libmjpegd: an encoder of raw pictures, and a client for publishing them to a daemon. */
+/* libmjpegd: an encoder, a JPEG decoder, and a client for publishing to a daemon. */
 #ifndef MJPEGD_H
 #define MJPEGD_H
 
@@ -53,6 +53,43 @@ enum { MJPEGD_MAX_PLANES = 3 };
 /* Describes the planes that an encoder with these keys takes, without making one.
  * Returns their number, or a negative number on failure. */
 int mjpegd_plane_shapes(const char* keys, mjpegd_plane_shape shapes[MJPEGD_MAX_PLANES]);
+
+/* It decodes baseline JPEG in grey or YCbCr. One thread at a time may use a decoder. */
+typedef struct mjpegd_decoder mjpegd_decoder;
+
+typedef struct mjpegd_jpeg {
+  int width; /* After shrinking. */
+  int height;
+  int plane_count;  /* It is 1 for grey, and else 3. */
+  int chroma_width; /* The size of the second and the third plane. */
+  int chroma_height;
+  int aspect_numerator; /* A pixel's width over its height. */
+  int aspect_denominator;
+} mjpegd_jpeg;
+
+typedef struct mjpegd_output {
+  void* data;    /* The top row. */
+  size_t size;   /* How many bytes may be written from there. */
+  size_t stride; /* Bytes from one row to the next; 0 if rows have no padding. */
+} mjpegd_output;
+
+/* Up to `threads` threads share each picture, the caller's among them. Returns NULL on failure. */
+mjpegd_decoder* mjpegd_decoder_create(int threads);
+
+/* Reads a JPEG's header, and describes its picture with the sides divided by `shrink`, which is 1,
+ * 2, 4 or 8. `bytes` must stay as they are until it has been decoded.
+ * Returns 0, or a negative number if the JPEG is damaged or of another kind. */
+int mjpegd_decoder_open(mjpegd_decoder* decoder, const void* bytes, size_t size, int shrink,
+                        mjpegd_jpeg* jpeg);
+
+/* Decodes the JPEG that was opened last. `format` is rgb24, bgr24, rgba, bgra or gray, which take
+ * one output; or planes, which takes one for each plane.
+ * Returns 0, or a negative number on failure; the decoder can be used again either way. */
+int mjpegd_decode(mjpegd_decoder* decoder, const char* format, const mjpegd_output* outputs,
+                  size_t output_count);
+
+/* NULL is ignored. */
+void mjpegd_decoder_destroy(mjpegd_decoder* decoder);
 
 typedef enum mjpegd_client_state {
   MJPEGD_CLIENT_GREETING, /* Send the hello, and wait for the daemon's answer. */

@@ -1,4 +1,4 @@
-add_library(gstmjpegd MODULE daemon_link.cpp encoder.cpp plugin.cpp raw_video.cpp sink.cpp)
+add_library(gstmjpegd MODULE daemon_link.cpp decoder.cpp encoder.cpp plugin.cpp raw_video.cpp sink.cpp)
 target_link_libraries(gstmjpegd PRIVATE mjpegd_library PkgConfig::gstreamer)
 # GStreamer brings libunwind, which crashes an exception that a C++ runtime loaded before it has
 # begun, as in Python after `import cv2`. So the plugin has a runtime of its own.

@@ -2,6 +2,7 @@
 
 #include <gst/gst.h>
 
+#include <array>
 #include <initializer_list>
 #include <map>
 #include <mutex>
@@ -10,12 +11,23 @@
 
 namespace mjpegd::gst {
 
+GType decoder_type();
 GType encoder_type();
 GType sink_type();
 
 /// GObject sets each such property to its default when it makes an element.
 inline constexpr int kUsualProperty =
     G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS;
+
+/// jpegenc and jpegdec have this property, so pipelines may set it.
+inline GParamSpec* idct_method_property() {
+  static const std::array<GEnumValue, 4> kMethods = {
+      {{0, "Accurate", "islow"}, {1, "Fast", "ifast"}, {2, "Floating point", "float"}, {}}};
+  static const GType kType = g_enum_register_static("GstMjpegdIdctMethod", kMethods.data());
+  return g_param_spec_enum("idct-method", "IDCT method",
+                           "It is ignored: the DCT is always accurate", kType, 1,
+                           static_cast<GParamFlags>(kUsualProperty | GST_PARAM_MUTABLE_PLAYING));
+}
 
 /// Makes a GStreamer element of the class `Self`, which derives from this one. `Base` and
 /// `BaseClass` are the structs of the element's parent type. `Self::describe(BaseClass*)` gives the

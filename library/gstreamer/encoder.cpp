@@ -149,16 +149,11 @@ void JpegEncoder::describe(GstVideoEncoderClass* type) {
                            "framerate = (fraction) [ 0, max ], sof-marker = (int) 0"));
 
   // The first three properties are those of jpegenc, with its defaults.
-  static const std::array<GEnumValue, 4> kMethods = {
-      {{0, "Accurate", "islow"}, {1, "Fast", "ifast"}, {2, "Floating point", "float"}, {}}};
-  const GType methods = g_enum_register_static("GstMjpegdIdctMethod", kMethods.data());
   const auto live = static_cast<GParamFlags>(kUsualProperty | GST_PARAM_MUTABLE_PLAYING);
   add_properties(
       type,
       {g_param_spec_int("quality", "Quality", "On libjpeg's scale", 0, 100, 85, live),
-       g_param_spec_enum("idct-method", "IDCT method",
-                         "Taken as by jpegenc, and ignored: the DCT is always the accurate one",
-                         methods, 1, live),
+       idct_method_property(),
        g_param_spec_boolean("snapshot", "Snapshot", "End the stream after one frame", FALSE, live),
        g_param_spec_string("options", "Options",
                            "Other keys of mjpegd, such as \"coding=compact width=640 threads=1\"",

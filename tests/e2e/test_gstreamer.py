@@ -1,4 +1,4 @@
-"""The elements mjpegdenc and mjpegdsink, in real pipelines."""
+"""The elements mjpegdenc, mjpegddec and mjpegdsink, in real pipelines."""
 
 import importlib
 import os
@@ -8,6 +8,7 @@ import time
 import unittest
 from pathlib import Path
 
+from cameras import segment
 from harness import BINARY, PATIENCE, PYTHON_PACKAGE, Test, encode, eventually, jpeg_size, run
 from nodes import FRAMES, Node, certify, free_ports, jpegs
 from quadrants import UPRIGHT, decode, seen, draw
@@ -159,6 +160,51 @@ class Encoder(Test):
         for name in {one.name for one in theirs.list_properties()} - {"name", "parent"}:
             self.assertEqual(int(own.get_property(name)), int(theirs.get_property(name)), name)
             self.assertIn(f"  {name}", described)
+
+
+class Decoder(Test):
+    def decoder(self, rest="", properties=""):
+        return Pipeline(self, f"mjpegddec {properties} ! {rest} appsink name=out sync=false")
+
+    def test_it_gives_the_planes_of_jpegdec_as_the_pictures_change(self):
+        if not Gst.ElementFactory.find("jpegdec"):
+            self.skipTest("jpegdec is not installed")
+        own, theirs = self.decoder(), Pipeline(self, "jpegdec ! appsink name=out sync=false")
+        for number, options in enumerate([(), ("--width=32",), ("--sampling=gray",)]):
+            frame = jpegs(*options)[0], "image/jpeg,framerate=25/1", number * Gst.SECOND
+            errors = [abs(one - other) for one, other
+                      in zip(own.encode(*frame), theirs.encode(*frame), strict=True)]
+            self.assertLessEqual(max(errors), 3, options)
+            self.assertEqual(own.sample.get_buffer().pts, number * Gst.SECOND)
+            self.assertIn("colorimetry=(string)1:", own.sample.get_caps().to_string())
+
+    def test_it_gives_the_format_that_downstream_asks_for(self):
+        for sampling in "420", "422", "444":
+            [jpeg] = encode(draw(), "--size=64x48", "--format=i420", f"--sampling={sampling}")
+            for format in "RGB", "BGRx", "xRGB", "I420", "Y444":
+                pipeline = self.decoder(f"video/x-raw,format={format} ! mjpegdenc !")
+                self.assertEqual(seen(decode([pipeline.encode(jpeg, "image/jpeg")])[0]), UPRIGHT,
+                                 (sampling, format))
+
+    def test_it_finds_the_jpegs_in_a_file(self):
+        thumbnail = segment(0xe1, jpegs("--width=16")[0])
+        source = self.file("in.mjpg", b"".join(jpeg[:2] + thumbnail + jpeg[2:] + b"\0\0"
+                                               for jpeg in jpegs()))
+        for size in 7, 1000000:
+            frames = run("gst-launch-1.0", "-q", "filesrc", f"location={source}",
+                         f"blocksize={size}", "!", "mjpegddec", "!", "fdsink").stdout
+            self.assertEqual(len(frames), len(jpegs()) * 64 * 48 * 3 // 2)
+
+    def test_a_damaged_jpeg_is_named_and_the_next_one_is_decoded(self):
+        whole = jpegs()[0]
+        torn = whole[:-100] + whole[-2:]
+        strict = self.decoder(properties="max-errors=0")
+        strict.push(torn, "image/jpeg")
+        self.assertIn("lost a part", strict.message())
+        lenient = self.decoder()
+        lenient.push(torn, "image/jpeg")
+        lenient.encode(whole, "image/jpeg", Gst.SECOND)
+        self.assertEqual(lenient.sample.get_buffer().pts, Gst.SECOND)
 
 
 class Sink(Test):

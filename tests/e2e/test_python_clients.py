@@ -37,6 +37,7 @@ class Publishing(ClientTest):
         self.assertEqual(frame.jpeg, mjpegd.encode(PICTURE[:, 8:], format="bgr24", quality=70))
         self.assertEqual(frame.meta, {"label": "café\r\n", "box": [0, 1], "score": 0.5})
         self.assertEqual((frame.sequence, frame.pts), (0, 1.5))
+        np.testing.assert_array_equal(frame.array, mjpegd.decode(frame.jpeg, "bgr24"))
         self.assertTrue(before <= frame.timestamp <= time.time())
 
         publisher.send(PICTURE[:24])

@@ -1,8 +1,9 @@
-"""Fast JPEG encoding of arrays, and publishing to and watching an mjpegd daemon."""
+"""Fast JPEG encoding and decoding, and publishing to and watching an mjpegd daemon."""
 
+from ._decoder import decode
 from ._encoder import Encoder, encode
 from ._errors import DaemonError, Error
 from ._publisher import Publisher
 from ._viewer import Frame, watch
 
-__all__ = ["DaemonError", "Encoder", "Error", "Frame", "Publisher", "encode", "watch"]
+__all__ = ["DaemonError", "Encoder", "Error", "Frame", "Publisher", "decode", "encode", "watch"]

@@ -17,6 +17,13 @@ Plane = tuple[int, int, int]
 State = enum.IntEnum("State", "GREETING READY ENDING ENDED TIMED_OUT FAILED REFUSED", start=0)
 
 
+class Jpeg(ctypes.Structure):
+    """What a JPEG's header says. See mjpegd_jpeg in mjpegd.h."""
+
+    _fields_ = [(name, c_int) for name in ("width", "height", "plane_count", "chroma_width",
+                                           "chroma_height", "aspect_across", "aspect_down")]
+
+
 class Client(ctypes.Structure):
     """The library's side of one connection to a daemon. See mjpegd_client in mjpegd.h."""
 
@@ -49,6 +56,10 @@ _library.mjpegd_last_picture.argtypes = [c_void_p, c_void_p]
 _library.mjpegd_destroy.argtypes = [c_void_p]
 _library.mjpegd_destroy.restype = None
 _library.mjpegd_plane_shapes.argtypes = [c_char_p, c_void_p]
+_library.mjpegd_decoder_create.restype = c_void_p
+_library.mjpegd_decoder_open.argtypes = [c_void_p, c_void_p, c_size_t, c_int, POINTER(Jpeg)]
+_library.mjpegd_decode.argtypes = [c_void_p, c_char_p, c_void_p, c_size_t]
+_library.mjpegd_decoder_destroy.argtypes = [c_void_p]
 _library.mjpegd_client_create.restype = c_void_p
 _library.mjpegd_client_receive.argtypes = [POINTER(Client), c_char_p, c_size_t]
 _library.mjpegd_client_end.argtypes = _library.mjpegd_client_destroy.argtypes = [POINTER(Client)]
@@ -116,3 +127,27 @@ class Handle:
 
     def __del__(self) -> None:
         self._destroy(getattr(self, "_encoder", None))
+
+
+class DecoderHandle:
+    """One decoder of the library, for one thread at a time. It starts no thread of its own."""
+
+    def __init__(self) -> None:
+        self._destroy = _library.mjpegd_decoder_destroy
+        self._decoder: int | None = _library.mjpegd_decoder_create(1)
+        if not self._decoder:
+            raise MemoryError(_last_error())
+
+    def open(self, address: int, size: int, shrink: int) -> Jpeg:
+        jpeg = Jpeg()
+        if _library.mjpegd_decoder_open(self._decoder, address, size, shrink, jpeg):
+            raise ValueError(_last_error())
+        return jpeg
+
+    def decode(self, format: str, outputs: list[Plane]) -> None:
+        words = _ThreeWordsEach(*(word for output in outputs for word in output))
+        if _library.mjpegd_decode(self._decoder, format.encode(), words, len(outputs)):
+            raise ValueError(_last_error())
+
+    def __del__(self) -> None:
+        self._destroy(getattr(self, "_decoder", None))

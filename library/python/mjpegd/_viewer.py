@@ -8,11 +8,16 @@ import ssl
 import time
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
+from ._decoder import decode
 from ._errors import DaemonError
 from ._link import Server, connect
+
+if TYPE_CHECKING:
+    from ._decoder import Array
 
 _MAX_LINE = 4096
 _MAX_FRAME_BYTES = 1 << 31
@@ -31,6 +36,11 @@ class Frame:
     """Its producer's time in seconds, if that gave one."""
     no_signal: bool
     """It is the card that stands in for a lost picture."""
+
+    @cached_property
+    def array(self) -> "Array":
+        """Its pixels as BGR, the order of OpenCV. They are decoded when they are first used."""
+        return decode(self.jpeg, "bgr24")
 
 
 def _refusal(response: http.client.HTTPResponse) -> DaemonError:
