@@ -2,8 +2,8 @@ add_library(bench_support STATIC clip.cpp race.cpp)
 target_link_libraries(bench_support PUBLIC mjpegd_backends mjpegd_proto test_frames)
 
 if(TARGET test_turbo)
-  add_executable(mjpegd-bench cpu_bench.cpp dct_experiment.cpp entropy_experiment.cpp peers.cpp
-    pipeline_bench.cpp transforms_bench.cpp)
+  add_executable(mjpegd-bench cpu_bench.cpp dct_experiment.cpp decoder_bench.cpp
+    entropy_experiment.cpp peers.cpp pipeline_bench.cpp transforms_bench.cpp)
   target_link_libraries(mjpegd-bench PRIVATE bench_support mjpegd_engine test_turbo)
   set_source_files_properties(dct_experiment.cpp PROPERTIES
     COMPILE_OPTIONS "-O2;-fno-tree-vectorize;-fno-tree-slp-vectorize;-fno-strict-aliasing;-ffp-contract=fast;-Wno-psabi")

@@ -1,4 +1,4 @@
-"""Races the Python package against OpenCV, and mjpegdenc against GStreamer's other encoders.
+"""Races the Python package against OpenCV, and our elements against GStreamer's own.
 
 python3 tests/bench/bindings.py CLIP [--size 1280x720]
 
@@ -53,6 +53,11 @@ def race_opencv(clip, size):
                                                         [cv2.IMWRITE_JPEG_QUALITY, 85])}
     report(f"BGR {size}", [{name: seconds(lambda: [call(frame) for frame in frames]) / FRAMES
                             for name, call in calls.items()} for _ in range(ROUNDS)])
+    jpegs = [np.frombuffer(calls["mjpegd.encode"](frame), np.uint8) for frame in frames]
+    calls = {"mjpegd.decode": mjpegd.decode,
+             "cv2.imdecode": lambda jpeg: cv2.imdecode(jpeg, cv2.IMREAD_COLOR)}
+    report(f"To BGR {size}", [{name: seconds(lambda: [call(jpeg).size for jpeg in jpegs]) / FRAMES
+                               for name, call in calls.items()} for _ in range(ROUNDS)])
 
 
 def race_elements(clip, size):
@@ -75,6 +80,13 @@ def race_elements(clip, size):
             reading = run("identity")
             rounds.append({name: run(element) - reading for name, element in ELEMENTS.items()})
         report(f"I420 {size}, less the time of reading", rounds)
+
+        rounds = []
+        for _ in range(ROUNDS):
+            encoding = run(ELEMENTS["mjpegdenc"])
+            rounds.append({name: run(f"{ELEMENTS['mjpegdenc']} ! {name}") - encoding
+                           for name in ("mjpegddec", "jpegdec")})
+        report(f"To I420 {size}, less the time of making the JPEGs", rounds)
 
 
 if __name__ == "__main__":

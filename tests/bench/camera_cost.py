@@ -18,7 +18,7 @@ from harness import Test, eventually, mjpegd, split_jpegs  # noqa: E402
 RATE, ROUNDS, SECONDS = 30, 3, 3
 VIEWERS = {"Nobody watches": None, "Passed to a viewer": "",
            "A thumbnail, 320 wide at 3 a second": "width=320&fps=3",
-           "Encoded again": "quality=80"}
+           "A clock, spliced": "clock", "Encoded again": "quality=80"}
 PEERS = {"FFmpeg, -c copy": ("-c", "copy"),
          "FFmpeg, a thumbnail": ("-vf", "fps=3,scale=320:-2"),
          "FFmpeg, encoded again": ("-q:v", 4)}

@@ -1,4 +1,4 @@
-// mjpegd-bench: the CPU encoder beside its peers.
+// mjpegd-bench: the CPU encoder and the decoder beside their peers.
 
 #include <algorithm>
 #include <cstdio>
@@ -20,6 +20,7 @@ constexpr const char* kUsage = R"(usage: mjpegd-bench [CLIP.y4m] [TABLE...]
 With no clip, it makes a synthetic one. The tables are:
   peers     each instruction set beside libjpeg-turbo and FFmpeg (the default)
   hard      quality 95, noise, 4:4:4 and 8K, beside libjpeg-turbo
+  decode    the JPEG decoder of each instruction set, beside libjpeg-turbo's
   inputs    each kind of input and setting, beside planar 4:2:0
   changes   a screen on which little changes, with and without reusing coded bits
   shaping   each kind of scaling and turning, beside the plain frame
@@ -155,7 +156,7 @@ int run(std::vector<std::string> words) {
       {"fft", race_ffts},         {"bank", time_filter_bank},
       {"lifting", race_liftings}, {"j2k", jpeg_2000},
       {"changes", race_changes},  {"shaping", race_reshapings},
-      {"time", race_over_time}};
+      {"time", race_over_time},   {"decode", race_decoders}};
   std::string path;
   if (!words.empty() && !tables.contains(words[0])) {
     path = words[0];

@@ -10,6 +10,9 @@ void race_dcts(const Clip& clip);
 /// Entropy coding on one thread that follows the workers, against on the workers themselves.
 void race_entropy_placement(const Clip& clip, int threads);
 
+/// Each instruction set's JPEG decoder, beside libjpeg-turbo's.
+void race_decoders(const Clip& clip);
+
 void race_ffts(const Clip& clip);
 void time_filter_bank(const Clip& clip);
 
