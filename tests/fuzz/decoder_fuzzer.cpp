@@ -1,6 +1,8 @@
 // Every instruction set reads the coefficients that libjpeg reads, and decodes them to the pixels
 // of the reference, within guard pages. A splice of what could be read can be read too.
 
+#include <algorithm>
+
 #include "backends/cpu/kernels.h"
 #include "encoder/base/text.h"
 #include "encoder/jpeg/splicer.h"
@@ -28,6 +30,15 @@ std::string changed_jpeg(std::string_view script) {
     jpeg.insert(std::min(at, jpeg.size()), repeated);
   }
   return jpeg;
+}
+
+/// libjpeg-turbo's fast path takes FF FF 00 for a marker, and leaves the coefficients of that false
+/// start in the block. So it is given each run of FFs as the one that its slow path reads.
+std::string without_fill_bytes(std::string bytes, const jpeg::BaselineJpeg& jpeg) {
+  const auto both_ff = [](char a, char b) { return a == '\xFF' && b == '\xFF'; };
+  bytes.erase(std::unique(bytes.begin() + std::ssize(jpeg.header), bytes.end(), both_ff),
+              bytes.end());
+  return bytes;
 }
 
 std::optional<Bytes> guarded_pixels(const jpeg::DecodeKernels& kernels,
@@ -76,7 +87,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (!succeeded(jpeg) || std::max(jpeg->size.width, jpeg->size.height) > 2048) return 0;
 
   const Result<Coefficients> reference = read_coefficients(cpu::kScalarDecoding, *jpeg);
-  if (const auto theirs = libjpeg_coefficients(bytes, /*lenient=*/true);
+  if (const auto theirs = libjpeg_coefficients(without_fill_bytes(bytes, *jpeg), /*lenient=*/true);
       succeeded(reference) && theirs)
     require(*reference == *theirs);
   const std::optional<Bytes> pixels = guarded_pixels(cpu::kScalarDecoding, *jpeg, data[2]);
