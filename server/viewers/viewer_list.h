@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "encoder/base/result.h"
 #include "server/stream/rate_meter.h"
 
 namespace mjpegd {
