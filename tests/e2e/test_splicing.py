@@ -3,10 +3,15 @@
 import io
 import shutil
 
+import numpy as np
 from cameras import segment
 from harness import Test, encode, mjpegd, run
-from package import noise, np
 from PIL import Image
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
+
 
 PICTURE = noise(240, 320, 3) // 2 + 64
 MASK = "40x30+100+150"
