@@ -14,6 +14,8 @@ namespace {
 
 /// A code and its value take at most 31 bits.
 constexpr std::size_t kMostBlockBytes = 4 * kBlockSize;
+/// Filler needs blocks that end early. If so many MCUs have none, the rest is read after all.
+constexpr int kMostFilledMcus = 64;
 
 /// The codes of one table by their symbols. A symbol that has none has the length 0.
 struct CodeTable : std::array<Code, kSymbols> {
@@ -155,8 +157,6 @@ class Splice {
 
  private:
   Result<> splice_interval(int mcu, std::size_t from, std::size_t last_bit) {
-    // Filler needs blocks that end early. If so many MCUs have none, the rest is read after all.
-    constexpr int kMostFilledMcus = 64;
     const int first = mcu;
     const int end = std::min(mcu + jpeg_.restart_interval, jpeg_.mcus());
     ScanReader::Predictors predictors{};
@@ -229,8 +229,9 @@ Result<Packet> Splicer::splice(const BaselineJpeg& jpeg, std::span<const Patch> 
   PatchPainter painter(kernels_, jpeg, patches);
   const auto attempt = [&](const BaselineJpeg& target, Splice::Mode mode) -> Result<Packet> {
     // Pages cost nothing until they are written, so there is room for the very worst.
-    const std::size_t coded_mcus =
-        mode == Splice::Mode::codes_all ? jpeg.mcus() : 2 * painter.touched_mcus() + 64;
+    const std::size_t coded_mcus = mode == Splice::Mode::codes_all
+                                       ? jpeg.mcus()
+                                       : 2 * painter.touched_mcus() + kMostFilledMcus;
     const std::size_t most =
         target.header.size() + 4 * jpeg.mcus() / jpeg.restart_interval + 4096 +
         2 * (jpeg.coded.size() + coded_mcus * jpeg.mcu_blocks() * kMostBlockBytes);
