@@ -5,6 +5,7 @@ import functools
 import json
 import re
 import shlex
+import shutil
 import ssl
 import unittest
 from pathlib import Path
@@ -56,6 +57,7 @@ class Admission(Test):
         for values, extras in [
             ("default", ["PodDisruptionBudget", "Secret"]),
             ("no-tokens", ["PodDisruptionBudget"]),
+            ("no-volumes", ["PodDisruptionBudget", "Secret"]),
             ("public", ["PodDisruptionBudget", "ServiceMonitor", "Secret"]),
             ("own-tokens", ["PodDisruptionBudget", "ServiceMonitor", "Secret"]),
             ("existing-secrets", ["PodDisruptionBudget", "ServiceMonitor", "Secret"]),
@@ -63,8 +65,8 @@ class Admission(Test):
         ]:
             with self.subTest(values):
                 self.assertCountEqual([one["kind"] for one in admitted(values)],
-                                      ["Deployment", "Secret", "Service", "Service", *extras])
-                pod = spec(values, "Deployment")["template"]
+                                      ["StatefulSet", "Secret", "Service", "Service", *extras])
+                pod = spec(values, "StatefulSet")["template"]
                 ports = [port["name"] for port in pod["spec"]["containers"][0]["ports"]]
                 for service in of_kind(values, "Service"):
                     self.assertTrue(selects(service["spec"]["selector"], pod))
@@ -83,9 +85,9 @@ class Admission(Test):
         self.assertEqual(service["clusterIP"], "None")
         self.assertTrue(service["publishNotReadyAddresses"])
 
-    def test_a_gpu_and_an_autoscaler_change_the_deployment(self):
-        [deployment] = of_kind("gpu", "Deployment")
-        pod = deployment["spec"]["template"]["spec"]
+    def test_a_gpu_and_an_autoscaler_change_the_pods(self):
+        [pods] = of_kind("gpu", "StatefulSet")
+        pod = pods["spec"]["template"]["spec"]
         [container] = pod["containers"]
         version = mjpegd("--version").stdout.split()[1].decode()
         self.assertEqual(container["image"], f"mjpegd:{version}-cuda")
@@ -94,20 +96,25 @@ class Admission(Test):
                              set(pod))
         self.assertGreater(pod["terminationGracePeriodSeconds"], 30 + 5)
         self.assertEqual(spec("gpu", "HorizontalPodAutoscaler")["scaleTargetRef"]["name"],
-                         deployment["metadata"]["name"])
+                         pods["metadata"]["name"])
         # Or each upgrade would undo the autoscaler's work.
         self.assertNotIn(b" replicas:", render("--values", VALUES["gpu"]).stdout)
 
-    def test_a_claim_holds_the_state_of_one_pod_at_a_time(self):
-        deployment = spec("public", "Deployment")
-        self.assertEqual(deployment["strategy"], {"type": "Recreate"})
+    def test_the_state_is_on_a_claim_or_nowhere(self):
+        [claim] = spec("default", "StatefulSet")["volumeClaimTemplates"]
+        self.assertEqual(claim["metadata"]["name"], "state")
+        self.assertNotIn("storageClassName", claim["spec"])
+        [claim] = spec("gpu", "StatefulSet")["volumeClaimTemplates"]
+        self.assertEqual(claim["spec"]["storageClassName"], "fast")
         self.assertIn({"name": "state", "persistentVolumeClaim": {"claimName": "my-state"}},
-                      deployment["template"]["spec"]["volumes"])
+                      spec("public", "StatefulSet")["template"]["spec"]["volumes"])
+        for values in "public", "no-volumes":
+            self.assertNotIn("volumeClaimTemplates", spec(values, "StatefulSet"))
 
     def test_recordings_can_go_only_to_a_volume_of_the_users(self):
         for values, expected in [("default", {"/var/lib/mjpegd": True}),
                                  ("public", {"/var/lib/mjpegd": False})]:
-            [container] = spec(values, "Deployment")["template"]["spec"]["containers"]
+            [container] = spec(values, "StatefulSet")["template"]["spec"]["containers"]
             self.assertEqual({mount["mountPath"]: mount.get("readOnly", False)
                               for mount in container["volumeMounts"]
                               if Path(mount["mountPath"]).is_relative_to("/var/lib/mjpegd")},
@@ -124,6 +131,8 @@ class Admission(Test):
         objects = server.admit(render("--values", values, release="a" * 53).stdout)
         names = [(one["kind"], one["metadata"]["name"]) for one in objects]
         self.assertCountEqual(names, set(names))
+        # The API server admits a longer one, whose pods could then never be made.
+        self.assertLessEqual(len(dict(names)["StatefulSet"]), 52)
 
     def test_wrong_values_are_refused_with_the_reason(self):
         for change, reason in [
@@ -132,6 +141,7 @@ class Admission(Test):
             ("tokens.existingSecret=cams-mjpegd,tokens.existingKeys={view}", "would replace"),
             ("state.existingClaim=c", "replicas=1"),
             ("state.existingClaim=c,replicas=1,autoscaling.enabled=true", "no autoscaling"),
+            ("state.existingClaim=c,replicas=1,state.enabled=false", "leave one"),
             ("tokens.existingSecret=s,tokens.admin=a", "not both"),
             ("config=allow_host = 'a'", "allowHosts"),
             ("extraVolumeMounts[0].name=a,extraVolumeMounts[0].mountPath=/var/lib/mjpegd/a",
@@ -162,7 +172,7 @@ class Release(Test):
                    for command, right in commands}
         address, _, printed["admin"] = printed["admin"].partition("#token=")
         self.assertEqual(address, "http://127.0.0.1:8080/")
-        return printed, server.kubectl("-n", NAMESPACE, "get", "deployment/kept-mjpegd",
+        return printed, server.kubectl("-n", NAMESPACE, "get", "statefulset/kept-mjpegd",
                                        "-o", "jsonpath={.spec.template}").stdout
 
     def test_it_makes_three_tokens_which_last_until_others_are_given(self):
@@ -177,8 +187,7 @@ class Release(Test):
         server.kubectl("-n", NAMESPACE, "create", "secret", "generic", "theirs",
                        "--from-literal=view=v")
         self.assertEqual(self.upgrade("--set=tokens.existingSecret=theirs",
-                                      "--set=tokens.existingKeys={view}",
-                                      "--set=replicas=1,state.existingClaim=c")[0],
+                                      "--set=tokens.existingKeys={view}")[0],
                          tokens | {"view": "v"})
 
 
@@ -191,11 +200,15 @@ class Program(Test):
             one["metadata"]["name"]: {key: base64.b64decode(text)
                                       for key, text in one["data"].items()}
             for one in of_kind(values, "Secret")}
-        pod = spec(values, "Deployment")["template"]["spec"]
+        pod = spec(values, "StatefulSet")["template"]["spec"]
         [container] = pod["containers"]
-        volumes = {volume["name"]: volume for volume in pod["volumes"]}
+        volumes = {volume["name"]: volume for volume in pod["volumes"]} | {
+            claim["metadata"]["name"]: {"persistentVolumeClaim": claim}
+            for claim in spec(values, "StatefulSet").get("volumeClaimTemplates", [])}
         for mount in container["volumeMounts"]:
             folder = root / mount["mountPath"].lstrip("/")
+            if "persistentVolumeClaim" not in volumes[mount["name"]]:
+                shutil.rmtree(folder, ignore_errors=True)  # Only a claim outlasts a pod.
             folder.mkdir(parents=True, exist_ok=True)
             if secret := volumes[mount["name"]].get("secret"):
                 for key, data in self.secrets[secret["secretName"]].items():
@@ -206,7 +219,9 @@ class Program(Test):
                         self.secrets[source["secret"]["name"]][item["key"]])
         writable = [mount["mountPath"] for mount in container["volumeMounts"]
                     if not mount.get("readOnly")]
-        self.assertTrue(any(f"--state-dir={path}" in container["args"] for path in writable))
+        [state] = [word.partition("=")[2] for word in container["args"] if "--state-dir" in word]
+        if state not in writable:
+            (root / state.lstrip("/")).touch()  # As on a read-only root, no folder can be made.
 
         ports = {port["name"]: port["containerPort"] for port in container["ports"]}
         port = port or free_ports(1)[0]
@@ -271,7 +286,7 @@ class Program(Test):
         node.fetch("/streams/cam", "POST", y4m(pictures(1)))
         node.fetch("/streams/cam", "PATCH", b"{}")
 
-    def test_a_mask_outlasts_an_update_and_then_a_containers_restart(self):
+    def test_a_mask_outlasts_the_end_of_all_pods_at_once(self):
         ports = dict(zip(("old", "new"), free_ports(2)))
         peers = ",".join(f"127.0.0.1:{port}" for port in ports.values())
 
@@ -295,6 +310,14 @@ class Program(Test):
         old.kill()
         new.kill()
         self.assertEqual(shown_by(start("new")), masked)
+
+    def test_without_volumes_a_mask_that_would_be_lost_is_refused(self):
+        node = self.run_pod("no-volumes")
+        node.token = self.made("admin")
+        node.fetch("/streams/cam", "POST", y4m(pictures(1)))
+        answer = node.ask("/streams/cam", "PATCH", b'{"mask": "32x32+0+0"}')
+        self.assertEqual(answer.status, 503)
+        self.assertIn(b"put it in the configuration", answer.body)
 
     def test_it_takes_the_charts_tokens_configuration_and_variables(self):
         node, video = self.run_pod("own-tokens"), y4m(pictures(1))

@@ -48,9 +48,14 @@ anyone: []
 # The public names that clients use, such as an ingress's.
 allowHosts: []
 
+# Each pod keeps the masks that the admin sets on a volume of its own.
 state:
-  # A PersistentVolumeClaim in which a single node keeps its masks. Without one, they last as long
-  # as some pod runs.
+  # Without the volumes, masks can be set only in `config`.
+  enabled: true
+  # By default the cluster's own.
+  storageClass: ""
+  size: 1Gi
+  # Instead, a PersistentVolumeClaim of your own, for a single node.
   existingClaim: ""
 
 tls:

@@ -7,6 +7,8 @@ autoscaling:
 disruptionBudget:
   enabled: false
 drainSeconds: 30
+state:
+  storageClass: fast
 runtimeClassName: nvidia
 nodeSelector: {kubernetes.io/arch: amd64}
 tolerations:

@@ -4,6 +4,11 @@
 {{- $name | trunc 57 | trimSuffix "-" -}}
 {{- end }}
 
+{{/* Each pod gets a label of this name and 11 more characters, and a label holds 63. */}}
+{{- define "mjpegd.setName" -}}
+{{ include "mjpegd.name" . | trunc 52 | trimSuffix "-" }}
+{{- end }}
+
 {{- define "mjpegd.peersHost" -}}
 {{ include "mjpegd.name" . }}-peers.{{ .Release.Namespace }}.svc
 {{- end }}

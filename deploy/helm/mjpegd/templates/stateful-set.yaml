@@ -3,6 +3,9 @@
 {{- if and $claim (or .Values.autoscaling.enabled (gt (int .Values.replicas) 1)) }}
   {{- fail "two nodes can't share a state folder: with state.existingClaim, give replicas=1 and no autoscaling" }}
 {{- end }}
+{{- if and $claim (not .Values.state.enabled) }}
+  {{- fail "state.existingClaim is given and state.enabled is false: leave one of them out" }}
+{{- end }}
 {{- /* The image's own volume ends with its container, so nothing may be recorded there. */}}
 {{- $sealed := true }}
 {{- range .Values.extraVolumeMounts }}
@@ -22,24 +25,32 @@
   {{- $resources = merge $resources (dict "limits" (dict .Values.gpu.resource .Values.gpu.count)) }}
 {{- end -}}
 apiVersion: apps/v1
-kind: Deployment
+kind: StatefulSet
 metadata:
-  {{- include "mjpegd.metadata" . | nindent 2 }}
+  name: {{ include "mjpegd.setName" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "mjpegd.labels" . | nindent 4 }}
 spec:
   {{- if not .Values.autoscaling.enabled }}
   replicas: {{ .Values.replicas }}
   {{- end }}
-  strategy:
-    {{- if $claim }}
-    {{- /* The old pod holds the state folder until it has ended. */}}
-    type: Recreate
-    {{- else }}
-    type: RollingUpdate
-    rollingUpdate:
-      {{- /* A spare pod would wait for ever where every GPU is taken. */}}
-      maxSurge: {{ ternary 0 1 .Values.gpu.enabled }}
-      maxUnavailable: {{ ternary 1 0 .Values.gpu.enabled }}
-    {{- end }}
+  serviceName: {{ include "mjpegd.name" . }}-peers
+  {{- /* The nodes are equals, so none has to wait for another to start. */}}
+  podManagementPolicy: Parallel
+  {{- if and .Values.state.enabled (not $claim) }}
+  volumeClaimTemplates:
+    - metadata:
+        name: state
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with .Values.state.storageClass }}
+        storageClassName: {{ quote . }}
+        {{- end }}
+        resources:
+          requests:
+            storage: {{ .Values.state.size }}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "mjpegd.selector" . | nindent 6 }}
@@ -132,7 +143,10 @@ spec:
               drop: [ALL]
           volumeMounts:
             - {name: config, mountPath: /etc/mjpegd/config, readOnly: true}
+            {{- /* Without this the folder is read-only, so a mask that would be lost is refused. */}}
+            {{- if .Values.state.enabled }}
             - {name: state, mountPath: /var/lib/mjpegd-state}
+            {{- end }}
             {{- if $sealed }}
             - {name: sealed, mountPath: /var/lib/mjpegd, readOnly: true}
             {{- end }}
@@ -150,13 +164,11 @@ spec:
           secret:
             secretName: {{ include "mjpegd.name" . }}-config
             defaultMode: 0440
+        {{- with $claim }}
         - name: state
-          {{- if $claim }}
           persistentVolumeClaim:
-            claimName: {{ quote $claim }}
-          {{- else }}
-          emptyDir: {}
-          {{- end }}
+            claimName: {{ quote . }}
+        {{- end }}
         {{- if $sealed }}
         - name: sealed
           emptyDir: {}
