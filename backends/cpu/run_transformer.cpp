@@ -42,23 +42,21 @@ Prefetch prefetch_for(const jpeg::Source& source, Run run, int component) {
 }  // namespace
 
 ScanOrder RunTransformer::next(Blocks& blocks) {
-  const jpeg::Source& source = job_.source();
-  const int across = source.mcus_across();
+  const int across = source_.mcus_across();
   Run run = {mcus_.first % across, mcus_.first / across, 0};
-  run.mcus = std::min({mcus_.count, across - run.column, Run::kMaxWidth / source.mcu_width(0)});
+  run.mcus = std::min({mcus_.count, across - run.column, Run::kMaxWidth / source_.mcu_width(0)});
   mcus_ = {mcus_.first + run.mcus, mcus_.count - run.mcus};
   transform(run, blocks);
-  return scan_order(source, run.mcus);
+  return scan_order(source_, run.mcus);
 }
 
 void RunTransformer::transform(Run run, Blocks& blocks) {
-  const jpeg::Source& source = job_.source();
-  kernels_.load(source, run, blocks);
-  for (int c = 0; c < source.components; ++c) {
-    const int count = c == 0 ? run.mcus * source.luma_blocks() : run.mcus;
-    predictors_[c] = kernels_.transform(blocks, Blocks::kFirstSlot[c], count,
-                                        job_.pass().quantizers[std::min(c, 1)], predictors_[c],
-                                        prefetch_for(source, run, c));
+  kernels_.load(source_, run, blocks);
+  for (int c = 0; c < source_.components; ++c) {
+    const int count = c == 0 ? run.mcus * source_.luma_blocks() : run.mcus;
+    predictors_[c] =
+        kernels_.transform(blocks, Blocks::kFirstSlot[c], count, quantizers_[std::min(c, 1)],
+                           predictors_[c], prefetch_for(source_, run, c));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "backends/cpu/kernels.h"
 #include "encoder/jpeg/coded_regions.h"
-#include "encoder/jpeg/job.h"
+#include "encoder/jpeg/survey.h"
 
 namespace mjpegd::cpu {
 
@@ -10,9 +10,14 @@ namespace mjpegd::cpu {
 class RunTransformer {
  public:
   /// It moves `predictors` along with it.
-  RunTransformer(const Kernels& kernels, const jpeg::Job& job, jpeg::McuRange mcus,
+  RunTransformer(const Kernels& kernels, const jpeg::Source& source,
+                 const jpeg::Quantizers& quantizers, jpeg::McuRange mcus,
                  jpeg::Predictors& predictors)
-      : kernels_(kernels), job_(job), mcus_(mcus), predictors_(predictors) {}
+      : kernels_(kernels),
+        source_(source),
+        quantizers_(quantizers),
+        mcus_(mcus),
+        predictors_(predictors) {}
 
   [[nodiscard]] bool done() const { return mcus_.count == 0; }
   ScanOrder next(Blocks& blocks);
@@ -21,7 +26,8 @@ class RunTransformer {
   void transform(Run run, Blocks& blocks);
 
   const Kernels& kernels_;
-  const jpeg::Job& job_;
+  const jpeg::Source& source_;
+  const jpeg::Quantizers& quantizers_;
   jpeg::McuRange mcus_;
   jpeg::Predictors& predictors_;
 };

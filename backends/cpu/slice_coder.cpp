@@ -47,7 +47,8 @@ SliceCoder::Coded SliceCoder::encode(const jpeg::Job& job, jpeg::McuRange mcus, 
   // To transform the MCU before again is quicker than to wait for the worker that has it.
   predictors_ = {};
   if (mcus.first % job.interval() != 0)
-    RunTransformer(kernels_, job, {mcus.first - 1, 1}, predictors_).next(blocks_);
+    RunTransformer(kernels_, job.source(), job.pass().quantizers, {mcus.first - 1, 1}, predictors_)
+        .next(blocks_);
 
   out_ = slice;
   jpeg::CodedSize reused;
@@ -66,7 +67,8 @@ void SliceCoder::code_pieces(const jpeg::Job& job, jpeg::McuRange mcus) {
     const jpeg::McuRange piece = take_piece(mcus, job.interval());
     std::uint8_t* start = out_ + sizeof(PieceHead);
     jpeg::BitWriter writer{start};
-    for (RunTransformer runs(kernels_, job, piece, predictors_); !runs.done();)
+    for (RunTransformer runs(kernels_, job.source(), job.pass().quantizers, piece, predictors_);
+         !runs.done();)
       kernels_.code(blocks_, runs.next(blocks_), codebook_, writer);
     if (piece.end() % job.interval() == 0) predictors_ = {};
 
@@ -101,7 +103,8 @@ jpeg::CodedSize SliceCoder::code_changes(const jpeg::Job& job, int row,
 
 void SliceCoder::survey(const jpeg::Job& job, jpeg::McuRange patch, jpeg::Histogram& histogram) {
   predictors_ = {};
-  for (RunTransformer runs(kernels_, job, patch, predictors_); !runs.done();) {
+  for (RunTransformer runs(kernels_, job.source(), job.pass().quantizers, patch, predictors_);
+       !runs.done();) {
     for (const int slot : runs.next(blocks_)) {
       auto& counts = histogram[slot / Blocks::kFirstChromaSlot];
       jpeg::emit_block(

@@ -56,8 +56,11 @@ class OneCoder {
     const int across = job.source().mcus_across();
     jpeg::Predictors predictors{};
     if (y > 0)
-      cpu::RunTransformer(kernels_, job, {y * across - 1, 1}, predictors).next(row.runs[0].first);
-    cpu::RunTransformer runs(kernels_, job, {y * across, across}, predictors);
+      cpu::RunTransformer(kernels_, job.source(), job.pass().quantizers, {y * across - 1, 1},
+                          predictors)
+          .next(row.runs[0].first);
+    cpu::RunTransformer runs(kernels_, job.source(), job.pass().quantizers, {y * across, across},
+                             predictors);
     for (auto& [blocks, order] : row.runs) order = runs.next(blocks);
     row.number = number;
   }
