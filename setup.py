@@ -1,6 +1,6 @@
-"""Puts libmjpegd into the Python package. All else is in pyproject.toml.
+"""Puts the extension into the Python package. All else is in pyproject.toml.
 
-It builds the library with CMake, unless MJPEGD_LIBRARY names one that is built already.
+It builds the extension with CMake, unless MJPEGD_EXTENSION names one that is built already.
 """
 
 import os
@@ -11,37 +11,36 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from setuptools import setup
-from setuptools.command.build_py import build_py
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 ROOT = Path(__file__).resolve().parent
-LIBRARY = "libmjpegd.so.1"
 
 
-def build_library(folder: Path) -> Path:
-    if not shutil.which("cmake"):
-        raise SystemExit("mjpegd is built with CMake and a C++20 compiler: install cmake and g++")
-    subprocess.run(["cmake", "-S", ROOT, "-B", folder, "-DMJPEGD_SERVER=OFF",
-                    "-DMJPEGD_GSTREAMER=OFF", "-DMJPEGD_CUDA=OFF", "-DCMAKE_UNITY_BUILD=ON"],
-                   check=True)
-    subprocess.run(["cmake", "--build", folder, "--parallel", str(len(os.sched_getaffinity(0)))],
-                   check=True)
-    return folder / LIBRARY
+def build_extension(folder: Path) -> Path:
+    headers = sysconfig.get_path("include")
+    if not shutil.which("cmake") or not Path(headers, "Python.h").exists():
+        raise SystemExit("mjpegd is built with CMake, a C++20 compiler and Python's headers: "
+                         "install cmake, g++ and python3-dev")
+    subprocess.run(["cmake", "-S", ROOT, "-B", folder, f"-DMJPEGD_PYTHON_HEADERS={headers}",
+                    "-DMJPEGD_SERVER=OFF", "-DMJPEGD_GSTREAMER=OFF", "-DMJPEGD_CUDA=OFF",
+                    "-DCMAKE_UNITY_BUILD=ON"], check=True)
+    subprocess.run(["cmake", "--build", folder, "--target", "mjpegd_python", "--parallel",
+                    str(len(os.sched_getaffinity(0)))], check=True)
+    return folder / "python/mjpegd/_native.abi3.so"
 
 
-class BuildWithLibrary(build_py):  # type: ignore[misc]
-    def run(self) -> None:
-        super().run()
-        library = os.environ.get("MJPEGD_LIBRARY") or build_library(Path(work, "cmake"))
-        # An editable install is used from the checkout.
-        package = Path(ROOT / "library/python" if self.editable_mode else self.build_lib, "mjpegd")
-        subprocess.run(["strip", "--strip-unneeded", "-o", package / LIBRARY, library], check=True)
+class BuildWithCMake(build_ext):  # type: ignore[misc]
+    def build_extension(self, extension: Extension) -> None:
+        built = os.environ.get("MJPEGD_EXTENSION") or build_extension(Path(work, "cmake"))
+        target = Path(self.get_ext_fullpath(extension.name))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["strip", "--strip-unneeded", "-o", target, built], check=True)
 
 
 # Setuptools would otherwise work in build/, which is CMake's.
 with tempfile.TemporaryDirectory() as work:
     [version] = re.findall(r"project\(mjpegd VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
-    setup(version=version, cmdclass={"build_py": BuildWithLibrary},
-          # The library needs no particular Python, but it does need this kind of machine.
-          options={"build": {"build_base": work},
-                   "bdist_wheel": {"plat_name": sysconfig.get_platform()}})
+    setup(version=version, cmdclass={"build_ext": BuildWithCMake},
+          ext_modules=[Extension("mjpegd._native", sources=[], py_limited_api=True)],
+          options={"build": {"build_base": work}, "bdist_wheel": {"py_limited_api": "cp311"}})

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kUsefulKeys =
     "size format range matrix pixel_aspect rate bands quality coding bitrate max_bytes sampling "
     "restart codec lossless klt crop width height fit rotate flip mask denoise denoiser stabilize "
-    "backend threads";
+    "levels backend threads";
 
 Error bad_key(std::string message) { return {Error::Code::bad_option, std::move(message)}; }
 
@@ -42,7 +42,7 @@ Result<> check_known(const Fields& fields) {
 }
 
 /// Refuses the keys that only the program has, since they need a clock, a font or other libraries.
-Result<> check_honoured(const Options& options) {
+Result<> check_honoured(const Fields& fields, const Options& options) {
   if (options.input.stride != 0 || options.input.plane_height != 0) {
     return bad_key(
         "stride and plane_height describe frames in a file: leave them out, and give each plane "
@@ -53,10 +53,12 @@ Result<> check_honoured(const Options& options) {
   Options honoured = {.input = options.input,
                       .output = {.mask = options.output.mask,
                                  .reshaping = options.output.reshaping,
-                                 .settings = options.output.settings}};
+                                 .settings = options.output.settings,
+                                 .levels = options.output.levels}};
   honoured.output.reshaping.clock = false;
   honoured.output.reshaping.caption.clear();
-  for (const Option& option : option_table()) {
+  for (const Field& field : fields) {
+    const Option& option = *find_option(field.key);
     if (option.show(options) == option.show(honoured)) continue;
     return bad_key(concat(option.key,
                           " is not in the library: do that beforehand, or use the mjpegd program"));
@@ -74,12 +76,12 @@ Result<Setup> parse_keys(std::string_view keys) {
   TRY(check_known(fields));
   const RecipePatch patch = TRY(RecipePatch::parse(fields));
   const Options options = patch.options();
-  TRY(check_honoured(options));
+  TRY(check_honoured(fields, options));
   if (!options.input.size) return bad_key("the size is missing: give one such as size=1280x720");
 
   const InputFormat input = TRY(resolve_input(options.input));
   TRY(plan(options.output, input.format).checked());
-  return Setup{input, options.output, backend};
+  return Setup{options.input, input, options.output, backend};
 }
 
 }  // namespace mjpegd::library

@@ -14,6 +14,7 @@ inline constexpr std::size_t kMaxKeysBytes = 4096;
 
 /// All that the keys of mjpegd_create() say.
 struct Setup {
+  InputOptions options;  ///< As they were given, since what is guessed depends on the size.
   InputFormat input;
   Recipe recipe;
   BackendOptions backend;

@@ -4,25 +4,12 @@
 #include <cstdio>
 #include <cstring>
 #include <exception>
-#include <future>
+#include <limits>
 
-#include "engine/pipeline.h"
 #include "library/client.h"
 #include "library/decoding.h"
+#include "library/encoding.h"
 #include "library/keys.h"
-#include "library/planes.h"
-
-struct mjpegd_encoder {
-  mjpegd_encoder(const mjpegd::library::Setup& setup, std::unique_ptr<mjpegd::Backend> chosen)
-      : importer(setup.input, mjpegd::plan(setup.recipe, setup.input.format).preparation.remember),
-        engine(std::move(chosen)),
-        pipeline(engine, setup.recipe, {}) {}
-
-  mjpegd::library::PlaneImporter importer;
-  mjpegd::Engine engine;
-  mjpegd::Pipeline pipeline;
-  mjpegd::Packet latest;
-};
 
 namespace mjpegd::library {
 namespace {
@@ -64,9 +51,12 @@ using namespace mjpegd::library;
 
 mjpegd_encoder* mjpegd_create(const char* keys) {
   return attempt<mjpegd_encoder*>(nullptr, [&]() -> Result<mjpegd_encoder*> {
-    const Setup setup = TRY(setup_of(keys));
+    Setup setup = TRY(setup_of(keys));
+    // It has no limit, and only counts for mjpegd_memory_held().
+    setup.backend.memory =
+        std::make_shared<MemoryBudget>(std::numeric_limits<std::ptrdiff_t>::max());
     std::unique_ptr<Backend> backend = TRY(make_backend(setup.backend));
-    return new mjpegd_encoder(setup, std::move(backend));
+    return new mjpegd_encoder(setup, std::move(backend), setup.backend.memory);
   });
 }
 
@@ -77,30 +67,45 @@ int mjpegd_encode(mjpegd_encoder* encoder, const mjpegd_plane* planes, size_t pl
   return attempt(-1, [&]() -> Result<int> {
     if (encoder == nullptr || planes == nullptr || bytes == nullptr || size == nullptr)
       return misuse("mjpegd_encode got NULL: give an encoder, planes, and places for the result");
-    const auto released = std::make_shared<std::promise<void>>();
-    std::shared_ptr<Frame> frame = TRY(
-        encoder->importer.frame_of({planes, plane_count}, [released] { released->set_value(); }));
-    encoder->latest = {};  // This frees its buffer for the next picture.
-    encoder->pipeline.push(std::move(frame));
-    Result<Packet> packet = encoder->pipeline.pop()->packet;
-    // The caller may overwrite or free its planes as soon as this returns.
-    released->get_future().wait();
-    if (!packet) return packet.error();
-    encoder->latest = std::move(*packet);
-    *bytes = encoder->latest.bytes.data();
-    *size = encoder->latest.bytes.size();
+    const std::span<const std::uint8_t> encoded = TRY(encoder->encode({planes, plane_count}));
+    *bytes = encoded.data();
+    *size = encoded.size();
     return 0;
   });
 }
 
+int mjpegd_resize(mjpegd_encoder* encoder, int width, int height) {
+  return attempt(-1, [&]() -> Result<int> {
+    if (encoder == nullptr) return misuse("mjpegd_resize got NULL: give an encoder");
+    TRY(encoder->resize({width, height}));
+    return 0;
+  });
+}
+
+int mjpegd_set_metadata(mjpegd_encoder* encoder, const void* exif, size_t exif_size,
+                        const void* icc_profile, size_t icc_profile_size) {
+  return attempt(-1, [&]() -> Result<int> {
+    if (encoder == nullptr || (exif == nullptr && exif_size > 0) ||
+        (icc_profile == nullptr && icc_profile_size > 0))
+      return misuse("mjpegd_set_metadata got NULL: give an encoder, and a size of 0 with NULL");
+    TRY(encoder->set_metadata({static_cast<const char*>(exif), exif_size},
+                              {static_cast<const char*>(icc_profile), icc_profile_size}));
+    return 0;
+  });
+}
+
+size_t mjpegd_memory_held(const mjpegd_encoder* encoder) {
+  return encoder == nullptr ? 0 : encoder->memory_held();
+}
+
 int mjpegd_last_picture(const mjpegd_encoder* encoder, mjpegd_picture* picture) {
-  if (encoder == nullptr || picture == nullptr || encoder->latest.bytes.empty()) {
+  if (encoder == nullptr || picture == nullptr || encoder->latest().bytes.empty()) {
     report(
         "mjpegd_last_picture has nothing to tell: give an encoder that has just encoded, and a "
         "place for the result");
     return -1;
   }
-  const FrameFormat& format = encoder->latest.format;
+  const FrameFormat& format = encoder->latest().format;
   *picture = {format.width, format.height, format.pixel_aspect.numerator,
               format.pixel_aspect.denominator};
   return 0;

@@ -29,6 +29,19 @@ mjpegd_encoder* mjpegd_create(const char* keys);
 int mjpegd_encode(mjpegd_encoder* encoder, const mjpegd_plane* planes, size_t plane_count,
                   const unsigned char** bytes, size_t* size);
 
+/* Gives the next pictures another size, as if the key size had it. The encoder keeps its threads
+ * and its memory, and forgets earlier pictures if the size differs.
+ * Returns 0, or a negative number on failure, which changes nothing. */
+int mjpegd_resize(mjpegd_encoder* encoder, int width, int height);
+
+/* Copies EXIF and an ICC profile for the headers of the next JPEGs. A size of 0 leaves one out.
+ * Returns 0, or a negative number on failure, which changes nothing. */
+int mjpegd_set_metadata(mjpegd_encoder* encoder, const void* exif, size_t exif_size,
+                        const void* icc_profile, size_t icc_profile_size);
+
+/* The bytes of the buffers that the encoder keeps between pictures. NULL has 0. */
+size_t mjpegd_memory_held(const mjpegd_encoder* encoder);
+
 typedef struct mjpegd_picture {
   int width; /* After cropping, scaling and turning. */
   int height;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "encoder/base/text.h"
 
@@ -38,11 +39,15 @@ bool in_one_block(std::span<const mjpegd_plane> planes) {
 
 }  // namespace
 
-PlaneImporter::PlaneImporter(const InputFormat& input, bool kept)
-    : kept_(kept),
-      format_(input.format),
-      tight_(input.layout),
-      copies_(format_, tight_, /*idle_limit=*/1) {
+PlaneImporter::PlaneImporter(const InputFormat& input, bool kept,
+                             std::shared_ptr<MemoryBudget> memory)
+    : kept_(kept), copies_(/*idle_limit=*/1, std::move(memory)) {
+  expect(input);
+}
+
+void PlaneImporter::expect(const InputFormat& input) {
+  format_ = input.format;
+  layout_ = tight_ = input.layout;
   tight_.planes[0].rows *= format_.bands;  // A cube is given as one tall plane.
 }
 
@@ -100,12 +105,15 @@ std::shared_ptr<Frame> PlaneImporter::lend(std::span<const mjpegd_plane> planes,
 }
 
 Result<std::shared_ptr<Frame>> PlaneImporter::copy(std::span<const mjpegd_plane> planes) {
-  Result<std::shared_ptr<Frame>> frame = copies_.acquire();
-  for (int p = 0; frame && p < tight_.plane_count; ++p) {
+  auto buffer = TRY(copies_.acquire(layout_.bytes + kOverreadBytes, layout_.bytes,
+                                    Priority::recording, Buffer::Pages::huge));
+  auto frame = std::make_shared<Frame>(Frame{format_, layout_});
+  frame->use_buffer(std::move(buffer));
+  for (int p = 0; p < tight_.plane_count; ++p) {
     const FrameLayout::Plane& to = tight_.planes[p];
     const auto* from = static_cast<const std::uint8_t*>(planes[p].data);
     for (int y = 0; y < to.rows; ++y) {
-      std::memcpy(&(*frame)->bytes[to.offset + y * to.stride], from + y * stride_of(planes[p], to),
+      std::memcpy(&frame->bytes[to.offset + y * to.stride], from + y * stride_of(planes[p], to),
                   to.row_bytes);
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -13,7 +14,12 @@ namespace mjpegd::library {
 class PlaneImporter {
  public:
   /// With `kept`, the encoder keeps a frame after its call has returned, so planes are copied.
-  explicit PlaneImporter(const InputFormat& input, bool kept = false);
+  explicit PlaneImporter(const InputFormat& input, bool kept = false,
+                         std::shared_ptr<MemoryBudget> memory = {});
+
+  /// The next planes are of this input.
+  void expect(const InputFormat& input);
+  [[nodiscard]] const FrameFormat& format() const { return format_; }
 
   /// Planes that lie in one block are used in place. Others are copied, since back ends read a
   /// frame as one block: vectors run past the ends of rows, and a GPU takes it in one transfer.
@@ -29,8 +35,9 @@ class PlaneImporter {
 
   bool kept_;
   FrameFormat format_;
+  FrameLayout layout_;  ///< That of a copy.
   FrameLayout tight_;
-  FramePool copies_;
+  BufferPool copies_;
 };
 
 }  // namespace mjpegd::library

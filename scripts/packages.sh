@@ -58,7 +58,7 @@ install_build_packages() {
     libssl-dev libtomlplusplus-dev prometheus-cpp-dev zlib1g-dev \
     libavcodec-dev libavfilter-dev libavformat-dev libswscale-dev \
     'libturbojpeg0-dev|libturbojpeg-dev' libjpeg-dev libgstreamer-plugins-base1.0-dev \
-    liblcms2-dev libpango1.0-dev fonts-dejavu-core
+    liblcms2-dev libpango1.0-dev fonts-dejavu-core libpython3-dev
 }
 
 install_test_packages() {

@@ -273,9 +273,10 @@ class Container(NetworkTest):
                      "Python's tools for wheels are not installed")
 class Wheel(Test):
     def test_it_encodes_in_a_fresh_environment_with_nothing_else(self):
-        run("env", f"MJPEGD_LIBRARY={BUILD}/libmjpegd.so.1", sys.executable, "-B", "-m", "pip",
-            "wheel", "--no-index", "--no-deps", "--no-build-isolation", "-w", self.folder, ROOT)
-        [wheel] = self.folder.glob(f"mjpegd-{VERSION}-py3-none-linux_*.whl")
+        run("env", f"MJPEGD_EXTENSION={BUILD}/python/mjpegd/_native.abi3.so", sys.executable, "-B",
+            "-m", "pip", "wheel", "--no-index", "--no-deps", "--no-build-isolation", "-w",
+            self.folder, ROOT)
+        [wheel] = self.folder.glob(f"mjpegd-{VERSION}-cp311-abi3-linux_*.whl")
         run(sys.executable, "-m", "venv", self.folder / "venv")
         run(self.folder / "venv/bin/pip", "install", "--no-index", wheel)
         self.assertTrue(any(self.folder.rglob("site-packages/mjpegd/py.typed")))

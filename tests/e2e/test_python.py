@@ -120,7 +120,7 @@ class Arrays(Test):
                   "coding": "compact", "bitrate": "1M", "max_bytes": "1M", "sampling": "gray",
                   "codec": "j2k", "lossless": False, "crop": "8x8+0+0", "mask": "8x8+0+0",
                   "fit": "cover", "rotate": 90, "flip": "h", "denoiser": "wavelet",
-                  "backend": "cpu"}
+                  "backend": "cpu", "levels": "auto"}
         self.assertLessEqual({"quality", *values}, set(offered))
         for key in offered:
             self.assertTrue(mjpegd.encode(noise(48, 64), **{key: values.get(key, 1)}), key)
@@ -164,11 +164,10 @@ class Encoders(Test):
         self.assertLess(resident() - before, 200 << 20)
 
     def test_an_encoder_stays_on_the_cpu_unless_asked(self) -> None:
-        library = sys.modules["mjpegd._library"]._library
-        for keys, backend in ({}, b"backend=cpu"), ({"backend": "auto"}, b"backend=auto"):
-            with patch.object(library, "mjpegd_create", return_value=None) as create:
-                self.assertRaises(ValueError, mjpegd.Encoder(**keys).encode, noise(48, 64))
-            self.assertEqual(re.findall(rb"backend=\w+", create.call_args.args[0]), [backend])
+        for keys, backend in ({}, "backend=cpu"), ({"backend": "auto"}, "backend=auto"):
+            with patch("mjpegd._native.Encoder") as create:
+                mjpegd.Encoder(**keys).encode(noise(48, 64))
+            self.assertEqual(re.findall(r"backend=\w+", create.call_args.args[0]), [backend])
 
     def test_threads_get_their_own_pictures(self):
         frames = [noise(120, 160 + 8 * (seed % 3), 3, seed=seed) for seed in range(12)]

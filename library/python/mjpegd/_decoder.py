@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from typing import TYPE_CHECKING, Literal, overload
 
-from ._library import DecoderHandle
+from ._native import Decoder, address_of
 
 if TYPE_CHECKING:
     import numpy
@@ -19,7 +19,7 @@ _CHANNELS = {"rgb24": (3,), "bgr24": (3,), "rgba": (4,), "bgra": (4,), "gray": (
 
 class _OfThread(threading.local):
     def __init__(self) -> None:
-        self.decoder = DecoderHandle()
+        self.decoder = Decoder()
 
 
 _of_thread = _OfThread()
@@ -44,12 +44,13 @@ def decode(jpeg: Bytes, format: str = "bgr24", *, shrink: int = 1) -> Array | tu
 
     if format not in _CHANNELS:
         raise ValueError(f"format can't be {format!r}: give one of {', '.join(_CHANNELS)}")
-    source = numpy.frombuffer(jpeg, numpy.uint8)
+    # The view keeps the bytes in place until they have been decoded.
+    source = memoryview(jpeg)  # type: ignore[arg-type, unused-ignore]
     decoder = _of_thread.decoder
-    header = decoder.open(source.ctypes.data, source.size, shrink)
-    shapes = [(header.height, header.width, *_CHANNELS[format])]
+    shape, chroma_shape, plane_count = decoder.open(source, shrink)
+    shapes = [(*shape, *_CHANNELS[format])]
     if format == "planes":
-        shapes += [(header.chroma_height, header.chroma_width)] * (header.plane_count - 1)
+        shapes += [chroma_shape] * (plane_count - 1)
     arrays = [numpy.empty(shape, numpy.uint8) for shape in shapes]
-    decoder.decode(format, [(array.ctypes.data, array.size, 0) for array in arrays])
+    decoder.decode(format, [(address_of(array), array.size, 0) for array in arrays])
     return tuple(arrays) if format == "planes" else arrays[0]

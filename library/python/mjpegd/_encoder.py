@@ -1,65 +1,109 @@
 """encode() for single pictures, and Encoder for videos."""
 
+import functools
 import os
 import threading
 import weakref
-from typing import NamedTuple, Self
+from typing import Any, Self
 
+from . import _native
 from ._keys import Value, words
-from ._library import Handle, plane_shapes
 from ._picture import Description, Picture, Pixels
+
+# Bytes or another buffer, Pillow's Exif, or None.
+Metadata = Any
 
 # encode() keeps this many encoders for later calls, since making one takes longer than using it.
 _MAX_IDLE = 8
 _MAX_IDLE_BYTES = 128 << 20
-# An encoder holds up to this many copies of its result, and of a picture that it filters.
-_COPIES = 4
 
 
-class _Idle(NamedTuple):
-    handle: Handle
-    weight: int  # The bytes that it may hold.
+class _Request:
+    """A caller's keys, sorted into those of the arrays and those of the library."""
+
+    def __init__(self, defaults: str, /, **keys: Value) -> None:
+        self.description = Description(keys)
+        bands = self.description.bands
+        self.words = defaults + (f" bands={bands}" if bands > 1 else "") + words(keys)
+        # These make the next picture depend on this one.
+        self.remembers = (bool(keys.get("stabilize"))
+                          or str(keys.get("denoiser")).lower() == "temporal")
+
+    def make_encoder(self, name: str, picture: Picture) -> _native.Encoder:
+        return _native.Encoder(f"size={picture.layout.size} format={name} {self.words}")
 
 
-_idle: list[_Idle] = []
-_idle_lock = threading.Lock()
+_known_request = functools.lru_cache(maxsize=128, typed=True)(_Request)
+
+
+class _IdleEncoders:
+    """The encoders that encode() has finished with. Each serves pictures of any size."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        # Each has its keys, its pixel format, and the bytes that it holds. The oldest is first.
+        self._entries: list[tuple[str, str, _native.Encoder, int]] = []
+        self._bytes = 0
+
+    def take(self, keys: str, name: str) -> _native.Encoder | None:
+        with self._lock:
+            for entry in reversed(self._entries):
+                if entry[0] == keys and entry[1] == name:
+                    self._entries.remove(entry)
+                    self._bytes -= entry[3]
+                    return entry[2]
+        return None
+
+    def keep(self, keys: str, name: str, encoder: _native.Encoder) -> None:
+        held = encoder.memory_held()
+        if held > _MAX_IDLE_BYTES:
+            return
+        with self._lock:
+            self._entries.append((keys, name, encoder, held))
+            self._bytes += held
+            while len(self._entries) > _MAX_IDLE or self._bytes > _MAX_IDLE_BYTES:
+                self._bytes -= self._entries.pop(0)[3]
+
+    def start_afresh_in_child(self) -> None:
+        for entry in self._entries:
+            entry[2].abandon()
+        self._lock, self._entries, self._bytes = threading.Lock(), [], 0
+
+
+_idle = _IdleEncoders()
 _encoders: "weakref.WeakSet[Encoder]" = weakref.WeakSet()
 
 
-def encode(pixels: Pixels, /, **keys: Value) -> bytes:
+def _bytes_of(key: str, value: Metadata) -> bytes:
+    if value is None:
+        return b""
+    try:
+        return bytes(memoryview(value.tobytes() if hasattr(value, "tobytes") else value))
+    except TypeError:
+        raise TypeError(f"{key} must be bytes, and not {type(value).__name__}") from None
+
+
+def encode(pixels: Pixels, /, *, exif: Metadata = None, icc_profile: Metadata = None,
+           **keys: Value) -> bytes:
     """Encodes one picture on the calling thread, and returns the JPEG.
 
-    `pixels` is a NumPy array or another buffer, or a tuple of one for each plane. The keys are
-    mjpegd's options, such as format="bgr24", quality=85 or width=640.
+    `pixels` is a NumPy array, a Pillow image or another buffer, or a tuple of one for each plane.
+    The keys are mjpegd's options, such as format="bgr24", quality=85 or width=640. `exif` and
+    `icc_profile` are bytes for the JPEG's header.
     """
-    picture = Picture(pixels, Description(keys))
-    wanted = f"backend=cpu threads=1{picture.layout.keys}{words(keys)}"
-    with _idle_lock:
-        found = [idle for idle in _idle if idle.handle.keys == wanted]
-        if found:
-            _idle.remove(found[-1])
-    handle = found[-1].handle if found else Handle(wanted)
-    jpeg = handle.encode(picture.planes())
-    # These would make the next picture depend on this one.
-    if "stabilize" not in keys and "denoiser" not in keys:
-        fixed = found[-1].weight if found else _weigh(handle, picture, "denoise" in keys)
-        _keep(_Idle(handle, max(fixed, _COPIES * len(jpeg))))
+    try:
+        request = _known_request("backend=cpu threads=1", **keys)
+    except TypeError:  # A value can't be hashed, or is wrong and will be refused again.
+        request = _Request("backend=cpu threads=1", **keys)
+    picture = Picture(pixels, request.description)
+    name, planes = picture.planes()
+    encoder = _idle.take(request.words, name) or request.make_encoder(name, picture)
+    jpeg = encoder.encode(picture.layout.width, picture.layout.height, planes,
+                          b"" if exif is None else _bytes_of("exif", exif),
+                          b"" if icc_profile is None else _bytes_of("icc_profile", icc_profile))
+    if not request.remembers:
+        _idle.keep(request.words, name, encoder)
     return jpeg
-
-
-def _weigh(handle: Handle, picture: Picture, filters: bool) -> int:
-    """A generous estimate of the bytes that an encoder holds after such a picture."""
-    given = sum(plane.rows * plane.row_bytes for plane in picture.layout.planes)
-    return (given + 3 * handle.last_pixels()) * (_COPIES if filters else 1)
-
-
-def _keep(idle: _Idle) -> None:
-    if idle.weight > _MAX_IDLE_BYTES:
-        return
-    with _idle_lock:
-        _idle.append(idle)
-        while len(_idle) > _MAX_IDLE or sum([one.weight for one in _idle]) > _MAX_IDLE_BYTES:
-            del _idle[0]
 
 
 class Encoder:
@@ -70,29 +114,35 @@ class Encoder:
     starts it afresh.
     """
 
-    def __init__(self, **keys: Value) -> None:
-        self._description = Description(keys)
+    def __init__(self, *, exif: Metadata = None, icc_profile: Metadata = None,
+                 **keys: Value) -> None:
+        self._metadata = _bytes_of("exif", exif), _bytes_of("icc_profile", icc_profile)
         # Once CUDA has started, a forked child can't use it, so it starts only on request.
-        self._keys = words({"backend": "cpu", **keys})
+        self._request = _Request("", **{"backend": "cpu", **keys})
         # Wrong keys are refused now, except those that can only be checked against a picture.
-        early = {key: keys[key] for key in keys.keys() - {"crop", "mask", "width", "height", "klt"}}
-        plane_shapes(f"size=16x16 format={self._description.format or 'gray'}{words(early)}")
+        late = {"size", "format", "bands", "crop", "mask", "width", "height", "klt"}
+        early = words({key: keys[key] for key in keys.keys() - late})
+        _native.plane_shapes(
+            f"size=16x16 format={self._request.description.format or 'gray'}{early}")
         self._lock = threading.Lock()
-        self._handle: Handle | None = None
+        self._encoder: _native.Encoder | None = None
+        self._format = ""
         _encoders.add(self)
 
     def encode(self, pixels: Pixels) -> bytes:
-        picture = Picture(pixels, self._description)
-        wanted = picture.layout.keys + self._keys
+        picture = Picture(pixels, self._request.description)
+        # A change of format would lose the history, so then a view's strides must not choose it.
+        name, planes = picture.planes(any_format=not self._request.remembers)
         with self._lock:
-            if self._handle is None or self._handle.keys != wanted:
-                self._handle = Handle(wanted)
-            return self._handle.encode(picture.planes())
+            if self._encoder is None or self._format != name:
+                self._encoder, self._format = self._request.make_encoder(name, picture), name
+            return self._encoder.encode(picture.layout.width, picture.layout.height, planes,
+                                        *self._metadata)
 
     def close(self) -> None:
         """Ends the workers, and frees the memory. Another picture would start them again."""
         with self._lock:
-            self._handle = None
+            self._encoder = None
 
     def __enter__(self) -> Self:
         return self
@@ -102,18 +152,14 @@ class Encoder:
 
     def _start_afresh_in_child(self) -> None:
         self._lock = threading.Lock()
-        if self._handle is not None:
-            self._handle.abandon()
-        self._handle = None
+        if self._encoder is not None:
+            self._encoder.abandon()
+        self._encoder = None
 
 
 def _after_fork() -> None:
     """The other threads are gone, and so are the workers, whatever locks they held."""
-    global _idle_lock
-    _idle_lock = threading.Lock()
-    for idle in _idle:
-        idle.handle.abandon()
-    _idle.clear()
+    _idle.start_afresh_in_child()
     for encoder in list(_encoders):
         encoder._start_afresh_in_child()
 

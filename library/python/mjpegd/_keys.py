@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 Value = str | int | float | bool | Fraction | tuple[int, int] | None
 
+_JOINERS = {"size": "x", "levels": "-"}
+
 
 def _plain(value: object) -> str:
     """Writes 85.0 as 85, since sliders and arithmetic give floats where integers are meant."""
@@ -20,11 +22,12 @@ def spell(key: str, value: Value) -> str:
         return "off"
     if value is True:
         return "on"
-    if isinstance(value, tuple) and key != "size":
-        raise ValueError(f'only size takes a tuple: give {key} as text, as in crop="640x480+100+0"')
+    if isinstance(value, tuple) and key not in _JOINERS:
+        raise ValueError(f"only size and levels take a tuple: give {key} as text, as in "
+                         'crop="640x480+100+0"')
     if key == "caption":
         return quote(str(value))
-    text = "x".join(map(_plain, value)) if isinstance(value, tuple) else _plain(value)
+    text = _JOINERS[key].join(map(_plain, value)) if isinstance(value, tuple) else _plain(value)
     if " " in text or not text.isprintable():
         raise ValueError(f"{key} must be one word, with no blanks")
     return text

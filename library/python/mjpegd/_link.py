@@ -1,5 +1,6 @@
 """One connection to a daemon's TCP port: the socket around the library's client."""
 
+import enum
 import select
 import socket
 import ssl
@@ -9,11 +10,14 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ._errors import DaemonError
-from ._library import Client, State
+from ._native import Client
 
 # The seconds for which a daemon may neither answer nor read.
 PATIENCE = 10
 _TLS_RECORD = 1 << 14
+
+# The values of mjpegd_client_state.
+State = enum.IntEnum("State", "GREETING READY ENDING ENDED TIMED_OUT FAILED REFUSED", start=0)
 
 
 class Server(NamedTuple):
@@ -113,5 +117,4 @@ class Link:
                 raise ConnectionError("the daemon closed the connection")
             self._client.receive(more)
         if self._client.state != State.ENDED:
-            raise DaemonError(self._client.code.decode(errors="replace"),
-                              self._client.message.decode(errors="replace"))
+            raise DaemonError(self._client.code, self._client.message)

@@ -14,8 +14,8 @@ from typing import NamedTuple, Self
 
 from ._errors import DaemonError, Error
 from ._keys import Value, words
-from ._library import Client, State, frame_marker
-from ._link import Link, parse_server
+from ._link import Link, State, parse_server
+from ._native import Client, frame_marker
 from ._picture import KEYS_OF_THE_ARRAY, Description, Picture, Pixels
 
 # These three are in seconds.
@@ -51,9 +51,10 @@ def _with_useful_keys(error: Exception) -> Exception:
     return DaemonError(error.code, start + use + useful)
 
 
-def _json(meta: object) -> bytes | None:
-    return None if meta is None else json.dumps(meta, ensure_ascii=False, allow_nan=False,
-                                                separators=(",", ":"), default=_plain).encode()
+def _marker(pts: float | None, jpeg_size: int, meta: object) -> bytes:
+    text = None if meta is None else json.dumps(meta, ensure_ascii=False, allow_nan=False,
+                                                separators=(",", ":"), default=_plain)
+    return frame_marker(None if pts is None else round(pts * 1e6), jpeg_size, text)
 
 
 class Publisher:
@@ -115,10 +116,10 @@ class Publisher:
             jpeg = memoryview(pixels).tobytes()
             if not jpeg.startswith(b"\xff\xd8"):
                 raise ValueError('with format="mjpeg", a picture must be the bytes of a JPEG')
-            keys, pieces = " format=mjpeg", [frame_marker(pts, len(jpeg), _json(meta)), jpeg]
+            keys, pieces = " format=mjpeg", [_marker(pts, len(jpeg), meta), jpeg]
         else:
             picture = Picture(pixels, self._description)
-            keys, pieces = picture.layout.keys, [frame_marker(pts, 0, _json(meta)), *picture.copy()]
+            keys, pieces = picture.layout.keys, [_marker(pts, 0, meta), *picture.copy()]
         with self._lock:
             if self._closing.is_set():
                 raise Error("this Publisher is closed: make another")
@@ -170,15 +171,13 @@ class Publisher:
         while not self._abandoned:
             with self._lock:
                 keys = self._waiting[0].keys if self._waiting else keys
-            client = Client.create(self._keys + keys)
+            client = Client(self._keys + keys)
             try:
                 with contextlib.closing(Link(self._server, client)) as link:
                     self._publish(link, client, keys)
             except (DaemonError, OSError) as error:
                 if not self._note_failure(_with_useful_keys(error), client.state):
                     break
-            finally:
-                client.destroy()
             if self._closing.is_set() and not self._waiting:
                 break
         with self._lock:
@@ -194,7 +193,7 @@ class Publisher:
             with self._lock:
                 if client.state in (State.GREETING, State.ENDED) or self._abandoned:
                     continue
-                self._wanted, self.error = bool(client.wanted), None
+                self._wanted, self.error = client.wanted, None
                 self._answered.set()
                 if not link.ready:
                     continue

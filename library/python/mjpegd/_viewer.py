@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import io
 import json
 import socket
 import ssl
@@ -15,12 +16,14 @@ from urllib.parse import unquote, urlsplit
 from ._decoder import decode
 from ._errors import DaemonError
 from ._link import Server, connect
+from ._newest import newest
 
 if TYPE_CHECKING:
     from ._decoder import Array
 
 _MAX_LINE = 4096
 _MAX_FRAME_BYTES = 1 << 31
+_READ_AHEAD_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,14 @@ class Frame:
     def array(self) -> "Array":
         """Its pixels as BGR, the order of OpenCV. They are decoded when they are first used."""
         return decode(self.jpeg, "bgr24")
+
+
+class _Response(http.client.HTTPResponse):
+    """Takes all that has come in one read, since a busy consumer lends the GIL only every 5 ms."""
+
+    def begin(self) -> None:
+        self.fp = io.BufferedReader(self.fp.detach(), _READ_AHEAD_BYTES)
+        super().begin()
 
 
 def _refusal(response: http.client.HTTPResponse) -> DaemonError:
@@ -92,26 +103,12 @@ def _frames(body: http.client.HTTPResponse, link: socket.socket, cards: bool,
             link.settimeout(left)
 
 
-def watch(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = None,
-          unix_socket: str | None = None, cards: bool = False,
-          timeout: float = 120) -> Generator[Frame, None, None]:
-    """Yields the frames of a stream.mjpg, from the newest, until the stream or the daemon ends.
-
-    "No signal" cards are left out unless `cards` is set. A refusal raises DaemonError, and a lost
-    connection an OSError. `timeout` seconds of silence, or of nothing but cards that are left out,
-    raise TimeoutError.
-    """
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("give a URL such as http://127.0.0.1:8080/streams/cam/stream.mjpg")
-    secure = parts.scheme == "https"
-    port = parts.port or (443 if secure else 80)
-    context = (tls or ssl.create_default_context()) if secure else None
-    token = token or unquote(parts.password or "")
-    with contextlib.closing(http.client.HTTPConnection(parts.hostname, port)) as connection:
-        link = connect(Server(parts.hostname, port, unix_socket, context), timeout)
-        connection.sock = link
-        connection.request("GET", f"{parts.path or '/'}?{parts.query}".rstrip("?"),
+def _watch_multipart(link: socket.socket, server: Server, target: str, token: str, cards: bool,
+                     timeout: float) -> Generator[Frame, None, None]:
+    """Asks for `target` and yields all its frames. It closes the socket when it ends."""
+    with contextlib.closing(http.client.HTTPConnection(server.host, server.port)) as connection:
+        connection.sock, connection.response_class = link, _Response
+        connection.request("GET", target,
                            headers={"Authorization": f"Bearer {token}"} if token else {})
         with connection.getresponse() as body:
             if body.status != 200 or body.headers.get_content_maintype() != "multipart":
@@ -121,3 +118,33 @@ def watch(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = No
             except TimeoutError:
                 raise TimeoutError(f"no picture has come for {timeout:g} s: check the stream's "
                                    "producer, or give a longer timeout") from None
+
+
+def _hang_up(link: socket.socket) -> None:
+    """Wakes the thread that reads the socket. It goes past TLS, whose state is that thread's."""
+    with contextlib.suppress(OSError):
+        socket.socket.shutdown(link, socket.SHUT_RDWR)
+
+
+def watch(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = None,
+          unix_socket: str | None = None, cards: bool = False, every: bool = False,
+          timeout: float = 120) -> Generator[Frame, None, None]:
+    """Yields the frames of a stream.mjpg, until the stream or the daemon ends.
+
+    Each is the newest that has come, so a slow consumer skips some. With `every`, it gets all that
+    the daemon sends, however old they are by then.
+
+    "No signal" cards are left out unless `cards` is set. A refusal raises DaemonError, and a lost
+    connection an OSError. `timeout` seconds of silence, or of nothing but cards that are left out,
+    raise TimeoutError.
+    """
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("give a URL such as http://127.0.0.1:8080/streams/cam/stream.mjpg")
+    secure = parts.scheme == "https"
+    context = (tls or ssl.create_default_context()) if secure else None
+    server = Server(parts.hostname, parts.port or (443 if secure else 80), unix_socket, context)
+    link = connect(server, timeout)
+    frames = _watch_multipart(link, server, f"{parts.path or '/'}?{parts.query}".rstrip("?"),
+                              token or unquote(parts.password or ""), cards, timeout)
+    yield from frames if every else newest(frames, lambda: _hang_up(link))
