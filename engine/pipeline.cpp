@@ -54,6 +54,8 @@ void Pipeline::push(std::shared_ptr<Frame> frame, Preparation needs,
   recipe_.mask = needs.mask;
   const std::shared_ptr<const Plan>& plan = as_pushed_.get(recipe_, frame->format);
   needs.add(plan->preparation);
+  remembers_ |= needs.deinterlace || needs.stabilize || needs.remember || recipe_.fps ||
+                plan->conversion.tone_map;
   auto receive = [this, plan,
                   stream = std::move(stream)](const std::shared_ptr<PreparedFrame>& prepared) {
     try {

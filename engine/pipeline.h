@@ -42,6 +42,12 @@ class Pipeline {
   /// Waits for it. Nothing if the pipeline is empty().
   std::optional<Encoder::Outcome> pop();
 
+  /// Whether it may serve another producer. It is then empty, its frames have left nothing that
+  /// bears on later bytes, and all its memory is such as the budget can take back.
+  [[nodiscard]] bool reusable() const { return empty() && !remembers_; }
+  /// Sets the recipe for that producer.
+  void restart(const Recipe& recipe) { recipe_ = recipe; }
+
   [[nodiscard]] bool full() const;
   [[nodiscard]] bool empty() const { return unpopped_ == 0; }
 
@@ -62,6 +68,7 @@ class Pipeline {
   const std::shared_ptr<Signal> ready_;
   int unpopped_ = 0;
   std::size_t frame_bytes_ = 0;
+  bool remembers_ = false;                  ///< A filter or the gate has kept something of a frame.
   std::atomic<bool> lost_a_frame_ = false;  ///< The heap ran out between the two parts.
   FrameGate gate_{/*keeps_grid=*/true};
   std::optional<EncodeJob> last_idle_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "server/http/request.h"
@@ -9,15 +10,18 @@
 
 namespace mjpegd {
 
+class KeptEncoder;
+
 /// A request that has been let in, as its handler sees it.
 struct Exchange {
   Connection& connection;
   const Request& request;
   const Service& service;
-  std::optional<std::string> name;  ///< What stands for the * of the route's path.
-  std::string cors_headers;         ///< For a handler that writes its own head.
-  std::optional<Error> over_limit;  ///< Set if the connection is over the limit on them.
-  Right needs = Right::view;        ///< What its route needs, if that needs anything.
+  std::shared_ptr<KeptEncoder>& encoder;  ///< The connection's, from its last POST /encode.
+  std::optional<std::string> name;        ///< What stands for the * of the route's path.
+  std::string cors_headers;               ///< For a handler that writes its own head.
+  std::optional<Error> over_limit;        ///< Set if the connection is over the limit on them.
+  Right needs = Right::view;              ///< What its route needs, if that needs anything.
   Caller caller = {request.token, connection.on_this_machine, /*over_http=*/true,
                    is_trusted_host(request.provenance.host, service.allowed_hosts)
                        ? ""

@@ -24,7 +24,7 @@ Answer post_share(const Exchange& exchange);
 // camera_controls.cpp answers a GET and a PATCH with all the controls of the stream's camera.
 Answer serve_controls(const Exchange& exchange);
 
-// publish.cpp takes a body that is video.
+// publish.cpp and encode.cpp take a body that is video.
 Answer put_stream(const Exchange& exchange);
 Answer post_encode(const Exchange& exchange);
 

@@ -41,8 +41,9 @@ Task<Result<std::string>> read_head(Connection& connection, std::chrono::seconds
 Task<bool> respond(Connection& connection, const Service& service, Response& response,
                    bool with_body, bool keep_alive, bool lingers = true) {
   Packet& packet = response.packet;
-  std::string start =
-      response_head(response, response.text.size() + packet.bytes.size(), keep_alive);
+  std::string start;
+  if (!response.head_sent)
+    start = response_head(response, response.text.size() + packet.bytes.size(), keep_alive);
   if (with_body) start += response.text;
   if (!with_body) packet = {};
   Result<> written;
@@ -69,6 +70,7 @@ bool may_have_body(const Request& request) {
 
 /// `over_limit` is why a connection that is over the limit gets one request, to a few routes only.
 Task<> serve_http(Connection& connection, const Service& service, std::optional<Error> over_limit) {
+  std::shared_ptr<KeptEncoder> encoder;
   for (bool open = true; open;) {
     const Result<std::string> head =
         co_await read_head(connection, over_limit ? kOverLimitOpeningTimeout : kOpeningTimeout);
@@ -85,13 +87,16 @@ Task<> serve_http(Connection& connection, const Service& service, std::optional<
     if (!request) co_return co_await refuse_http(connection, service, request.error());
 
     log::debug("HTTP {}: {} {}", connection.peer(), request->method, quote(request->target.path));
-    std::optional<Response> response = co_await route(connection, *request, service, over_limit);
+    std::optional<Response> response =
+        co_await route(connection, *request, service, over_limit, encoder);
+    connection.keep_checking(nullptr);  // The next request has rights of its own.
     if (!response) co_return co_await connection.linger(kHttpLinger);
     const bool delayed = guessed && (response->status == 401 || response->status == 403);
     bool lingers = true;
     if (delayed) lingers = co_await delay_wrong_token(connection, service);
-    const bool keep_alive =
-        request->keep_alive && !may_have_body(*request) && !over_limit && !delayed;
+    const bool at_next_request = response->body_read || !may_have_body(*request);
+    const bool keep_alive = request->keep_alive && at_next_request && !over_limit && !delayed;
+    if (!keep_alive) encoder.reset();
     open = co_await respond(connection, service, *response, request->method != "HEAD", keep_alive,
                             lingers);
   }

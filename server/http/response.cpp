@@ -7,6 +7,7 @@
 #include "server/http/json.h"
 #include "server/http/request.h"
 #include "server/log/log.h"
+#include "server/net/limits.h"
 
 namespace mjpegd {
 namespace {
@@ -53,7 +54,8 @@ std::string response_head(const Response& response, std::optional<std::size_t> c
   head += "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n";
   if (content_length && response.status != 204)
     head += fmt::format("Content-Length: {}\r\n", *content_length);
-  if (!keep_alive) head += "Connection: close\r\n";
+  head += keep_alive ? fmt::format("Keep-Alive: timeout={}\r\n", kOpeningTimeout.count())
+                     : "Connection: close\r\n";
   return head + response.headers + "\r\n";
 }
 

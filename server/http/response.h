@@ -17,6 +17,8 @@ struct Response {
   Packet packet;
   /// If memory is short and the packet is not read, the connection may be cut.
   bool for_viewer = false;
+  bool body_read = false;  ///< The request's body has been read to its very end.
+  bool head_sent = false;  ///< The handler has sent the head, and `text` is the rest of the answer.
 };
 
 Response json_response(std::string json);

@@ -108,7 +108,7 @@ std::string cors_headers(const Request& request, const Service& service) {
   if (found == allowed.end()) return allowed.empty() ? "" : "Vary: Origin\r\n";
   return fmt::format(
       "Vary: Origin\r\nAccess-Control-Allow-Origin: {}\r\nAccess-Control-Expose-Headers: "
-      "X-Timestamp, X-Sequence, X-Pts, X-Meta, X-No-Signal, Age\r\n",
+      "X-Timestamp, X-Sequence, X-Pts, X-Meta, X-No-Signal, X-Width, X-Height, X-Quality, Age\r\n",
       *found);
 }
 
@@ -195,8 +195,9 @@ bool is_served_over_limit(const Request& request, const Service& service) {
 }
 
 Answer route(Connection& connection, const Request& request, const Service& service,
-             const std::optional<Error>& over_limit) {
-  Exchange exchange{connection, request, service, {}, cors_headers(request, service), over_limit};
+             const std::optional<Error>& over_limit, std::shared_ptr<KeptEncoder>& encoder) {
+  Exchange exchange{connection, request, service, encoder, {}, cors_headers(request, service),
+                    over_limit};
   std::optional<Response> response = co_await dispatch(exchange);
   if (response) response->headers += exchange.cors_headers;
   co_return response;

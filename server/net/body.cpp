@@ -10,6 +10,7 @@ namespace mjpegd {
 namespace {
 
 constexpr std::size_t kMaxChunkLine = 1024;
+constexpr std::size_t kMaxTrailers = 16384;
 
 Error cut_body() {
   return errors::cut_frame("the connection closed before the body's end: send all of it");
@@ -25,6 +26,7 @@ Error bad_chunk(std::string_view line) {
 Body::Body(Connection& connection, Extent extent)
     : connection_(connection),
       owes_continue_(extent.expects_continue),
+      chunked_(extent.chunked),
       more_chunks_(extent.chunked),
       bounded_(extent.chunked || extent.length),
       left_(extent.length.value_or(0)) {}
@@ -61,7 +63,18 @@ Task<Result<std::string>> Body::read_text(std::size_t limit) {
   co_return errors::bad_size("the body is over {} bytes: shorten it", limit);
 }
 
-/// Trailers are left unread: the connection ends with this request.
+Task<bool> Body::finish() {
+  if (!ended() || !chunked_) co_return ended();
+  const Clock::time_point deadline = Clock::now() + kOpeningTimeout;
+  for (std::size_t came = 0; came < kMaxTrailers;) {
+    const Result<std::string> line = co_await connection_.read_line(kMaxTrailers - came, deadline);
+    if (!line || !line->ends_with("\r\n")) break;
+    if (*line == "\r\n") co_return true;
+    came += line->size();
+  }
+  co_return false;
+}
+
 Task<Result<>> Body::open_chunk(Clock::time_point deadline) {
   if (std::exchange(after_chunk_, true)) {
     const Result<std::string> end = co_await connection_.read_line(2, deadline);

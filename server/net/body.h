@@ -29,11 +29,18 @@ class Body {
   /// Reads the whole body, which must have at most `limit` bytes.
   Task<Result<std::string>> read_text(std::size_t limit);
 
+  /// Whether it has a known end, and has been read up to that.
+  [[nodiscard]] bool ended() const { return bounded_ && left_ == 0 && !more_chunks_; }
+
+  /// Passes over the trailers of a body that has ended(). Gives whether another message may follow.
+  Task<bool> finish();
+
  private:
   Task<Result<>> open_chunk(Clock::time_point deadline);
 
   Connection& connection_;
   bool owes_continue_;
+  bool chunked_;
   bool more_chunks_;
   bool bounded_;
   bool after_chunk_ = false;  ///< The line end that closes a chunk is still to come.

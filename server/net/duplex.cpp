@@ -8,6 +8,8 @@ namespace mjpegd {
 
 Task<Result<>> Duplex::run(Task<Result<>> reader, Task<Result<>> writer, Wakeup* reader_waits) {
   const Error no_memory{Error::Code::out_of_memory, "out of memory"};
+  read_outcome_.reset();
+  writer_ended_ = false;
   asio::co_spawn(connection_.executor(), std::move(reader),
                  [this, &no_memory](const std::exception_ptr& thrown, Result<> outcome) {
                    read_outcome_ = thrown ? no_memory : std::move(outcome);

@@ -14,7 +14,7 @@ class Duplex {
       : connection_(connection), writer_(connection.executor()) {}
 
   /// Returns the writer's outcome, once both have ended. When the writer ends, reading is stopped,
-  /// and `reader_waits`, if the reader has such a thing, is notified.
+  /// and `reader_waits`, if the reader has such a thing, is notified. It may run again afterwards.
   Task<Result<>> run(Task<Result<>> reader, Task<Result<>> writer, Wakeup* reader_waits = nullptr);
 
   /// How the reader ended, if it has.

@@ -20,7 +20,7 @@ Task<Result<std::shared_ptr<Frame>>> FrameInput::next() {
     deadline =
         reader_.incomplete() ? std::min(deadline, Clock::now() + time_for_a_frame_) : kNoDeadline;
     const ReadSpace space = reader_.space();
-    const Result<std::size_t> count = co_await source_.read(space, deadline);
+    const Result<std::size_t> count = co_await source_->read(space, deadline);
     if (Clock::now() >= deadline) {
       co_return errors::io(
           "a frame took over {} s to arrive: send it faster, or raise --idle-timeout",

@@ -19,7 +19,7 @@ class FrameInput {
   /// live and nobody states their rate, it is measured.
   FrameInput(Body& source, const InputOptions& options, const Service& service,
              std::optional<std::string> meta = {})
-      : source_(source),
+      : source_(&source),
         // JPEGs may also come one to a request, and then only a recording can measure their rate.
         reader_(options, service.hub.engine().limits, {.rate_guessed = !options.rate}),
         live_(options.live),
@@ -30,13 +30,17 @@ class FrameInput {
   /// since it holds memory meanwhile.
   Task<Result<std::shared_ptr<Frame>>> next();
 
+  /// Gives the frame that it holds back to its pool, and expects another input of the same options.
+  void restart() { reader_.restart(); }
+  void read_from(Body& source) { source_ = &source; }
+
   [[nodiscard]] const FrameReader& reader() const { return reader_; }
 
  private:
   [[nodiscard]] Result<std::shared_ptr<Frame>> with_metadata(std::shared_ptr<Frame> frame) const;
   void measure_period(Frame& frame);
 
-  Body& source_;
+  Body* source_;
   FrameReader reader_;
   bool live_;
   std::chrono::seconds time_for_a_frame_;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <string>
 
 #include "engine/pipeline.h"
 #include "server/net/duplex.h"
@@ -16,8 +18,6 @@ class RoundTrip : NoCopy {
 
   struct Setup {
     FrameInput& input;
-    const Service& service;
-    std::string name;
     Recipe recipe;
     Publisher* publisher = nullptr;  ///< Null if the frames are private.
   };
@@ -25,25 +25,23 @@ class RoundTrip : NoCopy {
   /// Fails for a recipe that would leave frames out.
   static Result<> check(const Recipe& recipe);
 
-  RoundTrip(Connection& connection, Setup setup);
-  ~RoundTrip();
+  /// `name` is what the key `clock` draws.
+  RoundTrip(Connection& connection, const Service& service, std::string name);
 
-  /// An error comes after the packets of all the frames before it.
-  Task<Result<>> run(Send send);
+  /// An error comes after the packets of all the frames before it. After a success it may run
+  /// again, and keeps its encoder for that if no later byte can depend on it.
+  Task<Result<>> run(const Setup& setup, Send send);
 
  private:
-  /// Brings the count of frames that came in up to date.
-  void count_frames();
-  Task<Result<>> send_packets(Send send);
+  class Tally;
 
-  Setup setup_;
-  ReplyCounters& counters_;
-  std::uint64_t counted_ = 0;
-  std::uint64_t answered_ = 0;
+  Task<Result<>> send_packets(Send send, Tally& tally);
+
+  const Service& service_;
+  const std::string name_;
   Duplex duplex_;
   Wakeup room_;
-  Pipeline pipeline_;
-  Intake intake_{pipeline_, setup_.publisher};
+  std::optional<Pipeline> pipeline_;
 };
 
 }  // namespace mjpegd

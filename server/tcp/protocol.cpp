@@ -47,12 +47,13 @@ class Reply {
   Reply(Connection& connection, const Hello& hello)
       : connection_(connection), framed_(hello.reply == ReplyMode::frames) {}
 
-  Task<Result<>> run(RoundTrip::Setup setup) {
-    const std::string accepted = accepted_line(setup.name, setup.recipe);
-    RoundTrip trip(connection_, std::move(setup));
+  Task<Result<>> run(const Service& service, const std::string& name,
+                     const RoundTrip::Setup& setup) {
+    const std::string accepted = accepted_line(name, setup.recipe);
+    RoundTrip trip(connection_, service, name);
     RoundTrip::Send send = [this](const Packet& packet) { return send_frame(packet); };
     Result<> going = co_await say(accepted);
-    if (going) going = co_await trip.run(std::move(send));
+    if (going) going = co_await trip.run(setup, std::move(send));
     if (going) going = co_await say(end_line(frames_, bytes_));
     co_return going;
   }
@@ -103,8 +104,8 @@ Task<Result<>> take_frames(Connection& connection, const Service& service, const
   FrameInput input(raw, options->input, service);
   if (replying) {
     Reply reply(connection, hello);
-    const RoundTrip::Setup setup{input, service, hello.name, options->output, publisher->get()};
-    co_return co_await reply.run(setup);
+    const RoundTrip::Setup setup{input, options->output, publisher->get()};
+    co_return co_await reply.run(service, hello.name, setup);
   }
   if (hello.reply == ReplyMode::none) {
     const Result<std::uint64_t> frames = co_await publish_frames(input, hub.engine(), **publisher);
