@@ -11,7 +11,8 @@ namespace mjpegd {
 struct Address {
   std::string host;  ///< A name or a number, without brackets.
   std::uint16_t port = 0;
-  std::string path;  ///< A Unix socket's path. The host is then localhost.
+  std::string path;      ///< A Unix socket's path. The host is then localhost.
+  unsigned mode = 0660;  ///< The permissions of a Unix socket that is made at that path.
 
   bool operator==(const Address&) const = default;
 };

@@ -30,6 +30,7 @@ struct InputOptions {
   std::optional<bool> follow_orientation;
   std::optional<bool> tone_map;
   bool markers = false;   ///< Each raw frame or JPEG follows a FRAME line, as in Y4M.
+  bool swap_rgb = false;  ///< A camera's driver gives rgb24 and bgr24 under each other's name.
   bool lossless = false;  ///< They want every sample as it is.
 
   // Only inputs say these.

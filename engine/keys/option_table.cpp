@@ -305,6 +305,8 @@ constexpr std::array kOptions = {
         "auto, the default, turns a picture upright as its tags say"),
     key<&InputOptions::tone_map, AutoOr<kOff>>("tonemap", "auto or off",
         "auto, the default, brings video that is tagged as HDR, BT.2020 or P3 to sRGB for a JPEG"),
+    toggle<&InputOptions::swap_rgb>("swap_rgb",
+        "Reads a camera's rgb24 as bgr24, and the reverse, for a driver that confuses the two"),
 
     or_auto(&Recipe::Given::quality, key<&Settings::quality, Integer<1, 100>>("quality", "1 to 100",
         "On libjpeg's scale; by default that of a JPEG input, and else 80")),

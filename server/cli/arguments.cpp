@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -14,10 +12,9 @@
 #include "server/cli/destination.h"
 #include "server/cli/help.h"
 #include "server/cli/manual.h"
+#include "server/cli/ustreamer.h"
 #include "server/cli/version.h"
 #include "server/config/flags.h"
-#include "server/config/toml_file.h"
-#include "server/files/file.h"
 #include "server/files/packet_writer.h"
 #include "server/log/errors.h"
 #include "server/modules/modules.h"
@@ -90,15 +87,7 @@ class Layers {
   /// `implied` lies between the variables and the flags, and `defaults` beneath all.
   [[nodiscard]] Result<Config> resolve(const Layer& implied = {},
                                        const Layer& defaults = {}) const {
-    const Result<std::string> text =
-        file_.empty() ? std::string() : read_small_file(file_, kMaxConfigBytes);
-    const Layer file = TRY(text ? toml_layer(*text, file_) : text.error());
-    std::vector<std::string> warnings;
-    Config config = TRY(make_config(
-        std::array{defaults, file, environment_layer(environ, warnings), implied, flags_}));
-    config.backend.warn = log::warn;
-    config.warnings.insert(config.warnings.end(), warnings.begin(), warnings.end());
-    return config;
+    return load_config(defaults, file_, std::array{implied, flags_});
   }
 
  private:
@@ -335,7 +324,8 @@ struct GenerateArguments {
   [[nodiscard]] Result<Command> finish(const CLI::App& program) const {
     Manual manual = {page_of(program)};
     for (const CLI::App* command : program.get_subcommands({}))
-      manual.commands.push_back(page_of(*command));
+      manual.commands.push_back(command->get_name() == kUstreamer ? ustreamer_page()
+                                                                  : page_of(*command));
     if (kind == "man") return Command(HelpCommand{man_page(manual)});
     if (kind == "bash") return Command(HelpCommand{bash_completion(manual)});
     return errors::bad_option("can't generate {}: give man or bash", quote(kind));
@@ -389,6 +379,10 @@ Error explain(const CLI::App& program, const CLI::ParseError& error) {
 }  // namespace
 
 Result<Command> parse_arguments(int argc, const char* const* argv) {
+  const std::span<const char* const> words(argv, argc);
+  if (argc > 0 && is_named_ustreamer(words[0])) return parse_ustreamer(words);
+  if (argc > 1 && words[1] == kUstreamer) return parse_ustreamer(words.subspan(1));
+
   CLI::App program("A real-time Motion JPEG encoder and server", "mjpegd");
   program.footer(help::kProgram)->require_subcommand(1);
   program.set_version_flag("--version", version_line());
@@ -405,6 +399,7 @@ Result<Command> parse_arguments(int argc, const char* const* argv) {
   const CLI::App* send_app = send.declare(program);
   const CLI::App* health_app = health.declare(program);
   const CLI::App* tune_app = tune.declare(program);
+  program.add_subcommand(std::string(kUstreamer), std::string(kUstreamerSummary));
   program.add_subcommand("info", "Show the version, and which back ends can run here");
   const CLI::App* cameras_app =
       program.add_subcommand("cameras", "List the cameras, with their modes and controls");

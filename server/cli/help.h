@@ -50,6 +50,14 @@ Examples:
   mjpegd health
   mjpegd health --config /etc/mjpegd/mjpegd.toml)";
 
+inline constexpr const char* kUstreamer =
+    R"(ustreamer's other flags are accepted, and the log names each that has no effect.
+The variables of serve hold too, and so does the file that MJPEGD_CONFIG names.
+
+Examples:
+  mjpegd ustreamer --device /dev/video0 --format MJPEG --resolution 1280x720 --port 8080
+  ln -s /usr/bin/mjpegd ustreamer && ./ustreamer -d /dev/video0 -f 15)";
+
 inline constexpr const char* kGenerate = R"(Examples:
   mjpegd generate man | man -l -
   source <(mjpegd generate bash))";

@@ -1,9 +1,13 @@
 #include "server/config/config.h"
 
+#include <unistd.h>
+
 #include <set>
 
 #include "proto/hello.h"
 #include "server/config/flags.h"
+#include "server/config/toml_file.h"
+#include "server/files/file.h"
 #include "server/log/errors.h"
 
 namespace mjpegd {
@@ -107,6 +111,20 @@ Result<Config> make_config(std::span<const Layer> layers) {
   Config config;
   for (const Layer& layer : layers) TRY(apply_layer(config, layer));
   config.hub.configured = named_streams(config);
+  return config;
+}
+
+Result<Config> load_config(const Layer& defaults, const std::string& file,
+                           std::span<const Layer> above) {
+  const Result<std::string> text =
+      file.empty() ? std::string() : read_small_file(file, kMaxConfigBytes);
+  const Layer from_file = TRY(text ? toml_layer(*text, file) : text.error());
+  std::vector<std::string> warnings;
+  std::vector<Layer> layers = {defaults, from_file, environment_layer(environ, warnings)};
+  layers.insert(layers.end(), above.begin(), above.end());
+  Config config = TRY(make_config(layers));
+  config.backend.warn = log::warn;
+  config.warnings.insert(config.warnings.end(), warnings.begin(), warnings.end());
   return config;
 }
 

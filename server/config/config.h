@@ -23,6 +23,7 @@ struct Config {
 
   Address http = {"127.0.0.1", 8080};
   Address tcp = {"127.0.0.1", 9000};
+  bool opens_tcp = true;  ///< The command `ustreamer` has no use for that port.
   bool demo = false;
   // By the name of the stream.
   std::map<std::string, Locator> sources;
@@ -88,6 +89,10 @@ using Layer = std::vector<Setting>;
 
 /// Each layer overrides those before it.
 Result<Config> make_config(std::span<const Layer> layers);
+
+/// Lays `file`, if it is not empty, the variables and the layers `above` over `defaults`.
+Result<Config> load_config(const Layer& defaults, const std::string& file,
+                           std::span<const Layer> above);
 
 /// Finds the faults that no single setting shows.
 Result<> check_together(const Config& config);

@@ -25,7 +25,8 @@ bool starts_afresh(const Config& config, const std::string& name) {
 
 /// Port 0 stands for any that is free.
 Result<> check_ports(const Config& config) {
-  std::vector<Address> taken = {config.http, config.tcp};
+  std::vector<Address> taken = {config.http};
+  if (config.opens_tcp) taken.push_back(config.tcp);
   for (const auto& [name, address] : config.listens) {
     if ((address.port != 0 || !address.path.empty()) && std::ranges::count(taken, address) > 0)
       return config.fault(

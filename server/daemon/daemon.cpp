@@ -163,6 +163,7 @@ class Daemon {
     } else if (made_token_) {
       log::info("the admin token is in {}", state_.path_of(kAdminTokenFile));
     }
+    if (!config_.opens_tcp) return log::info("watch at {}", dashboard);
     log::info("publish to {}, watch at {}", url_of(secure ? "tls" : "tcp", tcp_, ""), dashboard);
   }
 
@@ -193,6 +194,7 @@ class Daemon {
     const auto now = std::chrono::steady_clock::now();
     hub_.tick(now);
     streams_.tick(now);
+    if (command_.on_tick) command_.on_tick(hub_);
     engine_.limits.memory->free_idle(now - kKeepIdleBuffers);
     if (now < trim_heap_at_) return;
     trim_heap_at_ = now + kTrimHeapEvery;
@@ -248,9 +250,11 @@ class Daemon {
     };
     const auto http =
         TRY(listen_on(loop_, config_.http, secured(http_protocol(service_)), "--http"));
-    const auto tcp = TRY(listen_on(loop_, config_.tcp, secured(tcp_protocol(service_)), "--tcp"));
+    if (config_.opens_tcp) {
+      const auto tcp = TRY(listen_on(loop_, config_.tcp, secured(tcp_protocol(service_)), "--tcp"));
+      tcp_ = tcp.address;
+    }
     http_ = http.address;
-    tcp_ = tcp.address;
     service_.http_is_local = http.loopback;
 
     // No connection is accepted yet, so the masks and tokens are in force before the first.

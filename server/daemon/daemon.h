@@ -13,6 +13,7 @@ struct ServeCommand {
   /// Reads that again, under the same flags and variables.
   std::function<Result<Config>()> reread;
   bool check_only = false;
+  std::function<void(const Hub&)> on_tick;  ///< If it is set, it runs twice a second.
 };
 
 /// Runs the daemon until a signal ends it, or only checks its configuration.

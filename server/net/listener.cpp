@@ -84,7 +84,7 @@ void Listener::bind_unix() {
   acceptor_.bind(endpoint);
   file_ = socket_file(address_.path);
   // Nobody can connect before it listens, so the mode is in time.
-  if (chmod(address_.path.c_str(), 0660) != 0)
+  if (chmod(address_.path.c_str(), address_.mode) != 0)
     throw boost::system::system_error(errno, boost::system::system_category());
 }
 

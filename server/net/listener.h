@@ -18,8 +18,8 @@ class Listener : NoCopy {
     bool on_this_machine = false;
   };
 
-  /// Throws boost::system::system_error. A Unix socket gets mode 0660, and replaces only a socket
-  /// that refuses connections.
+  /// Throws boost::system::system_error. A Unix socket gets the address's mode, and replaces only a
+  /// socket that refuses connections.
   Listener(const asio::any_io_executor& executor, const Address& address);
   ~Listener() { close(); }
 

@@ -3,7 +3,6 @@ clients."""
 
 import copy
 import itertools
-import json
 import os
 import re
 import shlex
@@ -418,12 +417,12 @@ class Recipes(NetworkTest):
                 self.assertEqual(self.status_of("--head", url.replace("TOKEN", token), *login), 200)
 
     def test_a_printers_visitors_may_only_watch(self):
-        host, origin = re.findall(r"`((?:allow_host|cors_origin) = .*?)`", RECIPES)
+        [host] = re.findall(r"`(allow_host = .*?)`", RECIPES)
         self.file("publish.token", b"sesame")
         changes = {"/etc/mjpegd/": "", "/dev/video0": self.camera, 'size = "1280x720"': "",
                    'format = "mjpeg"': ""}
         table = recipe("[streams.default]", changes, RECIPES)
-        self.file("mjpegd.toml", f"{host}\n{origin}\n{table}".encode())
+        self.file("mjpegd.toml", f"{host}\n{table}".encode())
         self.start_daemon("mjpegd", "serve", "--config", "mjpegd.toml")
         url = "http://127.0.0.1:8080"
         for host in "octopi.local", "printer.lan", "mjpgstreamer1", "printer.fritz.box":
@@ -431,12 +430,7 @@ class Recipes(NetworkTest):
         self.assertEqual(self.publish(f"{url}/streams/new"), 401)
         self.assertEqual(self.status_of("-X", "DELETE", f"{url}/streams/default"), 401)
 
-    def test_pikvm_needs_no_home_and_no_token_under_any_name(self):
-        unix = self.folder / "ustreamer.sock"
-        changes = {"/usr/bin/": "", "{unix}": str(unix), "/dev/kvmd-video": self.camera}
-        command = re.findall(r'- (".*")', recipe("kvmd:", changes, RECIPES))
-        _, log = self.start_daemon("env", "--unset=HOME", *map(json.loads, command))
-        self.assertIn(f"the admin token is in {unix}.state/admin.token", log)
-        for host in "localhost", "kvm.example.org":
-            self.assert_shows("--unix-socket", unix, f"http://{host}/snapshot")
-            self.assertEqual(self.status_of("--unix-socket", unix, f"http://{host}/state"), 200)
+    def test_ustreamer_on_all_addresses_lets_other_machines_only_watch(self):
+        self.start_daemon("mjpegd", "ustreamer", "--host", "0.0.0.0", "-d", self.camera, "-f", 5)
+        self.assert_shows("http://192.0.2.7:8080/snapshot")
+        self.assertEqual(self.publish("http://192.0.2.7:8080/streams/new"), 401)

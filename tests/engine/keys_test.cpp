@@ -18,7 +18,8 @@ InputFormat resolved(std::string_view words, const InputOptions& tags = {}) {
 TEST(Options, ReadsBackWhatItShows) {
   const std::string input =
       " size=1920x1080 format=nv12 stride=2048 plane_height=1088 bands=3 rate=30000/1001 "
-      "pixel_aspect=4/3 range=limited matrix=2020 markers=on orientation=ignore tonemap=off";
+      "pixel_aspect=4/3 range=limited matrix=2020 markers=on orientation=ignore tonemap=off "
+      "swap_rgb=on";
   const std::string output =
       " quality=7 coding=compact bitrate=800000 max_bytes=1500 sampling=444 restart=9 fps=1/60 "
       "idle_fps=1/2 "

@@ -67,6 +67,17 @@ TEST_F(Webcam, H264IsTakenOnlyIfThereIsNothingElse) {
   EXPECT_EQ(text_of(camera().next_buffer()->planes[0]), "coded bytes");
 }
 
+TEST_F(Webcam, SwapRgbReadsTheOtherOrderThanTheDriverNames) {
+  test::FakeCaptureCard& card = plug({{"format", "rgb24"}, {"swap_rgb", "on"}});
+  card.formats = {V4L2_PIX_FMT_BGR24, V4L2_PIX_FMT_RGB24};
+  ASSERT_TRUE(begin());
+  EXPECT_EQ(card.format.pixelformat, V4L2_PIX_FMT_RGB24);
+  card.shots.push_back({std::string(2 * kSmallRawBytes, 'a')});
+  const auto frame = next();
+  ASSERT_TRUE(frame);
+  EXPECT_EQ((*frame)->format.pixels, find_pixel_format("bgr24"));
+}
+
 TEST_F(Webcam, MjpgIsTakenBeforeJpeg) {
   auto& device = plug<test::FakeWebcam>();
   device.formats = {V4L2_PIX_FMT_JPEG, V4L2_PIX_FMT_MJPEG};

@@ -111,7 +111,10 @@ Result<BufferQueue::Filled> Camera::next_buffer() {
 }
 
 Result<> Camera::prepare_raw_frames() {
-  InputFormat input = TRY(resolve_input(without_mode(setup_.options), granted_.tags));
+  InputOptions tags = granted_.tags;
+  if (setup_.options.swap_rgb && (granted_.name == "rgb24" || granted_.name == "bgr24"))
+    tags.pixels = find_pixel_format(granted_.name == "rgb24" ? "bgr24" : "rgb24");
+  InputFormat input = TRY(resolve_input(without_mode(setup_.options), tags));
   if (granted_.strides[0] > input.layout.planes[0].row_bytes)
     input.format.stride = static_cast<int>(std::min<std::size_t>(granted_.strides[0], INT32_MAX));
   const FrameLayout layout = TRY(lay_out(input.format));
