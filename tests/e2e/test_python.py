@@ -1,6 +1,7 @@
 """The Python package's encode() and Encoder, beside the command line's bytes."""
 
 import array
+import io
 import multiprocessing
 import os
 import re
@@ -10,10 +11,12 @@ import tracemalloc
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
-from harness import PATIENCE, SANITIZERS, Test, encode, jpeg_size
+from harness import PATIENCE, ROOT, SANITIZERS, Test, encode, jpeg_size
 from package import mjpegd, noise, np
+from PIL import Image, ImageCms
 
 
 def reference(pixels, size, format, *options):
@@ -49,16 +52,56 @@ class Arrays(Test):
         for view in (scene[5:50, 7:70, :3], scene[::-1, :, :3], scene[::2, ::3, 2::-1],
                      scene.transpose(1, 0, 2)[..., 1:], scene[..., :3].copy()[3::2, 9:],
                      np.broadcast_to(scene[:1, :, :3].copy(), (40, 120, 3)),
-                     np.asfortranarray(scene[..., :3])):
+                     np.asfortranarray(scene[..., :3]), scene[..., 2::-1], scene[3:, 5:, 1:],
+                     scene[..., :0:-1], scene[..., :3].copy()[4:, 3:, ::-1],
+                     scene.ravel()[2:-2].reshape(1, -1, 4)[:, :99, :3]):
             self.assertEqual(mjpegd.encode(view, format="rgb24"),
                              mjpegd.encode(view.copy(), format="rgb24"), view.strides)
 
-    def test_contiguous_rows_are_not_copied(self):
-        crop = np.zeros((1100, 2000, 3), np.uint8)[10:1090, 40:1960]
+    def test_crops_and_views_of_channels_are_not_copied(self):
+        three, four = (np.zeros((1100, 2000, n), np.uint8)[10:1090, 40:1960] for n in (3, 4))
         tracemalloc.start()
         self.addCleanup(tracemalloc.stop)
-        self.assertEqual(jpeg_size(mjpegd.encode(crop, format="bgr24")), (1920, 1080))
-        self.assertLess(tracemalloc.get_traced_memory()[1], crop.nbytes / 10)
+        for view in three, three[..., ::-1], four[..., :3], four[..., 2::-1], four[..., 1:]:
+            self.assertEqual(jpeg_size(mjpegd.encode(view, format="bgr24")), (1920, 1080))
+            self.assertLess(tracemalloc.get_traced_memory()[1], view.nbytes / 10, view.strides)
+
+    def test_cropped_planes_of_one_array_give_the_bytes_of_their_copies(self):
+        whole = noise(90, 80)
+        planes = whole[:48, :64], whole[60:84, :64]
+        self.assertEqual(mjpegd.encode(planes, format="nv12"),
+                         mjpegd.encode(np.vstack(planes), format="nv12"))
+
+    def test_an_array_interface_will_do(self):
+        for pixels, format in (noise(48, 64, 3)[3:, 60:5:-1], "rgb24"), (noise(9, 7), None):
+            other = SimpleNamespace(__array_interface__=pixels.__array_interface__)
+            self.assertEqual(mjpegd.encode(other, format=format),
+                             mjpegd.encode(pixels, format=format))
+
+    def test_pillows_images_need_no_format(self):
+        colour, deep = Image.fromarray(noise(47, 63, 3)), noise(47, 63, dtype="uint16")
+        for mode in "RGB", "RGBA", "RGBX", "P", "CMYK", "YCbCr", "L", "LA", "1":
+            image, grey = colour.convert(mode), mode in ("L", "LA", "1")
+            plain = np.asarray(image.convert("L" if grey else "RGB"))
+            self.assertEqual(mjpegd.encode(image),
+                             mjpegd.encode(plain, format="gray" if grey else "rgb24"), mode)
+        for dtype in "<u2", ">u2", "int32":
+            self.assertEqual(mjpegd.encode(Image.fromarray(deep.astype(dtype))),
+                             mjpegd.encode(deep), dtype)
+        for wrong in deep.astype("float32"), deep.astype("int32") + 65000:
+            with self.assertRaisesRegex(TypeError, "scale them"):
+                mjpegd.encode(Image.fromarray(wrong))
+
+    def test_levels_stretch_a_depth_picture(self):
+        depth = 500 + noise(48, 64, dtype="uint16") // 20
+        for levels, flag in ((500, 4000), "500-4000"), ("500-4000", "500-4000"), ("auto", "auto"):
+            jpeg = mjpegd.encode(depth, levels=levels)
+            self.assertEqual(jpeg, reference(depth, "64x48", "gray16le", f"--levels={flag}"))
+            self.assertGreater(mjpegd.decode(jpeg).max(), 200)
+
+    def test_it_has_the_projects_version(self):
+        self.assertIn(f"project(mjpegd VERSION {mjpegd.__version__} ",
+                      (ROOT / "CMakeLists.txt").read_text())
 
     def test_a_mistake_is_told_what_was_expected(self):
         colour = noise(48, 64, 3)
@@ -130,7 +173,52 @@ class Arrays(Test):
             mjpegd.encode(noise(48, 64), quality="5 width=8")
 
 
+class Metadata(Test):
+    PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+
+    def test_exif_and_a_profile_are_in_just_the_jpegs_that_ask_for_them(self):
+        pixels, exif = noise(48, 64, 3), Image.Exif()
+        exif[0x010E] = "a harbour"
+        for keys in {"format": "rgb24"}, {"format": "rgb24", "width": 32, "denoise": 4}:
+            plain = mjpegd.encode(pixels, **keys)
+            for given in exif, exif.tobytes(), bytearray(exif.tobytes()[6:]):
+                jpeg = mjpegd.encode(pixels, exif=given, icc_profile=self.PROFILE, **keys)
+                image = Image.open(io.BytesIO(jpeg))
+                self.assertEqual(image.getexif()[0x010E], "a harbour")
+                self.assertEqual(image.info["icc_profile"], self.PROFILE)
+                np.testing.assert_array_equal(mjpegd.decode(jpeg), mjpegd.decode(plain))
+            self.assertEqual(mjpegd.encode(pixels, **keys), plain)
+            with mjpegd.Encoder(exif=exif, icc_profile=self.PROFILE, **keys) as encoder:
+                self.assertEqual(encoder.encode(pixels), jpeg)
+
+    def test_they_count_toward_max_bytes(self):
+        for length in 8, 5000:
+            jpeg = mjpegd.encode(noise(200, 200, 3), format="rgb24", max_bytes=15000,
+                                 exif=b"II*\0".ljust(length, b"\0"), icc_profile=self.PROFILE)
+            self.assertIn(len(jpeg), range(13000, 15001))
+
+    def test_what_a_jpeg_can_not_hold_is_refused(self):
+        for kind, expected, keys in [
+            (TypeError, "exif must be bytes", {"exif": "text"}),
+            (ValueError, "no TIFF header", {"exif": b"text"}),
+            (ValueError, "holds 65527", {"exif": b"II*\0".ljust(65528)}),
+            (ValueError, "over max_bytes", {"exif": b"II*\0".ljust(9000), "max_bytes": 9000}),
+            (ValueError, "give a grey profile", {"icc_profile": self.PROFILE}),
+            (ValueError, "are for JPEG", {"exif": b"II*\0", "codec": "j2k"}),
+        ]:
+            with self.subTest(expected), self.assertRaisesRegex(kind, expected):
+                mjpegd.encode(noise(48, 64), **keys)
+
+
 class Encoders(Test):
+    def test_one_encoder_serves_all_sizes(self):
+        pictures = [noise(20 + step, 90 - step, 3) for step in range(20)]
+        expected = [mjpegd.Encoder(format="bgr24", quality=71).encode(one) for one in pictures]
+        with patch("mjpegd._native.Encoder", wraps=mjpegd._native.Encoder) as create:
+            self.assertEqual([mjpegd.encode(one, format="bgr24", quality=71) for one in pictures],
+                             expected)
+        self.assertEqual(create.call_count, 1)
+
     def test_an_encoder_has_a_history_and_encode_has_none(self):
         frames = [120 + noise(128, 128, seed=seed) // 16 for seed in range(4)]
         keys = {"denoise": 8, "denoiser": "temporal"}
@@ -141,6 +229,7 @@ class Encoders(Test):
         with mjpegd.Encoder(**keys) as encoder:
             self.assertEqual([encoder.encode(frame) for frame in frames], video)
             self.assertEqual(jpeg_size(encoder.encode(noise(24, 32))), (32, 24))
+            self.assertEqual([encoder.encode(frame) for frame in frames], video)
         self.assertEqual([mjpegd.encode(frame, **keys) for frame in frames], alone)
 
     def test_keys_that_depend_on_the_picture_wait_for_it(self):

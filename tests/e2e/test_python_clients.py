@@ -5,6 +5,7 @@ import json
 import signal
 import ssl
 import sys
+import threading
 import time
 
 from harness import PYTHON_PACKAGE, ROOT, Test, eventually, jpeg_size, run
@@ -131,6 +132,46 @@ class Publishing(ClientTest):
         offered = set(refusal.exception.message.split())
         self.assertLessEqual({"quality", "caption", "fps"}, offered)
         self.assertFalse(offered & {"adapt", "stale", "playback_rate", "stride", "markers"})
+
+    def test_a_slow_consumer_gets_the_newest_frame_unless_it_wants_every_one(self):
+        daemon = self.serve()
+        publisher = self.publisher(daemon.tcp)
+        publisher.send(PICTURE, meta=0)
+        daemon.await_status("cam", frames_in=1)
+        url = daemon.url("/streams/cam/stream.mjpg")
+        slow, every, prompt = self.watch(url), self.watch(url, every=True), self.watch(url)
+        self.assertEqual([next(frames).meta for frames in (slow, every, prompt)], [0, 0, 0])
+        for number in range(1, 21):
+            publisher.send(noise(48, 64, 3, seed=number), meta=number)
+            self.assertEqual(next(prompt).meta, number)
+        self.assertEqual([next(every).meta for _ in range(3)], [1, 2, 3])
+        # The last few frames may still be on their way to its reader.
+        self.assertGreater(next(slow).meta, 10)
+
+    def test_leaving_watch_ends_its_connection_and_its_thread(self):
+        daemon = self.serve()
+        self.publisher(daemon.tcp).send(PICTURE)
+        daemon.await_status("cam", frames_in=1)
+        before = set(threading.enumerate())
+        for _ in mjpegd.watch(daemon.url("/streams/cam/stream.mjpg")):
+            [reader] = set(threading.enumerate()) - before
+            break
+        eventually(lambda: not reader.is_alive())
+        daemon.await_status("cam", viewers=0)
+
+    def test_a_program_may_end_while_it_watches_and_encodes(self):
+        daemon = self.serve()
+        self.publisher(daemon.tcp).send(PICTURE)
+        daemon.await_status("cam", frames_in=1)
+        program = ("import mjpegd, sys, threading\n"
+                   "def work():\n"
+                   "    while True: mjpegd.encode(bytes(64), size='8x8', format='gray')\n"
+                   "threading.Thread(target=work, daemon=True).start()\n"
+                   "frames = mjpegd.watch(sys.argv[1])\n"
+                   "print(next(frames).sequence)")
+        done = run("env", f"PYTHONPATH={PYTHON_PACKAGE}", sys.executable, "-B", "-c", program,
+                   daemon.url("/streams/cam/stream.mjpg"))
+        self.assertEqual((done.stdout, done.stderr), (b"0\n", ""))
 
     def test_watch_times_out_while_only_cards_come(self) -> None:
         daemon = self.serve()

@@ -126,6 +126,35 @@ TEST(Library, WithOneThreadStartsNoneAndTakesAnOverwrittenBuffer) {
   }
 }
 
+TEST(Library, GivesAfterAResizeWhatANewEncoderWould) {
+  // The matrix is guessed from the height, a mask is tied to a size, and a denoiser has a history.
+  for (const std::string keys : {"", "mask=8x8+4+4", "width=16", "denoise=8 denoiser=temporal"}) {
+    const Handle encoder = create("size=16x16 threads=1 " + keys);
+    for (const Size size : {Size{64, 48}, Size{32, 720}, Size{33, 17}, Size{64, 48}}) {
+      const auto frame = make_frame(format_of("i420", size.width, size.height), Picture::scene);
+      ASSERT_EQ(mjpegd_resize(encoder.get(), size.width, size.height), 0) << mjpegd_last_error();
+      EXPECT_EQ(encoded(encoder, planes_of(*frame)),
+                encoded(create("size=" + show_size(size) + " " + keys), planes_of(*frame)))
+          << keys;
+    }
+  }
+}
+
+TEST(Library, ARefusedSizeOrProfileChangesNothing) {
+  const auto frame = make_frame(format_of("gray", 64, 48), Picture::scene);
+  const Handle encoder = create("size=64x48 format=gray threads=1 crop=32x32+8+8");
+  const Bytes before = encoded(encoder, planes_of(*frame));
+  EXPECT_GE(mjpegd_memory_held(encoder.get()), before.size());
+  EXPECT_LT(mjpegd_resize(encoder.get(), 16, 16), 0);
+  EXPECT_TRUE(last_error_has("leaves the picture"));
+  EXPECT_LT(mjpegd_resize(encoder.get(), -1, 16), 0);
+  EXPECT_LT(mjpegd_resize(nullptr, 16, 16), 0);
+  EXPECT_LT(mjpegd_set_metadata(encoder.get(), "II*", 4, "none", 4), 0);
+  EXPECT_TRUE(last_error_has("icc_profile"));
+  EXPECT_LT(mjpegd_set_metadata(encoder.get(), nullptr, 4, nullptr, 0), 0);
+  EXPECT_EQ(encoded(encoder, planes_of(*frame)), before);
+}
+
 TEST(Library, RefusesKeysWithTheReason) {
   const std::vector<std::pair<std::string, const char*>> refusals = {
       {"size=off", "size is missing"},          {"qualty=1", "did you mean quality"},

@@ -45,7 +45,7 @@ def decode(jpeg: Bytes, format: str = "bgr24", *, shrink: int = 1) -> Array | tu
     if format not in _CHANNELS:
         raise ValueError(f"format can't be {format!r}: give one of {', '.join(_CHANNELS)}")
     # The view keeps the bytes in place until they have been decoded.
-    source = memoryview(jpeg)  # type: ignore[arg-type, unused-ignore]
+    source = numpy.frombuffer(jpeg, numpy.uint8).data
     decoder = _of_thread.decoder
     shape, chroma_shape, plane_count = decoder.open(source, shrink)
     shapes = [(*shape, *_CHANNELS[format])]

@@ -118,7 +118,8 @@ class Encoder:
                  **keys: Value) -> None:
         self._metadata = _bytes_of("exif", exif), _bytes_of("icc_profile", icc_profile)
         # Once CUDA has started, a forked child can't use it, so it starts only on request.
-        self._request = _Request("", **{"backend": "cpu", **keys})
+        keys.setdefault("backend", "cpu")
+        self._request = _Request("", **keys)
         # Wrong keys are refused now, except those that can only be checked against a picture.
         late = {"size", "format", "bands", "crop", "mask", "width", "height", "klt"}
         early = words({key: keys[key] for key in keys.keys() - late})

@@ -62,8 +62,8 @@ def _bytes_in(plane: PlaneShape) -> int:
 def _guess_format(shapes: tuple[Shape, ...], code: str) -> str:
     if len(shapes) == 1 and len(shapes[0]) >= 2 and shapes[0][2:] in ((), (1,)):
         return {"<H": "gray16le", ">H": "gray16be"}.get(code, "gray")
-    raise ValueError('format is missing: give "bgr24" for OpenCV\'s arrays, "rgb24" for most others, '
-                     'or another such as "nv12"')
+    raise ValueError('format is missing: give "bgr24" for OpenCV\'s arrays, "rgb24" for most '
+                     'others, or another such as "nv12"')
 
 
 def _find_size(shapes: tuple[Shape, ...], item: int, name: str, probe: list[PlaneShape],

@@ -17,7 +17,7 @@ def _converted(image: Any) -> Any:
     if image.mode in _FORMATS:
         return image
     if image.mode in ("I", "F"):
-        # Pillow before version 10.3 opens a 16-bit PNG in mode I.
+        # Older versions of Pillow open a 16-bit PNG in mode I.
         low, high = image.getextrema()
         if image.mode == "I" and 0 <= low <= high <= 0xFFFF:
             return image.convert("I;16")

@@ -40,7 +40,7 @@ def as_rows(view: memoryview, row_bytes: int) -> Plane | None:
 
 
 def as_other_rgb(view: memoryview, name: str) -> tuple[str, Plane] | None:
-    """Describes a view such as bgra[..., :3] or bgr[..., ::-1] by the format that its memory has."""
+    """Describes a view such as bgra[..., :3] or bgr[..., ::-1] by the format of its memory."""
     if name not in _CHANNELS or view.ndim != 3:
         return None
     (height, width, count), (stride, pixel, step) = view.shape or (), view.strides or ()
