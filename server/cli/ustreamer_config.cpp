@@ -48,6 +48,11 @@ constexpr auto kControlFlags = std::to_array<ControlFlag>({
     {"flip-horizontal", "horizontal_flip"},
 });
 
+/// The value of a --set or a --control for the one stream.
+std::string of_camera(std::string_view key, std::string_view value) {
+  return fmt::format("{}.{}={}", kDefaultStream, key, value);
+}
+
 /// Turns ustreamer's flags into settings. An error in one names the flag that it came from.
 class Translation {
  public:
@@ -88,15 +93,15 @@ class Translation {
   /// What stands for a flag that was not given lies beneath the variables and the file.
   void add(const char* flag, std::string key, std::string value) {
     (has(flag) ? flags_ : defaults_)
-        .push_back({std::move(key), std::move(value), concat("--", flag)});
+        .push_back({std::move(key), std::move(value), fmt::format("--{}", flag)});
   }
 
   void add_key(const char* flag, std::string_view key, std::string_view value) {
-    add(flag, "set", concat(kDefaultStream, ".", key, "=", value));
+    add(flag, "set", of_camera(key, value));
   }
 
   Result<> add_picture() {
-    add("device", "source", concat(kDefaultStream, "=", value("device", "/dev/video0")));
+    add("device", "source", fmt::format("{}={}", kDefaultStream, value("device", "/dev/video0")));
     const bool follows_signal = has("dv-timings");
     if (!follows_signal) add_key("resolution", "size", value("resolution", "640x480"));
     if (follows_signal && has("resolution")) ignore("resolution", "the signal sets the size");
@@ -111,11 +116,13 @@ class Translation {
     if (has("quality") && format != "mjpeg") add_key("quality", "quality", value("quality"));
 
     const std::int64_t fps = TRY(number("desired-fps", kFastestRate));
-    if (!follows_signal) add_key("desired-fps", "rate", concat(fps > 0 ? fps : kFastestRate));
-    if (fps > 0) add_key("desired-fps", "fps", concat(fps));
+    if (!follows_signal)
+      add_key("desired-fps", "rate", std::to_string(fps > 0 ? fps : kFastestRate));
+    if (fps > 0) add_key("desired-fps", "fps", std::to_string(fps));
     const std::int64_t dropped = TRY(number("drop-same-frames", kFastestRate));
     if (dropped > 0)
-      add_key("drop-same-frames", "idle_fps", concat(fps > 0 ? fps : kUsualRate, "/", dropped + 1));
+      add_key("drop-same-frames", "idle_fps",
+              fmt::format("{}/{}", fps > 0 ? fps : kUsualRate, dropped + 1));
     return {};
   }
 
@@ -130,10 +137,8 @@ class Translation {
       const bool chosen_by_camera = wanted == "auto" && !automatic.empty();
       // Of these switches, only that of the white balance is usually there, and on.
       if (chosen_by_camera || control == "white_balance_temperature")
-        add(flag, "control",
-            concat(kDefaultStream, ".", automatic, chosen_by_camera ? "=1" : "=0"));
-      if (!chosen_by_camera)
-        add(flag, "control", concat(kDefaultStream, ".", control, "=", wanted));
+        add(flag, "control", of_camera(automatic, chosen_by_camera ? "1" : "0"));
+      if (!chosen_by_camera) add(flag, "control", of_camera(control, wanted));
     }
   }
 
@@ -146,7 +151,7 @@ class Translation {
       add("unix", "http", "unix:" + value("unix"));
     } else {
       add(has("port") ? "port" : "host", "http",
-          concat(bare_ipv6 ? "[" + host + "]" : host, ":", value("port", "8080")));
+          fmt::format("{}:{}", bare_ipv6 ? "[" + host + "]" : host, value("port", "8080")));
     }
     if (!value("allow-origin").empty()) add("allow-origin", "cors_origin", value("allow-origin"));
     if (has("workers")) add("workers", "threads", value("workers"));

@@ -119,7 +119,7 @@ class EncodedAnswer {
   }
 
   /// Once it is streaming, a fault can show only as a missing last chunk.
-  std::optional<Response> fail(const Error& error) const {
+  [[nodiscard]] std::optional<Response> fail(const Error& error) const {
     Response response = logged_refusal(exchange_.connection.peer(), error);
     if (streaming_) return std::nullopt;
     return response;
