@@ -25,6 +25,7 @@ constexpr std::string_view kOwnCapture = "mjpegd chooses how to capture";
 constexpr std::string_view kOwnTimes = "mjpegd has its own limits on waiting";
 constexpr std::string_view kOwnCard = "mjpegd shows its own card while there is no signal";
 constexpr std::string_view kOwnChecks = "mjpegd finds damaged frames by itself";
+constexpr std::string_view kOwnColours = "the log has colours only on a terminal";
 constexpr std::string_view kOwnState = "/state gives the stream's own name and size";
 
 constexpr auto kUstreamerFlags = std::to_array<UstreamerFlag>({
@@ -70,7 +71,6 @@ constexpr auto kUstreamerFlags = std::to_array<UstreamerFlag>({
     {"slowdown", 'l'},
     {"unix-rm", 'D'},
     {"tcp-nodelay"},
-    {"no-log-colors"},
 
     // This is refused, since a port in its place could be open to more people.
     {"systemd", 'S'},
@@ -98,7 +98,8 @@ constexpr auto kUstreamerFlags = std::to_array<UstreamerFlag>({
     no_effect("instance-id", 0, "TEXT", kOwnState),
     no_effect("process-name-prefix", 0, "TEXT", "the process keeps the name that started it"),
     no_effect("perf", 0, "", "/metrics has the timings"),
-    no_effect("force-log-colors", 0, "", "the log is plain text"),
+    no_effect("force-log-colors", 0, "", kOwnColours),
+    no_effect("no-log-colors", 0, "", kOwnColours),
     no_effect("v4p", 0, "", "mjpegd drives no HDMI output"),
     no_effect("sink", 0, "NAME", kNoSinks),
     no_effect("sink-mode", 0, "MODE", kNoSinks),

@@ -31,11 +31,28 @@ Task<Result<std::string>> read_head(Connection& connection, std::chrono::seconds
     }
     const std::string_view text(line->data(), line->size() - (line->ends_with("\r\n") ? 2 : 1));
     if (text.empty() && head.empty()) continue;  // RFC 9112, 2.2
-    head += fmt::format("{}\r\n", text);
+    head.append(text).append("\r\n");
     if (text.empty()) co_return head;
   }
   co_return errors::bad_header("the request's head is over {} bytes: shorten it", kMaxRequestHead);
 }
+
+/// Parses a connection's heads. A client that makes many calls mostly sends the same one again.
+class RequestParser {
+ public:
+  /// The result lasts until the next call.
+  const Result<Request>& parse(const Result<std::string>& head) {
+    if (!head || head->empty() || *head != head_) {
+      request_ = head ? parse_request(*head) : head.error();
+      head_ = head ? *head : "";
+    }
+    return request_;
+  }
+
+ private:
+  std::string head_;
+  Result<Request> request_;
+};
 
 /// Returns whether the connection may serve another request.
 Task<bool> respond(Connection& connection, const Service& service, Response& response,
@@ -70,12 +87,13 @@ bool may_have_body(const Request& request) {
 
 /// `over_limit` is why a connection that is over the limit gets one request, to a few routes only.
 Task<> serve_http(Connection& connection, const Service& service, std::optional<Error> over_limit) {
+  RequestParser parser;
   std::shared_ptr<KeptEncoder> encoder;
   for (bool open = true; open;) {
     const Result<std::string> head =
         co_await read_head(connection, over_limit ? kOverLimitOpeningTimeout : kOpeningTimeout);
     if (head && head->empty() && !over_limit) co_return;
-    const Result<Request> request = head ? parse_request(*head) : head.error();
+    const Result<Request>& request = parser.parse(head);
     const bool guessed = request && service.tokens.role_of(request->token) == Role::unknown;
     // The place that it lacked may have been a guesser's, who has stepped aside since.
     if (over_limit && request && connection.slot->enter()) over_limit.reset();

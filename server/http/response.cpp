@@ -42,7 +42,14 @@ Response logged_refusal(std::string_view peer, const Error& error) {
 }
 
 std::string date_header() {
-  return fmt::format("Date: {:%a, %d %b %Y %T} GMT\r\n", fmt::gmtime(std::time(nullptr)));
+  // A thread may answer thousands of requests in a second.
+  thread_local std::time_t made = 0;
+  thread_local std::string line;
+  if (const std::time_t now = std::time(nullptr); now != made) {
+    line = fmt::format("Date: {:%a, %d %b %Y %T} GMT\r\n", fmt::gmtime(now));
+    made = now;
+  }
+  return line;
 }
 
 std::string response_head(const Response& response, std::optional<std::size_t> content_length,

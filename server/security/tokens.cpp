@@ -110,6 +110,7 @@ bool Tokens::has_private_streams() const {
 }
 
 Role Tokens::role_of(std::string_view token) const {
+  if (token.empty()) return Role::anyone;
   const std::string digest = digest_of(token);
   const std::scoped_lock lock(mutex_);
   return role_locked(token, digest);
@@ -173,7 +174,6 @@ std::vector<std::string_view> Tokens::all_stream_digests(Right right) const {
 }
 
 Role Tokens::role_locked(std::string_view token, const std::string& digest) const {
-  if (token.empty()) return Role::anyone;
   if (same_secret(daemon_digest(Right::admin), digest)) return Role::admin;
   if (same_secret(daemon_digest(Right::view), digest)) return Role::view;
   const std::optional<LinkToken> link = LinkToken::parse(token);

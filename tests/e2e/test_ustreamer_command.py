@@ -85,7 +85,7 @@ class Ustreamer(Test):
         self.assertEqual(
             sorted(re.findall(r"--(\S+) has no effect", self.log_path.read_text())),
             sorted("""buffers encoder process-name-prefix v4p h264-boost jpeg-sink jpeg-sink-mode
-                      h264-sink h264-sink-mode h264-bitrate h264-gop""".split()))
+                      h264-sink h264-sink-mode h264-bitrate h264-gop no-log-colors""".split()))
         process.terminate()
         self.assertEqual((process.wait(PATIENCE), self.socket.exists()), (0, False))
 
