@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 add_custom_target(product)
-add_dependencies(product mjpegd_library)
+add_dependencies(product mjpegd_library mjpegd_preload)
 if(TARGET mjpegd_python)
   add_dependencies(product mjpegd_python)
 endif()
@@ -14,6 +14,7 @@ endif()
 install(TARGETS mjpegd_library EXPORT mjpegd
   LIBRARY COMPONENT library NAMELINK_COMPONENT development
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS mjpegd_preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT library)
 install(FILES library/mjpegd.h TYPE INCLUDE COMPONENT development)
 
 # Both kinds of package file find the rest from their own place, so the prefix may change.
@@ -42,6 +43,9 @@ endif()
 add_dependencies(product mjpegd)
 # Libraries from outside the system's folders must still be found once it is installed.
 set_target_properties(mjpegd PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# `mjpegd run` finds the stand-in for libjpeg from its own place.
+file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(mjpegd PRIVATE MJPEGD_BINDIR_TO_LIBDIR="${bindir_to_libdir}")
 install(TARGETS mjpegd COMPONENT program)
 install(FILES deploy/mjpegd.toml DESTINATION ${CMAKE_INSTALL_DATADIR}/mjpegd COMPONENT program)
 install(FILES deploy/systemd/mjpegd.service DESTINATION lib/systemd/system COMPONENT program)

@@ -25,6 +25,8 @@ set_target_properties(mjpegd_library PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   LINK_DEPENDS ${exports})
 
+add_subdirectory(preload)
+
 find_package(PkgConfig)
 if(PKG_CONFIG_FOUND AND NOT CMAKE_CROSSCOMPILING)
   pkg_check_modules(python python3>=3.11)

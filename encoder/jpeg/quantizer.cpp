@@ -106,7 +106,7 @@ QuantizationTables::Steps scaled_steps(int table_class, Scale scale, Coding codi
 }
 
 Quantizer::Quantizer(const QuantizationTables::Steps& table, int table_class, Scale scale,
-                     Coding coding)
+                     Coding coding, bool keep_steps)
     : has_dead_zone(coding == Coding::compact) {
   if (coding == Coding::compact && table_class == 0)
     overshoot = std::min(kOvershootAtQuality50 * scale / scale_for_quality(50), kMostOvershoot);
@@ -115,7 +115,7 @@ Quantizer::Quantizer(const QuantizationTables::Steps& table, int table_class, Sc
     const int u = index / 8;
     const int v = index % 8;
     int step = table[k];
-    if (k > 0 && steps[k - 1] == 0xFF) step = unlike_a_marker(step);
+    if (!keep_steps && k > 0 && steps[k - 1] == 0xFF) step = unlike_a_marker(step);
     steps[k] = static_cast<std::uint8_t>(step);
     // A DC is coded as a difference, which has twice the range.
     if (k == 0 || kMostCoefficient / step + 1 >= kLargeCoefficient)

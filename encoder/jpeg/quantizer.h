@@ -37,8 +37,10 @@ struct Quantizer {
   int large_rows = 0;
 
   Quantizer() = default;
-  /// `scale` is about as coarse as the table.
-  Quantizer(const QuantizationTables::Steps& table, int table_class, Scale scale, Coding coding);
+  /// `scale` is about as coarse as the table. Without `keep_steps`, a step that would look like a
+  /// marker is changed a little.
+  Quantizer(const QuantizationTables::Steps& table, int table_class, Scale scale, Coding coding,
+            bool keep_steps = false);
 
   /// Quantizes a transformed block in place.
   MJPEGD_SHARED void operator()(int* block) const {

@@ -297,6 +297,34 @@ struct HealthArguments {
   }
 };
 
+struct RunArguments {
+  RunCommand command;
+
+  CLI::App* declare(CLI::App& program) {
+    CLI::App& app = *program.add_subcommand("run", "Speed up another program's JPEG encoding")
+                         ->footer(help::kRun);
+    app.add_flag("--verbose", command.verbose,
+                 "Say how many pictures were taken, and why any were not");
+    app.add_option("PROGRAM", "The program and its arguments, after --")->type_name("");
+    return &app;
+  }
+
+  /// Keeps the other program's words from the parser, and returns how many are left for it.
+  int take_words(int argc, const char* const* argv) {
+    if (argc < 2 || std::string_view(argv[1]) != "run") return argc;
+    int own = 2;
+    while (own < argc && argv[own][0] == '-' && std::string_view(argv[own]) != "--") ++own;
+    const bool dashes = own < argc && argv[own][0] == '-';
+    command.words.assign(argv + own + (dashes ? 1 : 0), argv + argc);
+    return own;
+  }
+
+  [[nodiscard]] Result<Command> finish() const {
+    if (command.words.empty()) return errors::bad_option("name a program: mjpegd run -- PROGRAM");
+    return Command(command);
+  }
+};
+
 CommandPage page_of(const CLI::App& app) {
   CommandPage page = {app.get_name(), app.get_description(), app.get_footer()};
   for (const CLI::Option* option : app.get_options()) {
@@ -393,19 +421,21 @@ Result<Command> parse_arguments(int argc, const char* const* argv) {
   SendArguments send;
   HealthArguments health;
   TuneArguments tune;
+  RunArguments run;
   GenerateArguments generate;
   const CLI::App* serve_app = serve.declare(program);
   const CLI::App* encode_app = encode.declare(program);
   const CLI::App* send_app = send.declare(program);
   const CLI::App* health_app = health.declare(program);
   const CLI::App* tune_app = tune.declare(program);
+  const CLI::App* run_app = run.declare(program);
   program.add_subcommand(std::string(kUstreamer), std::string(kUstreamerSummary));
   program.add_subcommand("info", "Show the version, and which back ends can run here");
   const CLI::App* cameras_app =
       program.add_subcommand("cameras", "List the cameras, with their modes and controls");
   const CLI::App* generate_app = generate.declare(program);
 
-  std::vector<std::string> reversed = reversed_words(argc, argv);
+  std::vector<std::string> reversed = reversed_words(run.take_words(argc, argv), argv);
   try {
     program.parse(reversed);
   } catch (const CLI::CallForHelp&) {
@@ -420,6 +450,7 @@ Result<Command> parse_arguments(int argc, const char* const* argv) {
   if (send_app->parsed()) return send.finish();
   if (health_app->parsed()) return health.finish();
   if (tune_app->parsed()) return tune.finish();
+  if (run_app->parsed()) return run.finish();
   if (cameras_app->parsed()) return Command(CamerasCommand{});
   if (generate_app->parsed()) return generate.finish(program);
   return Command(InfoCommand{});

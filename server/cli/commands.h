@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "server/daemon/daemon.h"
 #include "server/sources/source_trust.h"
@@ -46,6 +47,11 @@ struct TuneCommand {
   std::string output;  ///< A configuration file.
 };
 
+struct RunCommand {
+  std::vector<std::string> words;  ///< A program and its arguments.
+  bool verbose = false;
+};
+
 struct InfoCommand {};
 
 struct CamerasCommand {};
@@ -54,6 +60,8 @@ Result<> run(const EncodeCommand& command);
 Result<> run(const SendCommand& command);
 Result<> run(const HealthCommand& command);
 Result<> run(const TuneCommand& command);
+/// Returns only if it fails.
+Result<> run(const RunCommand& command);
 Result<> run(const InfoCommand& command);
 Result<> run(const CamerasCommand& command);
 
@@ -63,7 +71,7 @@ struct HelpCommand {
 };
 
 using Command = std::variant<HelpCommand, ServeCommand, EncodeCommand, SendCommand, HealthCommand,
-                             TuneCommand, InfoCommand, CamerasCommand>;
+                             TuneCommand, RunCommand, InfoCommand, CamerasCommand>;
 
 /// An error is one of usage.
 Result<Command> parse_arguments(int argc, const char* const* argv);

@@ -50,6 +50,14 @@ Examples:
   mjpegd health
   mjpegd health --config /etc/mjpegd/mjpegd.toml)";
 
+inline constexpr const char* kRun =
+    R"(The program and its children encode with mjpegd's kernels when they call libjpeg or TurboJPEG.
+The exit status is the program's.
+
+Examples:
+  mjpegd run -- python3 camera.py
+  mjpegd run --verbose -- cjpeg -outfile picture.jpg picture.ppm)";
+
 inline constexpr const char* kUstreamer =
     R"(ustreamer's other flags are accepted, and the log names each that has no effect.
 The variables of serve hold too, and so does the file that MJPEGD_CONFIG names.

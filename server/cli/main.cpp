@@ -19,6 +19,12 @@ Result<> run(const HelpCommand& command) {
 
 int run_program(int argc, const char* const* argv) {
   const Result<Command> command = parse_arguments(argc, argv);
+  // A reader that has left, or a file at its limit, is an error like any other. But another program
+  // must inherit these signals as they were.
+  if (!command || !std::holds_alternative<RunCommand>(*command)) {
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+  }
   if (!command) {
     log::error(command.error().message);
     return kBadUsage;
@@ -32,9 +38,6 @@ int run_program(int argc, const char* const* argv) {
 }  // namespace mjpegd
 
 int main(int argc, char** argv) {
-  // A reader that has left, or a file at its limit, is an error like any other.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
   int status = mjpegd::kFailure;
   try {
     status = mjpegd::run_program(argc, argv);

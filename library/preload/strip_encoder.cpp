@@ -1,0 +1,202 @@
+#include "library/preload/strip_encoder.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "backends/cpu/run_transformer.h"
+
+namespace mjpegd::preload {
+namespace {
+
+constexpr int kMostStripRows = 16;
+/// The loaders are quickest if they may read this far past a row's end.
+constexpr std::size_t kLoadSlack = 512;
+constexpr std::uintptr_t kSmallestPage = 4096;
+
+int plane_count(const PixelFormat& pixels) {
+  return pixels.channels[pixels.channel_count() - 1].plane + 1;
+}
+
+std::size_t bytes_in_row(const Request& request, int plane) {
+  const int samples = shift_up(request.width, plane == 0 ? 0 : request.pixels.chroma_shift_x);
+  return static_cast<std::size_t>(samples) * request.pixels.channels[plane].step;
+}
+
+/// Allocates a buffer for one strip, and describes it.
+jpeg::Source strip_buffer(Host host, const Request& request) {
+  FrameLayout layout = {.plane_count = plane_count(request.pixels), .bytes = 0};
+  for (int p = 0; p < layout.plane_count; ++p) {
+    // With an odd number of cache lines in each, rows do not compete for the same sets.
+    const std::size_t stride = round_up<std::size_t>(bytes_in_row(request, p), 64) | 64;
+    layout.planes[p] = {layout.bytes, stride, bytes_in_row(request, p), kMostStripRows};
+    layout.bytes += kMostStripRows * stride;
+  }
+  layout.bytes += kLoadSlack;
+  auto* bytes = host.allocate<std::uint8_t>(layout.bytes);
+  const Frame frame = {
+      .format = {.pixels = &request.pixels, .width = request.width, .height = kMostStripRows},
+      .layout = layout,
+      .bytes = {bytes, layout.bytes}};
+  return {frame, request.sampling};
+}
+
+void set_dc_difference(cpu::Blocks& blocks, int slot, int value) {
+  blocks.wide[cpu::Blocks::offset(slot, 0)] = static_cast<std::int16_t>(value);
+  blocks.narrow[static_cast<std::size_t>(slot) * jpeg::kBlockSize] =
+      static_cast<std::int8_t>(std::clamp(value, -128, 127));
+}
+
+}  // namespace
+
+StripEncoder::StripEncoder(Host host, const cpu::Kernels& kernels, const Request& request)
+    : request_(request),
+      host_(host),
+      kernels_(kernels),
+      copy_(strip_buffer(host, request)),
+      writer_(host, kernels,
+              request.codes ? static_cast<std::size_t>(copy_.mcus_across()) * copy_.mcu_blocks()
+                            : ScanWriter::kRunBlocks),
+      until_restart_(request.restart > 0 ? request.restart : INT_MAX),
+      rows_left_(request.height) {
+  if (request.codes) {
+    codebook_ = &codebook_for(*request.codes, kernels, host);
+  } else {
+    log_ = new (host.allocate<SymbolLog>()) SymbolLog(host);
+  }
+}
+
+int StripEncoder::strip_rows() const { return std::min(copy_.mcu_height(0), rows_left_); }
+
+void StripEncoder::copy_row(int plane, int y, abi::Row row) {
+  // The buffer is this encoder's own, though a Source sees it as const.
+  std::memcpy(const_cast<std::uint8_t*>(copy_.channels[plane].at(0, y)), row,
+              bytes_in_row(request_, plane));
+}
+
+unsigned StripEncoder::add_rows(std::span<const abi::Row> rows) {
+  unsigned taken = 0;
+  for (; taken < rows.size(); ++taken) {
+    if (!suspended_) {
+      if (const std::optional<jpeg::Source> strip = in_place(rows.subspan(taken))) {
+        taken += strip_rows() - 1;
+        encode(*strip);
+      } else {
+        copy_row(0, rows_copied_++, rows[taken]);
+        if (rows_copied_ < strip_rows()) continue;
+        encode_copy();
+      }
+    }
+    suspended_ = !writer_.flush();
+    if (suspended_) break;
+  }
+  return taken;
+}
+
+/// Planes are always copied, because nothing tells what lies after the last row of each.
+bool StripEncoder::add_planes(const abi::Row* const* planes) {
+  if (!suspended_) {
+    for (int p = 0; p < copy_.components; ++p) {
+      for (int y = 0; y < shift_up(strip_rows(), p == 0 ? 0 : copy_.shift_y); ++y)
+        copy_row(p, y, planes[p][y]);
+    }
+    encode_copy();
+  }
+  suspended_ = !writer_.flush();
+  return !suspended_;
+}
+
+/// The loaders read past each row's end. So the rows must be evenly spaced, with no room for an
+/// unmapped page between them, and the next strip's first row must follow them.
+std::optional<jpeg::Source> StripEncoder::in_place(std::span<const abi::Row> rows) const {
+  const std::size_t count = strip_rows();
+  if (rows_copied_ > 0 || rows.size() <= count) return std::nullopt;
+  const auto step = [&](std::size_t y) {
+    return reinterpret_cast<std::uintptr_t>(rows[y + 1]) -
+           reinterpret_cast<std::uintptr_t>(rows[y]);
+  };
+  const std::size_t bytes = bytes_in_row(request_, 0);
+  if (bytes < kLoadSlack || step(0) - bytes >= kSmallestPage) return std::nullopt;
+  for (std::size_t y = 1; y < count; ++y) {
+    if (step(y) != step(0)) return std::nullopt;
+  }
+  jpeg::Source strip = copy_;
+  for (jpeg::Source::Channel& channel : strip.channels) {
+    channel.plane = rows[0];
+    channel.stride = step(0);
+  }
+  strip.end = rows[count] + bytes;
+  strip.picture_height = rows_left_;  // So that the next strip is fetched ahead.
+  return strip;
+}
+
+void StripEncoder::encode_copy() {
+  copy_.picture_height = strip_rows();
+  rows_copied_ = 0;
+  encode(copy_);
+}
+
+void StripEncoder::encode(const jpeg::Source& strip) {
+  for (int first = 0; first < strip.mcus_across();) {
+    if (until_restart_ == 0) {
+      log_ != nullptr ? log_->restart() : writer_.restart();
+      predictors_ = {};
+      until_restart_ = request_.restart;
+    }
+    const jpeg::McuRange piece = {first, std::min(until_restart_, strip.mcus_across() - first)};
+    until_restart_ -= piece.count;
+    for (cpu::RunTransformer runs(kernels_, strip, request_.quantizers, piece, predictors_);
+         !runs.done();) {
+      const cpu::ScanOrder order = runs.next(blocks_);
+      const int mcus = static_cast<int>(order.size()) / strip.mcu_blocks();
+      blank_outside(strip, {first, mcus});
+      first += mcus;
+      if (log_ != nullptr) {
+        log_->add(blocks_, order);
+      } else {
+        writer_.add(
+            [&](jpeg::BitWriter& bits) { kernels_.code(blocks_, order, *codebook_, bits); });
+      }
+    }
+  }
+  rows_left_ -= strip_rows();
+  if (rows_left_ == 0) writer_.pad();
+}
+
+/// libjpeg spends almost nothing on a luma block that lies outside the picture: it has no detail,
+/// and the DC of the block before. In a small picture, that is worth several percent.
+void StripEncoder::blank_outside(const jpeg::Source& strip, jpeg::McuRange mcus) {
+  const auto outside = [&](int slot) {
+    const int column = mcus.first + slot / strip.luma_blocks();
+    const int block = slot % strip.luma_blocks();
+    return column * strip.mcu_width(0) + block % 2 * 8 >= strip.picture_width ||
+           block / 2 * 8 >= strip.picture_height;
+  };
+  const int slots = mcus.count * strip.luma_blocks();
+  if (!outside(slots - 1)) return;
+  int owed = 0;
+  for (int slot = 0; slot < slots; ++slot) {
+    owed += blocks_.coefficient(slot, 0);
+    if (outside(slot)) {
+      std::fill_n(&blocks_.narrow[static_cast<std::size_t>(slot) * jpeg::kBlockSize],
+                  jpeg::kBlockSize, 0);
+      blocks_.nonzero[slot] = 1;
+      set_dc_difference(blocks_, slot, 0);
+    } else {
+      set_dc_difference(blocks_, slot, std::exchange(owed, 0));
+    }
+  }
+  predictors_[0] -= owed;
+}
+
+void StripEncoder::finish(abi::Master& master, abi::Common& object) {
+  if (log_ == nullptr) return;
+  const std::optional<jpeg::Codes> codes = fit_tables(log_->histogram(), request_.tables);
+  if (!codes) host_.fail("Insufficient memory");
+  master.pass_startup(&object);
+  if (!log_->replay(*codes, writer_)) host_.fail("Suspension not allowed");
+}
+
+}  // namespace mjpegd::preload
