@@ -29,15 +29,15 @@ CMD ["serve"]
 
 # CUDA's runtime is linked into its module, and the engine lends the host's driver.
 FROM runtime AS cuda
-COPY --from=cuda-build /src/build/packages/mjpegd*.deb /setup/
-RUN /setup/install-runtime /setup/mjpegd*.deb
+COPY --from=cuda-build /src/build/packages/mjpegd*.deb /src/build/packages/libmjpegd1_*.deb /setup/
+RUN /setup/install-runtime /setup/*.deb
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
 VOLUME /var/lib/mjpegd
 USER 65532:65532
 
 FROM runtime AS slim
-COPY --from=build /src/build/packages/mjpegd_*.deb /setup/
-RUN /setup/install-runtime /setup/mjpegd_*.deb
+COPY --from=build /src/build/packages/mjpegd_*.deb /src/build/packages/libmjpegd1_*.deb /setup/
+RUN /setup/install-runtime /setup/*.deb
 VOLUME /var/lib/mjpegd
 USER 65532:65532
 

@@ -14,7 +14,9 @@ set(CPACK_COMPONENTS_ALL library development)
 
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libmjpegd1)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libs)
-set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The encoder of mjpegd as a shared library with a C interface.")
+set(CPACK_DEBIAN_LIBRARY_DESCRIPTION
+  "The encoder of mjpegd as a shared library with a C interface, and as a
+stand-in for libjpeg, which `mjpegd run` loads into other programs.")
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY >=)
 
@@ -40,7 +42,7 @@ macro(add_module_package name depends description)
   endforeach()
 endmacro()
 
-set(CPACK_DEBIAN_DAEMON_PACKAGE_RECOMMENDS ca-certificates)
+set(CPACK_DEBIAN_DAEMON_PACKAGE_RECOMMENDS "ca-certificates, libmjpegd1 (>= ${PROJECT_VERSION})")
 if(MJPEGD_HAS_CUDA)
   # It depends on neither, since a Python wheel can use it too.
   add_module_package(cuda libc6 "The module with which mjpegd and libmjpegd encode on NVIDIA GPUs."

@@ -16,6 +16,7 @@ constexpr std::array kOutcomeTexts = {
     "taken",
     "left to libjpeg: it is not libjpeg-turbo with the interface of version 6.2 or 8",
     "left to libjpeg: this processor has neither AVX2 nor NEON",
+    "left to libjpeg: too small to gain",
     "left to libjpeg: samples of other than 8 bits",
     "left to libjpeg: progressive, lossless or in several scans",
     "left to libjpeg: arithmetic coding",

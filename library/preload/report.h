@@ -9,6 +9,7 @@ enum class Outcome : std::uint8_t {
   taken,
   library,
   processor,
+  size,
   precision,
   scans,
   arithmetic,

@@ -43,6 +43,14 @@ jpeg::Source strip_buffer(Host host, const Request& request) {
   return {frame, request.sampling};
 }
 
+int component_of(int slot) {
+  return slot < cpu::Blocks::kFirstSlot[1] ? 0 : slot < cpu::Blocks::kFirstSlot[2] ? 1 : 2;
+}
+
+int dc_difference(const cpu::Blocks& blocks, int slot) {
+  return blocks.wide[cpu::Blocks::offset(slot, 0)];
+}
+
 void set_dc_difference(cpu::Blocks& blocks, int slot, int value) {
   blocks.wide[cpu::Blocks::offset(slot, 0)] = static_cast<std::int16_t>(value);
   blocks.narrow[static_cast<std::size_t>(slot) * jpeg::kBlockSize] =
@@ -139,30 +147,46 @@ void StripEncoder::encode_copy() {
 }
 
 void StripEncoder::encode(const jpeg::Source& strip) {
-  for (int first = 0; first < strip.mcus_across();) {
-    if (until_restart_ == 0) {
-      log_ != nullptr ? log_->restart() : writer_.restart();
-      predictors_ = {};
-      until_restart_ = request_.restart;
-    }
-    const jpeg::McuRange piece = {first, std::min(until_restart_, strip.mcus_across() - first)};
-    until_restart_ -= piece.count;
-    for (cpu::RunTransformer runs(kernels_, strip, request_.quantizers, piece, predictors_);
-         !runs.done();) {
-      const cpu::ScanOrder order = runs.next(blocks_);
-      const int mcus = static_cast<int>(order.size()) / strip.mcu_blocks();
-      blank_outside(strip, {first, mcus});
-      first += mcus;
-      if (log_ != nullptr) {
-        log_->add(blocks_, order);
-      } else {
-        writer_.add(
-            [&](jpeg::BitWriter& bits) { kernels_.code(blocks_, order, *codebook_, bits); });
-      }
-    }
+  cpu::RunTransformer runs(kernels_, strip, request_.quantizers, {0, strip.mcus_across()},
+                           predictors_);
+  for (int first = 0; !runs.done();) {
+    const jpeg::Predictors before = predictors_;
+    const cpu::ScanOrder order = runs.next(blocks_);
+    const int mcus = static_cast<int>(order.size()) / strip.mcu_blocks();
+    blank_outside(strip, {first, mcus});
+    code_run(order, before);
+    first += mcus;
   }
   rows_left_ -= strip_rows();
   if (rows_left_ == 0) writer_.pad();
+}
+
+/// The transform is slow on a few blocks, so a run goes on across restart markers, and is cut here.
+/// `dc` starts as the DCs before the run.
+void StripEncoder::code_run(cpu::ScanOrder order, jpeg::Predictors dc) {
+  const int mcu_blocks = copy_.mcu_blocks();
+  while (!order.empty()) {
+    if (until_restart_ == 0) {
+      log_ != nullptr ? log_->restart() : writer_.restart();
+      until_restart_ = request_.restart;
+      // After a marker, each component's first DC is coded whole.
+      for (int c = 0; c < copy_.components; ++c) {
+        const int slot = order[c == 0 ? 0 : copy_.luma_blocks() + c - 1];
+        set_dc_difference(blocks_, slot, dc_difference(blocks_, slot) + std::exchange(dc[c], 0));
+      }
+    }
+    const int mcus = std::min(until_restart_, static_cast<int>(order.size()) / mcu_blocks);
+    const cpu::ScanOrder piece = order.first(static_cast<std::size_t>(mcus) * mcu_blocks);
+    if (log_ != nullptr) {
+      log_->add(blocks_, piece);
+    } else {
+      writer_.add([&](jpeg::BitWriter& bits) { kernels_.code(blocks_, piece, *codebook_, bits); });
+    }
+    until_restart_ -= mcus;
+    order = order.subspan(piece.size());
+    if (order.empty()) return;
+    for (const int slot : piece) dc[component_of(slot)] += dc_difference(blocks_, slot);
+  }
 }
 
 /// libjpeg spends almost nothing on a luma block that lies outside the picture: it has no detail,
@@ -178,7 +202,7 @@ void StripEncoder::blank_outside(const jpeg::Source& strip, jpeg::McuRange mcus)
   if (!outside(slots - 1)) return;
   int owed = 0;
   for (int slot = 0; slot < slots; ++slot) {
-    owed += blocks_.coefficient(slot, 0);
+    owed += dc_difference(blocks_, slot);
     if (outside(slot)) {
       std::fill_n(&blocks_.narrow[static_cast<std::size_t>(slot) * jpeg::kBlockSize],
                   jpeg::kBlockSize, 0);

@@ -48,6 +48,7 @@ class StripEncoder {
   [[nodiscard]] std::optional<jpeg::Source> in_place(std::span<const abi::Row> rows) const;
   void encode_copy();
   void encode(const jpeg::Source& strip);
+  void code_run(cpu::ScanOrder order, jpeg::Predictors dc);
   void blank_outside(const jpeg::Source& strip, jpeg::McuRange mcus);
 
   cpu::Blocks blocks_{};

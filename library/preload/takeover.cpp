@@ -12,6 +12,10 @@ using Family = PixelFormat::Family;
 using abi::ColourSpace;
 
 constexpr unsigned kLongestInterval = 0xFFFF;
+// Below these, libjpeg is done before the kernels have paid for their set-up and their wide
+// vectors.
+constexpr unsigned kLeastWidth = 32;
+constexpr unsigned kLeastPixels = 64 * 64;
 
 constexpr PixelFormat interleaved(Family family, int step, int first, int third) {
   return {.family = family,
@@ -111,9 +115,12 @@ Outcome read_request(const auto& object, Request& request) {
   const std::optional<PixelFormat> pixels =
       object.raw_data_in ? raw_pixels(*sampling) : scanline_pixels(object.common.in_color_space);
   if (!pixels) return Outcome::colours;
+  const unsigned width = object.common.image_width;
+  const unsigned height = object.common.image_height;
+  if (width < kLeastWidth || width * height < kLeastPixels) return Outcome::size;
 
-  request.width = static_cast<int>(object.common.image_width);
-  request.height = static_cast<int>(object.common.image_height);
+  request.width = static_cast<int>(width);
+  request.height = static_cast<int>(height);
   request.pixels = *pixels;
   request.sampling = *sampling;
   request.restart = static_cast<int>(object.restart_interval);

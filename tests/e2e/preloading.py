@@ -92,6 +92,4 @@ class PreloadTest(unittest.TestCase):
         self.assertEqual(head(ours), head(theirs))
         self.assertEqual(restarts(ours), restarts(theirs))
         self.assertLessEqual(len(ours), 1.02 * len(theirs))
-        # In a few blocks, one coefficient that rounds the other way shifts the mean by more.
-        margin, enough = (0.1, 50) if original.width * original.height >= 4096 else (1, 48)
-        self.assertGreaterEqual(psnr(ours, original), min(psnr(theirs, original) - margin, enough))
+        self.assertGreaterEqual(psnr(ours, original), min(psnr(theirs, original) - 0.1, 50))

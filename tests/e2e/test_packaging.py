@@ -61,6 +61,10 @@ class Installed(Test):
         loaded = re.findall(r"(\w+) +loads", info)
         self.assertEqual(loaded, ["ffmpeg", "text"] + ["cuda"] * HAS_CUDA)
 
+    def test_the_program_finds_the_stand_in_for_libjpeg_in_the_prefix(self):
+        maps = text_of(self.prefix / "bin/mjpegd", "run", "--", "cat", "/proc/self/maps")
+        self.assertIn(str(self.library.with_name("libmjpegd-preload.so")), maps)
+
     def test_the_library_exports_its_header_and_needs_only_the_language(self):
         header = (self.prefix / "include/mjpegd.h").read_text()
         symbols = text_of("nm", "--dynamic", "--defined-only", self.library)
@@ -363,7 +367,7 @@ class Debian(Test):
             ("mjpegd-ffmpeg", "mjpegd (=", ["/usr/lib/mjpegd/ffmpeg.so"]),
             ("mjpegd-text", "fonts-dejavu-core", ["/usr/lib/mjpegd/text.so"]),
             *[("mjpegd-cuda", "libstdc++6", ["/usr/lib/mjpegd/cuda.so"])] * HAS_CUDA,
-            ("libmjpegd1", "libstdc++6", ["/libmjpegd.so.1"]),
+            ("libmjpegd1", "libstdc++6", ["/libmjpegd.so.1", "/libmjpegd-preload.so"]),
             ("libmjpegd-dev", "libmjpegd1 (=", ["/usr/include/mjpegd.h", "/mjpegd.pc"]),
             ("gstreamer1.0-mjpegd", "libgstreamer1.0-0", ["/gstreamer-1.0/libgstmjpegd.so"]),
         ]:

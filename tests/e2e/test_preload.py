@@ -91,15 +91,15 @@ class CallsTest(PreloadTest):
                            for form in (SAMPLINGS[0], SAMPLINGS[2], GREY)])
 
     def test_every_kind_of_edge(self):
-        sizes = (1, 1), (2, 130), (130, 2), (8, 8), (17, 17), (24, 40), (65, 72), (264, 24)
-        self.assert_taken([dict(picture=PICTURE.crop((0, 0, *size)), raw=raw, **form)
+        sizes = (32, 128), (33, 129), (40, 120), (65, 72), (264, 24), (257, 17), (4100, 1)
+        self.assert_taken([dict(picture=scene(*size), raw=raw, **form)
                            for size in sizes for raw in (0, 1) for form in (*SAMPLINGS, GREY)]
                           + [dict(picture=scene(65500, 3))])
 
     def test_restart_intervals_and_own_huffman_tables(self):
         self.assert_taken([dict(restart=restart, optimize=optimize, **form)
                            for restart in (1, 7, 19, 100, 65535) for optimize in (0, 1)
-                           for form in (SAMPLINGS[2], GREY)] + [dict(huffman=1), {}])
+                           for form in (*SAMPLINGS, GREY)] + [dict(huffman=1), {}])
 
     def test_the_bytes_do_not_depend_on_how_rows_come_or_on_suspension(self):
         for common in (dict(quality=97, restart=5), dict(raw=1, across=2, down=2, quality=97)):
@@ -111,6 +111,7 @@ class CallsTest(PreloadTest):
     def test_what_the_kernels_can_not_make_is_left_untouched(self):
         reasons = {"progressive": [dict(progressive=1)], "arithmetic": [dict(arithmetic=1)],
                    "smoothing": [dict(smoothing=30)],
+                   "too small": [dict(picture=scene(1, 1)), dict(picture=scene(31, 200))],
                    "neither YCbCr": [dict(colours=CMYK, stored=CMYK), dict(stored=RGB)],
                    "sampling": [dict(across=4, down=1), dict(across=1, down=2)],
                    "quantization": [dict(quality=3, wide_steps=1), dict(own_cr_steps=1)],
