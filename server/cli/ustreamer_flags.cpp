@@ -147,6 +147,7 @@ Error misused_flag(int code, std::string_view word) {
   const std::string typed =
       code == 0 ? std::string(take_until(word, '=')) : fmt::format("-{}", static_cast<char>(code));
   std::vector<std::string> known;
+  known.reserve(kUstreamerFlags.size());
   for (const UstreamerFlag& flag : kUstreamerFlags) known.push_back(fmt::format("--{}", flag.name));
   const std::string meant = nearest_word(typed, known);
   return errors::bad_option(

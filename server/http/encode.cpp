@@ -33,7 +33,7 @@ class KeptEncoder : NoCopy {
     const Result<> outcome = co_await trip_.run(setup, std::move(send));
     const bool raw = input_->reader().raw();
     input_->restart();
-    CO_TRY(outcome);
+    if (!outcome) co_return outcome.error();
     co_return raw;
   }
 
