@@ -6,6 +6,7 @@ list(APPEND apart scalar/decoding.cpp scalar/steps.cpp)
 add_library(mjpegd_cpu STATIC ${apart}
   cpu_backend.cpp
   jpeg_runner.cpp
+  run_copy.cpp
   run_transformer.cpp
   scalar/kernels.cpp
   scalar/resample.cpp

@@ -59,7 +59,10 @@ struct alignas(64) Blocks {
 
   [[nodiscard]] int coefficient(int slot, int k) const {
     const std::int8_t small = narrow[static_cast<std::size_t>(slot) * jpeg::kBlockSize + k];
-    if (std::abs(small) < jpeg::kLargeCoefficient) return small;
+    return std::abs(small) < jpeg::kLargeCoefficient ? small : large_coefficient(slot, k);
+  }
+
+  [[nodiscard]] int large_coefficient(int slot, int k) const {
     return wide[offset(slot, jpeg::kZigzag[k] / 8) + jpeg::kZigzag[k] % 8];
   }
 };
@@ -73,6 +76,22 @@ struct Prefetch {
   const std::uint8_t* from = nullptr;
   int bytes_per_block = 0;
 };
+
+/// RGB has so many bytes that the transform alone would wait for them too. So its loader fetches
+/// this many for each pixel, from the start of the run's share, and the transform fetches the rest.
+inline constexpr int kRgbLoaderFetches = 2;
+
+/// A run's share of a channel's next MCU row, taken in the order of memory and not of the picture.
+/// It is empty unless that row is whole.
+inline std::span<const std::uint8_t> share_of_next_row(const jpeg::Source& source, Run run,
+                                                       int index) {
+  if ((run.row + 2) * source.mcu_height(0) > source.picture_height) return {};
+  const jpeg::Source::Channel& channel = source.channels[index];
+  const int rows = source.mcu_height(0) >> (index == 0 ? 0 : source.channel_shift_y);
+  const std::size_t mcu_bytes =
+      rows * channel.step * source.mcu_width(0) >> (index == 0 ? 0 : source.channel_shift_x);
+  return {channel.at(0, (run.row + 1) * rows) + run.column * mcu_bytes, run.mcus * mcu_bytes};
+}
 
 /// Huffman codes, and room for an instruction set to arrange them for its own lookups.
 struct Codebook {

@@ -27,16 +27,29 @@ ScanOrder scan_order(const jpeg::Geometry& geometry, int mcus) {
       .first(static_cast<std::size_t>(mcus) * geometry.mcu_blocks());
 }
 
-/// A run's share of the next MCU row, taken in the order of memory and not of the picture.
-Prefetch prefetch_for(const jpeg::Source& source, Run run, int component) {
-  const jpeg::Source::Channel& channel = source.channels[component];
-  const bool own_plane = component == 0 || channel.plane != source.channels[component - 1].plane;
-  if (!own_plane || run.row + 2 >= source.mcus_down()) return {};
-  const int rows = source.mcu_height(0) >> (component == 0 ? 0 : source.channel_shift_y);
-  const int mcu_bytes =
-      rows * channel.step * source.mcu_width(0) >> (component == 0 ? 0 : source.channel_shift_x);
-  return {channel.at(0, (run.row + 1) * rows) + static_cast<std::ptrdiff_t>(run.column) * mcu_bytes,
-          component == 0 ? mcu_bytes / source.luma_blocks() : mcu_bytes};
+/// What each component's transform fetches.
+std::array<Prefetch, 3> prefetches_for(const jpeg::Source& source, Run run) {
+  std::array<Prefetch, 3> all;
+  if (source.is_packed_rgb()) {
+    const auto share = share_of_next_row(source, run, 0);
+    if (share.empty()) return all;
+    const int mcu_pixels = source.mcu_width(0) * source.mcu_height(0);
+    const int rest = (source.channels[0].step - kRgbLoaderFetches) * mcu_pixels;
+    const int each = rest / source.mcu_blocks();
+    const std::uint8_t* from = &share[share.size() - std::size_t(rest) * run.mcus];
+    for (int c = 0; c < source.components; ++c) {
+      all[c] = {from, each};
+      from += std::ptrdiff_t{each} * run.mcus * (c == 0 ? source.luma_blocks() : 1);
+    }
+    return all;
+  }
+  for (int c = 0; c < source.components; ++c) {
+    if (c > 0 && source.channels[c].plane == source.channels[c - 1].plane) continue;
+    const auto share = share_of_next_row(source, run, c);
+    all[c] = {share.data(),
+              static_cast<int>(share.size()) / (run.mcus * (c == 0 ? source.luma_blocks() : 1))};
+  }
+  return all;
 }
 
 }  // namespace
@@ -51,12 +64,12 @@ ScanOrder RunTransformer::next(Blocks& blocks) {
 }
 
 void RunTransformer::transform(Run run, Blocks& blocks) {
+  const std::array<Prefetch, 3> prefetches = prefetches_for(source_, run);
   kernels_.load(source_, run, blocks);
   for (int c = 0; c < source_.components; ++c) {
     const int count = c == 0 ? run.mcus * source_.luma_blocks() : run.mcus;
-    predictors_[c] =
-        kernels_.transform(blocks, Blocks::kFirstSlot[c], count, quantizers_[std::min(c, 1)],
-                           predictors_[c], prefetch_for(source_, run, c));
+    predictors_[c] = kernels_.transform(blocks, Blocks::kFirstSlot[c], count,
+                                        quantizers_[std::min(c, 1)], predictors_[c], prefetches[c]);
   }
 }
 

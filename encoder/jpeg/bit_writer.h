@@ -19,7 +19,8 @@ struct BitWriter {
   std::uint64_t pending = 0;     ///< That byte's bits, at the top.
   std::uint64_t count = 0;       ///< How many bits are pending, 0 to 7.
 
-  /// Writes the top `length` bits of `bits`, whose others are zero.
+  /// Writes the top `length` bits of `bits`, whose others are zero. Only the low six bits of
+  /// `length` count.
   [[gnu::always_inline]] void put_top(std::uint64_t bits, std::uint64_t length) {
     pending |= bits >> count;
     count += length;
@@ -34,8 +35,9 @@ struct BitWriter {
   [[gnu::always_inline]] void flush() {
     const std::uint64_t bytes = __builtin_bswap64(pending);
     std::memcpy(next, &bytes, sizeof bytes);
-    next += count / 8;
-    pending <<= count & 56;
+    const std::uint64_t whole = count & 56;
+    pending <<= whole;
+    next += whole / 8;
     count %= 8;
   }
 };

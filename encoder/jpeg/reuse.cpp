@@ -84,7 +84,7 @@ void Reuse::free_oldest() {
   regions_.reset();
 }
 
-/// A hash of 32 bytes at each of some places, which are spread evenly over the first plane.
+/// A hash of up to 32 bytes at each of some places, which are spread evenly over the first plane.
 Reuse::Samples Reuse::samples_of(const Frame& frame) {
   const FrameLayout::Plane& plane = frame.layout.planes[0];
   const std::size_t bytes = std::min<std::size_t>(plane.row_bytes, 32);
@@ -94,9 +94,14 @@ Reuse::Samples Reuse::samples_of(const Frame& frame) {
     constexpr std::size_t kGoldenStep = 39;
     const std::size_t x = (plane.row_bytes - bytes) * (i * kGoldenStep % count) / count;
     const std::size_t y = plane.rows * i / count;
-    std::array<std::uint64_t, 4> words{};
-    std::memcpy(words.data(), &frame.bytes[plane.offset + y * plane.stride + x], bytes);
-    samples[i] = 1 + words[0] + 3 * words[1] + 5 * words[2] + 7 * words[3];
+    const std::uint8_t* from = &frame.bytes[plane.offset + y * plane.stride + x];
+    std::uint64_t hash = 1;
+    for (std::size_t at = 0; at + sizeof hash <= bytes; at += sizeof hash) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, from + at, sizeof word);
+      hash = 3 * hash + word;
+    }
+    samples[i] = hash;
   }
   return samples;
 }

@@ -92,7 +92,6 @@ Source::Source(const Frame& frame, Sampling sampling, const std::uint8_t* bytes)
     const FrameLayout::Plane& plane = frame.layout.planes[channel.plane];
     channels[c] = {bytes + plane.offset, plane.stride, channel.offset, channel.step};
   }
-  end = bytes + frame.layout.bytes;
   channel_shift_x = pixels.chroma_shift_x;
   channel_shift_y = pixels.chroma_shift_y;
   deep = pixels.depth > 8;

@@ -75,8 +75,7 @@ struct Source : Geometry {
 
   std::array<Channel, 3> channels;  ///< Grey is given its luma three times, with no weight.
   std::array<Mix, 3> mixes;
-  const std::uint8_t* end = nullptr;  ///< The end of the frame's bytes.
-  int channel_shift_x = 0;            ///< log2 of the subsampling of channels 1 and 2.
+  int channel_shift_x = 0;  ///< log2 of the subsampling of channels 1 and 2.
   int channel_shift_y = 0;
   int spare_bits = 0;      ///< Unused high bits of a 16-bit sample.
   bool deep = false;       ///< Samples take two bytes.
@@ -85,6 +84,8 @@ struct Source : Geometry {
   Source() = default;
   /// `bytes` stands in for the frame's own: a GPU gives the address of its copy.
   Source(const Frame& frame, Sampling sampling, const std::uint8_t* bytes = nullptr);
+
+  [[nodiscard]] bool is_packed_rgb() const { return channels[0].step >= 3; }
 
   /// A channel's sample, scaled to 16 bits.
   [[nodiscard]] MJPEGD_SHARED int raw(int channel, int x, int y) const {

@@ -14,6 +14,7 @@
 #define MJPEGD_ISA emulated
 #include "backends/cpu/avx512/vector.h"
 
+#include "backends/cpu/avx512/channels.h"
 #include "backends/cpu/avx512/coder.h"
 #include "backends/cpu/avx512/place_tokens.h"
 

@@ -19,12 +19,23 @@ class Kernel : public EachInstructionSet {
   std::unique_ptr<Blocks> actual_ = std::make_unique<Blocks>();
 };
 
-std::vector<int> wide_slots(const Blocks& blocks, int first, int count) {
+std::vector<int> coefficients_of(const Blocks& blocks, int first, int count) {
   std::vector<int> values;
   for (int slot = first; slot < first + count; ++slot) {
     for (int k = 0; k < jpeg::kBlockSize; ++k) values.push_back(blocks.coefficient(slot, k));
   }
   return values;
+}
+
+std::vector<int> samples_of(const Blocks& blocks, const jpeg::Geometry& geometry, cpu::Run run) {
+  std::vector<int> samples;
+  for (int c = 0; c < geometry.components; ++c) {
+    for (int y = 0; y < geometry.mcu_height(c); ++y) {
+      for (int x = 0; x < run.mcus * geometry.mcu_width(c); ++x)
+        samples.push_back(blocks.wide[Blocks::sample_offset(geometry, c, x, y)]);
+    }
+  }
+  return samples;
 }
 
 TEST_P(Kernel, LoadsEveryFormatAndSampling) {
@@ -35,7 +46,7 @@ TEST_P(Kernel, LoadsEveryFormatAndSampling) {
         Random random(++seed);
         FrameFormat format = {&pixels, between(random, 130, 300), between(random, 17, 40)};
         format.range = range;
-        format.matrix = static_cast<Matrix>(range == Range::full ? 0 : between(random, 0, 2));
+        format.matrix = static_cast<Matrix>(between(random, 0, 2));
         const auto frame = guarded_frame(format);
         std::ranges::generate(frame->bytes, [&] { return static_cast<std::uint8_t>(random()); });
         const jpeg::Source source(*frame, static_cast<Sampling>(sampling));
@@ -44,14 +55,39 @@ TEST_P(Kernel, LoadsEveryFormatAndSampling) {
                                    cpu::Run{1, source.mcus_down() - 1, 3}}) {
           reference_.load(source, run, *expected_);
           kernels().load(source, run, *actual_);
-          for (int c = 0; c < source.components; ++c) {
-            const int count = run.mcus * (c == 0 ? source.luma_blocks() : 1);
-            ASSERT_EQ(wide_slots(*actual_, Blocks::kFirstSlot[c], count),
-                      wide_slots(*expected_, Blocks::kFirstSlot[c], count))
-                << pixels.name << ", sampling " << sampling << ", component " << c << ", seed "
-                << seed;
-          }
+          ASSERT_EQ(samples_of(*actual_, source, run), samples_of(*expected_, source, run))
+              << pixels.name << ", seed " << seed;
         }
+      }
+    }
+  }
+}
+
+TEST_P(Kernel, LoadsSmallPicturesWithoutReadingPastAnyPlane) {
+  unsigned seed = 0;
+  for (const PixelFormat& pixels : pixel_formats()) {
+    for (int sampling = 1; sampling <= 4; ++sampling) {
+      Random random(++seed);
+      const auto frame = make_frame({&pixels, between(random, 1, 70), between(random, 1, 20)},
+                                    Picture::noise, seed);
+      const jpeg::Source source(*frame, static_cast<Sampling>(sampling));
+      jpeg::Source apart = source;
+      std::vector<std::shared_ptr<Frame>> planes;
+      for (int p = 0; p < frame->layout.plane_count; ++p) {
+        const FrameLayout::Plane& plane = frame->layout.planes[p];
+        const std::size_t bytes = (plane.rows - 1) * plane.stride + plane.row_bytes;
+        planes.push_back(guarded_frame(format_of("gray", static_cast<int>(bytes), 1)));
+        std::copy_n(&frame->bytes[plane.offset], bytes, planes[p]->bytes.begin());
+        for (jpeg::Source::Channel& channel : apart.channels) {
+          if (channel.plane == &frame->bytes[plane.offset]) channel.plane = planes[p]->bytes.data();
+        }
+      }
+      for (int row = 0; row < source.mcus_down(); ++row) {
+        const cpu::Run run = {0, row, source.mcus_across()};
+        reference_.load(source, run, *expected_);
+        kernels().load(apart, run, *actual_);
+        ASSERT_EQ(samples_of(*actual_, source, run), samples_of(*expected_, source, run))
+            << pixels.name << ", seed " << seed;
       }
     }
   }
@@ -71,7 +107,8 @@ TEST_P(Kernel, TransformsAtEveryQuality) {
     const int predictor = between(random, -1024, 1016);
     ASSERT_EQ(kernels().transform(*actual_, 0, count, quantizer, predictor, {}),
               reference_.transform(*expected_, 0, count, quantizer, predictor, {}));
-    ASSERT_EQ(wide_slots(*actual_, 0, count), wide_slots(*expected_, 0, count)) << quality;
+    ASSERT_EQ(coefficients_of(*actual_, 0, count), coefficients_of(*expected_, 0, count))
+        << quality;
     ASSERT_TRUE(std::equal(&actual_->narrow[0], &actual_->narrow[std::size_t{64} * count],
                            expected_->narrow.begin()));
     ASSERT_TRUE(

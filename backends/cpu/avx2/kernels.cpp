@@ -8,6 +8,7 @@
 MJPEGD_BEGIN_TARGET("avx2,bmi,bmi2,popcnt")
 #include "backends/cpu/avx2/vector.h"
 
+#include "backends/cpu/avx2/channels.h"
 #include "backends/cpu/avx2/zigzag.h"
 #include "backends/cpu/simd/divider.h"
 #include "backends/cpu/simd/load.h"

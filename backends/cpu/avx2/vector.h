@@ -54,16 +54,24 @@ MJPEGD_INLINE Vec operator+(Vec a, Vec b) { return Vec(_mm256_add_epi16(a.v, b.v
 MJPEGD_INLINE Vec operator-(Vec a, Vec b) { return Vec(_mm256_sub_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec operator*(Vec a, Vec b) { return Vec(_mm256_mullo_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec operator&(Vec a, Vec b) { return Vec(_mm256_and_si256(a.v, b.v)); }
+MJPEGD_INLINE Vec operator|(Vec a, Vec b) { return Vec(_mm256_or_si256(a.v, b.v)); }
 MJPEGD_INLINE Vec operator^(Vec a, Vec b) { return Vec(_mm256_xor_si256(a.v, b.v)); }
 MJPEGD_INLINE Vec operator<<(Vec a, int bits) { return Vec(_mm256_slli_epi16(a.v, bits)); }
 /// Unsigned, as are the averages.
 MJPEGD_INLINE Vec operator>>(Vec a, int bits) { return Vec(_mm256_srli_epi16(a.v, bits)); }
 MJPEGD_INLINE Vec min(Vec a, Vec b) { return Vec(_mm256_min_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec max(Vec a, Vec b) { return Vec(_mm256_max_epi16(a.v, b.v)); }
+MJPEGD_INLINE Vec add_saturated(Vec a, Vec b) { return Vec(_mm256_adds_epi16(a.v, b.v)); }
+/// Unsigned.
+MJPEGD_INLINE Vec subtract_saturated(Vec a, Vec b) { return Vec(_mm256_subs_epu16(a.v, b.v)); }
 MJPEGD_INLINE Vec add_bytes(Vec a, Vec b) { return Vec(_mm256_add_epi8(a.v, b.v)); }
 MJPEGD_INLINE Vec subtract_bytes(Vec a, Vec b) { return Vec(_mm256_sub_epi8(a.v, b.v)); }
 MJPEGD_INLINE Vec byte_magnitudes(Vec a) { return Vec(_mm256_abs_epi8(a.v)); }
 MJPEGD_INLINE Vec with_byte_signs(Vec a, Vec signs) { return Vec(_mm256_sign_epi8(a.v, signs.v)); }
+/// The sum of each lane's unsigned bytes, with a weight below 128 for each.
+MJPEGD_INLINE Vec weigh_bytes(Vec a, int low, int high) {
+  return Vec(_mm256_maddubs_epi16(a.v, Vec(high << 8 | low).v));
+}
 MJPEGD_INLINE Vec look_up(const ByteTable& table, Vec indices) {
   return Vec(_mm256_shuffle_epi8(Vec::broadcast(&table).v, (indices + Vec(0x7070)).v));
 }

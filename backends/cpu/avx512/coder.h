@@ -9,7 +9,16 @@ namespace mjpegd::cpu::MJPEGD_ISA {
 
 constexpr std::uint64_t kLastPlaceBit = std::uint64_t{1} << kLastPlace;
 
+MJPEGD_INLINE __mmask64 is_dc(__m512i tags) {
+  return _mm512_testn_epi8_mask(tags, every_byte(kLastPlace));
+}
+
+MJPEGD_INLINE __mmask64 is_large(__m512i magnitudes) {
+  return _mm512_cmpge_epu8_mask(magnitudes, every_byte(jpeg::kLargeCoefficient));
+}
+
 struct Tokens {
+  static constexpr std::size_t kMarked = 64;
   static constexpr std::size_t kRoom = kMaxTokens + 64;
 
   alignas(64) std::array<std::int8_t, kRoom> values;
@@ -18,6 +27,16 @@ struct Tokens {
   std::size_t count;
 
   std::uint8_t* tags() { return &tag_store[64]; }
+  [[nodiscard]] const std::uint8_t* tags() const { return &tag_store[64]; }
+
+  Token operator[](std::ptrdiff_t index) const {
+    return {tags()[index], index < 0 ? std::int8_t{0} : values[index]};
+  }
+
+  [[nodiscard]] MJPEGD_INLINE Marks marks(std::size_t first) const {
+    return {is_large(_mm512_abs_epi8(Vec::load(&values[first]).v)),
+            is_dc(Vec::load(tags() + first).v)};
+  }
 };
 
 /// Moves the bytes that `kept` picks to the front. On Zen 4 and 5, the form that zeroes the rest
@@ -100,70 +119,107 @@ struct Quads {
   alignas(64) std::array<std::uint32_t, Tokens::kRoom / 4> lengths;
 };
 
-MJPEGD_INLINE void code_quads(Tokens& tokens, const Codebook& codebook, Quads& quads) {
-  static constexpr auto kSizes =
-      tabulate<std::uint8_t, kKeys>([](unsigned i) { return std::bit_width(i); });
-  static constexpr auto kMinusPowers =
-      tabulate<std::int8_t, 16>([](int size) { return -(1 << size % 8); });
-  const auto* tables = reinterpret_cast<const std::uint8_t*>(codebook.arranged.data());
-  const Lookup size_of(kSizes.data());
-  const Lookup luma_length(tables + lengths_at(0)), chroma_length(tables + lengths_at(1));
-  const Lookup luma_gap(tables + gaps_at(0)), chroma_gap(tables + gaps_at(1));
-  const __m512i minus_powers = Vec::broadcast(kMinusPowers.data()).v;
-  const __m512i zero = _mm512_setzero_si512();
-  const __m512i one = every_byte(1);
+/// The code words of 64 tokens.
+struct Words {
+  // The low 16 bits of each word. Of every 16 tokens, the first eight are in `low`.
+  __m512i low;
+  __m512i high;
+  __m512i lengths;  ///< A byte for each token.
+};
 
-  const std::size_t count = tokens.count;
-  for (std::size_t i = 0; i < count; i += 64) {
-    const __m512i value = Vec::load(&tokens.values[i]).v;
-    const __m512i tag = Vec::load(tokens.tags() + i).v;
+class WordMaker {
+ public:
+  MJPEGD_INLINE explicit WordMaker(const Codebook& codebook)
+      : WordMaker(reinterpret_cast<const std::uint8_t*>(codebook.arranged.data())) {}
+
+  MJPEGD_INLINE Words operator()(const Tokens& tokens, std::size_t first) const {
+    static constexpr auto kMinusPowers =
+        tabulate<std::int8_t, 16>([](int size) { return -(1 << size % 8); });
+    const __m512i one = every_byte(1);
+    const __m512i value = Vec::load(&tokens.values[first]).v;
+    const __m512i tag = Vec::load(tokens.tags() + first).v;
     const __m512i magnitude = _mm512_abs_epi8(value);
-    const __m512i size = size_of(magnitude);
-    const __m512i advance = _mm512_sub_epi8(tag, Vec::load(tokens.tags() + i - 1).v);
+    const __m512i size = size_of_(magnitude);
+    const __m512i advance = _mm512_sub_epi8(tag, Vec::load(tokens.tags() + first - 1).v);
     const __m512i run = _mm512_maskz_sub_epi8(_mm512_test_epi8_mask(value, value), advance, one);
-    const __mmask64 is_dc = _mm512_testn_epi8_mask(tag, every_byte(kLastPlace));
     const __m512i key = _mm512_mask_add_epi8(_mm512_add_epi8(_mm512_slli_epi16(size, 4), run),
-                                             is_dc, size, every_byte(kFirstDcKey));
+                                             is_dc(tag), size, every_byte(kFirstDcKey));
 
     const __mmask64 is_chroma = _mm512_test_epi8_mask(tag, every_byte(kChromaTag));
-    const __m512i gap = _mm512_mask_blend_epi8(is_chroma, luma_gap(key), chroma_gap(key));
+    const __m512i gap = _mm512_mask_blend_epi8(is_chroma, luma_gap_(key), chroma_gap_(key));
     __m512i length = _mm512_add_epi8(
-        _mm512_mask_blend_epi8(is_chroma, luma_length(key), chroma_length(key)), size);
+        _mm512_mask_blend_epi8(is_chroma, luma_length_(key), chroma_length_(key)), size);
+    length = _mm512_mask_mov_epi8(length, is_large(magnitude), every_byte(kLargeValue));
     // Runs of 16 to 62 have one of these two bits; from one block to the next, a run has neither.
     length = _mm512_mask_mov_epi8(length, _mm512_test_epi8_mask(run, every_byte(0x30)),
-                                  every_byte(kTooLong));
-    length = _mm512_mask_mov_epi8(
-        length, _mm512_cmpge_epu8_mask(magnitude, every_byte(jpeg::kLargeCoefficient)),
-        every_byte(kTooLong));
-    if (count - i < 64)
-      length = _mm512_maskz_mov_epi8((std::uint64_t{1} << (count - i)) - 1, length);
+                                  every_byte(kLongRun));
+    if (const std::size_t rest = tokens.count - first; rest < 64)
+      length = _mm512_maskz_mov_epi8((std::uint64_t{1} << rest) - 1, length);
 
     // Each word is extra - (gap << size), from one multiply-add.
-    const __m512i minus_power = _mm512_shuffle_epi8(minus_powers, size);
+    const __m512i minus_power = _mm512_shuffle_epi8(Vec::broadcast(kMinusPowers.data()).v, size);
     const __m512i extra = _mm512_andnot_si512(
         minus_power, _mm512_mask_sub_epi8(value, _mm512_movepi8_mask(value), value, one));
-    const __m512i low = join_quads(_mm512_maddubs_epi16(_mm512_unpacklo_epi8(gap, extra),
-                                                        _mm512_unpacklo_epi8(minus_power, one)),
-                                   _mm512_unpacklo_epi8(length, zero));
-    const __m512i high = join_quads(_mm512_maddubs_epi16(_mm512_unpackhi_epi8(gap, extra),
-                                                         _mm512_unpackhi_epi8(minus_power, one)),
-                                    _mm512_unpackhi_epi8(length, zero));
+    return {_mm512_maddubs_epi16(_mm512_unpacklo_epi8(gap, extra),
+                                 _mm512_unpacklo_epi8(minus_power, one)),
+            _mm512_maddubs_epi16(_mm512_unpackhi_epi8(gap, extra),
+                                 _mm512_unpackhi_epi8(minus_power, one)),
+            length};
+  }
+
+ private:
+  static constexpr auto kSizes =
+      tabulate<std::uint8_t, kKeys>([](unsigned i) { return std::bit_width(i); });
+
+  MJPEGD_INLINE explicit WordMaker(const std::uint8_t* tables)
+      : size_of_(kSizes.data()),
+        luma_length_(tables + lengths_at(0)),
+        chroma_length_(tables + lengths_at(1)),
+        luma_gap_(tables + gaps_at(0)),
+        chroma_gap_(tables + gaps_at(1)) {}
+
+  Lookup size_of_;
+  Lookup luma_length_;
+  Lookup chroma_length_;
+  Lookup luma_gap_;
+  Lookup chroma_gap_;
+};
+
+MJPEGD_INLINE void code_quads(const Tokens& tokens, const Codebook& codebook, Quads& quads) {
+  const WordMaker words_of(codebook);
+  const __m512i zero = _mm512_setzero_si512();
+  for (std::size_t i = 0, count = tokens.count; i < count; i += 64) {
+    const Words words = words_of(tokens, i);
+    const __m512i low = join_quads(words.low, _mm512_unpacklo_epi8(words.lengths, zero));
+    const __m512i high = join_quads(words.high, _mm512_unpackhi_epi8(words.lengths, zero));
     Vec(_mm512_permutex2var_epi64(low, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), high))
         .store(&quads.bits[i / 4]);
     Vec(_mm512_permutex2var_epi64(low, _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15), high))
         .store(&quads.bits[i / 4 + 8]);
-    Vec(_mm512_madd_epi16(_mm512_maddubs_epi16(length, one), Vec(1).v))
+    Vec(_mm512_madd_epi16(_mm512_maddubs_epi16(words.lengths, every_byte(1)), Vec(1).v))
         .store(&quads.lengths[i / 4]);
   }
 }
 
-[[gnu::noinline]] inline jpeg::BitWriter spell_quad(Speller& speller, Tokens& tokens,
-                                                    std::size_t first, jpeg::BitWriter writer) {
-  for (std::size_t i = first; i < std::min(first + 4, tokens.count); ++i) {
-    const std::uint8_t* tag = tokens.tags() + i;
-    speller.spell(i, {tag[-1], 0}, {tag[0], tokens.values[i]}, writer);
+/// It makes the quad's words again, since to keep all words would slow the quads that fit.
+[[gnu::noinline]] inline void spell_quad(Speller<Tokens>& speller, const Tokens& tokens,
+                                         const Codebook& codebook, std::size_t first,
+                                         jpeg::BitWriter& out) {
+  const Words made = WordMaker(codebook)(tokens, first);
+  const auto low_bits =
+      static_cast<std::uint64_t>(_mm_cvtsi128_si64(_mm512_castsi512_si128(made.low)));
+  const auto lengths =
+      static_cast<std::uint64_t>(_mm_cvtsi128_si64(_mm512_castsi512_si128(made.lengths)));
+  std::array<Word, 4> words;
+  MJPEGD_UNROLL
+  for (std::size_t i = 0; i < 4; ++i) {
+    const Word length = lengths >> 8 * i & 0xFF;
+    // Two shifts leave nothing of a word that has no length.
+    words[i] = ((low_bits >> 16 * i | ~Word{0xFFFF}) << (63 - length) << 1 & ~Word{0xFF}) | length;
   }
-  return writer;
+  jpeg::BitWriter writer = out;
+  speller.spell(first, words, writer);
+  out = writer;
 }
 
 inline void code(const Blocks& blocks, ScanOrder order, const Codebook& codebook,
@@ -173,7 +229,7 @@ inline void code(const Blocks& blocks, ScanOrder order, const Codebook& codebook
   tokenize(blocks, order, tokens);
   code_quads(tokens, codebook, quads);
 
-  Speller speller(blocks, order, codebook.codes, kLastPlaceBit);
+  Speller speller(tokens, blocks, order, codebook.codes);
   jpeg::BitWriter writer = out;
   const std::size_t count = divide_up<std::size_t>(tokens.count, 4);
 #pragma GCC unroll 2
@@ -181,7 +237,9 @@ inline void code(const Blocks& blocks, ScanOrder order, const Codebook& codebook
     if (quads.lengths[i] < kTooLong) [[likely]] {
       writer.put_top(quads.bits[i], quads.lengths[i]);
     } else {
-      writer = spell_quad(speller, tokens, 4 * i, writer);
+      out = writer;
+      spell_quad(speller, tokens, codebook, 4 * i, out);
+      writer = out;
     }
   }
   out = writer;

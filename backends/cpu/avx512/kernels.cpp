@@ -8,6 +8,7 @@
 MJPEGD_BEGIN_TARGET("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi,bmi2,popcnt")
 #include "backends/cpu/avx512/vector.h"
 
+#include "backends/cpu/avx512/channels.h"
 #include "backends/cpu/avx512/coder.h"
 #include "backends/cpu/simd/divider.h"
 #include "backends/cpu/simd/load.h"

@@ -55,6 +55,8 @@ MJPEGD_INLINE Vec operator>>(Vec a, int bits) { return Vec(_mm512_srli_epi16(a.v
 MJPEGD_INLINE Vec min(Vec a, Vec b) { return Vec(_mm512_min_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec max(Vec a, Vec b) { return Vec(_mm512_max_epi16(a.v, b.v)); }
 MJPEGD_INLINE Vec operator*(Vec a, Vec b) { return Vec(_mm512_mullo_epi16(a.v, b.v)); }
+MJPEGD_INLINE Vec add_saturated(Vec a, Vec b) { return Vec(_mm512_adds_epi16(a.v, b.v)); }
+MJPEGD_INLINE Vec subtract_saturated(Vec a, Vec b) { return Vec(_mm512_subs_epu16(a.v, b.v)); }
 MJPEGD_INLINE Vec add_bytes(Vec a, Vec b) { return Vec(_mm512_add_epi8(a.v, b.v)); }
 MJPEGD_INLINE Vec subtract_bytes(Vec a, Vec b) { return Vec(_mm512_sub_epi8(a.v, b.v)); }
 MJPEGD_INLINE Vec byte_magnitudes(Vec a) { return Vec(_mm512_abs_epi8(a.v)); }

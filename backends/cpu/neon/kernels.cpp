@@ -7,6 +7,7 @@
 #define MJPEGD_ISA neon
 #include "backends/cpu/neon/vector.h"
 
+#include "backends/cpu/neon/channels.h"
 #include "backends/cpu/simd/load.h"
 #include "backends/cpu/simd/resample.h"
 #include "backends/cpu/simd/shuffle_stuff.h"

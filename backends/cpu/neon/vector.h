@@ -54,11 +54,16 @@ MJPEGD_INLINE Vec operator+(Vec a, Vec b) { return Vec(vaddq_u16(a.v, b.v)); }
 MJPEGD_INLINE Vec operator-(Vec a, Vec b) { return Vec(vsubq_u16(a.v, b.v)); }
 MJPEGD_INLINE Vec operator*(Vec a, Vec b) { return Vec(vmulq_u16(a.v, b.v)); }
 MJPEGD_INLINE Vec operator&(Vec a, Vec b) { return Vec(vandq_u16(a.v, b.v)); }
+MJPEGD_INLINE Vec operator|(Vec a, Vec b) { return Vec(vorrq_u16(a.v, b.v)); }
 MJPEGD_INLINE Vec operator^(Vec a, Vec b) { return Vec(veorq_u16(a.v, b.v)); }
 MJPEGD_INLINE Vec operator<<(Vec a, int bits) { return Vec(vshlq_u16(a.v, Vec(bits).with_sign())); }
 MJPEGD_INLINE Vec operator>>(Vec a, int bits) { return a << -bits; }
 MJPEGD_INLINE Vec min(Vec a, Vec b) { return Vec(vminq_s16(a.with_sign(), b.with_sign())); }
 MJPEGD_INLINE Vec max(Vec a, Vec b) { return Vec(vmaxq_s16(a.with_sign(), b.with_sign())); }
+MJPEGD_INLINE Vec add_saturated(Vec a, Vec b) {
+  return Vec(vqaddq_s16(a.with_sign(), b.with_sign()));
+}
+MJPEGD_INLINE Vec subtract_saturated(Vec a, Vec b) { return Vec(vqsubq_u16(a.v, b.v)); }
 MJPEGD_INLINE Vec add_bytes(Vec a, Vec b) { return Vec(vaddq_u8(a.bytes(), b.bytes())); }
 MJPEGD_INLINE Vec subtract_bytes(Vec a, Vec b) { return Vec(vsubq_u8(a.bytes(), b.bytes())); }
 MJPEGD_INLINE Vec byte_magnitudes(Vec a) {
@@ -67,6 +72,9 @@ MJPEGD_INLINE Vec byte_magnitudes(Vec a) {
 MJPEGD_INLINE Vec with_byte_signs(Vec a, Vec signs) {
   const Vec negative(vcltzq_s8(vreinterpretq_s8_u16(signs.v)));
   return subtract_bytes(a ^ negative, negative);
+}
+MJPEGD_INLINE Vec weigh_bytes(Vec a, int low, int high) {
+  return (a & Vec(0xFF)) * Vec(low) + (a >> 8) * Vec(high);
 }
 MJPEGD_INLINE Vec look_up(const ByteTable& table, Vec index) {
   return Vec::load(&table).shuffled(index);

@@ -18,6 +18,7 @@
 #include <variant>
 
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/run_copy.h"
 
 // With a sanitizer's checks in every copy, inlining it all would take minutes.
 #ifdef MJPEGD_SANITIZED

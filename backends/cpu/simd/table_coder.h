@@ -49,40 +49,35 @@ MJPEGD_INLINE Token* tokenize(const Blocks& blocks, ScanOrder order, Token* toke
   return tokens;
 }
 
-// The table has a row for each value, so the common ones share a few cache lines. A row has these
-// columns for each table class. An end of block is no token: the next DC's word begins with it.
+// Each table class has a row for each value, so the common ones share a few cache lines. A row has
+// these columns. An end of block is no token: the next DC's word begins with it.
 constexpr int kLongRunColumn = 16;  // Those before it are runs of zeros.
 constexpr int kDcColumn = 17;       // With no end of block; then with luma's; then with chroma's.
-constexpr int kClassColumns = 20;
-constexpr int kColumns = kClassColumns * jpeg::kTableClasses;
-static_assert(sizeof(Codebook::arranged) == sizeof(std::uint64_t) * 256 * kColumns);
-
-/// An entry has its bits at the top and their count in the low byte.
-MJPEGD_INLINE std::uint64_t entry(jpeg::CodeWord word, jpeg::Code prefix = {}) {
-  const int length = prefix.length + word.length;
-  return (std::uint64_t{prefix.bits} << word.length | word.bits) << (64 - length) | length;
-}
+constexpr int kColumns = 20;
+constexpr int kClassEntries = 256 * kColumns;
+static_assert(sizeof(Codebook::arranged) == sizeof(Word) * jpeg::kTableClasses * kClassEntries);
 
 inline void arrange(Codebook& codebook) {
   const jpeg::Codes& codes = codebook.codes;
   for (int value = -128; value < 128; ++value) {
     const jpeg::Amplitude amplitude(value);
     for (int c = 0; c < jpeg::kTableClasses; ++c) {
-      std::uint64_t* row = &codebook.arranged[(value & 0xFF) * kColumns + c * kClassColumns];
-      std::fill_n(row, kClassColumns, value == 0 ? 0 : kTooLong);  // Entry 0 pads the last quad.
+      std::uint64_t* row = &codebook.arranged[c * kClassEntries + (value & 0xFF) * kColumns];
+      std::fill_n(row, kColumns, value == 0 ? 0 : kLargeValue);  // Entry 0 pads the last quad.
+      row[kLongRunColumn] = kLongRun;
       if (std::abs(value) >= jpeg::kLargeCoefficient) continue;
       for (int run = 0; run < kLongRunColumn && value != 0; ++run) {
-        row[run] = entry({codes[c][jpeg::ac_symbol(run, amplitude.size)], amplitude});
+        row[run] = word_of({codes[c][jpeg::ac_symbol(run, amplitude.size)], amplitude});
       }
       const jpeg::CodeWord dc(codes[c][jpeg::dc_symbol(amplitude.size)], amplitude);
-      row[kDcColumn] = entry(dc);
-      row[kDcColumn + 1] = entry(dc, codes[0][jpeg::kEndOfBlock]);
-      row[kDcColumn + 2] = entry(dc, codes[1][jpeg::kEndOfBlock]);
+      row[kDcColumn] = word_of(dc);
+      row[kDcColumn + 1] = word_of(dc, codes[0][jpeg::kEndOfBlock]);
+      row[kDcColumn + 2] = word_of(dc, codes[1][jpeg::kEndOfBlock]);
     }
   }
 }
 
-MJPEGD_INLINE void find_entries(const Token* tokens, std::size_t count, std::int16_t* entries) {
+MJPEGD_INLINE void find_entries(const Token* tokens, std::size_t count, std::uint16_t* entries) {
   const auto is_chroma = [](Vec token) { return equal(token & Vec(kChromaTag), Vec(kChromaTag)); };
   for (std::size_t i = 0; i < count; i += Vec::kLanes) {
     const Vec token = Vec::load(tokens + i);
@@ -93,31 +88,59 @@ MJPEGD_INLINE void find_entries(const Token* tokens, std::size_t count, std::int
     const Vec dc_column = select(equal(previous_place, Vec(kLastPlace)), Vec(kDcColumn),
                                  Vec(kDcColumn + 1) - is_chroma(previous));
     const Vec column = select(equal(place, Vec(0)), dc_column, ac_column);
-    ((token >> 8) * Vec(kColumns) + (is_chroma(token) & Vec(kClassColumns)) + column)
-        .store(entries + i);
+    const Vec row =
+        weigh_bytes(token & Vec(0xFF00 | kChromaTag), kClassEntries / kChromaTag, kColumns);
+    (row + column).store(entries + i);
   }
 }
 
-[[gnu::noinline]] inline jpeg::BitWriter spell_quad(Speller& speller, const Token* tokens,
-                                                    std::size_t first, std::size_t count,
-                                                    jpeg::BitWriter writer) {
-  for (std::size_t i = first; i < std::min(first + 4, count); ++i)
-    speller.spell(i, *(tokens + i - 1), tokens[i], writer);
-  return writer;
+/// A run's tokens, as the Speller reads them.
+struct Tokens {
+  static constexpr std::size_t kMarked = 32;
+
+  const Token* list;
+  std::size_t count;
+
+  Token operator[](std::ptrdiff_t index) const { return list[index]; }
+
+  [[nodiscard]] MJPEGD_INLINE Marks marks(std::size_t first) const {
+    constexpr std::uint64_t kTagBits = 0x5555'5555'5555'5555;
+    std::uint64_t bits = 0;
+    MJPEGD_UNROLL
+    for (std::size_t i = 0; i < kMarked; i += Vec::kLanes) {
+      // This makes FF of a magnitude of 127 or 128, and of a tag whose place is zero.
+      const Vec bytes =
+          add_bytes(byte_magnitudes(Vec::load(list + first + i)), Vec(0x7F3F)) | Vec(0x01C0);
+      bits |= std::uint64_t{full_bytes(bytes)} << 2 * i;
+    }
+    return {bits & ~kTagBits, bits & kTagBits};
+  }
+};
+
+[[gnu::noinline]] inline void spell_quad(Speller<Tokens>& speller, std::size_t first,
+                                         const Word* table, const std::uint16_t* entries,
+                                         jpeg::BitWriter& out) {
+  jpeg::BitWriter writer = out;
+  speller.spell(first,
+                {table[entries[first]], table[entries[first + 1]], table[entries[first + 2]],
+                 table[entries[first + 3]]},
+                writer);
+  out = writer;
 }
 
 inline void code(const Blocks& blocks, ScanOrder order, const Codebook& codebook,
                  jpeg::BitWriter& out) {
-  alignas(64) std::array<Token, kMaxTokens + std::size_t{2} * Vec::kLanes> store;
+  alignas(64) std::array<Token, Vec::kLanes + kMaxTokens + Tokens::kMarked> store;
   Token* tokens = &store[Vec::kLanes];
   tokens[-1] = {kLastPlace, 0};
   const auto count = static_cast<std::size_t>(tokenize(blocks, order, tokens) - tokens);
 
-  alignas(64) std::array<std::int16_t, kMaxTokens + Vec::kLanes> entries;
+  alignas(64) std::array<std::uint16_t, kMaxTokens + Vec::kLanes> entries;
   find_entries(tokens, count, entries.data());
   std::fill_n(&entries[count], 4, 0);
 
-  Speller speller(blocks, order, codebook.codes, 0);
+  const Tokens all = {tokens, count};
+  Speller speller(all, blocks, order, codebook.codes);
   jpeg::BitWriter writer = out;
   const std::uint64_t* table = codebook.arranged.data();
 
@@ -132,14 +155,16 @@ inline void code(const Blocks& blocks, ScanOrder order, const Codebook& codebook
       bits |= word >> length % 64;
       length += word;
     }
-    length %= 256;
-    if (length < kTooLong) [[likely]] {
+    if (static_cast<std::uint8_t>(length) < kTooLong) [[likely]] {
       writer.put_top(bits & ~std::uint64_t{0xFF}, length);
     } else {
-      writer = spell_quad(speller, tokens, i, count, writer);
+      out = writer;
+      spell_quad(speller, i, table, entries.data(), out);
+      writer = out;
     }
   }
-  end_block(tokens[count - 1], codebook.codes, writer);
+  if (const int tag = tokens[count - 1].tag; tag % kChromaTag != kLastPlace)
+    writer.put({codebook.codes[tag / kChromaTag][jpeg::kEndOfBlock], {}});
   out = writer;
 }
 
