@@ -83,7 +83,6 @@ template <auto Export, class... Arguments>
 
 }  // namespace
 
-// NOLINTBEGIN(readability-identifier-naming): the names are libjpeg's.
 #pragma GCC visibility push(default)
 extern "C" {
 
@@ -138,6 +137,5 @@ int tj3CompressFromYUVPlanes8(void* handle, void* planes, int width, void* strid
 
 }  // extern "C"
 #pragma GCC visibility pop
-// NOLINTEND(readability-identifier-naming)
 
 }  // namespace mjpegd::preload

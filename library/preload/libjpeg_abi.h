@@ -13,7 +13,7 @@ using Boolean = int;
 using Row = const std::uint8_t*;
 struct Common;
 
-enum class ColourSpace : int {  // NOLINT(performance-enum-size): it is a C enum.
+enum class ColourSpace : int {
   unknown,
   gray,
   rgb,
@@ -114,7 +114,6 @@ struct Common {
 };
 
 // The members that only version 8 has are arrays, whose length in version 6.2 is zero.
-// NOLINTBEGIN(modernize-avoid-c-arrays)
 
 template <bool Version8>
 struct Component {
@@ -170,7 +169,5 @@ struct Compressor {
   void* prep;
   CoefficientController* coef;
 };
-
-// NOLINTEND(modernize-avoid-c-arrays)
 
 }  // namespace mjpegd::preload::abi

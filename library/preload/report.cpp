@@ -32,7 +32,7 @@ std::array<std::atomic<unsigned long>, kOutcomeTexts.size()> counts;
 
 /// `mjpegd run` sets it to the id of the program's process.
 const char* verbose() {
-  const char* value = std::getenv("MJPEGD_PRELOAD_VERBOSE");  // NOLINT(concurrency-mt-unsafe)
+  const char* value = std::getenv("MJPEGD_PRELOAD_VERBOSE");
   return value != nullptr && *value != '\0' ? value : nullptr;
 }
 

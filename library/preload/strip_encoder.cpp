@@ -12,8 +12,6 @@ namespace mjpegd::preload {
 namespace {
 
 constexpr int kMostStripRows = 16;
-/// The loaders are quickest if they may read this far past a row's end.
-constexpr std::size_t kLoadSlack = 512;
 constexpr std::uintptr_t kSmallestPage = 4096;
 
 int plane_count(const PixelFormat& pixels) {
@@ -34,7 +32,6 @@ jpeg::Source strip_buffer(Host host, const Request& request) {
     layout.planes[p] = {layout.bytes, stride, bytes_in_row(request, p), kMostStripRows};
     layout.bytes += kMostStripRows * stride;
   }
-  layout.bytes += kLoadSlack;
   auto* bytes = host.allocate<std::uint8_t>(layout.bytes);
   const Frame frame = {
       .format = {.pixels = &request.pixels, .width = request.width, .height = kMostStripRows},
@@ -103,7 +100,7 @@ unsigned StripEncoder::add_rows(std::span<const abi::Row> rows) {
   return taken;
 }
 
-/// Planes are always copied, because nothing tells what lies after the last row of each.
+/// Planes are always copied. Their next strip is unknown, so the kernels could not fetch it ahead.
 bool StripEncoder::add_planes(const abi::Row* const* planes) {
   if (!suspended_) {
     for (int p = 0; p < copy_.components; ++p) {
@@ -116,27 +113,26 @@ bool StripEncoder::add_planes(const abi::Row* const* planes) {
   return !suspended_;
 }
 
-/// The loaders read past each row's end. So the rows must be evenly spaced, with no room for an
-/// unmapped page between them, and the next strip's first row must follow them.
+/// The loaders read between rows. So the rows must be evenly spaced, with no room for an unmapped
+/// page between them.
 std::optional<jpeg::Source> StripEncoder::in_place(std::span<const abi::Row> rows) const {
-  const std::size_t count = strip_rows();
-  if (rows_copied_ > 0 || rows.size() <= count) return std::nullopt;
-  const auto step = [&](std::size_t y) {
-    return reinterpret_cast<std::uintptr_t>(rows[y + 1]) -
-           reinterpret_cast<std::uintptr_t>(rows[y]);
+  if (rows_copied_ > 0 || std::ssize(rows) < std::max(strip_rows(), 2)) return std::nullopt;
+  const auto step = [&](int y) {
+    return reinterpret_cast<std::uintptr_t>(rows[y]) -
+           reinterpret_cast<std::uintptr_t>(rows[y - 1]);
   };
-  const std::size_t bytes = bytes_in_row(request_, 0);
-  if (bytes < kLoadSlack || step(0) - bytes >= kSmallestPage) return std::nullopt;
-  for (std::size_t y = 1; y < count; ++y) {
-    if (step(y) != step(0)) return std::nullopt;
-  }
+  // The next strip is counted too, so that the kernels fetch it ahead.
+  const int most = std::min(static_cast<int>(rows.size()), 2 * strip_rows());
+  int even = 1;
+  while (even < most && step(even) == step(1)) ++even;
+  if (even < strip_rows() || step(1) - bytes_in_row(request_, 0) >= kSmallestPage)
+    return std::nullopt;
   jpeg::Source strip = copy_;
+  strip.picture_height = even;
   for (jpeg::Source::Channel& channel : strip.channels) {
     channel.plane = rows[0];
-    channel.stride = step(0);
+    channel.stride = step(1);
   }
-  strip.end = rows[count] + bytes;
-  strip.picture_height = rows_left_;  // So that the next strip is fetched ahead.
   return strip;
 }
 

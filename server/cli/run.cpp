@@ -30,7 +30,6 @@ Result<std::string> find_preload_library() {
 
 }  // namespace
 
-// NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment.
 Result<> run(const RunCommand& command) {
   const std::string library = TRY(find_preload_library());
   // It goes last, because a sanitizer's runtime must be first.
@@ -48,6 +47,5 @@ Result<> run(const RunCommand& command) {
   const std::string cause = std::generic_category().message(errno);
   return errors::io("can't run {}: {}", quote(words[0]), cause);
 }
-// NOLINTEND(concurrency-mt-unsafe)
 
 }  // namespace mjpegd

@@ -1,6 +1,6 @@
 // A user of libjpeg that does whatever a job says. libjpeg_user.py loads it.
 
-#define _DEFAULT_SOURCE  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+#define _DEFAULT_SOURCE
 
 #include <setjmp.h>
 #include <stdio.h>
