@@ -13,8 +13,8 @@ import stat
 import unittest
 from pathlib import Path
 
-from harness import (BINARY, PATIENCE, SIZE, Test, eventually, jpeg_size, mjpegd, pictures, run,
-                     y4m)
+from harness import (BINARY, PATIENCE, ROOT, SIZE, Test, eventually, jpeg_size, mjpegd, pictures,
+                     run, y4m)
 
 KVMD = """--persistent --dv-timings --format=rgb24 --format-swap-rgb --buffers=8 --encoder=cpu
     --workers=3 --quality=65 --desired-fps=0 --drop-same-frames=30 --unix-rm --unix-mode=0666
@@ -98,6 +98,18 @@ class Ustreamer(Test):
         self.assertEqual(self.state()["source"]["desired_fps"], 15)
         answer = self.ask("/snapshot", Origin="http://mainsail.example.org")
         self.assertEqual(answer.headers["Access-Control-Allow-Origin"], "*")
+
+    def test_mainsails_recipe_replaces_the_files_that_crowsnest_starts(self):
+        # Building ustreamer leaves the program in src, and a link to it above that.
+        built = self.folder / "crowsnest/bin/ustreamer"
+        (built / "src").mkdir(parents=True)
+        (built / "src/ustreamer.bin").touch()
+        (built / "ustreamer").symlink_to("src/ustreamer.bin")
+        lines = re.findall(r"(?m)^.* ~/crowsnest/.*", (ROOT / "docs/recipes.md").read_text())
+        script = "\n".join(lines).replace("/usr/bin/mjpegd", str(self.link))
+        run("env", f"HOME={self.folder}", "sh", "-ec", script)
+        for name in "ustreamer", "src/ustreamer.bin":
+            self.assertIn(b"Usage: mjpegd ustreamer", run(built / name, "--help").stdout)
 
     def test_a_port_that_is_closed_to_other_sites_pages_stays_so(self):
         self.launch("-p0", "-f5")
