@@ -85,6 +85,8 @@ class Arrays(Test):
             plain = np.asarray(image.convert("L" if grey else "RGB"))
             self.assertEqual(mjpegd.encode(image),
                              mjpegd.encode(plain, format="gray" if grey else "rgb24"), mode)
+        self.assertEqual(mjpegd.encode(colour, format="bgr24"),
+                         mjpegd.encode(np.asarray(colour), format="bgr24"))
         for dtype in "<u2", ">u2", "int32":
             self.assertEqual(mjpegd.encode(Image.fromarray(deep.astype(dtype))),
                              mjpegd.encode(deep), dtype)
