@@ -55,7 +55,7 @@ void say_count(unsigned long count, const char* outcome) {
     any = any || counts[i] > 0;
   }
   if (!any && std::strtol(program, nullptr, 10) == getpid())
-    say_count(0, "taken: this process gave none to a shared libjpeg or TurboJPEG");
+    say_count(0, "taken: this process gave no pixels to a shared libjpeg or TurboJPEG");
 }
 
 }  // namespace

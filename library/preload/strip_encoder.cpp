@@ -11,7 +11,8 @@
 namespace mjpegd::preload {
 namespace {
 
-constexpr int kMostStripRows = 16;
+/// A spare row follows the strip, or the loaders would copy the strip's last run once more.
+constexpr int kBufferRows = 16 + 1;
 constexpr std::uintptr_t kSmallestPage = 4096;
 
 int plane_count(const PixelFormat& pixels) {
@@ -29,12 +30,12 @@ jpeg::Source strip_buffer(Host host, const Request& request) {
   for (int p = 0; p < layout.plane_count; ++p) {
     // With an odd number of cache lines in each, rows do not compete for the same sets.
     const std::size_t stride = round_up<std::size_t>(bytes_in_row(request, p), 64) | 64;
-    layout.planes[p] = {layout.bytes, stride, bytes_in_row(request, p), kMostStripRows};
-    layout.bytes += kMostStripRows * stride;
+    layout.planes[p] = {layout.bytes, stride, bytes_in_row(request, p), kBufferRows};
+    layout.bytes += kBufferRows * stride;
   }
   auto* bytes = host.allocate<std::uint8_t>(layout.bytes);
   const Frame frame = {
-      .format = {.pixels = &request.pixels, .width = request.width, .height = kMostStripRows},
+      .format = {.pixels = &request.pixels, .width = request.width, .height = kBufferRows},
       .layout = layout,
       .bytes = {bytes, layout.bytes}};
   return {frame, request.sampling};
@@ -137,7 +138,7 @@ std::optional<jpeg::Source> StripEncoder::in_place(std::span<const abi::Row> row
 }
 
 void StripEncoder::encode_copy() {
-  copy_.picture_height = strip_rows();
+  copy_.picture_height = std::min(copy_.mcu_height(0) + 1, rows_left_);
   rows_copied_ = 0;
   encode(copy_);
 }
