@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backends/cpu/run_transformer.h"
+#include "library/preload/flat_colour.h"
 
 namespace mjpegd::preload {
 namespace {
@@ -150,6 +151,8 @@ void StripEncoder::encode(const jpeg::Source& strip) {
     const jpeg::Predictors before = predictors_;
     const cpu::ScanOrder order = runs.next(blocks_);
     const int mcus = static_cast<int>(order.size()) / strip.mcu_blocks();
+    if (request_.pixels.family == PixelFormat::Family::rgb)
+      match_flat_colours(strip, first, order, before);
     blank_outside(strip, {first, mcus});
     code_run(order, before);
     first += mcus;
@@ -183,6 +186,34 @@ void StripEncoder::code_run(cpu::ScanOrder order, jpeg::Predictors dc) {
     order = order.subspan(piece.size());
     if (order.empty()) return;
     for (const int slot : piece) dc[component_of(slot)] += dc_difference(blocks_, slot);
+  }
+}
+
+/// Gives libjpeg's DCs to the MCUs of one colour, in the run that starts at MCU `first`.
+void StripEncoder::match_flat_colours(const jpeg::Source& strip, int first, cpu::ScanOrder order,
+                                      const jpeg::Predictors& before) {
+  const int mcus = static_cast<int>(order.size()) / strip.mcu_blocks();
+  std::uint64_t flat = 0;
+  for (int i = 0; i < mcus; ++i) flat |= std::uint64_t{is_flat(strip, first + i)} << i;
+  if (flat == 0) return;
+
+  jpeg::Predictors transformed = before;
+  predictors_ = before;
+  for (int i = 0; i < mcus; ++i) {
+    std::optional<jpeg::Predictors> matched;
+    if ((flat >> i & 1) != 0) {
+      const std::uint8_t* pixel = strip.channels[0].at((first + i) * strip.mcu_width(0), 0);
+      const auto& at = request_.pixels.channels;
+      matched = flat_dcs(pixel[at[0].offset], pixel[at[1].offset], pixel[at[2].offset],
+                         request_.quantizers);
+    }
+    for (const int slot : order.first(strip.mcu_blocks())) {
+      const int c = component_of(slot);
+      transformed[c] += dc_difference(blocks_, slot);
+      const int dc = matched ? (*matched)[c] : transformed[c];
+      set_dc_difference(blocks_, slot, dc - std::exchange(predictors_[c], dc));
+    }
+    order = order.subspan(strip.mcu_blocks());
   }
 }
 

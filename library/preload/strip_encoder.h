@@ -49,6 +49,8 @@ class StripEncoder {
   void encode_copy();
   void encode(const jpeg::Source& strip);
   void code_run(cpu::ScanOrder order, jpeg::Predictors dc);
+  void match_flat_colours(const jpeg::Source& strip, int first, cpu::ScanOrder order,
+                          const jpeg::Predictors& before);
   void blank_outside(const jpeg::Source& strip, jpeg::McuRange mcus);
 
   cpu::Blocks blocks_{};

@@ -90,6 +90,18 @@ class CallsTest(PreloadTest):
                            for quality in qualities for optimize in (0, 1)
                            for form in (SAMPLINGS[0], SAMPLINGS[2], GREY)])
 
+    def test_flat_colours_are_those_of_libjpeg(self):
+        colours = np.random.default_rng(2).integers(0, 256, (5, 40, 3), np.uint8)
+        colours[0, :3] = (0, 0, 0), (255, 255, 255), (0, 0, 255)
+        card = Image.fromarray(colours.repeat(16, 0).repeat(16, 1)[:-11, :-15])
+        jobs = [job(card, order, quality=quality, restart=7, rows_at_once=rows, **form)
+                for order, rows in ((RGB, 1), (10, 500)) for quality in (20, 75, 85, 100)
+                for form in (*SAMPLINGS, dict(stored=GRAY))]
+        theirs, ours = self.call("encode", jobs, preloaded=False), self.call("encode", jobs)
+        self.assertEqual(self.outcomes, {"taken": len(jobs)})
+        for (asked, _), our, their in zip(jobs, ours, theirs):
+            self.assertTrue(our == their, asked)
+
     def test_every_kind_of_edge(self):
         sizes = (32, 128), (33, 129), (40, 120), (65, 72), (264, 24), (257, 17), (4100, 1)
         self.assert_taken([dict(picture=scene(*size), raw=raw, **form)
