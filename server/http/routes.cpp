@@ -56,6 +56,7 @@ struct Route {
 constexpr std::array kRoutes = {
     Route{"GET", "/", {}, get_asset},
     Route{"GET", "/assets/*", {}, get_asset},
+    Route{"GET", "/mjpegd.js", {}, get_asset},
     Route{"GET", "/openapi.json", {}, get_asset},
     Route{"GET", "/healthz", {}, get_health, OverLimit::anyone},
     Route{"GET", "/readyz", {}, get_readiness, OverLimit::anyone},
@@ -101,6 +102,8 @@ bool fits(std::string_view pattern, std::string_view path, std::optional<std::st
 }
 
 std::string cors_headers(const Request& request, const Service& service) {
+  // A browser runs a module of another origin only with this header, and the file holds no secret.
+  if (request.route == "/mjpegd.js") return "Access-Control-Allow-Origin: *\r\n";
   const std::string origin = lower(request.provenance.origin);
   const auto& allowed = service.cors_origins;
   const auto found = std::ranges::find_if(

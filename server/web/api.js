@@ -64,26 +64,25 @@ async function request(url, options = {}) {
 }
 
 /**
+ * @param {string} path
+ * @return {URL} It has no login, even if the page's own address has one.
+ */
+export function pageUrl(path) {
+  const url = new URL(path, location.href);
+  url.username = url.password = '';
+  return url;
+}
+
+/**
  * @param {string} name
  * @param {string} [path] What follows the name.
  * @param {Record<string, string>} [query]
  * @return {string} A whole URL, which has a token only if the query does.
  */
 export function streamUrl(name, path = '', query = {}) {
-  const url = new URL(`streams/${encodeURIComponent(name)}${path}`, location.href);
+  const url = pageUrl(`streams/${encodeURIComponent(name)}${path}`);
   url.search = new URLSearchParams(query).toString();
-  url.username = url.password = '';
   return url.href;
-}
-
-/**
- * @param {string} name
- * @param {Record<string, string>} query
- * @return {string} It holds the token, since a WebSocket can't be given a header.
- */
-export function socketUrl(name, query) {
-  const signed = token.value ? {...query, token: token.value} : query;
-  return streamUrl(name, '/ws', signed).replace(/^http/, 'ws');
 }
 
 /**
@@ -109,17 +108,16 @@ export function getAsStranger(name) { return request(streamUrl(name), {bearer: '
 
 /**
  * @param {string} name
- * @param {Record<string, string>} [query]
  * @return {Promise<Answer<Snapshot>>} It may be old, so the caller must show whether it is.
  */
-export function getSnapshot(name, query) {
+export function getSnapshot(name) {
   /** @type {(response: Response) => Promise<Snapshot>} */
   const read = async (response) => ({
     jpeg: await response.blob(),
     time: Number(response.headers.get('X-Timestamp')) || Date.now() / 1000,
     old: Number(response.headers.get('Age')) > 0,
   });
-  return request(streamUrl(name, '/snapshot.jpg', {...query, stale: 'on'}), {read});
+  return request(streamUrl(name, '/snapshot.jpg', {stale: 'on'}), {read});
 }
 
 /**

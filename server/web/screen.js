@@ -1,12 +1,12 @@
 // A stream's picture, and the words that say how far to trust it. Tiles and the large view each
 // have one.
 
+import {streamUrl} from './api.js';
 import {create, find, setChildren, setTexts} from './dom.js';
-import {Painter} from './painter.js';
+import {MjpegdVideo} from './mjpegd.js';
 import {shapeOf} from './rendition.js';
 import {serverTime, site} from './site.js';
-import {Snapshots} from './snapshots.js';
-import {Video} from './video.js';
+import {adapt, token} from './storage.js';
 import {capitalised, duration, headlineOf, moment, onsetOf} from './words.js';
 
 /** @typedef {import('./outages.js').Entry} Entry */
@@ -64,32 +64,37 @@ function downState({since, producer, reason}) {
 
 export class Screen {
   /**
-   * @param {HTMLElement} root It holds a canvas, `.name`, `.state`, `.notice`, `.troubles` and
-   *     `.problems`.
+   * @param {HTMLElement} root It holds `.screen`, `.name`, `.state`, `.notice`,
+   *     `.troubles` and `.problems`.
    * @param {Entry} entry
    * @param {() => void} [onResize] It is called when the picture's size changes.
    */
   constructor(root, entry, onResize = () => {}) {
     this.root = root;
     this.entry = entry;
-    this.playing = false;
-    // It is a new canvas, so that a frame of the last stream can't be drawn on it late.
-    const canvas = /** @type {HTMLCanvasElement} */ (find(root, 'canvas').cloneNode());
-    find(root, 'canvas').replaceWith(canvas);
-    this.painter = new Painter(canvas, () => {
+    /** @type {?Record<string, string>} */
+    this.keys = null;
+    /** Whether the server has no room for a smaller copy, so that the stream's own is played. */
+    this.fullSize = false;
+    // It is a new element, so that the last stream's picture is not shown for this one.
+    this.video = new MjpegdVideo();
+    find(root, '.screen').replaceChildren(this.video);
+    this.video.addEventListener('resize', () => {
       this.describe();
       onResize();
     });
-    /** @type {(jpeg: ArrayBuffer|Blob) => Promise<void>} */
-    const paint = (jpeg) => this.painter.paint(jpeg);
-    this.video = new Video(paint, () => this.describe());
-    this.snapshots = new Snapshots((jpeg) => {
-      if (this.video.state !== 'playing') paint(jpeg);
-    }, () => this.describe());
+    this.video.addEventListener('statechange', () => {
+      const {state, error} = this.video;
+      if (error && state === 'refused') this.fullSize = true;
+      this.show(this.entry, this.keys);
+    });
   }
 
   /** @return {number} The picture's width over its height, or 0 if that is not known. */
-  get shape() { return this.painter.shape || shapeOf(this.entry.stream); }
+  get shape() {
+    const {frame, canvas} = this.video;
+    return frame ? canvas.width / canvas.height : shapeOf(this.entry.stream);
+  }
 
   /**
    * @param {Entry} entry
@@ -97,31 +102,30 @@ export class Screen {
    */
   show(entry, keys) {
     const {stream} = this.entry = entry;
-    const {video, snapshots} = this;
-    this.playing = Boolean(keys);
+    const {video} = this;
+    this.keys = keys;
+    video.token = token.value;
+    video.toggleAttribute('snapshots', isDistrusted());
     if (!stream || !keys) {
       this.stop();
     } else if (site.failure) {
       // Browsers delay new sockets after failed ones, so none is tried until the server is back.
       if (video.state !== 'playing') this.stop();
-    } else if (!stream.live || isDistrusted()) {
-      // A viewer would keep a stream that is down from expiring.
-      video.stop();
-      snapshots.follow(stream, keys);
+    } else if (stream.live) {
+      const size = this.fullSize ? {} : keys;
+      video.src = streamUrl(stream.name, '', {...size, adapt: adapt.value ? 'on' : 'off'});
     } else {
-      video.follow(stream, keys, site.askedAt);
-      if (video.state in FAULTS) {
-        snapshots.follow(stream, keys);
-      } else {
-        snapshots.stop();
-      }
+      // A viewer would keep a stream that is down from expiring. A new count fetches a new still.
+      const still = streamUrl(stream.name, '/snapshot.jpg');
+      video.src = stream.input ? `${still}#${stream.frames_in}` : '';
     }
     this.describe();
   }
 
   stop() {
-    this.video.stop();
-    this.snapshots.stop();
+    this.video.src = '';
+    this.keys = null;
+    this.fullSize = false;
   }
 
   /**
@@ -129,7 +133,7 @@ export class Screen {
    * @return {State}
    */
   state() {
-    const {entry: {stream, outage, troubles, removedAt}, video, snapshots} = this;
+    const {entry: {stream, outage, troubles, removedAt}, video} = this;
     if (site.failure) return {word: 'unknown', tone: 'quiet', frozen: true};
     if (outage) return downState(outage);
     if (removedAt) {
@@ -138,17 +142,17 @@ export class Screen {
     }
     if (!stream) return {word: '', tone: 'quiet', frozen: true};
     const [trouble] = troubles;
-    if (video.state === 'blank' || (trouble && trouble.word === 'no picture'))
+    if (video.state === 'no-signal' || (trouble && trouble.word === 'no picture'))
       return {word: 'no picture', tone: 'bad', frozen: true};
 
-    const {current, failure} = snapshots;
-    if (this.playing && isDistrusted()) {
-      if (current) return {word: 'snapshots', tone: 'warn'};
+    const {old, error: failure} = video;
+    if (video.state === 'snapshots') {
+      if (!old) return {word: 'snapshots', tone: 'warn'};
       return {word: 'refused', tone: 'warn', frozen: true, reason: capitalised(failure)};
     }
     if (video.state === 'stalled' || video.state === 'refused') {
       const {headline, cure: more} = FAULTS[video.state];
-      if (current)
+      if (!old)
         return {word: 'snapshots', tone: 'warn', headline, reason: 'Showing snapshots.', more};
       const reason = failure ? `Snapshots fail too: ${failure}` : 'Trying snapshots.';
       return {word: video.state, tone: 'warn', frozen: true, headline, reason, more};
@@ -181,7 +185,7 @@ export class Screen {
     root.classList.toggle('down', Boolean(entry.outage));
     root.classList.toggle('troubled', entry.troubles.length > 0);
     root.classList.toggle('lifeless', Boolean(entry.outage || entry.removedAt));
-    root.classList.toggle('pictured', this.painter.shape > 0);
+    root.classList.toggle('pictured', Boolean(this.video.frame));
     setTexts(root, {
       '.name': entry.name,
       '.state': word,

@@ -1,6 +1,6 @@
 // The panel that makes links to a stream. They never hold the token that is signed in.
 
-import {getAsStranger, shareStream, streamUrl} from './api.js';
+import {getAsStranger, pageUrl, shareStream, streamUrl} from './api.js';
 import {find, instantiate, setTexts} from './dom.js';
 import {asAdmin} from './signin.js';
 import {snippet} from './snippet.js';
@@ -13,10 +13,15 @@ import {moment} from './words.js';
  */
 function snippetsFor(name, query) {
   const video = streamUrl(name, '/stream.mjpg', query);
+  /** @type {(url: string) => string} */
+  const quoted = (url) => `"${url.replace(/&/g, '&amp;')}"`;
+  const script = `<script type="module" src=${quoted(pageUrl('mjpegd.js').href)}></script>`;
+  const element = `<mjpegd-video src=${quoted(streamUrl(name, '', query))}></mjpegd-video>`;
   return [
     snippet('The video', video),
     snippet('The newest picture', streamUrl(name, '/snapshot.jpg', query)),
-    snippet('For a web page', `<img src="${video.replace(/&/g, '&amp;')}" alt="${name}">`),
+    snippet('For a web page', `<img src=${quoted(video)} alt="${name}">`),
+    snippet('For a page that --cors-origin names, in fewer bytes', `${script}\n${element}`),
   ];
 }
 

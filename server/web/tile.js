@@ -57,7 +57,7 @@ export class Tile {
   wanted() {
     const {stream} = this.entry;
     if (!stream || !this.onScreen || this.covered) return null;
-    const {clientWidth, clientHeight} = find(this.element, 'canvas');
+    const {clientWidth, clientHeight} = this.screen.video;
     const density = Math.min(devicePixelRatio, MOST_DENSITY);
     return renditionFor(stream, {width: clientWidth * density, height: clientHeight * density});
   }

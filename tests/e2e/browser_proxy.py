@@ -87,7 +87,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
                 response.body = json.dumps(listing).encode()
             self.answer(response.status, response.getheaders(), response.body)
 
-    do_HEAD = do_POST = do_PATCH = do_DELETE = do_GET
+    do_HEAD = do_POST = do_PATCH = do_DELETE = do_OPTIONS = do_GET
 
     def tunnel(self, path):
         with socket.socket() as upstream:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import http.server
 import os
 import shutil
 import tempfile
@@ -41,7 +42,8 @@ FETCH = "(url, options) => fetch(url, options).then((answer) => answer.status, (
 READ_PIXEL = """(selector) => {
     const context = document.createElement('canvas').getContext('2d');
     try {
-        context.drawImage(document.querySelector(selector), 0, 0);
+        const element = document.querySelector(selector);
+        context.drawImage(element.canvas || element, 0, 0);
         return context.getImageData(8, 8, 1, 1).data[0];
     } catch (error) {
         return error.name;
@@ -260,3 +262,26 @@ class Page(harness.Test):
 
     def source(self, name, frames, size=f"W{WIDTH} H{HEIGHT}"):
         return f"--source={name}={self.file(f'{name}.y4m', y4m(frames, f'{size} F5:1'))}"
+
+
+class BlankSite(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        self.wfile.write(b"<!doctype html><title>Another site</title>")
+
+    def log_message(self, *arguments):
+        pass
+
+
+class OtherSitePage(Page):
+    """Has a site of its own at `origin`, whose one page is blank."""
+
+    def setUp(self):
+        super().setUp()
+        site = http.server.ThreadingHTTPServer(("127.0.0.1", 0), BlankSite)
+        threading.Thread(target=site.serve_forever, args=(0.02,)).start()
+        self.addCleanup(site.server_close)
+        self.addCleanup(site.shutdown)
+        self.origin = f"http://127.0.0.1:{site.server_port}"

@@ -15,14 +15,14 @@ class Wall(Page):
         names = [f"cam{number}" for number in range(1, 17)]
         daemon = self.serve(*(self.source(name, pictures(7)) for name in names))
         self.visit(daemon.url("/"))
-        eventually(lambda: self.each(".tile canvas", "it.width") == [WIDTH] * 16)
+        eventually(lambda: self.each(".tile mjpegd-video", "it.canvas.width") == [WIDTH] * 16)
         self.assertEqual(self.each(".tile .name", "it.textContent"), names)
 
-        first = self.each(".tile canvas", "it.toDataURL()")
+        first = self.each(".tile mjpegd-video", "it.canvas.toDataURL()")
         changed = set()
 
         def all_changed():
-            now = self.each(".tile canvas", "it.toDataURL()")
+            now = self.each(".tile mjpegd-video", "it.canvas.toDataURL()")
             changed.update(index for index in range(16) if now[index] != first[index])
             return len(changed) == 16
 
@@ -42,15 +42,16 @@ class Wall(Page):
         self.assertEqual(daemon.open("/streams/d/stream.mjpg?fps=1").status, 200)
         self.visit(daemon.url("/"))
         wanted = [[960, 60], [512, 32], [60, 960], [1024, 64]]
-        self.await_equal(lambda: self.each(".tile canvas", "[it.width, it.height]"), wanted)
-        self.assert_quiet("streams/d/ws?width=960")
+        size = "[it.canvas.width, it.canvas.height]"
+        self.await_equal(lambda: self.each(".tile mjpegd-video", size), wanted)
+        self.assert_quiet("streams/d/ws?width=960", "streams/d/snapshot.jpg?width=960")
 
     def test_a_viewers_tile_is_small_whatever_the_stream_cuts_away(self):
         sources = [self.source(name, pictures(1, 2048, 128), "W2048 H128") for name in "ab"]
         daemon = self.serve("--anyone=off", *sources, "--set=a.width=1000", "--set=a.height=77",
                             "--set=a.fit=cover", "--set=b.crop=1920x64+0+0", "--set=b.caption=b")
         self.visit(daemon.url("/"))
-        self.await_equal(lambda: self.each(".tile canvas", "it.width"), [960, 960])
+        self.await_equal(lambda: self.each(".tile mjpegd-video", "it.canvas.width"), [960, 960])
         self.await_texts(".tile .state", ["live", "live"])
         self.assert_quiet()
 

@@ -46,7 +46,7 @@ class Changes(Page):
         daemon = self.serve(self.source("cam", [WHITE]))
         self.visit(daemon.url("/"))
         self.find(".tile a").send_keys(Keys.ENTER)
-        self.await_white("#detail canvas")
+        self.await_white("#detail mjpegd-video")
         self.press(Keys.TAB)
         self.assertTrue(self.focused("#quality-input"))
         self.press(Keys.LEFT * 3)
@@ -145,7 +145,7 @@ class Changes(Page):
 
         proxy = Proxy(self, self.serve(self.source("cam", [WHITE])))
         self.visit(proxy.url("/#cam"))
-        self.await_white("#detail canvas")
+        self.await_white("#detail mjpegd-video")
         self.each("#detail details", "it.open = true")
         for part, value, problems in (("request", "80", 1), ("answer", "1", 0)):
             lose(part, "#quality", lambda: self.find("#quality-input").send_keys(Keys.HOME))
@@ -186,7 +186,7 @@ class Changes(Page):
         self.await_equal(lambda: self.value("[name=idle_fps]"), "1")
         self.press(Keys.ENTER)
         self.await_output(daemon, width=32, height=None, fps="2", idle_fps="1", bitrate=500_000)
-        self.await_equal(lambda: self.each("#detail canvas", "it.width"), [WIDTH // 2])
+        self.await_equal(lambda: self.each("#detail mjpegd-video", "it.canvas.width"), [WIDTH // 2])
         self.await_texts("#settings .pending", [])
 
         self.find("[name=fps]").send_keys("x", Keys.ENTER)
@@ -194,7 +194,7 @@ class Changes(Page):
         self.find("#settings .revert").click()
         self.assertEqual(self.value("[name=fps]"), "2")
         self.find("[name=width]").send_keys(Keys.END, Keys.BACKSPACE * 2, Keys.ENTER)
-        self.await_equal(lambda: self.each("#detail canvas", "it.height"), [HEIGHT])
+        self.await_equal(lambda: self.each("#detail mjpegd-video", "it.canvas.height"), [HEIGHT])
         self.await_output(daemon, width=None, bitrate=500_000)
 
     def test_a_cameras_controls_are_set(self):
@@ -248,10 +248,10 @@ class Changes(Page):
         producer = Producer(daemon, "cam")
         self.visit(daemon.url("/#cam"))
         self.give_token("key")
-        self.await_white("#detail canvas")
+        self.await_white("#detail mjpegd-video")
         save()
         producer.frames = [BLACK]
-        self.await_black("#detail canvas")
+        self.await_black("#detail mjpegd-video")
         producer.kill()
         eventually(lambda: int(daemon.ask(snapshot).getheader("Age", 0)))
         save()
@@ -275,7 +275,7 @@ class Changes(Page):
         daemon = self.serve(*(self.source(name, [WHITE]) for name in ("cam", "yard")),
                             f"--output=cam={self.folder}/cam.mkv")
         self.visit(daemon.url("/#cam"))
-        self.await_white("#detail canvas")
+        self.await_white("#detail mjpegd-video")
         self.find("#remove summary").click()
         self.find("#remove button").click()
         for _ in range(2):

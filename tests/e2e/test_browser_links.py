@@ -12,7 +12,7 @@ class Links(Page):
         proxy = Proxy(self, self.serve())
         producer = Producer(proxy.daemon, "cam")
         self.visit(proxy.url("/"))
-        self.await_white(".tile canvas")
+        self.await_white(".tile mjpegd-video")
         self.await_texts(".tile .state", ["live"])
 
         proxy.refuses_snapshots = True
@@ -21,11 +21,11 @@ class Links(Page):
         self.await_texts(".tile .state", ["stalled"])
         self.await_text(".tile .notice", "Snapshots fail too")
         proxy.refuses_snapshots = False
-        self.await_black(".tile canvas")
+        self.await_black(".tile mjpegd-video")
         self.await_texts(".tile .state", ["snapshots"])
         self.await_text(".tile .notice", "Stalled")
         producer.frames = [WHITE]
-        self.await_white(".tile canvas")
+        self.await_white(".tile mjpegd-video")
 
         proxy.flowing.set()
         self.await_texts(".tile .state", ["live"])
@@ -39,9 +39,9 @@ class Links(Page):
         self.give_token("secret")
         self.await_text("#detail .notice", "refused")
         self.await_text("#detail .notice", "must pass WebSocket on")
-        self.await_white("#detail canvas")
+        self.await_white("#detail mjpegd-video")
         producer.frames = [BLACK]
-        self.await_black("#detail canvas")
+        self.await_black("#detail mjpegd-video")
         self.await_texts("#detail header .state", ["snapshots"])
         proxy.refuses_sockets = False
         self.await_texts("#detail header .state", ["live"])
@@ -66,9 +66,9 @@ class Links(Page):
         producer, _ = proxy.daemon.dial(f"MJPEGD/1 name=slow size={SIZE} rate=1/600\n")
         producer.sendall(WHITE)
         self.visit(proxy.url("/"))
-        self.await_white(".tile canvas")
+        self.await_white(".tile mjpegd-video")
         proxy.edit_stream = send_a_frame
-        self.await_black(".tile canvas")
+        self.await_black(".tile mjpegd-video")
         shown.set()
         self.await_polls(7)
         self.assertEqual(self.texts(".tile .state"), ["live"])
@@ -81,9 +81,9 @@ class Links(Page):
         self.visit(f"{origin}{PREFIX}/")
         self.await_text("#guard", "--cors-origin")
         self.await_text("#guard", DOTTED_HOST)
-        self.await_white(".tile canvas")
+        self.await_white(".tile mjpegd-video")
         producer.frames = [BLACK]
-        self.await_black(".tile canvas")
+        self.await_black(".tile mjpegd-video")
         self.await_texts(".tile .state", ["snapshots"])
         self.find(".tile a").click()
         self.await_text("#detail .guard", "--cors-origin")

@@ -10,7 +10,7 @@ LONG_NAME = "warehouse_north_loading_dock_camera_above_the_roller_door_"
 
 # The rectangle of the picture itself, which keeps its shape within the canvas.
 PICTURE = """(selector) => {
-    const canvas = document.querySelector(selector);
+    const {canvas} = document.querySelector(selector);
     const box = canvas.getBoundingClientRect();
     const scale = Math.min(box.width / canvas.width, box.height / canvas.height);
     return {width: scale * canvas.width, height: scale * canvas.height};
@@ -49,7 +49,7 @@ class Looks(Page):
     def test_a_wide_picture_fills_a_phone_and_grows_when_it_is_turned(self):
         daemon = self.serve(self.sized("cam", 160, 90))
         for short, long in PHONES:
-            for path, selector in (("/#cam", "#detail canvas"), ("/", ".tile canvas")):
+            for path, selector in (("/#cam", "#detail mjpegd-video"), ("/", ".tile mjpegd-video")):
                 with self.subTest(phone=short, path=path):
                     upright = self.picture(daemon, path, (short, long), selector)
                     turned = self.picture(daemon, path, (long, short), selector)
@@ -58,12 +58,12 @@ class Looks(Page):
 
     def test_an_upright_picture_is_not_thin(self):
         daemon = self.serve(self.sized("a", 90, 160), *(self.sized(it, 160, 90) for it in "bc"))
-        for path, selector in (("/#a", "#detail canvas"), ("/", ".tile canvas")):
+        for path, selector in (("/#a", "#detail mjpegd-video"), ("/", ".tile mjpegd-video")):
             self.assertGreater(self.picture(daemon, path, (390, 844), selector)["width"], 350)
 
         # Where there are columns, it takes two rows.
-        self.assertGreater(self.picture(daemon, "/", (1200, 900), ".tile canvas")["height"],
-                           1.9 * self.box(".tile:last-child canvas")["height"])
+        self.assertGreater(self.picture(daemon, "/", (1200, 900), ".tile mjpegd-video")["height"],
+                           1.9 * self.box(".tile:last-child mjpegd-video")["height"])
 
     def test_a_crowded_phone_has_whole_names_and_nothing_over_a_picture(self):
         names = [f"{LONG_NAME}{number}" for number in range(1, 13)]
@@ -79,7 +79,7 @@ class Looks(Page):
             tile = f".tile:nth-child({number})"
             self.find(f"{tile} {message}")
             self.assertGreaterEqual(self.box(f"{tile} {message}")["top"],
-                                    self.box(f"{tile} canvas")["bottom"])
+                                    self.box(f"{tile} mjpegd-video")["bottom"])
 
         # The last tile is far below the screen, and does not play until it is scrolled to.
         daemon.await_status(names[1], viewers=1)
@@ -105,7 +105,7 @@ class Looks(Page):
         for window in ((360, 640), (640, 360)):
             daemon = self.serve(self.source("cam", [WHITE]))
             self.visit_in_frame(daemon, "/#cam", *window)
-            self.await_white("#detail canvas")
+            self.await_white("#detail mjpegd-video")
             self.find("#share summary").send_keys(Keys.ENTER)
             button = self.find("#share .primary")
             self.call("(it) => it.scrollIntoView({block: 'end'})", button)

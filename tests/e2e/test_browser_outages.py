@@ -34,7 +34,7 @@ class Outages(Page):
         self.await_texts(".tile .state", ["down"] + ["live"] * 7)
         self.assertEqual(self.texts(".total-live, #alarms"), ["1 down", "7/8"])
         self.assertTrue(self.focused("[href='#cam5']"))
-        self.await_white(".tile canvas")
+        self.await_white(".tile mjpegd-video")
 
         last_live = daemon.status("cam5")["last_live"]
         self.evict(daemon, "cam5", "cam9")
@@ -95,9 +95,9 @@ class Outages(Page):
         self.visit(daemon.url("/#cam"))
         self.await_texts("#detail header .state", ["down"])
         self.await_text("#detail .reason", reason[1:10])
-        self.await_white("#detail canvas")
+        self.await_white("#detail mjpegd-video")
         producer.sendall(BLACK)
-        self.await_black("#detail canvas")
+        self.await_black("#detail mjpegd-video")
 
     def test_a_stream_that_is_long_dead_still_has_its_last_picture(self):
         daemon = self.serve(f"--output=cam={self.folder}/cam.mkv")
@@ -106,7 +106,7 @@ class Outages(Page):
         producer.kill()
         eventually(lambda: daemon.ask("/streams/cam/snapshot.jpg").status == 503)
         self.visit(daemon.url("/#cam"))
-        self.await_white("#detail canvas")
+        self.await_white("#detail mjpegd-video")
         self.await_texts("#detail header .state", ["down"])
         self.find("#detail .save").click()
         self.await_text("#detail .saved", "the last picture that came")
@@ -116,10 +116,10 @@ class Outages(Page):
         for name in ("cam", "door", "yard"):
             Producer(proxy.daemon, name)
         self.visit(proxy.url("/#cam"))
-        self.await_white("#detail canvas")
+        self.await_white("#detail mjpegd-video")
         self.await_texts(".total-live", ["3/3"])
         self.find("#detail .enlarge").click()
-        self.find(":fullscreen canvas")
+        self.find(":fullscreen mjpegd-video")
 
         stopping, proxy.daemon = proxy.daemon, None
         stopping.stop()
@@ -130,7 +130,7 @@ class Outages(Page):
         proxy.daemon = self.serve()
         self.await_text(":fullscreen .notice", "Down since")
         Producer(proxy.daemon, "cam", [BLACK])
-        self.await_black(":fullscreen canvas")
+        self.await_black(":fullscreen mjpegd-video")
         self.await_texts(":fullscreen > p", [])
 
         # The new daemon has never heard of the other two.
@@ -150,7 +150,7 @@ class Outages(Page):
         self.give_token("secret")
         self.await_text("#gate .kept", "will be tried")
         proxy.daemon = self.serve(*options)
-        self.await_white(".tile canvas")
+        self.await_white(".tile mjpegd-video")
         self.assertEqual(self.texts("#role, #outage, #gate"), ["Signed in to view"])
 
     def test_a_name_that_no_stream_has_is_said_so(self):
@@ -161,6 +161,6 @@ class Outages(Page):
             self.call("(fragment) => location.hash = fragment", fragment)
             self.await_texts(".missing h3", [f"There is no stream named “{name}”."])
         Producer(daemon, "nosuch")
-        self.await_white("#detail canvas")
+        self.await_white("#detail mjpegd-video")
         self.assertEqual(self.texts(".missing"), [])
         self.assert_quiet()

@@ -37,11 +37,14 @@ class Sharing(Page):
         self.assertTrue(any(each in self.texts("#share .hint")[0] for each in until))
         self.assertNotRegex(self.browser.page_source, "boss|guest")
 
-        video, still, embed = self.texts("#share pre")
+        video, still, embed, element = self.texts("#share pre")
         query = "?" + urllib.parse.urlsplit(video).query
         self.assertEqual(video, proxy.url(f"/streams/cam/stream.mjpg{query}"))
         self.assertEqual(still, proxy.url(f"/streams/cam/snapshot.jpg{query}"))
         self.assertEqual(embed, f'<img src="{video}" alt="cam">')
+        self.assertEqual(element.split("\n"), [
+            f'<script type="module" src="{proxy.url("/mjpegd.js")}"></script>',
+            f'<mjpegd-video src="{proxy.url("/streams/cam")}{query}"></mjpegd-video>'])
         daemon.fetch(f"/streams/cam/snapshot.jpg{query}")
         self.assertEqual(daemon.ask(f"/streams/cam{query}", "DELETE").status, 403)
         self.find("#share li button").click()

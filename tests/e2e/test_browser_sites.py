@@ -1,9 +1,6 @@
 """Other sites' pages that use the server."""
 
-import http.server
-import threading
-
-from browsers import FETCH, READ_PIXEL, WHITE, Page
+from browsers import FETCH, READ_PIXEL, WHITE, OtherSitePage
 from harness import SIZE, eventually
 
 # Scripts for `Page.call`.
@@ -17,26 +14,7 @@ ADD_IMAGE = """(src, crossOrigin) => {
 }"""
 
 
-class BlankSite(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200)
-        self.send_header("Content-Type", "text/html")
-        self.end_headers()
-        self.wfile.write(b"<!doctype html><title>Another site</title>")
-
-    def log_message(self, *arguments):
-        pass
-
-
-class OtherSite(Page):
-    def setUp(self):
-        super().setUp()
-        site = http.server.ThreadingHTTPServer(("127.0.0.1", 0), BlankSite)
-        threading.Thread(target=site.serve_forever, args=(0.02,)).start()
-        self.addCleanup(site.server_close)
-        self.addCleanup(site.shutdown)
-        self.origin = f"http://127.0.0.1:{site.server_port}"
-
+class OtherSite(OtherSitePage):
     def test_img_shows_a_still_source(self):
         daemon = self.serve(f"--cors-origin={self.origin}")
         self.visit(self.origin)

@@ -33,7 +33,7 @@ class Troubles(Page):
 
         self.find("#troubles a").click()
         self.await_text("#detail .whole", str(folder))
-        self.await_white("#detail canvas")
+        self.await_white("#detail mjpegd-video")
         self.find("#detail .close").click()
         folder.unlink()
         self.await_texts(".tile .name", NAMES)

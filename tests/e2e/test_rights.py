@@ -20,7 +20,8 @@ VIDEO = y4m(FRAMES[:1])
 DEFAULTS = "--anyone=off"
 STRANGER = "192.0.2.1"  # This address is for documentation, and exists only in a test's namespace.
 ROUTES = {
-    None: ["GET /", "GET /assets/app.js", "GET /openapi.json", "GET /healthz", "GET /readyz"],
+    None: ["GET /", "GET /assets/app.js", "GET /mjpegd.js", "GET /openapi.json",
+           "GET /healthz", "GET /readyz"],
     "publish": ["PUT /streams/cam", "POST /streams/cam", "POST /encode"],
     "view": [f"GET {path}" for path in (
         "/streams", "/events", "/metrics", "/stream", "/snapshot", "/snapshot.jpg", "/state",
