@@ -82,12 +82,20 @@ void JobRunner::convert(Work work) {
   const std::shared_ptr<PreparedFrame> prepared = work.job.frame;
   Conversion conversion = work.job.plan->conversion;
   conversion.shrink = std::min(conversion.shrink, prepared->sharing.shrink);
-  if (prepared->denoised && prepared->denoised->filtering == Filtering{conversion, work.filters}) {
-    auto frame = std::make_shared<Frame>(*prepared->denoised->frame);
+  // What the Preprocessor has made serves unless the keys have changed since.
+  for (const auto* stage : {&prepared->held, &prepared->denoised}) {
+    if (!*stage) continue;
+    const Filtering& done = (*stage)->filtering;
+    if (done.conversion != conversion || (done.held && !work.job.plan->recipe.hold) ||
+        (done.filters.any() && done.filters != work.filters))
+      continue;
+    auto frame = std::make_shared<Frame>(*(*stage)->frame);
     frame->stamp = prepared->frame->stamp;
     work.frame = std::move(frame);
-    work.filters = {};
-    return encode(std::move(work));
+    work.conversion = conversion;
+    work.held = done.held;
+    if (done.filters.any()) work.filters = {};
+    return filter(std::move(work));
   }
   if (!Converter::changes(*prepared->frame, conversion)) return filter(std::move(work));
 
@@ -112,7 +120,7 @@ void JobRunner::filter(Work work) {
                             work.job.plan->recipe.reshaping != Reshaping{};
   if (!work.filters.any() || !needs_pixels) return encode(std::move(work));
 
-  const Filtering filtering = {work.conversion, std::exchange(work.filters, {})};
+  const Filtering filtering = {work.conversion, std::exchange(work.filters, {}), work.held};
   const auto compute = [&, frame = work.frame,
                         priority = std::min(work.job.priority, prepared->sharing.priority)](
                            const Backend::Filtered& finish) {

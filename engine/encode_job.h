@@ -48,6 +48,7 @@ class JobRunner : public std::enable_shared_from_this<JobRunner> {
     std::shared_ptr<const Frame> frame = job.frame->frame;
     Conversion conversion;                ///< As it was applied.
     Filters filters = job.plan->filters;  ///< Those that are still to be applied.
+    bool held = false;
   };
 
   // The stages, in order.

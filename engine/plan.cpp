@@ -49,6 +49,9 @@ Result<> check_recipe(const Recipe& recipe, const FrameFormat& format) {
                    "idle_fps sees 256 shades, and would miss small changes in deep grey: give "
                    "levels for the range that matters"};
   }
+  if (recipe.hold && codec_info(recipe.settings.codec).keeps_samples)
+    return Error{Error::Code::bad_option,
+                 "hold saves bytes only in JPEG's patches: leave it out, or give codec=jpeg"};
   if (recipe.deinterlace == Deinterlace::on && format.bands > 1)
     return Error{Error::Code::bad_option, "deinterlace doesn't take bands: leave it out"};
   return check_settings(recipe.settings, format);
@@ -75,9 +78,7 @@ bool leaves_picture_alone(const Recipe& recipe, const FrameFormat& format) {
 
 Conversion conversion_for(const Recipe& recipe, const FrameFormat& format) {
   if (codec_info(recipe.settings.codec).keeps_samples) return {.mask = recipe.mask};
-  return {.mask = recipe.mask,
-          .tone_map = format.transfer != TransferCurve::sdr && format.tone_map,
-          .levels = recipe.levels};
+  return conversion_for_jpeg(format, recipe.mask, recipe.levels);
 }
 
 Preparation preparation_for(const Recipe& recipe, const FrameFormat& format) {
@@ -85,7 +86,8 @@ Preparation preparation_for(const Recipe& recipe, const FrameFormat& format) {
   Preparation preparation = {.mask = recipe.mask,
                              .deinterlace = needs_deinterlacing(recipe, format),
                              .stabilize = filters.stabilize,
-                             .read_scene = recipe.idle_fps.has_value(),
+                             .read_scene = recipe.idle_fps || recipe.hold,
+                             .hold = recipe.hold,
                              .levels = recipe.levels};
   if (filters.denoises_over_time())
     preparation.denoising = Filtering{conversion_for(recipe, format), filters};
@@ -94,9 +96,9 @@ Preparation preparation_for(const Recipe& recipe, const FrameFormat& format) {
 }
 
 int most_shrink(const Recipe& recipe, const FrameFormat& format, const Geometry& geometry) {
-  // A crop and the filters are given in the whole picture's pixels.
+  // A crop, the filters and `hold` are given in the whole picture's pixels.
   if (format.jpeg == Jpeg::no || format.jpeg == Jpeg::two_fields || recipe.reshaping.crop ||
-      recipe.settings.filters.any())
+      recipe.settings.filters.any() || recipe.hold)
     return 1;
   int shrink = 1;
   while (shrink < Conversion::kMostShrink &&
@@ -126,12 +128,20 @@ Plan refused(Plan plan, Error refusal) {
 
 }  // namespace
 
+Conversion conversion_for_jpeg(const FrameFormat& format, const Mask& mask,
+                               std::optional<Levels> levels) {
+  return {.mask = mask,
+          .tone_map = format.transfer != TransferCurve::sdr && format.tone_map,
+          .levels = levels};
+}
+
 void Preparation::add(const Preparation& other) {
   deinterlace |= other.deinterlace;
   stabilize |= other.stabilize;
   compare |= other.compare;
   remember |= other.remember;
   read_scene |= other.read_scene;
+  hold |= other.hold;
   if (!levels) levels = other.levels;
   if (!denoising) denoising = other.denoising;
 }

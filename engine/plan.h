@@ -26,6 +26,7 @@ struct Conversion {
 struct Filtering {
   Conversion conversion;
   Filters filters;
+  bool held = false;  ///< `hold` has been applied to them.
 
   bool operator==(const Filtering&) const = default;
 };
@@ -39,7 +40,8 @@ struct Preparation {
   bool compare = false;    ///< Finds out whether it has the pixels of the frame before.
   bool remember = false;   ///< Keeps it, so that the next frame can be compared with it.
   bool read_scene = false;
-  std::optional<Levels> levels;        ///< The scene is seen with these.
+  bool hold = false;
+  std::optional<Levels> levels;        ///< The scene is seen with these, and held with them.
   std::optional<Filtering> denoising;  ///< Set for the temporal denoiser.
 
   /// Adds what another plan needs, but keeps its own mask.
@@ -77,6 +79,10 @@ struct Plan {
   /// true time since the frame before.
   [[nodiscard]] Settings settings_for(const FrameStamp& stamp, Orientation as_it_came) const;
 };
+
+/// What a JPEG's pixels are made with.
+Conversion conversion_for_jpeg(const FrameFormat& format, const Mask& mask,
+                               std::optional<Levels> levels);
 
 /// Decides all that a recipe does to such frames. It is a pure function.
 Plan plan(const Recipe& recipe, const FrameFormat& format);

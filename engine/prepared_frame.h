@@ -35,9 +35,9 @@ struct PreparedFrame {
     }
   };
 
-  /// The frame after the temporal denoiser.
-  struct Denoised {
-    Filtering filtering;
+  /// The frame after steps that depend on earlier frames.
+  struct Stage {
+    Filtering filtering;                 ///< What has been done to it.
     std::shared_ptr<const Frame> frame;  ///< Its stamp may be that of an earlier one.
   };
 
@@ -52,9 +52,10 @@ struct PreparedFrame {
   const FrameFormat upright;           ///< What output keys apply to.
   std::uint64_t content;               ///< Frames with the same number have the same pixels.
   std::optional<Error> fault;          ///< Why it can't be encoded.
-  std::shared_ptr<const Scene> scene;  ///< Null unless somebody has `idle_fps`.
-  std::optional<Denoised> denoised;
-  std::string_view card_text;  ///< What it says, if it is stamped as a card.
+  std::shared_ptr<const Scene> scene;  ///< Null unless somebody has `idle_fps` or `hold`.
+  std::optional<Stage> denoised;       ///< After the temporal denoiser.
+  std::optional<Stage> held;           ///< After that and `hold`.
+  std::string_view card_text;          ///< What it says, if it is stamped as a card.
   Sharing sharing;
 
   SharedResult<Conversion, std::shared_ptr<Frame>> converted;

@@ -10,6 +10,7 @@
 #include "backends/registry.h"
 #include "encoder/filters/stabilizer.h"
 #include "engine/converter.h"
+#include "engine/holder.h"
 #include "engine/temporal_denoiser.h"
 
 namespace mjpegd {
@@ -144,8 +145,11 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     const bool same = steps.compare && previous_ && same_pixels(*previous_, frame);
     if (same) prepared.content = previous_content_;
     previous_.reset();
-    read_scene(prepared, steps, same);
+    const std::optional<PreparedFrame::Stage> whole =
+        steps.hold ? convert_whole(prepared, steps) : std::nullopt;
+    read_scene(prepared, steps, whole, same);
     denoise(prepared, steps.denoising, same);
+    hold(prepared, whole);
     if (steps.remember) previous_ = prepared.frame;
     previous_content_ = prepared.content;
   }
@@ -156,14 +160,38 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     mask_ = mask;
     converter_.forget_last_frame();
     denoiser_.reset();
+    holder_.reset();
     previous_.reset();
   }
 
-  void read_scene(PreparedFrame& prepared, const Preparation& steps, bool same) {
+  /// The encoders that need the same pixels share them. If this fails, they tell why.
+  std::optional<PreparedFrame::Stage> convert_whole(PreparedFrame& prepared,
+                                                    const Preparation& steps) {
+    const Conversion conversion = conversion_for_jpeg(prepared.frame->format, mask_, steps.levels);
+    const Converter::Converted whole =
+        converter_.convert(prepared.frame, conversion, Priority::recording);
+    if (!whole) return std::nullopt;
+    prepared.converted.get(
+        conversion, [&](const auto& finish) { finish(whole); }, [](const auto&) {});
+    const Filtering filtering = {conversion};
+    return PreparedFrame::Stage{filtering, *whole};
+  }
+
+  void read_scene(PreparedFrame& prepared, const Preparation& steps,
+                  const std::optional<PreparedFrame::Stage>& whole, bool same) {
     if (!steps.read_scene) return scenes_.reset();
     if (!scenes_) scenes_.emplace(limits_, workers_);
-    if (same) prepared.scene = scenes_->repeat();
+    // A scene that was read without the whole picture may be too coarse for `hold`.
+    if (same && (!whole || held_)) prepared.scene = scenes_->repeat();
     if (prepared.scene) return;
+    const std::shared_ptr<const Frame> seen =
+        whole ? whole->frame : convert_for_scene(prepared, steps);
+    if (!seen) return scenes_.reset();
+    prepared.scene = scenes_->read(*seen, {prepared.upright.width, prepared.upright.height});
+  }
+
+  std::shared_ptr<const Frame> convert_for_scene(const PreparedFrame& prepared,
+                                                 const Preparation& steps) {
     // At this size, a JPEG's blocks need no transform.
     Conversion conversion = {.levels = steps.levels};
     if (const Jpeg jpeg = prepared.frame->format.jpeg; jpeg != Jpeg::no) {
@@ -172,15 +200,30 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     }
     const Converter::Converted seen =
         converter_.convert(prepared.frame, conversion, Priority::recording);
-    if (!seen) return scenes_.reset();
-    prepared.scene = scenes_->read(**seen, {prepared.upright.width, prepared.upright.height});
+    return seen ? *seen : nullptr;
+  }
+
+  /// If this fails, the frame is encoded as it is.
+  void hold(PreparedFrame& prepared, std::optional<PreparedFrame::Stage> stage) {
+    const auto before = std::exchange(held_, std::nullopt);
+    if (stage && prepared.denoised) stage = prepared.denoised;
+    // The temporal denoiser undoes a shake, and its picture then no longer lies on the scene.
+    const bool moved = prepared.denoised && prepared.frame->shake.value_or(Point()) != Point();
+    if (!stage || !prepared.scene || moved) return holder_.reset();
+    stage->filtering.held = true;
+    if (before && before->filtering != stage->filtering) holder_.reset();
+    if (!holder_) holder_.emplace(limits_);
+    const auto held = holder_->hold(*stage->frame, prepared.scene);
+    if (!held) return holder_.reset();
+    // Regions are renewed even while the same frame comes again and again.
+    prepared.content = new_content_number();
+    prepared.held = held_ = {stage->filtering, *held};
   }
 
   /// If this fails, the frame is still filtered by itself, as it is encoded.
   void denoise(PreparedFrame& prepared, const std::optional<Filtering>& filtering, bool same) {
     const auto before = std::exchange(denoised_, std::nullopt);
     if (!filtering) return denoiser_.reset();
-    const auto& [conversion, filters] = *filtering;
     // A frame that comes twice has no noise of its own to measure, or to average.
     if (same && before && before->filtering == *filtering) {
       prepared.denoised = denoised_ = before;
@@ -188,8 +231,10 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
     }
     prepared.content = new_content_number();
     if (!denoiser_) denoiser_.emplace(limits_, workers_, tile_kernel());
-    const auto converted = converter_.convert(prepared.frame, conversion, Priority::recording);
-    const auto filtered = converted ? denoiser_->filter(*converted, filters) : converted.error();
+    const auto converted =
+        converter_.convert(prepared.frame, filtering->conversion, Priority::recording);
+    const auto filtered =
+        converted ? denoiser_->filter(*converted, filtering->filters) : converted.error();
     if (filtered) prepared.denoised = denoised_ = {*filtering, *filtered};
   }
 
@@ -207,7 +252,9 @@ class Preprocessor::State : public std::enable_shared_from_this<State> {
   std::optional<filters::Stabilizer> stabilizer_;
   std::optional<SceneReader> scenes_;
   std::optional<TemporalDenoiser> denoiser_;
-  std::optional<PreparedFrame::Denoised> denoised_;
+  std::optional<PreparedFrame::Stage> denoised_;
+  std::optional<Holder> holder_;
+  std::optional<PreparedFrame::Stage> held_;
   std::shared_ptr<const Frame> previous_;
   std::uint64_t previous_content_ = 0;
 };

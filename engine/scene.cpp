@@ -32,13 +32,6 @@ int channels_of(const Scene& scene) {
   return scene.thumbnails[0].picture->format.pixels->channel_count();
 }
 
-bool comparable(const Scene& a, const Scene& b) {
-  const FrameFormat& first = a.thumbnails[0].picture->format;
-  const FrameFormat& second = b.thumbnails[0].picture->format;
-  return a.size == b.size && first.pixels == second.pixels && first.width == second.width &&
-         first.height == second.height;
-}
-
 /// The samples that differ by more than `tolerance`, in a part of a picture of that size.
 int count_changes(const Samples& a, const Samples& b, int tolerance, Size size, Rectangle part) {
   const auto span = [](int first, int length, int pixels, int samples) {
@@ -91,9 +84,16 @@ bool has_shifted(const Samples& a, const Samples& b) {
 
 }  // namespace
 
+bool Scene::is_comparable_with(const Scene& other) const {
+  const FrameFormat& first = thumbnails[0].picture->format;
+  const FrameFormat& second = other.thumbnails[0].picture->format;
+  return size == other.size && first.pixels == second.pixels && first.width == second.width &&
+         first.height == second.height;
+}
+
 bool Scene::differs_from(const Scene& earlier, const std::optional<Rectangle>& part) const {
   if (this == &earlier) return false;
-  if (!comparable(*this, earlier)) return true;
+  if (!is_comparable_with(earlier)) return true;
   for (std::size_t t = 0; t < thumbnails.size(); ++t) {
     for (int c = 0; c < channels_of(*this); ++c) {
       if (count_changes(samples_of(thumbnails[t], c), samples_of(earlier.thumbnails[t], c),
@@ -109,7 +109,9 @@ std::shared_ptr<const Scene> SceneReader::read(const Frame& frame, Size size) {
   const auto coarse = fine ? shrink(*fine, {fine->format.width, fine->format.height}) : nullptr;
   if (!coarse) return last_ = nullptr;
   const auto scene = std::make_shared<Scene>(Scene{size, {{{fine}, {coarse}}}});
-  if (last_ && comparable(*scene, *last_)) set_tolerances(*scene);
+  if (last_ && !scene->is_comparable_with(*last_)) last_ = nullptr;
+  if (last_) set_tolerances(*scene);
+  before_last_ = last_;
   return last_ = scene;
 }
 
@@ -142,6 +144,19 @@ void SceneReader::note_frame(bool changed) {
   }
 }
 
+void SceneReader::set_noise(Scene& scene, bool measures) {
+  Scene::Noise all{};
+  for (int c = 0; c < channels_of(scene); ++c) {
+    std::optional<Samples> earlier;
+    if (before_last_) earlier = samples_of(before_last_->thumbnails[0], c);
+    if (measures)
+      noise_[c].measure(samples_of(scene.thumbnails[0], c), samples_of(last_->thumbnails[0], c),
+                        earlier);
+    all[c] = noise_[c].deviations();
+  }
+  if (noise_[0].has_noise()) scene.noise = all;
+}
+
 void SceneReader::set_tolerances(Scene& scene) {
   int changed = 0;
   for (int c = 0; c < channels_of(scene); ++c) {
@@ -158,6 +173,7 @@ void SceneReader::set_tolerances(Scene& scene) {
 
   const bool shifted =
       has_shifted(samples_of(scene.thumbnails[0], 0), samples_of(last_->thumbnails[0], 0));
+  if (!was_still) set_noise(scene, /*measures=*/!shifted);
   for (std::size_t t = 0; t < scene.thumbnails.size(); ++t) {
     const auto [least, most_noise] = kSensitivities[t];
     for (int c = 0; c < channels_of(scene); ++c) {

@@ -9,6 +9,7 @@
 #include "encoder/base/worker_pool.h"
 #include "engine/frame_allocator.h"
 #include "engine/keys/reshaping.h"
+#include "engine/noise_by_level.h"
 
 namespace mjpegd {
 
@@ -19,10 +20,15 @@ struct Scene {
     std::array<int, 3> tolerances{};       ///< How far noise may move a sample of each plane.
   };
 
+  using Noise = std::array<NoiseByLevel::Deviations, 3>;
+
   Size size;  ///< Of the upright frame.
   /// The first shows what is small, and the second, which is a quarter as wide, what is faint.
   std::array<Thumbnail, 2> thumbnails;
+  /// Of each plane of the first thumbnail. It is not set on a screen, or while it is not known.
+  std::optional<Noise> noise;
 
+  [[nodiscard]] bool is_comparable_with(const Scene& other) const;
   /// Whether there is more than noise between the two, in the whole or in a part.
   [[nodiscard]] bool differs_from(const Scene& earlier, const std::optional<Rectangle>& part) const;
 };
@@ -49,11 +55,14 @@ class SceneReader {
   [[nodiscard]] bool mostly_still() const;
   void note_frame(bool changed);
   void set_tolerances(Scene& scene);
+  void set_noise(Scene& scene, bool measures);
 
   WorkerPool& workers_;
   FrameAllocator frames_;
   std::shared_ptr<const Scene> last_;
+  std::shared_ptr<const Scene> before_last_;  ///< Null unless it is comparable with `last_`.
   std::array<std::array<std::deque<int>, 3>, 2> recent_noise_;  ///< By thumbnail and plane.
+  std::array<NoiseByLevel, 3> noise_;                           ///< By plane.
   std::bitset<16> changes_;  ///< Which of the last frames differed at all from the one before.
   std::size_t noted_ = 0;    ///< How many of those there have been.
 };

@@ -328,6 +328,9 @@ constexpr std::array kOptions = {
         "A ceiling on frames a second"),
     key<&Recipe::idle_fps, Rate>("idle_fps", "a positive number or fraction: 1, 0.2, 1/60; or off",
         "A ceiling on frames a second while nothing moves"),
+    toggle<&Recipe::hold>("hold",
+        "Parts that change only by noise keep their last pixels, for up to 5 s, so that patches "
+        "leave them out"),
     key<&Reshaping::crop, OrOff<parse_rectangle, show_rectangle>>("crop",
         "WIDTHxHEIGHT+X+Y, such as 640x480+100+0; or off", "The part of the picture to keep"),
     key<&Reshaping::width, IntegerOrOff<kMaxSide, false>>("width", "1 to 16384, or off",

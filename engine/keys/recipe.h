@@ -33,6 +33,7 @@ struct Recipe {
 
   std::optional<Ratio> fps;       ///< A ceiling.
   std::optional<Ratio> idle_fps;  ///< A ceiling while nothing moves.
+  bool hold = false;              ///< Regions that change only by noise keep their last pixels.
   Mask mask;
   Reshaping reshaping;
   Settings settings;

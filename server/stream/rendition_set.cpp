@@ -67,11 +67,16 @@ bool RenditionSet::in_use() const {
   return std::ranges::any_of(all_, [](const auto& one) { return !one->unused_since(); });
 }
 
-bool RenditionSet::needs_scenes() const {
-  return std::ranges::any_of(all_, [](const auto& one) {
+Preparation RenditionSet::needs() const {
+  Preparation needs = {.compare = in_use()};
+  for (const auto& one : all_) {
+    if (one->channel().readers() == 0) continue;
     const auto* idle_fps = one->keys().find(&Recipe::idle_fps);
-    return idle_fps != nullptr && *idle_fps && one->channel().readers() > 0;
-  });
+    const bool* hold = one->keys().find(&Recipe::hold);
+    needs.hold |= hold != nullptr && *hold;
+    needs.read_scene |= needs.hold || (idle_fps != nullptr && *idle_fps);
+  }
+  return needs;
 }
 
 std::vector<std::shared_ptr<Rendition>> RenditionSet::viewed(Clock::time_point now) const {

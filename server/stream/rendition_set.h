@@ -48,8 +48,8 @@ class RenditionSet {
   [[nodiscard]] bool has_readers() const;
   /// Whether any has a reader, or frames in flight.
   [[nodiscard]] bool in_use() const;
-  /// Whether a reader has `idle_fps`, and so needs each frame's scene.
-  [[nodiscard]] bool needs_scenes() const;
+  /// What the readers' own keys ask of the Preprocessor.
+  [[nodiscard]] Preparation needs() const;
 
   /// Those with a viewer that is reading, or has paused only briefly.
   [[nodiscard]] std::vector<std::shared_ptr<Rendition>> viewed(Clock::time_point now) const;

@@ -319,8 +319,7 @@ void Stream::forget_frame_locked(Clock::time_point now) {
 /// Draws the consequences of who is there now.
 void Stream::settle(Clock::time_point now) {
   slot_.update_demand(renditions_.has_readers(), now);
-  const Preparation needs = {.compare = renditions_.in_use(),
-                             .read_scene = renditions_.needs_scenes()};
+  const Preparation needs = renditions_.needs();
   if (std::exchange(readers_need_, needs) != needs) ++version_;
   if (closing_ && slot_.tenant() == nullptr) renditions_.close(now);
 }

@@ -22,7 +22,7 @@ TEST(Options, ReadsBackWhatItShows) {
       "swap_rgb=on";
   const std::string output =
       " quality=7 coding=compact bitrate=800000 max_bytes=1500 sampling=444 restart=9 fps=1/60 "
-      "idle_fps=1/2 "
+      "idle_fps=1/2 hold=on "
       "crop=64x32+8+0 width=10 height=20 fit=cover square_pixels=on rotate=270 flip=hv clock=on "
       "caption=A%20b%25 "
       "mask=1x2+3+4,5x6+7+8 denoise=2.5 denoiser=wavelet "
