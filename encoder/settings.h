@@ -24,6 +24,8 @@ constexpr Sampling resolve_sampling(Sampling sampling, const PixelFormat& pixels
 
 /// Larger intervals could put the bytes of an end-of-image marker in the header.
 inline constexpr int kMaxRestart = 0xFEFF;
+/// The MCUs between the restart markers of a patchable JPEG. They add about 3% to its bytes.
+inline constexpr int kPatchInterval = 4;
 inline constexpr std::int64_t kMaxBitrate = 1'000'000'000'000;
 
 enum class Denoiser : std::uint8_t { bilateral, wavelet, temporal };
@@ -56,6 +58,9 @@ struct Settings {
   Codec codec = Codec::jpeg;
   bool lossless = false;
   bool klt = false;  ///< Decorrelates the bands.
+  /// A JPEG keeps its pixels, but is coded so that a small change alters few bytes. It gets the
+  /// standard Huffman tables, and kPatchInterval unless `restart` is given.
+  bool patchable = false;
   /// These replace the tables of `quality`, unless rate control needs another quality.
   std::optional<jpeg::QuantizationTables> tables;
 

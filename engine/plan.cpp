@@ -72,7 +72,8 @@ bool leaves_picture_alone(const Recipe& recipe, const FrameFormat& format) {
                           .reshaping = {.fit = recipe.reshaping.fit,
                                         .square_pixels = recipe.reshaping.square_pixels &&
                                                          format.pixel_aspect == Ratio{}},
-                          .settings = {.filters = {.denoiser = recipe.settings.filters.denoiser}},
+                          .settings = {.filters = {.denoiser = recipe.settings.filters.denoiser},
+                                       .patchable = recipe.settings.patchable},
                           .deinterlace = recipe.deinterlace};
 }
 

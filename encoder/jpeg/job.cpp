@@ -31,8 +31,13 @@ Job::Job(std::shared_ptr<const Frame> frame, const Settings& settings, Backend::
       done_(std::move(done)),
       reuse_(std::move(reuse)),
       source_(*frame_, settings.sampling),
+      restart_(settings.restart),
       window_(size_window(settings, frame_->format.rate)) {
   const Scale scale = scale_for_quality(settings.quality);
+  if (settings.patchable && !window_) {
+    prepare_patchable(scale);
+    return;
+  }
   if (window_) search_.emplace(middle_half(*window_), scale);
   pass_.huffman = HuffmanTables::standard();
   prepare(window_ || settings.coding == Coding::compact ? Pass::Kind::survey : Pass::Kind::encode,
@@ -57,8 +62,14 @@ void Job::prepare(Pass::Kind kind, Scale scale) {
         Quantizer(given && as_asked ? given->steps[c] : scaled_steps(c, scale, settings_.coding), c,
                   scale, settings_.coding);
   }
-  pass_.header =
-      make_header(source_, frame_->format, settings_.restart, pass_.quantizers, *pass_.huffman);
+  pass_.header = make_header(source_, frame_->format, restart_, pass_.quantizers, *pass_.huffman);
+}
+
+void Job::prepare_patchable(Scale scale) {
+  patchable_pass_ = true;
+  if (restart_ == 0) restart_ = kPatchInterval;
+  pass_.huffman = HuffmanTables::standard();
+  prepare(Pass::Kind::encode, scale);
 }
 
 void Job::surveyed(const Histogram& histogram) {
@@ -82,10 +93,17 @@ void Job::surveyed(const Histogram& histogram) {
 
 void Job::encoded(std::shared_ptr<const Buffer> buffer, std::size_t bytes) {
   const std::span<const std::uint8_t> jpeg(buffer->data(), bytes);
+  Packet packet = {frame_->stamp, nearest_quality(scale_), jpeg, std::move(buffer), frame_->format};
+  if (patchable_pass_) {
+    const bool fits = settings_.max_bytes == 0 || std::ssize(jpeg) <= settings_.max_bytes;
+    result_ = fits ? std::move(packet) : std::move(*best_);
+    return;
+  }
   // Where even the coarsest scale is over the bitrate, that is the nearest that the picture allows.
   if (!window_ || std::ssize(jpeg) <= window_->most || !best_ ||
       std::ssize(best_->bytes) > window_->most) {
-    best_ = Packet{frame_->stamp, nearest_quality(scale_), jpeg, std::move(buffer), frame_->format};
+    best_ = std::move(packet);
+    best_scale_ = scale_;
   }
   if (search_ && search_->step(std::ssize(jpeg))) {
     // Tables that were fitted at one scale can be very poor at another.
@@ -93,6 +111,8 @@ void Job::encoded(std::shared_ptr<const Buffer> buffer, std::size_t bytes) {
             search_->scale());
   } else if (settings_.max_bytes > 0 && std::ssize(best_->bytes) > settings_.max_bytes) {
     result_ = too_large(bytes, settings_);
+  } else if (settings_.patchable) {
+    prepare_patchable(best_scale_);
   } else {
     result_ = std::move(*best_);
   }

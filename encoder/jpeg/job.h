@@ -31,7 +31,8 @@ struct Pass {
 /// is the same on each, and a job can move from one to another between any two passes.
 ///
 /// Plain encoding is one pass. Fitted tables take a survey first. Rate control surveys until the
-/// predicted size is right, and encodes again if the real one is not.
+/// predicted size is right, and encodes again if the real one is not. A patchable JPEG under rate
+/// control takes one more pass, since its markers would sway the search and so change its pixels.
 class Job {
  public:
   Job(std::shared_ptr<const Frame> frame, const Settings& settings, Backend::Completion done,
@@ -47,9 +48,7 @@ class Job {
   [[nodiscard]] bool encoded_before() const { return best_.has_value(); }
 
   /// MCUs from one reset of the DC predictors to the next.
-  [[nodiscard]] int interval() const {
-    return settings_.restart > 0 ? settings_.restart : source_.mcus();
-  }
+  [[nodiscard]] int interval() const { return restart_ > 0 ? restart_ : source_.mcus(); }
 
   /// The most bytes that an encoding pass writes, including the overshoot of vector stores.
   [[nodiscard]] std::size_t max_jpeg_bytes() const;
@@ -66,6 +65,7 @@ class Job {
 
  private:
   void prepare(Pass::Kind kind, Scale scale);
+  void prepare_patchable(Scale scale);
 
   std::shared_ptr<const Frame> frame_;
   Settings settings_;
@@ -74,10 +74,13 @@ class Job {
   Source source_;
   Pass pass_;
   Scale scale_ = 0;
+  int restart_ = 0;              ///< Of this pass.
+  bool patchable_pass_ = false;  ///< It is always the last.
   std::optional<ScaleSearch::Window> window_;
   std::optional<ScaleSearch> search_;
   bool predicting_ = true;  ///< The search still goes by surveys, and not by real sizes.
   std::optional<Packet> best_;
+  Scale best_scale_ = 0;
   std::optional<Result<Packet>> result_;
 };
 

@@ -377,6 +377,8 @@ constexpr std::array kOptions = {
         "Quality, and then size unless that is given, follow the viewer's link"),
     toggle<&Options::meta>("meta",
         "Over WebSocket, a text message with each frame's times and metadata comes before it"),
+    toggle<&Options::delta>("delta",
+        "Over WebSocket, each frame comes as a patch to the one before, where that is smaller"),
     toggle<&Options::stale>("stale", "A snapshot gives the last picture, however old that is"),
     key<&Options::playback_rate, Rate>("playback_rate",
         "a positive number or fraction: 25, 30000/1001; or off",

@@ -18,6 +18,7 @@ struct Options {
   Recipe output;
   bool adapt = false;  ///< A viewer's picture follows its link.
   bool meta = false;   ///< A viewer asks for metadata where it does not come by itself.
+  bool delta = false;  ///< A viewer takes patches.
   bool stale = false;  ///< A snapshot may be of any age.
   std::optional<Ratio> playback_rate;  ///< Of a recording.
 

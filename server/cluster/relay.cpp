@@ -1,5 +1,8 @@
 #include "server/cluster/relay.h"
 
+#include <bit>
+
+#include "proto/jpeg_patch.h"
 #include "server/log/log.h"
 #include "server/net/url.h"
 
@@ -9,7 +12,8 @@ Relay::Relay(const asio::any_io_executor& executor, Ends ends,
              std::shared_ptr<const Credentials> credentials, FrameLimits limits)
     : ends_(std::move(ends)),
       limits_(std::move(limits)),
-      client_(executor, ends_.owner, std::move(credentials), limits_.memory) {}
+      client_(executor, ends_.owner, std::move(credentials), limits_.memory),
+      patched_(/*idle_limit=*/2, limits_.memory) {}
 
 Task<> Relay::run() {
   const Error reason = co_await pass_packets();
@@ -25,6 +29,7 @@ Task<Error> Relay::pass_packets() {
   const Priority priority = ends_.rendition->is_streams_own() ? Priority::stream : Priority::viewer;
   Target target{fmt::format("{}/{}", kNodeStreamsPath, ends_.stream), wanted.keys.fields()};
   if (wanted.rung > 0) target.query.push_back({"rung", std::to_string(wanted.rung)});
+  if (wanted.patchable) target.query.push_back({"delta", "on"});
   if (wanted.approved) target.query.push_back({"approved", "on"});
   if (wanted.only_links) target.query.push_back({"for_links", "on"});
   const HttpRequest request{.target = show_target(target)};
@@ -49,10 +54,25 @@ Task<Error> Relay::pass_packets() {
     }
     const Result<Packet> body = co_await client_.read_packet(head->bytes, priority);
     if (!body) co_return body.error().code == Error::Code::out_of_memory ? body.error() : broken;
-    packet.bytes = body->bytes;
-    packet.buffer = body->buffer;
+    const Result<Packet> whole = whole_picture(*body, packet.codec, priority);
+    if (!whole) co_return whole.error();
+    last_ = *whole;
+    packet.bytes = last_.bytes;
+    packet.buffer = last_.buffer;
     ends_.feed->push(packet);
   }
+}
+
+Result<Packet> Relay::whole_picture(const Packet& message, Codec codec, Priority priority) {
+  if (codec != Codec::jpeg || !jpeg_patch::is_patch(message.bytes)) return message;
+  if (last_.bytes.empty()) return Error{Error::Code::io, "a patch came before any JPEG"};
+  if (message.bytes.size() == sizeof jpeg_patch::kMark) return last_;
+  const std::size_t size = TRY(jpeg_patch::patched_size(last_.bytes, message.bytes));
+  if (size == 0) return Error{Error::Code::io, "a patch leaves no JPEG"};
+  // The capacity is rounded up so that the buffer suits later JPEGs too.
+  const std::shared_ptr<Buffer> buffer = TRY(patched_.acquire(std::bit_ceil(size), size, priority));
+  jpeg_patch::apply(last_.bytes, message.bytes, buffer->data());
+  return Packet{.bytes = {buffer->data(), size}, .buffer = buffer};
 }
 
 }  // namespace mjpegd

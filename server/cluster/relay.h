@@ -27,10 +27,14 @@ class Relay {
 
  private:
   Task<Error> pass_packets();
+  /// The picture that a message stands for. A patch is applied to the picture before.
+  Result<Packet> whole_picture(const Packet& message, Codec codec, Priority priority);
 
   const Ends ends_;
   const FrameLimits limits_;
   NodeClient client_;
+  BufferPool patched_;
+  Packet last_;  ///< Only its bytes count.
 };
 
 }  // namespace mjpegd

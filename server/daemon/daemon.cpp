@@ -108,6 +108,7 @@ class Daemon {
                  loop.counters(),
                  replies_,
                  *unread_packets_,
+                 *patches_,
                  [this] { return streams_.outputs.statuses(); },
                  [this](const std::string& stream) { return streams_.sources.camera(stream); },
                  std::bind_front(&MaskStore::change, &mask_store_),
@@ -298,6 +299,7 @@ class Daemon {
   TlsIdentity tls_;
   ReplyCounters replies_;
   const std::shared_ptr<UnreadPackets> unread_packets_ = std::make_shared<UnreadPackets>();
+  const std::shared_ptr<PatchStore> patches_ = PatchStore::make(config_.backend.memory);
   std::chrono::steady_clock::time_point trim_heap_at_;
   Engine engine_;
   StateFolder state_;

@@ -86,6 +86,7 @@ json::array events_in(const NodeEvents& answer) {
 json::object rendition_object(const RenditionStatus& rendition) {
   return {{"output", options_object(rendition.keys.fields())},
           {"rung", rendition.rung},
+          {"delta", rendition.patchable},
           {"viewers", rendition.viewers},
           {"fps_out", rendition.frames_per_second},
           {"bitrate_out", static_cast<std::int64_t>(rendition.bits_per_second)},

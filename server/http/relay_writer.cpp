@@ -1,8 +1,9 @@
-// Video for another node, whose Relay reads it.
+// Video for another node, whose Relay reads it. Any JPEG may go as a patch.
 
 #include "server/cluster/messages.h"
 #include "server/http/handlers.h"
 #include "server/http/video.h"
+#include "server/http/viewer_query.h"
 
 namespace mjpegd {
 namespace {
@@ -20,7 +21,10 @@ class RelayWriter final : public VideoWriter {
 
 Answer get_relay(const Exchange& exchange) {
   RelayWriter writer;
-  const VideoRoute route = {.pacing = {.heartbeat = kRelayHeartbeat}, .reader = Reader::Kind::node};
+  const VideoRoute route = {.pacing = {.heartbeat = kRelayHeartbeat},
+                            .reader = Reader::Kind::node,
+                            .patches = true,
+                            .patchable = query_value(exchange.request, "delta") == "on"};
   co_return co_await send_video(exchange, route, writer);
 }
 

@@ -63,13 +63,15 @@ Answer send_video(const Exchange& exchange, VideoRoute route, VideoWriter& write
   const Location location = co_await locate(exchange);
   if (!location) co_return no_such_stream(exchange);
   Duplex duplex(connection);
-  const Result<Viewer::Request> request = viewer_request(
-      exchange, location.name, route.codec, {route.reader, duplex.writer().notifier()});
+  Result<Viewer::Request> request = viewer_request(exchange, location.name, route.codec,
+                                                   {route.reader, duplex.writer().notifier()});
   if (!request) co_return error_response(request.error());
+  request->choice.patchable = route.patchable;
   Result<Viewer> viewer = co_await open_viewer(exchange, location, *request, duplex.writer());
   if (!viewer) co_return error_response(viewer.error());
   ViewerSession session(std::move(*viewer), route.pacing, connection.peer(),
-                        connection.round_trip());
+                        connection.round_trip(),
+                        route.patches ? &exchange.service.patches : nullptr);
 
   // Another node's viewers are in that node's list.
   const std::string listed_under = route.reader == Reader::Kind::node ? "" : location.name;

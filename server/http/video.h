@@ -40,6 +40,8 @@ struct VideoRoute {
   std::optional<Codec> codec;  ///< If it is not set, the viewer takes whatever the stream has.
   ViewerSession::Pacing pacing;
   Reader::Kind reader = Reader::Kind::viewer;
+  bool patches = false;    ///< A packet may go as a patch to the one before.
+  bool patchable = false;  ///< The rendition is one that is coded for that.
 };
 
 /// Sends the request's stream until the viewer leaves or the stream ends. Output keys in the query

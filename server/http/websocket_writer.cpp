@@ -1,4 +1,5 @@
-// Video over WebSocket: a binary message for each frame, after a text message if meta=on.
+// Video over WebSocket: a binary message for each frame, after a text message if meta=on. With
+// delta=on, the binary message may be a patch.
 
 #include <fmt/core.h>
 
@@ -7,6 +8,7 @@
 #include "server/http/handlers.h"
 #include "server/http/video.h"
 #include "server/http/viewer_query.h"
+#include "server/log/errors.h"
 
 namespace mjpegd {
 namespace {
@@ -79,11 +81,15 @@ Answer get_websocket(const Exchange& exchange) {
     refusal.headers = "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n";
     co_return refusal;
   }
-  // A wrong value of either key is refused when the viewer is opened.
+  // A wrong value of any of these keys is refused when the viewer is opened.
   const Result<Options> own = read_options_of(Option::Side::viewer, exchange.request.target.query);
   const CodecInfo* named = find_codec(query_value(exchange.request, "codec").value_or(""));
   WebSocketWriter writer(exchange, own && own->meta);
-  const VideoRoute route = {named != nullptr ? named->codec : Codec::jpeg};
+  const bool delta = own && own->delta;
+  const VideoRoute route = {
+      .codec = named != nullptr ? named->codec : Codec::jpeg, .patches = delta, .patchable = delta};
+  if (delta && route.codec != Codec::jpeg)
+    co_return error_response(errors::bad_option("delta is for JPEG: leave it or codec out"));
   co_return co_await send_video(exchange, route, writer);
 }
 

@@ -14,6 +14,7 @@
 #include "server/sinks/output_status.h"
 #include "server/sources/v4l2/camera_controls.h"
 #include "server/stream/hub.h"
+#include "server/viewers/patch_store.h"
 #include "server/viewers/viewer_list.h"
 
 namespace mjpegd {
@@ -29,6 +30,7 @@ struct Service {
   ConnectionCounters& connections;
   ReplyCounters& replies;
   UnreadPackets& unread_packets;
+  PatchStore& patches;
   std::function<std::vector<OutputStatus>()> output_statuses;
   /// Null unless the stream's source is a camera.
   std::function<std::shared_ptr<v4l2::CameraControls>(const std::string& stream)> camera;

@@ -10,16 +10,19 @@ namespace mjpegd {
 
 using Occasion = EncodedFeed::Occasion;
 
-Rendition::Rendition(std::shared_ptr<StreamContext> context, RecipePatch keys, int rung)
+Rendition::Rendition(std::shared_ptr<StreamContext> context, RecipePatch keys, int rung,
+                     bool patchable)
     : context_(std::move(context)),
       keys_(std::move(keys)),
       rung_(rung),
+      patchable_(patchable),
       channel_(context_->engine.limits.memory) {}
 
 std::shared_ptr<Rendition> Rendition::make(std::shared_ptr<StreamContext> context, RecipePatch keys,
-                                           int rung, const Recipe& stream_recipe,
+                                           int rung, bool patchable, const Recipe& stream_recipe,
                                            std::shared_ptr<PreparedFrame> newest) {
-  std::shared_ptr<Rendition> made(new Rendition(std::move(context), std::move(keys), rung));
+  std::shared_ptr<Rendition> made(
+      new Rendition(std::move(context), std::move(keys), rung, patchable));
   made->follow_recipe(stream_recipe);
   made->cards_ = std::make_unique<CardFeed>(*made->context_, made->feed_callback());
   newest ? made->use_frame(std::move(newest), *made->context_->signal.last_frame())
@@ -142,6 +145,7 @@ RenditionStatus Rendition::status(Clock::time_point now) const {
   const std::scoped_lock lock(mutex_);
   return {keys_,
           rung_,
+          patchable_,
           channel_.viewers(),
           frames_.per_second(now),
           8 * bytes_.per_second(now),
@@ -153,7 +157,8 @@ RenditionStatus Rendition::status(Clock::time_point now) const {
 /// Says whether its own recipe has changed.
 bool Rendition::follow_recipe(const Recipe& stream_recipe) {
   stream_recipe_ = stream_recipe;
-  const Recipe recipe = Ladder(keys_).recipe(with_viewer_keys(stream_recipe, keys_), rung_);
+  Recipe recipe = Ladder(keys_).recipe(with_viewer_keys(stream_recipe, keys_), rung_);
+  recipe.settings.patchable = patchable_ && recipe.settings.codec == Codec::jpeg;
   return std::exchange(recipe_, recipe) != recipe;
 }
 

@@ -20,15 +20,17 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// `keys` are empty for the stream's own rendition, and `rung` is one of their Ladder. It starts
-  /// from the stream's newest frame, unless that is null.
+  /// `keys` are empty for the stream's own rendition, and `rung` is one of their Ladder. A
+  /// `patchable` one has the same pixels as one that is not. It starts from the stream's newest
+  /// frame, unless that is null.
   static std::shared_ptr<Rendition> make(std::shared_ptr<StreamContext> context, RecipePatch keys,
-                                         int rung, const Recipe& stream_recipe,
+                                         int rung, bool patchable, const Recipe& stream_recipe,
                                          std::shared_ptr<PreparedFrame> newest);
 
   Channel& channel() { return channel_; }
   [[nodiscard]] const RecipePatch& keys() const { return keys_; }
   [[nodiscard]] int rung() const { return rung_; }
+  [[nodiscard]] bool patchable() const { return patchable_; }
   [[nodiscard]] bool is_streams_own() const { return keys_.empty() && rung_ == 0; }
 
   /// Frames in flight finish under the old recipe. The newest is encoded again under the new one,
@@ -68,7 +70,7 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   [[nodiscard]] RenditionStatus status(Clock::time_point now) const;
 
  private:
-  Rendition(std::shared_ptr<StreamContext> context, RecipePatch keys, int rung);
+  Rendition(std::shared_ptr<StreamContext> context, RecipePatch keys, int rung, bool patchable);
   std::function<void()> feed_callback();
 
   // These need the lock.
@@ -88,6 +90,7 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   const std::shared_ptr<StreamContext> context_;
   const RecipePatch keys_;
   const int rung_;
+  const bool patchable_;
   Channel channel_;
 
   mutable std::mutex mutex_;

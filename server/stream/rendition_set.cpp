@@ -1,6 +1,7 @@
 #include "server/stream/rendition_set.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "server/log/errors.h"
 #include "server/stream/viewer_keys.h"
@@ -12,7 +13,7 @@ RenditionSet::RenditionSet(std::shared_ptr<StreamContext> context, std::size_t m
     : context_(std::move(context)),
       most_(most),
       recipe_(recipe),
-      all_{Rendition::make(context_, {}, 0, recipe, nullptr)} {}
+      all_{Rendition::make(context_, {}, 0, /*patchable=*/false, recipe, nullptr)} {}
 
 Result<std::unique_ptr<Subscription>> RenditionSet::subscribe(RenditionChoice choice, Reader reader,
                                                               Clock::time_point now) {
@@ -94,7 +95,7 @@ std::vector<RenditionStatus> RenditionSet::statuses(Clock::time_point now) const
   statuses.reserve(all_.size());
   for (const auto& rendition : all_) statuses.push_back(rendition->status(now));
   std::ranges::sort(statuses, {}, [](const RenditionStatus& one) {
-    return std::pair(join_fields(one.keys.fields()), one.rung);
+    return std::tuple(join_fields(one.keys.fields()), one.rung, one.patchable);
   });
   return statuses;
 }
@@ -112,11 +113,14 @@ Result<std::shared_ptr<Rendition>> RenditionSet::find_or_add(const RenditionChoi
                                                              const Reader& reader,
                                                              Clock::time_point now) {
   const auto found = std::ranges::find_if(all_, [&](const auto& one) {
-    return one->rung() == choice.rung && one->keys() == choice.keys;
+    return one->rung() == choice.rung && one->patchable() == choice.patchable &&
+           one->keys() == choice.keys;
   });
   const bool is_new = found == all_.end();
   const std::shared_ptr<Rendition> rendition =
-      is_new ? Rendition::make(context_, choice.keys, choice.rung, recipe_, newest_) : *found;
+      is_new
+          ? Rendition::make(context_, choice.keys, choice.rung, choice.patchable, recipe_, newest_)
+          : *found;
   if (choice.approved) rendition->take_as_approved();
   TRY(is_new ? rendition->approve() : Result<>());
   if (!choice.for_admin && rendition->admin_only()) return shows_more_refusal();

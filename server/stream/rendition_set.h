@@ -13,6 +13,7 @@ struct RenditionChoice {
   int rung = 0;            ///< Of their Ladder.
   bool approved = false;   ///< Another node has found that the keys suit the frames.
   bool for_admin = false;  ///< It may show more than the stream's own keys do.
+  bool patchable = false;  ///< Its JPEGs are coded so that patches between them are small.
 };
 
 /// The renditions of one stream. It finds or makes the one that a reader wants, shares each frame
@@ -24,7 +25,7 @@ class RenditionSet {
 
   static constexpr std::chrono::seconds kKeepUnused{10};
 
-  /// A rendition and the rungs below it count as one towards `most`.
+  /// Renditions with the same keys count as one towards `most`.
   RenditionSet(std::shared_ptr<StreamContext> context, std::size_t most, const Recipe& recipe);
 
   Result<std::unique_ptr<Subscription>> subscribe(RenditionChoice choice, Reader reader,

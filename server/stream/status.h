@@ -12,8 +12,9 @@
 namespace mjpegd {
 
 struct RenditionStatus {
-  RecipePatch keys;  ///< How it differs from its stream's recipe.
-  int rung = 0;      ///< How far down the ladder of `adapt` it is from there.
+  RecipePatch keys;        ///< How it differs from its stream's recipe.
+  int rung = 0;            ///< How far down the ladder of `adapt` it is from there.
+  bool patchable = false;  ///< It is coded for viewers of patches.
   std::size_t viewers = 0;
   double frames_per_second = 0;
   double bits_per_second = 0;

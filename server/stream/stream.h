@@ -18,7 +18,7 @@ namespace mjpegd {
 
 struct StreamLimits {
   std::size_t queue = 2;           ///< Frames of a rendition that may wait for the encoder.
-  std::size_t max_renditions = 8;  ///< A rendition and the rungs below it count as one.
+  std::size_t max_renditions = 8;  ///< Those with the same keys count as one.
 };
 
 /// A name with at most one producer, and the renditions of its frames. It outlives its producers,

@@ -18,8 +18,9 @@ ViewerSession::Clock::duration pause_after(const Packet& packet) {
 
 }  // namespace
 
-ViewerSession::ViewerSession(Viewer viewer, Pacing pacing, std::string peer, Seconds round_trip)
-    : viewer_(std::move(viewer)), pacing_(pacing), peer_(std::move(peer)) {
+ViewerSession::ViewerSession(Viewer viewer, Pacing pacing, std::string peer, Seconds round_trip,
+                             PatchStore* patches)
+    : viewer_(std::move(viewer)), pacing_(pacing), peer_(std::move(peer)), patches_(patches) {
   const Viewer::Request& request = viewer_.request();
   if (request.adapts) adaptation_.emplace(Ladder(request.choice.keys), round_trip);
 }
@@ -31,10 +32,12 @@ Result<std::optional<Packet>> ViewerSession::next(const Link& link, Clock::time_
   if (!taken) {
     if (now < repeat_at_) return taken;
     repeat_at_ = Clock::time_point::max();
-    return viewer_.last_again();
+    taken = viewer_.last_again();
+    return taken ? std::optional(send(step_to(std::move(*taken), now))) : std::nullopt;
   }
 
-  Packet& packet = *taken;
+  PatchStore::Step step = step_to(std::move(*taken), now);
+  Packet& packet = step.message;
   // Even an idle frame is news to a viewer that did not get the one before.
   if (first_of_rendition_ || missed_ > 0) packet.stamp.idle = false;
   const bool moved = TRY(adaptation_ ? adapt(packet, link, now) : false);
@@ -45,7 +48,17 @@ Result<std::optional<Packet>> ViewerSession::next(const Link& link, Clock::time_
   // An idle frame shows nothing new, so it need not be pushed onto the screen.
   const bool repeats = pacing_.repeats_before_pause && !packet.stamp.idle;
   repeat_at_ = repeats ? now + pause_after(packet) : Clock::time_point::max();
-  return taken;
+  return std::optional(send(std::move(step)));
+}
+
+PatchStore::Step ViewerSession::step_to(Packet packet, Clock::time_point now) {
+  if (patches_ == nullptr) return {std::move(packet), nullptr};
+  return patches_->step(base_, std::move(packet), now);
+}
+
+Packet ViewerSession::send(PatchStore::Step step) {
+  base_ = std::move(step.base);
+  return std::move(step.message);
 }
 
 ViewerSession::Clock::time_point ViewerSession::wake_at(Clock::time_point now) const {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "server/viewers/adaptation.h"
+#include "server/viewers/patch_store.h"
 #include "server/viewers/viewer.h"
 
 namespace mjpegd {
@@ -27,8 +29,10 @@ class ViewerSession {
     std::size_t queued_bytes = 0;  ///< Written and not yet arrived. It matters only if adapts().
   };
 
-  /// `peer` names the viewer in the log.
-  ViewerSession(Viewer viewer, Pacing pacing, std::string peer, Adaptation::Seconds round_trip);
+  /// `peer` names the viewer in the log. With `patches`, the bytes of a packet that it gives may be
+  /// a patch to the one before, so the caller must send every one.
+  ViewerSession(Viewer viewer, Pacing pacing, std::string peer, Adaptation::Seconds round_trip,
+                PatchStore* patches = nullptr);
 
   /// The packet to send now, if there is one. Call it when the link has room, and again when the
   /// viewer's reader is woken or wake_at() has come. An error is final.
@@ -42,12 +46,17 @@ class ViewerSession {
  private:
   /// Another node gets only frames that are here, or two nodes could relay from each other.
   [[nodiscard]] bool would_relay_twice() const;
+  /// The packet whole, or as a patch to the last one that was sent.
+  PatchStore::Step step_to(Packet packet, Clock::time_point now);
+  Packet send(PatchStore::Step step);
   /// Gives whether the viewer has moved to another rung, in which case `packet` is not to be sent.
   Result<bool> adapt(const Packet& packet, const Link& link, Clock::time_point now);
 
   Viewer viewer_;
   const Pacing pacing_;
   const std::string peer_;
+  PatchStore* const patches_;
+  std::shared_ptr<PatchStore::Base> base_;
   std::optional<Adaptation> adaptation_;
   std::uint64_t waits_ = 0;   ///< As the link last stated them.
   std::uint64_t missed_ = 0;  ///< Frames skipped since the last one that was taken.
