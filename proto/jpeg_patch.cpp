@@ -87,7 +87,11 @@ std::optional<Difference> Difference::between(Bytes older, Bytes newer) {
     // Both have passed equally many markers, so they are in step again at the next one.
     std::size_t skip = rest_of_interval(older);
     std::size_t add = rest_of_interval(newer);
-    if (skip == 0 && add == 0) skip = add = 1;  // The markers themselves differ.
+    if (skip == 0 && add == 0) {
+      // The markers themselves differ, or one JPEG has ended where the other has a marker.
+      skip = older.empty() ? 0 : 1;
+      add = newer.empty() ? 0 : 1;
+    }
     difference.append({keep, skip, newer.first(add)});
     older = older.subspan(skip);
     newer = newer.subspan(add);
