@@ -141,6 +141,7 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
       {"fps_in", stream.frames_per_second},
       {"fps_out", fastest},
       {"bitrate_out", static_cast<std::int64_t>(bitrate)},
+      {"bitrate_sent", static_cast<std::int64_t>(stream.bits_sent_per_second)},
       {"delay_ms", 1e3 * stream.counts.recent_delay},
       {"input", stream.format ? json::value(options_object(show_options(spell_out(*stream.format))))
                               : json::value()},
@@ -163,7 +164,7 @@ json::object listed_object(const StreamListing& stream, std::span<const OutputSt
     object["live"] = remote.advert.live;
     object["node"] = to_string(remote.node.address);
     if (!remote.reachable) {
-      object["fps_in"] = object["fps_out"] = object["bitrate_out"] = 0;
+      object["fps_in"] = object["fps_out"] = object["bitrate_out"] = object["bitrate_sent"] = 0;
       object["reason"] = object["error"] = "its node does not answer: publish it again on another";
     }
   } else {

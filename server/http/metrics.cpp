@@ -78,6 +78,8 @@ void add_stream(Families& all, const StreamStatus& stream) {
   all.add("mjpegd_frames_dropped_total", "Frames that came damaged, or were wanted and not encoded",
           counts.frames_dropped, labels);
   all.add("mjpegd_encoded_bytes_total", "Bytes of the JPEGs made", counts.bytes_encoded, labels);
+  all.add("mjpegd_sent_bytes_total", "Bytes of frames and patches sent to viewers and nodes",
+          counts.bytes_sent, labels);
   all.add_delays(counts, labels);
 }
 

@@ -14,8 +14,8 @@ namespace {
 ///
 /// It holds a packet only while it writes it. So all that a stalled viewer keeps in memory is with
 /// the service's unread packets, where it can be freed.
-Task<Result<>> send_packets(const Exchange& exchange, ViewerSession& session, VideoWriter& writer,
-                            ViewerList::Listing& listing, Duplex& duplex) {
+Task<Result<>> send_packets(const Exchange& exchange, Stream& stream, ViewerSession& session,
+                            VideoWriter& writer, ViewerList::Listing& listing, Duplex& duplex) {
   Connection& connection = exchange.connection;
   const std::optional<Result<>>& listened = duplex.read_outcome();
   while (!listened) {
@@ -35,6 +35,7 @@ Task<Result<>> send_packets(const Exchange& exchange, ViewerSession& session, Vi
       VideoWriter::Part part = writer.wrap(std::move(**packet));
       going = co_await connection.write_to_viewer(part.head, part.packet, part.tail,
                                                   exchange.service.unread_packets);
+      if (going) stream.count_sent(part.packet.bytes.size(), Wakeup::Clock::now());
     } else if (const std::string bytes = writer.between_packets(); !bytes.empty()) {
       going = co_await connection.write(bytes);
     }
@@ -69,6 +70,7 @@ Answer send_video(const Exchange& exchange, VideoRoute route, VideoWriter& write
   request->choice.patchable = route.patchable;
   Result<Viewer> viewer = co_await open_viewer(exchange, location, *request, duplex.writer());
   if (!viewer) co_return error_response(viewer.error());
+  const std::shared_ptr<Stream> stream = viewer->stream();
   ViewerSession session(std::move(*viewer), route.pacing, connection.peer(),
                         connection.round_trip(),
                         route.patches ? &exchange.service.patches : nullptr);
@@ -85,7 +87,7 @@ Answer send_video(const Exchange& exchange, VideoRoute route, VideoWriter& write
     connection.expect_silence();
     end_with_clearance(exchange, location.name, request->clearance);
     going = co_await duplex.run(writer.listen(connection, duplex.writer()),
-                                send_packets(exchange, session, writer, listing, duplex));
+                                send_packets(exchange, *stream, session, writer, listing, duplex));
   }
   if (!going) log::debug("viewer {}: {}", connection.peer(), going.error().message);
   co_return std::nullopt;

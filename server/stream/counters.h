@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <mutex>
 
+#include "server/stream/rate_meter.h"
+
 namespace mjpegd {
 
 /// What all the renditions of a stream have done, past ones included. Thread-safe.
@@ -20,6 +22,8 @@ class StreamCounters {
     std::uint64_t frames_passed = 0;
     std::uint64_t frames_dropped = 0;
     std::uint64_t bytes_encoded = 0;
+    std::uint64_t bytes_sent = 0;  ///< To all viewers of video, and to other nodes.
+    RateMeter sending;             ///< Of those bytes.
     std::array<std::uint64_t, kDelayBounds.size() + 1> delays{};
     double delay_sum = 0;
     double recent_delay = 0;  ///< Smoothed.

@@ -44,6 +44,7 @@ struct StreamStatus {
   Recipe configured;  ///< It is the recipe without what PATCH has changed, but for the mask.
   std::uint64_t frames_in = 0;
   double frames_per_second = 0;
+  double bits_sent_per_second = 0;
   std::string error;     ///< What stopped the producer.
   std::string producer;  ///< The one that sends, or did last.
   std::string reason;    ///< Why it is not live.

@@ -122,6 +122,13 @@ Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Re
   return subscription;
 }
 
+void Stream::count_sent(std::size_t bytes, Clock::time_point now) {
+  context_->counters.update([&](StreamCounters::Counts& counts) {
+    counts.bytes_sent += bytes;
+    counts.sending.add(static_cast<double>(bytes), now);
+  });
+}
+
 Result<> Stream::change(const RecipePatch& keys) {
   TRY(load_tools(keys));
   const std::scoped_lock lock(mutex_);
@@ -244,6 +251,7 @@ StreamStatus Stream::status() const {
   status.frames_per_second = status.live ? frames_.per_second(now) : 0;
   status.moving = motion_.moving(now);
   status.counts = context_->counters.read();
+  status.bits_sent_per_second = 8 * status.counts.sending.per_second(now);
   status.renditions = renditions_.statuses(now);
   return status;
 }

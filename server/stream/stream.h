@@ -55,10 +55,12 @@ class Stream {
   /// Whether any reader is waiting for frames.
   [[nodiscard]] bool wanted() const;
 
-  // A reader's call.
+  // A reader's calls.
 
   Result<std::unique_ptr<Subscription>> subscribe(const Choice& choice, Reader reader,
                                                   Clock::time_point now = Clock::now());
+  /// Counts a frame or a patch that has been written to a viewer of video.
+  void count_sent(std::size_t bytes, Clock::time_point now);
 
   // The calls of the admin and the configuration.
 

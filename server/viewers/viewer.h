@@ -53,6 +53,7 @@ class Viewer {
   /// Whether there is a picture or a card; or why the newest frame has no packet.
   [[nodiscard]] Result<bool> has_picture() const;
 
+  [[nodiscard]] const std::shared_ptr<Stream>& stream() const { return stream_; }
   [[nodiscard]] const Request& request() const { return request_; }
   [[nodiscard]] bool has_local_frames() const { return subscription_->has_local_frames(); }
   [[nodiscard]] bool ended() const { return subscription_->cursor().ended(); }
