@@ -1,28 +1,30 @@
 """watch(), which reads a stream's JPEGs over HTTP."""
 
+import base64
 import contextlib
 import http.client
 import io
 import json
+import os
 import socket
 import ssl
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from ._decoder import decode
 from ._errors import DaemonError
 from ._link import Server, connect
 from ._newest import newest
+from ._patches import MAX_FRAME_BYTES, stamped_jpegs
 
 if TYPE_CHECKING:
     from ._decoder import Array
 
 _MAX_LINE = 4096
-_MAX_FRAME_BYTES = 1 << 31
 _READ_AHEAD_BYTES = 4 << 20
 
 
@@ -72,7 +74,7 @@ def _read_part(body: http.client.HTTPResponse) -> Frame | None:
         raise ConnectionError("the daemon closed the connection")
     head = http.client.parse_headers(body)
     length = int(head.get("Content-Length", 0))
-    if not 0 < length <= _MAX_FRAME_BYTES or "X-Sequence" not in head:
+    if not 0 < length <= MAX_FRAME_BYTES or "X-Sequence" not in head:
         raise DaemonError("bad_header", "a part lacks its length or its number: give a URL of "
                                         "mjpegd's, without advance_headers")
     jpeg = body.read(length)
@@ -85,11 +87,19 @@ def _read_part(body: http.client.HTTPResponse) -> Frame | None:
                  no_signal="X-No-Signal" in head)
 
 
-def _frames(body: http.client.HTTPResponse, link: socket.socket, cards: bool,
+def _read_messages(body: http.client.HTTPResponse) -> Iterator[Frame]:
+    for text, jpeg in stamped_jpegs(body.fp):
+        stamp = json.loads(text)
+        yield Frame(jpeg=jpeg, meta=stamp["meta"], timestamp=stamp["timestamp"],
+                    sequence=stamp["sequence"], no_signal=stamp["no_signal"],
+                    pts=None if stamp["pts"] is None else stamp["pts"] / 1e6)
+
+
+def _frames(arriving: Iterator[Frame], link: socket.socket, cards: bool,
             timeout: float | None) -> Generator[Frame, None, None]:
     last = None
     waiting_since = time.monotonic()
-    while frame := _read_part(body):
+    for frame in arriving:
         if cards or not frame.no_signal:
             # The last frame before a pause comes twice, for the sake of browsers.
             if (frame.sequence, frame.timestamp) != last:
@@ -103,18 +113,36 @@ def _frames(body: http.client.HTTPResponse, link: socket.socket, cards: bool,
             link.settimeout(left)
 
 
-def _watch_multipart(link: socket.socket, server: Server, target: str, token: str, cards: bool,
-                     timeout: float) -> Generator[Frame, None, None]:
+def _request(url: SplitResult, token: str, delta: bool) -> tuple[str, dict[str, str]]:
+    """The target and the headers. Patches come only over WebSocket."""
+    path, query = url.path or "/", [url.query] if url.query else []
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    folder, _, route = path.rpartition("/")
+    if delta and route not in ("stream.mjpg", "ws"):
+        raise ValueError("with delta, give a URL that ends in /streams/NAME/stream.mjpg")
+    if delta or route == "ws":
+        path = f"{folder}/ws"
+        query += ["meta=on", "delta=on"] if delta else ["meta=on"]
+        headers |= {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13",
+                    "Sec-WebSocket-Key": base64.b64encode(os.urandom(16)).decode()}
+    return f"{path}?{'&'.join(query)}".rstrip("?"), headers
+
+
+def _watch(link: socket.socket, server: Server, target: str, headers: dict[str, str], cards: bool,
+           timeout: float) -> Generator[Frame, None, None]:
     """Asks for `target` and yields all its frames. It closes the socket when it ends."""
     with contextlib.closing(http.client.HTTPConnection(server.host, server.port)) as connection:
         connection.sock, connection.response_class = link, _Response
-        connection.request("GET", target,
-                           headers={"Authorization": f"Bearer {token}"} if token else {})
+        connection.request("GET", target, headers=headers)
         with connection.getresponse() as body:
-            if body.status != 200 or body.headers.get_content_maintype() != "multipart":
+            if body.status == 101:
+                arriving = _read_messages(body)
+            elif body.status == 200 and body.headers.get_content_maintype() == "multipart":
+                arriving = iter(lambda: _read_part(body), None)
+            else:
                 raise _refusal(body)
             try:
-                yield from _frames(body, link, cards, timeout)
+                yield from _frames(arriving, link, cards, timeout)
             except TimeoutError:
                 raise TimeoutError(f"no picture has come for {timeout:g} s: check the stream's "
                                    "producer, or give a longer timeout") from None
@@ -128,11 +156,13 @@ def _hang_up(link: socket.socket) -> None:
 
 def watch(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = None,
           unix_socket: str | None = None, cards: bool = False, every: bool = False,
-          timeout: float = 120) -> Generator[Frame, None, None]:
+          delta: bool = False, timeout: float = 120) -> Generator[Frame, None, None]:
     """Yields the frames of a stream.mjpg, until the stream or the daemon ends.
 
     Each is the newest that has come, so a slow consumer skips some. With `every`, it gets all that
     the daemon sends, however old they are by then.
+
+    With `delta`, the daemon sends only what has changed. Each frame is still a whole JPEG.
 
     "No signal" cards are left out unless `cards` is set. A refusal raises DaemonError, and a lost
     connection an OSError. `timeout` seconds of silence, or of nothing but cards that are left out,
@@ -144,7 +174,7 @@ def watch(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = No
     secure = parts.scheme == "https"
     context = (tls or ssl.create_default_context()) if secure else None
     server = Server(parts.hostname, parts.port or (443 if secure else 80), unix_socket, context)
+    target, headers = _request(parts, token or unquote(parts.password or ""), delta)
     link = connect(server, timeout)
-    frames = _watch_multipart(link, server, f"{parts.path or '/'}?{parts.query}".rstrip("?"),
-                              token or unquote(parts.password or ""), cards, timeout)
+    frames = _watch(link, server, target, headers, cards, timeout)
     yield from frames if every else newest(frames, lambda: _hang_up(link))
