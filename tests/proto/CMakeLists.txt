@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(proto_tests ${sources})
 target_compile_options(proto_tests PRIVATE -Og)
-target_link_libraries(proto_tests PRIVATE mjpegd_security test_frames GTest::gtest_main)
+target_link_libraries(proto_tests PRIVATE mjpegd_security test_turbo GTest::gtest_main)
 add_test(NAME proto COMMAND proto_tests)
