@@ -15,8 +15,8 @@ constexpr int kRegionWidth = 32;
 // A region has changed if one of its samples in the thumbnail, the mean of two by two of them, or
 // the RMS of them all has moved by this many deviations of the noise.
 constexpr float kMostOfOne = 6;
-constexpr float kMostOfFour = 3.3F;
-constexpr float kMostOfAll = 2.3F;
+constexpr float kMostOfFour = 3.5;
+constexpr float kMostOfAll = 2.4F;
 /// Each change beside a region, or in it a frame ago, lowers those bounds by this share. So the
 /// faint edges and the plain middle of what moves go with it.
 constexpr float kNearChange = 0.13F;

@@ -49,9 +49,9 @@ function inputFacts(stream) {
  */
 export function factsOf(stream) {
   const renditions = stream.renditions.map(
-      ({output, rung, viewers, bitrate_out}) => fact(
+      ({output, rung, delta, viewers, bitrate_out}) => fact(
           (Object.keys(output).length ? keysOf(output) || 'other keys off' : 'Its own') +
-              (rung ? `, rung ${rung}` : ''),
+              (rung ? `, rung ${rung}` : '') + (delta ? ', as patches' : ''),
           `${count(viewers, 'viewer')}, ${figure(bitrate_out / 1e6)} Mbit/s`));
   const outputs = stream.outputs.flatMap(
       ({url, output, frames_written, frames_dropped}) =>

@@ -27,6 +27,7 @@
  * @typedef {object} Rendition
  * @property {Partial<Output>} output
  * @property {number} rung
+ * @property {boolean} delta
  * @property {number} viewers
  * @property {number} bitrate_out
  * @property {?string} error
