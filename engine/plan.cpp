@@ -201,7 +201,8 @@ Settings Plan::settings_for(const FrameStamp& stamp, Orientation as_it_came) con
     if (recipe.quality_percent == 100)
       settings.tables = on_its_side ? tables->transposed() : *tables;
   }
-  settings.quality = std::max(settings.quality * recipe.quality_percent / 100, 1);
+  settings.quality = std::max(settings.quality * recipe.quality_percent / 100,
+                              std::min(settings.quality, recipe.least_quality));
   settings.klt &= !stamp.no_signal;  // A card has one band.
   return settings;
 }

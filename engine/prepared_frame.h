@@ -52,7 +52,7 @@ struct PreparedFrame {
   const FrameFormat upright;           ///< What output keys apply to.
   std::uint64_t content;               ///< Frames with the same number have the same pixels.
   std::optional<Error> fault;          ///< Why it can't be encoded.
-  std::shared_ptr<const Scene> scene;  ///< Null unless somebody has `idle_fps` or `hold`.
+  std::shared_ptr<const Scene> scene;  ///< Null unless somebody has `idle_fps`, `hold` or `adapt`.
   std::optional<Stage> denoised;       ///< After the temporal denoiser.
   std::optional<Stage> held;           ///< After that and `hold`.
   std::string_view card_text;          ///< What it says, if it is stamped as a card.

@@ -8,6 +8,7 @@
 #include "encoder/filters/shift_fit.h"
 #include "encoder/steps/plane.h"
 #include "engine/scaling.h"
+#include "engine/screen_detection.h"
 
 namespace mjpegd {
 namespace {
@@ -104,11 +105,27 @@ bool Scene::differs_from(const Scene& earlier, const std::optional<Rectangle>& p
   return false;
 }
 
+double Scene::share_changed(const Scene& earlier, const std::optional<Rectangle>& part) const {
+  if (this == &earlier) return 0;
+  if (!is_comparable_with(earlier)) return 1;
+  const Rectangle window = part.value_or(Rectangle{size});
+  const double seen = 1.0 * window.size.width * window.size.height / size.width / size.height;
+  double most = 0;
+  for (int c = 0; c < channels_of(*this); ++c) {
+    const Samples samples = samples_of(thumbnails[0], c);
+    const int changed = count_changes(samples, samples_of(earlier.thumbnails[0], c),
+                                      thumbnails[0].tolerances[c], size, window);
+    most = std::max(most, changed / (seen * samples.size.width * samples.size.height));
+  }
+  return std::min(most, 1.0);
+}
+
 std::shared_ptr<const Scene> SceneReader::read(const Frame& frame, Size size) {
   const auto fine = shrink(frame, size);
   const auto coarse = fine ? shrink(*fine, {fine->format.width, fine->format.height}) : nullptr;
   if (!coarse) return last_ = nullptr;
   const auto scene = std::make_shared<Scene>(Scene{size, {{{fine}, {coarse}}}});
+  scene->looks_like_screen = looks_like_screen(frame.format.pixels->depth == 8 ? frame : *fine);
   if (last_ && !scene->is_comparable_with(*last_)) last_ = nullptr;
   if (last_) set_tolerances(*scene);
   before_last_ = last_;

@@ -27,10 +27,14 @@ struct Scene {
   std::array<Thumbnail, 2> thumbnails;
   /// Of each plane of the first thumbnail. It is not set on a screen, or while it is not known.
   std::optional<Noise> noise;
+  bool looks_like_screen = false;
 
   [[nodiscard]] bool is_comparable_with(const Scene& other) const;
   /// Whether there is more than noise between the two, in the whole or in a part.
   [[nodiscard]] bool differs_from(const Scene& earlier, const std::optional<Rectangle>& part) const;
+  /// How much of the whole, or of a part, differs by more than noise, from 0 to 1.
+  [[nodiscard]] double share_changed(const Scene& earlier,
+                                     const std::optional<Rectangle>& part) const;
 };
 
 /// Makes the scenes of one producer's frames, and learns their noise. It takes them in order.

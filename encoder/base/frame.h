@@ -21,6 +21,9 @@ struct FrameStamp {
   std::optional<std::int64_t> pts;                ///< The producer's time, in microseconds.
   bool no_signal = false;  ///< It is a card that stands in for the producer's picture.
   bool idle = false;       ///< It shows nothing new, and is sent only because `idle_fps` is due.
+  bool screen = false;     ///< It is of a screen. That is known only if `last_movement` is.
+  /// The arrival of the last frame that moved, which may be this one, if the stream has looked.
+  std::optional<std::chrono::system_clock::time_point> last_movement;
   /// The time from frame to frame, as a source has measured it, if its rate does not say so.
   std::optional<std::chrono::duration<double>> period;
   /// JSON that the producer attached, in printable ASCII. Null if there is none.

@@ -38,6 +38,7 @@ struct Recipe {
   Reshaping reshaping;
   Settings settings;
   int quality_percent = 100;  ///< Only `adapt` lowers it, and with it the quality.
+  int least_quality = 1;      ///< That does not take the quality below this.
   Deinterlace deinterlace = Deinterlace::tagged;
   std::optional<Levels> levels;
   bool passthrough = true;

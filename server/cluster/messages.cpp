@@ -153,6 +153,11 @@ StreamRules rules_in(const json::value& value) {
   return rules;
 }
 
+std::chrono::system_clock::time_point time_in(const json::value& microseconds) {
+  return std::chrono::system_clock::time_point(
+      std::chrono::microseconds(number_in(microseconds, 1000 * kMostMilliseconds)));
+}
+
 RelayHead relay_head_in(const json::value& value) {
   const json::object& object = value.as_object();
   RelayHead head{.bytes = static_cast<std::size_t>(number_in(object.at("bytes"), kMaxRelayedBytes)),
@@ -161,12 +166,15 @@ RelayHead relay_head_in(const json::value& value) {
   require(head.bytes > 0);
   Packet& packet = head.packet;
   packet.stamp = {.sequence = static_cast<std::uint64_t>(number_in(object.at("sequence"))),
-                  .arrival = std::chrono::system_clock::time_point(std::chrono::microseconds(
-                      number_in(object.at("arrival_us"), 1000 * kMostMilliseconds))),
+                  .arrival = time_in(object.at("arrival_us")),
                   .no_signal = object.at("no_signal").as_bool(),
                   .idle = object.at("idle").as_bool()};
   if (const json::value* pts = object.if_contains("pts"))
     packet.stamp.pts = pts->to_number<std::int64_t>();
+  if (const json::value* moved = object.if_contains("last_movement_us")) {
+    packet.stamp.last_movement = time_in(*moved);
+    packet.stamp.screen = object.at("screen").as_bool();
+  }
   const Size size = size_in(object.at("size"));
   packet.format.width = size.width;
   packet.format.height = size.height;
@@ -220,6 +228,10 @@ std::string relay_head(const Packet& packet) {
       {"idle", stamp.idle},
       {"admin_only", packet.admin_only}};
   if (stamp.pts) object["pts"] = *stamp.pts;
+  if (const auto& moved = stamp.last_movement) {
+    object["last_movement_us"] = moved->time_since_epoch() / std::chrono::microseconds(1);
+    object["screen"] = stamp.screen;
+  }
   return json::serialize(object) + "\n" + (stamp.meta ? *stamp.meta : "");
 }
 

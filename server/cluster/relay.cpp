@@ -31,6 +31,7 @@ Task<Error> Relay::pass_packets() {
   if (wanted.rung > 0) target.query.push_back({"rung", std::to_string(wanted.rung)});
   if (wanted.patchable) target.query.push_back({"delta", "on"});
   if (wanted.approved) target.query.push_back({"approved", "on"});
+  if (ends_.rendition->is_watched()) target.query.push_back({"movement", "on"});
   if (wanted.only_links) target.query.push_back({"for_links", "on"});
   const HttpRequest request{.target = show_target(target)};
   const Result<NodeAnswer> answer = co_await client_.ask(request, priority);

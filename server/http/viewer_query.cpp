@@ -46,6 +46,7 @@ Result<Viewer::Request> viewer_request(const Exchange& exchange, const std::stri
   reader.by_link = clearance == Clearance::link;
   if (reader.kind == Reader::Kind::node) {
     reader.by_link = query_value(request, "for_links") == "on";
+    reader.watches_movement = query_value(request, "movement") == "on";
     choice.approved = query_value(request, "approved") == "on";
     choice.rung = static_cast<int>(
         parse_integer(query_value(request, "rung").value_or(""), 0, Ladder::kRungs - 1)

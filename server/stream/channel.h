@@ -42,7 +42,8 @@ struct Reader {
   /// Says that there may be something to take. It runs on any thread, and must not block or call
   /// back.
   std::function<void()> wake = [] {};
-  bool by_link = false;  ///< It came by a link, or is a relay for such viewers.
+  bool by_link = false;           ///< It came by a link, or is a relay for such viewers.
+  bool watches_movement = false;  ///< It needs the stamps to say when the picture last moved.
 };
 
 class Cursor;

@@ -10,7 +10,10 @@ namespace mjpegd {
 /// rendition itself.
 class Ladder {
  public:
-  static constexpr int kRungs = 7;
+  static constexpr int kSmallest = 6;
+  /// A screen's only rung below the top. It keeps the size, and small text can still be read on it.
+  static constexpr int kLegible = 7;
+  static constexpr int kRungs = 8;
 
   /// `keys` are the viewer's. If they give a size, every rung keeps it.
   explicit Ladder(const RecipePatch& keys);

@@ -100,6 +100,16 @@ void Rendition::readers_changed(Clock::time_point now) {
   advance(Occasion::routine, now);
 }
 
+/// A watcher may come from another rung, and then takes no frame older than its last. So it needs
+/// the one that `idle_fps` holds back. A relay asks for either only as it starts.
+void Rendition::add_watcher(Clock::time_point now) {
+  const std::scoped_lock lock(mutex_);
+  const bool holds_back = recipe_.idle_fps.has_value();
+  if (relayed_ && (watchers_ == 0 || holds_back)) begin_relayed_feed();
+  if (holds_back) advance(Occasion::request, now);
+  ++watchers_;
+}
+
 void Rendition::tick(Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   channel_.trim(now);

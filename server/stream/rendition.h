@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -55,6 +56,10 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
 
   /// A reader has come or gone, or has stopped being stalled.
   void readers_changed(Clock::time_point now);
+  /// These count the readers that watch for movement.
+  void add_watcher(Clock::time_point now);
+  void remove_watcher() { --watchers_; }
+  [[nodiscard]] bool is_watched() const { return watchers_ > 0; }
   /// Sends cards and frames that were held back. It is called twice a second.
   void tick(Clock::time_point now);
   /// No more frames will come: the channel closes after those in flight.
@@ -92,6 +97,7 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   const int rung_;
   const bool patchable_;
   Channel channel_;
+  std::atomic<int> watchers_ = 0;
 
   mutable std::mutex mutex_;
   Recipe stream_recipe_;

@@ -75,7 +75,7 @@ Preparation RenditionSet::needs() const {
     const auto* idle_fps = one->keys().find(&Recipe::idle_fps);
     const bool* hold = one->keys().find(&Recipe::hold);
     needs.hold |= hold != nullptr && *hold;
-    needs.read_scene |= needs.hold || (idle_fps != nullptr && *idle_fps);
+    needs.read_scene |= needs.hold || one->is_watched() || (idle_fps != nullptr && *idle_fps);
   }
   return needs;
 }

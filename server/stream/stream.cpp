@@ -81,6 +81,7 @@ void Stream::accept(const Tenancy& from, const std::shared_ptr<PreparedFrame>& p
   frames_.add(1, now);
   motion_.frame_arrived(prepared->scene, renditions_.recipe().reshaping.crop, now,
                         period_of(stamp, input));
+  movement_.mark(stamp, prepared->scene, renditions_.recipe().reshaping.crop);
 
   slot_.frame_arrived(period_of(stamp, input), now);
   renditions_.offer(prepared, now);
@@ -120,6 +121,12 @@ Result<std::unique_ptr<Subscription>> Stream::subscribe(const Choice& choice, Re
   auto subscription = renditions_.subscribe(choice, std::move(reader), now);
   if (subscription) settle(now);
   return subscription;
+}
+
+void Stream::watch_movement(Subscription& subscription, bool watches, Clock::time_point now) {
+  const std::scoped_lock lock(mutex_);
+  subscription.watch_movement(watches, now);
+  settle(now);
 }
 
 void Stream::count_sent(std::size_t bytes, Clock::time_point now) {
@@ -321,6 +328,7 @@ void Stream::fail(const Error& error, Clock::time_point now) {
 void Stream::forget_frame_locked(Clock::time_point now) {
   context_->signal.forget_frames();
   motion_ = {};
+  movement_ = {};
   renditions_.forget_frames(now);
 }
 

@@ -11,6 +11,7 @@
 #include "server/stream/key_layers.h"
 #include "server/stream/mask_sizes.h"
 #include "server/stream/motion_state.h"
+#include "server/stream/movement_marker.h"
 #include "server/stream/producer_slot.h"
 #include "server/stream/rendition_set.h"
 
@@ -59,6 +60,7 @@ class Stream {
 
   Result<std::unique_ptr<Subscription>> subscribe(const Choice& choice, Reader reader,
                                                   Clock::time_point now = Clock::now());
+  void watch_movement(Subscription& subscription, bool watches, Clock::time_point now);
   /// Counts a frame or a patch that has been written to a viewer of video.
   void count_sent(std::size_t bytes, Clock::time_point now);
 
@@ -128,6 +130,7 @@ class Stream {
   bool closing_ = false;
   StreamStatus status_;  ///< It has the facts that frames bring. status() adds the rest.
   MotionState motion_;
+  MovementMarker movement_;
   RateMeter frames_;
   log::LossLog losses_;
 };

@@ -17,6 +17,8 @@ class Subscription : NoCopy {
   ~Subscription();
 
   std::optional<Message> take(Clock::time_point now = Clock::now());
+  /// Changes what its reader said at the start. Stream::watch_movement() calls it.
+  void watch_movement(bool watches, Clock::time_point now);
   void skip_to_newest() { cursor_->skip_to_newest(); }
 
   [[nodiscard]] const Cursor& cursor() const { return *cursor_; }
@@ -29,6 +31,7 @@ class Subscription : NoCopy {
  private:
   const std::shared_ptr<Rendition> rendition_;
   std::optional<Cursor> cursor_;  ///< The destructor removes it before it tells the rendition.
+  bool watches_movement_ = false;
 };
 
 }  // namespace mjpegd

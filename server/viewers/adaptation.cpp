@@ -6,98 +6,153 @@
 namespace mjpegd {
 namespace {
 
-/// A rung must leave some of the link free, so that queues drain and busier pictures fit.
-constexpr double kMostLoad = 0.85;
-/// A link that carries less than this share of the frames is too slow, and not just uneven.
-constexpr double kLeastCarried = 0.85;
-/// A link that carries more, but is behind this many times running, is also too slow.
-constexpr int kMostStrikes = 5;
-constexpr Adaptation::Seconds kShortestPause{0.3};
-constexpr std::size_t kMostRemembered = 256;
+using namespace std::chrono_literals;
+
+/// The longest that it waits for the preview to be made, and then for it to arrive.
+constexpr auto kPreviewPatience = 1s;
+constexpr auto kProbeInterval = 5ms;
+/// The stream is asked about movement until the link has kept up on the top rung for this long.
+constexpr auto kWatchAfterTrouble = 5s;
+
+/// A camera at rest takes this share of the link, so that new movement mostly finds the link free.
+constexpr double kRestingLoad = 1.0 / 3;
+/// Some clients give up after 5 s without a frame.
+constexpr Adaptation::Seconds kRarestRefresh = 4s;
+/// A picture that takes longer than this can't be there 2 s after the movement in any case.
+constexpr auto kSlowPicture = 2s - Adaptation::kCameraRest;
+constexpr Adaptation::Seconds kLongestCameraRest = 8s;
 
 }  // namespace
 
-void Adaptation::observe(const Sample& sample) {
-  const Seconds now = sample.time;
-  const double arrived = written_ - static_cast<double>(sample.queued_bytes);
-  const bool late = delay(now, arrived) > round_trip_ + kMostDelay;
-  const bool behind = late || sample.missed > 0;
-  const auto wanted = static_cast<double>(sample.frame_bytes * (1 + sample.missed));
+bool Adaptation::admits(const Offer& offer, Seconds now, std::size_t queued_bytes) {
+  const bool keeps_moving = offer.moved && *offer.moved < rests_at();
+  const int offered_on = rung();
+  period_ = offer.period;
+  if (offer.screen) screen_ = offer.screen;
+  moved_ = offer.moved.value_or(moved_);
+  moved_twice_ = std::exchange(moved_once_, offer.moved.has_value()) && offer.moved;
+  only_refreshes_ = false;
 
-  // A pause in the frames says nothing about the link, so it does not count as calm.
-  const Seconds gap = now - std::exchange(last_time_, now);
-  if (calm_ && gap > std::max(kShortestPause, 3 * sample.period))
-    calm_->start += gap - sample.period;
-
-  int next = rung_;
-  if (measuring_) {
-    measuring_->wanted += wanted;
-    if (now - measuring_->start >= kMeasuring)
-      next = after_measuring(*std::exchange(measuring_, std::nullopt), now, arrived);
-  } else if (behind) {
-    measuring_ = {now, arrived};
-  }
-  if (behind || !calm_) {
-    calm_ = {now, arrived};
-  } else {
-    calm_->wanted += wanted;
-    if (next == rung_ && !measuring_) next = after_calm(*calm_, now);
-  }
-
-  if (std::exchange(rung_, next) != next) {
-    calm_.reset();
-    strikes_ = 0;
-    return;
-  }
-  written_ += static_cast<double>(sample.frame_bytes);
-  if (on_their_way_.size() < kMostRemembered) on_their_way_.push_back({now, written_});
+  const bool wanted = decide(offer, now, queued_bytes, keeps_moving);
+  advance(now, queued_bytes);
+  holds_ = !wanted;
+  return wanted && rung() == offered_on;
 }
 
-/// How long ago the oldest frame that has not arrived was written.
-Adaptation::Seconds Adaptation::delay(Seconds now, double arrived) {
-  while (!on_their_way_.empty() && on_their_way_.front().total <= arrived)
-    on_their_way_.pop_front();
-  return on_their_way_.empty() ? Seconds() : now - on_their_way_.front().time;
-}
-
-int Adaptation::after_measuring(const Period& period, Seconds now, double arrived) {
-  const double seconds = (now - period.start).count();
-  const double carried = (arrived - period.arrived) / seconds;
-  const double wanted = period.wanted / seconds;
-  // A link that carries much more than is wanted is working off a queue.
-  if (carried * kMostLoad < wanted) ++strikes_;
-  const bool too_slow = carried < kLeastCarried * wanted || strikes_ >= kMostStrikes;
-  if (!too_slow || rung_ == Ladder::kRungs - 1) return rung_;
-
-  int next = rung_ + 1;
-  if (std::exchange(trying_, false)) {
-    // The rung below was fine a moment ago.
-    next_try_ = std::min(2 * next_try_, kRarestTry);
-  } else {
-    while (next < Ladder::kRungs - 1 && rate_on(next, wanted) > kMostLoad * carried) ++next;
+void Adaptation::advance(Seconds now, std::size_t queued_bytes) {
+  if (phase_ == Phase::preview && now >= entered_ + kPreviewPatience) enter(Phase::following, now);
+  if (phase_ == Phase::probing) probe(now, queued_bytes);
+  if (phase_ == Phase::following && link_.rung() > 0 && now >= rests_at()) {
+    enter(Phase::resting, now);
+    due_ = now;
+    has_news_ = true;
   }
-  capacity_ = carried;
-  too_high_ = rung_;
-  return next;
-}
-
-int Adaptation::after_calm(const Period& period, Seconds now) {
-  const Seconds calm = now - period.start;
-  if (calm > Seconds(1)) strikes_ = 0;
-  if (rung_ == 0 && calm > kFirstTry) {
-    trying_ = false;
-    next_try_ = kFirstTry;
+  // What a screen does next may well fit the link, as typing does when it goes as patches.
+  if (phase_ == Phase::resting && screen_.value_or(false)) {
+    link_.return_to_top();
+    enter(Phase::following, now);
   }
-  if (rung_ == 0 || calm < kCalm) return rung_;
-  if (rung_ - 1 > too_high_ && !trying_ &&
-      rate_on(rung_ - 1, period.wanted / calm.count()) <= kMostLoad * capacity_)
-    return rung_ - 1;
-  trying_ |= calm >= next_try_;
-  return trying_ ? rung_ - 1 : rung_;
+
+  if (phase_ == Phase::new_viewer) return;
+  const bool trouble = phase_ != Phase::following || link_.rung() > 0 || link_.behind();
+  if (trouble) last_trouble_ = now;
+  watches_movement_ = trouble || (watches_movement_ && now < last_trouble_ + kWatchAfterTrouble);
 }
 
-double Adaptation::rate_on(int rung, double rate_here) const {
-  return rate_here * ladder_.share(rung) / ladder_.share(rung_);
+void Adaptation::sent(Seconds now, std::size_t bytes) {
+  link_.sent(now, bytes);
+  if (phase_ == Phase::preview) {
+    preview_bytes_ = bytes;
+    enter(Phase::probing, now);
+  } else if (phase_ == Phase::resting) {
+    if (std::exchange(has_news_, false)) top_bytes_ = bytes;
+    due_ = now + std::min(time_to_send(bytes) / kRestingLoad, kRarestRefresh);
+  }
+}
+
+int Adaptation::rung() const {
+  if (phase_ == Phase::preview || phase_ == Phase::probing) return Ladder::kSmallest;
+  return phase_ == Phase::following ? link_.rung() : 0;
+}
+
+std::optional<Adaptation::Seconds> Adaptation::wake_at(Seconds now) const {
+  if (phase_ == Phase::preview) return entered_ + kPreviewPatience;
+  if (phase_ == Phase::probing) return now + kProbeInterval;
+  if (phase_ == Phase::following && link_.rung() > 0) return rests_at();
+  if (phase_ == Phase::resting && holds_ && due_ > now) return due_;
+  return {};
+}
+
+bool Adaptation::decide(const Offer& offer, Seconds now, std::size_t queued_bytes,
+                        bool keeps_moving) {
+  if (phase_ == Phase::new_viewer) {
+    top_bytes_ = offer.bytes;
+    enter(offer.bytes > kLargeFirstPicture ? Phase::preview : Phase::following, now);
+  }
+  if (phase_ == Phase::following) return follow(offer, now, queued_bytes);
+  if (phase_ == Phase::resting) return rest(offer, now, keeps_moving);
+  return phase_ == Phase::preview;
+}
+
+bool Adaptation::follow(const Offer& offer, Seconds now, std::size_t queued_bytes) {
+  const bool screen = screen_.value_or(false);
+  // Once a screen has stopped, another reduced frame would only hold up the full one.
+  if (screen && link_.rung() == Ladder::kLegible && !offer.moved && !has_news_) return false;
+  const int before = link_.rung();
+  // A window that opens is over by the time the viewer could step down for it.
+  link_.observe({now, offer.period, offer.bytes, offer.missed, queued_bytes, screen,
+                 /*may_step_down=*/!screen || moved_twice_});
+  has_news_ = link_.rung() != before;
+  return true;
+}
+
+bool Adaptation::rest(const Offer& offer, Seconds now, bool keeps_moving) {
+  if (keeps_moving) {
+    // On a very slow link, a short rest costs the start of the next movement. So the wait grows.
+    const Seconds picture = time_to_send(top_bytes_);
+    const bool in_the_way = picture > kSlowPicture && now - entered_ < 2 * picture;
+    camera_rest_ = in_the_way ? std::min(2 * camera_rest_, kLongestCameraRest) : kCameraRest;
+    enter(Phase::following, now);
+    return false;
+  }
+  if (offer.moved) {
+    // The next frames show whether this is one change, as of a camera's clock, or a movement.
+    due_ = now + std::min<Seconds>(2.5 * period_, kCameraRest / 2);
+    has_news_ = true;
+  }
+  only_refreshes_ = !has_news_;
+  return now >= due_;
+}
+
+/// Any link takes a few round trips over a connection's first bytes. One that takes longer shows
+/// its capacity. A screen goes to the top all the same, since it is more often still than not.
+void Adaptation::probe(Seconds now, std::size_t queued_bytes) {
+  const Seconds taken = now - entered_;
+  if (queued_bytes > 0) {
+    slow_start_ = taken > 3 * round_trip_ + 100ms;
+    if (taken < kPreviewPatience) return;
+  }
+  if (slow_start_ && !screen_.value_or(true)) {
+    const auto arrived =
+        static_cast<double>(preview_bytes_ - std::min(preview_bytes_, queued_bytes));
+    link_.fit(arrived / (taken - round_trip_).count(),
+              static_cast<double>(top_bytes_) / period_.count());
+  }
+  enter(Phase::following, now);
+}
+
+void Adaptation::enter(Phase phase, Seconds now) {
+  phase_ = phase;
+  entered_ = now;
+}
+
+/// The time between the frames of a slow stream is no rest.
+Adaptation::Seconds Adaptation::rests_at() const {
+  return moved_ + std::max(screen_.value_or(false) ? kScreenRest : camera_rest_, 1.5 * period_);
+}
+
+Adaptation::Seconds Adaptation::time_to_send(std::size_t bytes) const {
+  return Seconds(static_cast<double>(bytes) / std::max(link_.capacity(), 1.0));
 }
 
 }  // namespace mjpegd

@@ -40,8 +40,14 @@ std::uint64_t Viewer::skip_to_newest() {
 
 Result<> Viewer::move_to_rung(int rung, Clock::time_point now) {
   request_.choice.rung = rung;
-  last_ = before_last_;
+  request_.reader.watches_movement = true;  // It is what tells the viewer when to move again.
   return move(now);
+}
+
+void Viewer::watch_movement(bool watches, Clock::time_point now) {
+  if (std::exchange(request_.reader.watches_movement, watches) == watches) return;
+  stream_->watch_movement(*subscription_, watches, now);
+  if (watches && !has_local_frames()) request_.needs_relay();
 }
 
 std::optional<Packet> Viewer::last_again() const {

@@ -44,8 +44,12 @@ class Viewer {
   /// Passes over older packets, and gives how many it has missed since it last did this.
   std::uint64_t skip_to_newest();
 
-  /// Goes on with another rung of its ladder. The packet that take() gave last counts as not sent.
+  /// The packet that take() gave last counts as not sent, so another rung may give an older one.
+  void put_back() { last_ = before_last_; }
+  /// Goes on with another rung of its ladder.
   Result<> move_to_rung(int rung, Clock::time_point now);
+  /// Whether the stream is to say in its stamps when the picture last moved.
+  void watch_movement(bool watches, Clock::time_point now);
 
   /// The packet that take() gave last, if it is still the newest.
   [[nodiscard]] std::optional<Packet> last_again() const;

@@ -47,10 +47,11 @@ class ViewerSession {
   /// Another node gets only frames that are here, or two nodes could relay from each other.
   [[nodiscard]] bool would_relay_twice() const;
   /// The packet whole, or as a patch to the last one that was sent.
-  PatchStore::Step step_to(Packet packet, Clock::time_point now);
-  Packet send(PatchStore::Step step);
-  /// Gives whether the viewer has moved to another rung, in which case `packet` is not to be sent.
-  Result<bool> adapt(const Packet& packet, const Link& link, Clock::time_point now);
+  std::optional<PatchStore::Step> step_to(std::optional<Packet> packet, Clock::time_point now);
+  /// Moves the viewer to the rung that it should be on, and gives whether to send the packet. That
+  /// is null if there is none, and is not `is_new` if it was held back before.
+  Result<bool> adapt(const Packet* packet, bool is_new, const Link& link, Clock::time_point now);
+  Adaptation::Offer offer_of(const Packet& packet);
 
   Viewer viewer_;
   const Pacing pacing_;
@@ -60,6 +61,8 @@ class ViewerSession {
   std::optional<Adaptation> adaptation_;
   std::uint64_t waits_ = 0;   ///< As the link last stated them.
   std::uint64_t missed_ = 0;  ///< Frames skipped since the last one that was taken.
+  bool holds_back_ = false;   ///< The last frame that was taken has not been sent.
+  std::optional<std::chrono::system_clock::time_point> last_movement_;
   bool first_of_rendition_ = true;
   Clock::time_point repeat_at_ = Clock::time_point::max();
 };

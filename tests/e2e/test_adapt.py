@@ -1,27 +1,49 @@
 """adapt: viewers whose picture follows their link. The policy itself has unit tests."""
 
 import contextlib
+import random
 import threading
 import time
 
-from harness import (PATIENCE, eventually, exchange, jpeg_size, pictures, read_head, read_message,
+from harness import (PATIENCE, eventually, exchange, jpeg_size, read_head, read_message,
                      read_part, stall, websocket_request)
 from nodes import ClusterTest
 
 SIZE = 320, 240
-FRAMES = pictures(3, *SIZE)
+
+
+def blotches(seed):
+    """Noise over large blotches, which count as movement. Its JPEG takes about 50 kB."""
+    width, height = SIZE
+    draw = random.Random(seed)
+    grounds = [draw.randrange(128) for _ in range(height // 16)]
+    return bytes(grounds[index // width // 16 % len(grounds)] + noise // 2
+                 for index, noise in enumerate(draw.randbytes(width * height * 3 // 2)))
+
+
+def scrolled_text(lines):
+    """Black marks on white, in lines of 16 pixels."""
+    width, height = SIZE
+    draw = random.Random(0)
+    rows = [bytes(draw.choices((16, 235), (1, 4 if y % 16 < 10 else 1e9), k=width))
+            for y in range(height)]
+    top = 5 * lines
+    return b"".join(rows[top:] + rows[:top]) + bytes([128]) * (width * height // 2)
+
+
+FRAMES = [blotches(seed) for seed in range(3)]
 
 
 class Adapt(ClusterTest):
-    def film(self, daemon):
-        """Noise, whose JPEGs take about 60 kB, at up to twenty frames a second."""
+    def film(self, daemon, frames=FRAMES):
+        """Sends up to twenty frames a second, until the event that it returns is set."""
         connection, _ = daemon.dial("MJPEGD/1 name=cam size=320x240 rate=20\n")
         stopped = threading.Event()
 
         def send():
             with contextlib.suppress(OSError):
                 for index in range(20 * 10 * PATIENCE):
-                    connection.sendall(FRAMES[index % len(FRAMES)])
+                    connection.sendall(frames[index % len(frames)])
                     if stopped.wait(0.05):
                         return
 
@@ -29,6 +51,7 @@ class Adapt(ClusterTest):
         thread.start()
         self.addCleanup(thread.join)
         self.addCleanup(stopped.set)
+        return stopped
 
     def read_slowly(self, next_jpeg, until):
         """Takes 100 kB a second, until the function holds of a JPEG."""
@@ -56,10 +79,35 @@ class Adapt(ClusterTest):
         owner, other = self.cluster(2, "--max-renditions", 1)
         self.film(owner)
         other.await_status("cam", live=True)
-        self.read_slowly(self.slow_viewer(other, "adapt=on"), lambda jpeg: jpeg_size(jpeg) != SIZE)
+        next_jpeg = self.slow_viewer(other, "adapt=on")
+        self.assertNotEqual(jpeg_size(next_jpeg()), SIZE, "the first picture is a small one")
+        self.read_slowly(next_jpeg, lambda jpeg: jpeg_size(jpeg) == SIZE)
+        self.read_slowly(next_jpeg, lambda jpeg: jpeg_size(jpeg) != SIZE)
         eventually(lambda: any(one["rung"] for one in owner.status("cam")["renditions"]))
         for node in (owner, other):
             self.assertEqual(jpeg_size(read_part(node.watch("cam"))[1]), SIZE)
+
+    def test_the_streams_own_picture_comes_when_the_frames_stop(self):
+        owner, other = self.cluster(2)
+        stopped = self.film(owner)
+        other.await_status("cam", live=True)
+        next_jpeg = self.slow_viewer(other, "adapt=on")
+        self.read_slowly(next_jpeg, lambda jpeg: jpeg_size(jpeg) == SIZE)
+        self.read_slowly(next_jpeg, lambda jpeg: jpeg_size(jpeg) != SIZE)
+        stopped.set()
+        while jpeg_size(jpeg := next_jpeg()) != SIZE:
+            pass
+        self.assertEqual(jpeg, owner.ask("/streams/cam/snapshot.jpg").body)
+
+    def test_a_screen_of_another_node_keeps_its_size(self):
+        owner, other = self.cluster(2)
+        self.film(owner, [scrolled_text(lines) for lines in range(7)])
+        other.await_status("cam", live=True)
+        next_jpeg = self.slow_viewer(other, "adapt=on&quality=95")
+        own = self.read_slowly(next_jpeg, lambda jpeg: jpeg_size(jpeg) == SIZE)
+        reduced = self.read_slowly(next_jpeg, lambda jpeg: len(jpeg) < 0.7 * len(own))
+        self.assertEqual(jpeg_size(reduced), SIZE)
+        self.assertIn(7, [one["rung"] for one in owner.status("cam")["renditions"]])
 
     def test_a_size_that_was_given_is_kept(self):
         daemon = self.serve()
@@ -67,7 +115,9 @@ class Adapt(ClusterTest):
         daemon.await_status("cam", live=True)
         next_jpeg = self.slow_viewer(daemon, "adapt&width=320")
         first = next_jpeg()
-        smaller = self.read_slowly(next_jpeg, lambda jpeg: len(jpeg) < len(first) / 4)
+        self.assertEqual(jpeg_size(first), SIZE)
+        own = self.read_slowly(next_jpeg, lambda jpeg: len(jpeg) > 2 * len(first))
+        smaller = self.read_slowly(next_jpeg, lambda jpeg: len(jpeg) < len(own) / 4)
         self.assertEqual(jpeg_size(smaller), SIZE)
 
     def test_a_websocket_adapts(self):
@@ -76,6 +126,7 @@ class Adapt(ClusterTest):
         daemon.await_status("cam", live=True)
         _, reader = daemon.dial(websocket_request("/streams/cam/ws?adapt=1"), daemon.http)
         self.assertEqual(read_head(reader)[0], 101)
+        self.read_slowly(lambda: read_message(reader)[1], lambda jpeg: jpeg_size(jpeg) == SIZE)
         self.read_slowly(lambda: read_message(reader)[1], lambda jpeg: jpeg_size(jpeg) != SIZE)
 
     def test_it_is_only_for_viewers_of_jpeg(self):

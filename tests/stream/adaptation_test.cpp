@@ -1,170 +1,197 @@
-// The policy of `adapt`, on a made-up clock and made-up links.
+// What a viewer with `adapt` sees as a picture moves and rests, on a made-up clock and link.
 
 #include "server/viewers/adaptation.h"
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
-#include <random>
+#include <deque>
+#include <set>
 #include <utility>
 
 namespace mjpegd {
 namespace {
 
-/// A viewer of 100 kB frames at 30 a second.
-class Watching {
+/// A viewer of a stream whose own frames take 270 kB, at 30 a second.
+class AdaptingViewer {
  public:
-  static constexpr double kFullRate = 3e6;  ///< Bytes a second.
+  using Seconds = Adaptation::Seconds;
 
-  struct Link {
-    double round_trip = 0.02;
-    /// What may be on its way before a write has to wait.
-    double buffer = 100e3;
-    /// Rungs shrink by their shares to this power.
-    double steepness = 1;
+  struct Setup {
+    double megabits = 8;
+    bool screen = false;
+    bool patches = false;  ///< A frame that has not moved then takes 2 kB.
   };
 
+  enum class Source : std::uint8_t { moves, still, ticks_each_second, silent };
+
+  /// Of the frames that arrived in a stretch of time.
   struct Seen {
-    int moves = 0;
-    double frames_a_second = 0;
-    double worst_delay = 0;
+    std::set<int> rungs;
+    int frames = 0;
+    int changes_of_rung = 0;
+    double first = INFINITY;  ///< In seconds from its start, as is the next.
+    double first_of_top = INFINITY;
   };
 
-  explicit Watching(const Link& link)
-      : link_(link), adaptation_(ladder_, Adaptation::Seconds(link.round_trip)) {}
+  explicit AdaptingViewer(const Setup& setup) : setup_(setup) {}
 
-  /// Goes on for so long, on a link that carries this share of the full rate.
-  Seen run(double seconds, double share, int frames_a_second = 30) {
+  Seen run(double seconds, Source source) {
     Seen seen;
-    const double rate = share * kFullRate;
-    for (const auto end = tick_ + std::lround(seconds * kTicksASecond); tick_ < end; ++tick_) {
-      queued_ = std::max(queued_ - rate / kTicksASecond, 0.0);
-      through_.push_back(written_ - queued_);
-      if (tick_ % (kTicksASecond / frames_a_second) == 0) ++waiting_;
-      if (waiting_ == 0 || queued_ > link_.buffer) continue;
-
-      const int rung = adaptation_.rung();
-      const double bytes = kFullRate / 30 * std::pow(ladder_.share(rung), link_.steepness) *
-                           (0.9 + static_cast<double>(random_() % 100) / 500);
-      const auto answered = std::max(tick_ - std::lround(link_.round_trip * kTicksASecond), 0L);
-      adaptation_.observe({Adaptation::Seconds(static_cast<double>(tick_) / kTicksASecond),
-                           Adaptation::Seconds(1.0 / 30), static_cast<std::size_t>(bytes),
-                           std::exchange(waiting_, 0) - 1,
-                           static_cast<std::size_t>(written_ - through_[answered])});
-      if (adaptation_.rung() != rung) {
-        ++seen.moves;
-        waiting_ = 1;
-        continue;
+    const long start = tick_;
+    for (const long end = tick_ + std::lround(seconds * kTicksASecond); tick_ < end; ++tick_) {
+      if (source != Source::silent && tick_ % (kTicksASecond / 30) == 0) {
+        ++waiting_;
+        if (source == Source::moves ||
+            (source == Source::ticks_each_second && tick_ % kTicksASecond == 0))
+          moved_ = now();
       }
-      queued_ += std::floor(bytes);
-      written_ += std::floor(bytes);
-      seen.frames_a_second += 1 / seconds;
-      if (rate > 0) seen.worst_delay = std::max(seen.worst_delay, queued_ / rate);
+      if (written_ - arrived_ < kBacklog) serve();
+      arrived_ = std::min(written_, arrived_ + setup_.megabits * 125e3 / kTicksASecond);
+      for (; !on_link_.empty() && on_link_.front().first <= arrived_; on_link_.pop_front()) {
+        const int rung = on_link_.front().second;
+        const double time = static_cast<double>(tick_ - start) / kTicksASecond;
+        seen.rungs.insert(rung);
+        ++seen.frames;
+        seen.changes_of_rung += std::exchange(shown_, rung) != rung ? 1 : 0;
+        seen.first = std::min(seen.first, time);
+        if (rung == 0) seen.first_of_top = std::min(seen.first_of_top, time);
+      }
     }
     return seen;
   }
 
-  [[nodiscard]] int rung() const { return adaptation_.rung(); }
-  [[nodiscard]] double share() const { return std::pow(ladder_.share(rung()), link_.steepness); }
+  [[nodiscard]] bool watches_movement() const { return adaptation_.watches_movement(); }
 
  private:
   static constexpr long kTicksASecond = 300;
+  static constexpr double kBacklog = 32e3;
 
-  Link link_;
+  [[nodiscard]] Seconds now() const { return Seconds(static_cast<double>(tick_) / kTicksASecond); }
+
+  /// As a ViewerSession does, it acts only on a new frame, or when it asked to be woken.
+  void serve() {
+    if (waiting_ == 0 && !(wake_at_ && now() >= *wake_at_)) return;
+    const int rung = adaptation_.rung();
+    const auto queued = static_cast<std::size_t>(written_ - arrived_);
+    if (waiting_ == 0 && !holds_) {
+      adaptation_.advance(now(), queued);
+    } else {
+      const bool small = setup_.patches && sent_ == std::pair(rung, moved_);
+      const auto bytes = static_cast<std::size_t>(small ? 2e3 : 270e3 * ladder_.share(rung));
+      const bool has_moved = std::exchange(offered_, moved_) != moved_;
+      holds_ = !adaptation_.admits(
+          {Seconds(1.0 / 30), bytes, std::max<std::uint64_t>(std::exchange(waiting_, 0), 1) - 1,
+           has_moved ? moved_ : std::nullopt,
+           watches_movement() ? std::optional(setup_.screen) : std::nullopt},
+          now(), queued);
+      if (!holds_) {
+        adaptation_.sent(now(), bytes);
+        sent_ = {rung, moved_};
+        written_ += static_cast<double>(bytes);
+        on_link_.emplace_back(written_, rung);
+      }
+    }
+    if (adaptation_.rung() != rung) waiting_ = 1;
+    wake_at_ = adaptation_.wake_at(now());
+  }
+
+  Setup setup_;
   Ladder ladder_{{}};
-  Adaptation adaptation_;
-  std::minstd_rand random_;
+  Adaptation adaptation_{ladder_, Seconds(0.005)};
   long tick_ = 0;
   std::uint64_t waiting_ = 0;
-  double queued_ = 0;
+  bool holds_ = false;
+  std::optional<Seconds> wake_at_;
+  std::optional<Seconds> moved_;
+  std::optional<Seconds> offered_;
+  std::pair<int, std::optional<Seconds>> sent_{-1, {}};
   double written_ = 0;
-  std::vector<double> through_;  ///< The bytes that had crossed the link, at each tick.
+  double arrived_ = 0;
+  std::deque<std::pair<double, int>> on_link_;  ///< The total at each frame's end, and its rung.
+  int shown_ = 0;
 };
 
-TEST(Adaptation, StaysAtTheTopOnALinkThatKeepsUpHoweverFarItIs) {
-  for (const double round_trip : {0.0, 0.1, 0.7})
-    EXPECT_EQ(Watching({.round_trip = round_trip}).run(120, 1.3).moves, 0) << round_trip;
+using enum AdaptingViewer::Source;
+
+TEST(Adaptation, ASlowLinkHasAPictureAtOnceAndAFastOneTheFullPicture) {
+  for (const bool screen : {false, true}) {
+    EXPECT_LT(AdaptingViewer({0.4, screen}).run(1, moves).first, 0.3);
+    AdaptingViewer fast({200, screen});
+    EXPECT_LT(fast.run(1, moves).first_of_top, 0.05);
+    EXPECT_EQ(fast.run(10, moves).rungs, std::set{0});
+    EXPECT_FALSE(fast.watches_movement()) << "it costs the stream nothing more";
+  }
 }
 
-TEST(Adaptation, StepsDownFastToTheBestThatFits) {
-  for (const double steepness : {0.75, 1.0, 1.25}) {
-    for (const double buffer : {32e3, 100e3, 500e3}) {
-      for (const double link : {0.9, 0.5, 0.25, 0.125}) {
-        Watching viewer({.buffer = buffer, .steepness = steepness});
-        viewer.run(5, 2);
-        viewer.run(buffer > 100e3 ? 11 : 5, link);
-        const Watching::Seen seen = viewer.run(5, link);
-        SCOPED_TRACE(testing::Message() << steepness << ", " << buffer << ", " << link);
-        EXPECT_GT(seen.frames_a_second, 29);
-        EXPECT_LT(seen.worst_delay, 0.5);
-        EXPECT_GT(viewer.share(), link / 2.6);
+TEST(Adaptation, ACameraThatMovesKeepsPlayingFromTheStartOnAVerySlowLink) {
+  const AdaptingViewer::Seen seen = AdaptingViewer({0.4}).run(3, moves);
+  EXPECT_EQ(seen.rungs, std::set{Ladder::kSmallest});
+  EXPECT_GT(seen.frames, 15);
+}
+
+TEST(Adaptation, AScreenGivesUpFramesAndNotLegibility) {
+  for (const double megabits : {0.4, 2.0, 8.0, 30.0}) {
+    AdaptingViewer viewer({megabits, /*screen=*/true});
+    viewer.run(12, moves);
+    EXPECT_EQ(viewer.run(60, moves).rungs, std::set{Ladder::kLegible}) << megabits;
+  }
+}
+
+TEST(Adaptation, TheFullPictureComesWithinTwoSecondsOfEveryMovementsEndAndStays) {
+  for (const bool screen : {false, true}) {
+    for (const auto after : {still, silent}) {
+      for (const double megabits : {3.0, 8.0, 30.0}) {
+        AdaptingViewer viewer({megabits, screen});
+        SCOPED_TRACE(testing::Message() << screen << ", " << (after == still) << ", " << megabits);
+        for (const double seconds : {6.0, 3.1, 4.7}) {
+          viewer.run(seconds - 1, moves);
+          EXPECT_NE(*viewer.run(1, moves).rungs.rbegin(), 0);
+          EXPECT_LT(viewer.run(2, after).first_of_top, 2);
+          EXPECT_EQ(viewer.run(10, after).changes_of_rung, 0);
+        }
       }
     }
   }
 }
 
-TEST(Adaptation, SeldomTriesALinkThatStaysSlow) {
-  for (int percent = 5; percent < 100; percent += 3) {
-    Watching viewer({});
-    viewer.run(120, percent / 100.0);
-    const Watching::Seen seen = viewer.run(600, percent / 100.0);
-    EXPECT_LE(seen.moves, 40) << "a try a minute, of two rungs at most; at " << percent;
-    EXPECT_GT(seen.frames_a_second, 29) << percent;
+TEST(Adaptation, ACameraAtRestIgnoresItsClockAndPlaysSmoothlyOnceItMoves) {
+  AdaptingViewer viewer({8});
+  viewer.run(5, moves);
+  viewer.run(3, still);
+  const AdaptingViewer::Seen resting = viewer.run(20, ticks_each_second);
+  EXPECT_EQ(resting.rungs, std::set{0});
+  EXPECT_GE(resting.frames, 19);
+  viewer.run(0.5, moves);
+  const AdaptingViewer::Seen moving = viewer.run(3, moves);
+  EXPECT_GE(moving.frames, 89);
+  EXPECT_EQ(moving.changes_of_rung, 0);
+}
+
+TEST(Adaptation, ShortPausesSoonStopBlockingAVerySlowLink) {
+  AdaptingViewer viewer({1});
+  int full_pictures = 0;
+  for (int i = 0; i < 20; ++i) {
+    full_pictures += static_cast<int>(viewer.run(4, moves).rungs.count(0));
+    full_pictures += static_cast<int>(viewer.run(1.2, still).rungs.count(0));
   }
+  EXPECT_LE(full_pictures, 2);
+  EXPECT_LT(viewer.run(6, still).first_of_top, 6);
 }
 
-TEST(Adaptation, ClimbsSlowlyOnceTheLinkIsBetter) {
-  Watching viewer({});
-  viewer.run(5, 0.1);
-  const int low = viewer.rung();
-  viewer.run(5, 2);
-  EXPECT_EQ(viewer.rung(), low);
-  EXPECT_EQ(viewer.run(35, 2).moves, low);
-  EXPECT_EQ(viewer.rung(), 0);
-
-  viewer.run(900, 0.1);
-  viewer.run(90, 2);
-  EXPECT_EQ(viewer.rung(), 0) << "even after many tries have failed";
-}
-
-TEST(Adaptation, AnOutageIsNoSlowLink) {
-  Watching viewer({});
-  for (const double outage : {0.2, 1.0, 10.0}) {
-    viewer.run(5, 2);
-    viewer.run(outage, 0);
-    EXPECT_EQ(viewer.run(5, 2).moves, 0) << outage;
+TEST(Adaptation, TypingAndWindowsThatOpenKeepAScreenOnTheTopRung) {
+  for (const bool patches : {false, true}) {
+    AdaptingViewer viewer({3, /*screen=*/true, patches});
+    viewer.run(5, moves);
+    viewer.run(3, still);
+    for (int window = 0; window < 5; ++window) {
+      viewer.run(1.0 / 30, moves);
+      const AdaptingViewer::Seen seen = viewer.run(5, still);
+      EXPECT_EQ(seen.rungs, std::set{0});
+      EXPECT_GT(seen.frames, patches ? 120 : 5);
+    }
   }
-}
-
-TEST(Adaptation, ARestIsNoProofOfRoom) {
-  Watching viewer({});
-  viewer.run(5, 0.15);
-  int moves = 0;
-  for (int i = 0; i < 2; ++i) moves += viewer.run(60, 0.15, 1).moves + viewer.run(3, 0.15).moves;
-  EXPECT_EQ(moves, 0);
-}
-
-TEST(Adaptation, DoesNotFollowALinkThatSwings) {
-  Watching viewer({});
-  int moves = 0;
-  for (int i = 0; i < 30; ++i) moves += viewer.run(5, 0.2).moves + viewer.run(5, 1.5).moves;
-  EXPECT_LE(moves, 24) << "of 60 swings, and the link is tried only six times";
-}
-
-TEST(Ladder, KeepsASizeThatTheViewerGaveAndLowersABitrate) {
-  const Recipe top = {.settings = {.quality = 90, .bitrate = 1'000'000}};
-  EXPECT_EQ(Ladder({}).recipe(top, 0), top);
-  for (int rung = 1; rung < Ladder::kRungs; ++rung) {
-    const Recipe sized = Ladder(RecipePatch().set(&Reshaping::height, 360)).recipe(top, rung);
-    const Recipe above = Ladder(RecipePatch().set(&Reshaping::height, 360)).recipe(top, rung - 1);
-    EXPECT_EQ(sized.reshaping, top.reshaping);
-    EXPECT_LT(sized.quality_percent, above.quality_percent);
-    EXPECT_LT(sized.settings.bitrate, above.settings.bitrate);
-  }
-  EXPECT_LT(Ladder(RecipePatch().set(&Reshaping::width, 0))
-                .recipe(top, Ladder::kRungs - 1)
-                .reshaping.percent,
-            50);
 }
 
 }  // namespace

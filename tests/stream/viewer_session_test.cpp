@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <utility>
+#include <vector>
 
 #include "server/stream/hub.h"
 #include "tests/support/manual_backend.h"
@@ -25,12 +27,16 @@ class SessionRig {
   /// Publishes the next frame on each rung that is watched. Its bytes are never read.
   void publish(bool idle = false, bool admin_only = false) {
     static constexpr std::uint8_t kByte = 0;
-    Packet packet = {.format = {.rate = {30, 1}}, .admin_only = admin_only};
+    Packet packet = {.format = {.rate = {30, 1}}, .ready = now, .admin_only = admin_only};
     packet.stamp.sequence = ++newest;
     packet.stamp.arrival += newest * 1ms;
     packet.stamp.idle = idle;
     packet.stamp.meta = std::make_shared<const std::string>("{}");
-    for (const auto& rendition : stream_->viewed_renditions(kStart)) {
+    // A rendition that nobody watches has no old picture for its next viewer.
+    for (const auto& left : std::exchange(watched_, stream_->viewed_renditions(kStart))) {
+      if (left->channel().readers() == 0) left->channel().expire();
+    }
+    for (const auto& rendition : watched_) {
       packet.bytes = {&kByte, kFrameBytes >> rendition->status(now).rung};
       rendition->channel().publish({packet, {.viewers = true}}, now);
     }
@@ -54,6 +60,7 @@ class SessionRig {
   Engine engine_{std::make_unique<ManualBackend>(1), {}, {}};
   Hub hub_{engine_, {}};
   std::shared_ptr<Stream> stream_ = *hub_.find_or_create("cam");
+  std::vector<std::shared_ptr<Rendition>> watched_;
 
  public:
   ViewerSession session;
@@ -153,8 +160,9 @@ class Promises {
     }
     rig_.now += 1s;
     poll(false);
-    EXPECT_EQ(rig_.session.wake_at(rig_.now), SessionRig::Clock::time_point::max());
+    EXPECT_GT(rig_.session.wake_at(rig_.now), rig_.now);
     if (rig_.session.adapts()) return;  // A new rung has no packet until the next frame.
+    EXPECT_EQ(rig_.session.wake_at(rig_.now), SessionRig::Clock::time_point::max());
     EXPECT_EQ(last_, rig_.newest);
     EXPECT_FALSE(owes_repeat_);
   }
