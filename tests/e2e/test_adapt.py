@@ -1,13 +1,15 @@
 """adapt: viewers whose picture follows their link. The policy itself has unit tests."""
 
 import contextlib
+import json
 import random
 import threading
 import time
 
-from harness import (PATIENCE, eventually, exchange, jpeg_size, read_head, read_message,
+from harness import (PATIENCE, encode, eventually, exchange, jpeg_size, read_head, read_message,
                      read_part, stall, websocket_request)
 from nodes import ClusterTest
+from package import mjpegd
 
 SIZE = 320, 240
 
@@ -108,6 +110,39 @@ class Adapt(ClusterTest):
         reduced = self.read_slowly(next_jpeg, lambda jpeg: len(jpeg) < 0.7 * len(own))
         self.assertEqual(jpeg_size(reduced), SIZE)
         self.assertIn(7, [one["rung"] for one in owner.status("cam")["renditions"]])
+
+    def test_a_screens_patches_have_the_plain_pixels_on_the_way_down_and_back_up(self):
+        daemon = self.serve()
+        frames = [scrolled_text(lines) for lines in range(7)]
+        own, legible = ([mjpegd.decode(jpeg).tobytes()
+                         for jpeg in encode(b"".join(frames), "--size=320x240", *keys)]
+                        for keys in (["--quality=95"], ["--quality=50", "--coding=compact"]))
+        stopped = self.film(daemon, frames)
+        daemon.await_status("cam", live=True)
+        _, reader = daemon.dial(
+            websocket_request("/streams/cam/ws?adapt=on&delta=on&meta=on&quality=95"), daemon.http)
+        self.assertEqual(read_head(reader)[0], 101)
+        jpeg, expected = b"", {}
+
+        def next_jpeg():
+            nonlocal jpeg, expected
+            index = json.loads(read_message(reader)[1])["sequence"] % len(frames)
+            jpeg = mjpegd._patches.patched(jpeg, read_message(reader)[1])
+            expected = {own[index]: "own", legible[index]: "legible"}
+            return jpeg
+
+        def rung_of(jpeg):
+            if jpeg_size(jpeg) != SIZE:
+                return "preview"
+            rung = expected.get(mjpegd.decode(jpeg).tobytes())
+            self.assertIsNotNone(rung, "the pixels are those of neither rung")
+            return rung
+
+        self.read_slowly(next_jpeg, lambda jpeg: rung_of(jpeg) == "own")
+        self.read_slowly(next_jpeg, lambda jpeg: rung_of(jpeg) == "legible")
+        stopped.set()
+        while rung_of(next_jpeg()) != "own":
+            pass
 
     def test_a_size_that_was_given_is_kept(self):
         daemon = self.serve()
