@@ -69,6 +69,7 @@ struct Amount {
 constexpr std::array<Text, 2> kRanges = {"limited", "full"};
 constexpr std::array<Text, 3> kMatrices = {"601", "709", "2020"};
 constexpr std::array<Text, 2> kCodings = {"standard", "compact"};
+constexpr std::array<Text, 3> kOccasions = {"always", "motion", "trigger"};
 constexpr std::array<Text, 3> kFits = {"stretch", "contain", "cover"};
 constexpr std::array<Text, 3> kFlips = {"h", "v", "hv"};
 constexpr std::array<Text, 5> kSamplings = {"source", "420", "422", "444", "gray"};
@@ -100,6 +101,15 @@ struct FitName : Named<kFits> {
   static bool parse(Text value, Fit& fit) {
     return Named::parse(value == "off" ? kFits[0] : value, fit);
   }
+};
+
+template <int Most>
+struct SecondsUpTo : TextKind {
+  static bool parse(Text value, double& field) {
+    field = parse_decimal(value == "off" ? "0" : value).value_or(-1);
+    return field >= 0 && field <= Most;
+  }
+  static std::string show(double field) { return show_decimal(field); }
 };
 
 template <auto Parse, auto Show>
@@ -383,6 +393,12 @@ constexpr std::array kOptions = {
     key<&Options::playback_rate, Rate>("playback_rate",
         "a positive number or fraction: 25, 30000/1001; or off",
         "The frames a second at which a time-lapse plays", Option::Side::recording),
+    key<&Occasions::when, Named<kOccasions>>("when", "always, motion or trigger",
+        "When a recording is written; by default always", Option::Side::recording),
+    key<&Occasions::before, SecondsUpTo<Occasions::kMostBefore>>("before", "0 to 60 seconds",
+        "What is kept before a movement or a trigger; by default 5", Option::Side::recording),
+    key<&Occasions::after, SecondsUpTo<Occasions::kMostAfter>>("after", "0 to 3600 seconds",
+        "What is kept after the last movement; by default 5", Option::Side::recording),
 };
 // clang-format on
 static_assert(kOptions.size() <= 64, "a RecipePatch has a bit for each key");

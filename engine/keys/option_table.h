@@ -12,6 +12,19 @@
 
 namespace mjpegd {
 
+/// When a recording is written. Unless that is always, each occasion is a file of its own.
+struct Occasions {
+  enum class When : std::uint8_t { always, motion, trigger };
+  static constexpr int kMostBefore = 60;
+  static constexpr int kMostAfter = 3600;
+
+  When when = When::always;
+  double before = 5;  ///< The seconds that are kept before an occasion.
+  double after = 5;   ///< The seconds that are kept after the last movement.
+
+  bool operator==(const Occasions&) const = default;
+};
+
 /// A value for every key.
 struct Options {
   InputOptions input;
@@ -21,6 +34,7 @@ struct Options {
   bool delta = false;  ///< A viewer takes patches.
   bool stale = false;  ///< A snapshot may be of any age.
   std::optional<Ratio> playback_rate;  ///< Of a recording.
+  Occasions occasions;
 
   bool operator==(const Options&) const = default;
 };
@@ -30,7 +44,7 @@ template <class Part, class T>
 constexpr T& field_of(Options& options, T Part::* field) {
   Recipe& recipe = options.output;
   return std::get<Part&>(std::tie(options, options.input, recipe, recipe.reshaping, recipe.settings,
-                                  recipe.settings.filters)).*
+                                  recipe.settings.filters, options.occasions)).*
          field;
 }
 
