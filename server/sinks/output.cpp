@@ -258,9 +258,10 @@ void Output::wake() {
 }
 
 Result<> Output::write(Packet packet, const Settings& settings) {
+  const std::optional<std::int64_t> producers_pts = packet.stamp.pts;
   retime(packet);
   open_sink();
-  Result<> written = sink_->write(packet, settings);
+  Result<> written = sink_->write(packet, settings, producers_pts);
   if (written) last_written_ = packet.stamp;
   return written;
 }
@@ -277,7 +278,7 @@ void Output::open_sink() {
   if (!sink_)
     sink_ = (*find_sink_kind(setup_.target.url.in_full()))
                 ->open({setup_.target.url.in_full(), setup_.limits,
-                        setup_.target.playback_rate.has_value(), stop_, syncer_});
+                        setup_.target.playback_rate.has_value(), stop_, syncer_, nullptr, nullptr});
 }
 
 /// Whether the packet is one that the sink can't take. The newest frame then comes again, encoded.

@@ -25,7 +25,8 @@ class Recorder final : public Sink {
         folder_(path_, limits_.min_free),
         segments_(path_, limits_.max_bytes) {}
 
-  Result<> write(const Packet& packet, const Settings& /*settings*/) override {
+  Result<> write(const Packet& packet, const Settings& /*settings*/,
+                 std::optional<std::int64_t> /*producers_pts*/) override {
     leave_if_taken_away();
     Result<> going = open_ && ends_segment(packet) ? finish() : Result<>();
     if (going && !open_) going = prepare_folder();

@@ -49,7 +49,8 @@ class RtpPush final : public Sink {
     return RecipePatch().set(&Recipe::passthrough, false);
   }
 
-  Result<> write(const Packet& packet, const Settings& settings) override {
+  Result<> write(const Packet& packet, const Settings& settings,
+                 std::optional<std::int64_t> /*producers_pts*/) override {
     TRY(check_fit_for_rtp(settings, packet.format));
     const std::optional<std::string> jpeg = with_rtp_header(text_of(packet.bytes));
     if (!jpeg)

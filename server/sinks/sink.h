@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,8 +37,13 @@ class Sink : NoCopy {
   /// If it can't take this JPEG of a producer's, the output keys under which it can. Else none.
   [[nodiscard]] virtual RecipePatch keys_needed_for(const Packet& /*passed*/) const { return {}; }
 
-  /// The packet's `pts` rises from one to the next.
-  virtual Result<> write(const Packet& packet, const Settings& settings) = 0;
+  /// It goes into the names of the files that are begun from now on. It may be empty.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): a sink that has files keeps it.
+  virtual void set_label(std::string /*label*/) {}
+
+  /// The packet's `pts` rises from one to the next. `producers_pts` is the one that it came with.
+  virtual Result<> write(const Packet& packet, const Settings& settings,
+                         std::optional<std::int64_t> producers_pts) = 0;
 
   /// How many packets it may be given before a flush(), if so many are waiting.
   [[nodiscard]] virtual std::size_t largest_batch() const { return 1; }
@@ -58,6 +65,9 @@ struct SinkRequest {
   bool time_lapse = false;  ///< Its packets' times are not those of the wall.
   const StopFlag& stop;     ///< It must outlive the sink.
   Syncer& syncer;           ///< So must this.
+  /// These may be null. They hear of each video segment, on the output's thread.
+  std::function<void(const std::filesystem::path&)> on_closed;
+  std::function<void(const std::filesystem::path&)> on_deleted;
 };
 
 /// A row of the table of sinks.

@@ -27,7 +27,8 @@ class Stills final : public Sink {
         folder_(path_, request.limits.min_free),
         files_(path_, max_bytes_) {}
 
-  Result<> write(const Packet& packet, const Settings& settings) override {
+  Result<> write(const Packet& packet, const Settings& settings,
+                 std::optional<std::int64_t> /*producers_pts*/) override {
     Result<> going = check({.settings = settings});
     if (going && drafts_.empty()) going = prepare_folder();
     if (going) going = files_.make_room(draft_bytes_ + packet.bytes.size());
