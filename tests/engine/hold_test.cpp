@@ -116,8 +116,9 @@ TEST(Hold, WorksWithEachDenoiser) {
 }
 
 TEST(Hold, RenewsEveryPartWithinFiveSeconds) {
-  const auto [filmed, held] = shoot({.frames = 56}, empty_room);
-  for_each_block([&, &filmed = filmed, &held = held](int x, int y) {
+  const Footage footage = shoot({.frames = 56}, empty_room);
+  for_each_block([&](int x, int y) {
+    const auto& [filmed, held] = footage;
     int renewed_at = 0;
     for (int i = 0; i < std::ssize(held); ++i) {
       if (same_block(*held[i], *filmed[i], x, y)) renewed_at = i;

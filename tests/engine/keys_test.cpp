@@ -31,7 +31,8 @@ TEST(Options, ReadsBackWhatItShows) {
   EXPECT_EQ(join_fields(show_options(options.input)), input);
   EXPECT_EQ(join_fields(show_options(options.output)), output);
   EXPECT_EQ(split_fields(input + output +
-                         " adapt=on meta=on stale=on playback_rate=5 when=motion before=2 after=1")
+                         " adapt=on meta=on delta=on stale=on playback_rate=5"
+                         " when=motion before=2 after=1")
                 .size(),
             option_table().size());
 }

@@ -163,7 +163,7 @@ class RgbLoader {
   const std::uint8_t* ahead_;  ///< What to fetch into cache next.
   std::size_t stride_;
   std::int16_t* wide_;
-  jpeg::Geometry geometry_;
+  const jpeg::Geometry& geometry_;
   int rows_;   ///< Of the run, inside the picture.
   int width_;  ///< The same for its columns.
 };
