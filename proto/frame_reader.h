@@ -57,6 +57,10 @@ class FrameReader {
   [[nodiscard]] Guesses guessed() const { return input_.guessed; }
   /// The metadata of the frame that next() gave last, as its sender wrote it.
   [[nodiscard]] const std::optional<std::string>& meta() const { return pass_.marker.meta; }
+  /// What that frame's stamp comment said, if it is one of a stream of JPEGs and had one.
+  [[nodiscard]] std::optional<FrameStamp> stamp_comment() const {
+    return jpegs_ ? jpegs_->stamp_comment() : std::nullopt;
+  }
 
  private:
   /// GStreamer pads the rows of Y4M. The place of the second marker shows whether this input does.

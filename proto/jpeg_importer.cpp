@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "encoder/base/text.h"
+#include "proto/stamp_comment.h"
 
 namespace mjpegd {
 namespace {
@@ -77,6 +78,8 @@ Result<std::shared_ptr<Frame>> JpegImporter::import(std::string_view packet,
 
 Result<std::shared_ptr<Frame>> JpegImporter::import(std::string_view jpeg, const JpegInfo& info,
                                                     InputOptions tags) {
+  const std::optional<StampComment> comment = find_stamp_comment(jpeg);
+  stamp_comment_ = comment ? std::optional(comment->stamp) : std::nullopt;
   follow_profile(jpeg, info);
   tags.profile = profile_;
   const Result<InputFormat> input = resolve(info, tags);

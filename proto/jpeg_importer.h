@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -34,6 +35,8 @@ class JpegImporter {
   Result<std::shared_ptr<Frame>> join(const Frame& first, const Frame& second, Interlacing order);
   /// The order of the last two fields that were joined, or `none`.
   [[nodiscard]] Interlacing first_field() const { return first_field_; }
+  /// What the last JPEG's stamp comment said. The frame has neither the comment nor its contents.
+  [[nodiscard]] const std::optional<FrameStamp>& stamp_comment() const { return stamp_comment_; }
 
  private:
   Result<std::shared_ptr<Frame>> make_frame(const InputFormat& input,
@@ -49,6 +52,7 @@ class JpegImporter {
   ColourProfile profile_;
   std::shared_ptr<const jpeg::QuantizationTables> tables_;
   Interlacing first_field_ = Interlacing::none;
+  std::optional<FrameStamp> stamp_comment_;
   bool running_ = false;  ///< It has given a frame.
 };
 

@@ -30,6 +30,9 @@ class JpegReader {
 
   /// Whether it holds a part of a JPEG.
   [[nodiscard]] bool incomplete() const { return scanner_.has_value(); }
+  [[nodiscard]] std::optional<FrameStamp> stamp_comment() const {
+    return importer_.stamp_comment();
+  }
 
  private:
   [[nodiscard]] std::string_view unread() const;

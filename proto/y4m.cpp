@@ -6,9 +6,6 @@
 namespace mjpegd {
 namespace {
 
-/// Some 3,000 years: sums and differences of such times can't overflow.
-constexpr std::int64_t kMaxPts = 100'000'000'000'000'000;
-
 /// The suffixes of 420 place its chroma. They say nothing of range.
 const PixelFormat* find_colour_space(std::string_view tag) {
   const std::string name = lower(tag);

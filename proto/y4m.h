@@ -15,6 +15,8 @@ inline constexpr std::string_view kY4mMarker = "FRAME";
 /// With `markers`, this ends the input, for a sender that can't half-close.
 inline constexpr std::string_view kEndMarker = "END\n";
 inline constexpr std::size_t kMaxY4mLine = 65536;
+/// A producer's time is at most this far from 0, so that the difference of two never overflows.
+inline constexpr std::int64_t kMaxPts = 100'000'000'000'000'000;
 
 struct Y4mHeader {
   InputOptions tags;

@@ -16,7 +16,9 @@
 #include "server/cli/sendable_source.h"
 #include "server/log/errors.h"
 #include "server/net/client.h"
+#include "server/net/metadata.h"
 #include "server/sources/pacer.h"
+#include "server/sources/recorded_stamp.h"
 
 namespace mjpegd {
 namespace {
@@ -96,12 +98,17 @@ class Sender : NoCopy {
   Result<> send_frames(std::shared_ptr<Frame> frame, FrameSource& source,
                        const SendCommand& command) {
     Pacer pacer;
+    const RecordedStamps recorded_stamps{Locator(command.input)};
     for (std::int64_t count = 1; frame; ++count) {
       if (frame->format != format_)
         return errors::bad_frame("the input changes its format: send each part alone");
       if (command.realtime) pacer.wait_for(*frame, stop_);
       if (stop_) return interruption();
-      TRY(await(start(write_frame(*frame))));
+      const FrameStamp recorded = TRY(recorded_stamps.of(source)).value_or(FrameStamp());
+      const std::string marker =
+          TRY(frame_marker(recorded.pts, format_.jpeg == Jpeg::no ? 0 : frame->bytes.size(),
+                           recorded.meta ? export_metadata(*recorded.meta) : ""));
+      TRY(await(start(write_frame(marker, *frame))));
       if (count == command.frames) break;
       frame.reset();  // The next frame then gets the same memory.
       frame = TRY(source.next());
@@ -117,10 +124,9 @@ class Sender : NoCopy {
     co_return written ? written : failed_to("send to", written.error());
   }
 
-  Task<Result<>> write_frame(const Frame& frame) {
+  Task<Result<>> write_frame(std::string marker, const Frame& frame) {
     stamps_.push_back(frame.stamp);
-    const std::size_t jpeg_size = format_.jpeg == Jpeg::no ? 0 : frame.bytes.size();
-    co_return co_await write(*frame_marker({}, jpeg_size, ""), frame.bytes);
+    co_return co_await write(std::move(marker), frame.bytes);
   }
 
   Task<Result<>> write_end() { co_return co_await write(client_.end()); }

@@ -19,8 +19,10 @@ class SendableSource final : public FrameSource {
 
   Result<std::shared_ptr<Frame>> next() override {
     if (!std::exchange(started_, true)) read_ahead();
-    Result<std::shared_ptr<Frame>> frame = ahead_.empty() ? next_whole_frame() : ahead_.front();
-    if (!ahead_.empty()) ahead_.pop_front();
+    if (ahead_.empty()) read_one();
+    Result<std::shared_ptr<Frame>> frame = std::move(ahead_.front().frame);
+    comment_ = std::move(ahead_.front().comment);
+    ahead_.pop_front();
     if (frame && *frame && measured_rate_) (*frame)->format.rate = *measured_rate_;
     return frame;
   }
@@ -30,19 +32,30 @@ class SendableSource final : public FrameSource {
   [[nodiscard]] Guesses guessed() const override {
     return to_srgb_ ? Guesses() : source_->guessed();
   }
+  [[nodiscard]] std::optional<FrameStamp> stamp_comment() const override { return comment_; }
 
  private:
+  struct Read {
+    Result<std::shared_ptr<Frame>> frame;
+    std::optional<FrameStamp> comment;
+  };
+
+  const Result<std::shared_ptr<Frame>>& read_one() {
+    ahead_.push_back({next_whole_frame(), source_->stamp_comment()});
+    return ahead_.back().frame;
+  }
+
   /// The hello must state a rate, so that of a source which states none is measured first.
   void read_ahead() {
     constexpr std::size_t kMostFrames = 16;
     constexpr std::int64_t kMostMicroseconds = 1'000'000;
     PeriodMeter periods;
     while (ahead_.size() < kMostFrames) {
-      const Result<std::shared_ptr<Frame>>& frame = ahead_.emplace_back(next_whole_frame());
+      const Result<std::shared_ptr<Frame>>& frame = read_one();
       if (!frame || !*frame || !(*frame)->format.rate_guessed || !(*frame)->stamp.pts) return;
       const auto period = periods.measure((*frame)->stamp.pts, (*frame)->format.rate);
       measured_rate_ = period ? std::optional(rate_of(*period)) : std::nullopt;
-      if ((*frame)->stamp.pts > (*ahead_.front())->stamp.pts.value_or(0) + kMostMicroseconds)
+      if ((*frame)->stamp.pts > (*ahead_.front().frame)->stamp.pts.value_or(0) + kMostMicroseconds)
         return;
     }
   }
@@ -132,7 +145,8 @@ class SendableSource final : public FrameSource {
   ColourProfile profile_;
   std::optional<SrgbTransform> to_srgb_;  ///< From that profile, unless it is as good as sRGB.
   bool started_ = false;
-  std::deque<Result<std::shared_ptr<Frame>>> ahead_;
+  std::deque<Read> ahead_;
+  std::optional<FrameStamp> comment_;  ///< Of the frame that was given last.
   std::optional<Ratio> measured_rate_;
   bool warned_of_damage_ = false;
 };

@@ -33,7 +33,33 @@ std::string in_ascii(std::string_view json) {
   return ascii;
 }
 
+/// The length of the escapes at the start of `json` that in_ascii() could have written.
+std::size_t escaped_bytes(std::string_view json) {
+  constexpr std::size_t kEscapeBytes = 6;
+  std::size_t at = 0;
+  while (json.size() - at >= kEscapeBytes && json.substr(at).starts_with("\\u") &&
+         parse_integer(json.substr(at + 2, 4), 0x7F, 0xFFFF, 16))
+    at += kEscapeBytes;
+  return at;
+}
+
 }  // namespace
+
+std::string export_metadata(std::string_view ascii) {
+  std::string json;
+  while (!ascii.empty()) {
+    const std::size_t escaped = escaped_bytes(ascii);
+    const std::string_view piece = ascii.substr(0, escaped > 0             ? escaped
+                                                   : ascii.front() == '\\' ? 2
+                                                                           : 1);
+    boost::system::error_code error;
+    const boost::json::value text =
+        escaped > 0 ? boost::json::parse(fmt::format("\"{}\"", piece), error) : nullptr;
+    json += text.is_string() ? std::string_view(text.get_string()) : piece;
+    ascii.remove_prefix(piece.size());
+  }
+  return json;
+}
 
 Result<std::shared_ptr<const std::string>> import_metadata(std::string_view json) {
   const auto too_long = [](std::size_t bytes, std::string_view when, std::size_t most) {

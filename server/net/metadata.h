@@ -12,4 +12,7 @@ namespace mjpegd {
 /// header. Numbers and the order of keys stay as they were written.
 Result<std::shared_ptr<const std::string>> import_metadata(std::string_view json);
 
+/// Undoes that escaping, so that the metadata is as short again as a producer's must be.
+std::string export_metadata(std::string_view ascii);
+
 }  // namespace mjpegd

@@ -5,6 +5,7 @@
 
 #include "server/log/log.h"
 #include "server/sources/pacer.h"
+#include "server/sources/recorded_stamp.h"
 #include "server/stream/period_meter.h"
 
 namespace mjpegd {
@@ -65,6 +66,7 @@ Error SourcePlayer::open_and_play(Intake& intake, const Stream& stream) {
   const auto opened_at = std::chrono::steady_clock::now();
   Pacer pacer;
   PeriodMeter periods;
+  const RecordedStamps recorded_stamps(request.location);
   std::optional<Error> damage;
   for (bool played = false; !stop;) {
     Result<std::shared_ptr<Frame>> frame = source.next();
@@ -76,6 +78,9 @@ Error SourcePlayer::open_and_play(Intake& intake, const Stream& stream) {
       TRY(source.rewind());
       continue;
     }
+    const Result<std::optional<FrameStamp>> recorded =
+        frame ? recorded_stamps.of(source) : frame.error();
+    if (!recorded) frame = recorded.error();
     damage = frame ? std::nullopt : std::optional(frame.error());
     if (frame) {
       FrameStamp& stamp = (*frame)->stamp;
@@ -84,6 +89,11 @@ Error SourcePlayer::open_and_play(Intake& intake, const Stream& stream) {
       stamp.period =
           periods.measure(stamp.pts || source.runs_ahead() ? stamp.pts : arrival_time(stamp),
                           (*frame)->format.rate);
+      // The file's own times have paced it, since the producer's may step back or leap.
+      if (*recorded) {
+        stamp.pts = (*recorded)->pts;
+        stamp.meta = (*recorded)->meta;
+      }
     }
     TRY(intake.take(std::move(frame), source.guessed()));
     if (damage) continue;

@@ -34,6 +34,9 @@ class ReaderSource final : public FrameSource {
   [[nodiscard]] bool starved() const override { return input_->would_wait(); }
   [[nodiscard]] Result<> check_mapped() const override { return input_->check_lent(); }
   [[nodiscard]] Guesses guessed() const override { return reader_.guessed(); }
+  [[nodiscard]] std::optional<FrameStamp> stamp_comment() const override {
+    return reader_.stamp_comment();
+  }
 
  private:
   std::unique_ptr<ByteInput> input_;

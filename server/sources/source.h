@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "encoder/base/frame_limits.h"
@@ -48,6 +49,9 @@ class FrameSource : NoCopy {
 
   /// What had to be guessed about the newest frame's format.
   [[nodiscard]] virtual Guesses guessed() const { return {}; }
+
+  /// What the newest frame's stamp comment says, unchecked. Use it through RecordedStamps.
+  [[nodiscard]] virtual std::optional<FrameStamp> stamp_comment() const { return {}; }
 };
 
 struct SourceRequest {

@@ -1,4 +1,4 @@
-"""watch(), which reads a stream's JPEGs over HTTP."""
+"""watch(), which reads a stream's JPEGs over HTTP, or those of a recording."""
 
 import base64
 import contextlib
@@ -12,14 +12,16 @@ import time
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 
 from ._decoder import decode
 from ._errors import DaemonError
 from ._link import Server, connect
 from ._newest import newest
 from ._patches import MAX_FRAME_BYTES, stamped_jpegs
+from ._recording import read_recording
 
 if TYPE_CHECKING:
     from ._decoder import Array
@@ -154,13 +156,17 @@ def _hang_up(link: socket.socket) -> None:
         socket.socket.shutdown(link, socket.SHUT_RDWR)
 
 
-def watch(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = None,
-          unix_socket: str | None = None, cards: bool = False, every: bool = False,
-          delta: bool = False, timeout: float = 120) -> Generator[Frame, None, None]:
+def watch(url: str | os.PathLike[str], *, token: str | None = None,
+          tls: ssl.SSLContext | None = None, unix_socket: str | None = None, cards: bool = False,
+          every: bool = False, delta: bool = False,
+          timeout: float = 120) -> Generator[Frame, None, None]:
     """Yields the frames of a stream.mjpg, until the stream or the daemon ends.
 
     Each is the newest that has come, so a slow consumer skips some. With `every`, it gets all that
     the daemon sends, however old they are by then.
+
+    A URL with `from=` is a replay, and a path is a recording, a still or a folder of those. These
+    skip no frame, and end by themselves.
 
     With `delta`, the daemon sends only what has changed. Each frame is still a whole JPEG.
 
@@ -168,13 +174,20 @@ def watch(url: str, *, token: str | None = None, tls: ssl.SSLContext | None = No
     connection an OSError. `timeout` seconds of silence, or of nothing but cards that are left out,
     raise TimeoutError.
     """
+    if not isinstance(url, str) or os.path.exists(url):
+        for number, one in enumerate(read_recording(Path(url))):
+            yield Frame(jpeg=one.picture, meta=one.meta, timestamp=one.timestamp, sequence=number,
+                        pts=one.pts, no_signal=False)
+        return
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("give a URL such as http://127.0.0.1:8080/streams/cam/stream.mjpg")
+        raise ValueError("give a URL such as http://127.0.0.1:8080/streams/cam/stream.mjpg, or "
+                         "the path of a recording that exists")
     secure = parts.scheme == "https"
     context = (tls or ssl.create_default_context()) if secure else None
     server = Server(parts.hostname, parts.port or (443 if secure else 80), unix_socket, context)
     target, headers = _request(parts, token or unquote(parts.password or ""), delta)
     link = connect(server, timeout)
     frames = _watch(link, server, target, headers, cards, timeout)
-    yield from frames if every else newest(frames, lambda: _hang_up(link))
+    replays = "from" in parse_qs(parts.query)
+    yield from frames if every or replays else newest(frames, lambda: _hang_up(link))

@@ -1,5 +1,7 @@
 #include "server/modules/ffmpeg/entries.h"
 
+#include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "encoder/base/text.h"
@@ -7,6 +9,7 @@
 #include "engine/timeline.h"
 #include "proto/format_names.h"
 #include "proto/jpeg_importer.h"
+#include "proto/stamp_comment.h"
 #include "server/log/errors.h"
 #include "server/modules/ffmpeg/cmyk_importer.h"
 #include "server/modules/ffmpeg/demuxer.h"
@@ -33,6 +36,7 @@ class MediaSource final : public FrameSource {
     ended_ = false;
     fault_.reset();
     sought_from_.reset();
+    comments_.clear();
     if (!packet_) return heap_exhausted();
     if (Result<> opened = demuxer_.open(); !opened) return with_format_named(opened.error());
 
@@ -47,6 +51,7 @@ class MediaSource final : public FrameSource {
       if (sought_from_ && pts <= sought_from_)
         continue;  // The seek has landed before where it started.
       sought_from_.reset();
+      take_comment(pts);
       pts = trusted_time(pts);
       return frame;
     }
@@ -63,8 +68,39 @@ class MediaSource final : public FrameSource {
   [[nodiscard]] Guesses guessed() const override {
     return decoder_ ? decoder_->guessed() : Guesses();
   }
+  [[nodiscard]] std::optional<FrameStamp> stamp_comment() const override { return comment_; }
 
  private:
+  struct PacketComment {
+    std::optional<std::int64_t> time;
+    FrameStamp stamp;
+  };
+
+  /// A decoder gives a frame only some packets later, so the comment waits for it.
+  void keep_comment() {
+    constexpr std::size_t kMostWaiting = 256;
+    if (const auto found = find_stamp_comment(packet_bytes()))
+      comments_.push_back({packet_time(), found->stamp});
+    if (comments_.size() > kMostWaiting) comments_.pop_front();
+  }
+
+  void take_comment(std::optional<std::int64_t> time) {
+    comment_.reset();
+    const auto found = std::ranges::find(comments_, time, &PacketComment::time);
+    if (found == comments_.end()) return;
+    comment_ = found->stamp;
+    comments_.erase(comments_.begin(), found + 1);
+  }
+
+  [[nodiscard]] std::string_view packet_bytes() const {
+    return text_of({packet_->data, static_cast<std::size_t>(packet_->size)});
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> packet_time() const {
+    return to_microseconds(packet_->pts != AV_NOPTS_VALUE ? packet_->pts : packet_->dts,
+                           demuxer_.stream().time_base);
+  }
+
   Result<> open_decoder() {
     InputOptions tags = demuxer_.tags();
     still_tags_.fill_in(tags);
@@ -100,6 +136,7 @@ class MediaSource final : public FrameSource {
       const Result<bool> more = demuxer_.read(*packet_);
       if (!more) fault_ = more.error();
       ended_ = !more || !*more;
+      if (!ended_) keep_comment();
       if (!ended_ && !decoder_) {
         if (std::optional<Result<std::shared_ptr<Frame>>> jpeg = import_jpeg()) return *jpeg;
         TRY(open_decoder());
@@ -115,8 +152,7 @@ class MediaSource final : public FrameSource {
   /// It gives nothing for a JPEG that needs FFmpeg's decoder, which is one that is CMYK with no
   /// profile, is deep, or has only one field.
   std::optional<Result<std::shared_ptr<Frame>>> import_jpeg() {
-    const std::string_view bytes =
-        text_of({packet_->data, static_cast<std::size_t>(packet_->size)});
+    const std::string_view bytes = packet_bytes();
     if (bytes.starts_with(kJpegStart) && !std::exchange(checked_jpeg_, true)) {
       JpegScanner scanner;
       const bool whole = scanner.scan_all(bytes);
@@ -132,10 +168,7 @@ class MediaSource final : public FrameSource {
   }
 
   Result<std::shared_ptr<Frame>> with_packet_time(Result<std::shared_ptr<Frame>> frame) const {
-    if (frame)
-      (*frame)->stamp.pts =
-          to_microseconds(packet_->pts != AV_NOPTS_VALUE ? packet_->pts : packet_->dts,
-                          demuxer_.stream().time_base);
+    if (frame) (*frame)->stamp.pts = packet_time();
     return frame;
   }
 
@@ -170,6 +203,8 @@ class MediaSource final : public FrameSource {
   std::optional<Error> fault_;
   std::optional<std::int64_t> last_time_;
   std::optional<std::int64_t> sought_from_;
+  std::deque<PacketComment> comments_;
+  std::optional<FrameStamp> comment_;  ///< Of the newest frame.
 };
 
 /// FFmpeg can't find the end of some kinds of picture in a pipe or a server's answer.
