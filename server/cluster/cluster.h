@@ -64,6 +64,7 @@ class Cluster : NoCopy {
   Task<Result<NodeAnswer>> ask(Node node, HttpRequest request, Priority priority,
                                std::chrono::seconds patience = NodeClient::kPatience) const;
 
+  [[nodiscard]] bool has_peers() const { return !setup_.peers.empty(); }
   [[nodiscard]] Directory& directory() { return directory_; }
   [[nodiscard]] const std::string& identity() const { return identity_; }
   [[nodiscard]] std::size_t relays() const;

@@ -110,6 +110,9 @@ class Daemon {
                  *unread_packets_,
                  *patches_,
                  [this] { return streams_.outputs.statuses(); },
+                 [this](const std::string& stream, const Trigger& trigger) {
+                   return streams_.outputs.trigger(stream, trigger);
+                 },
                  [this](const std::string& stream) { return streams_.sources.camera(stream); },
                  std::bind_front(&MaskStore::change, &mask_store_),
                  std::bind_front(&MaskKeeper::rules, &masks_)},

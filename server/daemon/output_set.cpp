@@ -40,6 +40,25 @@ void OutputSet::start(const Setups& wanted) {
                  setup.target.url.shown(), error.what());
     }
   }
+  share_memory();
+}
+
+/// The packets that wait for occasions get half of the memory, so viewers and producers have room.
+void OutputSet::share_memory() {
+  const std::shared_ptr<MemoryBudget>& memory = hub_.engine().limits.memory;
+  const auto holders = std::ranges::count_if(
+      outputs_, [](const auto& output) { return output->setup().target.has_occasions(); });
+  if (!memory || holders == 0) return;
+  for (const auto& output : outputs_) output->limit_held_bytes(memory->limit() / 2 / holders);
+}
+
+bool OutputSet::trigger(const std::string& stream, const Trigger& trigger) {
+  const std::scoped_lock lock(mutex_);
+  bool heard = false;
+  for (const auto& output : outputs_) {
+    if (output->setup().stream == stream && output->trigger(trigger)) heard = true;
+  }
+  return heard;
 }
 
 void OutputSet::tick(Clock::time_point now) {

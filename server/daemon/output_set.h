@@ -10,7 +10,7 @@
 namespace mjpegd {
 
 /// The configuration's outputs, each on a thread of its own. It belongs to the main thread, but for
-/// statuses().
+/// trigger() and statuses().
 class OutputSet {
  public:
   using Clock = std::chrono::steady_clock;
@@ -34,6 +34,9 @@ class OutputSet {
   /// Waits for all outputs to end, and says whether they have.
   bool wait_until(Clock::time_point deadline);
 
+  /// Says whether the stream has an output that takes triggers.
+  bool trigger(const std::string& stream, const Trigger& trigger);
+
   [[nodiscard]] std::size_t retired() const { return retired_.size(); }
   [[nodiscard]] std::vector<OutputStatus> statuses() const;
 
@@ -42,6 +45,8 @@ class OutputSet {
     std::unique_ptr<Output> output;
     Clock::time_point give_up_at;
   };
+
+  void share_memory();
 
   Hub& hub_;
   mutable std::mutex

@@ -96,25 +96,6 @@ Answer get_stream(const Exchange& exchange) {
   co_return json_response(stream_json(listed, exchange.service.output_statuses()));
 }
 
-Answer get_events(const Exchange& exchange) {
-  Cluster& cluster = exchange.service.cluster;
-  std::vector<NodeEvents> others;
-  const HttpRequest request = {.target = "/events"};
-  const std::vector<Node> nodes =
-      exchange.request.from_node ? std::vector<Node>() : cluster.directory().reachable_nodes();
-  const auto deadline = std::chrono::steady_clock::now() + NodeClient::kPatience;
-  for (const Node& node : nodes) {
-    if (std::chrono::steady_clock::now() > deadline) break;
-    const Result<NodeAnswer> answer = co_await cluster.ask(node, request, Priority::stream);
-    if (answer && answer->head.status == 200)
-      others.push_back({to_string(node.address), std::string(answer->text())});
-  }
-  const auto shown = [&exchange](const std::string& stream) {
-    return exchange.may(Right::view, stream);
-  };
-  co_return json_response(events_json(exchange.service.hub.events().all(), others, shown));
-}
-
 Answer get_report(const Exchange& exchange) {
   const Service& service = exchange.service;
   if (exchange.request.from_node) service.cluster.heard_from(*exchange.request.from_node);

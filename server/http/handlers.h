@@ -10,12 +10,17 @@ Answer get_health(const Exchange& exchange);
 Answer get_readiness(const Exchange& exchange);
 Answer get_streams(const Exchange& exchange);
 Answer get_stream(const Exchange& exchange);
-Answer get_events(const Exchange& exchange);
 Answer get_report(const Exchange& exchange);  ///< For other nodes.
 Answer get_state(const Exchange& exchange);
 Answer patch_stream(const Exchange& exchange);
 Answer delete_stream(const Exchange& exchange);
 Answer get_metrics(const Exchange& exchange);
+
+// events.cpp lists what has happened, or tells of it as it happens.
+Answer get_events(const Exchange& exchange);
+
+// trigger.cpp starts and ends the recordings that have when=trigger.
+Answer post_trigger(const Exchange& exchange);
 
 // access.cpp tells what a token allows, and makes links.
 Answer get_access(const Exchange& exchange);

@@ -5,7 +5,6 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <cmath>
-#include <map>
 
 #include "engine/keys/recipe_patch.h"
 #include "engine/period.h"
@@ -19,7 +18,7 @@ namespace json = boost::json;
 std::string print(const json::value& value, const std::string& newline = "\n") {
   if (value.is_double())
     return std::isfinite(value.get_double()) ? fmt::format("{:.2f}", value.get_double()) : "null";
-  const std::string inner = newline + "  ";
+  const std::string inner = newline.empty() ? "" : newline + "  ";
   std::string items;
   if (const json::object* object = value.if_object()) {
     for (const auto& [key, item] : *object) {
@@ -60,29 +59,6 @@ json::object restoring_object(const Recipe& recipe) {
   return options_object(fields);
 }
 
-json::value text_or_null(std::string_view text) {
-  return text.empty() ? json::value() : json::value(text);
-}
-
-double unix_time(std::chrono::system_clock::time_point time) {
-  return std::chrono::duration<double>(time.time_since_epoch()).count();
-}
-
-/// The events in another node's answer, each marked with that node. Damaged ones are left out.
-json::array events_in(const NodeEvents& answer) {
-  boost::system::error_code error;
-  json::value parsed = json::parse(answer.json, error);
-  json::value* events = parsed.find_pointer("/events", error);
-  json::array sound;
-  if (events == nullptr || !events->is_array()) return sound;
-  for (json::value& event : events->get_array()) {
-    if (!event.is_object() || !event.get_object()["time"].is_double()) continue;
-    event.get_object()["node"] = answer.node;
-    sound.push_back(std::move(event));
-  }
-  return sound;
-}
-
 json::object rendition_object(const RenditionStatus& rendition) {
   return {{"output", options_object(rendition.keys.fields())},
           {"rung", rendition.rung},
@@ -110,6 +86,8 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
         {"output", options_object(output.keys)},
         {"frames_written", output.frames_written},
         {"frames_dropped", output.frames_dropped},
+        {"waiting", output.waiting.value_or(false)},
+        {"seconds_held", output.seconds_held},
         {"error", text_or_null(output.error)},
         {"cause", text_or_null(output.cause)},
         {"failing_since",
@@ -179,6 +157,16 @@ json::object listed_object(const StreamListing& stream, std::span<const OutputSt
 
 std::string document(const json::object& object) { return print(object) + "\n"; }
 
+std::string json_line(const json::object& object) { return print(object, ""); }
+
+json::value text_or_null(std::string_view text) {
+  return text.empty() ? json::value() : json::value(text);
+}
+
+double unix_time(std::chrono::system_clock::time_point time) {
+  return std::chrono::duration<double>(time.time_since_epoch()).count();
+}
+
 std::string stream_json(const StreamListing& stream, std::span<const OutputStatus> outputs) {
   return document(listed_object(stream, outputs));
 }
@@ -226,32 +214,6 @@ std::string state_json(const StreamStatus& stream, std::span<const ViewerList::E
                      {"encoder", encoder},
                      {"source", source},
                      {"stream", sent}}}});
-}
-
-std::string events_json(std::span<const Event> own, std::span<const NodeEvents> others,
-                        const std::function<bool(const std::string& stream)>& shown) {
-  std::multimap<double, json::value> by_time;
-  for (const Event& event : own) {
-    by_time.emplace(unix_time(event.time), json::object{{"time", unix_time(event.time)},
-                                                        {"type", event.type},
-                                                        {"stream", text_or_null(event.stream)},
-                                                        {"producer", text_or_null(event.producer)},
-                                                        {"message", event.message},
-                                                        {"node", nullptr}});
-  }
-  for (const NodeEvents& other : others) {
-    for (json::value& event : events_in(other)) {
-      const double time = event.at("time").get_double();
-      by_time.emplace(time, std::move(event));
-    }
-  }
-  json::array events;
-  for (auto& [time, event] : by_time) {
-    const json::string* stream = event.get_object()["stream"].if_string();
-    if (shown(stream != nullptr ? stream->c_str() : "")) events.push_back(std::move(event));
-  }
-  return document(
-      {{"now", unix_time(std::chrono::system_clock::now())}, {"events", std::move(events)}});
 }
 
 std::string published_json(std::string_view name, std::uint64_t frames) {

@@ -1,25 +1,30 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "server/cluster/directory.h"
-#include "server/log/events.h"
 #include "server/sinks/output_status.h"
 #include "server/stream/status.h"
 #include "server/viewers/viewer_list.h"
 
 namespace boost::json {
 class object;
-}
+class value;
+}  // namespace boost::json
 
 /// The documents of the HTTP interface, as indented text.
 namespace mjpegd {
 
 std::string document(const boost::json::object& object);
+/// The same on one line, with no line feed.
+std::string json_line(const boost::json::object& object);
+
+boost::json::value text_or_null(std::string_view text);
+double unix_time(std::chrono::system_clock::time_point time);
 
 /// A stream, as this node and the others have it. One or both are set.
 struct StreamListing {
@@ -35,14 +40,6 @@ std::string streams_json(std::span<const StreamListing> streams,
 std::string status_line(const StreamStatus& stream, std::span<const OutputStatus> outputs);
 /// The answer to /state, in ustreamer's shape.
 std::string state_json(const StreamStatus& stream, std::span<const ViewerList::Entry> viewers);
-/// What another node has answered to /events.
-struct NodeEvents {
-  std::string node;
-  std::string json;
-};
-/// Merges the events by time, and leaves out those of streams that are not `shown`.
-std::string events_json(std::span<const Event> own, std::span<const NodeEvents> others,
-                        const std::function<bool(const std::string& stream)>& shown);
 std::string published_json(std::string_view name, std::uint64_t frames);
 std::string error_json(std::string_view word, std::string_view message);
 

@@ -65,7 +65,7 @@ void add_stream(Families& all, const StreamStatus& stream) {
   const StreamCounters::Counts& counts = stream.counts;
   all.add("mjpegd_stream_live", "Whether frames are coming", stream.live ? 1 : 0, labels);
   if (stream.moving)
-    all.add("mjpegd_stream_moving", "Whether the scene moves, where idle_fps measures that",
+    all.add("mjpegd_stream_moving", "Whether the scene moves, where that is measured",
             *stream.moving ? 1 : 0, labels);
   all.add("mjpegd_viewers", "Viewers", stream.viewers(), labels);
   all.add("mjpegd_renditions", "Encodings of the stream", stream.renditions.size(), labels);
@@ -90,12 +90,18 @@ void add_outputs(Families& all, const std::vector<OutputStatus>& outputs) {
     // URLs that differ only in their hidden parts look alike, and a series must not come twice.
     if (const int index = ++seen[{output.stream, output.url}]; index > 1)
       labels.push_back({"index", std::to_string(index)});
-    all.add("mjpegd_output_up", "Whether it has written, and is not failing", output.up() ? 1 : 0,
-            labels);
+    all.add("mjpegd_output_up",
+            "Whether it has written or waits for an occasion, and is not failing",
+            output.up() ? 1 : 0, labels);
     all.add("mjpegd_output_frames_written_total", "Frames recorded or pushed",
             output.frames_written, labels);
     all.add("mjpegd_output_frames_dropped_total", "Frames that an output lost",
             output.frames_dropped, labels);
+    if (!output.waiting) continue;
+    all.add("mjpegd_output_waiting", "Whether it waits for a movement or a trigger",
+            *output.waiting ? 1 : 0, labels);
+    all.add("mjpegd_output_held_seconds", "The frames that it has ready for the next occasion",
+            output.seconds_held, labels);
   }
 }
 

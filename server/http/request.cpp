@@ -105,6 +105,9 @@ Result<Request> parse_request(std::string_view head) {
       .node_protocol = message[kProtocolHeader],
       .client_clearance = message[kClearanceHeader],
       .wants_page = message[http::field::accept].starts_with("text/html"),
+      .wants_events =
+          lower(message[http::field::accept]).find("text/event-stream") != std::string::npos,
+      .last_event_id = message["Last-Event-ID"],
       .reads_chunks = message.version() >= 11,
       .keep_alive = parser.keep_alive() && message.version() >= 11,
       .expects_continue = message.version() >= 11 &&

@@ -30,6 +30,8 @@ struct Request {
   std::string client_clearance;     ///< How much the client of a request that is passed on may see.
   std::optional<std::string> meta;  ///< X-Meta, unchecked.
   bool wants_page = false;          ///< It is a browser's, which will show the answer to a person.
+  bool wants_events = false;        ///< It accepts server-sent events.
+  std::string last_event_id;
   bool reads_chunks = false;
   bool keep_alive = false;
   bool expects_continue = false;

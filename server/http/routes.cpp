@@ -77,6 +77,7 @@ constexpr std::array kRoutes = {
     Route{"GET", "/streams/*/controls", Right::view, serve_controls},
     Route{"PATCH", "/streams/*/controls", Right::admin, serve_controls},
     Route{"POST", "/streams/*/share", Right::admin, post_share},
+    Route{"POST", "/streams/*/trigger", Right::admin, post_trigger, OverLimit::admin},
     Route{"POST", "/encode", Right::publish, post_encode, OverLimit::nobody, Subject::daemon},
     Route{"GET", kNodeStreamsPath, Right::admin, get_report, OverLimit::nobody, Subject::daemon},
     Route{"GET", "/cluster/streams/*", Right::admin, get_relay},
@@ -179,7 +180,7 @@ Answer dispatch(Exchange& exchange) {
     response = {
         .status = 204,
         .headers = fmt::format("Access-Control-Allow-Methods: {}\r\nAccess-Control-Allow-Headers: "
-                               "Authorization, Content-Type\r\n",
+                               "Authorization, Content-Type, Last-Event-ID\r\n",
                                allowed)};
   }
   response.headers += fmt::format("Allow: {}\r\n", allowed);

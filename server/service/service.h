@@ -12,6 +12,7 @@
 #include "server/security/wrong_tokens.h"
 #include "server/service/reply_counters.h"
 #include "server/sinks/output_status.h"
+#include "server/sinks/trigger.h"
 #include "server/sources/v4l2/camera_controls.h"
 #include "server/stream/hub.h"
 #include "server/viewers/patch_store.h"
@@ -32,6 +33,8 @@ struct Service {
   UnreadPackets& unread_packets;
   PatchStore& patches;
   std::function<std::vector<OutputStatus>()> output_statuses;
+  /// Says whether the stream has an output on this node that takes triggers.
+  std::function<bool(const std::string& stream, const Trigger&)> trigger;
   /// Null unless the stream's source is a camera.
   std::function<std::shared_ptr<v4l2::CameraControls>(const std::string& stream)> camera;
   /// Changes keys among which is a mask, once that is stored. It then calls `done`, on any thread.

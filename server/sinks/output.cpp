@@ -16,7 +16,7 @@ constexpr std::chrono::milliseconds kPollEvery{100};
 constexpr std::chrono::seconds kRarestTend{10};
 constexpr std::chrono::seconds kRetryAfter{2};
 /// An output that is retired waits this long for frames that were on their way.
-constexpr std::chrono::milliseconds kTimeToEncode{1500};
+constexpr std::chrono::milliseconds kTimeToEncode = OccasionGate::kTimeToEncode;
 /// With no frame for this long, even the slowest recording completes its file.
 constexpr std::chrono::hours kLongestOpen{24};
 /// It is longer than a push's own limit on a wait, whose error says more.
@@ -27,6 +27,10 @@ using Fault = OutputHealth::Fault;
 bool writes_files(const Output::Setup& setup) {
   const Result<const SinkKind*> kind = find_sink_kind(setup.target.url.in_full());
   return kind && (*kind)->writes_files;
+}
+
+OccasionGate::Duration on_the_wall(std::chrono::duration<double> seconds) {
+  return std::chrono::round<OccasionGate::Duration>(seconds);
 }
 
 /// Makes a path absolute without looking at the disk, which may hang.
@@ -51,6 +55,11 @@ Result<> Output::check(const OutputTarget& target, const Recipe& streams) {
   const SinkKind* kind = TRY(find_sink_kind(target.url.in_full()));
   if (target.playback_rate && kind != &kRecorder)
     return errors::bad_option("playback_rate is for a .mkv, .mov or .avi file: leave it out");
+  if (target.has_occasions() && !kind->writes_files)
+    return errors::bad_option("when is for an output that writes files: leave it out");
+  if (!target.has_occasions() && target.occasions != Occasions())
+    return errors::bad_option(
+        "before and after are for clips: add when=motion or when=trigger, or leave them out");
   const Recipe recipe = target.keys.over(streams);
   const Result<> sound = check_settings(recipe.settings);
   return sound ? kind->check(recipe) : sound;
@@ -69,18 +78,23 @@ Result<> Output::check_unlocked(const Setup& setup) {
 Output::Output(Hub& hub, Setup setup, const std::vector<Output*>& before)
     : hub_(hub),
       setup_(std::move(setup)),
-      status_{setup_.stream, setup_.target.url.shown(), setup_.target.keys.fields()},
+      status_{setup_.stream, setup_.target.url.shown(), setup_.target.shown_keys()},
       health_(status_.stream, status_.url, hub.events()),
       syncer_([this](const Result<>& synced) { health_.report(Fault::sync, synced); }),
       losses_(status_.stream) {
-  if (const auto& rate = setup_.target.playback_rate)
-    status_.keys.push_back(
-        {"playback_rate", find_option("playback_rate")->show({.playback_rate = rate})});
+  const Occasions& occasions = setup_.target.occasions;
+  if (setup_.target.has_occasions()) {
+    occasions_.emplace(on_the_wall(std::chrono::duration<double>(occasions.before)),
+                       hub.engine().limits.memory);
+  }
   std::ignore = subscribe();  // Its keys have been checked, and outputs are not held to any limit.
   std::vector<Predecessor> predecessors;
   for (Output* earlier : before) {
     if (!setup_.shares_place(earlier->setup_)) continue;
     earlier->retire();
+    if (occasions_ && earlier->occasions_ && setup_.shares_recording(earlier->setup_) &&
+        occasions.when == earlier->setup_.target.occasions.when)
+      occasions_->take_over(*earlier->occasions_, WallClock::now());
     predecessors.push_back({earlier->handover_, setup_.shares_recording(earlier->setup_)});
   }
   thread_ = std::async(std::launch::async, [this, predecessors] { run(predecessors); });
@@ -96,6 +110,20 @@ void Output::retire(const std::vector<Setup>& next) {
   if (std::ranges::none_of(next, [this](const Setup& one) { return one.shares_recording(setup_); }))
     retired_at_ = std::min(retired_at_.load(), WallClock::now());
   wake();
+}
+
+bool Output::trigger(const Trigger& trigger) {
+  if (!occasions_ || setup_.target.occasions.when != Occasions::When::trigger) return false;
+  const WallClock::time_point now = WallClock::now();
+  trigger.length.count() > 0
+      ? occasions_->open(now, now + on_the_wall(trigger.length), trigger.label)
+      : occasions_->close(now);
+  wake();
+  return true;
+}
+
+void Output::limit_held_bytes(std::size_t bytes) {
+  if (occasions_) occasions_->limit_bytes(bytes);
 }
 
 void Output::watch(Clock::time_point now) {
@@ -128,6 +156,12 @@ OutputStatus Output::status() const {
   const std::scoped_lock lock(mutex_);
   OutputStatus status = status_;
   if (subscription_) status.frames_dropped += subscription_->cursor().dropped();
+  if (occasions_) {
+    const OccasionGate::Status gate = occasions_->status();
+    status.waiting = gate.waiting;
+    status.seconds_held = std::chrono::duration<double>(gate.held).count();
+    status.frames_dropped += gate.lost;
+  }
   health_.describe(status);
   return status;
 }
@@ -139,7 +173,15 @@ Result<> Output::subscribe() {
     RecipePatch keys;
     if (names_stills(setup_.target.url.in_full())) keys.set(&Reshaping::square_pixels, true);
     keys.add(setup_.target.keys).add(needed_keys_);
-    next = TRY(stream->subscribe({keys}, {Reader::Kind::output, [this] { wake(); }}));
+    Reader reader = {Reader::Kind::output, [this] { wake(); }};
+    if (setup_.target.occasions.when == Occasions::When::motion) {
+      reader.on_movement = [this](WallClock::time_point at, std::chrono::duration<double> least) {
+        const std::chrono::duration<double> after(setup_.target.occasions.after);
+        occasions_->open(at, at + on_the_wall(std::max(after, least)));
+        wake();
+      };
+    }
+    next = TRY(stream->subscribe({keys}, reader));
   }
   const std::scoped_lock lock(mutex_);
   if (subscription_) status_.frames_dropped += subscription_->cursor().dropped();
@@ -180,13 +222,9 @@ bool Output::step() {
   if (!subscription_) return false;
   last_step_ = Clock::now();
   if (Clock::now() >= tend_at()) tend();
-  std::optional<Message> message = subscription_->take();
+  std::optional<Message> message = take();
   if (message) idle_from_ = Clock::now() + Syncer::kInterval;
-  if (const std::uint64_t drops = subscription_->cursor().dropped(); drops > logged_drops_) {
-    losses_.add(drops - std::exchange(logged_drops_, drops),
-                fmt::format("{} can't keep up: check its speed", status_.url), Clock::now());
-  }
-  losses_.flush(Clock::now());
+  log_losses();
 
   if (message && message->packet->stamp.arrival > retired_at_.load()) return false;
   if (message && written_before(message->packet->stamp)) return true;
@@ -196,7 +234,8 @@ bool Output::step() {
         guarded([&] { return write(std::move(*message->packet), message->settings); });
     if (!written) {
       fail(written.error());
-    } else if (++unflushed_ >= sink_->largest_batch() || subscription_->cursor().waiting() == 0) {
+    } else if (++unflushed_ >= sink_->largest_batch() ||
+               (!occasions_ && subscription_->cursor().waiting() == 0)) {
       health_.report(Fault::write, flush());
     }
   } else if (message) {
@@ -214,14 +253,56 @@ bool Output::step() {
   return true;
 }
 
+/// The next message that is to be written. At an occasion's end, it completes the file.
+std::optional<Message> Output::take() {
+  if (!occasions_) return subscription_->take();
+  const WallClock::time_point now = WallClock::now();
+  while (std::optional<Message> message = subscription_->take()) {
+    // No write may come for days that would show that the fault has gone.
+    if (std::exchange(encoding_failed_, false)) health_.report(Fault::write, {});
+    occasions_->add(std::move(*message));
+  }
+  OccasionGate::Step step = occasions_->next(now);
+  if (step.ends_file) finish();
+  if (step.label) {
+    open_sink();
+    sink_->set_label(std::move(*step.label));
+  }
+  return std::move(step.message);
+}
+
+void Output::log_losses() {
+  const std::uint64_t drops = subscription_->cursor().dropped();
+  std::uint64_t lost = drops - std::exchange(logged_drops_, drops);
+  if (occasions_) {
+    const OccasionGate::Status gate = occasions_->status();
+    const OccasionGate::Status logged = std::exchange(logged_occasions_, gate);
+    lost += gate.lost - logged.lost;
+    if (gate.cramped && !logged.cramped && gate.waiting) {
+      log::warn(
+          "stream {}: {} has room for only {:.1f} s before an occasion: raise --max-memory, or "
+          "give it a lower fps",
+          status_.stream, status_.url, std::chrono::duration<double>(gate.held).count());
+    }
+  }
+  if (lost > 0)
+    losses_.add(lost, fmt::format("{} can't keep up: check its speed", status_.url), Clock::now());
+  losses_.flush(Clock::now());
+}
+
 /// Completes what is due, and then sleeps until a packet comes or something else is due.
 void Output::wait_for_work() {
   if (unflushed_ > 0) health_.report(Fault::write, flush());
   if (Clock::now() >= finish_at_) finish();
-  if (const std::string error = subscription_->error(); !error.empty())
+  if (const std::string error = subscription_->error(); !error.empty()) {
+    encoding_failed_ = true;
     health_.report(Fault::write, errors::bad_frame(error));
+  }
+  Clock::time_point due = std::min(tend_at(), finish_at_);
+  if (const auto ends = occasions_ ? occasions_->due() : std::nullopt)
+    due = std::min(due, Clock::now() + (*ends - WallClock::now()));
   const bool retired = retired_at_.load() != WallClock::time_point::max();
-  sleep_until(retired ? Clock::now() + kPollEvery : std::min(tend_at(), finish_at_));
+  sleep_until(retired ? Clock::now() + kPollEvery : due);
 }
 
 /// An idle output has no frames to lose, so the pause between its looks doubles up to a limit.
@@ -278,7 +359,20 @@ void Output::open_sink() {
   if (!sink_)
     sink_ = (*find_sink_kind(setup_.target.url.in_full()))
                 ->open({setup_.target.url.in_full(), setup_.limits,
-                        setup_.target.playback_rate.has_value(), stop_, syncer_, nullptr, nullptr});
+                        setup_.target.playback_rate.has_value(), stop_, syncer_,
+                        event_maker(Event::kRecordingClosed, "a file is complete"),
+                        event_maker(Event::kRecordingDeleted,
+                                    "a file was deleted to keep within --max-disk")});
+}
+
+std::function<void(const std::filesystem::path&)> Output::event_maker(std::string_view type,
+                                                                      std::string_view message) {
+  return [this, type, message](const std::filesystem::path& file) {
+    hub_.events().add({.type = type,
+                       .stream = setup_.stream,
+                       .message = std::string(message),
+                       .file = plain_path(file.string()).string()});
+  };
 }
 
 /// Whether the packet is one that the sink can't take. The newest frame then comes again, encoded.

@@ -1,17 +1,20 @@
 #pragma once
 
 #include <condition_variable>
+#include <filesystem>
 #include <future>
 #include <mutex>
 #include <string>
 #include <vector>
 
 #include "server/log/loss_log.h"
+#include "server/sinks/occasion_gate.h"
 #include "server/sinks/output_health.h"
 #include "server/sinks/output_status.h"
 #include "server/sinks/output_target.h"
 #include "server/sinks/sink.h"
 #include "server/sinks/syncer.h"
+#include "server/sinks/trigger.h"
 #include "server/stream/hub.h"
 
 namespace mjpegd {
@@ -56,6 +59,11 @@ class Output : NoCopy {
   /// between the two.
   void retire(const std::vector<Setup>& next = {});
 
+  /// Says whether it is an output that takes triggers. Any thread may call it.
+  bool trigger(const Trigger& trigger);
+  /// Limits the memory of the packets that wait for an occasion.
+  void limit_held_bytes(std::size_t bytes);
+
   /// Reports a write or a sync that has not returned for a long time. The thread that is stuck
   /// can't, so another must call this at least once a second.
   void watch(std::chrono::steady_clock::time_point now);
@@ -83,6 +91,8 @@ class Output : NoCopy {
   void run(const std::vector<Predecessor>& before);
   void take_over(const Predecessor& predecessor);
   bool step();
+  std::optional<Message> take();
+  void log_losses();
   void tend();
   bool written_before(const FrameStamp& stamp);
   [[nodiscard]] Clock::time_point tend_at() const;
@@ -90,6 +100,8 @@ class Output : NoCopy {
   void sleep_until(Clock::time_point deadline);
   void wake();
   void open_sink();
+  std::function<void(const std::filesystem::path&)> event_maker(std::string_view type,
+                                                                std::string_view message);
   bool switch_rendition(const Packet& packet);
   Result<> write(Packet packet, const Settings& settings);
   void retime(Packet& packet);
@@ -113,6 +125,8 @@ class Output : NoCopy {
   std::condition_variable wake_;
   bool woken_ = false;
 
+  std::optional<OccasionGate> occasions_;  ///< It outlives the subscription, which calls it.
+
   mutable std::mutex mutex_;
   OutputStatus status_;                         ///< Without the frames that the cursor has dropped.
   std::unique_ptr<Subscription> subscription_;  ///< Only the output's thread replaces it.
@@ -125,6 +139,8 @@ class Output : NoCopy {
   RecipePatch needed_keys_;  ///< Set once the sink has needed a producer's JPEGs encoded again.
   log::LossLog losses_;
   std::uint64_t logged_drops_ = 0;
+  OccasionGate::Status logged_occasions_;
+  bool encoding_failed_ = false;
   Clock::time_point finish_at_ = Clock::time_point::max();  ///< Unless another frame comes.
   Clock::time_point retry_at_;
   Clock::time_point tended_;

@@ -18,9 +18,14 @@ struct OutputStatus {
   std::string error;  ///< Why it is failing, with the cure. Empty if it is not.
   std::string cause;  ///< The cause alone, in a few words, such as "permission denied".
   std::optional<std::chrono::system_clock::time_point> failing_since;
+  /// Whether it waits for a movement or a trigger. It is not set for one that always writes.
+  std::optional<bool> waiting;
+  double seconds_held = 0;  ///< Of frames that it has ready for the next occasion.
 
-  /// Whether it has written a frame, and is not failing now.
-  [[nodiscard]] bool up() const { return frames_written > 0 && error.empty(); }
+  /// Whether it has written a frame or has no occasion to, and is not failing now.
+  [[nodiscard]] bool up() const {
+    return (frames_written > 0 || waiting.has_value()) && error.empty();
+  }
 };
 
 }  // namespace mjpegd

@@ -19,6 +19,18 @@ std::size_t start_of_keys(std::string_view text) {
 
 }  // namespace
 
+Fields OutputTarget::shown_keys() const {
+  Fields shown = keys.fields();
+  const Options own = {.playback_rate = playback_rate, .occasions = occasions};
+  const auto show = [&](const char* key) { shown.push_back({key, find_option(key)->show(own)}); };
+  if (playback_rate) show("playback_rate");
+  if (!has_occasions()) return shown;
+  show("when");
+  show("before");
+  if (occasions.when == Occasions::When::motion) show("after");
+  return shown;
+}
+
 Result<OutputTarget> parse_output_target(std::string_view text) {
   const Locator url(std::string(text.substr(0, start_of_keys(text))));
   text.remove_prefix(std::min(url.in_full().size() + 1, text.size()));
@@ -40,7 +52,7 @@ Result<OutputTarget> parse_output_target(std::string_view text) {
     return errors::bad_option(
         "the keys after an output's # are wrong: check them, and write a # in a password as %23");
   if (!keys) return keys.error();
-  return OutputTarget{url, *keys, recording->playback_rate};
+  return OutputTarget{url, *keys, recording->playback_rate, recording->occasions};
 }
 
 }  // namespace mjpegd

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "encoder/base/locator.h"
+#include "engine/keys/option_table.h"
 #include "engine/keys/recipe_patch.h"
 
 namespace mjpegd {
@@ -13,6 +14,11 @@ struct OutputTarget {
   Locator url;
   RecipePatch keys;
   std::optional<Ratio> playback_rate;
+  Occasions occasions;
+
+  [[nodiscard]] bool has_occasions() const { return occasions.when != Occasions::When::always; }
+  /// Its keys, and those that only a recording has, for the status.
+  [[nodiscard]] Fields shown_keys() const;
 
   bool operator==(const OutputTarget&) const = default;
 };

@@ -63,6 +63,20 @@ void Channel::wake_readers() const {
   wake_all();
 }
 
+void Channel::tell_movement(std::chrono::system_clock::time_point arrival,
+                            std::chrono::duration<double> counts_for) const {
+  const std::scoped_lock lock(mutex_);
+  for (const Cursor* cursor : outputs_) {
+    if (cursor->reader_.on_movement) cursor->reader_.on_movement(arrival, counts_for);
+  }
+}
+
+bool Channel::wants_movement() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(
+      outputs_, [](const Cursor* cursor) { return cursor->reader_.on_movement != nullptr; });
+}
+
 Channel::Demand Channel::demand(Clock::time_point now) const {
   const std::scoped_lock lock(mutex_);
   if (!outputs_.empty()) return Demand::outputs;

@@ -44,6 +44,10 @@ struct Reader {
   std::function<void()> wake = [] {};
   bool by_link = false;           ///< It came by a link, or is a relay for such viewers.
   bool watches_movement = false;  ///< It needs the stamps to say when the picture last moved.
+  /// If an output sets it, it hears of each frame that moved, before any packet of that frame is
+  /// published: when the frame came, and how long its change counts. It runs as `wake` does.
+  std::function<void(std::chrono::system_clock::time_point, std::chrono::duration<double>)>
+      on_movement;
 };
 
 class Cursor;
@@ -86,6 +90,10 @@ class Channel : NoCopy {
   /// Nothing more will be published.
   void close();
   void wake_readers() const;
+  /// Calls each output's `on_movement`.
+  void tell_movement(std::chrono::system_clock::time_point arrival,
+                     std::chrono::duration<double> counts_for) const;
+  [[nodiscard]] bool wants_movement() const;
 
   [[nodiscard]] Demand demand(Clock::time_point now) const;
   /// Whether a new viewer would find a picture or a card.

@@ -68,6 +68,16 @@ bool Rendition::admin_only() const {
   return admin_only_;
 }
 
+void Rendition::look_for_movement(const PreparedFrame& frame, bool first, Clock::time_point now) {
+  const std::scoped_lock lock(mutex_);
+  if (first) motion_.forget_scene();
+  if (!channel_.wants_movement()) return motion_.forget_scene();
+  const FrameStamp& stamp = frame.frame->stamp;
+  const MotionState::Seconds period = period_of(stamp, frame.input);
+  if (motion_.frame_arrived(frame.scene, recipe_.reshaping.crop, now, period))
+    channel_.tell_movement(stamp.arrival, MotionState::moving_for(period));
+}
+
 void Rendition::announce(PreparedFrame& frame, Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
   const std::optional<Priority> wanted = priority(now);

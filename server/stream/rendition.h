@@ -8,6 +8,7 @@
 #include "server/stream/card_feed.h"
 #include "server/stream/channel.h"
 #include "server/stream/encoded_feed.h"
+#include "server/stream/motion_state.h"
 #include "server/stream/rate_meter.h"
 #include "server/stream/relayed_feed.h"
 #include "server/stream/status.h"
@@ -48,6 +49,9 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   /// marked, so that the rule also holds on other nodes and for viewers who came earlier.
   [[nodiscard]] bool admin_only() const;
 
+  /// Tells the outputs that wait for movement if there is any in the part that it shows. A `first`
+  /// frame has none.
+  void look_for_movement(const PreparedFrame& frame, bool first, Clock::time_point now);
   /// Adds its plan to the frame's sharing, if it is going to encode the frame.
   void announce(PreparedFrame& frame, Clock::time_point now);
   void offer(std::shared_ptr<PreparedFrame> frame, Clock::time_point now);
@@ -103,6 +107,7 @@ class Rendition : public std::enable_shared_from_this<Rendition> {
   Recipe stream_recipe_;
   Recipe recipe_;
   PlanCache plans_;
+  MotionState motion_;
   bool approved_ = false;
   bool admin_only_ = false;
   bool squeezed_ = false;

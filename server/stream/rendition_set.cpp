@@ -31,6 +31,11 @@ void RenditionSet::set_recipe(const Recipe& recipe, bool frame_follows, Clock::t
   for (const auto& rendition : all_) rendition->set_stream_recipe(recipe, frame_follows, now);
 }
 
+void RenditionSet::look_for_movement(const PreparedFrame& frame, bool first,
+                                     Clock::time_point now) {
+  for (const auto& rendition : all_) rendition->look_for_movement(frame, first, now);
+}
+
 void RenditionSet::offer(const std::shared_ptr<PreparedFrame>& frame, Clock::time_point now) {
   if (frame->sharing.encoding != recipe_) frame->sharing.encoding.reset();
   for (const auto& rendition : all_) rendition->announce(*frame, now);
@@ -68,6 +73,13 @@ bool RenditionSet::in_use() const {
   return std::ranges::any_of(all_, [](const auto& one) { return !one->unused_since(); });
 }
 
+bool RenditionSet::always_measures_movement(Clock::time_point now) const {
+  return recipe_.idle_fps || std::ranges::any_of(all_, [now](const auto& one) {
+           return one->priority(now) == Priority::recording &&
+                  (one->channel().wants_movement() || one->recipe().idle_fps);
+         });
+}
+
 Preparation RenditionSet::needs() const {
   Preparation needs = {.compare = in_use()};
   for (const auto& one : all_) {
@@ -75,7 +87,8 @@ Preparation RenditionSet::needs() const {
     const auto* idle_fps = one->keys().find(&Recipe::idle_fps);
     const bool* hold = one->keys().find(&Recipe::hold);
     needs.hold |= hold != nullptr && *hold;
-    needs.read_scene |= needs.hold || one->is_watched() || (idle_fps != nullptr && *idle_fps);
+    needs.read_scene |= needs.hold || one->is_watched() || (idle_fps != nullptr && *idle_fps) ||
+                        one->channel().wants_movement();
   }
   return needs;
 }

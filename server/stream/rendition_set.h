@@ -33,6 +33,7 @@ class RenditionSet {
 
   // Each of these does the same to every rendition.
   void set_recipe(const Recipe& recipe, bool frame_follows, Clock::time_point now);
+  void look_for_movement(const PreparedFrame& frame, bool first, Clock::time_point now);
   void offer(const std::shared_ptr<PreparedFrame>& frame, Clock::time_point now);
   void forget_frames(Clock::time_point now);
   void tick(Clock::time_point now);
@@ -49,6 +50,8 @@ class RenditionSet {
   [[nodiscard]] bool has_readers() const;
   /// Whether any has a reader, or frames in flight.
   [[nodiscard]] bool in_use() const;
+  /// Whether the stream's own keys or an output's have movement measured. Viewers don't count.
+  [[nodiscard]] bool always_measures_movement(Clock::time_point now) const;
   /// What the readers' own keys ask of the Preprocessor.
   [[nodiscard]] Preparation needs() const;
 

@@ -38,7 +38,7 @@ struct StreamStatus {
   std::optional<FrameFormat>
       format;  ///< Of the newest frame as it came, at its measured rate if it states none.
   bool passthrough = false;    ///< Its own rendition is the producer's JPEGs.
-  std::optional<bool> moving;  ///< It is measured only for `idle_fps`.
+  std::optional<bool> moving;  ///< It is measured only for the keys that need it.
   Guesses guessed;
   Recipe recipe;
   Recipe configured;  ///< It is the recipe without what PATCH has changed, but for the mask.

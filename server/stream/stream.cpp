@@ -24,6 +24,7 @@ Result<> check_upright_is_known(const Mask& mask, const RecipePatch& producers_k
 Stream::Stream(const std::string& name, const Engine& engine, EventLog& events,
                MaskSizes& mask_sizes, StreamLimits limits, KeyLayers keys)
     : context_(new StreamContext{name, engine, limits.queue}),
+      events_(events),
       mask_sizes_(mask_sizes),
       keys_(std::move(keys)),
       slot_(name, events, context_->signal),
@@ -79,11 +80,11 @@ void Stream::accept(const Tenancy& from, const std::shared_ptr<PreparedFrame>& p
   status_.last_live = stamp.arrival;
   status_.still = from.frames == 0 && !from.producer.resident;
   frames_.add(1, now);
-  motion_.frame_arrived(prepared->scene, renditions_.recipe().reshaping.crop, now,
-                        period_of(stamp, input));
+  look_for_movement(from, *prepared, admitted_under, now);
   movement_.mark(stamp, prepared->scene, renditions_.recipe().reshaping.crop);
 
   slot_.frame_arrived(period_of(stamp, input), now);
+  tell_movement(now);
   renditions_.offer(prepared, now);
 }
 
@@ -299,7 +300,7 @@ Result<> Stream::admit_locked(const Tenancy& from, const FrameFormat& picture) {
   if (from.dismissed) return from.dismissal;
   const Mask sized = TRY(fit_mask(from.producer.keys, picture));
   if (std::exchange(keys_.mask, sized) != sized) {
-    ++version_;
+    keys_changed_in_ = ++version_;
     renditions_.set_recipe(keys_.recipe(), /*frame_follows=*/true, Clock::now());
   }
   return {};
@@ -309,7 +310,7 @@ Result<> Stream::admit_locked(const Tenancy& from, const FrameFormat& picture) {
 void Stream::use_keys(KeyLayers keys) {
   const Clock::time_point now = Clock::now();
   keys_ = std::move(keys);
-  ++version_;
+  keys_changed_in_ = ++version_;
   if (const PreparedFrame* newest = renditions_.newest()) {
     const Result<Mask> sized = fit_mask(keys_.producer, newest->upright);
     if (sized) keys_.mask = *sized;
@@ -332,9 +333,30 @@ void Stream::forget_frame_locked(Clock::time_point now) {
   renditions_.forget_frames(now);
 }
 
+/// Neither another producer's picture nor a new mask is a movement.
+void Stream::look_for_movement(const Tenancy& from, const PreparedFrame& frame,
+                               std::uint64_t admitted_under, Clock::time_point now) {
+  const bool new_keys = std::exchange(last_admitted_under_, admitted_under) < keys_changed_in_;
+  const bool first = new_keys || from.frames == 0 || !context_->signal.producing();
+  if (first) motion_.forget_scene();
+  motion_.frame_arrived(frame.scene, renditions_.recipe().reshaping.crop, now,
+                        period_of(frame.frame->stamp, frame.input));
+  renditions_.look_for_movement(frame, first, now);
+}
+
+/// What a viewer has had measured makes no event, or scripts would depend on who is watching.
+void Stream::tell_movement(Clock::time_point now) {
+  const bool moving =
+      !closing_ && motion_.moving(now).value_or(false) && renditions_.always_measures_movement(now);
+  if (std::exchange(told_moving_, moving) == moving) return;
+  events_.add(moving ? Event{Event::kMotionBegan, name(), "something moves"}
+                     : Event{Event::kMotionEnded, name(), "nothing moves any more"});
+}
+
 /// Draws the consequences of who is there now.
 void Stream::settle(Clock::time_point now) {
   slot_.update_demand(renditions_.has_readers(), now);
+  tell_movement(now);
   const Preparation needs = renditions_.needs();
   if (std::exchange(readers_need_, needs) != needs) ++version_;
   if (closing_ && slot_.tenant() == nullptr) renditions_.close(now);

@@ -113,11 +113,15 @@ class Stream {
   void use_keys(KeyLayers keys);
   void fail(const Error& error, Clock::time_point now);
   void forget_frame_locked(Clock::time_point now);
+  void look_for_movement(const Tenancy& from, const PreparedFrame& frame,
+                         std::uint64_t admitted_under, Clock::time_point now);
+  void tell_movement(Clock::time_point now);
   void settle(Clock::time_point now);
   [[nodiscard]] bool superseded_locked(std::optional<Clock::time_point> their_last_frame,
                                        Clock::time_point now) const;
 
   const std::shared_ptr<StreamContext> context_;
+  EventLog& events_;
   MaskSizes& mask_sizes_;
   /// It rises whenever the keys, or the needs of the readers, change.
   std::atomic<std::uint64_t> version_ = 1;
@@ -130,6 +134,9 @@ class Stream {
   bool closing_ = false;
   StreamStatus status_;  ///< It has the facts that frames bring. status() adds the rest.
   MotionState motion_;
+  bool told_moving_ = false;           ///< What the last event of movement said.
+  std::uint64_t keys_changed_in_ = 0;  ///< The version that came with the present keys.
+  std::uint64_t last_admitted_under_ = 0;
   MovementMarker movement_;
   RateMeter frames_;
   log::LossLog losses_;
