@@ -86,7 +86,7 @@ class Monitoring(Test):
             self.assertLess(abs(now - then), datetime.timedelta(minutes=30))
 
     def test_metrics_count_what_happened_and_are_those_of_the_manual(self):
-        daemon = self.serve("--output", f"kept={self.folder}/kept.mkv")
+        daemon = self.serve("--output", f"kept={self.folder}/kept.mkv#when=trigger")
         producer, _ = daemon.dial(f"MJPEGD/1 name=cam size={SIZE}\n")
         viewer, sizes = daemon.watch("cam"), []
         for sequence, frame in enumerate(FRAMES + FRAMES[-1:]):
