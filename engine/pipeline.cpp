@@ -34,6 +34,7 @@ class Pipeline::Signal {
 
 Pipeline::Pipeline(const Engine& engine, const Recipe& recipe, Setup setup)
     : engine_(engine),
+      priority_(setup.priority),
       recipe_(recipe),
       ready_(std::make_shared<Signal>(std::move(setup.on_ready))),
       encoder_(engine, {.clock = std::move(setup.clock),
@@ -71,7 +72,7 @@ void Pipeline::push(std::shared_ptr<Frame> frame, Preparation needs,
 
 void Pipeline::encode(const std::shared_ptr<PreparedFrame>& prepared, const Recipe& recipe,
                       const Preprocessor::Receiver& stream) {
-  EncodeJob job = {prepared, as_prepared_.get(recipe, prepared->frame->format)};
+  EncodeJob job = {prepared, as_prepared_.get(recipe, prepared->frame->format), priority_};
   prepared->sharing.add(*job.plan, job.priority);
   if (stream) {
     prepared->sharing.encoding = recipe;

@@ -22,6 +22,7 @@ class Pipeline {
     /// Runs on any thread when there may be an outcome to pop. It must not block, and it may run
     /// after the pipeline is gone.
     std::function<void()> on_ready = [] {};
+    Priority priority = Priority::recording;
   };
 
   Pipeline(const Engine& engine, const Recipe& recipe, Setup setup);
@@ -62,6 +63,7 @@ class Pipeline {
               const Preprocessor::Receiver& stream);
 
   const Engine& engine_;
+  const Priority priority_;
   Recipe recipe_;
   PlanCache as_pushed_;
   PlanCache as_prepared_;  ///< The Preprocessor may have changed the format.

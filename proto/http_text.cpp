@@ -7,15 +7,12 @@
 #include "encoder/codecs.h"
 
 namespace mjpegd {
-namespace {
 
 std::string unix_seconds(std::chrono::system_clock::time_point time) {
   const auto micros = time.time_since_epoch() / std::chrono::microseconds(1);
   const std::string padded_fraction = concat(1'000'000 + micros % 1'000'000).substr(1);
   return concat(micros / 1'000'000, ".", padded_fraction);
 }
-
-}  // namespace
 
 std::string part_head(const Packet& packet, std::string_view more) {
   return concat("--mjpegd\r\nContent-Type: ", codec_info(packet.codec).frame_type,

@@ -21,6 +21,9 @@ std::string part_head(const Packet& packet, std::string_view more);
 /// Chromium shows a frame only when the next part begins, so this head can be sent in advance.
 inline constexpr std::string_view kAdvanceHead = "--mjpegd\r\nContent-Type: image/jpeg\r\n\r\n";
 
+/// With six decimals.
+std::string unix_seconds(std::chrono::system_clock::time_point time);
+
 /// The header lines X-Timestamp, X-Sequence and, where they apply, X-Pts, X-No-Signal and X-Meta.
 std::string stamp_headers(const FrameStamp& stamp);
 

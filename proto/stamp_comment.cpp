@@ -51,7 +51,7 @@ std::optional<CommentPlace> place_for_comment(std::string_view picture) {
   return std::nullopt;
 }
 
-std::optional<FrameStamp> parse_comment_text(std::string_view text) {
+std::optional<StampComment> parse_comment_text(std::string_view text) {
   constexpr std::int64_t kLatestArrival = std::numeric_limits<std::int64_t>::max() / 1000;
   FrameStamp stamp;
   if (const std::size_t key = text.find(kMetaKey); key != std::string_view::npos) {
@@ -69,18 +69,20 @@ std::optional<FrameStamp> parse_comment_text(std::string_view text) {
   stamp.pts = parse_integer(take_field(fields, "pts").value_or(""),
                             std::numeric_limits<std::int64_t>::min(),
                             std::numeric_limits<std::int64_t>::max());
-  return stamp;
+  return StampComment{.stamp = std::move(stamp), .more = std::move(fields)};
 }
 
 }  // namespace
 
-std::string with_stamp_comment(std::string_view picture, const FrameStamp& stamp) {
+std::string with_stamp_comment(std::string_view picture, const FrameStamp& stamp,
+                               const Fields& more) {
   const std::optional<CommentPlace> place = place_for_comment(picture);
   if (!place) return std::string(picture);
   std::string text =
       concat(place->syntax.lead_in, kTitle,
              "arrival=", stamp.arrival.time_since_epoch() / std::chrono::microseconds(1));
   if (stamp.pts) text += concat(" pts=", *stamp.pts);
+  text += join_fields(more);
   if (stamp.meta) text += concat(kMetaKey, *stamp.meta);
 
   const std::optional<StampComment> old = find_stamp_comment(picture);
@@ -101,10 +103,12 @@ std::optional<StampComment> find_stamp_comment(std::string_view picture) {
   if (!segment.starts_with(place->syntax.marker) ||
       !segment.substr(kMarkerAndLength).starts_with(title))
     return std::nullopt;
-  std::optional<FrameStamp> stamp =
+  std::optional<StampComment> comment =
       parse_comment_text(segment.substr(kMarkerAndLength + title.size()));
-  if (!stamp) return std::nullopt;
-  return StampComment{place->at, segment.size(), std::move(*stamp)};
+  if (!comment) return std::nullopt;
+  comment->at = place->at;
+  comment->bytes = segment.size();
+  return comment;
 }
 
 }  // namespace mjpegd

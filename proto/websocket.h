@@ -21,6 +21,7 @@ inline constexpr std::size_t kLengthBytes = 2;
 inline constexpr std::string_view kNormalClosure = "\x03\xE8";
 inline constexpr std::string_view kProtocolError = "\x03\xEA";
 inline constexpr std::string_view kPolicyViolation = "\x03\xF0";
+inline constexpr std::string_view kInternalError = "\x03\xF3";
 
 /// What precedes a whole, unmasked message.
 std::string message_head(Opcode opcode, std::size_t length);

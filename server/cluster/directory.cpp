@@ -136,6 +136,15 @@ std::optional<RemoteStream> Directory::owner(const std::string& name) const {
   return best;
 }
 
+std::vector<RemoteStream> Directory::recorders(const std::string& name) const {
+  std::vector<RemoteStream> all;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [identity, stream] : copies_of(name)) {
+    if (!stream->advert.playback.empty()) all.push_back(*stream);
+  }
+  return all;
+}
+
 bool Directory::held(const std::string& name) const {
   const std::scoped_lock lock(mutex_);
   return std::ranges::any_of(copies_of(name),

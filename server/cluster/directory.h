@@ -59,6 +59,9 @@ class Directory {
   /// of all the other nodes.
   [[nodiscard]] std::optional<RemoteStream> owner(const std::string& name) const;
 
+  /// The stream on each node that records it.
+  [[nodiscard]] std::vector<RemoteStream> recorders(const std::string& name) const;
+
   /// Whether another node would refuse a second producer.
   [[nodiscard]] bool held(const std::string& name) const;
 

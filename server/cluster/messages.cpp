@@ -112,6 +112,8 @@ Advert advert_in(const json::value& value) {
   if (const json::value* age = object.if_contains("age_ms"))
     advert.age.emplace(number_in(*age, kMostMilliseconds));
   if (const json::value* size = object.if_contains("size")) advert.size = size_in(*size);
+  const json::value* playback = object.at("status").as_object().if_contains("playback");
+  if (playback != nullptr && !playback->is_null()) advert.playback = text_in(*playback);
   return advert;
 }
 

@@ -37,7 +37,8 @@ struct Advert {
   std::optional<Size> size;                      ///< Of the last frame that it knows of.
   Codec codec = Codec::jpeg;
   std::size_t viewers = 0;
-  std::string status;  ///< The JSON object that the node would answer for the stream.
+  std::string status;    ///< The JSON object that the node would answer for the stream.
+  std::string playback;  ///< Who may see its recordings on that node. Empty if it has none.
 };
 
 /// All that a node tells the others.

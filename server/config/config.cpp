@@ -82,7 +82,7 @@ std::set<std::string> named_streams(const Config& config) {
     (std::ranges::for_each(maps, [&](const auto& entry) { names.insert(entry.first); }), ...);
   };
   add(config.sources, config.listens, config.outputs, config.hub.named, config.stream_tokens,
-      config.fingerprints);
+      config.fingerprints, config.playback);
   if (config.demo) names.insert("demo");
   return names;
 }

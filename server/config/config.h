@@ -32,6 +32,7 @@ struct Config {
   std::map<std::string, Fields> controls;
   std::map<std::string, std::vector<OutputTarget>> outputs;
   StreamSecrets stream_tokens;
+  std::map<std::string, Right> playback;  ///< Who may see the recordings. By default, the admin.
   RecordingLimits recording;
 
   TokenSecrets tokens;

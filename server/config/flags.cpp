@@ -138,6 +138,12 @@ Result<> set_stream_option(Config& config, const Setting& setting, bool /*first*
     return set_stream_token(config, name, field);
   }
   if (field.key == "fingerprint") return set_fingerprint(config.fingerprints[name], field.value);
+  if (field.key == "playback") {
+    const std::string who = lower(field.value);
+    if (who != "admin" && who != "view") return bad_value("playback", who, "give admin or view");
+    config.playback[name] = who == "view" ? Right::view : Right::admin;
+    return {};
+  }
   constexpr std::array<Text, 3> kStreamKeys = {"source", "listen", "output"};
   if (std::ranges::count(kStreamKeys, field.key) > 0)
     return errors::bad_option("{} is no option: give --{} {}=...", field.key, field.key, name);
@@ -345,7 +351,8 @@ std::vector<Flag> make_flags() {
                 "rtp:// or rtsp://. Keys of its own follow a #, as in door.mkv#fps=1&width=640",
                 add_output),
       of_stream("set", stream_key, "NAME.KEY=VALUE",
-                "An input or output option, or a view_token or publish_token, for one stream",
+                "An input or output option, or a view_token, publish_token or playback, for one "
+                "stream",
                 set_stream_option),
       of_stream("control", stream_key, "NAME.CONTROL=VALUE",
                 "A camera's control, set whenever it is opened. `mjpegd cameras` lists them",

@@ -109,6 +109,7 @@ Result<> ConfiguredStreams::apply(const Config& config) {
     TRY(Output::check_unlocked(output));
   TRY(move_ports(config));
 
+  outputs.allow_playback(config.playback);
   outputs.retire(OutputSet::named_in(config));
   for (const std::string& name : declared_by(applied_)) {
     if (!starts_afresh(config, name)) hub_.undeclare(name);

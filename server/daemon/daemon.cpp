@@ -115,7 +115,9 @@ class Daemon {
                  },
                  [this](const std::string& stream) { return streams_.sources.camera(stream); },
                  std::bind_front(&MaskStore::change, &mask_store_),
-                 std::bind_front(&MaskKeeper::rules, &masks_)},
+                 std::bind_front(&MaskKeeper::rules, &masks_),
+                 [this](const std::string& stream) { return streams_.outputs.playback(stream); },
+                 replay_threads_},
         streams_(hub_, masks_, tokens_, loop, service_) {
     config_.backend.memory->add(unread_packets_);
   }
@@ -289,6 +291,7 @@ class Daemon {
     std::string_view left = streams_.wait_until(deadline);
     if (left.empty() && !cluster_.stop(deadline)) left = "the search for peers";
     if (!mask_store_.stop(deadline + kTick)) left = "the writing of masks";
+    if (!replay_threads_.stop(deadline + kTick)) left = "the reading of a recording";
     if (left.empty()) return;
     log::warn("{} does not stop: leaving it behind", left);
     std::ignore = log::flush();
@@ -313,6 +316,7 @@ class Daemon {
   MaskKeeper masks_;
   MaskStore mask_store_;
   Cluster cluster_;
+  ReplayThreads replay_threads_;
   Service service_;
   ConfiguredStreams streams_;
 };

@@ -84,8 +84,36 @@ bool OutputSet::wait_until(Clock::time_point deadline) {
 std::vector<OutputStatus> OutputSet::statuses() const {
   std::vector<OutputStatus> all;
   const std::scoped_lock lock(mutex_);
-  for (const auto& output : outputs_) all.push_back(output->status());
+  for (const auto& output : outputs_) {
+    OutputStatus& status = all.emplace_back(output->status());
+    if (output->recording()) status.playback = viewers_may_play(status.stream) ? "view" : "admin";
+  }
   return all;
+}
+
+void OutputSet::allow_playback(std::map<std::string, Right> rights) {
+  const std::scoped_lock lock(mutex_);
+  playback_rights_ = std::move(rights);
+}
+
+bool OutputSet::viewers_may_play(const std::string& stream) const {
+  const auto found = playback_rights_.find(stream);
+  return found != playback_rights_.end() && found->second == Right::view;
+}
+
+Playback OutputSet::playback(const std::string& stream) const {
+  const std::scoped_lock lock(mutex_);
+  Playback playback = {.for_viewers = viewers_may_play(stream)};
+  int number = 0;
+  for (const auto& output : outputs_) {
+    const Output::Setup& setup = output->setup();
+    if (setup.stream != stream) continue;
+    if (output->recording())
+      playback.tracks.push_back(
+          {output->recording(), setup.target.keys, number, setup.target.occasions.when});
+    ++number;
+  }
+  return playback;
 }
 
 }  // namespace mjpegd

@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "server/config/config.h"
+#include "server/recordings/track.h"
 #include "server/sinks/output.h"
 
 namespace mjpegd {
 
 /// The configuration's outputs, each on a thread of its own. It belongs to the main thread, but for
-/// trigger() and statuses().
+/// trigger(), statuses() and playback().
 class OutputSet {
  public:
   using Clock = std::chrono::steady_clock;
@@ -40,7 +41,13 @@ class OutputSet {
   [[nodiscard]] std::size_t retired() const { return retired_.size(); }
   [[nodiscard]] std::vector<OutputStatus> statuses() const;
 
+  /// Takes who may see each stream's recordings.
+  void allow_playback(std::map<std::string, Right> rights);
+  [[nodiscard]] Playback playback(const std::string& stream) const;
+
  private:
+  [[nodiscard]] bool viewers_may_play(const std::string& stream) const;
+
   struct Retired {
     std::unique_ptr<Output> output;
     Clock::time_point give_up_at;
@@ -53,6 +60,7 @@ class OutputSet {
       mutex_;  ///< It is held to change `outputs_`, and to read it on another thread.
   std::list<std::unique_ptr<Output>> outputs_;
   std::list<Retired> retired_;
+  std::map<std::string, Right> playback_rights_;  ///< The lock guards it too.
 };
 
 }  // namespace mjpegd

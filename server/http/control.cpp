@@ -17,6 +17,7 @@ StreamListing look_up(const Exchange& exchange, const std::string& name) {
   if (const std::shared_ptr<Stream> own = exchange.service.hub.find(name))
     listed.own = own->status();
   if (!exchange.request.from_node) listed.remote = cluster.directory().owner(name);
+  if (listed.remote) listed.recorders = cluster.directory().recorders(name);
   listed.elsewhere = listed.remote && (!listed.own || cluster.owner(name));
   return listed;
 }

@@ -41,4 +41,10 @@ Answer get_multipart(const Exchange& exchange, Codec codec);
 Answer get_websocket(const Exchange& exchange);
 Answer get_relay(const Exchange& exchange);  ///< For other nodes.
 
+// recordings.cpp, playback.cpp and past.cpp answer from the recordings.
+Answer get_recordings(const Exchange& exchange);
+Answer get_recorded_snapshot(const Exchange& exchange, Codec codec);
+Answer get_clip(const Exchange& exchange);
+Answer get_recorded_frames(const Exchange& exchange);  ///< For other nodes.
+
 }  // namespace mjpegd

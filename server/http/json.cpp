@@ -69,6 +69,14 @@ json::object rendition_object(const RenditionStatus& rendition) {
           {"error", text_or_null(rendition.error)}};
 }
 
+/// Who may see the stream's recordings on this node. It is empty if there are none.
+std::string_view playback_of(const std::string& stream, std::span<const OutputStatus> outputs) {
+  for (const OutputStatus& output : outputs) {
+    if (output.stream == stream && !output.playback.empty()) return output.playback;
+  }
+  return {};
+}
+
 json::object stream_object(const StreamStatus& stream, std::span<const OutputStatus> outputs) {
   json::array renditions;
   double fastest = 0;
@@ -129,6 +137,7 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
       {"guessed", std::move(guessed)},
       {"renditions", std::move(renditions)},
       {"outputs", std::move(written)},
+      {"playback", text_or_null(playback_of(stream.name, outputs))},
       {"error",
        text_or_null(stream.error.empty() ? stream.renditions.front().error : stream.error)}};
 }
@@ -148,6 +157,12 @@ json::object listed_object(const StreamListing& stream, std::span<const OutputSt
   } else {
     object = stream_object(*stream.own, outputs);
   }
+  // The strictest of the nodes that record it decides.
+  std::string_view playback = stream.own ? playback_of(stream.own->name, outputs) : "";
+  for (const RemoteStream& recorder : stream.recorders) {
+    if (playback != "admin") playback = recorder.advert.playback;
+  }
+  object["playback"] = text_or_null(playback);
   object["viewers"] = (stream.own ? stream.own->viewers() : 0) +
                       (stream.remote ? stream.remote->advert.viewers : 0);
   return object;

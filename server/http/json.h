@@ -30,7 +30,8 @@ double unix_time(std::chrono::system_clock::time_point time);
 struct StreamListing {
   std::optional<StreamStatus> own;
   std::optional<RemoteStream> remote;
-  bool elsewhere = false;  ///< Whether the stream is shown as `remote` has it.
+  bool elsewhere = false;               ///< Whether the stream is shown as `remote` has it.
+  std::vector<RemoteStream> recorders;  ///< The other nodes that record it.
 };
 
 std::string stream_json(const StreamListing& stream, std::span<const OutputStatus> outputs);

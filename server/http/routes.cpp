@@ -74,6 +74,8 @@ constexpr std::array kRoutes = {
     Route{"GET", "/streams/*/ws", Right::pictures, get_websocket},
     Route{"GET", "/streams/*/snapshot.jp2", Right::pictures, snapshot_in<Codec::j2k>},
     Route{"GET", "/streams/*/stream.j2k", Right::pictures, video_in<Codec::j2k>},
+    Route{"GET", "/streams/*/recordings", Right::view, get_recordings},
+    Route{"GET", "/streams/*/clip.mkv", Right::view, get_clip},
     Route{"GET", "/streams/*/controls", Right::view, serve_controls},
     Route{"PATCH", "/streams/*/controls", Right::admin, serve_controls},
     Route{"POST", "/streams/*/share", Right::admin, post_share},
@@ -81,6 +83,7 @@ constexpr std::array kRoutes = {
     Route{"POST", "/encode", Right::publish, post_encode, OverLimit::nobody, Subject::daemon},
     Route{"GET", kNodeStreamsPath, Right::admin, get_report, OverLimit::nobody, Subject::daemon},
     Route{"GET", "/cluster/streams/*", Right::admin, get_relay},
+    Route{"GET", "/cluster/streams/*/recorded", Right::admin, get_recorded_frames},
     // These are the URLs of ustreamer and mjpg-streamer.
     Route{"GET", "/stream", Right::pictures, video_in<Codec::jpeg>},
     Route{"GET", "/snapshot", Right::pictures, snapshot_in<Codec::jpeg>},

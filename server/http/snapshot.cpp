@@ -117,6 +117,8 @@ Answer send_local_snapshot(const Exchange& exchange, std::shared_ptr<Stream> str
 }  // namespace
 
 Answer get_snapshot(const Exchange& exchange, Codec codec) {
+  if (query_value(exchange.request, "at"))
+    co_return co_await get_recorded_snapshot(exchange, codec);
   const auto earliest = earliest_arrival(exchange.request);
   if (!earliest) co_return error_response(earliest.error());
   const LocalOrForwarded found = co_await find_or_forward(exchange, Priority::viewer);

@@ -60,6 +60,9 @@ Task<Result<>> VideoWriter::listen(Connection& connection, Wakeup& /*sender*/) {
 }
 
 Answer send_video(const Exchange& exchange, VideoRoute route, VideoWriter& writer) {
+  const bool replays = query_value(exchange.request, "from") || query_value(exchange.request, "to");
+  if (replays && route.reader == Reader::Kind::viewer)
+    co_return co_await send_replay(exchange, route.codec, writer);
   Connection& connection = exchange.connection;
   const Location location = co_await locate(exchange);
   if (!location) co_return no_such_stream(exchange);

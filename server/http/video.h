@@ -48,4 +48,7 @@ struct VideoRoute {
 /// choose the rendition.
 Answer send_video(const Exchange& exchange, VideoRoute route, VideoWriter& writer);
 
+/// What send_video() does if the query has `from` or `to`.
+Answer send_replay(const Exchange& exchange, std::optional<Codec> codec, VideoWriter& writer);
+
 }  // namespace mjpegd

@@ -2,6 +2,7 @@
 
 #include "encoder/codecs.h"
 #include "engine/keys/values.h"
+#include "proto/moment.h"
 #include "server/http/access.h"
 #include "server/log/errors.h"
 #include "server/stream/ladder.h"
@@ -15,6 +16,12 @@ std::optional<std::string> query_value(const Request& request, std::string_view 
     if (with_underscores(field.key) == key) value = lower(field.value);
   }
   return value;
+}
+
+Result<std::optional<WallTime>> time_in_query(const Request& request, std::string_view key) {
+  const std::optional<std::string> text = query_value(request, key);
+  if (!text) return std::optional<WallTime>();
+  return std::optional(TRY(parse_moment(key, *text, std::chrono::system_clock::now())));
 }
 
 Result<RecipePatch> output_keys_in(const Request& request) {

@@ -62,6 +62,7 @@ class WebSocketWriter final : public VideoWriter {
     std::string_view code = cut_for ? websocket::kProtocolError : websocket::kNormalClosure;
     if (cut_for == Error::Code::unauthorized || cut_for == Error::Code::forbidden)
       code = websocket::kPolicyViolation;
+    if (cut_for == Error::Code::unavailable) code = websocket::kInternalError;
     const std::string message = whole_message(Opcode::close, code);
     co_return co_await exchange_.connection.write(message);
   }

@@ -4,8 +4,10 @@
 // module only through its table, and a module calls the program's own code directly, so the two
 // share one log, one budget of memory and one table of pixel formats.
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +39,10 @@ struct ContainerTarget {
   /// If it is set, it is written in place of `url`. It must outlive the writer, which leaves it
   /// open.
   OutputFile* file = nullptr;
+  /// If it is set, the bytes are appended to it instead. It must outlive the writer.
+  std::string* memory = nullptr;
+  /// For a file that can't be sought in, and so must say at its start how long it plays.
+  std::chrono::microseconds duration{};
 
   /// The path gives only the kind of container, and the name for messages.
   static ContainerTarget in_file(OutputFile& file, const std::string& path, bool live) {
@@ -47,6 +53,18 @@ struct ContainerTarget {
 struct Remuxed {
   std::size_t frames = 0;
   std::size_t largest_frame = 0;  ///< In bytes.
+};
+
+/// A recorded segment, whose frames can be read in any order. For one thread at a time.
+class IndexedFile : NoCopy {
+ public:
+  virtual ~IndexedFile() = default;
+
+  [[nodiscard]] virtual std::size_t frames() const = 0;
+
+  /// It gives nothing for a damaged frame. The packet has no buffer, and its bytes last until the
+  /// next call. Its `pts` counts from the first frame, and its format is as the container states.
+  virtual std::optional<Packet> read(std::size_t frame) = 0;
 };
 
 /// All that FFmpeg does. modules/ffmpeg/entries.h describes each function.
@@ -60,6 +78,7 @@ struct FfmpegModule {
 
   std::unique_ptr<PacketWriter> (*make_container_writer)(ContainerTarget);
   Result<Remuxed> (*remux)(const std::string& from, const std::string& to, const StopFlag&);
+  Result<std::unique_ptr<IndexedFile>> (*open_indexed)(const std::string& path);
 
   std::unique_ptr<PictureFilter> (*make_deinterlacer)();
   std::unique_ptr<PictureFilter> (*make_tone_mapper)();

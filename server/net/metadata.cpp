@@ -43,7 +43,17 @@ std::size_t escaped_bytes(std::string_view json) {
   return at;
 }
 
+boost::system::error_code fault_in_json(std::string_view json) {
+  boost::system::error_code error;
+  boost::json::parse_options options;
+  options.max_depth = kMaxMetaDepth;
+  boost::json::parse(json, error, {}, options);
+  return error;
+}
+
 }  // namespace
+
+bool is_metadata(std::string_view json) { return !fault_in_json(json); }
 
 std::string export_metadata(std::string_view ascii) {
   std::string json;
@@ -67,11 +77,7 @@ Result<std::shared_ptr<const std::string>> import_metadata(std::string_view json
                              most);
   };
   if (json.size() > kMaxMetaBytes) return too_long(json.size(), "", kMaxMetaBytes);
-  boost::system::error_code error;
-  boost::json::parse_options options;
-  options.max_depth = kMaxMetaDepth;
-  boost::json::parse(json, error, {}, options);
-  if (error)
+  if (const boost::system::error_code error = fault_in_json(json))
     return errors::bad_frame("the metadata {} can't be read ({}): give JSON in UTF-8, on one line",
                              quote(json), error.message());
   std::string ascii = in_ascii(trimmed(json));

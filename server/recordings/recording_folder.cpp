@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "server/log/errors.h"
-#include "server/recordings/segments.h"
+#include "server/recordings/segment_name.h"
 
 namespace mjpegd {
 
@@ -29,7 +29,7 @@ Result<bool> RecordingFolder::claim() {
 }
 
 Result<> RecordingFolder::check_writable() const {
-  const std::error_code error = why_not_creatable(Segments::path_of(recording_, 0));
+  const std::error_code error = why_not_creatable(SegmentName().path_for(recording_));
   return error ? failure(error) : Result<>();
 }
 

@@ -1,7 +1,5 @@
 #include "server/recordings/segments.h"
 
-#include <fmt/chrono.h>
-
 #include <algorithm>
 #include <array>
 #include <fstream>
@@ -15,33 +13,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kStampShape = "-00000000-000000-000";
-/// Each is kept in memory, and few file systems can hold more in one folder.
-constexpr std::size_t kMostSegments = 10'000'000;
-
-std::string time_stamp(std::chrono::system_clock::time_point time) {
-  return fmt::format("-{:%Y%m%d-%H%M%S}-{:03}",
-                     fmt::gmtime(std::chrono::system_clock::to_time_t(time)),
-                     time.time_since_epoch() / std::chrono::milliseconds(1) % 1000);
-}
-
 Error cannot_record(const fs::path& recording, std::string_view why) {
   return errors::io("can't record to {}: {}", recording.string(), why);
 }
 
 }  // namespace
 
-Segments::Path Segments::path_of(const Path& recording, Stamp stamp) {
-  return folder_of(recording) / fmt::format("{}-{:08}-{:06}-{:03}{}", recording.stem().string(),
-                                            stamp / 1'000'000'000, stamp / 1000 % 1'000'000,
-                                            stamp % 1000, recording.extension().string());
-}
-
-Segments::Segments(Path recording, std::uintmax_t max_bytes)
-    : recording_(std::move(recording)),
-      stem_(recording_.stem()),
-      extension_(recording_.extension()),
-      max_bytes_(max_bytes) {}
+Segments::Segments(Recording& recording, std::uintmax_t max_bytes,
+                   std::function<void(const Path&)> on_deleted)
+    : recording_(recording), max_bytes_(max_bytes), on_deleted_(std::move(on_deleted)) {}
 
 Result<> Segments::scan() {
   struct Found {
@@ -49,30 +29,24 @@ Result<> Segments::scan() {
     double changed = 0;
     std::size_t place = 0;  ///< In the order, from 1. It is 0 if the file is not listed.
   };
+  const Result<std::vector<SegmentName>> names = recording_.read_folder();
+  if (!names) return cannot_record(recording_.path(), names.error().message);
   std::vector<Found> found;
-  try {
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(recording_))) {
-      const std::optional<Stamp> stamp = stamp_of(entry.path().filename().native());
-      const std::optional<FileStatus> status = stamp ? link_status(entry.path()) : std::nullopt;
-      if (!status || !status->regular) continue;
-      if (found.size() == kMostSegments)
-        return cannot_record(
-            recording_, fmt::format("it has over {} files; move some elsewhere", kMostSegments));
-      found.push_back({{*stamp, status->disk_bytes}, status->changed});
-    }
-  } catch (const fs::filesystem_error& error) {
-    return cannot_record(recording_, error.code().message());
+  for (const SegmentName& name : *names) {
+    const std::optional<FileStatus> status = link_status(recording_.path_of(name));
+    if (status && status->regular) found.push_back({{name, status->disk_bytes}, status->changed});
   }
 
-  const auto stamp = [](const Found& one) { return one.segment.stamp; };
-  std::ranges::sort(found, {}, stamp);
-  const std::vector<Stamp> order = read_order();
+  const auto name_of = [](const Found& one) -> const SegmentName& { return one.segment.name; };
+  const std::vector<SegmentName> order = read_order();
   for (std::size_t i = 0; i < order.size(); ++i) {
-    const auto listed = std::ranges::lower_bound(found, order[i], {}, stamp);
-    if (listed != found.end() && stamp(*listed) == order[i]) listed->place = i + 1;
+    const auto listed = std::ranges::lower_bound(found, order[i], {}, name_of);
+    if (listed != found.end() && name_of(*listed) == order[i]) listed->place = i + 1;
   }
-  std::ranges::sort(
-      found, {}, [&](const Found& one) { return std::tuple(one.place, one.changed, stamp(one)); });
+  std::erase_if(found,
+                [&](const Found& one) { return one.place == 0 && !name_of(one).label().empty(); });
+  std::ranges::stable_sort(found, {},
+                           [](const Found& one) { return std::pair(one.place, one.changed); });
 
   finished_.clear();
   finished_bytes_ = 0;
@@ -95,29 +69,29 @@ bool Segments::needs_scan() const {
 std::vector<Segments::Path> Segments::files() const {
   std::vector<Path> all;
   all.reserve(finished_.size());
-  for (const Segment& segment : finished_) all.push_back(path_of(recording_, segment.stamp));
+  for (const Segment& segment : finished_) all.push_back(recording_.path_of(segment.name));
   return all;
 }
 
-Segments::Path Segments::free_name(std::chrono::system_clock::time_point first_frame) const {
+SegmentName Segments::free_name(WallTime first_frame, std::string_view label) const {
   for (auto time = first_frame;; time += std::chrono::milliseconds(1)) {
-    Path file = folder_of(recording_) / (stem_ + time_stamp(time) + extension_);
-    if (!link_status(file)) return file;
+    SegmentName name(time, label);
+    if (!link_status(recording_.path_of(name))) return name;
   }
 }
 
-void Segments::note_begun(const Path& file) {
+void Segments::note_begun(const SegmentName& name, std::shared_ptr<const GrowingIndex> index) {
   ++begun_since_scan_;
-  const std::string name = file.filename();
+  recording_.note_begun(name, std::move(index));
   if (unsaved_.empty()) {
-    std::ofstream order(side_file(recording_, "order"), std::ios::app);
-    if (order << name << '\n' << std::flush) return;
+    std::ofstream order(side_file(recording_.path(), "order"), std::ios::app);
+    if (order << recording_.path_of(name).filename().native() << '\n' << std::flush) return;
   }
-  unsaved_.push_back(stamp_of(name).value_or(0));
+  unsaved_.push_back(name);
 }
 
-void Segments::note_finished(const Path& file, std::uintmax_t disk_bytes) {
-  finished_.push_back({stamp_of(file.filename().native()).value_or(0), disk_bytes});
+void Segments::note_finished(const SegmentName& name, std::uintmax_t disk_bytes) {
+  finished_.push_back({name, disk_bytes});
   finished_bytes_ += disk_bytes;
 }
 
@@ -128,37 +102,29 @@ Result<> Segments::make_room(std::uintmax_t bytes) {
                                 max_bytes_);
   for (; finished_bytes_ > max_bytes_ - bytes; finished_.pop_front()) {
     if (finished_.empty())
-      return cannot_record(recording_, "its old files can't be deleted; check their permissions");
+      return cannot_record(recording_.path(),
+                           "its old files can't be deleted; check their permissions");
     const Segment& oldest = finished_.front();
-    const Path file = path_of(recording_, oldest.stamp);
+    const Path file = recording_.path_of(oldest.name);
     if (lock_holder(file) != LockHolder::nobody) continue;
     std::error_code error;
-    if (fs::remove(file, error))
+    if (fs::remove(file, error)) {
       log::info("deleted {} ({} bytes) to keep within --max-disk", file.string(),
                 oldest.disk_bytes);
-    if (!error) finished_bytes_ -= oldest.disk_bytes;
+      if (on_deleted_) on_deleted_(file);
+    }
+    if (error) continue;
+    finished_bytes_ -= oldest.disk_bytes;
+    recording_.note_deleted(oldest.name);
   }
   return {};
 }
 
-std::optional<Segments::Stamp> Segments::stamp_of(std::string_view name) const {
-  if (name.size() != stem_.size() + kStampShape.size() + extension_.size() ||
-      !name.starts_with(stem_) || !name.ends_with(extension_))
-    return {};
-  Stamp stamp = 0;
-  for (std::size_t i = 0; i < kStampShape.size(); ++i) {
-    const char c = name[stem_.size() + i];
-    if (kStampShape[i] == '-' ? c != '-' : c < '0' || c > '9') return {};
-    if (c != '-') stamp = 10 * stamp + (c - '0');
-  }
-  return stamp;
-}
-
-std::vector<Segments::Stamp> Segments::read_order() const {
-  std::vector<Stamp> order;
-  std::ifstream saved(side_file(recording_, "order"));
+std::vector<SegmentName> Segments::read_order() const {
+  std::vector<SegmentName> order;
+  std::ifstream saved(side_file(recording_.path(), "order"));
   for (std::string name; std::getline(saved, name);) {
-    if (const std::optional<Stamp> stamp = stamp_of(name)) order.push_back(*stamp);
+    if (const auto known = recording_.name_of(name)) order.push_back(*known);
   }
   order.insert(order.end(), unsaved_.begin(), unsaved_.end());
   return order;
@@ -167,15 +133,15 @@ std::vector<Segments::Stamp> Segments::read_order() const {
 /// A failure is not reported: the segment that follows will fail for the same reason, or else the
 /// order is saved at the next scan.
 void Segments::save_order() {
-  const Path draft = side_file(recording_, "order.new");
+  const Path draft = side_file(recording_.path(), "order.new");
   std::error_code error;
   fs::remove(draft, error);
   std::ofstream out(draft);
   for (const Segment& segment : finished_)
-    out << path_of(recording_, segment.stamp).filename().native() << '\n';
+    out << recording_.path_of(segment.name).filename().native() << '\n';
   out.close();
   if (out && sync_files(std::array{draft})) {
-    fs::rename(draft, side_file(recording_, "order"), error);
+    fs::rename(draft, side_file(recording_.path(), "order"), error);
     if (!error) unsaved_.clear();
   }
   fs::remove(draft, error);

@@ -8,6 +8,8 @@
 #include "server/cluster/cluster.h"
 #include "server/net/limits.h"
 #include "server/net/unread_packets.h"
+#include "server/recordings/replay_threads.h"
+#include "server/recordings/track.h"
 #include "server/security/tokens.h"
 #include "server/security/wrong_tokens.h"
 #include "server/service/reply_counters.h"
@@ -42,6 +44,8 @@ struct Service {
       change_mask;
   /// What this node tells the others of masks, by name.
   std::function<std::map<std::string, StreamRules>()> mask_rules;
+  std::function<Playback(const std::string& stream)> playback;
+  ReplayThreads& replay_threads;
   bool http_is_local = false;  ///< Only this machine can reach the HTTP port.
   mutable ViewerList viewers;
   mutable WrongTokens wrong_tokens;

@@ -78,6 +78,8 @@ Result<> Output::check_unlocked(const Setup& setup) {
 Output::Output(Hub& hub, Setup setup, const std::vector<Output*>& before)
     : hub_(hub),
       setup_(std::move(setup)),
+      recording_(writes_files(setup_) ? std::make_shared<Recording>(setup_.target.url.in_full())
+                                      : nullptr),
       status_{setup_.stream, setup_.target.url.shown(), setup_.target.shown_keys()},
       health_(status_.stream, status_.url, hub.events()),
       syncer_([this](const Result<>& synced) { health_.report(Fault::sync, synced); }),
@@ -230,8 +232,7 @@ bool Output::step() {
   if (message && written_before(message->packet->stamp)) return true;
   if (message && Clock::now() >= retry_at_) {
     if (switch_rendition(*message->packet)) return true;
-    const Result<> written =
-        guarded([&] { return write(std::move(*message->packet), message->settings); });
+    const Result<> written = guarded([&] { return write(std::move(*message)); });
     if (!written) {
       fail(written.error());
     } else if (++unflushed_ >= sink_->largest_batch() ||
@@ -338,11 +339,12 @@ void Output::wake() {
   wake_.notify_one();
 }
 
-Result<> Output::write(Packet packet, const Settings& settings) {
+Result<> Output::write(Message message) {
+  Packet& packet = *message.packet;
   const std::optional<std::int64_t> producers_pts = packet.stamp.pts;
   retime(packet);
   open_sink();
-  Result<> written = sink_->write(packet, settings, producers_pts);
+  Result<> written = sink_->write(packet, message.settings, producers_pts, message.plan.get());
   if (written) last_written_ = packet.stamp;
   return written;
 }
@@ -362,7 +364,8 @@ void Output::open_sink() {
                         setup_.target.playback_rate.has_value(), stop_, syncer_,
                         event_maker(Event::kRecordingClosed, "a file is complete"),
                         event_maker(Event::kRecordingDeleted,
-                                    "a file was deleted to keep within --max-disk")});
+                                    "a file was deleted to keep within --max-disk"),
+                        recording_.get()});
 }
 
 std::function<void(const std::filesystem::path&)> Output::event_maker(std::string_view type,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "server/log/loss_log.h"
+#include "server/recordings/recording.h"
 #include "server/sinks/occasion_gate.h"
 #include "server/sinks/output_health.h"
 #include "server/sinks/output_status.h"
@@ -53,6 +54,8 @@ class Output : NoCopy {
   ~Output();
 
   [[nodiscard]] const Setup& setup() const { return setup_; }
+  /// Null unless it writes files.
+  [[nodiscard]] const std::shared_ptr<Recording>& recording() const { return recording_; }
 
   /// Has it end once it has written the frames that have arrived by now. If one of the `next`
   /// outputs will go on with its recording, it runs until that one is made, so that no frame falls
@@ -103,7 +106,7 @@ class Output : NoCopy {
   std::function<void(const std::filesystem::path&)> event_maker(std::string_view type,
                                                                 std::string_view message);
   bool switch_rendition(const Packet& packet);
-  Result<> write(Packet packet, const Settings& settings);
+  Result<> write(Message message);
   void retime(Packet& packet);
   std::int64_t time_of(const FrameStamp& stamp);
   Result<> flush();
@@ -114,6 +117,7 @@ class Output : NoCopy {
 
   Hub& hub_;
   const Setup setup_;
+  const std::shared_ptr<Recording> recording_;
   StopFlag stop_ = false;
   std::atomic<WallClock::time_point> retired_at_ = WallClock::time_point::max();
   std::atomic<Clock::time_point> last_step_ = Clock::now();  ///< A blocked call lets it grow old.

@@ -22,6 +22,9 @@ struct OutputStatus {
   std::optional<bool> waiting;
   double seconds_held = 0;  ///< Of frames that it has ready for the next occasion.
 
+  /// Who may play its files: "admin" or "view". It is empty if it writes none.
+  std::string playback;
+
   /// Whether it has written a frame or has no occasion to, and is not failing now.
   [[nodiscard]] bool up() const {
     return (frames_written > 0 || waiting.has_value()) && error.empty();

@@ -6,6 +6,7 @@
 
 #include "server/log/log.h"
 #include "server/modules/modules.h"
+#include "server/recordings/framing.h"
 #include "server/recordings/recording_folder.h"
 #include "server/recordings/segment_repair.h"
 #include "server/recordings/segments.h"
@@ -23,10 +24,17 @@ class Recorder final : public Sink {
         time_lapse_(request.time_lapse),
         syncer_(request.syncer),
         folder_(path_, limits_.min_free),
-        segments_(path_, limits_.max_bytes) {}
+        on_closed_(request.on_closed),
+        recording_(*request.recording),
+        segments_(recording_, limits_.max_bytes, request.on_deleted) {}
 
-  Result<> write(const Packet& packet, const Settings& /*settings*/,
-                 std::optional<std::int64_t> /*producers_pts*/) override {
+  void set_label(std::string label) override { label_ = std::move(label); }
+
+  Result<> write(const Packet& bare, const Settings& /*settings*/,
+                 std::optional<std::int64_t> producers_pts, const Plan* plan) override {
+    const std::string picture = with_recorded_comment(bare, producers_pts, plan);
+    Packet packet = bare;
+    packet.bytes = bytes_of(picture);
     leave_if_taken_away();
     Result<> going = open_ && ends_segment(packet) ? finish() : Result<>();
     if (going && !open_) going = prepare_folder();
@@ -37,6 +45,9 @@ class Recorder final : public Sink {
     ++open_->frames;
     open_->unsynced = true;
     open_->bytes = open_->status().size;
+    // Each container has written the frame last. AVI has padded it to an even length.
+    const std::size_t padding = pads_frames_ ? picture.size() % 2 : 0;
+    open_->index->add({open_->bytes - padding - picture.size(), picture.size()});
     return {};
   }
 
@@ -59,24 +70,31 @@ class Recorder final : public Sink {
     if (!open_) return {};
     OpenSegment segment = *std::exchange(open_, std::nullopt);
     Result<> finished = segment.writer->finish();
-    if (names_file(segment.path, segment.id)) {
+    recording_.note_closed();
+    const bool is_there = names_file(segment.path, segment.id);
+    if (is_there) {
       std::error_code ignored;
       // Or a full disk would collect empty files.
       if (segment.frames == 0) std::filesystem::remove(segment.path, ignored);
-      if (segment.frames > 0) segments_.note_finished(segment.path, segment.status().disk_bytes);
+      if (segment.frames > 0) segments_.note_finished(segment.name, segment.status().disk_bytes);
     }
     unlock_file(segment.file->descriptor());
     sync(segment, /*then_close=*/true);
+    if (!is_there || segment.frames == 0) {
+      recording_.note_deleted(segment.name);
+    } else if (on_closed_) {
+      on_closed_(segment.path);
+    }
     return finished;
   }
 
  private:
   struct OpenSegment {
+    SegmentName name;
     std::filesystem::path path;
     std::shared_ptr<OutputFile> file;  ///< The syncer shares it.
     std::unique_ptr<PacketWriter> writer;
-    FrameFormat format;
-    Codec codec = Codec::jpeg;
+    std::shared_ptr<GrowingIndex> index;  ///< Playback shares it.
     std::chrono::system_clock::duration began;
     FileId id;
     std::uintmax_t frames = 0;
@@ -102,13 +120,14 @@ class Recorder final : public Sink {
                       : "removed or renamed");
     // A file that was only moved needs its end, but one that was rewritten is not ours any more.
     if (same) open_.reset();
+    recording_.note_closed();
     std::ignore = finish();
   }
 
   /// A segment takes a quarter of the limit at most, so that deleting one leaves most of the
   /// recording.
   [[nodiscard]] bool ends_segment(const Packet& packet) const {
-    return packet.format != open_->format || packet.codec != open_->codec ||
+    return packet.format != open_->index->format || packet.codec != open_->index->codec ||
            open_->writer->outrun() ||
            std::chrono::abs(time_of(packet) - open_->began) >= limits_.segment ||
            (limits_.max_bytes > 0 && open_->bytes + packet.bytes.size() > limits_.max_bytes / 4);
@@ -149,13 +168,15 @@ class Recorder final : public Sink {
   }
 
   Result<> begin_segment(const Packet& packet) {
-    const std::filesystem::path path = segments_.free_name(packet.stamp.arrival);
+    const SegmentName name = segments_.free_name(packet.stamp.arrival, label_);
+    const std::filesystem::path path = recording_.path_of(name);
     const std::shared_ptr<OutputFile> file = TRY(OutputFile::create(path));
     auto writer = TRY(open_container(ContainerTarget::in_file(*file, path, /*live=*/true)));
     // This keeps it from being mended or deleted even if the folder's lock file is removed.
     lock_file(file->descriptor());
-    segments_.note_begun(path);
-    open_ = {path, file, std::move(writer), packet.format, packet.codec, time_of(packet)};
+    const auto index = std::make_shared<GrowingIndex>(packet.format, packet.codec);
+    segments_.note_begun(name, index);
+    open_ = {name, path, file, std::move(writer), index, time_of(packet)};
     open_->id = open_->status().id;
     return {};
   }
@@ -170,11 +191,15 @@ class Recorder final : public Sink {
   }
 
   const std::filesystem::path path_;
+  const bool pads_frames_ = lower(path_.native()).ends_with(".avi");
   const RecordingLimits limits_;
   const bool time_lapse_;
   Syncer& syncer_;
   RecordingFolder folder_;
+  const std::function<void(const std::filesystem::path&)> on_closed_;
+  Recording& recording_;
   Segments segments_;
+  std::string label_;
   std::optional<OpenSegment> open_;
   std::mutex files_mutex_;
   std::optional<SegmentRepair> repair_;

@@ -50,7 +50,7 @@ class RtpPush final : public Sink {
   }
 
   Result<> write(const Packet& packet, const Settings& settings,
-                 std::optional<std::int64_t> /*producers_pts*/) override {
+                 std::optional<std::int64_t> /*producers_pts*/, const Plan* /*plan*/) override {
     TRY(check_fit_for_rtp(settings, packet.format));
     const std::optional<std::string> jpeg = with_rtp_header(text_of(packet.bytes));
     if (!jpeg)

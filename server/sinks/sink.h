@@ -15,7 +15,9 @@
 
 namespace mjpegd {
 
+class Recording;
 class Syncer;
+struct Plan;
 
 struct RecordingLimits {
   std::chrono::seconds segment{600};
@@ -42,8 +44,9 @@ class Sink : NoCopy {
   virtual void set_label(std::string /*label*/) {}
 
   /// The packet's `pts` rises from one to the next. `producers_pts` is the one that it came with.
+  /// `plan` is what made it, or null if that is not known.
   virtual Result<> write(const Packet& packet, const Settings& settings,
-                         std::optional<std::int64_t> producers_pts) = 0;
+                         std::optional<std::int64_t> producers_pts, const Plan* plan) = 0;
 
   /// How many packets it may be given before a flush(), if so many are waiting.
   [[nodiscard]] virtual std::size_t largest_batch() const { return 1; }
@@ -68,6 +71,7 @@ struct SinkRequest {
   /// These may be null. They hear of each video segment, on the output's thread.
   std::function<void(const std::filesystem::path&)> on_closed;
   std::function<void(const std::filesystem::path&)> on_deleted;
+  Recording* recording = nullptr;  ///< Set if it writes files. It must outlive the sink.
 };
 
 /// A row of the table of sinks.

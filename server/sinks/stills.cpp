@@ -7,6 +7,7 @@
 #include "server/files/file.h"
 #include "server/files/packet_writer.h"
 #include "server/log/errors.h"
+#include "server/recordings/framing.h"
 #include "server/recordings/recording_folder.h"
 #include "server/recordings/segments.h"
 #include "server/sinks/sink.h"
@@ -25,15 +26,19 @@ class Stills final : public Sink {
         max_bytes_(request.limits.max_bytes),
         syncer_(request.syncer),
         folder_(path_, request.limits.min_free),
-        files_(path_, max_bytes_) {}
+        recording_(*request.recording),
+        files_(recording_, max_bytes_) {}
+
+  void set_label(std::string label) override { label_ = std::move(label); }
 
   Result<> write(const Packet& packet, const Settings& settings,
-                 std::optional<std::int64_t> /*producers_pts*/) override {
+                 std::optional<std::int64_t> producers_pts, const Plan* plan) override {
+    const std::string picture = with_recorded_comment(packet, producers_pts, plan);
     Result<> going = check({.settings = settings});
     if (going && drafts_.empty()) going = prepare_folder();
-    if (going) going = files_.make_room(draft_bytes_ + packet.bytes.size());
-    if (going) going = folder_.check_room(packet.bytes.size());
-    return going ? write_draft(packet) : going;
+    if (going) going = files_.make_room(draft_bytes_ + picture.size());
+    if (going) going = folder_.check_room(picture.size());
+    return going ? write_draft(picture, packet.stamp.arrival) : going;
   }
 
   /// The drafts of a batch can't be deleted to make room, so they must stay a small part of the
@@ -78,6 +83,7 @@ class Stills final : public Sink {
 
   struct Draft {
     std::chrono::system_clock::time_point arrival;
+    std::string label;
     std::uintmax_t disk_bytes = 0;
   };
 
@@ -106,27 +112,28 @@ class Stills final : public Sink {
     std::filesystem::remove(draft_path(index), ignored);
   }
 
-  Result<> write_draft(const Packet& packet) {
+  Result<> write_draft(std::string_view picture, WallTime arrival) {
     const Segments::Path path = draft_path(drafts_.size());
     const Result<std::unique_ptr<OutputFile>> file = OutputFile::create(path);
-    Result<> going = file ? (*file)->write(packet.bytes) : file.error();
+    Result<> going = file ? (*file)->write(bytes_of(picture)) : file.error();
     if (going) going = (*file)->close();
     // Some file systems count a new file's blocks only later.
     const std::uintmax_t disk_bytes = std::max<std::uintmax_t>(
-        file_status(path).value_or(FileStatus()).disk_bytes, packet.bytes.size());
+        file_status(path).value_or(FileStatus()).disk_bytes, picture.size());
     if (going) going = files_.make_room(draft_bytes_ + disk_bytes);
     if (!going) {
       remove_draft(drafts_.size());
       return going;
     }
-    drafts_.push_back({packet.stamp.arrival, disk_bytes});
+    drafts_.push_back({arrival, label_, disk_bytes});
     draft_bytes_ += disk_bytes;
     return {};
   }
 
   Result<> name_draft(const Segments::Path& path, const Draft& draft) {
-    const Segments::Path name = files_.free_name(draft.arrival);
-    if (!rename_to_new(path, name)) return file_error("create", name.string());
+    const SegmentName name = files_.free_name(draft.arrival, draft.label);
+    const Segments::Path named = recording_.path_of(name);
+    if (!rename_to_new(path, named)) return file_error("create", named.string());
     files_.note_begun(name);
     files_.note_finished(name, draft.disk_bytes);
     has_new_names_ = true;
@@ -145,7 +152,9 @@ class Stills final : public Sink {
   const std::uintmax_t max_bytes_;
   Syncer& syncer_;
   RecordingFolder folder_;
+  Recording& recording_;
   Segments files_;
+  std::string label_;
   std::vector<Draft> drafts_;
   std::uintmax_t draft_bytes_ = 0;
   bool has_new_names_ = false;

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "encoder/packet.h"
+#include "engine/plan.h"
 
 namespace mjpegd {
 
@@ -26,7 +27,8 @@ struct Message {
 
   Result<Packet> packet;
   Audience audience;
-  Settings settings;  ///< Those of the packet, if it is for outputs.
+  Settings settings;                 ///< Those of the packet, if it is for outputs.
+  std::shared_ptr<const Plan> plan;  ///< What made the packet, if that was on this node.
 };
 
 /// Describes the owner of a Cursor.

@@ -46,8 +46,12 @@ void EncodedFeed::encode(const std::shared_ptr<const Plan>& plan, Priority prior
   }
   const FrameGate::Verdict verdict = gate_.judge(now.time_since_epoch(), *newest_, plan->recipe);
   if (!FrameGate::admits(verdict)) return;
-  const Tag tag = {generation_, pending_ == Pending::first_time, priority == Priority::recording,
-                   occasion == Occasion::arrival, verdict == FrameGate::Verdict::refresh};
+  const Tag tag = {generation_,
+                   pending_ == Pending::first_time,
+                   priority == Priority::recording,
+                   occasion == Occasion::arrival,
+                   verdict == FrameGate::Verdict::refresh,
+                   plan};
   encoder_.push({newest_, plan, priority}, tag);
   pending_ = Pending::no;
   if (tag.first_time) ++new_frames_in_flight_;
@@ -70,7 +74,8 @@ std::optional<Message> EncodedFeed::try_pop(Clock::time_point now) {
     const Message::Audience audience = {
         .viewers = current && encoded, .snapshots = current, .outputs = tag.first_time && encoded};
     if (audience != Message::Audience{})
-      return std::make_optional<Message>(std::move(outcome->packet), audience, outcome->settings);
+      return std::make_optional<Message>(std::move(outcome->packet), audience, outcome->settings,
+                                         tag.plan);
   }
   return {};
 }

@@ -58,6 +58,7 @@ class EncodedFeed : NoCopy {
     bool recorded = false;
     bool timed = false;  ///< It was begun on arrival, so its delay is the encoder's.
     bool idle = false;
+    std::shared_ptr<const Plan> plan;
   };
 
   void count(const Encoder::Outcome& outcome, const Tag& tag);

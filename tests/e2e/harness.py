@@ -68,6 +68,15 @@ def split_jpegs(data):
     return [jpeg + b"\xff\xd9" for jpeg in whole]
 
 
+def unstamped(recorded):
+    """The bytes without the comments that recorded frames have."""
+    while (title := recorded.find(b"mjpegd-frame 1 ")) >= 0:
+        marker = title - (6 if recorded[title - 2:title] == b"\0\1" else 4)
+        length = int.from_bytes(recorded[marker + 2:marker + 4], "big")
+        recorded = recorded[:marker] + recorded[marker + 2 + length:]
+    return recorded
+
+
 def jpeg_size(jpeg):
     at = 2
     while jpeg[at + 1] != 0xc0:

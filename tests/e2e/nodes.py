@@ -158,10 +158,16 @@ class Camera:
 class ClusterTest(Test):
     def cluster(self, count, *options, token=None, context=None):
         """Nodes that have found each other."""
+        return self.cluster_of([()] * count, *options, token=token, context=context)
+
+    def cluster_of(self, own_options, *options, token=None, context=None):
+        """The same, with some options that differ from node to node."""
+        count = len(own_options)
         ports = free_ports(count)
         self.options = ["--peers", ",".join(f"127.0.0.1:{port}" for port in ports), *options]
         with ThreadPoolExecutor(count) as pool:
-            self.nodes = list(pool.map(lambda port: Node(self, port, self.options), ports))
+            self.nodes = list(pool.map(lambda port, own: Node(self, port, [*self.options, *own]),
+                                       ports, own_options))
         for node in self.nodes:
             node.token, node.context = token, context
             node.listing()  # It asks the others now, and not at its next tick.

@@ -196,6 +196,10 @@ class ContainerWriter final : public PacketWriter {
   static int write_file(void* opaque, Byte* bytes, int count) noexcept try {
     auto& self = *static_cast<ContainerWriter*>(opaque);
     const std::span<const std::uint8_t> piece(bytes, static_cast<std::size_t>(count));
+    if (self.target_.memory != nullptr) {
+      self.target_.memory->append(text_of(piece));
+      return count;
+    }
     if (self.field_) self.field_->look_in(piece, self.target_.file->descriptor());
     const Result<> written = self.target_.file->write(piece);
     if (written) return count;
@@ -248,7 +252,8 @@ class ContainerWriter final : public PacketWriter {
           packet.format.pixels->chroma_shift_y > 0 ? AV_PIX_FMT_YUVJ420P : AV_PIX_FMT_YUVJ422P;
       muxer->interrupt_callback = {should_give_up, this};
     }
-    if (target_.file != nullptr) {
+    muxer->duration = target_.duration.count();
+    if (target_.file != nullptr || target_.memory != nullptr) {
       result = open_file_io();
     } else if ((muxer->oformat->flags & AVFMT_NOFILE) == 0) {
       result = avio_open2(&muxer->pb, url, AVIO_FLAG_WRITE, &muxer->interrupt_callback, nullptr);

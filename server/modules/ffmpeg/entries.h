@@ -38,6 +38,10 @@ std::unique_ptr<PacketWriter> make_container_writer(ContainerTarget target);
 /// with a duration and an index. A cut at the end of `from` is no failure.
 Result<Remuxed> remux(const std::string& from, const std::string& to, const StopFlag& stop);
 
+/// Opens an MKV, a MOV or an AVI whose one stream is of a codec of ours. It reads only the index,
+/// unless the file was left without one.
+Result<std::unique_ptr<IndexedFile>> open_indexed(const std::string& path);
+
 /// libavfilter's yadif, which keeps the first field of each frame. It holds no frame back.
 std::unique_ptr<PictureFilter> make_deinterlacer();
 

@@ -49,6 +49,7 @@ constexpr FfmpegModule kFfmpeg = {.open_media = open_media_source,
                                   .is_container = is_container,
                                   .make_container_writer = make_container_writer,
                                   .remux = remux,
+                                  .open_indexed = open_indexed,
                                   .make_deinterlacer = make_deinterlacer,
                                   .make_tone_mapper = make_tone_mapper,
                                   .make_rgb_converter = make_rgb_converter};
