@@ -3,7 +3,7 @@
 import json
 
 from harness import (SIZE, Test, eventually, ffmpeg, mjpegd, needs_ffmpeg, part_numbered, pictures,
-                     read_frame, split_jpegs, y4m)
+                     read_frame, split_jpegs, unstamped, y4m)
 from test_filters import JOLTS, VIEW, FilterTest, film, noisy, scene, video
 
 ALL_KEYS = {"denoise": 20, "denoiser": "wavelet", "stabilize": True}
@@ -86,8 +86,8 @@ class Streams(FilterTest):
             eventually(lambda: daemon.status("cam")["outputs"][0]["frames_written"] == count)
         daemon.stop()
         [path] = self.folder.glob("cam-*.mkv")
-        self.assertEqual(split_jpegs(ffmpeg("-i", path, "-c", "copy", "-f", "mjpeg", "-")),
-                         self.expected)
+        recorded = ffmpeg("-i", path, "-c", "copy", "-f", "mjpeg", "-")
+        self.assertEqual(split_jpegs(unstamped(recorded)), self.expected)
 
 
 class Keys(Test):

@@ -5,7 +5,7 @@ import random
 
 from configured import ConfiguredTest
 from harness import (SIZE, Test, encode, eventually, exchange, ffmpeg, mjpegd, needs_ffmpeg,
-                     read_frame, y4m)
+                     read_frame, unstamped, y4m)
 from nodes import FRAMES, ClusterTest, Node, await_picture, free_ports, jpegs
 
 MASK = "32x16+16+16"
@@ -306,7 +306,7 @@ class Nodes(ClusterTest):
         Node(self, ports[1], [*peers, f"--source=cam={clip}",
                               f"--output=cam={self.folder}/stills/cam.jpg"])
         stills = eventually(lambda: sorted(self.folder.glob("stills/cam-*.jpg"))[:-1])
-        self.assertEqual(stills[0].read_bytes(), jpegs(MASKED)[1])
+        self.assertEqual(unstamped(stills[0].read_bytes()), jpegs(MASKED)[1])
 
     def test_one_in_another_nodes_file_holds(self):
         ports = free_ports(2)

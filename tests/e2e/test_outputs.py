@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from harness import (HEIGHT, PATIENCE, WIDTH, Test, eventually, ffmpeg, mjpegd, needs_ffmpeg,
-                     pictures, read_frame, read_part, run)
+                     pictures, read_frame, read_part, run, unstamped)
 
 CONTAINERS = ("mkv", "mov", "avi")
 
@@ -53,13 +53,17 @@ def digests(jpegs):
     return ["MD5:" + hashlib.md5(jpeg).hexdigest() for jpeg in jpegs]
 
 
+def from_hex_dump(dump):
+    return bytes.fromhex("".join(line[10:50] for line in dump.splitlines()))
+
+
 class Recording:
     def __init__(self, path):
-        done = run("ffprobe", "-v", "error", "-of", "json", "-show_data_hash", "md5",
-                   "-count_frames", "-show_packets", "-show_streams", "-show_format", path)
+        done = run("ffprobe", "-v", "error", "-of", "json", "-show_data", "-count_frames",
+                   "-show_packets", "-show_streams", "-show_format", path)
         found = json.loads(done.stdout)
         self.complaints = done.stderr
-        self.digests = [packet["data_hash"] for packet in found["packets"]]
+        self.digests = digests(unstamped(from_hex_dump(one["data"])) for one in found["packets"])
         self.times = [float(packet["pts_time"]) for packet in found["packets"]]
         self.decoded = int(found["streams"][0]["nb_read_frames"])
         self.size = found["streams"][0]["width"], found["streams"][0]["height"]
@@ -179,7 +183,7 @@ class Files(OutputTest):
         self.assertEqual([path for path in strangers + earlier if path.exists()], strangers)
         for container in CONTAINERS:
             self.assertTrue(30_000 < used(container) <= 60_000, used(container))
-        data = b"".join(path.read_bytes() for path in own("mkv"))
+        data = b"".join(unstamped(path.read_bytes()) for path in own("mkv"))
         kept = [jpeg for jpeg in camera.jpegs if jpeg in data]
         self.assertEqual(kept, camera.jpegs[-len(kept):])
 

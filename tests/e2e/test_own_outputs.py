@@ -5,7 +5,7 @@ import shutil
 import urllib.parse
 
 from harness import (SIZE, Test, encode, eventually, exchange, ffmpeg, jpeg_size, mjpegd,
-                     needs_ffmpeg, pictures, run, split_jpegs, y4m)
+                     needs_ffmpeg, pictures, run, split_jpegs, unstamped, y4m)
 from nodes import FRAMES, jpegs
 from quadrants import UPRIGHT, decode, draw, seen
 
@@ -39,7 +39,8 @@ class Recordings(OutputTest):
         for name, options in [("full#1", []), ("large", ["--width=128", "--quality=50"]),
                               ("text", ["--caption=Door #2 & yard"])]:
             [file] = self.folder.glob(f"{name}-*.mkv")
-            self.assertEqual(split_jpegs(ffmpeg("-i", file, "-c", "copy", "-f", "mjpeg", "-")),
+            recorded = ffmpeg("-i", file, "-c", "copy", "-f", "mjpeg", "-")
+            self.assertEqual(split_jpegs(unstamped(recorded)),
                              jpegs(*options))
 
     def test_a_time_lapse_plays_at_its_rate_and_is_cut_by_playing_time(self):
@@ -71,7 +72,7 @@ class Recordings(OutputTest):
 
 class Stills(OutputTest):
     def stills(self):
-        return [file.read_bytes() for file in sorted(self.folder.glob("s/a-2*.jpg"))]
+        return [unstamped(file.read_bytes()) for file in sorted(self.folder.glob("s/a-2*.jpg"))]
 
     def test_the_newest_stay_within_the_limit_through_a_restart(self):
         (self.folder / "s").mkdir()

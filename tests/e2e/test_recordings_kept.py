@@ -7,7 +7,7 @@ import time
 
 from configured import ConfiguredTest, await_event, events
 from faulty_disk import FaultyDisk
-from harness import BINARY, PATIENCE, SIZE, eventually, ffmpeg, mjpegd
+from harness import BINARY, PATIENCE, SIZE, eventually, ffmpeg, mjpegd, unstamped
 from test_outputs import Camera, OutputTest, Recording, digests
 from test_recovery import output_up
 
@@ -231,7 +231,8 @@ class Disks(OutputTest):
             camera.send(30)
             eventually(lambda: camera.outputs("frames_written") == [32, 1])
         camera.await_written()
-        self.assertEqual([path.read_bytes() for path in self.segments("jpg")], camera.jpegs)
+        self.assertEqual([unstamped(path.read_bytes()) for path in self.segments("jpg")],
+                         camera.jpegs)
         self.assertEqual(sum(line.startswith("syncfs") for line in self.disk.journal()), 1)
 
     def test_a_sync_that_fails_or_hangs_is_reported(self):

@@ -5,7 +5,7 @@ import socket
 
 from configured import ConfiguredTest, await_event
 from harness import (SIZE, eventually, exchange, ffmpeg, jpeg_size, mjpegd, needs_ffmpeg, pictures,
-                     read_part, split_jpegs, y4m)
+                     read_part, split_jpegs, unstamped, y4m)
 from nodes import FRAMES, Camera, Client, await_picture, free_ports, jpegs, part_where
 
 
@@ -129,7 +129,7 @@ class Faults(ReloadTest):
 @needs_ffmpeg
 class Outputs(ReloadTest):
     def recorded(self, name):
-        return [split_jpegs(ffmpeg("-i", file, "-c", "copy", "-f", "mjpeg", "-"))
+        return [split_jpegs(unstamped(ffmpeg("-i", file, "-c", "copy", "-f", "mjpeg", "-")))
                 for file in sorted(self.folder.glob(f"{name}-*.mkv"))]
 
     def test_one_that_stays_loses_nothing_and_one_that_changes_completes_its_file(self):

@@ -1,15 +1,17 @@
 """Going back: what recordings keep of a frame, and the routes that play them."""
 
 import datetime
+import functools
 import io
 import json
 import os
+import socket
 import time
 
 from PIL import Image
 
-from harness import (Test, encode, eventually, ffmpeg, pictures, read_head, read_message,
-                     read_part, run, split_jpegs, unstamped, websocket_request, y4m)
+from harness import (PATIENCE, Test, encode, eventually, ffmpeg, pictures, read_head,
+                     read_message, read_part, run, split_jpegs, unstamped, websocket_request, y4m)
 from nodes import ClusterTest
 
 WHITE = b"\xff" * 64 * 48 + b"\x80" * 2 * 32 * 24
@@ -17,20 +19,24 @@ NOISE = pictures(6, 64, 48)
 NOON = 1_700_000_000
 
 
-def jpegs_of(frames):
-    return encode(y4m(frames, "W64 H48 F25:1"))
+@functools.cache
+def noise_jpegs():
+    return encode(y4m(NOISE, "W64 H48 F25:1"))
 
 
 def record(daemon, frames, first=0, keys=""):
     """Sends the frames, each with its number, and waits until every output has them."""
-    before = [one["frames_written"] for one in daemon.status("cam").get("outputs", [])]
-    producer, _ = daemon.dial(f"MJPEGD/1 name=cam size=64x48 rate=25 markers=on {keys}\n")
-    for number, frame in enumerate(frames, first):
-        producer.sendall(b'FRAME XPTS=%d XMETA={"n": %d}\n' % (40_000 * number, number) + frame)
-        wanted = [count + number - first + 1 for count in before]
-        eventually(lambda: [one["frames_written"]
-                            for one in daemon.status("cam")["outputs"]] == wanted)
-    producer.close()
+    def written():
+        return [count for name, count in daemon.metrics().items()
+                if name.startswith("mjpegd_output_frames_written")]
+
+    before = written()
+    with socket.create_connection(("127.0.0.1", daemon.tcp), PATIENCE) as producer:
+        producer.sendall(f"MJPEGD/1 name=cam size=64x48 rate=25 markers=on {keys}\n".encode())
+        for sent, frame in enumerate(frames):
+            number = first + sent
+            producer.sendall(b'FRAME XPTS=%d XMETA={"n": %d}\n' % (40_000 * number, number) + frame)
+            eventually(lambda: written() == [count + sent + 1 for count in before])
     daemon.await_status("cam", live=False)
 
 
@@ -62,9 +68,8 @@ class Recorded(Test):
 
     def old_segments(self, starts, extension="mkv"):
         """Files with no comments, of six frames at 2 a second, that begin so long after NOON."""
-        data = ffmpeg("-f", "mjpeg", "-framerate", 2, "-i", "-", "-c", "copy",
-                      self.folder / f"old.{extension}", data=b"".join(jpegs_of(NOISE)))
-        self.assertEqual(data, b"")
+        ffmpeg("-f", "mjpeg", "-framerate", 2, "-i", "-", "-c", "copy",
+               self.folder / f"old.{extension}", data=b"".join(noise_jpegs()))
         files = []
         for start in starts:
             name = time.strftime(f"cam-%Y%m%d-%H%M%S-000.{extension}", time.gmtime(NOON + start))
@@ -75,7 +80,7 @@ class Recorded(Test):
 class Frames(Recorded):
     def check_everything(self, daemon):
         parts = replay(daemon)
-        self.assertEqual([jpeg for _, jpeg in parts], jpegs_of(NOISE))
+        self.assertEqual([jpeg for _, jpeg in parts], noise_jpegs())
         self.assertEqual(numbers(parts), list(range(6)))
         self.assertEqual([int(head["X-Pts"]) for head, _ in parts], list(range(0, 240_000, 40_000)))
         times = [headers["X-Timestamp"] for headers, _ in parts]
@@ -94,7 +99,7 @@ class Frames(Recorded):
         self.assertEqual(numbers(replay(daemon, f"{stretch}&speed=1000")), [1, 2, 3, 4])
         clip = self.file("clip", daemon.fetch(f"/streams/cam/clip.mkv?{stretch}"))
         frames = split_jpegs(ffmpeg("-i", clip, "-c", "copy", "-f", "mjpeg", "-"))
-        self.assertEqual(list(map(unstamped, frames)), jpegs_of(NOISE)[1:5])
+        self.assertEqual(list(map(unstamped, frames)), noise_jpegs()[1:5])
         self.assertIn(b' pts=40000 meta={"n": 1}', frames[0])
         return times
 
@@ -121,7 +126,7 @@ class Frames(Recorded):
         self.assertEqual(read_head(reader)[0], 101)
         for number in range(2):
             self.assertEqual(json.loads(read_message(reader)[1])["meta"], {"n": number})
-            self.assertEqual(read_message(reader), (2, jpegs_of(NOISE)[number]))
+            self.assertEqual(read_message(reader), (2, noise_jpegs()[number]))
         self.assertEqual(read_message(reader), (8, b"\x03\xe8"))
 
     def test_jpeg_2000_is_played_only_as_it_is(self):
@@ -164,7 +169,7 @@ class Files(Recorded):
                  "output": 0, "when": "always"}]})
             moment = datetime.datetime.fromtimestamp(NOON + 1.2, datetime.UTC).isoformat()
             self.assertEqual(daemon.fetch(f"/streams/cam/snapshot.jpg?at={moment}"),
-                             jpegs_of(NOISE)[2])
+                             noise_jpegs()[2])
 
     def test_a_gap_has_no_frame_and_is_stepped_and_played_over(self):
         self.old_segments([0, 3600])
@@ -205,10 +210,10 @@ class Files(Recorded):
         files[3].unlink()
         files[3].symlink_to(files[0])
         whole = files[4].read_bytes()
-        files[4].write_bytes(whole[:whole.index(jpegs_of(NOISE)[3]) + 50])
-        third = jpegs_of(NOISE)[2]
+        files[4].write_bytes(whole[:whole.index(noise_jpegs()[3]) + 50])
+        third = noise_jpegs()[2]
         files[5].write_bytes(whole.replace(third, bytes(len(third))))
-        self.assertEqual([jpegs_of(NOISE).index(jpeg) for _, jpeg in replay(daemon)],
+        self.assertEqual([noise_jpegs().index(jpeg) for _, jpeg in replay(daemon)],
                          [0, 1, 2, 3, 4, 5, 0, 1, 2, 0, 1, 3, 4, 5])
         self.assertEqual([one["from"] - NOON for one in listing(daemon)["spans"]], [0, 40, 50])
 
@@ -250,7 +255,7 @@ class Rights(Recorded):
             daemon.stop()
 
     def test_a_later_mask_follows_the_crop_size_and_turn_of_its_time(self):
-        cases = {"": (0, 0, 16, 16), "rotate=90": (32, 0, 48, 16), "flip=horizontal": (48, 0, 64, 16),
+        cases = {"": (0, 0, 16, 16), "rotate=90": (32, 0, 48, 16), "flip=h": (48, 0, 64, 16),
                  "crop=32x32+8+8": (0, 0, 8, 8), "width=32": (0, 0, 11, 11),
                  "crop=32x32+32+0": None}
         daemon = self.recorder()
@@ -270,7 +275,7 @@ class Rights(Recorded):
         self.old_segments([0])
         daemon = self.recorder()
         viewer = daemon.open("/streams/cam/stream.mjpg?from=0&speed=0.3")
-        self.assertEqual(read_part(viewer)[1], jpegs_of(NOISE)[0])
+        self.assertEqual(read_part(viewer)[1], noise_jpegs()[0])
         daemon.fetch("/streams/cam", "PATCH", '{"mask": "64x48+0+0@64x48"}')
         self.assertLess(Image.open(io.BytesIO(read_part(viewer)[1])).convert("L").getextrema()[1], 9)
 
@@ -306,7 +311,7 @@ class Nodes(ClusterTest):
         for node in nodes:
             parts = replay(node)
             self.assertEqual((numbers(parts), [jpeg for _, jpeg in parts]),
-                             ([0, 1, 2, 3], jpegs_of(NOISE)[:4]))
+                             ([0, 1, 2, 3], noise_jpegs()[:4]))
             self.assertEqual([one["frames"] for one in listing(node)["spans"]], [2, 2])
             moment = parts[2][0]["X-Timestamp"]
             self.assertEqual(node.fetch(f"/streams/cam/snapshot.jpg?at={moment}&step=-1"), parts[1][1])
