@@ -33,6 +33,7 @@ class Past : NoCopy {
   [[nodiscard]] bool outdated() const;
 
   /// Has a replay thread do that. `work` must own all that it uses, since it may be given up on.
+  /// It may then still be running, so after an `unavailable` the request must end.
   template <class T>
   Task<Result<T>> run(std::function<Result<T>()> work);
 

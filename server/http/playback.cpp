@@ -184,8 +184,9 @@ Task<Result<>> send_clip(const Exchange& exchange, Past& past, Stretch& stretch,
     return std::chrono::round<std::chrono::microseconds>(PlayingTime(arrival - start) /
                                                          stretch.speed);
   };
-  // The last frame is a refusal only when its turn comes.
   PastFrame last = co_await past.find(Seek::latest, stretch.to);
+  // If the last frame is refused, that ends the clip only when its turn comes.
+  if (!last && last.error().code == Error::Code::unavailable) co_return last.error();
   if (last && *last) stretch.to = std::max(start, (*last)->stamp.arrival);
   last = {};
   auto muxer = std::make_shared<ClipMuxer>(

@@ -39,6 +39,16 @@ std::filesystem::path plain_path(const std::string& path) {
   return (std::filesystem::current_path(ignored) / path).lexically_normal();
 }
 
+/// An output that goes on for another keeps its table, so that replays go on through a reload.
+std::shared_ptr<Recording> recording_for(const Output::Setup& setup,
+                                         const std::vector<Output*>& before) {
+  if (!writes_files(setup)) return nullptr;
+  for (const Output* earlier : before) {
+    if (earlier->setup().target.url == setup.target.url) return earlier->recording();
+  }
+  return std::make_shared<Recording>(setup.target.url.in_full());
+}
+
 }  // namespace
 
 bool Output::Setup::shares_place(const Setup& other) const {
@@ -78,8 +88,7 @@ Result<> Output::check_unlocked(const Setup& setup) {
 Output::Output(Hub& hub, Setup setup, const std::vector<Output*>& before)
     : hub_(hub),
       setup_(std::move(setup)),
-      recording_(writes_files(setup_) ? std::make_shared<Recording>(setup_.target.url.in_full())
-                                      : nullptr),
+      recording_(recording_for(setup_, before)),
       status_{setup_.stream, setup_.target.url.shown(), setup_.target.shown_keys()},
       health_(status_.stream, status_.url, hub.events()),
       syncer_([this](const Result<>& synced) { health_.report(Fault::sync, synced); }),

@@ -155,7 +155,8 @@ class Frames(Recorded):
                         "stream.mjpg?from=1&speed=0", "clip.mkv", "clip.mkv?from=9&to=8",
                         "recordings?limit=0", f"recordings?output={self.folder}/old.mkv",
                         f"snapshot.jpg?at={NOON}&width=640"):
-            self.assertEqual(daemon.refusal(f"/streams/cam/{request}"), (400, "bad_option"), request)
+            self.assertEqual(daemon.refusal(f"/streams/cam/{request}"), (400, "bad_option"),
+                             request)
         self.assertEqual(daemon.refusal("/streams/other/recordings"), (404, "not_found"))
 
 
@@ -246,7 +247,8 @@ class Rights(Recorded):
 
     def test_playback_says_who_and_a_link_never_may(self):
         self.old_segments([0])
-        for option, who, viewers in (((), "admin", 403), (("--set=cam.playback=view",), "view", 200)):
+        for option, who, viewers in (([], "admin", 403),
+                                     (["--set=cam.playback=view"], "view", 200)):
             daemon = self.recorder(*self.TOKENS, *option)
             link = json.loads(daemon.fetch("/streams/cam/share?token=rule", "POST"))["token"]
             self.assertEqual([self.statuses(daemon, token) for token in ("", link, "look", "rule")],
@@ -277,7 +279,8 @@ class Rights(Recorded):
         viewer = daemon.open("/streams/cam/stream.mjpg?from=0&speed=0.3")
         self.assertEqual(read_part(viewer)[1], noise_jpegs()[0])
         daemon.fetch("/streams/cam", "PATCH", '{"mask": "64x48+0+0@64x48"}')
-        self.assertLess(Image.open(io.BytesIO(read_part(viewer)[1])).convert("L").getextrema()[1], 9)
+        picture = Image.open(io.BytesIO(read_part(viewer)[1])).convert("L")
+        self.assertLess(picture.getextrema()[1], 9)
 
     def test_a_mask_that_cannot_be_placed_shows_nothing(self):
         self.old_segments([0])
@@ -294,7 +297,8 @@ class Rights(Recorded):
         daemon = self.recorder("--set=cam.crop=32x16+16+16")
         record(daemon, NOISE[:1], 1)
         daemon.stop()
-        daemon = self.recorder("--set=cam.crop=32x16+16+16", "--set=cam.playback=view", *self.TOKENS)
+        daemon = self.recorder("--set=cam.crop=32x16+16+16", "--set=cam.playback=view",
+                               *self.TOKENS)
         for query, sizes in (("token=look", [(32, 16)] * 2), ("token=rule", [(64, 48), (32, 16)]),
                              ("token=look&crop=16x16+16+16&width=8", [(8, 8)] * 2)):
             parts = replay(daemon, f"from=0&speed=1000&{query.replace('+', '%2B')}")
@@ -314,7 +318,8 @@ class Nodes(ClusterTest):
                              ([0, 1, 2, 3], noise_jpegs()[:4]))
             self.assertEqual([one["frames"] for one in listing(node)["spans"]], [2, 2])
             moment = parts[2][0]["X-Timestamp"]
-            self.assertEqual(node.fetch(f"/streams/cam/snapshot.jpg?at={moment}&step=-1"), parts[1][1])
+            self.assertEqual(node.fetch(f"/streams/cam/snapshot.jpg?at={moment}&step=-1"),
+                             parts[1][1])
             self.assertEqual(node.fetch("/streams/cam/clip.mkv?from=0").count(b"mjpegd-frame"), 4)
             self.assertEqual(node.status("cam")["playback"], "admin")
         nodes[2].token = "look"
