@@ -57,9 +57,13 @@ void ProducerSlot::leave(Clock::time_point now) {
   const std::shared_ptr<Tenancy> left = std::exchange(tenant_, nullptr);
   last_activity_ = now;
   signal_.producer_stopped();
+  // By these words the dashboard tells a still from an outage.
+  const bool still = left->frames == 1 && !left->producer.resident;
+  const char* reason =
+      still ? "it closed the connection after one picture" : "it closed the connection";
   if (left->frames > 0 || left->failure)
     tell_stop(Event::kProducerLeft, left->producer.origin,
-              left->failure ? left->failure->message : "it closed the connection");
+              left->failure ? left->failure->message : reason);
 }
 
 void ProducerSlot::dismiss(const Error& error, const std::optional<std::string>& reason) {

@@ -3,6 +3,9 @@
 // No stream's name has an equals sign.
 const TOKEN_MARK = '#token=';
 
+/** Whether a link on the wall has opened the stream, so that the wall is one step back. */
+let cameFromWall = false;
+
 /**
  * @param {string} text
  * @return {string}
@@ -21,8 +24,13 @@ export function openedName() {
 }
 
 /** Leaves no step in the tab's history that would lead back to it. */
-export function dropFragment() {
-  history.replaceState(null, '', location.pathname + location.search);
+function dropFragment() { history.replaceState(null, '', location.pathname + location.search); }
+
+/** Closes the open stream, without a second step for the wall in the tab's history. */
+export function returnToWall() {
+  dropFragment();
+  if (cameFromWall) history.back();
+  cameFromWall = false;
 }
 
 /** @return {string} The token that the address had, if any. It has it no longer. */
@@ -32,3 +40,13 @@ export function takeToken() {
   dropFragment();
   return decoded(hash.slice(TOKEN_MARK.length)).trim();
 }
+
+let clicked = '';
+document.addEventListener('click', ({target}) => {
+  const link = target instanceof Element && target.closest('a');
+  clicked = link && !location.hash ? link.href : '';
+});
+window.addEventListener('hashchange', ({newURL}) => {
+  cameFromWall = newURL === clicked;
+  clicked = '';
+});

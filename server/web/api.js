@@ -1,5 +1,6 @@
 // The server's HTTP API. URLs are relative to the page, which a proxy may serve under any path.
 
+import {readSnapshot} from './mjpegd.js';
 import {token} from './storage.js';
 
 /**
@@ -12,12 +13,13 @@ import {token} from './storage.js';
  * @property {boolean} unsure Whether the server may have done what was asked, though it failed.
  */
 
-/** @typedef {{jpeg: Blob, time: number, old: boolean}} Snapshot */
+/** @typedef {{picture: Uint8Array, stamp: import('./mjpegd.js').Stamp, old: boolean}} Snapshot */
 
 // The server may take 5 s over a snapshot or a camera's controls, and a large one must travel too.
 const TIMEOUT_MS = 15000;
 // A server that has frozen must be noticed sooner than that.
 const STATUS_TIMEOUT_MS = 6000;
+const CLIP_TIMEOUT_MS = 3600000;
 
 /**
  * @param {string} url
@@ -108,16 +110,42 @@ export function getAsStranger(name) { return request(streamUrl(name), {bearer: '
 
 /**
  * @param {string} name
+ * @param {Record<string, string>} [query] With `at`, it is a recorded frame.
  * @return {Promise<Answer<Snapshot>>} It may be old, so the caller must show whether it is.
  */
-export function getSnapshot(name) {
+export function getSnapshot(name, query = {}) {
   /** @type {(response: Response) => Promise<Snapshot>} */
   const read = async (response) => ({
-    jpeg: await response.blob(),
-    time: Number(response.headers.get('X-Timestamp')) || Date.now() / 1000,
-    old: Number(response.headers.get('Age')) > 0,
+    ...await readSnapshot(response),
+    old: !query.at && Number(response.headers.get('Age')) > 0,
   });
-  return request(streamUrl(name, '/snapshot.jpg', {stale: 'on'}), {read});
+  return request(streamUrl(name, '/snapshot.jpg', {stale: 'on', ...query}), {read});
+}
+
+/**
+ * @param {number} seconds A Unix time.
+ * @return {string} It names a frame exactly.
+ */
+export function exactly(seconds) { return seconds.toFixed(6); }
+
+/**
+ * @param {string} name
+ * @param {Record<string, string>} query
+ * @return {Promise<Answer<{spans: Span[], next: ?number}>>}
+ */
+export function listRecordings(name, query) {
+  return request(streamUrl(name, '/recordings', query));
+}
+
+/**
+ * It is fetched, since a link would leave the token in the browser's list of downloads.
+ * @param {string} name
+ * @param {Stretch} stretch
+ * @return {Promise<Answer<Blob>>}
+ */
+export function getClip(name, {from, to}) {
+  const url = streamUrl(name, '/clip.mkv', {from: exactly(from), to: exactly(to)});
+  return request(url, {timeout: CLIP_TIMEOUT_MS, read: (response) => response.blob()});
 }
 
 /**

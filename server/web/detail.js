@@ -1,22 +1,24 @@
 // The large view of the stream that the URL's fragment names. It stays open while that stream is
 // missing, so that full screen outlasts a restart of the server.
 
-import {dropFragment, openedName} from './address.js';
+import {openedName, returnToWall} from './address.js';
 import {controlsPanel} from './controls.js';
-import {find, setChildren, setTexts} from './dom.js';
+import {find, setChildren, setTexts, tell} from './dom.js';
 import {listEventsIn} from './events.js';
 import {factsOf} from './facts.js';
-import {historyOf} from './history.js';
+import {maskPanel} from './mask.js';
 import {failureText, guardText} from './masthead.js';
+import {showMetadata} from './metadata.js';
 import {MEASURES, Plots} from './plots.js';
 import {qualityPanel} from './quality.js';
 import {removePanel} from './remove.js';
+import {saveStill} from './saving.js';
 import {Screen} from './screen.js';
 import {settingsPanel} from './settings.js';
 import {sharePanel} from './share.js';
 import {publish, site} from './site.js';
-import {saveStill} from './still.js';
 import {adapt} from './storage.js';
+import {Timeline} from './timeline.js';
 
 /**
  * A part of the view that is made anew for each stream.
@@ -30,12 +32,12 @@ const stage = find(dialog, '.stage');
 const adaptBox = /** @type {HTMLInputElement} */ (find(dialog, '#adapt'));
 const plots = new Plots(find(dialog, '.plots'), MEASURES);
 
-/** @type {?{name: string, screen: Screen, panels: Panel[]}} */
+/** @type {?{name: string, screen: Screen, timeline: Timeline, panels: Panel[]}} */
 let shown = null;
 
 function leave() {
   const link = document.querySelector(`.tile a[href="${CSS.escape(location.hash)}"]`);
-  dropFragment();
+  returnToWall();
   publish();
   // The link may not have had the focus, as when the stream's name is also an element's id.
   if (link instanceof HTMLElement) link.focus();
@@ -53,18 +55,24 @@ function open(entry) {
     qualityPanel(name),
     settingsPanel(name),
     controlsPanel(name),
+    maskPanel(name),
     sharePanel(name),
     removePanel(name, leave),
   ];
   find(dialog, '.panels').replaceChildren(...panels.map(({element}) => element));
   setTexts(dialog, {'.saved': ''});
-  return {name, screen: new Screen(dialog, entry, fitPicture), panels};
+  const screen = new Screen(dialog, entry, fitPicture);
+  const timeline = new Timeline(name, screen);
+  find(dialog, '.timeline').replaceWith(timeline.element);
+  showMetadata(find(dialog, '.metadata'), screen.video);
+  return {name, screen, timeline, panels};
 }
 
 export function showDetail() {
   // Until the server has answered, nothing is known of any stream.
   const name = site.locked || !site.version ? '' : openedName();
   if (shown && shown.name !== name) {
+    shown.timeline.stop();
     shown.screen.stop();
     shown = null;
   }
@@ -78,6 +86,7 @@ export function showDetail() {
   const {stream, outage} = entry;
   shown = shown || open(entry);
   shown.screen.show(entry, document.hidden ? null : {});
+  shown.timeline.show(stream);
   fitPicture();
 
   const unknown = !stream && !outage && !site.failure;
@@ -92,7 +101,7 @@ export function showDetail() {
   listEventsIn(find(dialog, '.history ul'), events.slice(-MOST_EVENTS));
   find(dialog, '.history').hidden = !events.length;
   if (stream) {
-    plots.show(historyOf(name));
+    plots.show(stream);
     for (const panel of shown.panels) panel.show(stream);
     setChildren(find(dialog, '.facts'), factsOf(stream));
   }
@@ -105,8 +114,8 @@ find(dialog, '.enlarge').hidden = !document.fullscreenEnabled;
 find(dialog, '.enlarge').addEventListener('click', () => stage.requestFullscreen());
 find(dialog, '.save').addEventListener('click', async () => {
   const view = shown;
-  const outcome = view ? await saveStill(view.name) : '';
-  if (view === shown) setTexts(dialog, {'.saved': outcome});
+  const outcome = view ? await saveStill(view.name, view.timeline.playback.time) : '';
+  if (view === shown) tell(dialog, '.saved', outcome);
 });
 adaptBox.checked = adapt.value;
 adaptBox.addEventListener('change', () => {

@@ -47,7 +47,18 @@ export function setTexts(root, texts) {
 }
 
 /**
- * Likewise replaces only the children that differ.
+ * Sets the text that answers what the user has just done, and brings it onto the screen.
+ * @param {ParentNode} root
+ * @param {string} selector
+ * @param {string} text
+ */
+export function tell(root, selector, text) {
+  setTexts(root, {[selector]: text});
+  if (text) find(root, selector).scrollIntoView({block: 'nearest'});
+}
+
+/**
+ * Replaces only the children that differ, for the same reasons as `setTexts`.
  * @param {Element} parent
  * @param {Element[]} children
  */

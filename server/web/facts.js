@@ -1,7 +1,7 @@
 // The rest of a stream's status, as a list of facts for the large view.
 
 import {create} from './dom.js';
-import {count, figure, formatOf} from './words.js';
+import {count, figure, formatOf, guessesOf, plain} from './words.js';
 
 /**
  * @param {object} options
@@ -10,7 +10,9 @@ import {count, figure, formatOf} from './words.js';
 function keysOf(options) {
   return Object.entries(options)
       .filter(([, value]) => value)
-      .map(([key, value]) => value === true ? key : `${key}=${value}`)
+      .map(
+          ([key, value]) =>
+              value === true ? key : `${key}=${key.endsWith('fps') ? plain(value) : value}`)
       .join(' ');
 }
 
@@ -28,7 +30,8 @@ function fact(term, ...value) {
  * @return {HTMLElement[]}
  */
 function inputFacts(stream) {
-  const {input, guessed} = stream;
+  const {input} = stream;
+  const guessed = guessesOf(stream);
   if (!input) return [fact('Picture', formatOf(stream))];
   /** @type {(key: string) => HTMLElement|string} */
   const mark = (key) => guessed.includes(key) ? create('span', 'tag', 'guessed') : '';

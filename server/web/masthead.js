@@ -66,6 +66,7 @@ function showTotals() {
   const alarms = Object.entries(counts).flatMap(([word, n]) => n ? [`${n} ${word}`] : []);
   const pills = site.failure ? [] : alarms.map((text) => create('span', '', text));
   setChildren(find(document, '#alarms'), pills);
+  setTexts(document, {'#afloat': site.failure ? '' : alarms.join(', ')});
   find(document, '#totals').hidden = !entries.length;
   setTexts(document, {
     '.total-live': `${site.failure ? '?' : live - blank}/${live + down}`,
@@ -117,3 +118,13 @@ export function showMasthead() {
       locked || Boolean(access && access.role === 'admin');
   find(document, '#sign-out').hidden = !token.value;
 }
+
+// Once the masthead is scrolled away, a button shows its count of faults, and leads up to them.
+const afloat = find(document, '#afloat');
+new IntersectionObserver((entries) => {
+  afloat.hidden = entries[entries.length - 1].isIntersecting;
+}).observe(find(document, '.masthead'));
+afloat.addEventListener('click', () => {
+  scrollTo(0, 0);
+  find(document, '#wall a').focus({preventScroll: true});
+});

@@ -7,10 +7,12 @@
  * @property {?number} sequence
  * @property {?number} pts
  * @property {unknown} meta
+ * @property {?string} metaText The JSON itself, in which large numbers have all their digits.
  */
 /** @typedef {{picture: Uint8Array|HTMLImageElement, stamp: Stamp}} Frame */
 /**
- * @typedef {'off'|'connecting'|'playing'|'no-signal'|'stalled'|'refused'|'snapshots'|'still'} State
+ * @typedef {'off'|'connecting'|'playing'|'no-signal'|'stalled'|'refused'|'snapshots'|'still'|
+ *     'ended'} State
  */
 
 const FIRST_FRAME_MS = 4000;
@@ -19,14 +21,17 @@ const RETRY_MS = 5000;
 const SNAPSHOT_MS = 1000;
 const SNAPSHOT_LATE_MS = 5000;
 const SNAPSHOT_TIMEOUT_MS = 15000;
-const LEAST_PATIENCE_MS = 3000;
+// With `adapt`, a picture that rests may come only every 4 s, and then it must travel.
+const LEAST_PATIENCE_MS = 6000;
 const MOST_PATIENCE_MS = 60000;
 const RECORD_BYTES = 12;
+const NORMAL_CLOSURE = 1000;
 const NO_STAMP = {
   timestamp: null,
   sequence: null,
   pts: null,
   meta: null,
+  metaText: null,
 };
 
 /**
@@ -78,6 +83,18 @@ function addressOf(src, file, keys) {
 }
 
 /**
+ * @param {Response} response A snapshot.
+ * @return {Promise<{picture: Uint8Array, stamp: Stamp}>}
+ */
+export async function readSnapshot(response) {
+  const {headers} = response;
+  const [timestamp, sequence, pts, meta] = ['X-Timestamp', 'X-Sequence', 'X-Pts', 'X-Meta'].map(
+      (name) => JSON.parse(headers.get(name) || 'null'));
+  const picture = new Uint8Array(await response.arrayBuffer());
+  return {picture, stamp: {timestamp, sequence, pts, meta, metaText: headers.get('X-Meta')}};
+}
+
+/**
  * @param {URL} src
  * @param {string} token
  * @return {Promise<Frame & {old: boolean}>} It is rejected with the reason.
@@ -110,17 +127,16 @@ async function fetchSnapshot(src, token) {
     const usual = status === 401 ? 'the link or token is no longer valid' : `status ${status}`;
     throw new Error(message || usual);
   }
-  const [timestamp, sequence, pts, meta] = ['X-Timestamp', 'X-Sequence', 'X-Pts', 'X-Meta'].map(
-      (name) => JSON.parse(headers.get(name) || 'null'));
-  const picture = new Uint8Array(await response.arrayBuffer());
-  return {picture, stamp: {timestamp, sequence, pts, meta}, old: headers.has('Age')};
+  return {...await readSnapshot(response), old: headers.has('Age') && !src.searchParams.has('at')};
 }
 
 // A browser has six connections to a host, and snapshots must leave some to the page.
 const lanes = [Promise.resolve(), Promise.resolve(), Promise.resolve()];
 let turn = 0;
+/** When any socket last opened. */
+let openedAt = 0;
 
-/** The frames of one `src`: by WebSocket, and by snapshots while that fails. */
+/** The live frames of one `src`: by WebSocket, and by snapshots while that fails. */
 class Feed {
   /**
    * @param {URL} src
@@ -169,16 +185,19 @@ class Feed {
     setTimeout(() => socket.close(), wait ? FIRST_FRAME_MS : 0);
   }
 
-  connect() {
+  /** @param {Record<string, string>} [keys] They override those of `src`. */
+  connect(keys = {}) {
     this.hangUp();
-    const url = addressOf(this.src, 'ws', {delta: 'on', meta: 'on', token: this.token});
+    const url = addressOf(this.src, 'ws', {...keys, delta: 'on', meta: 'on', token: this.token});
     const socket = this.socket = new WebSocket(url.replace(/^http/, 'ws'));
     let jpeg = new Uint8Array();
+    /** @type {Stamp & {no_signal: boolean}} */
     let stamp = {...NO_STAMP, no_signal: false};
     socket.binaryType = 'arraybuffer';
     socket.onmessage = ({data}) => {
       if (typeof data === 'string') {
         stamp = JSON.parse(data);
+        stamp.metaText = stamp.meta === null ? null : data.replace(/^.*?"meta":(.*)}$/, '$1');
         return;
       }
       try {
@@ -195,12 +214,36 @@ class Feed {
       if (!isCard) this.onFrame({picture: jpeg, stamp: rest});
       this.onState(isCard ? 'no-signal' : 'playing', isCard, '');
     };
-    socket.onclose = () => {
-      this.socket = null;
-      this.after(jpeg.length ? RECONNECT_MS : RETRY_MS, () => this.connect());
-      if (!jpeg.length) this.poll('refused');
+    socket.onopen = () => {
+      openedAt = performance.now();
+      this.awaitFirstFrame();
     };
+    socket.onclose = (event) => {
+      this.socket = null;
+      this.closed(event, jpeg.length > 0);
+    };
+    this.awaitFirstFrame();
+  }
+
+  /**
+   * @param {CloseEvent} event
+   * @param {boolean} worked Whether the socket brought a frame.
+   */
+  closed(event, worked) {
+    this.after(worked ? RECONNECT_MS : RETRY_MS, () => this.connect());
+    if (!worked) this.poll('refused');
+  }
+
+  /** @param {number} [waited] The milliseconds that the socket has had already. */
+  awaitFirstFrame(waited = 0) {
+    const from = performance.now();
     this.after(FIRST_FRAME_MS, () => {
+      // Chromium spaces the handshakes of many sockets. While others open, this one is in line.
+      if (openedAt > from && this.socket?.readyState === WebSocket.CONNECTING &&
+          waited < MOST_PATIENCE_MS) {
+        this.awaitFirstFrame(waited + FIRST_FRAME_MS);
+        return;
+      }
       this.after(this.thawMs, () => this.connect());
       this.thawMs = Math.min(2 * this.thawMs, MOST_PATIENCE_MS);
       this.poll('stalled');
@@ -256,6 +299,52 @@ class Feed {
   }
 }
 
+/** Recorded frames. Silence may be a gap, and a live snapshot would be the wrong picture. */
+class Replay extends Feed {
+  /** @param {ConstructorParameters<typeof Feed>} parts */
+  constructor(...parts) {
+    super(...parts);
+    this.startedAt = performance.now();
+    /** The time of the last frame, and what that was when this socket was opened. */
+    this.reached = this.resumedAt = 0;
+    const {onFrame} = this;
+    /** @param {Frame} frame */
+    this.onFrame = (frame) => {
+      this.reached = frame.stamp.timestamp || this.reached;
+      onFrame(frame);
+    };
+  }
+
+  /** A socket that has broken is followed by one that goes on from its last frame. */
+  connect() {
+    const to = Number(this.src.searchParams.get('to'));
+    const elapsed = (performance.now() - this.startedAt) / 1000;
+    this.resumedAt = this.reached;
+    super.connect({
+      from: this.reached ? this.reached.toFixed(6) : '',
+      to: this.reached && to < 0 ? (to - elapsed).toFixed(3) : '',
+    });
+  }
+
+  awaitFirstFrame() {}
+  heard() {}
+
+  /**
+   * @param {CloseEvent} event
+   * @param {boolean} worked
+   */
+  closed({code, reason}, worked) {
+    if (code === NORMAL_CLOSURE) {
+      this.onState('ended', false, '');
+      return;
+    }
+    const advanced = this.reached > this.resumedAt;
+    this.after(advanced ? RECONNECT_MS : RETRY_MS, () => this.connect());
+    const cause = reason || (worked ? 'the replay has broken off' : 'the server gives no replay');
+    this.onState(advanced ? 'connecting' : 'refused', false, advanced ? '' : cause);
+  }
+}
+
 // It is no <style> element, which a page's Content-Security-Policy may forbid.
 const style = new CSSStyleSheet();
 style.replaceSync(`
@@ -278,7 +367,7 @@ export class MjpegdVideo extends HTMLElement {
     this.state = 'off';
     /** Whether the picture is out of date. */
     this.old = false;
-    /** Why the last snapshot failed. */
+    /** Why the last snapshot or the replay failed. */
     this.error = '';
     /** @type {?Stamp} That of the picture on the canvas. */
     this.frame = null;
@@ -295,8 +384,10 @@ export class MjpegdVideo extends HTMLElement {
     this.secret = '';
     /** @private @type {?Frame} */
     this.newest = null;
-    /** @private @type {?Frame} */
+    /** @private @type {?Frame} The last that was tried, whether or not it could be decoded. */
     this.drawn = null;
+    /** @private @type {?Frame['picture']} What the canvas shows. */
+    this.picture = null;
     /** @private */
     this.drawing = false;
 
@@ -340,14 +431,19 @@ export class MjpegdVideo extends HTMLElement {
     }
     try {
       const url = new URL(src, document.baseURI);
-      this.feed = new Feed(url, this.token, this.receive.bind(this), this.enter.bind(this));
-      if (/\/streams\/[^/]+\/snapshot\.jpg$/.test(url.pathname)) {
+      const isStill = /\/streams\/[^/]+\/snapshot\.jpg$/.test(url.pathname);
+      const isReplay = !isStill && url.searchParams.has('from');
+      const Kind = isReplay ? Replay : Feed;
+      this.feed = new Kind(url, this.token, this.receive.bind(this), this.enter.bind(this));
+      if (isStill) {
         this.feed.poll('still');
-      } else if (onlySnapshots) {
-        this.feed.poll('snapshots');
-      } else {
+      } else if (!onlySnapshots) {
         this.feed.connect();
-        this.enter('connecting', this.old, '');
+        this.enter('connecting', this.old && !isReplay, '');
+      } else if (isReplay) {
+        this.enter('refused', false, 'a replay needs a WebSocket');
+      } else {
+        this.feed.poll('snapshots');
       }
     } catch (error) {
       this.enter('refused', true, `src can't be opened: ${/** @type {Error} */ (error).message}`);
@@ -373,13 +469,13 @@ export class MjpegdVideo extends HTMLElement {
     const cause = state === 'no-signal' ? 'No signal' : frame ? 'Not live' : 'No picture';
     const time = frame && frame.timestamp && new Date(1000 * frame.timestamp).toLocaleString();
     const text = `${cause}${time ? ` since ${time}` : ''}${error ? `: ${error}` : ''}`;
-    this.notice.textContent = old ? text : '';
+    this.notice.textContent = old ? text : error && `No replay: ${error}`;
     this.setAttribute('state', state);
     this.toggleAttribute('old', old);
   }
 
   /**
-   * @private
+   * Shows a frame. The dashboard calls it too, with those that it fetches while one drags.
    * @param {Frame} frame
    */
   receive(frame) {
@@ -400,12 +496,13 @@ export class MjpegdVideo extends HTMLElement {
     this.drawing = true;
     while (this.newest && this.newest !== this.drawn) {
       const {picture, stamp} = this.newest;
-      const isSame = this.drawn && this.drawn.picture === picture;
+      const isSame = this.picture === picture;
       this.drawn = this.newest;
       if (!isSame) {
         const source = picture instanceof Uint8Array ? new Blob([picture]) : picture;
         const bitmap = await createImageBitmap(source).catch(() => null);
         if (!bitmap) continue;
+        this.picture = picture;
         this.draw(bitmap, stamp);
       }
       this.frame = stamp;

@@ -19,10 +19,12 @@ import {noteBlanks, troublesOf} from './troubles.js';
  * @property {?Stream} stream It is null once the server has forgotten it.
  * @property {?Outage} outage
  * @property {import('./troubles.js').Trouble[]} troubles
+ * @property {?number} [stillAt] When its one picture was uploaded, which is no outage.
  * @property {number} [removedAt] One with an output or a port stays listed when it is removed.
  */
 
 const LOSSES = ['producer_left', 'source_failed', 'signal_lost'];
+const STILL = 'it closed the connection after one picture';
 const UNEXPLAINED = 'the server no longer lists it, as after a restart';
 // Producers that take a new name each time must not fill a page that stays open for months.
 const MOST_GONE = 200;
@@ -37,7 +39,10 @@ const NONE = [];
 const dismissed = new Stored('localStorage', 'dismissed', NONE);
 
 /** @return {Map<string, number>} For each stream, the `known` of the outage that was dismissed. */
-function dismissals() { return new Map(dismissed.value); }
+function dismissals() {
+  dismissed.load();  // Another tab may have dismissed some.
+  return new Map(dismissed.value);
+}
 
 /**
  * @param {SiteEvent[]} events
@@ -68,7 +73,7 @@ function readHistory(events) {
 
 /**
  * @param {Stream} stream
- * @param {Outage|undefined} loss What the events say. It dates a stream that had no frame.
+ * @param {Outage|undefined} loss What else is known. It dates a stream that had no frame.
  * @param {number} now
  * @return {Outage} For a stream that is live, it is what to say if it vanishes.
  */
@@ -85,19 +90,21 @@ function outageOf({live, last_live, producer, reason}, loss, now) {
  * @param {Entry} entry
  * @return {number}
  */
-function rankOf({outage, troubles, removedAt}) {
+function rankOf({outage, troubles, removedAt, stillAt}) {
   if (outage) return 0;
-  return troubles.length ? 1 : removedAt ? 3 : 2;
+  return troubles.length ? 1 : removedAt || stillAt ? 3 : 2;
 }
 
 /**
  * @param {Stream[]} streams
  * @param {SiteEvent[]} events
  * @param {number} now
- * @return {Entry[]} First those that are down, then those in trouble, and last the removed.
+ * @return {Entry[]} First those that are down, then those in trouble, and last the lifeless.
  */
 export function takeRoll(streams, events, now) {
   const {losses, removed} = readHistory(events);
+  // A server that has restarted dates an outage from its own start, and the page knows better.
+  const dated = new Map([...remembered].filter(([name, {since}]) => since && !removed.has(name)));
   for (const [name, loss] of losses) {
     const seen = remembered.get(name);
     if (!seen || seen.reason === UNEXPLAINED || seen.known < loss.known) remembered.set(name, loss);
@@ -111,8 +118,10 @@ export function takeRoll(streams, events, now) {
     const removedAt = removed.get(name);
     const troubles = troublesOf(stream);
     if (removedAt && !live) return {name, stream, outage: null, troubles, removedAt};
-    const outage = outageOf(stream, losses.get(name), now);
+    const outage = outageOf(stream, dated.get(name) || losses.get(name), now);
     remembered.set(name, outage);
+    if (outage.reason === STILL)
+      return {name, stream, outage: null, troubles, stillAt: outage.since};
     return {name, stream, outage: live ? null : outage, troubles};
   });
 
@@ -122,7 +131,7 @@ export function takeRoll(streams, events, now) {
   gone.sort(([, a], [, b]) => b.known - a.known);
   for (const [name] of gone.splice(MOST_GONE)) remembered.delete(name);
   for (const [name, outage] of gone) {
-    if (outage.known > (hidden.get(name) || 0))
+    if (outage.reason !== STILL && outage.known > (hidden.get(name) || 0))
       entries.push({name, stream: null, outage, troubles: []});
   }
   return entries.sort(

@@ -1,7 +1,7 @@
 // Says what came of a panel's change. If the answer was lost, the change may still have been made,
 // so nothing is claimed until the server has been read again.
 
-import {setTexts} from './dom.js';
+import {setTexts, tell} from './dom.js';
 import {recheck, site} from './site.js';
 
 /**
@@ -28,10 +28,10 @@ export function report(panel, done, {message, unsure}, proof, onDone = () => {})
     return;
   }
   if (!unsure) {
-    setTexts(panel, {'.problem': `Not ${done}: ${message}`});
+    tell(panel, '.problem', `Not ${done}: ${message}`);
     return;
   }
-  setTexts(panel, {'.doubt': `Not known whether it was ${done}: ${message}`});
+  tell(panel, '.doubt', `Not known whether it was ${done}: ${message}`);
   if (!proof) return;
   const {shows, askedAt = () => site.askedAt} = proof;
   const lostAt = performance.now();

@@ -1,6 +1,7 @@
 // Draws a stream's history as small plots, each from zero up.
 
 import {find, instantiate, setTexts} from './dom.js';
+import {historyOf} from './history.js';
 import {figure} from './words.js';
 
 /** @typedef {import('./history.js').Sample} Sample */
@@ -21,8 +22,9 @@ const HEADROOM = 1.2;
  * @param {HTMLElement} plot
  * @param {Measure} measure
  * @param {Sample[]} samples At least one.
+ * @param {boolean} flowing Whether frames come, though there may be none in a given second.
  */
-function draw(plot, {key, reference}, samples) {
+function draw(plot, {key, reference}, samples, flowing) {
   const last = samples[samples.length - 1];
   // A young history is stretched, so that a fresh page does not show empty plots for a minute.
   const span = last.time - samples[0].time || 1;
@@ -39,9 +41,11 @@ function draw(plot, {key, reference}, samples) {
   find(plot, '.line').setAttribute('points', line);
   find(plot, '.area').setAttribute('points', `${xOf(samples[0])},${SIDE} ${line} ${SIDE},${SIDE}`);
   if (reference) find(plot, '.reference').setAttribute('points', trace(reference));
+  /** @type {(value: number) => string} */
+  const rate = (value) => !value && flowing ? '<1' : figure(value);
   setTexts(plot, {
-    'b': figure(last[key]),
-    '.peak': reference ? `${figure(last[reference])} in` : `peak ${figure(peakOf(key))}`,
+    'b': key === 'rate' ? rate(last[key]) : figure(last[key]),
+    '.peak': reference ? `${rate(last[reference])} in` : `peak ${figure(peakOf(key))}`,
   });
 }
 
@@ -60,8 +64,9 @@ export class Plots {
     });
   }
 
-  /** @param {Sample[]} samples At least one. */
-  show(samples) {
-    for (const {element, measure} of this.plots) draw(element, measure, samples);
+  /** @param {Stream} stream */
+  show({name, live, standby}) {
+    for (const {element, measure} of this.plots)
+      draw(element, measure, historyOf(name), live && !standby);
   }
 }

@@ -7,14 +7,22 @@ import {proofByStatus, report} from './outcome.js';
 import {asAdmin} from './signin.js';
 import {figure, reachOf} from './words.js';
 
+// The rate of one second wavers around the bitrate by less than this factor.
+const OVERSHOOT = 1.5;
+
 /**
  * @param {Stream} stream
  * @return {string}
  */
-function hintFor({passthrough, output: {bitrate, max_bytes}}) {
+function hintFor({passthrough, output: {bitrate, max_bytes}, renditions}) {
   if (passthrough) {
     return 'The camera\'s own JPEGs go out as they came. ' +
         'With a quality, they are encoded again for everyone.';
+  }
+  const [{bitrate_out: taken}] = renditions;
+  if (bitrate && taken > OVERSHOOT * bitrate) {
+    return `The bitrate of ${figure(bitrate / 1e6)} Mbit/s is not met: the stream takes ` +
+        `${figure(taken / 1e6)}. If that lasts, lower its size or its rate.`;
   }
   if (bitrate) {
     return `The bitrate of ${figure(bitrate / 1e6)} Mbit/s is in charge, and quality follows it.`;

@@ -4,6 +4,8 @@
 
 // Fixed, so that all dashboards share three of the few renditions that a stream may have.
 const LADDER = [240, 480, 960];
+// The first rung of `adapt` that shrinks a picture leaves 70% of each side.
+const REDUCED_SIDE = 0.8;
 
 /**
  * @param {Stream} stream
@@ -26,6 +28,22 @@ export function shapeOf(stream) {
   const size = stream && scaledSize(stream);
   if (!size) return 0;
   return size.turned ? size.height / size.width : size.width / size.height;
+}
+
+/**
+ * The server does not tell a viewer its rung, but the size and the others' rungs give it away.
+ * @param {Stream} stream
+ * @param {?Size} picture What comes, unless the viewer has asked for a size.
+ * @return {boolean} Whether `adapt` has lowered this page's picture.
+ */
+export function isReduced(stream, picture) {
+  const watched = stream.renditions.filter(({viewers}) => viewers);
+  if (!watched.some(({rung}) => rung)) return false;
+  if (watched.every(({rung, delta}) => rung || !delta)) return true;
+  const size = scaledSize(stream);
+  if (!size || !picture) return false;
+  const [across, down] = size.turned ? [size.height, size.width] : [size.width, size.height];
+  return Math.max(picture.width / across, picture.height / down) < REDUCED_SIDE;
 }
 
 /**

@@ -4,7 +4,7 @@
 import {streamUrl} from './api.js';
 import {create, find, setChildren, setTexts} from './dom.js';
 import {MjpegdVideo} from './mjpegd.js';
-import {shapeOf} from './rendition.js';
+import {isReduced, shapeOf} from './rendition.js';
 import {serverTime, site} from './site.js';
 import {adapt, token} from './storage.js';
 import {capitalised, duration, headlineOf, moment, onsetOf} from './words.js';
@@ -14,7 +14,7 @@ import {capitalised, duration, headlineOf, moment, onsetOf} from './words.js';
 /**
  * @typedef {object} State
  * @property {string} word
- * @property {'good'|'quiet'|'warn'|'bad'} tone
+ * @property {'good'|'quiet'|'past'|'warn'|'bad'} tone
  * @property {boolean} [frozen] Whether the picture is out of date.
  * @property {string} [headline]
  * @property {string} [reason]
@@ -22,6 +22,7 @@ import {capitalised, duration, headlineOf, moment, onsetOf} from './words.js';
  */
 
 const STILL_LISTED = 'It stays listed because it has an output or a port of its own.';
+const REDUCED = 'The picture is reduced for this browser, because its link is slow.';
 const FAULTS = {
   stalled: {
     headline: 'Stalled: the video has stopped coming.',
@@ -76,6 +77,8 @@ export class Screen {
     this.keys = null;
     /** Whether the server has no room for a smaller copy, so that the stream's own is played. */
     this.fullSize = false;
+    /** @type {?State} While it is set, a `Playback` has the video, and this is what it shows. */
+    this.past = null;
     // It is a new element, so that the last stream's picture is not shown for this one.
     this.video = new MjpegdVideo();
     find(root, '.screen').replaceChildren(this.video);
@@ -85,7 +88,7 @@ export class Screen {
     });
     this.video.addEventListener('statechange', () => {
       const {state, error} = this.video;
-      if (error && state === 'refused') this.fullSize = true;
+      if (error && state === 'refused' && !this.past) this.fullSize = true;
       this.show(this.entry, this.keys);
     });
   }
@@ -106,6 +109,10 @@ export class Screen {
     this.keys = keys;
     video.token = token.value;
     video.toggleAttribute('snapshots', isDistrusted());
+    if (this.past) {
+      this.describe();
+      return;
+    }
     if (!stream || !keys) {
       this.stop();
     } else if (site.failure) {
@@ -122,6 +129,12 @@ export class Screen {
     this.describe();
   }
 
+  /** @param {?State} past Null goes back to live. */
+  showPast(past) {
+    this.past = past;
+    this.show(this.entry, this.keys);
+  }
+
   stop() {
     this.video.src = '';
     this.keys = null;
@@ -133,13 +146,15 @@ export class Screen {
    * @return {State}
    */
   state() {
-    const {entry: {stream, outage, troubles, removedAt}, video} = this;
+    const {entry: {stream, outage, troubles, removedAt, stillAt}, video} = this;
+    if (this.past) return this.past;
     if (site.failure) return {word: 'unknown', tone: 'quiet', frozen: true};
     if (outage) return downState(outage);
     if (removedAt) {
       const headline = `Removed at ${moment(removedAt)}`;
       return {word: 'removed', tone: 'quiet', frozen: true, headline, reason: STILL_LISTED};
     }
+    if (stillAt) return {word: 'still', tone: 'quiet', headline: `Sent at ${moment(stillAt)}`};
     if (!stream) return {word: '', tone: 'quiet', frozen: true};
     const [trouble] = troubles;
     if (video.state === 'no-signal' || (trouble && trouble.word === 'no picture'))
@@ -157,10 +172,15 @@ export class Screen {
       const reason = failure ? `Snapshots fail too: ${failure}` : 'Trying snapshots.';
       return {word: video.state, tone: 'warn', frozen: true, headline, reason, more};
     }
-    if (trouble) return {word: trouble.word, tone: 'bad'};
-    if (video.state === 'connecting') return {word: 'connecting', tone: 'quiet'};
-    if (stream.standby) return {word: 'standby', tone: 'good'};
-    return {word: stream.moving === false ? 'resting' : 'live', tone: 'good'};
+    // A tile that was out of sight has an old picture until its video is back.
+    if (trouble) return {word: trouble.word, tone: 'bad', frozen: old};
+    if (video.state === 'connecting') return {word: 'connecting', tone: 'quiet', frozen: old};
+    if (stream.standby) return {word: 'standby', tone: 'good', frozen: old};
+    const hasOwnSize = this.keys && this.keys.width && !this.fullSize;
+    if (adapt.value && video.state === 'playing' &&
+        isReduced(stream, hasOwnSize ? null : video.canvas))
+      return {word: 'reduced', tone: 'warn', reason: REDUCED};
+    return {word: stream.moving === false ? 'resting' : 'live', tone: 'good', frozen: old};
   }
 
   /**
@@ -184,7 +204,8 @@ export class Screen {
     root.classList.toggle('frozen', frozen);
     root.classList.toggle('down', Boolean(entry.outage));
     root.classList.toggle('troubled', entry.troubles.length > 0);
-    root.classList.toggle('lifeless', Boolean(entry.outage || entry.removedAt));
+    root.classList.toggle('lifeless', Boolean(entry.outage || entry.removedAt || entry.stillAt));
+    root.classList.toggle('reduced', word === 'reduced');
     root.classList.toggle('pictured', Boolean(this.video.frame));
     setTexts(root, {
       '.name': entry.name,

@@ -4,7 +4,7 @@ import {changeStream} from './api.js';
 import {find, instantiate, setTexts} from './dom.js';
 import {forgetOutcome, proofByStatus, report} from './outcome.js';
 import {asAdmin} from './signin.js';
-import {reachOf} from './words.js';
+import {plain, reachOf} from './words.js';
 
 /** @typedef {HTMLInputElement|HTMLSelectElement} Field */
 
@@ -15,7 +15,7 @@ import {reachOf} from './words.js';
  */
 function textFor({name}, output) {
   const value = output[name];
-  return value ? String(name === 'bitrate' ? Number(value) / 1e6 : value) : '';
+  return value ? plain(name === 'bitrate' ? Number(value) / 1e6 : value) : '';
 }
 
 /**

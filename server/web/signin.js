@@ -89,6 +89,15 @@ export async function asAdmin(verb, request) {
   return answer;
 }
 
+/**
+ * Asks for the admin token beforehand, unless the page has that right.
+ * @param {string} why
+ * @return {Promise<boolean>} Whether it has the right now.
+ */
+export async function becomeAdmin(why) {
+  return site.access?.may_change || ask('This needs the admin token', why, 'Sign in', true);
+}
+
 async function signInFromAddress() {
   const text = takeToken();
   brought = null;

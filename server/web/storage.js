@@ -12,9 +12,13 @@ export class Stored {
     // Several servers may share an origin behind a proxy.
     this.key = `mjpegd ${name} ${new URL('.', location.href).pathname}`;
     this.value = usual;
+    this.load();
+  }
+
+  load() {
     try {
-      const kept = JSON.parse(window[area].getItem(this.key) || '');
-      if (kept !== null && typeof kept === typeof usual) this.value = kept;
+      const kept = JSON.parse(window[this.area].getItem(this.key) || '');
+      if (kept !== null && typeof kept === typeof this.value) this.value = kept;
     } catch (error) {
       // Nothing is kept, or it can't be read.
     }

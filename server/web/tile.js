@@ -1,11 +1,10 @@
 // A stream on the wall, which plays only while it can be seen.
 
 import {find, instantiate, setTexts} from './dom.js';
-import {historyOf} from './history.js';
 import {MEASURES, Plots} from './plots.js';
 import {renditionFor} from './rendition.js';
 import {Screen} from './screen.js';
-import {codingOf, formatOf} from './words.js';
+import {codingOf, formatOf, guessesOf} from './words.js';
 
 /** @typedef {import('./outages.js').Entry} Entry */
 
@@ -43,14 +42,15 @@ export class Tile {
     const {stream} = this.entry = entry;
     find(this.element, '.dismiss').hidden = Boolean(stream);
     if (!stream) return;
-    const {guessed, frames_dropped: dropped} = stream;
+    const guessed = guessesOf(stream);
+    const dropped = stream.frames_dropped;
     setTexts(this.element, {
       '.format': formatOf(stream),
       '.setting': codingOf(stream),
       '.guess': guessed.length ? `${guessed.length > 1 ? 'colour' : guessed[0]} guessed` : '',
       '.dropped': dropped ? `${dropped.toLocaleString()} dropped` : '',
     });
-    this.plots.show(historyOf(stream.name));
+    this.plots.show(stream);
   }
 
   /** @return {?Record<string, string>} The rendition that it needs, if it can be seen. */

@@ -21,6 +21,7 @@
  * @property {?number} height
  * @property {string} fit
  * @property {?number} rotate
+ * @property {?string} mask
  */
 
 /**
@@ -71,11 +72,23 @@
  * @property {Record<string, string|number|null> & {quality: number|string}} configured For each
  *     output key, the value that takes a change back.
  * @property {?string} mask_size
+ * @property {?('admin'|'view')} playback Who may see its recordings; null if it has none.
  * @property {string[]} guessed
  * @property {Rendition[]} renditions
  * @property {Destination[]} outputs
  * @property {?string} error
  */
+
+/**
+ * A stretch that was recorded without a break.
+ * @typedef {object} Span
+ * @property {number} from In Unix seconds.
+ * @property {number} to
+ * @property {number} frames
+ * @property {string} [when]
+ */
+
+/** @typedef {{from: number, to: number}} Stretch */
 
 /** @typedef {{version: string, backend: string, streams: Stream[]}} Listing */
 
@@ -93,6 +106,7 @@
  * @typedef {object} Access
  * @property {'anyone'|'view'|'publish'|'admin'|'stream'|'link'} role
  * @property {boolean} may_view
+ * @property {boolean} may_change
  * @property {?string} origin_refusal
  */
 

@@ -1,7 +1,7 @@
 // The wall: a tile for each stream, with those that are down or in trouble first.
 
 import {openedName} from './address.js';
-import {find} from './dom.js';
+import {find, setTexts} from './dom.js';
 import {isUpright, layOut} from './layout.js';
 import {dismiss} from './outages.js';
 import {publish, site} from './site.js';
@@ -10,10 +10,13 @@ import {Tile} from './tile.js';
 
 // Tiles that are narrower than this leave out their figures.
 const ROOMY_WIDTH = 240;
+// Fewer streams than this are found by eye.
+const MANY = 5;
 
 const wall = find(document, '#wall');
 const denseButton = find(document, '#dense');
 const dismissAll = find(document, '#dismiss-all');
+const finder = /** @type {HTMLInputElement} */ (find(document, '#finder'));
 /** @type {Map<string, Tile>} */
 const tiles = new Map();
 let arranging = 0;
@@ -54,9 +57,21 @@ function arrangeSoon() {
   arranging = requestAnimationFrame(arrange);
 }
 
+/**
+ * @param {Element} element
+ * @return {boolean}
+ */
+function isInSight(element) {
+  const {top, bottom} = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
 export function showWall() {
-  const {entries} = site;
+  const sought = finder.value.trim();
+  const entries =
+      site.entries.filter(({name}) => name.toLowerCase().includes(sought.toLowerCase()));
   const focused = document.activeElement;
+  const followed = focused && focused !== wall && wall.contains(focused) && isInSight(focused);
   for (const [name, tile] of tiles) {
     if (entries.some((entry) => entry.name === name)) continue;
     tile.remove();
@@ -73,14 +88,24 @@ export function showWall() {
   // To move a tile takes the focus from it.
   if (focused instanceof HTMLElement && focused !== document.activeElement)
     focused.focus({preventScroll: true});
-  denseButton.hidden = entries.length < 2;
+  denseButton.hidden = site.entries.length < (dense.value ? 1 : 2);
+  finder.hidden = site.locked || (site.entries.length < MANY && !sought);
+  const isLost = sought && !entries.length && !site.locked;
+  setTexts(document, {'#unfound': isLost ? `No stream has “${sought}” in its name.` : ''});
   dismissAll.hidden = goneNames().length < 2;
   arrange();
+  if (followed && !isInSight(focused)) focused.closest('.tile')?.scrollIntoView({block: 'nearest'});
 }
 
 denseButton.addEventListener('click', () => {
   dense.set(!dense.value);
   arrange();
+});
+finder.addEventListener('input', showWall);
+finder.addEventListener('keydown', (event) => {
+  if (event.key !== 'Enter') return;
+  event.preventDefault();  // Or the same key would press the dialog's Close.
+  wall.querySelector('a')?.click();
 });
 dismissAll.addEventListener('click', () => dismissTiles(goneNames()));
 window.addEventListener('resize', arrangeSoon);

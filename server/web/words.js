@@ -17,6 +17,15 @@ export function figure(value) {
 }
 
 /**
+ * @param {unknown} value A key's.
+ * @return {string} A ratio such as "5/2" is a decimal, if a short one is exact.
+ */
+export function plain(value) {
+  const [, top, bottom] = (String(value).match(/^(\d+)\/(\d+)$/) || []).map(Number);
+  return String(1000 * top % bottom === 0 ? top / bottom : value);
+}
+
+/**
  * @param {number} number
  * @param {string} noun
  * @return {string}
@@ -53,6 +62,15 @@ export function moment(time) {
 }
 
 /**
+ * @param {number} time In Unix seconds.
+ * @return {string} The local time to the second, as in "2026-01-31T14:05:00".
+ */
+export function localIso(time) {
+  const offset = 60 * new Date(1000 * time).getTimezoneOffset();
+  return new Date(1000 * (time - offset)).toISOString().slice(0, 19);
+}
+
+/**
  * @param {Trouble} trouble
  * @return {string}
  */
@@ -85,6 +103,14 @@ export function reachOf({outputs}, keys) {
  */
 export function formatOf({input}) {
   return input ? `${input.size.replace('x', '×')} ${input.format}` : 'No frame yet';
+}
+
+/**
+ * @param {Stream} stream
+ * @return {string[]} The guesses that are worth a doubt. RGB all but always has the full range.
+ */
+export function guessesOf({input, guessed}) {
+  return input && /rgb|bgr|gbr|bayer/.test(input.format) ? [] : guessed;
 }
 
 /**

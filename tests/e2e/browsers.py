@@ -15,6 +15,8 @@ from harness import HEIGHT, PATIENCE, ROOT, WIDTH, eventually, y4m
 
 try:
     from selenium import webdriver
+    from selenium.webdriver.common.actions.action_builder import ActionBuilder
+    from selenium.webdriver.common.actions.pointer_input import PointerInput
     from selenium.webdriver.common.keys import Keys
 except ImportError:
     webdriver = Keys = None
@@ -145,7 +147,8 @@ class Producer:
         with contextlib.suppress(OSError):
             for index in range(5 * PATIENCE * rate):
                 self.connection.sendall(self.frames[index % len(self.frames)])
-                if self.killed.wait(1 / rate):
+                # One frame alone would be a still.
+                if self.killed.wait(1 / rate) and index:
                     break
 
     def kill(self):
@@ -219,6 +222,19 @@ class Page(harness.Test):
     def press(self, *keys):
         """Types into whatever has the focus."""
         webdriver.ActionChains(self.browser).send_keys(*keys).perform()
+
+    def drag(self, selector, *points, kind="mouse"):
+        """Through points that are shares of the element's width and height."""
+        self.each(selector, "it.scrollIntoView({block: 'nearest'})")
+        box = self.box(selector)
+        actions = ActionBuilder(self.browser, mouse=PointerInput(kind, kind), duration=20)
+        for index, (x, y) in enumerate(points):
+            actions.pointer_action.move_to_location(round(box["x"] + x * box["width"]),
+                                                    round(box["y"] + y * box["height"]))
+            if not index:
+                actions.pointer_action.pointer_down()
+        actions.pointer_action.pointer_up()
+        actions.perform()
 
     def give_token(self, token):
         eventually(lambda: self.focused("[type=password]"))

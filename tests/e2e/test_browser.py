@@ -67,7 +67,7 @@ class Wall(Page):
         self.assertEqual(url, daemon.url("/streams/test"))
         harness.run(*command, "-frames:v", 1, url)
         self.await_text(".tile .name", "test")
-        self.await_text(".tile .state", "down")
+        self.await_texts(".tile .state, #alarms", ["still"])
         self.assertEqual(self.each("#empty", "it.hidden"), [True])
         self.assert_quiet()
 
@@ -117,6 +117,31 @@ class Wall(Page):
         self.await_texts(".tile .state", ["live"] * 12)
         self.visit_in_frame(daemon, "/", 1100, 600)
         self.find("#dense[aria-pressed=true]")
+
+    def test_figures_and_settings_are_put_plainly(self):
+        daemon = self.serve()
+        keys = f"size={harness.SIZE} format=rgb24 fps=1/600 idle_fps=2.5"
+        Producer(daemon, "rgb", [bytes(3 * WIDTH * harness.HEIGHT)], keys)
+        Producer(daemon, "wild", pictures(2), f"size={harness.SIZE} bitrate=1k")
+        self.visit(daemon.url("/#wild"))
+        self.await_text("#quality-hint", "is not met")
+        self.find("#detail .close").click()
+        self.await_text(".tile:first-child .rate b", "<1")
+        self.assertEqual(self.texts(".tile:first-child .guess"), [])
+        self.find(".tile a").click()
+        self.await_equal(lambda: self.each("[name$=fps]", "it.value"), ["1/600", "2.5"])
+
+    def test_closing_a_stream_leaves_no_step_to_go_back_through(self):
+        daemon = self.serve(self.source("cam", [WHITE]))
+        self.visit(daemon.url("/healthz"))
+        self.visit(daemon.url("/"))
+        for _ in range(2):
+            self.find(".tile a").click()
+            self.await_white("#detail mjpegd-video")
+            self.find("#detail .close").click()
+            self.await_polls(1)
+        self.browser.back()
+        self.assertEqual(self.browser.current_url, daemon.url("/healthz"))
 
     def test_events_are_listed_newest_first(self):
         daemon = self.serve()

@@ -110,6 +110,22 @@ class Element(OtherSitePage):
                          [0, 1, 2, 3, 15])
         self.assertGreater(self.get("seen.messages").count(0), 8, "they were not patches")
 
+    def test_an_unchanged_frame_is_not_called_drawn_if_its_picture_never_was(self):
+        daemon = self.serve_site()
+        producer, _ = daemon.dial(f"MJPEGD/1 name=cam size={SIZE} markers=on rate=1/600\n")
+        daemon.await_status("cam")
+        self.embed(daemon, "/streams/cam")
+        self.call("""() => {
+            window.decode = createImageBitmap;
+            window.createImageBitmap = () => Promise.reject();
+        }""")
+        for number, frame in enumerate((WHITE, WHITE, BLACK)):
+            if frame == BLACK:
+                self.call("() => window.createImageBitmap = decode")
+            producer.sendall(b"FRAME XMETA=%d\n" % number + frame)
+            eventually(lambda n=number: n in self.get("seen.frame.map(({meta}) => meta)"))
+        self.await_equal(lambda: self.get("[...new Set(seen.draw.map(({meta}) => meta))]"), [2])
+
     def test_it_keeps_an_old_picture_says_so_and_outlasts_a_restart(self):
         proxy = Proxy(self, self.serve_site())
         producer = Producer(proxy.daemon, "cam")

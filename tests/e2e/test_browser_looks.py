@@ -86,6 +86,13 @@ class Looks(Page):
         daemon.await_status(names[-1], viewers=0)
         self.find(".tile:last-child a").send_keys("")
         daemon.await_status(names[-1], viewers=1)
+        self.await_texts("#afloat", ["1 down, 1 not recording"])
+        self.assertTrue(self.call(IS_UNCOVERED, "#afloat"))
+
+        self.find("#finder").send_keys("DOOR_11")
+        self.await_texts(".tile .name", [names[10]])
+        self.press(Keys.ENTER)
+        self.await_texts("#detail-name", [names[10]])
 
     def test_a_small_tile_has_all_of_a_cameras_reason_and_its_url_once(self):
         with socket.socket() as camera:

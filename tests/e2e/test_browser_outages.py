@@ -140,6 +140,17 @@ class Outages(Page):
         self.find("#dismiss-all").send_keys(Keys.ENTER)
         self.await_texts(".tile .name", ["cam"])
 
+    def test_a_camera_that_is_down_keeps_its_time_across_a_restart(self):
+        camera = f"--source=cam={self.folder}/missing.y4m"
+        proxy = Proxy(self, self.serve(camera))
+        self.visit(proxy.url("/"))
+        self.await_text(".tile .headline", "Down since")
+        since = self.texts(".tile .headline")[0].split(", for")[0]
+        self.await_polls(1)
+        proxy.daemon = self.serve(camera, self.source("new", [WHITE]))
+        self.await_texts(".tile .state", ["down", "live"])
+        self.await_text(".tile .headline", f"{since}, for")
+
     def test_a_token_that_is_typed_while_the_daemon_is_down_is_kept(self):
         options = self.source("cam", [WHITE]), "--view-token=secret"
         proxy = Proxy(self, self.serve(*options))

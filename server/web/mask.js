@@ -1,0 +1,68 @@
+// The panel that sets a stream's mask, as text or by drawing it.
+
+import {changeStream, getSnapshot} from './api.js';
+import {find, instantiate, tell} from './dom.js';
+import {forgetOutcome, proofByStatus, report} from './outcome.js';
+import {Sheet} from './sheet.js';
+import {asAdmin, becomeAdmin} from './signin.js';
+
+// A mask lies on the whole picture, so whatever cuts, moves or covers that is turned off.
+const WHOLE = Object.fromEntries(
+    'crop width height rotate flip caption clock bitrate max_bytes'.split(' ').map(
+        (key) => [key, 'off']));
+
+const editor = /** @type {HTMLDialogElement} */ (find(document, '#mask-editor'));
+const sheet = new Sheet(editor);
+
+/**
+ * @param {string} name
+ * @return {import('./detail.js').Panel}
+ */
+export function maskPanel(name) {
+  const element = instantiate('mask-panel');
+  const field = /** @type {HTMLInputElement} */ (find(element, 'input'));
+  /** The mask in force, with the size that it was drawn on. */
+  let actual = '';
+
+  /** @type {(panel: HTMLElement, mask: string, onDone: () => void) => Promise<void>} */
+  async function send(panel, mask, onDone) {
+    const keys = {mask: mask || null};
+    const answer = await asAdmin('Apply', () => changeStream(name, keys));
+    report(panel, 'changed', answer, proofByStatus(name, keys), () => {
+      field.value = actual;
+      onDone();
+    });
+  }
+
+  find(element, 'form').addEventListener('submit', (event) => {
+    event.preventDefault();
+    send(element, field.value.trim(), () => {});
+  });
+  find(element, '.draw').addEventListener('click', async () => {
+    forgetOutcome(element);
+    if (!await becomeAdmin('Only the admin may see the whole picture, and mask it.')) return;
+    const {value, message} = await getSnapshot(name, WHOLE);
+    const bitmap = value && await createImageBitmap(new Blob([value.picture])).catch(() => null);
+    if (!element.offsetParent) return;
+    if (!bitmap) {
+      tell(element, '.problem', `There is no picture to draw on: ${message || 'it is damaged'}`);
+      return;
+    }
+    forgetOutcome(editor);
+    sheet.load(bitmap, actual);
+    find(editor, '.primary').onclick = () => send(editor, sheet.text(), () => editor.close());
+    editor.showModal();
+  });
+
+  return {
+    element,
+    show({output: {mask}, mask_size}) {
+      const isEdited = field.value !== actual;
+      actual = mask && mask_size && !mask.includes('@') ? `${mask}@${mask_size}` : mask || '';
+      if (!isEdited && field.value !== actual) field.value = actual;
+    },
+  };
+}
+
+find(editor, '.close').addEventListener('click', () => editor.close());
+window.addEventListener('hashchange', () => editor.close());
