@@ -19,7 +19,8 @@ function hintFor({passthrough, output: {bitrate, max_bytes}, renditions}) {
     return 'The camera\'s own JPEGs go out as they came. ' +
         'With a quality, they are encoded again for everyone.';
   }
-  const [{bitrate_out: taken}] = renditions;
+  const own = renditions.filter(({output, rung}) => !rung && !Object.keys(output).length);
+  const taken = Math.max(...own.map(({bitrate_out}) => bitrate_out));
   if (bitrate && taken > OVERSHOOT * bitrate) {
     return `The bitrate of ${figure(bitrate / 1e6)} Mbit/s is not met: the stream takes ` +
         `${figure(taken / 1e6)}. If that lasts, lower its size or its rate.`;
