@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
 PYTHONPATH=../../tests/e2e /usr/bin/python3 -B - <<'END'
-import json, time, unittest
+import contextlib, json, time, unittest
 from browsers import Keys, Page, Producer
 from harness import ffmpeg
 
@@ -19,10 +19,11 @@ class Picture(Page):
         frames = [
             f"FRAME XMETA={json.dumps({'zoom': 50 + at, 'focus': 'locked'})}\n".encode()
             + video[at * SIZE:(at + 1) * SIZE] for at in range(20)]
-        daemon = self.serve(f"--output=scope={self.folder}/all/%H%M%S.mkv",
-                            f"--output=scope={self.folder}/moved/scope.mkv#when=motion")
+        with contextlib.chdir(self.folder):
+            daemon = self.serve("--output=scope=all/scope.mkv",
+                                "--output=scope=moved/scope.mkv#when=motion")
         # It stands, moves, stands and is down, and then all but the last again.
-        for pause in 0, 6:
+        for pause in 0, 12:
             time.sleep(pause)
             producer = Producer(daemon, "scope", frames[:1] * 30 + frames + frames[-1:] * 99,
                                 "size=640x360 range=limited matrix=601 markers=on")

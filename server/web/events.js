@@ -29,10 +29,10 @@ let shown = null;
  * @param {SiteEvent} event
  * @return {HTMLElement}
  */
-function itemOf({time, type, stream, producer, message, node}) {
+function itemOf({time, type, stream, producer, message, node, file}) {
   const [title, tone] = TYPES[type] || [capitalised(type.replace(/_/g, ' ')), 'quiet'];
   const sender = producer && !message.includes(producer) ? producer : '';
-  const origin = [sender, node && `on ${node}`].filter(Boolean).join(' ');
+  const origin = [sender, file, node && `on ${node}`].filter(Boolean).join(' ');
   const text = create('p', '', message, create('span', 'hint', origin && ` (${origin})`));
   const item = create(
       'li', 'event', create('time', '', moment(time)), create('span', 'state', title),

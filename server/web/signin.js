@@ -95,7 +95,10 @@ export async function asAdmin(verb, request) {
  * @return {Promise<boolean>} Whether it has the right now.
  */
 export async function becomeAdmin(why) {
-  return site.access?.may_change || ask('This needs the admin token', why, 'Sign in', true);
+  if (site.access?.may_change) return true;
+  const accepted = await ask('This needs the admin token', why, 'Sign in', true);
+  if (accepted) await refresh();
+  return accepted;
 }
 
 async function signInFromAddress() {

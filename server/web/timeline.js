@@ -266,9 +266,12 @@ export class Timeline {
   showExtent() {
     const {extent, spans, name} = this;
     const {from = this.marks.to, to = from} = this.marks;
+    const moved = movementsOf(name, spans, serverTime());
+    // Few streams have their movement measured, and the others must not seem to have had none.
+    find(this.element, '.legend .moved').hidden = !moved.length;
     drawTrack(this.track, extent, {
       recorded: spans,
-      moved: movementsOf(name, spans, serverTime()),
+      moved,
       chosen: from && to ? [{from, to}] : [],
     });
     this.render();

@@ -99,6 +99,7 @@
  * @property {?string} stream
  * @property {?string} producer
  * @property {string} message
+ * @property {?string} file
  * @property {?string} node
  */
 
