@@ -1,10 +1,15 @@
 #include "server/http/past.h"
 
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+
 #include "encoder/codecs.h"
 #include "server/http/access.h"
 #include "server/http/handlers.h"
 #include "server/http/location.h"
 #include "server/http/viewer_query.h"
+#include "server/net/json_fields.h"
 #include "server/net/metadata.h"
 
 namespace mjpegd {
@@ -43,6 +48,21 @@ Result<std::deque<Packet>> parse_recorded_frames(const Packet& body) {
     rest.remove_prefix(head->meta_bytes + head->bytes);
   }
   return frames;
+}
+
+/// What a stream's live picture is cut to and has drawn on it, by its status.
+Result<Reshaping> reshaping_in_status(std::string_view status) {
+  boost::system::error_code error;
+  const boost::json::value parsed = boost::json::parse(status, error);
+  const boost::json::value* output = parsed.find_pointer("/output", error);
+  if (output == nullptr) return other_protocol_refusal();
+  Fields keys = TRY(parse_json_fields(boost::json::serialize(*output)));
+  static constexpr std::array kReshapingKeys = {
+      "crop", "width", "height", "fit", "square_pixels", "rotate", "flip", "clock", "caption"};
+  std::erase_if(keys, [](const Field& field) {
+    return std::ranges::find(kReshapingKeys, field.key) == kReshapingKeys.end();
+  });
+  return TRY(RecipePatch::parse(keys)).options().output.reshaping;
 }
 
 }  // namespace
@@ -138,8 +158,13 @@ std::vector<Node> Past::nodes() const {
 
 Result<Recipe> Past::present_recipe() const {
   const Hub& hub = exchange_.service.hub;
-  if (const std::shared_ptr<Stream> found = hub.find(stream_)) return found->recipe();
-  return TRY(hub.options_for(stream_, {})).output;
+  const std::shared_ptr<Stream> found = hub.find(stream_);
+  Recipe recipe = found ? found->recipe() : Recipe();
+  if (!found) recipe = TRY(hub.options_for(stream_, {})).output;
+  // A mask spreads to every node, but a PATCH or a producer's keys stay with the live picture.
+  if (const auto owner = as_admin_ ? std::nullopt : exchange_.service.cluster.owner(stream_))
+    recipe.reshaping = TRY(reshaping_in_status(owner->advert.status));
+  return recipe;
 }
 
 bool Past::outdated() const {

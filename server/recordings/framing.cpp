@@ -100,6 +100,24 @@ Result<std::optional<Rectangle>> crop_for_past(const Framing& framing, Size pict
   return placed;
 }
 
+/// As in live video, only the admin gets a picture without the stream's caption and clock.
+Result<Reshaping> with_streams_text(Reshaping asked, const Framing& framing,
+                                    const Reshaping& streams, const RecipePatch& keys) {
+  const bool captions = !streams.caption.empty();
+  if ((captions && keys.has(&Reshaping::caption) && asked.caption != streams.caption) ||
+      (streams.clock && keys.has(&Reshaping::clock) && !asked.clock))
+    return errors::forbidden(
+        "these keys would change the stream's caption or clock: leave them out, or give the admin "
+        "token");
+  // A cut can take away the text that was recorded.
+  const bool cuts = cuts_picture(asked);
+  if (captions) asked.caption = cuts || !framing.has_caption ? streams.caption : "";
+  if (streams.clock) asked.clock = cuts || !framing.has_clock;
+  // The clock goes where a caption by itself stands, so that is drawn again below it.
+  if (captions && asked.clock) asked.caption = streams.caption;
+  return asked;
+}
+
 }  // namespace
 
 Framing Framing::of(const Plan& plan) {
@@ -109,8 +127,10 @@ Framing Framing::of(const Plan& plan) {
           .window = plan.geometry.window,
           .turn = Turn::of(recipe.reshaping.rotate, recipe.reshaping.flip),
           .masked = masked ? *masked : std::vector<Rectangle>(),
-          .loose = recipe.settings.filters.stabilize ||
-                   plan.format.ignored_orientation != Orientation{}};
+          .loose =
+              recipe.settings.filters.stabilize || plan.format.ignored_orientation != Orientation{},
+          .has_caption = !recipe.reshaping.caption.empty(),
+          .has_clock = recipe.reshaping.clock};
 }
 
 Framing Framing::guess(const FrameFormat& picture, const Recipe& recipe) {
@@ -119,7 +139,9 @@ Framing Framing::guess(const FrameFormat& picture, const Recipe& recipe) {
   return {.source = picture,
           .window = {{picture.width, picture.height}},
           .loose = cuts_picture(reshaping) || reshaping.rotate != 0 || reshaping.flip ||
-                   recipe.settings.filters.stabilize || (scaled && recipe.mask.needs_size())};
+                   recipe.settings.filters.stabilize || (scaled && recipe.mask.needs_size()),
+          .has_caption = !reshaping.caption.empty(),
+          .has_clock = reshaping.clock};
 }
 
 Fields Framing::fields() const {
@@ -134,6 +156,8 @@ Fields Framing::fields() const {
   if (!turned.empty()) all.push_back({"turn", turned});
   if (!masked.empty()) all.push_back({"masked", show_mask({masked})});
   if (loose) all.push_back({"loose", "on"});
+  if (has_caption) all.push_back({"caption", "on"});
+  if (has_clock) all.push_back({"clock", "on"});
   return all;
 }
 
@@ -155,7 +179,9 @@ std::optional<Framing> Framing::parse(Fields fields) {
                  .window = *part,
                  .turn = {has('t'), has('x'), has('y')},
                  .masked = mask->parts,
-                 .loose = take_field(fields, "loose").has_value()};
+                 .loose = take_field(fields, "loose").has_value(),
+                 .has_caption = take_field(fields, "caption").has_value(),
+                 .has_clock = take_field(fields, "clock").has_value()};
 }
 
 std::string with_recorded_comment(const Packet& packet, std::optional<std::int64_t> producers_pts,
@@ -172,6 +198,9 @@ Result<Recipe> recipe_for_past(const Framing& framing, Size picture, const Recip
   recipe.fps = recipe.idle_fps = std::nullopt;
   recipe.mask = TRY(mask_for_past(framing, picture, streams.mask));
   recipe.reshaping.crop = TRY(crop_for_past(framing, picture, streams.reshaping, viewer));
+  if (!viewer.is_admin)
+    recipe.reshaping =
+        TRY(with_streams_text(recipe.reshaping, framing, streams.reshaping, viewer.keys));
   return recipe;
 }
 

@@ -18,6 +18,8 @@ struct Framing {
   Turn turn;
   std::vector<Rectangle> masked;  ///< In the source.
   bool loose = false;             ///< Nobody can tell where a place of the source is in it.
+  bool has_caption = false;
+  bool has_clock = false;
 
   static Framing of(const Plan& plan);
 
@@ -35,7 +37,7 @@ std::string with_recorded_comment(const Packet& packet, std::optional<std::int64
 /// Who asks for recorded frames, and with which keys.
 struct PastViewer {
   RecipePatch keys;
-  bool is_admin = false;  ///< It may see what the stream's crop cuts away.
+  bool is_admin = false;  ///< It is not held to the stream's crop, caption and clock.
 };
 
 /// What must be done to a recorded picture for that viewer, under the stream's present recipe. It

@@ -49,7 +49,8 @@ Result<Packet> Replay::show(const RecordedFrame& frame, const Track& track, cons
         "file on the server, or change the mask");
   return errors::bad_option(
       "this was recorded as JPEG 2000, which is played only as it is: use snapshot.jp2, stream.j2k "
-      "or clip.mkv, with no keys, and as the admin if the stream has been cropped since");
+      "or clip.mkv, with no keys, and as the admin if it lacks the stream's crop, caption or "
+      "clock");
 }
 
 Result<Packet> Replay::encode(const Packet& recorded, const Recipe& recipe) {

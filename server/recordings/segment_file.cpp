@@ -15,6 +15,7 @@ using MaybeFrame = std::optional<RecordedFrame>;
 
 /// A search looks past so many damaged frames in a row.
 constexpr std::size_t kMostProbes = 16;
+constexpr std::string_view kCodestreamStart = "\xFF\x4F\xFF\x51";
 
 bool describe_recorded_jpeg(std::string_view jpeg, FrameFormat& format) {
   JpegScanner scanner;
@@ -26,9 +27,8 @@ bool describe_recorded_jpeg(std::string_view jpeg, FrameFormat& format) {
 
 /// Takes off the boxes that mark YUV 4:4:4 in a container, and reads the codestream's SIZ.
 bool describe_recorded_j2k(std::string_view& picture, FrameFormat& format) {
-  constexpr std::string_view kStart = "\xFF\x4F\xFF\x51";
   constexpr std::size_t kComponentsAt = 40;
-  const std::size_t start = picture.find(kStart);
+  const std::size_t start = picture.find(kCodestreamStart);
   if (start == std::string_view::npos || picture.size() < start + kComponentsAt + 8) return false;
   picture.remove_prefix(start);
   const std::span<const std::uint8_t> siz = bytes_of(picture);
@@ -93,12 +93,18 @@ Result<MaybeFrame> SegmentFile::read(std::size_t frame) {
 }
 
 Result<MaybeFrame> SegmentFile::read_placed(GrowingIndex::Place place) {
-  std::string picture(place.bytes, '\0');
+  // A frame begins earlier by what follows it: AVI's padding, or a duration in Matroska.
+  constexpr std::uint64_t kMostTrailingBytes = 16;
+  const std::size_t slack = std::min(kMostTrailingBytes, place.offset);
+  std::string bytes(slack + place.bytes, '\0');
   file_.clear();
-  file_.seekg(static_cast<std::streamoff>(place.offset));
-  if (!file_.read(picture.data(), std::ssize(picture))) return MaybeFrame();
+  file_.seekg(static_cast<std::streamoff>(place.offset - slack));
+  if (!file_.read(bytes.data(), std::ssize(bytes))) return MaybeFrame();
+  const std::size_t start =
+      bytes.rfind(index_->codec == Codec::jpeg ? kJpegStart : kCodestreamStart, slack);
+  if (start == std::string::npos) return MaybeFrame();
   return unwrap(
-      picture,
+      std::string_view(bytes).substr(start, place.bytes),
       {.stamp = {.arrival = name_.time()}, .format = index_->format, .codec = index_->codec});
 }
 

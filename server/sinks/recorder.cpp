@@ -45,9 +45,8 @@ class Recorder final : public Sink {
     ++open_->frames;
     open_->unsynced = true;
     open_->bytes = open_->status().size;
-    // Each container has written the frame last. AVI has padded it to an even length.
-    const std::size_t padding = pads_frames_ ? picture.size() % 2 : 0;
-    open_->index->add({open_->bytes - padding - picture.size(), picture.size()});
+    // Each container has written the frame last, but for a few bytes that SegmentFile allows for.
+    open_->index->add({open_->bytes - picture.size(), picture.size()});
     return {};
   }
 
@@ -191,7 +190,6 @@ class Recorder final : public Sink {
   }
 
   const std::filesystem::path path_;
-  const bool pads_frames_ = lower(path_.native()).ends_with(".avi");
   const RecordingLimits limits_;
   const bool time_lapse_;
   Syncer& syncer_;

@@ -24,7 +24,7 @@ def noise_jpegs():
     return encode(y4m(NOISE, "W64 H48 F25:1"))
 
 
-def record(daemon, frames, first=0, keys=""):
+def record(daemon, frames, first=0, keys="", size="64x48"):
     """Sends the frames, each with its number, and waits until every output has them."""
     def written():
         return [count for name, count in daemon.metrics().items()
@@ -32,7 +32,7 @@ def record(daemon, frames, first=0, keys=""):
 
     before = written()
     with socket.create_connection(("127.0.0.1", daemon.tcp), PATIENCE) as producer:
-        producer.sendall(f"MJPEGD/1 name=cam size=64x48 rate=25 markers=on {keys}\n".encode())
+        producer.sendall(f"MJPEGD/1 name=cam size={size} rate=25 markers=on {keys}\n".encode())
         for sent, frame in enumerate(frames):
             number = first + sent
             producer.sendall(b'FRAME XPTS=%d XMETA={"n": %d}\n' % (40_000 * number, number) + frame)
@@ -305,6 +305,27 @@ class Rights(Recorded):
             self.assertEqual([size_of(jpeg) for _, jpeg in parts], sizes)
         self.assertEqual(daemon.ask("/streams/cam/clip.mkv?from=0&token=look&crop=off").status, 403)
 
+    def test_only_the_admin_gets_the_past_without_the_caption_or_the_clock(self):
+        for key, text in (("caption", "Ours"), ("clock", "on")):
+            options = (f"--set=cam.{key}={text}", "--set=cam.playback=view",
+                       "--output", f"cam={self.folder}/{key}/bare.mkv#{key}=off")
+            daemon = self.recorder(*options, output=f"{key}/cam.mkv")
+            record(daemon, [b"\xff" * 640 * 96 + b"\x80" * 640 * 48], size="640x96")
+            daemon.stop()
+            daemon = self.recorder(*options, *self.TOKENS, output=f"{key}/cam.mkv")
+
+            def picture(query):
+                return replay(daemon, f"from=0&{query}")[0][1]
+
+            with self.subTest(key):
+                self.assertEqual(picture("token=look"), picture("token=rule"))
+                for query in ("output=bare.mkv", "crop=600x48%2B0%2B48"):
+                    self.assertIsNone(dark_box(picture(f"token=rule&{query}")), query)
+                    self.assertIsNotNone(dark_box(picture(f"token=look&{query}")), query)
+                refused = daemon.ask(f"/streams/cam/clip.mkv?from=0&token=look&{key}=off")
+                self.assertEqual(refused.status, 403)
+            daemon.stop()
+
 
 class Nodes(ClusterTest):
     def test_any_node_joins_what_the_others_have_recorded(self):
@@ -324,3 +345,16 @@ class Nodes(ClusterTest):
             self.assertEqual(node.status("cam")["playback"], "admin")
         nodes[2].token = "look"
         self.assertEqual(nodes[2].ask("/streams/cam/stream.mjpg?from=0").status, 403)
+
+    def test_a_crop_on_the_producers_node_holds_for_what_the_others_have_recorded(self):
+        nodes = self.cluster_of([("--output", f"cam={self.folder}/{name}/cam.mkv") for name in "ab"]
+                                + [()], "--admin-token=rule", "--view-token=look",
+                                "--set=cam.playback=view", token="rule")
+        record(nodes[0], NOISE[:1])
+        record(nodes[1], NOISE[:1], 1)
+        nodes[1].fetch("/streams/cam", "PATCH", '{"crop": "32x16+16+16"}')
+        nodes[0].listing()  # It asks the others now, and not at its next tick.
+        for node in nodes:
+            self.assertEqual([size_of(jpeg) for _, jpeg in replay(node)], [(64, 48)] * 2)
+            node.token = "look"
+            self.assertEqual([size_of(jpeg) for _, jpeg in replay(node)], [(32, 16)] * 2)
