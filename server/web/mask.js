@@ -10,6 +10,7 @@ import {asAdmin, becomeAdmin} from './signin.js';
 const WHOLE = Object.fromEntries(
     'crop width height rotate flip caption clock bitrate max_bytes'.split(' ').map(
         (key) => [key, 'off']));
+const OVERTAKEN = 'Not changed: the mask was changed elsewhere meanwhile. Cancel, and draw again.';
 
 const editor = /** @type {HTMLDialogElement} */ (find(document, '#mask-editor'));
 const sheet = new Sheet(editor);
@@ -49,8 +50,16 @@ export function maskPanel(name) {
       return;
     }
     forgetOutcome(editor);
-    sheet.load(bitmap, actual);
-    find(editor, '.primary').onclick = () => send(editor, sheet.text(), () => editor.close());
+    const loaded = actual;
+    sheet.load(bitmap, loaded);
+    find(editor, '.primary').onclick = () => {
+      // The sheet replaces the whole mask, so it would uncover what another has hidden since.
+      if (actual === loaded || actual === sheet.text()) {
+        send(editor, sheet.text(), () => editor.close());
+      } else {
+        tell(editor, '.problem', OVERTAKEN);
+      }
+    };
     editor.showModal();
   });
 

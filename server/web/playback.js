@@ -30,7 +30,7 @@ export class Playback {
     this.steps = 0;
     /** @private */
     this.fetching = false;
-    /** @private @type {?number} The replay's newest frame, which may not be drawn yet. */
+    /** @private @type {?number} The time of the newest frame, which may not be drawn yet. */
     this.arrived = null;
 
     const {video} = screen;
@@ -98,17 +98,19 @@ export class Playback {
   }
 
   goLive() {
+    // While the server can't be reached, the screen would take a running replay for live video.
+    if (this.speed) this.screen.video.src = '';
     this.forget();
     this.time = null;
-    this.speed = 0;
     this.lack = '';
     this.screen.showPast(null);
     this.onChange();
   }
 
-  /** Drops the frames that were asked for and have not come. */
+  /** Ignores the frames that were asked for and have not come. */
   forget() {
     this.turn++;
+    this.speed = 0;
     this.sought = null;
     this.steps = 0;
   }
@@ -146,6 +148,9 @@ export class Playback {
         this.lack = capitalised(message);
       } else if (!step) {
         this.lack = 'Nothing was recorded at this time.';
+      } else if (![this.arrived, this.screen.video.frame?.timestamp].includes(this.time)) {
+        // The picture is not of this moment, as after a step back from live.
+        this.lack = `Nothing was recorded ${step > 0 ? 'after' : 'before'} this time.`;
       }
       this.tell();
     }

@@ -10,7 +10,7 @@ import {becomeAdmin} from './signin.js';
 import {publish, serverTime, site} from './site.js';
 import {token} from './storage.js';
 import {drawTrack, shareOf} from './track.js';
-import {duration, localIso, moment} from './words.js';
+import {duration, fromLocalIso, localIso, moment} from './words.js';
 
 const DAY = 86400;
 const SNAP_PIXELS = 8;
@@ -187,7 +187,7 @@ export class Timeline {
 
   /** @private */
   goToTyped() {
-    const time = new Date(this.typed.value).getTime() / 1000;
+    const time = fromLocalIso(this.typed.value, this.time);
     // While a year is typed, it passes through 2, 20 and 202.
     if (time > 0) this.seek(time, 1);
   }

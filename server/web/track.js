@@ -1,6 +1,7 @@
 // Draws the timeline's track: what was recorded, what moved, and the local times under it.
 
 import {create, find, setChildren} from './dom.js';
+import {offsetAt} from './words.js';
 
 const WIDTH = 1000;  // Of the SVG's viewBox.
 const THINNEST = 3;
@@ -41,10 +42,8 @@ function outline(extent, stretches, top) {
       bars.push({left, right: Math.max(right, left + THINNEST)});
     }
   }
-  return bars
-      .map(({left,
-             right}) => `M${left.toFixed(1)} ${top}H${right.toFixed(1)}V10H${left.toFixed(1)}z`)
-      .join('');
+  const edges = bars.map(({left, right}) => [left.toFixed(1), right.toFixed(1)]);
+  return edges.map(([left, right]) => `M${left} ${top}H${right}V10H${left}z`).join('');
 }
 
 /**
@@ -55,12 +54,11 @@ function outline(extent, stretches, top) {
 function ticksOf(extent, most) {
   const {from, to} = extent;
   const step = TICK_STEPS.find((each) => each * most >= to - from) || to - from;
-  /** @type {(time: number) => number} */
-  const offsetAt = (time) => 60 * new Date(1000 * time).getTimezoneOffset();
   const ticks = [];
   const first = Math.ceil((from - offsetAt(from)) / step) * step;
   for (let local = first; local + offsetAt(to) < to; local += step) {
     const time = local + offsetAt(local + offsetAt(from));
+    if (time - offsetAt(time) !== local) continue;  // The start of summer time has skipped it.
     const date = new Date(1000 * time);
     const label = local % DAY === 0 ?
         date.toLocaleDateString([], {day: 'numeric', month: 'short'}) :

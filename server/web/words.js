@@ -63,11 +63,27 @@ export function moment(time) {
 
 /**
  * @param {number} time In Unix seconds.
+ * @return {number} The seconds by which the local time is then behind UTC.
+ */
+export function offsetAt(time) { return 60 * new Date(1000 * time).getTimezoneOffset(); }
+
+/**
+ * @param {number} time In Unix seconds.
  * @return {string} The local time to the second, as in "2026-01-31T14:05:00".
  */
 export function localIso(time) {
-  const offset = 60 * new Date(1000 * time).getTimezoneOffset();
-  return new Date(1000 * (time - offset)).toISOString().slice(0, 19);
+  return new Date(1000 * (time - offsetAt(time))).toISOString().slice(0, 19);
+}
+
+/**
+ * @param {string} text A local time, as `localIso` writes it.
+ * @param {number} near An hour comes twice when summer time ends, and this time's side is taken.
+ * @return {number} Unix seconds, or NaN.
+ */
+export function fromLocalIso(text, near) {
+  const first = new Date(text).getTime() / 1000;
+  const other = first + offsetAt(near) - offsetAt(first);
+  return offsetAt(other) === offsetAt(near) ? other : first;
 }
 
 /**

@@ -39,6 +39,11 @@ class Timeline(Phone, Page):
             time.sleep(0 if numbers.start else 4)
         return self.serve(*arguments)
 
+    def use_zone(self, zone):
+        command = "Emulation.setTimezoneOverride"
+        self.browser.execute_cdp_cmd(command, {"timezoneId": zone})
+        self.addCleanup(self.browser.execute_cdp_cmd, command, {"timezoneId": ""})
+
     def await_frame(self, number, state="recorded"):
         self.await_texts("#detail header .state, .metadata pre", [state, '{"n": %d}' % number])
         self.assertAlmostEqual(self.call(READ_PIXEL, VIDEO), 32 * number, delta=2)
@@ -96,9 +101,7 @@ class Timeline(Phone, Page):
     def test_a_time_is_typed_in_the_browsers_zone_and_the_element_ends_a_replay(self):
         daemon = self.record()
         if self.in_chromium:
-            command = "Emulation.setTimezoneOverride"
-            self.browser.execute_cdp_cmd(command, {"timezoneId": "Asia/Kathmandu"})
-            self.addCleanup(self.browser.execute_cdp_cmd, command, {"timezoneId": ""})
+            self.use_zone("Asia/Kathmandu")
         self.visit(daemon.url("/#token=boss"))
         self.await_texts("#role", ["Signed in as admin"])
         self.find(".tile a").click()
@@ -118,6 +121,28 @@ class Timeline(Phone, Page):
         }""", f"/streams/cam?token=boss&from={self.times[2]:.6f}&to={self.times[5]:.6f}&speed=4")
         self.await_equal(lambda: self.call("() => seen"),
                          ["connecting", 2, "playing", 3, 4, 5, "ended"])
+
+    def test_a_live_picture_does_not_pass_for_a_recorded_one(self):
+        daemon = self.serve(f"--output=cam={self.folder}/cam.mkv#when=trigger")
+        Producer(daemon, "cam")
+        self.visit(daemon.url("/#cam"))
+        self.await_white(VIDEO)
+        self.find(".track").send_keys(Keys.LEFT)
+        self.await_texts("#detail header .state, .timeline .doubt",
+                         ["no frame", "Nothing was recorded before this time."])
+
+    def test_a_time_in_the_repeated_hour_stays_on_its_side(self):
+        if not self.in_chromium:
+            self.skipTest("only Chromium's time zone can be set")
+        self.use_zone("Europe/Berlin")
+        self.visit(self.serve().url("/"))
+        change = 1792890000  # 25 October 2026, when 03:00 becomes 02:00.
+        self.call("""(change) => {
+            import('/assets/words.js').then(({fromLocalIso}) => window.times = [
+                ['02:30', -60], ['02:30', 60], ['01:30', 60], ['03:30', -60],
+            ].map(([clock, near]) => fromLocalIso(`2026-10-25T${clock}`, change + near) - change));
+        }""", change)
+        self.await_equal(lambda: self.call("() => window.times"), [-1800, 1800, -5400, 5400])
 
     def test_movement_is_marked_and_told(self):
         daemon = self.serve(f"--output=cam={self.folder}/cam.mkv#when=motion&before=1&after=1")
@@ -164,6 +189,16 @@ class Picture(Phone, Page):
         self.await_texts("#mask-editor", [])
         self.assertEqual(self.value("#mask input"), mask)
         eventually(lambda: self.call(READ_PIXEL, VIDEO) < 8)
+
+        self.find("#mask .draw").send_keys(Keys.ENTER)
+        self.find(".sheet")
+        wider = "100x50+0+0@100x50"
+        daemon.fetch("/streams/cam?token=boss", "PATCH", json.dumps({"mask": wider}))
+        self.await_equal(lambda: self.value("#mask input"), wider)
+        self.find("#mask-editor .primary").send_keys(Keys.ENTER)
+        self.await_text("#mask-editor .problem", "changed elsewhere")
+        await_mask(wider)
+        self.find("#mask-editor .close").send_keys(Keys.ENTER)
 
         self.find("#mask input").clear()
         self.find("#mask input").send_keys(Keys.ENTER)
