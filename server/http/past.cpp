@@ -69,11 +69,12 @@ Result<Reshaping> reshaping_in_status(std::string_view status) {
 
 Past::Past(const Exchange& exchange) : exchange_(exchange), stream_(stream_name(exchange)) {}
 
-Past::~Past() { discard(std::move(replay_)); }
-
-void Past::discard(std::shared_ptr<void> object) try {
-  if (object) seat_->post([object = std::move(object), seat = seat_] {});
-} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is destroyed here instead.
+/// The replay is destroyed on a replay thread, since to close a file can take long.
+Past::~Past() {
+  try {
+    if (replay_) seat_->post([replay = std::move(replay_), seat = seat_] {});
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is destroyed here instead.
+  }
 }
 
 Answer Past::open(std::optional<Codec> codec) {
@@ -113,7 +114,9 @@ Answer Past::open(std::optional<Codec> codec) {
   const Result<> chosen = choose_tracks(std::move(own.tracks), codec);
   const Result<RecipePatch> keys = chosen ? output_keys_in(exchange_.request) : chosen.error();
   if (!keys) co_return error_response(keys.error());
-  const auto seat = service.replay_threads.take_seat();
+  if (const Codec* asked = keys->find(&Settings::codec); asked != nullptr && *asked != codec)
+    co_return error_response(errors::bad_option("this URL decides the codec: leave codec out"));
+  const auto seat = service.replay_threads.take_seat(/*for_admin=*/as_admin_);
   if (!seat) co_return error_response(seat.error());
   seat_ = *seat;
   codec_ = codec;

@@ -37,9 +37,6 @@ class Past : NoCopy {
   template <class T>
   Task<Result<T>> run(std::function<Result<T>()> work);
 
-  /// Has the object destroyed on a replay thread, since to close a file can take long.
-  void discard(std::shared_ptr<void> object);
-
   [[nodiscard]] const std::string& stream() const { return stream_; }
   [[nodiscard]] const std::vector<Track>& tracks() const { return tracks_; }
   [[nodiscard]] std::vector<Node> nodes() const;

@@ -10,19 +10,12 @@
 #include "server/http/json.h"
 #include "server/http/location.h"
 #include "server/log/log.h"
+#include "server/recordings/segment_name.h"
 
 namespace mjpegd {
 namespace {
 
 constexpr int kMostTriggerSeconds = 366 * 24 * 3600;
-constexpr std::size_t kLongestTriggerLabel = 64;
-
-bool is_trigger_label(std::string_view text) {
-  return text.size() <= kLongestTriggerLabel && std::ranges::all_of(text, [](char one) {
-           return (one >= 'a' && one <= 'z') || (one >= 'A' && one <= 'Z') ||
-                  (one >= '0' && one <= '9') || one == '_' || one == '-';
-         });
-}
 
 Result<Trigger> parse_trigger(std::string_view body) {
   const Error malformed = errors::bad_option(
@@ -43,10 +36,10 @@ Result<Trigger> parse_trigger(std::string_view body) {
     }
   }
   if (trigger.length.count() < 0 || trigger.length.count() > kMostTriggerSeconds) return malformed;
-  if (is_trigger_label(trigger.label)) return trigger;
+  if (trigger.label.empty() || SegmentName::is_label(trigger.label)) return trigger;
   return errors::bad_option(
       "the label {} can't go into a file's name: give up to {} of A-Z, a-z, 0-9, _ and -",
-      quote(trigger.label), kLongestTriggerLabel);
+      quote(trigger.label), SegmentName::kLongestLabel);
 }
 
 }  // namespace

@@ -49,12 +49,12 @@ ReplayThreads::ReplayThreads() : queue_(std::make_shared<Queue>()) {}
 
 ReplayThreads::~ReplayThreads() { stop(std::chrono::steady_clock::now()); }
 
-Result<std::shared_ptr<ReplayThreads::Seat>> ReplayThreads::take_seat() {
+Result<std::shared_ptr<ReplayThreads::Seat>> ReplayThreads::take_seat(bool for_admin) {
   const std::scoped_lock lock(queue_->mutex);
   if (queue_->stopped) return errors::unavailable("the server is stopping");
-  if (queue_->seats == kMostSeats)
+  if (queue_->seats >= (for_admin ? kMostSeats : kMostForViewers))
     return errors::unavailable("{} requests for recordings are under way: try again later",
-                               kMostSeats);
+                               queue_->seats);
   try {
     threads_.reserve(kThreads);
     if (threads_.size() <= std::min(queue_->seats, kThreads - 1))

@@ -18,6 +18,8 @@ class ReplayThreads : NoCopy {
  public:
   static constexpr std::size_t kThreads = 4;
   static constexpr std::size_t kMostSeats = 32;
+  /// Viewers leave the last seats free, so that they can't shut the admin out.
+  static constexpr std::size_t kMostForViewers = 24;
 
   /// One request's right to have work done. Its jobs must keep it alive, so that work which hangs
   /// on a disk still counts.
@@ -37,7 +39,7 @@ class ReplayThreads : NoCopy {
   ~ReplayThreads();
 
   /// Fails while all seats are taken.
-  Result<std::shared_ptr<Seat>> take_seat();
+  Result<std::shared_ptr<Seat>> take_seat(bool for_admin);
 
   /// Gives false if a thread is still at work then.
   bool stop(std::chrono::steady_clock::time_point deadline);

@@ -11,15 +11,14 @@ namespace mjpegd {
 namespace {
 
 constexpr std::string_view kStampShape = "-00000000-000000-000";
-constexpr std::size_t kLongestLabel = 64;
 
-bool is_segment_label(std::string_view text) {
+}  // namespace
+
+bool SegmentName::is_label(std::string_view text) {
   return !text.empty() && text.size() <= kLongestLabel && std::ranges::all_of(text, [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '-';
   });
 }
-
-}  // namespace
 
 SegmentName::SegmentName(WallTime first_frame, std::string_view label)
     : label_(label.empty() ? nullptr : std::make_shared<const std::string>(label)) {
@@ -44,7 +43,7 @@ std::optional<SegmentName> SegmentName::parse(std::string_view file, std::string
   }
   file.remove_prefix(kStampShape.size());
   if (file.empty()) return name;
-  if (file[0] != '-' || !is_segment_label(file.substr(1))) return {};
+  if (file[0] != '-' || !is_label(file.substr(1))) return {};
   name.label_ = std::make_shared<const std::string>(file.substr(1));
   return name;
 }

@@ -18,6 +18,11 @@ using WallTime = std::chrono::system_clock::time_point;
 /// time of their first frame. Millions of whole paths would not fit in memory.
 class SegmentName {
  public:
+  static constexpr std::size_t kLongestLabel = 64;
+
+  /// Whether it is one or more of A-Z, a-z, 0-9, _ and -, and short enough.
+  static bool is_label(std::string_view text);
+
   SegmentName() = default;
   /// The time is cut to milliseconds.
   explicit SegmentName(WallTime first_frame, std::string_view label = "");

@@ -245,6 +245,16 @@ class Rights(Recorded):
     def statuses(self, daemon, token):
         return {daemon.ask(f"/streams/cam/{route}&token={token}").status for route in self.ROUTES}
 
+    def test_viewers_leave_room_for_the_admin(self):
+        self.old_segments([0, 60])
+        daemon = self.recorder(*self.TOKENS, "--set=cam.playback=view")
+        viewers = [daemon.open("/streams/cam/stream.mjpg?from=0&speed=0.01&token=look")
+                   for _ in range(25)]
+        self.assertEqual([viewer.status for viewer in viewers], [200] * 24 + [503])
+        self.assertEqual(daemon.ask("/streams/cam/recordings?token=rule").status, 200)
+        for route in f"snapshot.jpg?at={NOON}", "clip.mkv?from=0":
+            self.assertEqual(daemon.ask(f"/streams/cam/{route}&codec=j2k&token=rule").status, 400)
+
     def test_playback_says_who_and_a_link_never_may(self):
         self.old_segments([0])
         for option, who, viewers in (([], "admin", 403),
