@@ -77,6 +77,12 @@ std::string_view playback_of(const std::string& stream, std::span<const OutputSt
   return {};
 }
 
+json::object input_object(const FrameFormat& format) {
+  InputOptions input = spell_out(format);
+  if (format.ignored_orientation != Orientation{}) input.follow_orientation = false;
+  return options_object(show_options(input));
+}
+
 json::object stream_object(const StreamStatus& stream, std::span<const OutputStatus> outputs) {
   json::array renditions;
   double fastest = 0;
@@ -129,8 +135,7 @@ json::object stream_object(const StreamStatus& stream, std::span<const OutputSta
       {"bitrate_out", static_cast<std::int64_t>(bitrate)},
       {"bitrate_sent", static_cast<std::int64_t>(stream.bits_sent_per_second)},
       {"delay_ms", 1e3 * stream.counts.recent_delay},
-      {"input", stream.format ? json::value(options_object(show_options(spell_out(*stream.format))))
-                              : json::value()},
+      {"input", stream.format ? json::value(input_object(*stream.format)) : json::value()},
       {"output", options_object(show_options(in_force))},
       {"configured", restoring_object(stream.configured)},
       {"mask_size", text_or_null(mask_size ? show_size(*mask_size) : "")},

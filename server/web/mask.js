@@ -11,6 +11,8 @@ const WHOLE = Object.fromEntries(
     'crop width height rotate flip caption clock bitrate max_bytes'.split(' ').map(
         (key) => [key, 'off']));
 const OVERTAKEN = 'Not changed: the mask was changed elsewhere meanwhile. Cancel, and draw again.';
+const NOT_UPRIGHT = 'With orientation=ignore the picture is not upright, so a drawn mask would ' +
+    'miss its place. Type the mask, as measured on the upright picture.';
 
 const editor = /** @type {HTMLDialogElement} */ (find(document, '#mask-editor'));
 const sheet = new Sheet(editor);
@@ -24,6 +26,7 @@ export function maskPanel(name) {
   const field = /** @type {HTMLInputElement} */ (find(element, 'input'));
   /** The mask in force, with the size that it was drawn on. */
   let actual = '';
+  let isUpright = true;
 
   /** @type {(panel: HTMLElement, mask: string, onDone: () => void) => Promise<void>} */
   async function send(panel, mask, onDone) {
@@ -41,6 +44,10 @@ export function maskPanel(name) {
   });
   find(element, '.draw').addEventListener('click', async () => {
     forgetOutcome(element);
+    if (!isUpright) {
+      tell(element, '.problem', NOT_UPRIGHT);
+      return;
+    }
     if (!await becomeAdmin('Only the admin may see the whole picture, and mask it.')) return;
     const {value, message} = await getSnapshot(name, WHOLE);
     const bitmap = value && await createImageBitmap(new Blob([value.picture])).catch(() => null);
@@ -65,7 +72,8 @@ export function maskPanel(name) {
 
   return {
     element,
-    show({output: {mask}, mask_size}) {
+    show({input, output: {mask}, mask_size}) {
+      isUpright = !input || input.orientation !== 'ignore';
       const isEdited = field.value !== actual;
       actual = mask && mask_size && !mask.includes('@') ? `${mask}@${mask_size}` : mask || '';
       if (!isEdited && field.value !== actual) field.value = actual;

@@ -7,6 +7,7 @@
  * @property {string} rate
  * @property {string} range
  * @property {string} matrix
+ * @property {?string} orientation
  */
 
 /**

@@ -5,6 +5,7 @@ import time
 
 from browsers import IS_UNCOVERED, READ_PIXEL, WHITE, Keys, Page, Producer, flat
 from harness import SIZE, eventually, needs_ffmpeg, run
+from test_mask import grey_jpeg, tagged
 
 VIDEO = "#detail mjpegd-video"
 LARGE = 1767225600040512345  # No double holds it.
@@ -163,6 +164,14 @@ class Picture(Phone, Page):
         self.visit(daemon.url("/#cam"))
         self.await_texts(".metadata pre", [meta])
         self.assertEqual(self.texts(".timeline"), [])
+
+    def test_a_picture_that_is_not_upright_is_not_drawn_on(self):
+        daemon = self.serve("--orientation=ignore")
+        daemon.fetch("/streams/cam", "PUT", tagged(grey_jpeg(64, 48), 3))
+        self.visit(daemon.url("/#cam"))
+        self.find("#mask summary").send_keys(Keys.ENTER)
+        self.find("#mask .draw").send_keys(Keys.ENTER)
+        self.await_text("#mask .problem", "not upright")
 
     def test_a_mask_is_drawn_on_the_whole_picture_whatever_the_stream_shows(self):
         def await_mask(mask):
