@@ -14,4 +14,8 @@ foreach(file ${suites})
   if(NOT suite MATCHES "^(inputs|formats|odd_cameras|splicing|http|tcp|chaos|reload|cluster|failover)$")
     set_tests_properties(e2e.${suite} PROPERTIES LABELS unsanitized)
   endif()
+  # A browser costs the most CPU time, so scripts/release/browser runs the longest of its suites.
+  if(suite MATCHES "^browser_(changes|links|looks|outages)$")
+    set_property(TEST e2e.${suite} APPEND PROPERTY LABELS slow)
+  endif()
 endforeach()
