@@ -21,15 +21,6 @@ constexpr float kMostOfAll = 2.4F;
 /// faint edges and the plain middle of what moves go with it.
 constexpr float kNearChange = 0.13F;
 
-Plane<std::uint8_t> thumbnail_plane(const Scene& scene, int channel) {
-  const Frame& picture = *scene.thumbnails[0].picture;
-  return channel_plane<std::uint8_t>(picture, channel, picture.bytes.data());
-}
-
-int thumbnail_planes(const Scene& scene) {
-  return scene.thumbnails[0].picture->format.pixels->channel_count();
-}
-
 /// A region's size in the samples of one plane of the thumbnail.
 Size in_thumbnail(Size region, const Scene& scene, int channel) {
   const PixelFormat& pixels = *scene.thumbnails[0].picture->format.pixels;
@@ -93,8 +84,8 @@ void Holder::start_over(const Frame& frame, const std::shared_ptr<const Scene>& 
            divide_up(frame.format.height, region_.height)};
   changed_.assign(static_cast<std::size_t>(grid_.width) * grid_.height, 0);
   next_row_ = 0;
-  for (int c = 0; c < thumbnail_planes(*scene); ++c) {
-    const Size size = thumbnail_plane(*scene, c).size;
+  for (int c = 0; c < scene->channels(); ++c) {
+    const Size size = scene->thumbnails[0].plane(c).size;
     thumbnail_[c].resize(static_cast<std::size_t>(size.width) * size.height);
   }
   renew_thumbnail(Regions(changed_.size(), 1), *scene);
@@ -102,8 +93,8 @@ void Holder::start_over(const Frame& frame, const std::shared_ptr<const Scene>& 
 
 std::vector<float> Holder::distances(const Scene& scene, const Scene::Noise& noise) const {
   std::vector<float> all(changed_.size());
-  for (int c = 0; c < thumbnail_planes(scene); ++c) {
-    const Plane<std::uint8_t> now = thumbnail_plane(scene, c);
+  for (int c = 0; c < scene.channels(); ++c) {
+    const Plane<std::uint8_t> now = scene.thumbnails[0].plane(c);
     const Size region = in_thumbnail(region_, scene, c);
     NoiseByLevel::Deviations weights;
     std::ranges::transform(noise[c], weights.begin(),
@@ -155,8 +146,8 @@ void Holder::add_rows_that_are_due(Regions& renewed, std::chrono::duration<doubl
 }
 
 void Holder::renew_thumbnail(const Regions& renewed, const Scene& scene) {
-  for (int c = 0; c < thumbnail_planes(scene); ++c) {
-    const Plane<std::uint8_t> now = thumbnail_plane(scene, c);
+  for (int c = 0; c < scene.channels(); ++c) {
+    const Plane<std::uint8_t> now = scene.thumbnails[0].plane(c);
     const Size region = in_thumbnail(region_, scene, c);
     for (int y = 0; y < now.size.height; ++y) {
       const std::uint8_t* flag =

@@ -25,14 +25,6 @@ constexpr std::array<Sensitivity, 2> kSensitivities = {{{8, 16}, {4, 6}}};
 
 constexpr std::size_t kNoiseHistory = 90;  ///< Frames.
 
-Samples samples_of(const Scene::Thumbnail& thumbnail, int channel) {
-  return channel_plane<std::uint8_t>(*thumbnail.picture, channel, thumbnail.picture->bytes.data());
-}
-
-int channels_of(const Scene& scene) {
-  return scene.thumbnails[0].picture->format.pixels->channel_count();
-}
-
 /// The samples that differ by more than `tolerance`, in a part of a picture of that size.
 int count_changes(const Samples& a, const Samples& b, int tolerance, Size size, Rectangle part) {
   const auto span = [](int first, int length, int pixels, int samples) {
@@ -96,8 +88,8 @@ bool Scene::differs_from(const Scene& earlier, const std::optional<Rectangle>& p
   if (this == &earlier) return false;
   if (!is_comparable_with(earlier)) return true;
   for (std::size_t t = 0; t < thumbnails.size(); ++t) {
-    for (int c = 0; c < channels_of(*this); ++c) {
-      if (count_changes(samples_of(thumbnails[t], c), samples_of(earlier.thumbnails[t], c),
+    for (int c = 0; c < channels(); ++c) {
+      if (count_changes(thumbnails[t].plane(c), earlier.thumbnails[t].plane(c),
                         thumbnails[t].tolerances[c], size, part.value_or(Rectangle{size})) > 0)
         return true;
     }
@@ -111,9 +103,9 @@ double Scene::share_changed(const Scene& earlier, const std::optional<Rectangle>
   const Rectangle window = part.value_or(Rectangle{size});
   const double seen = 1.0 * window.size.width * window.size.height / size.width / size.height;
   double most = 0;
-  for (int c = 0; c < channels_of(*this); ++c) {
-    const Samples samples = samples_of(thumbnails[0], c);
-    const int changed = count_changes(samples, samples_of(earlier.thumbnails[0], c),
+  for (int c = 0; c < channels(); ++c) {
+    const Samples samples = thumbnails[0].plane(c);
+    const int changed = count_changes(samples, earlier.thumbnails[0].plane(c),
                                       thumbnails[0].tolerances[c], size, window);
     most = std::max(most, changed / (seen * samples.size.width * samples.size.height));
   }
@@ -163,12 +155,11 @@ void SceneReader::note_frame(bool changed) {
 
 void SceneReader::set_noise(Scene& scene, bool measures) {
   Scene::Noise all{};
-  for (int c = 0; c < channels_of(scene); ++c) {
+  for (int c = 0; c < scene.channels(); ++c) {
     std::optional<Samples> earlier;
-    if (before_last_) earlier = samples_of(before_last_->thumbnails[0], c);
+    if (before_last_) earlier = before_last_->thumbnails[0].plane(c);
     if (measures)
-      noise_[c].measure(samples_of(scene.thumbnails[0], c), samples_of(last_->thumbnails[0], c),
-                        earlier);
+      noise_[c].measure(scene.thumbnails[0].plane(c), last_->thumbnails[0].plane(c), earlier);
     all[c] = noise_[c].deviations();
   }
   if (noise_[0].has_noise()) scene.noise = all;
@@ -176,28 +167,27 @@ void SceneReader::set_noise(Scene& scene, bool measures) {
 
 void SceneReader::set_tolerances(Scene& scene) {
   int changed = 0;
-  for (int c = 0; c < channels_of(scene); ++c) {
-    changed += count_changes(samples_of(scene.thumbnails[0], c),
-                             samples_of(last_->thumbnails[0], c), 0, scene.size, {scene.size});
+  for (int c = 0; c < scene.channels(); ++c) {
+    changed += count_changes(scene.thumbnails[0].plane(c), last_->thumbnails[0].plane(c), 0,
+                             scene.size, {scene.size});
   }
   // A screen has no noise at all, so the least change to a small part of it is real. A larger
   // change may be the refresh of compressed video.
-  const Size fine = samples_of(scene.thumbnails[0], 0).size;
+  const Size fine = scene.thumbnails[0].plane(0).size;
   const bool small = changed > 0 && changed <= fine.width * fine.height / 50;
   const bool was_still = noted_ == 0 ? small : mostly_still();
   note_frame(changed > 0);
   if (was_still && small) return;
 
-  const bool shifted =
-      has_shifted(samples_of(scene.thumbnails[0], 0), samples_of(last_->thumbnails[0], 0));
+  const bool shifted = has_shifted(scene.thumbnails[0].plane(0), last_->thumbnails[0].plane(0));
   if (!was_still) set_noise(scene, /*measures=*/!shifted);
   for (std::size_t t = 0; t < scene.thumbnails.size(); ++t) {
     const auto [least, most_noise] = kSensitivities[t];
-    for (int c = 0; c < channels_of(scene); ++c) {
+    for (int c = 0; c < scene.channels(); ++c) {
       scene.thumbnails[t].tolerances[c] = least;
       if (shifted || was_still) continue;
-      const int noise = noise_between(samples_of(scene.thumbnails[t], c),
-                                      samples_of(last_->thumbnails[t], c), most_noise);
+      const int noise =
+          noise_between(scene.thumbnails[t].plane(c), last_->thumbnails[t].plane(c), most_noise);
       // Movement adds to what is measured, and noise does not come suddenly.
       std::deque<int>& recent = recent_noise_[t][c];
       recent.push_back(noise);

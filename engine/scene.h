@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "encoder/base/worker_pool.h"
+#include "encoder/steps/plane.h"
 #include "engine/frame_allocator.h"
 #include "engine/keys/reshaping.h"
 #include "engine/noise_by_level.h"
@@ -18,6 +19,10 @@ struct Scene {
   struct Thumbnail {
     std::shared_ptr<const Frame> picture;  ///< Planar, in 8 bits.
     std::array<int, 3> tolerances{};       ///< How far noise may move a sample of each plane.
+
+    [[nodiscard]] Plane<std::uint8_t> plane(int channel) const {
+      return channel_plane<std::uint8_t>(*picture, channel, picture->bytes.data());
+    }
   };
 
   using Noise = std::array<NoiseByLevel::Deviations, 3>;
@@ -29,6 +34,9 @@ struct Scene {
   std::optional<Noise> noise;
   bool looks_like_screen = false;
 
+  [[nodiscard]] int channels() const {
+    return thumbnails[0].picture->format.pixels->channel_count();
+  }
   [[nodiscard]] bool is_comparable_with(const Scene& other) const;
   /// Whether there is more than noise between the two, in the whole or in a part.
   [[nodiscard]] bool differs_from(const Scene& earlier, const std::optional<Rectangle>& part) const;
