@@ -171,8 +171,7 @@ class Gather {
   MJPEGD_INLINE Vec operator()(const std::uint8_t* from) const {
     if (Step == 1) return Vec(vshll_n_u8(vld1_u8(from), 8));
     if (Step == 2) return Vec::load(from).shuffled(order_);
-    const Vec rest = Step == 3 ? Vec::load_half(from + 16) : Vec::load(from + 16);
-    return Vec(vqtbl2q_u8({{vld1q_u8(from), rest.bytes()}}, order_.bytes()));
+    return Vec(vqtbl2q_u8({{vld1q_u8(from), vld1q_u8(from + 16)}}, order_.bytes()));
   }
 
  private:
